@@ -1,0 +1,75 @@
+"""Which step answers a request: conversations are told apart by their first user message."""
+
+import threading
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sessions.scripted import wire
+from sessions.scripted.script import SUBAGENT_TOOLS, Fault, Step, fill
+
+CLOSING_LINE = "That is the end of the script."
+SIDE_ANSWER = "The scripted model has nothing to add."
+
+
+@dataclass
+class Conversation:
+    steps: list[Step]
+    values: Mapping[str, str]
+    tries: Counter[int] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: wire.Json
+    pace: float = 0
+    fault: Fault | None = None
+
+
+class Conversations:
+    def __init__(self, default: Conversation) -> None:
+        self._default = default
+        self._by_text: dict[str, Conversation] = {}
+        self._subagents: dict[str, Conversation] = {}
+        self._lock = threading.Lock()
+
+    def add(self, prompt: str, conversation: Conversation) -> None:
+        with self._lock:
+            self._by_text[prompt.strip()] = conversation
+
+    def reply(self, request: wire.Json) -> Reply:
+        model = request.get("model", "scripted")
+        if is_side_request(request):
+            return Reply(wire.message(model=model, text=SIDE_ANSWER, calls=[]))
+        with self._lock:
+            return self._play(self._find(wire.opening(request)), wire.position(request), model)
+
+    def _find(self, opening: list[str]) -> Conversation:
+        # A subagent's prompt arrives whole, so a person's prompt that quotes it is not mistaken.
+        for text in opening:
+            if text in self._subagents:
+                return self._subagents[text]
+        known = [prompt for prompt in self._by_text if any(prompt in text for text in opening)]
+        return self._by_text[max(known, key=len)] if known else self._default
+
+    def _play(self, conversation: Conversation, due: int, model: str) -> Reply:
+        steps, values = conversation.steps, conversation.values
+        step = steps[due] if due < len(steps) else Step()
+        calls = []
+        for call in step.calls:
+            tool_input = fill(call.input, values)
+            calls.append(wire.tool_use(step=due, name=call.tool, tool_input=tool_input))
+            if call.tool in SUBAGENT_TOOLS:
+                prompt = str(tool_input.get("prompt", "")).strip()
+                self._subagents[prompt] = Conversation(call.steps, values)
+        text = fill(step.say, values) or ("" if calls else CLOSING_LINE)
+        conversation.tries[due] += 1
+        fault = step.fault
+        if fault and fault.times is not None and conversation.tries[due] > fault.times:
+            fault = None
+        return Reply(wire.message(model=model, text=text, calls=calls), step.pace, fault)
+
+
+def is_side_request(request: wire.Json) -> bool:
+    """Whether the CLI asks for its own ends, such as summing up a fetched page."""
+    return not request.get("tools")
