@@ -1,0 +1,62 @@
+"""Sign-in by default: every route needs a person, except those named here."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.middleware.csrf import CsrfViewMiddleware
+from django.urls import reverse
+from django.utils.deprecation import MiddlewareMixin
+from django_htmx.http import HttpResponseClientRedirect
+
+from dashboard.accounts.services import bearer_token, user_for_token
+
+OPEN_ROUTES = frozenset({"healthz", "sign_in", "sign_in_link"})
+
+
+def is_api(request: HttpRequest) -> bool:
+    return request.path_info.startswith("/api/")
+
+
+def _unauthorized(detail: str) -> JsonResponse:
+    return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
+
+
+def _protected_view(request: HttpRequest) -> HttpResponse:
+    """Stands in for API views in the CSRF check: django-ninja marks its own as exempt."""
+    return HttpResponse()
+
+
+class SignInMiddleware(MiddlewareMixin):
+    def process_view(
+        self,
+        request: HttpRequest,
+        view: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+    ) -> HttpResponseBase | None:
+        if request.resolver_match and request.resolver_match.view_name in OPEN_ROUTES:
+            return None
+        if (token := bearer_token(request.headers.get("Authorization", ""))) is not None:
+            return self._admit_token(request, token)
+        if request.user.is_authenticated:
+            csrf = CsrfViewMiddleware(_protected_view)
+            return csrf.process_view(request, _protected_view, args, kwargs)
+        if is_api(request):
+            return _unauthorized(
+                "Send the header 'Authorization: Bearer TOKEN'. `hookboard token` prints one."
+            )
+        if "HX-Request" in request.headers:
+            # A plain redirect would swap the sign-in page into a corner of the current one.
+            return HttpResponseClientRedirect(reverse("sign_in"), status=401)
+        return redirect_to_login(request.get_full_path())
+
+    def _admit_token(self, request: HttpRequest, token: str) -> HttpResponse | None:
+        user = user_for_token(token)
+        if user is None:
+            return _unauthorized("This token is unknown or expired. `hookboard token` prints one.")
+        request.user = user
+        # Another site cannot make a browser send this header, so there is nothing to forge.
+        request.csrf_processing_done = True  # type: ignore[attr-defined]
+        return None

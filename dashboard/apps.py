@@ -1,0 +1,17 @@
+from django.apps import AppConfig
+
+from dashboard.celery import app as celery_app
+
+
+class DashboardConfig(AppConfig):
+    name = "dashboard"
+
+    def ready(self) -> None:
+        # Celery's current app is per thread, and views send tasks from any thread.
+        celery_app.set_default()
+
+
+class SessionsConfig(AppConfig):
+    default = False
+    name = "sessions"
+    label = "agent_sessions"

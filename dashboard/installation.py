@@ -1,0 +1,108 @@
+"""Where an installation keeps its state. Importable without Django."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+
+import environ
+import platformdirs
+
+# The smallest limit among supported systems is macOS's, 104 bytes with the terminator.
+LONGEST_SOCKET_PATH = 100
+
+
+class SetupError(Exception):
+    """Something on this machine needs mending. The message is one line that says how."""
+
+
+def variable(name: str) -> str:
+    """An environment variable; blank counts as unset."""
+    return os.environ.get(name, "").strip()
+
+
+def data_dir() -> Path:
+    chosen = variable("HOOKBOARD_DATA_DIR") or platformdirs.user_data_dir("hookboard")
+    return Path(chosen).expanduser().resolve()
+
+
+def make_private_folder(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Under /tmp, someone else could have put a folder or a link there first.
+    if folder.lstat().st_uid != os.geteuid() and folder.parent.stat().st_mode & 0o002:
+        raise PermissionError(0, "it belongs to another user", str(folder))
+    if folder.stat().st_mode & 0o077:
+        folder.chmod(0o700)
+    return folder
+
+
+def make_data_dir() -> Path:
+    try:
+        return make_private_folder(data_dir())
+    except OSError as error:
+        raise SetupError(
+            f"Cannot use the data folder {data_dir()} ({error.strerror}). "
+            "Set HOOKBOARD_DATA_DIR to a folder of your own."
+        ) from error
+
+
+def stored_key(file: Path, generate: Callable[[], str]) -> str:
+    """The key in `file`, made on first use. Processes that race agree on one whole key."""
+    if not file.exists():
+        with tempfile.NamedTemporaryFile("w", dir=file.parent, prefix=".key-") as draft:
+            draft.write(generate() + "\n")
+            draft.flush()
+            os.fsync(draft.fileno())
+            try:
+                os.link(draft.name, file)
+            except FileExistsError:
+                return file.read_text().strip()
+    return file.read_text().strip()
+
+
+def workspace_roots() -> list[Path]:
+    entries = re.split(f"[,{os.pathsep}]", variable("HOOKBOARD_WORKSPACE_ROOTS"))
+    return [Path(entry.strip()).expanduser().resolve() for entry in entries if entry.strip()]
+
+
+def private_redis_socket(folder: Path) -> Path:
+    socket = folder / "redis.sock"
+    if len(os.fsencode(socket)) <= LONGEST_SOCKET_PATH:
+        return socket
+    # Not TMPDIR: it can be long too, and `up` and `worker` must agree from different shells.
+    name = f"hookboard-{os.geteuid()}-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}"
+    return Path("/tmp").resolve() / name / "redis.sock"
+
+
+def redis_url() -> str:
+    url = variable("REDIS_URL") or f"unix://{quote(str(private_redis_socket(data_dir())))}"
+    if urlsplit(url).scheme not in ("redis", "rediss", "unix"):
+        raise SetupError("REDIS_URL must start with redis://, rediss:// or unix://.")
+    return url
+
+
+def database() -> dict[str, object]:
+    """Django's settings for the database, without the options for its engine."""
+    url = variable("DATABASE_URL")
+    if not url:
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": str(data_dir() / "hookboard.db")}
+    if urlsplit(url).scheme not in ("sqlite", "postgres", "postgresql", "psql", "pgsql"):
+        raise SetupError("DATABASE_URL must start with postgres:// or sqlite://.")
+    return dict(environ.Env.db_url_config(url))
+
+
+def protected_paths() -> list[Path]:
+    """Hookboard's own state, which no agent may read or write."""
+    folder = data_dir()
+    paths = [folder, private_redis_socket(folder).parent]
+    if (config := database())["ENGINE"] == "django.db.backends.sqlite3":
+        file = Path(str(config["NAME"])).resolve()
+        paths += [Path(f"{file}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")]
+    if (redis := urlsplit(redis_url())).scheme == "unix":
+        # Only the socket: someone else's may sit in a folder as wide as /tmp.
+        paths.append(Path(unquote(redis.path)).resolve())
+    paths = list(dict.fromkeys(paths))
+    return [path for path in paths if not any(other in path.parents for other in paths)]

@@ -1,0 +1,88 @@
+"""Finding a Redis server to run, and asking one whether it answers."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import platformdirs
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from dashboard.installation import SetupError, make_private_folder
+
+DOWNLOAD_SECONDS = 180
+
+
+def redis_problem(url: str) -> str | None:
+    """Why the server at `url` does not answer, or None when it does."""
+    try:
+        with redis.Redis.from_url(
+            url, socket_timeout=2, socket_connect_timeout=2, retry=Retry(NoBackoff(), 0)
+        ) as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        return str(error).rstrip(".")
+    return None
+
+
+def find_server() -> Path:
+    """A server on PATH; failing that, conda-forge's, installed once into the user's cache."""
+    if found := shutil.which("valkey-server") or shutil.which("redis-server"):
+        return Path(found)
+    prefix = platformdirs.user_cache_path("hookboard") / "valkey"
+    server = prefix / "bin" / "valkey-server"
+    if not server.exists():
+        print("No Redis on PATH. Fetching valkey-server from conda-forge, once.", file=sys.stderr)
+        if cause := _install(prefix):
+            raise SetupError(
+                f"Could not fetch Redis ({cause}). Install valkey-server or redis-server with "
+                "your package manager, or set REDIS_URL to a server of your own."
+            )
+    return server
+
+
+def _install(prefix: Path) -> str | None:
+    """Install into `prefix`, or say why not. A failed download leaves nothing there."""
+    try:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=prefix.parent) as scratch:
+            # A process of its own can be timed out, and takes the installer's threads with it.
+            installer = [sys.executable, "-P", "-m", "dashboard.launcher.valkey_download", scratch]
+            done = subprocess.run(
+                installer, capture_output=True, text=True, timeout=DOWNLOAD_SECONDS, check=False
+            )
+            if not done.stdout.startswith("installed"):
+                return " ".join(done.stdout.split())[:160] or "the installer failed"
+            if not prefix.exists():
+                (Path(scratch) / "prefix").rename(prefix)
+    except subprocess.TimeoutExpired:
+        return f"not done after {DOWNLOAD_SECONDS} seconds"
+    except OSError as error:
+        return str(error)
+    return None
+
+
+def server_command(socket: Path) -> list[str]:
+    """A server that only this user can reach and that keeps nothing: the database is the truth."""
+    try:
+        folder = make_private_folder(socket.parent)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot keep Redis's socket in {socket.parent} ({error.strerror}). "
+            "Remove that folder, or set REDIS_URL to a server of your own."
+        ) from error
+    options = {
+        "port": "0",
+        "unixsocket": str(socket),
+        "unixsocketperm": "600",
+        "dir": str(folder),
+        "save": "",
+        "appendonly": "no",
+        "loglevel": "warning",
+        "logfile": str(socket.with_suffix(".log")),
+    }
+    flags = [word for name, value in options.items() for word in (f"--{name}", value)]
+    return [str(find_server()), *flags]

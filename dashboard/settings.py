@@ -1,0 +1,197 @@
+"""Django's settings. docs/running.md lists the environment variables read here."""
+
+import hashlib
+import re
+import secrets
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+from cryptography.fernet import Fernet
+
+from dashboard import installation
+from dashboard.installation import SetupError, stored_key, variable
+
+# Lets annotations subscript Django's generic classes at run time.
+django_stubs_ext.monkeypatch()
+
+DEBUG = False
+
+DATA_DIR = installation.make_data_dir()
+PROTECTED_PATHS = installation.protected_paths()
+WORKSPACE_ROOTS = installation.workspace_roots()
+SESSION_OPENER = variable("HOOKBOARD_SESSION_OPENER")
+
+SECRET_KEY = variable("HOOKBOARD_SECRET_KEY") or stored_key(
+    DATA_DIR / "secret.key", lambda: secrets.token_urlsafe(50)
+)
+# Apart from SECRET_KEY, so that signing everyone out does not lose the stored secrets.
+ENCRYPTION_KEY = variable("HOOKBOARD_ENCRYPTION_KEY") or stored_key(
+    DATA_DIR / "encryption.key", lambda: Fernet.generate_key().decode()
+)
+try:
+    Fernet(ENCRYPTION_KEY)
+except ValueError as error:
+    raise SetupError(
+        "HOOKBOARD_ENCRYPTION_KEY (or encryption.key in the data folder) must be 32 bytes in "
+        "base64. Restore it, or for a new installation make one with: openssl rand -base64 32"
+    ) from error
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "ninja",
+    "hooks_registry",
+    "dashboard.apps.SessionsConfig",
+    "dashboard",
+    "dashboard.accounts",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "dashboard.accounts.middleware.SignInMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+ROOT_URLCONF = "dashboard.urls"
+ASGI_APPLICATION = "dashboard.asgi.application"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "dashboard.pages.context.navigation",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_ALLOW_ALL_ORIGINS = False
+# File names carry no hash, so browsers must revalidate to see an upgrade.
+SERVESTATIC_MAX_AGE = 0
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+DATABASES: dict[str, dict[str, Any]] = {"default": installation.database()}
+if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
+    DATABASES["default"]["OPTIONS"] = {
+        # A deferred transaction that turns into a write fails at once instead of waiting.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+    }
+else:
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+REDIS_URL = installation.redis_url()
+CHANNEL_LAYERS = {
+    "default": {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {
+            "hosts": [{"address": REDIS_URL, "socket_connect_timeout": 2, "max_connections": 1000}]
+        },
+    }
+}
+
+# Kombu has its own spelling for a unix socket and its database number.
+CELERY_BROKER_URL = re.sub(
+    r"(?<=[?&])db=", "virtual_host=", re.sub("^unix:", "redis+socket:", REDIS_URL)
+)
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 10}
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_DEFAULT_QUEUE = "hookboard"
+CELERY_TASK_IGNORE_RESULT = True
+# The reaper sends a queued run again, so a launch never waits for an absent Redis.
+CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0, "interval_max": 0}
+# A late acknowledgement would start a long run a second time.
+CELERY_TASK_ACKS_LATE = False
+CELERY_WORKER_POOL = "threads"
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_DISABLE_PREFETCH = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
+
+AUTH_USER_MODEL = "accounts.User"
+LOGIN_URL = "sign_in"
+
+# The address people type, when a proxy stands in front.
+PUBLIC_URL = variable("HOOKBOARD_URL").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += variable("HOOKBOARD_ALLOWED_HOSTS").replace(",", " ").split()
+CSRF_TRUSTED_ORIGINS = []
+if PUBLIC_URL:
+    _public = urlsplit(PUBLIC_URL.lower())
+    if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
+        raise SetupError("HOOKBOARD_URL must look like https://hookboard.example.com (no path).")
+    ALLOWED_HOSTS.append(re.sub(r":\d+$", "", _public.netloc))
+    CSRF_TRUSTED_ORIGINS.append(_public.geturl())
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+# Browsers share cookies between ports, so each installation names its own.
+_installation = hashlib.sha256(f"cookie names:{SECRET_KEY}".encode()).hexdigest()[:8]
+SESSION_COOKIE_NAME = f"hookboard_session_{_installation}"
+CSRF_COOKIE_NAME = f"hookboard_csrf_{_installation}"
+CSRF_FAILURE_VIEW = "dashboard.accounts.views.csrf_failure"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'none'"],
+        "script-src": ["'self'"],
+        "style-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "font-src": ["'self'"],
+        "connect-src": ["'self'"],
+        "form-action": ["'self'"],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+
+LOG_LEVEL = variable("HOOKBOARD_LOG_LEVEL").upper() or "WARNING"
+if LOG_LEVEL not in ("DEBUG", "INFO", "WARNING", "ERROR"):
+    raise SetupError("HOOKBOARD_LOG_LEVEL must be debug, info, warning or error.")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "line": {
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+            "datefmt": "%Y-%m-%dT%H:%M:%SZ",
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    # Libraries stay at warnings: their chatter holds frames, queries and sign-in links.
+    "root": {"handlers": ["stderr"], "level": "ERROR" if LOG_LEVEL == "ERROR" else "WARNING"},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "dashboard": {"level": LOG_LEVEL},
+        "sessions": {"level": LOG_LEVEL},
+        "hooks_registry": {"level": LOG_LEVEL},
+    },
+}

@@ -1,0 +1,77 @@
+import functools
+import pkgutil
+import shutil
+import subprocess
+import time
+
+import pytest
+from django.conf import settings
+from django.test import Client
+
+from dashboard.accounts.services import create_token, first_admin
+from dashboard.installation import private_redis_socket
+from dashboard.launcher.redis_server import redis_problem, server_command
+
+
+@functools.cache
+def missing(marker):
+    """Why tests with this marker cannot run on this machine, or None."""
+    if marker == "sandbox":
+        return pkgutil.resolve_name("sessions.isolation:sandbox_problem")()
+    return None if shutil.which("chromium") else "No chromium on PATH."
+
+
+def pytest_runtest_setup(item):
+    for marker in ("sandbox", "browser"):
+        if item.get_closest_marker(marker) and (reason := missing(marker)):
+            pytest.skip(str(reason))
+
+
+def fail_if_skipped(report):
+    if settings.NO_SKIPS and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"HOOKBOARD_NO_SKIPS is set. {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_if_skipped((yield))
+
+
+@pytest.fixture(scope="session")
+def redis():
+    """A real Redis at settings.REDIS_URL. Gives that URL."""
+    with subprocess.Popen(server_command(private_redis_socket(settings.DATA_DIR))) as server:
+        try:
+            while problem := redis_problem(settings.REDIS_URL):
+                assert server.poll() is None, problem
+                time.sleep(0.02)
+            yield settings.REDIS_URL
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def admin(db):
+    return first_admin()
+
+
+@pytest.fixture
+def signed_in(admin):
+    """A Django test client with the admin's session cookie."""
+    client = Client()
+    client.force_login(admin)
+    return client
+
+
+@pytest.fixture
+def api(admin):
+    """A Django test client with the admin's bearer token."""
+    token = create_token(user=admin)
+    return Client(enforce_csrf_checks=True, headers={"Authorization": f"Bearer {token}"})

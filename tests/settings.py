@@ -1,0 +1,34 @@
+"""The product's settings, in a data folder of their own and with none of the developer's."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+NO_SKIPS = os.environ.get("HOOKBOARD_NO_SKIPS") == "1"
+
+FOREIGN = (
+    "HOOKBOARD_",
+    "ANTHROPIC_",
+    "CLAUDE",
+    "AWS_",
+    "GOOGLE_",
+    "AZURE_",
+    "CLOUD_ML_",
+    "CELERY_",
+)
+for _name in list(os.environ):
+    if _name.startswith(FOREIGN) or _name in ("DATABASE_URL", "REDIS_URL"):
+        del os.environ[_name]
+if NO_SKIPS:
+    # Test processes started from this one need it too.
+    os.environ["HOOKBOARD_NO_SKIPS"] = "1"
+os.environ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+os.environ["HOOKBOARD_DATA_DIR"] = tempfile.mkdtemp(prefix="hookboard-test-")
+atexit.register(shutil.rmtree, os.environ["HOOKBOARD_DATA_DIR"], ignore_errors=True)
+
+from dashboard.settings import *  # noqa: E402, F403
+from dashboard.settings import DATA_DIR, DATABASES  # noqa: E402
+
+# A file, as in the product: threads cannot share an in-memory database the same way.
+DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.db")}
