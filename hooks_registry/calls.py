@@ -1,0 +1,92 @@
+"""What hooks judge, and what they can answer."""
+
+import os
+import unicodedata
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from hooks_registry.disk import Disk
+
+Mode = Literal["autonomous", "guided", "interactive", "plan"]
+Verdict = Literal["allow", "ask", "deny", "stop"]
+ToolInput = dict[str, Any]
+
+# What JavaScript's trim() removes, which the CLI applies to every path.
+_TRIMMED = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    tool_name: str
+    tool_input: ToolInput
+    cwd: str
+    mode: Mode = "guided"
+    tool_use_id: str | None = None
+    agent_id: str | None = None
+    """None for the main agent."""
+    agent_type: str | None = None
+    again: bool = False
+    """True when this call was judged before, so a counter must not count it."""
+    home: str = field(default_factory=lambda: os.path.expanduser("~"))
+    disk: Disk = field(default_factory=Disk)
+    wire: Mapping[str, Any] = field(default_factory=dict)
+    """The CLI's own hook input, for hooks that speak its protocol."""
+
+    def absolute(self, path: str) -> str:
+        """`path` as the CLI's file tools read it, with `..` and links still in place."""
+        path = path.strip(_TRIMMED)
+        if path == "~" or path.startswith("~/"):
+            path = self.home + path[1:]
+        return os.path.join(self.cwd, path)
+
+    def real_paths(self, path: str) -> list[str]:
+        """Every file `path` may mean, the likeliest first.
+
+        The CLI folds `..` away and may compose accents before the system follows links, so one
+        spelling can name different files.
+        """
+        absolute = self.absolute(path)
+        folded = os.path.normpath(absolute)
+        spellings = dict.fromkeys([folded, absolute, unicodedata.normalize("NFC", folded)])
+        return list(dict.fromkeys(map(self.disk.real_path, spellings)))
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """One hook's answer about a call. The empty answer passes the call on."""
+
+    verdict: Verdict | None = None
+    reason: str = ""
+    new_input: ToolInput | None = None
+    end_turn: bool = False
+    context: str = ""
+    """Told to the model whatever the verdict."""
+    fault: bool = False
+
+
+PASS = Answer()
+
+
+def deny(reason: str) -> Answer:
+    return Answer("deny", reason)
+
+
+@dataclass(frozen=True, slots=True)
+class Reaction:
+    """One hook's answer on an event other than PreToolUse."""
+
+    block: str | None = None
+    """The reason to block, as the event understands blocking."""
+    context: str = ""
+    new_output: Any = None
+    end_turn: bool = False
+    stop_reason: str = ""
+    audit: bool = False
+    """Adds the call to the run's audit log."""
+
+
+Judge = Callable[[Call], Answer | Awaitable[Answer]]
+Reactor = Callable[[Mapping[str, Any]], Reaction | Awaitable[Reaction]]

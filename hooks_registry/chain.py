@@ -1,0 +1,117 @@
+"""Judging: a function of the hooks and the call. Live runs and `check` both come through here."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from hooks_registry.calls import Answer, Call, Verdict, deny
+from hooks_registry.decisions import Decision, Step
+from hooks_registry.links import Link
+
+Otherwise = Literal["allow", "ask", "deny"]
+
+PRECEDENCE: tuple[Verdict, ...] = ("stop", "deny", "ask", "allow")
+
+_OTHERWISE_REASONS = {
+    "allow": "",
+    "ask": "No hook allowed this call, and this spec asks about all such calls.",
+    "deny": "No hook allowed this call, and this spec denies all such calls.",
+}
+
+
+async def judge(links: Sequence[Link], call: Call, otherwise: Otherwise = "allow") -> Decision:
+    chain = _Judging(call)
+    await chain.run(links)
+    return chain.decision(otherwise)
+
+
+class _Judging:
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.first_input = call.tool_input
+        self.steps: list[Step] = []
+        self.standing: dict[int, Step] = {}
+
+    async def run(self, links: Sequence[Link]) -> None:
+        last_rewriter = 0
+        for place, link in enumerate(links):
+            answer = await self._consult(place, link, self.call)
+            if answer is None:
+                continue
+            if answer.verdict in ("deny", "stop"):
+                return
+            if answer.new_input is not None:
+                self.call = replace(self.call, tool_input=answer.new_input)
+                last_rewriter = place
+
+        # Those before the last rewriter have not yet seen the input that would run.
+        for place, link in enumerate(links[:last_rewriter]):
+            first = self.standing.get(place)
+            answer = await self._consult(place, link, replace(self.call, again=True))
+            if answer is None or first is None:
+                continue
+            if answer.verdict in ("deny", "stop"):
+                return
+            if answer.new_input is not None:
+                clash = deny(
+                    f"The hooks {link.name} and {links[last_rewriter].name} rewrite this input "
+                    "in different ways, so the call was not run."
+                )
+                self.steps[-1] = self.standing[place] = replace(self.steps[-1], answer=clash)
+                return
+            if first.answer.verdict == "ask" and answer.verdict != "ask":
+                self.standing[place] = first
+
+    async def _consult(self, place: int, link: Link, call: Call) -> Answer | None:
+        """The hook's answer, or None if it has no say."""
+        if link.judge is None:
+            return None
+        started = time.perf_counter()
+        answer = await link.consult(call)
+        step = Step(link, answer, call.again, time.perf_counter() - started)
+        self.steps.append(step)
+        if link.observe:
+            return None
+        self.standing[place] = step
+        return answer
+
+    def decision(self, otherwise: Otherwise) -> Decision:
+        standing = self.standing.values()
+        decision = Decision(
+            self.call,
+            self.first_input,
+            otherwise,
+            _OTHERWISE_REASONS[otherwise],
+            source="otherwise",
+            steps=tuple(self.steps),
+            asks=tuple(step for step in standing if step.answer.verdict == "ask"),
+            end_turn=any(step.answer.end_turn for step in standing),
+            context="\n".join(step.answer.context for step in standing if step.answer.context),
+        )
+        for verdict in PRECEDENCE:
+            for step in standing:
+                if step.answer.verdict == verdict:
+                    return decided_by(step, decision)
+        return decision
+
+
+def decided_by(step: Step, decision: Decision) -> Decision:
+    verdict, name = step.answer.verdict, step.link.name
+    assert verdict is not None
+    return replace(
+        decision,
+        verdict=verdict,
+        reason=step.answer.reason or _UNEXPLAINED[verdict].format(name),
+        hook=name,
+        version=step.link.version,
+        source="hook",
+    )
+
+
+_UNEXPLAINED = {
+    "allow": "",
+    "ask": "The hook {} asks about this call.",
+    "deny": "The hook {} denied this call.",
+    "stop": "The hook {} stopped the turn.",
+}

@@ -1,0 +1,98 @@
+"""A rule's test of one field of a call's input."""
+
+import json
+import os
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Literal
+
+import re2
+from pydantic import Field, ValidationInfo, field_validator
+
+from hooks_registry.calls import Call
+from hooks_registry.schema import Schema
+from hooks_registry.scope import Area, areas, within
+
+PATH_FIELDS = ("file_path", "notebook_path", "path")
+
+_PHRASES = {"equals": "is", "contains": "contains", "glob": "matches", "regex": "matches the regex"}
+
+
+def compile_pattern(pattern: str) -> Any:
+    """RE2 takes linear time, so no pattern can stall a run."""
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        raise ValueError(
+            f"This is not a valid regex: {error.args[0].decode()}. "
+            "Look-arounds and back-references are not supported."
+        ) from None
+
+
+class Condition(Schema):
+    field: str = Field(min_length=1, max_length=200, examples=["file_path", "command", "url"])
+    op: Literal["equals", "contains", "glob", "regex"] = Field("equals", title="Test")
+    value: str = Field(max_length=2000, examples=["**/*.lock"])
+
+    @field_validator("field")
+    @classmethod
+    def _trimmed(cls, field: str) -> str:
+        return field.strip()
+
+    @field_validator("value", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        return json.dumps(value) if isinstance(value, int | float) else value
+
+    @field_validator("value")
+    @classmethod
+    def _compiles(cls, value: str, info: ValidationInfo) -> str:
+        if info.data.get("op") == "regex":
+            compile_pattern(value)
+        return value.strip() if info.data.get("op") == "glob" else value
+
+    def __str__(self) -> str:
+        return f"{self.field} {_PHRASES[self.op]} {self.value}"
+
+    def test(self, workspace: Path, *, every: bool) -> Callable[[Call], bool]:
+        """With `every`, all the files that a path could mean must match, not just one."""
+        is_path = self.field in PATH_FIELDS
+        fits = self._path_test(workspace, every) if is_path else self._text_test()
+
+        def holds(call: Call) -> bool:
+            value: Any = call.tool_input
+            for key in self.field.split("."):
+                value = value.get(key) if isinstance(value, dict) else None
+            if value is None:
+                return False
+            if is_path and isinstance(value, str):
+                return (all if every else any)(map(fits, call.real_paths(value)))
+            return fits(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+        return holds
+
+    def _text_test(self) -> Callable[[str], bool]:
+        value = self.value
+        if self.op == "regex":
+            pattern = compile_pattern(value)
+            return lambda text: pattern.search(text) is not None
+        if self.op == "glob":
+            return lambda text: fnmatchcase(text, value)
+        return value.__eq__ if self.op == "equals" else lambda text: value in text
+
+    def _path_test(self, workspace: Path, narrowly: bool) -> Callable[[str], bool]:
+        if self.op == "equals":
+            return os.path.realpath(workspace / os.path.expanduser(self.value)).__eq__
+        if self.op == "glob":
+            anywhere = self.value.startswith("**/") or "/" not in self.value
+            pattern = "**/" + self.value.removeprefix("**/") if anywhere else self.value
+            inside = areas([pattern], workspace, forbidding=not narrowly)
+            outside = (Area("/", pattern),) if anywhere else inside
+            return lambda path: any(
+                area.holds(path) for area in (inside if within(path, str(workspace)) else outside)
+            )
+        fits, prefix = self._text_test(), f"{workspace}/"
+        return lambda path: fits(path) or fits(path.removeprefix(prefix))

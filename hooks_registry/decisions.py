@@ -1,0 +1,46 @@
+"""The chain's result for one call."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hooks_registry.calls import Answer, Call, ToolInput, Verdict
+from hooks_registry.links import Link
+
+Source = Literal["hook", "otherwise", "person", "expiry", "cli", "sandbox"]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What one hook said, one time it was consulted."""
+
+    link: Link
+    answer: Answer
+    again: bool
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    call: Call
+    """With the final input."""
+    first_input: ToolInput
+    verdict: Verdict
+    reason: str = ""
+    hook: str | None = None
+    version: int | None = None
+    source: Source = "hook"
+    answered_by: str | None = None
+    steps: tuple[Step, ...] = ()
+    asks: tuple[Step, ...] = ()
+    """The steps whose question stands."""
+    end_turn: bool = False
+    context: str = ""
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "hook": self.hook,
+            "reason": self.reason,
+            "tool_name": self.call.tool_name,
+            "tool_input": self.call.tool_input,
+        }

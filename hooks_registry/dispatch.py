@@ -1,0 +1,107 @@
+"""The one SDK callback per hook event, which runs a guard's hooks in order."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from hooks_registry.calls import Reaction
+from hooks_registry.guard import Guard
+from hooks_registry.links import HookFault, Link
+from hooks_registry.records import HookNote
+from hooks_registry.transcript import RESULT_EVENTS, Transcript
+from hooks_registry.wire import Callback, read_call, write_decision
+
+STOP_EVENTS = ("Stop", "SubagentStop")
+MAX_FAULTY_STOPS = 3
+
+
+class Dispatcher:
+    def __init__(self, guard: Guard, transcript: Transcript, *, cwd: str, home: str) -> None:
+        self.guard = guard
+        self.transcript = transcript
+        self.failure: str | None = None
+        """Why the session has failed, though the CLI will report success."""
+        self.stop_reason: str | None = None
+        """Why a hook ended this turn on an event other than PreToolUse."""
+        self._known = {"cwd": cwd, "home": home}
+        self._faulty_stops: Counter[str] = Counter()
+
+    def callbacks(self) -> dict[str, Callback]:
+        reacted_to = [event for link in self.guard.links for event in link.reactors]
+        events = dict.fromkeys([*RESULT_EVENTS, "UserPromptSubmit", *reacted_to])
+        return {"PreToolUse": self._on_call, **dict.fromkeys(events, self._on_event)}
+
+    async def _on_call(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
+        decision = await self.guard.decide(read_call(wire, tool_use_id, **self._known))
+        return write_decision(decision, approve=True)
+
+    async def _on_event(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
+        event = wire["hook_event_name"]
+        if event == "UserPromptSubmit":
+            self.guard.new_turn()
+            self.stop_reason = None
+        blocks: list[str] = []
+        contexts: list[str] = []
+        specific: dict[str, Any] = {}
+        for link in self.guard.links:
+            if event not in link.reactors:
+                continue
+            reaction = await self._react(link, event, wire)
+            if link.observe:
+                continue
+            if reaction.new_output is not None:
+                wire = {**wire, "tool_response": reaction.new_output}
+                specific["updatedToolOutput"] = reaction.new_output
+            blocks += filter(None, [reaction.block])
+            contexts += filter(None, [reaction.context])
+            if reaction.end_turn or (reaction.block and event == "UserPromptSubmit"):
+                why = reaction.stop_reason or reaction.block or ""
+                self.stop_reason = f"The hook {link.name} ended the turn. {why}".strip()
+        if event in RESULT_EVENTS:
+            self.transcript.result(wire)
+
+        output: dict[str, Any] = {}
+        if contexts:
+            specific["additionalContext"] = "\n".join(contexts)
+        if specific:
+            output["hookSpecificOutput"] = {"hookEventName": event, **specific}
+        if blocks:
+            output |= {"decision": "block", "reason": "\n".join(blocks)}
+        # A stop inside a subagent ends only that subagent; its result then ends the parent's turn.
+        if self.stop_reason is not None or self.guard.stopped_by is not None:
+            output["continue_"] = False
+        return output
+
+    async def _react(self, link: Link, event: str, wire: Mapping[str, Any]) -> Reaction:
+        async def note(what: Any, text: str = "") -> None:
+            about = {key: wire.get(key) for key in ("tool_name", "tool_use_id", "agent_type")}
+            hook: dict[str, Any] = {"hook": link.name, "version": link.version, "event": event}
+            await self.transcript.note(
+                HookNote(what=what, observe=link.observe, text=text, **hook, **about)
+            )
+
+        try:
+            reaction = await link.react(event, wire)
+        except HookFault as fault:
+            text = f"The hook {link.name} {fault}."
+            await note("fault", text)
+            return Reaction() if link.observe else self._after_fault(link, event, text)
+        if reaction.audit:
+            await note("audit")
+        if reaction.block:
+            await note("block", reaction.block)
+        if reaction.end_turn:
+            await note("stop", reaction.stop_reason)
+        return reaction
+
+    def _after_fault(self, link: Link, event: str, text: str) -> Reaction:
+        if event == "UserPromptSubmit":
+            self.failure = text
+            return Reaction(block=text)
+        if event not in STOP_EVENTS:
+            return Reaction()
+        self._faulty_stops[link.name] += 1
+        if self._faulty_stops[link.name] <= MAX_FAULTY_STOPS:
+            return Reaction(block=text)
+        self.failure = text
+        return Reaction(end_turn=True, stop_reason=text)

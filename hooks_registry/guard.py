@@ -1,0 +1,162 @@
+"""One session's chain with its state: the mode, who answers questions, and a stopped turn."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+from hooks_registry.calls import Call, Mode
+from hooks_registry.chain import Otherwise, judge
+from hooks_registry.decisions import Decision
+from hooks_registry.disk import Disk
+from hooks_registry.links import Link
+from hooks_registry.questions import Asker, Reply
+
+logger = logging.getLogger(__name__)
+
+
+class Guard:
+    def __init__(
+        self,
+        links: Sequence[Link],
+        *,
+        mode: Mode = "guided",
+        otherwise: Otherwise = "allow",
+        ask: Asker | None = None,
+        record: Callable[[Decision], Awaitable[None]] | None = None,
+    ) -> None:
+        self.links = list(links)
+        self.mode = mode
+        self.otherwise = otherwise
+        self.ask = ask
+        self.record = record
+        self.stopped_by: Decision | None = None
+        # The CLI sends reading calls together; in turn, a stop reaches the calls behind it.
+        self._one_at_a_time = asyncio.Lock()
+
+    def new_turn(self) -> None:
+        self.stopped_by = None
+
+    async def decide(self, call: Call) -> Decision:
+        """A final decision, on record. It never allows unless the record was stored."""
+        async with self._one_at_a_time:
+            decision = await self._judge(call)
+            if decision.verdict != "ask":
+                return await self._conclude(decision)
+        decision = await self._put_to_a_person(decision)
+        async with self._one_at_a_time:
+            if decision.verdict == "allow":
+                decision = await self._recheck(decision)
+            return await self._conclude(decision)
+
+    async def _judge(self, call: Call) -> Decision:
+        call = replace(call, mode=self.mode)
+        if self.stopped_by is not None:
+            return _after(self.stopped_by, Decision(call, call.tool_input, "deny"))
+        return await judge(self.links, call, self.otherwise)
+
+    async def _put_to_a_person(self, decision: Decision) -> Decision:
+        while decision.verdict == "ask":
+            if self.ask is None or self.mode == "autonomous":
+                reason = f"{decision.reason} Nobody can be asked in this run, so it was denied."
+                return replace(decision, verdict="deny", reason=reason)
+            try:
+                reply = await self.ask(decision)
+                if reply.answer != "approve" or reply.new_input in (None, decision.call.tool_input):
+                    return _answered(decision, reply)
+            except Exception as error:
+                logger.warning("A question could not be asked: %s", type(error).__name__)
+                reason = f"{decision.reason} Asking failed ({error!r:.300}), so it was denied."
+                return replace(decision, verdict="deny", reason=reason)
+            decision = await self._judge_edit(decision, reply)
+        return decision
+
+    async def _judge_edit(self, asked: Decision, reply: Reply) -> Decision:
+        assert reply.new_input is not None
+        call = replace(asked.call, tool_input=reply.new_input, again=True, disk=Disk())
+        async with self._one_at_a_time:
+            judged = await self._judge(call)
+        judged = replace(
+            judged,
+            first_input=asked.first_input,
+            steps=asked.steps + judged.steps,
+            answered_by=reply.by,
+        )
+        if judged.verdict in ("deny", "stop"):
+            return judged
+        # The approval covers the edit as typed, and only the questions the person was shown.
+        as_typed = judged.call.tool_input == reply.new_input
+        if judged.verdict == "allow" or (as_typed and _questions(judged) <= _questions(asked)):
+            return _answered(replace(judged, hook=asked.hook, version=asked.version), reply)
+        return judged
+
+    async def _recheck(self, approved: Decision) -> Decision:
+        """The disk, the mode or the turn may have changed while the question waited."""
+        if self.stopped_by is not None:
+            return _after(self.stopped_by, approved)
+        call = replace(approved.call, mode=self.mode, again=True, disk=Disk())
+        again = await judge([link for link in self.links if link.builtin], call)
+        steps = approved.steps + again.steps
+        if again.verdict not in ("deny", "stop"):
+            return replace(approved, steps=steps)
+        return replace(
+            again, first_input=approved.first_input, steps=steps, answered_by=approved.answered_by
+        )
+
+    async def _conclude(self, decision: Decision) -> Decision:
+        if decision.verdict == "stop":
+            decision = replace(decision, end_turn=True)
+        if decision.end_turn and self.stopped_by is None:
+            self.stopped_by = decision
+        if self.record is None:
+            return decision
+        try:
+            await self.record(decision)
+        except Exception as error:
+            logger.warning("A decision could not be stored: %s", type(error).__name__)
+            reason = f"The decision could not be stored ({error!s:.300}), so the call was not run."
+            return replace(
+                decision,
+                verdict="deny",
+                reason=reason,
+                hook="transcript",
+                version=None,
+                source="hook",
+            )
+        return decision
+
+
+def _questions(decision: Decision) -> set[tuple[str, str]]:
+    return {(step.link.name, step.answer.reason) for step in decision.asks}
+
+
+def _after(stop: Decision, decision: Decision) -> Decision:
+    return replace(
+        decision,
+        verdict="deny",
+        reason=f"The turn was stopped at an earlier call. {stop.reason}".strip(),
+        hook=stop.hook,
+        version=stop.version,
+        source=stop.source,
+        end_turn=True,
+    )
+
+
+def _answered(decision: Decision, reply: Reply) -> Decision:
+    note = f" Their note: {reply.note}" if reply.note else ""
+    decision = replace(decision, source="person", answered_by=reply.by)
+    match reply.answer:
+        case "approve":
+            told = f"A person approved this call.{note}" if note else ""
+            if reply.new_input is not None:
+                told = f"A person edited this call's input before approving it.{note}"
+            context = "\n".join(filter(None, [decision.context, told]))
+            return replace(decision, verdict="allow", reason=reply.note, context=context)
+        case "reject":
+            return replace(decision, verdict="deny", reason=f"A person rejected this call.{note}")
+        case "stop":
+            return replace(decision, verdict="stop", reason=f"A person stopped the turn.{note}")
+        case "expired":
+            reason = f"{decision.reason} Nobody answered in time, so it was denied."
+            return replace(decision, verdict="deny", reason=reason, source="expiry")
+    raise ValueError(f"{reply.answer!r} is no answer")

@@ -1,0 +1,100 @@
+"""A hook as it stands in a chain, and how it is consulted so that no fault lets a call by."""
+
+import asyncio
+import inspect
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from hooks_registry.calls import PASS, Answer, Call, Judge, Reaction, Reactor, deny
+
+DEFAULT_TIMEOUT = 60.0
+
+Said = TypeVar("Said")
+
+
+class HookFault(Exception):
+    """A hook failed to give a usable answer. The message completes "The hook …"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    name: str = ""
+    judge: Judge | None = None
+    reactors: Mapping[str, Reactor] = field(default_factory=dict)
+    """By the name of the hook event."""
+    version: int | None = None
+    builtin: bool = False
+    observe: bool = False
+    tighten_only: bool = False
+    timeout: float = DEFAULT_TIMEOUT
+    """In seconds."""
+
+    async def consult(self, call: Call) -> Answer:
+        if self.judge is None:
+            return PASS
+        try:
+            answer = await self._run(self.judge, call, Answer)
+        except HookFault as fault:
+            reason = f"The hook {self.name} {fault}, so the call was not run."
+            return Answer("deny", reason, fault=True)
+        if answer.new_input == call.tool_input:
+            answer = replace(answer, new_input=None)
+        return self._tightened(answer) if self.tighten_only else answer
+
+    async def react(self, event: str, wire: Mapping[str, Any]) -> Reaction:
+        return await self._run(self.reactors[event], wire, Reaction)
+
+    def _tightened(self, answer: Answer) -> Answer:
+        if answer.verdict in ("deny", "stop"):
+            return answer
+        if answer.new_input is not None:
+            return deny(
+                f"The hook {self.name} would change this input, but it was added at launch and "
+                f"may only tighten the spec. {answer.reason}".strip()
+            )
+        return replace(answer, verdict=None) if answer.verdict == "allow" else answer
+
+    async def _run(self, hook: Callable[[Any], Any], given: object, wanted: type[Said]) -> Said:
+        started = time.monotonic()
+        try:
+            said = hook(given)
+            if inspect.isawaitable(said):
+                said = await self._awaited(said)
+        except HookFault:
+            raise
+        except (Exception, SystemExit) as error:
+            raise _failure(error) from error
+        # A hook that blocks the event loop cannot be interrupted, but its late answer is void.
+        if time.monotonic() - started > self.timeout:
+            raise self._lateness()
+        if not isinstance(said, wanted):
+            raise HookFault(f"gave a malformed answer ({said!r:.200})")
+        return said
+
+    async def _awaited(self, pending: Awaitable[object]) -> object:
+        async def contained() -> object:
+            try:
+                return await pending
+            except SystemExit as error:  # It would end the event loop.
+                raise _failure(error) from error
+
+        # A task of its own, so that a hook that ignores cancellation cannot hold the chain.
+        task = asyncio.ensure_future(contained())
+        try:
+            await asyncio.wait([task], timeout=self.timeout)
+            if not task.done():
+                raise self._lateness()
+        finally:
+            task.cancel()
+        if task.cancelled():
+            raise HookFault("was cancelled")
+        return task.result()
+
+    def _lateness(self) -> HookFault:
+        return HookFault(f"gave no answer within {self.timeout:g} s")
+
+
+def _failure(error: BaseException) -> HookFault:
+    return HookFault(f"failed ({type(error).__name__}: {str(error):.500})")

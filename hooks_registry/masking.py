@@ -1,0 +1,148 @@
+"""Replacing secrets, in the spellings that programs give them, with their names."""
+
+import base64
+import itertools
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+MIN_SECRET_LENGTH = 6
+_MIN_LINE_LENGTH = 16
+_OPENING_LENGTH = 4
+_WRAPS = ("\n", "\r\n", "\\n")
+
+
+@dataclass(frozen=True, slots=True)
+class _Form:
+    name: str
+    pattern: re.Pattern[str]
+    clue: str
+    """In every match once line breaks are gone. Looking for it is far quicker than matching."""
+    openings: frozenset[str]
+    longest: int
+
+
+def _form(name: str, parts: list[list[str]], clue: str) -> _Form:
+    """`parts` holds the spellings of each character in turn."""
+    pattern = "".join(
+        re.escape(part[0]) if len(part) == 1 else f"(?:{'|'.join(map(re.escape, part))})"
+        for part in parts
+    )
+    openings = frozenset(map("".join, itertools.product(*parts[:_OPENING_LENGTH])))
+    longest = sum(max(map(len, part)) for part in parts)
+    return _Form(name, re.compile(pattern), clue, openings, longest)
+
+
+def _spellings(character: str) -> list[str]:
+    if character.isascii() and character.isalnum():
+        return [character]
+    percent = "".join(f"%{byte:02X}" for byte in character.encode())
+    escaped = json.dumps(character)[1:-1]
+    found = {character, percent, percent.lower(), escaped, json.dumps(escaped)[1:-1]}
+    found |= {f"\\{character}", f"\\u{ord(character):04x}", f"\\u{ord(character):04X}"}
+    found |= {" ": {"+"}, "\n": {"\r\n"}}.get(character, set())
+    return sorted(found, key=len, reverse=True)
+
+
+def _base64_cores(secret: bytes) -> Iterator[str]:
+    """The characters that depend on the secret alone, wherever it lies in what was encoded."""
+    for shift in range(3):
+        first, last = -(-shift * 8 // 6), (shift + len(secret)) * 8 // 6
+        for encode in (base64.b64encode, base64.urlsafe_b64encode):
+            yield encode(bytes(shift) + secret).decode()[first:last]
+
+
+def _clue(text: str) -> str:
+    # A leading "n" could be taken for the end of a "\n" and dropped with it.
+    return max(re.findall("[A-Za-z0-9]+", text), key=len, default="").lstrip("n")
+
+
+def _forms(name: str, secret: str) -> Iterator[_Form]:
+    # Tools number and indent lines, so each long line of a key is a secret of its own.
+    lines = (line.strip() for line in secret.splitlines())
+    for text in {secret, *(line for line in lines if len(line) >= _MIN_LINE_LENGTH)}:
+        yield _form(name, [_spellings(character) for character in text], _clue(text))
+    for core in set(_base64_cores(secret.encode())):
+        parts = [[*(c + wrap for wrap in _WRAPS), *_spellings(c)] for c in core[:-1]]
+        yield _form(name, [*parts, _spellings(core[-1])], _clue(core))
+
+
+class Masker:
+    def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
+        self._known: set[str] = set()
+        self._forms: list[_Form] = []
+        self.learn(secrets or {})
+
+    def learn(self, secrets: Mapping[str, str]) -> None:
+        for name, value in secrets.items():
+            secret = value.strip()
+            if len(secret) >= MIN_SECRET_LENGTH and secret not in self._known:
+                self._known.add(secret)
+                self._forms = [*self._forms, *_forms(name, secret)]
+
+    def spans(self, text: str) -> list[tuple[int, int, str]]:
+        """Start, end and name of each secret in `text`, in order. Overlapping ones are joined."""
+        if len(text) < MIN_SECRET_LENGTH or not self._forms:
+            return []
+        unwrapped = text.replace("\\n", "").replace("\r", "").replace("\n", "")
+        found = sorted(
+            (match.start(), match.end(), form.name)
+            for form in self._forms
+            if form.clue in unwrapped
+            for match in form.pattern.finditer(text)
+        )
+        joined: list[tuple[int, int, str]] = []
+        for start, end, name in found:
+            if joined and start < joined[-1][1]:
+                joined[-1] = (joined[-1][0], max(end, joined[-1][1]), joined[-1][2])
+            else:
+                joined.append((start, end, name))
+        return joined
+
+    def text(self, text: str) -> str:
+        pieces, done = [], 0
+        for start, end, name in self.spans(text):
+            pieces += [text[done:start], f"[secret:{name}]"]
+            done = end
+        return "".join(pieces) + text[done:] if pieces else text
+
+    def value(self, value: Any) -> Any:
+        """A JSON value, with keys and numbers masked too."""
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {self.text(str(key)): self.value(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.value(item) for item in value]
+        if isinstance(value, int) and self.spans(str(value)):
+            return self.text(str(value))
+        return value
+
+    def settled(self, text: str) -> int:
+        """How much of `text` can be masked now, whatever follows it."""
+        settled = len(text)
+        for form in self._forms:
+            earliest = max(0, len(text) - form.longest)
+            for opening in form.openings:
+                start = text.find(opening[0], earliest, settled)
+                while start != -1 and not opening.startswith(text[start : start + len(opening)]):
+                    start = text.find(opening[0], start + 1, settled)
+                if start != -1:
+                    settled = start
+        return min([settled, *(start for start, end, _ in self.spans(text) if end > settled)])
+
+
+class StreamMasker:
+    """Masks text that arrives in pieces, holding back what could be the start of a secret."""
+
+    def __init__(self, masker: Masker) -> None:
+        self._masker = masker
+        self._held = ""
+
+    def feed(self, piece: str) -> str:
+        text = self._held + piece
+        settled = self._masker.settled(text)
+        self._held = text[settled:]
+        return self._masker.text(text[:settled])

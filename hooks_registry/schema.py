@@ -1,0 +1,76 @@
+"""Building blocks of the one schema that serves forms, the API and files."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+)
+
+from hooks_registry.errors import Invalid
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, data: object) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise Invalid.from_validation(error) from None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _only_text(cls, value: Any) -> Any:
+        if _holds_unstorable(value):
+            raise ValueError("This holds a NUL byte or a broken character; remove it.")
+        return value
+
+
+def _holds_unstorable(value: object) -> bool:
+    if isinstance(value, dict):
+        return _holds_unstorable([*value, *value.values()])
+    if isinstance(value, list):
+        return any(map(_holds_unstorable, value))
+    return isinstance(value, str) and _UNSTORABLE.search(value) is not None
+
+
+def _splitter(separators: str) -> BeforeValidator:
+    def split(value: Any) -> Any:
+        entries = [value] if isinstance(value, str) else value
+        if not isinstance(entries, list | tuple) or not all(isinstance(e, str) for e in entries):
+            return value
+        parts = (part.strip() for entry in entries for part in re.split(separators, entry))
+        return list(dict.fromkeys(part for part in parts if part))
+
+    return BeforeValidator(split)
+
+
+def _name(value: str) -> str:
+    name = value.strip()
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
+        raise ValueError(
+            "Use up to 64 letters, digits, dots, dashes and underscores, such as trusted-sites."
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Words = Annotated[list[str], _splitter(r"[\s,;]+"), Field(json_schema_extra={"widget": "words"})]
+"""A list whose entries hold no spaces, so lines, commas and spaces all separate them."""
+Lines = Annotated[list[str], _splitter(r"[\r\n]+"), Field(json_schema_extra={"widget": "lines"})]
+"""A list whose entries may hold spaces and commas, such as paths."""
+Text = Annotated[
+    str,
+    AfterValidator(lambda text: text.replace("\r\n", "\n")),
+    Field(max_length=100_000, json_schema_extra={"widget": "text"}),
+]

@@ -1,0 +1,129 @@
+"""A spec's file scope, as absolute areas of the disk."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from wcmatch import glob
+
+_MAGIC = re.compile(r"[*?\[{]")
+_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def split_glob(pattern: str) -> tuple[str, str]:
+    """The fixed folders that a pattern starts with, and the rest."""
+    magic = _MAGIC.search(pattern)
+    if magic is None:
+        return pattern, ""
+    cut = pattern.rfind("/", 0, magic.start()) + 1
+    return pattern[:cut], pattern[cut:]
+
+
+@dataclass(frozen=True)
+class Area:
+    """A path with all that lies under it, or every such path that a glob matches."""
+
+    root: str
+    glob: str = ""
+    """Relative to `root`."""
+    ignore_case: bool = False
+
+    @property
+    def is_glob(self) -> bool:
+        return bool(self.glob)
+
+    @property
+    def pattern(self) -> str:
+        return os.path.join(self.root, self.glob) if self.glob else self.root
+
+    @cached_property
+    def _matcher(self) -> Any:
+        flags = _FLAGS | (glob.IGNORECASE if self.ignore_case else glob.CASE)
+        return glob.compile([self.glob, f"{self.glob}/**"], flags=flags)
+
+    def holds(self, path: str) -> bool:
+        root = self.root.rstrip("/")
+        head, rest = path[: len(root)], path[len(root) :]
+        same = head.lower() == root.lower() if self.ignore_case else head == root
+        if not same or rest[:1] not in ("", "/"):
+            return False
+        return not self.glob or bool(self._matcher.match(rest[1:]))
+
+
+def areas(entries: Iterable[str], workspace: Path, *, forbidding: bool = False) -> tuple[Area, ...]:
+    """Entries as areas. Those that forbid are read as widely as they could be meant."""
+    found: list[Area] = []
+    ignore_case = forbidding and sys.platform == "darwin"
+    for entry in entries:
+        entry = os.path.expanduser(entry)
+        fixed, rest = split_glob(entry.removesuffix("/**").rstrip("/") or "/")
+        if forbidding and rest and "/" not in entry.rstrip("/"):
+            rest = f"**/{rest}"
+        named = os.path.normpath(workspace / fixed)
+        real = os.path.realpath(named)
+        if forbidding:
+            roots = [real, named]
+        elif within(named, str(workspace)) and not within(real, str(workspace)):
+            # A link inside the workspace, which an agent or a clone could plant, opens nothing.
+            roots = [named]
+        else:
+            roots = [real]
+        found += [Area(root, "" if rest == "**" else rest, ignore_case) for root in roots]
+        if forbidding and rest and "*" not in rest:  # Such as the folder `[id]`.
+            found.append(Area(os.path.join(real, rest.removeprefix("**/")), "", ignore_case))
+    return tuple(dict.fromkeys(found))
+
+
+@dataclass(frozen=True)
+class FileScope:
+    workspace: Path
+    readable: tuple[Area, ...]
+    writable: tuple[Area, ...]
+    denied: tuple[Area, ...]
+    protected: tuple[Path, ...] = ()
+    """Never reachable, except for the workspace where it lies inside one of them."""
+    tool_results: Area | None = None
+    """Always readable."""
+
+    @classmethod
+    def of(
+        cls,
+        workspace: str | Path,
+        *,
+        readable: Iterable[str] = (".",),
+        writable: Iterable[str] = (".",),
+        denied: Iterable[str] = (),
+        protected: Iterable[str | Path] = (),
+        tool_results: str | None = None,
+    ) -> "FileScope":
+        real = Path(workspace).resolve()
+        return cls(
+            workspace=real,
+            readable=areas(readable, real),
+            writable=areas(writable, real),
+            denied=areas(denied, real, forbidding=True),
+            protected=tuple(Path(path).resolve() for path in protected),
+            tool_results=areas([tool_results], real)[0] if tool_results else None,
+        )
+
+    def is_protected(self, path: str) -> bool:
+        workspace = str(self.workspace)
+        return any(
+            Area(folder, ignore_case=sys.platform == "darwin").holds(path)
+            and not (within(path, workspace) and workspace != folder and within(workspace, folder))
+            for folder in map(str, self.protected)
+        )
+
+    def shown(self, path: str) -> str:
+        """The path as a reason names it: relative, where it is in the workspace."""
+        inside = within(path, str(self.workspace))
+        return os.path.relpath(path, self.workspace) if inside else path

@@ -1,0 +1,60 @@
+"""Storing hooks. `sessions.services.hooks` adds the rules that concern specs and secrets."""
+
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from hooks_registry.definitions import HookDefinition
+from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.models import Hook, HookVersion
+
+
+def get_hook(*, name: str) -> Hook:
+    hook = Hook.objects.active().filter(name=name).first()
+    if hook is None:
+        raise NotFound(f"There is no hook named {name}.")
+    return hook
+
+
+def add_hook(*, definition: HookDefinition, author: Any) -> Hook:
+    try:
+        with transaction.atomic():
+            return _write_version(Hook.objects.create(name=definition.name), 1, definition, author)
+    except IntegrityError:
+        raise Conflict(f"A hook named {definition.name} already exists.") from None
+
+
+@transaction.atomic
+def add_version(
+    *, name: str, definition: HookDefinition, author: Any, based_on: int | None = None
+) -> Hook:
+    """`based_on` is the version that the author saw. Saving no change makes no version."""
+    hook = lock_hook(name=name)
+    current = hook.version
+    if definition.name != name:
+        raise Invalid.field("name", f"Specs refer to this hook as {name}, so its name stays.")
+    if definition == current.definition:
+        return hook
+    if based_on not in (None, current.number):
+        raise Conflict(f"{current.author} saved version {current.number} while you were editing.")
+    return _write_version(hook, current.number + 1, definition, author)
+
+
+def lock_hook(*, name: str) -> Hook:
+    """The hook as it now is, held until the transaction ends."""
+    list(Hook.objects.filter(name=name, archived_at=None).select_for_update())
+    return get_hook(name=name)
+
+
+def archive_hook(*, hook: Hook) -> None:
+    hook.archived_at = timezone.now()
+    hook.save(update_fields=["archived_at"])
+
+
+def _write_version(hook: Hook, number: int, definition: HookDefinition, author: Any) -> Hook:
+    hook.current = HookVersion.objects.create(
+        hook=hook, number=number, body=definition.model_dump(mode="json"), author=author
+    )
+    hook.save(update_fields=["current"])
+    return hook

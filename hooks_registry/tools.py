@@ -1,0 +1,51 @@
+"""The CLI's tools that the gates cover, and lists of tool names as people type them."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from hooks_registry.schema import Words
+
+TOOLS = {
+    "Read": "Read files",
+    "Write": "Create and overwrite files",
+    "Edit": "Change files",
+    "Glob": "Find files by name",
+    "Grep": "Search in files",
+    "NotebookEdit": "Change notebooks",
+    "Bash": "Run commands",
+    "WebFetch": "Fetch web pages",
+    "WebSearch": "Search the web",
+    "TodoWrite": "Keep a task list",
+}
+"""What a spec can list. `Agent` comes with subagents."""
+
+_OTHER_NAMES = ("Agent", "AskUserQuestion", "MultiEdit", "NotebookRead", "Skill")
+_BY_LOWER_CASE = {name.lower(): name for name in (*TOOLS, *_OTHER_NAMES)} | {"task": "Agent"}
+
+
+def _spelt_right(names: list[str]) -> list[str]:
+    """A rule for `write` or `Wirte` would silently never match."""
+    spelt: list[str] = []
+    for name in (part for entry in names for part in entry.split("|") if part):
+        if name.lower() not in _BY_LOWER_CASE and not re.search(r"^mcp__|[*?\[]", name):
+            for near in difflib.get_close_matches(name.lower(), _BY_LOWER_CASE, 1, 0.75):
+                raise ValueError(f"There is no tool {name}. Did you mean {_BY_LOWER_CASE[near]}?")
+        if not re.fullmatch(r"[\w*?\[\]!.-]+", name):
+            raise ValueError(
+                f"{name} is not a tool's name. Write names such as Bash or mcp__db__*."
+            )
+        spelt.append(_BY_LOWER_CASE.get(name.lower(), name))
+    return list(dict.fromkeys(spelt))
+
+
+ToolNames = Annotated[Words, AfterValidator(_spelt_right)]
+
+
+def selects(patterns: Sequence[str], tool: str) -> bool:
+    """An empty list selects every tool."""
+    return not patterns or any(fnmatchcase(tool, pattern) for pattern in patterns)

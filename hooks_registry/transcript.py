@@ -1,0 +1,84 @@
+"""`transcript.jsonl`: a line per call and per result, secrets masked."""
+
+import json
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from hooks_registry.decisions import Decision
+from hooks_registry.masking import Masker
+from hooks_registry.records import DecisionRecord, HookNote, Record
+from hooks_registry.redaction import redact, redact_result
+
+Recorder = Callable[[Record], Awaitable[None]]
+"""Stores a record somewhere durable, or raises."""
+
+RESULT_EVENTS = ("PostToolUse", "PostToolUseFailure")
+
+
+def line(ts: datetime, event: str, **fields: Any) -> str:
+    return json.dumps({"ts": ts.isoformat(), "event": event, **fields}) + "\n"
+
+
+def call_line(ts: datetime, decision: Mapping[str, Any]) -> str:
+    fields = dict(decision)
+    tool, tool_input = fields.pop("tool_name"), fields.pop("tool_input")
+    return line(ts, "pre_tool_use", tool=tool, input=tool_input, **fields)
+
+
+def audit_line(ts: datetime, note: HookNote) -> str:
+    fields = [
+        ts.isoformat(timespec="milliseconds"),
+        note.tool_name,
+        "failed" if note.event == "PostToolUseFailure" else "ok",
+        note.agent_type or "main",
+        note.tool_use_id,
+        note.hook,
+    ]
+    return "\t".join(" ".join((field or "-").split()) for field in fields) + "\n"
+
+
+class Transcript:
+    def __init__(self, path: Path, masker: Masker, recorder: Recorder | None = None) -> None:
+        self.path = path
+        self.masker = masker
+        self._recorder = recorder
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+    def call(self, wire: Mapping[str, Any]) -> None:
+        """A call whose decision is made elsewhere."""
+        fields = {**self._about(wire), "input": redact(wire.get("tool_input"), self.masker)}
+        _append(self.path, line(datetime.now(UTC), "pre_tool_use", **fields))
+
+    async def decision(self, decision: Decision) -> None:
+        record = DecisionRecord.of(decision, self.masker)
+        _append(self.path, call_line(datetime.now(UTC), record.model_dump(exclude={"disk"})))
+        if self._recorder is not None:
+            await self._recorder(record)
+
+    def result(self, wire: Mapping[str, Any]) -> None:
+        failed = wire.get("hook_event_name") == "PostToolUseFailure"
+        result = redact_result(wire.get("error" if failed else "tool_response"), self.masker)
+        fields = {**self._about(wire), "result": result, "is_error": failed}
+        _append(self.path, line(datetime.now(UTC), "post_tool_use", **fields))
+
+    async def note(self, note: HookNote) -> None:
+        note = note.model_copy(update={"text": redact(note.text, self.masker)})
+        if note.what == "audit":
+            _append(self.path.with_name("audit.log"), audit_line(datetime.now(UTC), note))
+        else:
+            fields = note.model_dump(exclude={"event"}) | {"hook_event": note.event}
+            _append(self.path, line(datetime.now(UTC), "hook_note", **fields))
+        if self._recorder is not None:
+            await self._recorder(note)
+
+    def _about(self, wire: Mapping[str, Any]) -> dict[str, Any]:
+        about = {key: wire.get(key) for key in ("tool_use_id", "agent_id", "agent_type")}
+        return {"tool": redact(wire.get("tool_name"), self.masker), **about}
+
+
+def _append(path: Path, text: str) -> None:
+    with open(path, "a", encoding="utf-8", opener=lambda p, f: os.open(p, f, 0o600)) as file:
+        file.write(text)

@@ -1,0 +1,182 @@
+"""Translation between the chain and the SDK's hook protocol, in both directions."""
+
+import copy
+import inspect
+import json
+import os
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from hooks_registry.calls import PASS, Answer, Call, Judge, Reaction, Reactor
+from hooks_registry.decisions import Decision
+from hooks_registry.links import HookFault
+
+Callback = Callable[[Any, str | None, Any], Awaitable[Any]]
+"""A plain SDK hook callback: `(input, tool_use_id, context) -> output`."""
+
+# The field that a matcher is compared with, on events that are not about a tool.
+_MATCHED_FIELDS = ("tool_name", "source", "trigger", "notification_type", "agent_type")
+
+
+def read_call(wire: Mapping[str, Any], tool_use_id: str | None = None, **known: Any) -> Call:
+    name, tool_input = wire.get("tool_name"), wire.get("tool_input")
+    if not isinstance(name, str) or not isinstance(tool_input, dict):
+        raise ValueError("a call needs a tool_name and an object as its tool_input")
+    default_cwd = known.pop("cwd", None)
+    return Call(
+        # The CLI knows the subagent tool under both names.
+        tool_name="Agent" if name == "Task" else name,
+        tool_input=tool_input,
+        cwd=wire.get("cwd") or default_cwd or os.getcwd(),
+        tool_use_id=wire.get("tool_use_id") or tool_use_id,
+        agent_id=wire.get("agent_id"),
+        agent_type=wire.get("agent_type"),
+        wire=wire,
+        **known,
+    )
+
+
+def write_call(call: Call) -> dict[str, Any]:
+    wire = {
+        "session_id": "",
+        "transcript_path": "",
+        **call.wire,
+        "hook_event_name": "PreToolUse",
+        "tool_name": call.tool_name,
+        "tool_input": call.tool_input,
+        "tool_use_id": call.tool_use_id or "",
+        "cwd": call.cwd,
+    }
+    if call.agent_id is not None:
+        wire |= {"agent_id": call.agent_id, "agent_type": call.agent_type or ""}
+    return wire
+
+
+def write_decision(decision: Decision, *, approve: bool) -> dict[str, Any]:
+    """`approve` makes an allow explicit, which spares the call the CLI's own prompt."""
+    specific: dict[str, Any] = {}
+    if decision.verdict != "allow":
+        specific |= {"permissionDecision": "deny", "permissionDecisionReason": decision.reason}
+    elif approve:
+        specific["permissionDecision"] = "allow"
+    if decision.verdict == "allow" and decision.call.tool_input != decision.first_input:
+        specific["updatedInput"] = decision.call.tool_input
+    if decision.context:
+        specific["additionalContext"] = decision.context
+    output: dict[str, Any] = {}
+    if specific:
+        output["hookSpecificOutput"] = {"hookEventName": "PreToolUse", **specific}
+    if decision.end_turn:
+        output |= {"continue_": False, "stopReason": decision.reason}
+    return output
+
+
+class _Strict(BaseModel):
+    # A misspelt key could be a denial that was meant, so unknown keys are faults.
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class _Specific(_Strict):
+    hookEventName: str | None = None
+    permissionDecision: Literal["allow", "deny", "ask"] | None = None
+    permissionDecisionReason: str | None = None
+    updatedInput: dict[str, Any] | None = None
+    additionalContext: str | None = None
+    updatedToolOutput: Any = None
+    updatedMCPToolOutput: Any = None
+    sessionTitle: str | None = None
+
+
+class _Output(_Strict):
+    continue_: bool | None = None
+    stopReason: str | None = None
+    suppressOutput: bool | None = None
+    systemMessage: str | None = None
+    decision: Literal["block", "approve"] | None = None
+    reason: str | None = None
+    hookSpecificOutput: _Specific | None = None
+
+
+def _read_output(output: object, event: str) -> tuple[_Output, _Specific]:
+    if not isinstance(output, dict):
+        raise HookFault(f"gave a malformed answer ({output!r:.200} where a dict belongs)")
+    try:
+        # Through JSON: what is judged is then what the CLI gets, and the hook keeps no handle on it.
+        plain = json.loads(json.dumps(output, allow_nan=False))
+        if "continue" in plain:
+            plain["continue_"] = plain.pop("continue")
+        read = _Output.model_validate(plain)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise HookFault(f"gave a malformed answer ({where}: {first['msg']})") from None
+    except (TypeError, ValueError) as error:
+        raise HookFault(f"gave a malformed answer ({error})") from None
+    specific = read.hookSpecificOutput or _Specific()
+    if specific.hookEventName not in (None, event):
+        raise HookFault(f"gave a malformed answer (it is for {specific.hookEventName})")
+    return read, specific
+
+
+def read_answer(output: object) -> Answer:
+    read, specific = _read_output(output, "PreToolUse")
+    verdict = specific.permissionDecision or ("allow" if read.decision == "approve" else None)
+    if read.decision == "block":
+        verdict = "deny"
+    end_turn = read.continue_ is False
+    return Answer(
+        verdict="stop" if verdict == "deny" and end_turn else verdict,
+        reason=specific.permissionDecisionReason or read.reason or read.stopReason or "",
+        new_input=specific.updatedInput,
+        end_turn=end_turn,
+        context=specific.additionalContext or "",
+    )
+
+
+def read_reaction(output: object, event: str) -> Reaction:
+    read, specific = _read_output(output, event)
+    new_output = specific.updatedToolOutput
+    return Reaction(
+        block=(read.reason or "A hook blocked this.") if read.decision == "block" else None,
+        context=specific.additionalContext or "",
+        new_output=specific.updatedMCPToolOutput if new_output is None else new_output,
+        end_turn=read.continue_ is False,
+        stop_reason=read.stopReason or "",
+    )
+
+
+def matches(matcher: str | None, wire: Mapping[str, Any]) -> bool:
+    """Whether an SDK matcher (names joined by `|` or `,`, else a regex) selects this event."""
+    subject = next((wire[name] for name in _MATCHED_FIELDS if name in wire), None)
+    if not matcher or matcher == "*" or subject is None:
+        return True
+    names = ["Agent", "Task"] if subject == "Agent" else [subject]
+    if re.fullmatch(r"[\w|, -]+", matcher):
+        return any(name.strip() in names for name in re.split("[|,]", matcher))
+    return any(re.search(matcher, name) for name in names)
+
+
+async def _invoke(callback: Callback, wire: Mapping[str, Any]) -> object:
+    # A copy, so that a callback that edits its input in place changes nothing.
+    said: object = callback(copy.deepcopy(dict(wire)), wire.get("tool_use_id"), {"signal": None})
+    return await said if inspect.isawaitable(said) else said
+
+
+def callback_judge(callback: Callback, matcher: str | None = None) -> Judge:
+    async def judge(call: Call) -> Answer:
+        wire = write_call(call)
+        return read_answer(await _invoke(callback, wire)) if matches(matcher, wire) else PASS
+
+    return judge
+
+
+def callback_reactor(callback: Callback, event: str, matcher: str | None = None) -> Reactor:
+    async def react(wire: Mapping[str, Any]) -> Reaction:
+        if not matches(matcher, wire):
+            return Reaction()
+        return read_reaction(await _invoke(callback, wire), event)
+
+    return react
