@@ -1,0 +1,21 @@
+"""What the agent's process can see, reach and outlive. Importable without Django."""
+
+from sessions.isolation.credentials import credential_values, has_credentials, model_credentials
+from sessions.isolation.folders import temp_root, tool_results_pattern
+from sessions.isolation.leftovers import tidy
+from sessions.isolation.probe import sandbox_problem
+from sessions.isolation.processes import end_agent
+from sessions.isolation.session import Isolation, isolate
+
+__all__ = [
+    "Isolation",
+    "credential_values",
+    "end_agent",
+    "has_credentials",
+    "isolate",
+    "model_credentials",
+    "sandbox_problem",
+    "temp_root",
+    "tidy",
+    "tool_results_pattern",
+]

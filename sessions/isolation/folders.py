@@ -1,0 +1,41 @@
+"""Where a session's private files live."""
+
+import glob
+import hashlib
+import os
+import stat
+from pathlib import Path
+
+
+class Folders:
+    def __init__(self, run_dir: Path) -> None:
+        self.run_dir = Path(run_dir).resolve()
+        self.id = hashlib.sha256(os.fsencode(self.run_dir)).hexdigest()[:16]
+        self.config = self.run_dir / "cli"
+        # Apart from Bash's home: the CLI runs the profile in its own, outside the sandbox.
+        self.cli_home = self.run_dir / "cli-home"
+        self.bash_home = self.run_dir / "home"
+        self.scripts = self.run_dir / "bin"
+        self.scratch = self.run_dir / "scratch"
+        self.inventory = self.run_dir / "inventory.json"
+        # Not under run_dir: it holds unix sockets, whose paths are limited to about 100 bytes.
+        self.temp = temp_root() / self.id
+
+    def create(self) -> None:
+        for folder in (self.config, self.cli_home, self.bash_home, self.scripts):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        root = temp_root()
+        root.mkdir(mode=0o700, exist_ok=True)
+        status = root.lstat()
+        if status.st_uid != os.getuid() or stat.S_IMODE(status.st_mode) & 0o077:
+            raise PermissionError(f"{root} is not private to this user. Remove it and try again.")
+
+
+def temp_root() -> Path:
+    """The folder that holds every session's temp folder."""
+    return Path("/tmp").resolve() / f"agent-sessions-{os.getuid()}"
+
+
+def tool_results_pattern(run_dir: Path) -> str:
+    """A glob of the folders where the CLI saves results too large to send."""
+    return f"{glob.escape(str(Folders(run_dir).config))}/projects/*/*/tool-results"

@@ -1,0 +1,80 @@
+"""Starting the CLI under its supervisor, and ending everything that it started."""
+
+import contextlib
+import os
+import shlex
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import claude_agent_sdk
+import psutil
+
+from sessions.isolation import supervisor
+from sessions.isolation.folders import Folders
+
+# Inherited by every process of a session, so they can be found when the supervisor is gone.
+MARK = "AGENT_SESSION_MARK"
+SET_BY_THE_SDK = (
+    "CLAUDE_AGENT_SDK_CLIENT_APP",
+    "CLAUDE_AGENT_SDK_VERSION",
+    "CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SDK_READS_SESSION_STATE",
+    "PWD",
+)
+
+
+def find_cli() -> Path:
+    bundled = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
+    # The SDK's source distribution has no CLI in it.
+    return bundled if bundled.exists() else Path(shutil.which("claude") or bundled)
+
+
+def write_script(path: Path, *lines: str) -> Path:
+    path.write_text("\n".join(["#!/bin/sh", *lines, ""]))
+    path.chmod(0o700)
+    return path
+
+
+def write_launcher(folders: Folders, names: Iterable[str]) -> Path:
+    """A `cli_path` that passes on only the variables in `names`: the SDK can only add to them."""
+    kept = " ".join(sorted({*names, *SET_BY_THE_SDK}))
+    command = [sys.executable, "-I", "-S", supervisor.__file__, folders.temp, kept, find_cli()]
+    return write_script(folders.scripts / "claude", f'exec {shlex.join(map(str, command))} "$@"')
+
+
+def end_agent(run_dir: Path) -> None:
+    """End the session's CLI and all that it started, and return once they are gone."""
+    mark = Folders(run_dir).id
+    give_up = time.monotonic() + 5
+    number = signal.SIGTERM
+    while (marked := _marked(mark)) and time.monotonic() < give_up:
+        for process in marked:
+            with contextlib.suppress(psutil.Error):
+                process.send_signal(number)
+        # Not psutil.wait_procs, which would take the exit status that the SDK waits for.
+        deadline = time.monotonic() + supervisor.GRACE_SECONDS + 0.5
+        while any(map(_is_alive, marked)) and time.monotonic() < deadline:
+            time.sleep(0.005)
+        number = signal.SIGKILL
+
+
+def _marked(mark: str) -> list[psutil.Process]:
+    marked = []
+    for pid in set(psutil.pids()) - {os.getpid()}:
+        with contextlib.suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if process.environ().get(MARK) == mark:
+                marked.append(process)
+    return marked
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

@@ -1,0 +1,64 @@
+"""The CLI's sandbox settings, from a file scope."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from claude_agent_sdk import SandboxSettings
+
+from hooks_registry.scope import FileScope
+from sessions.isolation.credentials import CA_BUNDLES, CREDENTIAL_FILES, is_hidden_from_bash
+from sessions.isolation.folders import Folders, temp_root, tool_results_pattern
+from sessions.isolation.patterns import sandbox_path, sandbox_patterns
+from sessions.isolation.reach import Reach, is_closed, is_under
+from sessions.isolation.toolchains import SYSTEM_FOLDERS, toolchain_folders
+
+
+def sandbox_settings(
+    *,
+    scope: FileScope,
+    reach: Reach,
+    folders: Folders,
+    env: Mapping[str, str],
+    domains: Sequence[str],
+    ask_for_hosts: bool,
+) -> SandboxSettings:
+    closed = [*_personal_folders(), *scope.protected, folders.run_dir, temp_root()]
+    closed += [Path(env[name]).resolve() for name in CREDENTIAL_FILES if name in env]
+    programs = toolchain_folders(os.environ)
+    programs += [Path(env[name]).resolve() for name in CA_BUNDLES if name in env]
+    opened = [path for path in programs if is_under(path, closed) and not is_closed(scope, path)]
+    opened += [*reach.readable, folders.scripts]
+    if reach.reads_workspace:
+        opened.append(scope.workspace)
+    writable = [*reach.writable, folders.bash_home]
+    return {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "allowUnsandboxedCommands": False,
+        # Only the chain approves a call.
+        "autoAllowBashIfSandboxed": False,
+        "network": {"allowedDomains": list(domains), "strictAllowlist": not ask_for_hosts},
+        "filesystem": {
+            "denyRead": [
+                *map(sandbox_path, dict.fromkeys(closed)),
+                *sandbox_patterns(scope.denied),
+            ],
+            "allowRead": [
+                *map(sandbox_path, dict.fromkeys(opened)),
+                tool_results_pattern(folders.run_dir),
+            ],
+            "allowWrite": list(map(str, writable)),
+            "denyWrite": [area.root for area in scope.denied if not area.is_glob],
+        },
+        "credentials": {
+            "envVars": [{"name": name, "mode": "deny"} for name in env if is_hidden_from_bash(name)]
+        },
+    }
+
+
+def _personal_folders() -> list[Path]:
+    """Everything but the system's folders: the sandbox can only be told what to close."""
+    top = [path for path in Path("/").iterdir() if path.is_dir() and not path.is_symlink()]
+    personal = [path for path in top if path.name not in SYSTEM_FOLDERS]
+    return [path for path in (*personal, Path.home().resolve()) if path != Path("/")]
