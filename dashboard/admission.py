@@ -31,6 +31,10 @@ async def refuse(scope: Scope, send: Send, status: int, detail: str) -> None:
     await send({"type": "http.response.body", "body": body.encode()})
 
 
+async def no_such_socket(scope: Scope, receive: Receive, send: Send) -> None:
+    await refuse(scope, send, 404, "There is no socket at this address.")
+
+
 class Admission:
     """Django spools a whole body to disk before any of its own checks, so this runs first."""
 

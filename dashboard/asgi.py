@@ -2,12 +2,14 @@
 
 import os
 from importlib import import_module
+from typing import Any, cast
 
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.asgi import get_asgi_application
+from django.urls import re_path
 from django.utils.module_loading import import_string
 
-from dashboard.admission import Admission
+from dashboard.admission import Admission, no_such_socket
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
 http = get_asgi_application()
@@ -15,6 +17,7 @@ http = get_asgi_application()
 # These import models, so they load only now that Django is set up.
 signed_in = import_string("dashboard.accounts.sockets.signed_in")
 routes = import_module("dashboard.sockets.routing").websocket_urlpatterns
+routes = [*routes, re_path("", cast(Any, no_such_socket))]
 
 application = Admission(
     ProtocolTypeRouter({"http": http, "websocket": signed_in(URLRouter(routes))})

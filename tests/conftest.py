@@ -12,6 +12,8 @@ from dashboard.accounts.services import create_token, first_admin
 from dashboard.installation import private_redis_socket
 from dashboard.launcher.redis_server import redis_problem, server_command
 
+pytest_plugins = ["tests.support.stack", "tests.support.browser"]
+
 
 @functools.cache
 def missing(marker):
@@ -19,6 +21,13 @@ def missing(marker):
     if marker == "sandbox":
         return pkgutil.resolve_name("sessions.isolation:sandbox_problem")()
     return None if shutil.which("chromium") else "No chromium on PATH."
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
 
 
 def pytest_runtest_setup(item):

@@ -11,7 +11,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from dashboard.installation import SetupError, make_private_folder
+from dashboard.installation import SetupError, make_private_folder, variable
 
 DOWNLOAD_SECONDS = 180
 
@@ -34,13 +34,11 @@ def find_server() -> Path:
         return Path(found)
     prefix = platformdirs.user_cache_path("hookboard") / "valkey"
     server = prefix / "bin" / "valkey-server"
-    if not server.exists():
-        print("No Redis on PATH. Fetching valkey-server from conda-forge, once.", file=sys.stderr)
-        if cause := _install(prefix):
-            raise SetupError(
-                f"Could not fetch Redis ({cause}). Install valkey-server or redis-server with "
-                "your package manager, or set REDIS_URL to a server of your own."
-            )
+    if not server.exists() and (cause := _install(prefix)):
+        raise SetupError(
+            f"No Redis on PATH, and fetching one failed ({cause}). Install valkey-server or "
+            "redis-server with your package manager, or set REDIS_URL to a server of your own."
+        )
     return server
 
 
@@ -49,12 +47,13 @@ def _install(prefix: Path) -> str | None:
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=prefix.parent) as scratch:
+            print("No Redis on PATH. Fetching valkey-server from conda-forge, once.", flush=True)
             # A process of its own can be timed out, and takes the installer's threads with it.
             installer = [sys.executable, "-P", "-m", "dashboard.launcher.valkey_download", scratch]
             done = subprocess.run(
                 installer, capture_output=True, text=True, timeout=DOWNLOAD_SECONDS, check=False
             )
-            if not done.stdout.startswith("installed"):
+            if done.returncode:
                 return " ".join(done.stdout.split())[:160] or "the installer failed"
             if not prefix.exists():
                 (Path(scratch) / "prefix").rename(prefix)
@@ -86,3 +85,16 @@ def server_command(socket: Path) -> list[str]:
     }
     flags = [word for name, value in options.items() for word in (f"--{name}", value)]
     return [str(find_server()), *flags]
+
+
+def require_redis(url: str) -> None:
+    if problem := redis_problem(url):
+        raise SetupError(f"Redis does not answer ({problem}). {redis_remedy()}")
+
+
+def redis_remedy() -> str:
+    if variable("REDIS_URL"):
+        return (
+            "Start the server that REDIS_URL names, or unset it for `hookboard up` to run its own."
+        )
+    return "Start `hookboard up` with the same data folder, or set REDIS_URL."

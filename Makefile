@@ -1,0 +1,49 @@
+# Needs only make and Python 3.11 or newer. uv goes into .tools/, the rest into .venv/.
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+	&& { echo $$python; break; }; done)
+UV := .tools/bin/uv
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: run link setup test lint
+
+run: setup
+	@exec $(BIN)/hookboard up $(if $(PORT),--port $(PORT)) $(ARGS)
+
+link: setup
+	@$(BIN)/hookboard link
+
+setup: $(INSTALLED)
+
+test: setup
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# mypy and the migration check load the settings, which must not touch your own data folder.
+lint: export HOOKBOARD_DATA_DIR := $(CURDIR)/.tools/lint-data
+lint: export DATABASE_URL :=
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+$(INSTALLED): pyproject.toml uv.lock | $(UV)
+	@echo "Installing Hookboard's packages into .venv/"
+	@UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --locked --quiet --python $(PYTHON)
+	@touch $@
+
+# Debian's Python may lack pip or venv, so either will do.
+$(UV):
+	@test -n "$(PYTHON)" || { echo "Hookboard needs Python 3.11 or newer: install it, or name it with PYTHON=/path/to/python."; exit 1; }
+	@echo "Installing uv into .tools/"
+	@if $(PYTHON) -c 'import ensurepip' 2>/dev/null; then \
+		$(PYTHON) -m venv .tools && .tools/bin/pip install --quiet --disable-pip-version-check uv; \
+	elif $(PYTHON) -c 'import pip' 2>/dev/null; then \
+		$(PYTHON) -m pip install --quiet --disable-pip-version-check --target .tools uv; \
+	elif command -v uv >/dev/null; then \
+		mkdir -p .tools/bin && ln -sf "$$(command -v uv)" $@; \
+	else \
+		echo "This Python has neither venv nor pip. On Debian or Ubuntu: sudo apt install python3-venv"; exit 1; \
+	fi

@@ -1,0 +1,115 @@
+"""The `hookboard` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+import django
+from django.db import OperationalError
+
+from dashboard.installation import SetupError
+
+COMMANDS = {
+    "up": "start everything, and print a sign-in link",
+    "web": "start only the web server",
+    "worker": "start only a worker",
+    "link": "print a new one-time sign-in link",
+    "token": "print a new API token",
+    "check": "judge tool calls from stdin, with no server",
+    "doctor": "check this installation, and say how to mend it",
+}
+
+
+def _between(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.strip().isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most}")
+        return int(text)
+
+    return parse
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="hookboard", description="Compose and run guarded Claude agent sessions."
+    )
+    parser.add_argument("--version", action="version", version=f"hookboard {version('hookboard')}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    of = {
+        name: commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.")
+        for name, text in COMMANDS.items()
+    }
+    for name in ("up", "web"):
+        of[name].add_argument(
+            "--port",
+            type=_between(0, 65535),
+            default=8000,
+            help="default: 8000; 0 picks a free one",
+        )
+        of[name].add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
+    for name in ("up", "worker"):
+        of[name].add_argument(
+            "--concurrency",
+            type=_between(1, 256),
+            default=8,
+            metavar="N",
+            help="runs at a time (default: 8)",
+        )
+    of["up"].add_argument("--no-worker", action="store_true", help="runs wait for another worker")
+    # How `up` talks to the processes it starts.
+    of["web"].add_argument("--listener-fd", type=int, help=argparse.SUPPRESS)
+    for name in ("web", "worker"):
+        of[name].add_argument("--lifeline-fd", type=int, help=argparse.SUPPRESS)
+
+    of["check"].add_argument(
+        "file", type=Path, metavar="FILE", help="hooks and specs, YAML or JSON"
+    )
+    of["check"].add_argument("--spec", required=True, metavar="NAME", help="the spec to judge by")
+    of["check"].add_argument(
+        "--workspace", type=Path, required=True, metavar="DIR", help="the folder the agent works in"
+    )
+    of[
+        "check"
+    ].epilog = 'Reads a {"tool_name", "tool_input"} object a line; prints a decision a line.'
+    return parser
+
+
+def _set_up_django() -> None:
+    # A shell set up for another Django or Celery project must not redirect this one.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
+    django.setup()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    options = vars(parser.parse_args(argv))
+    command = options.pop("command")
+    if command is None:
+        parser.print_help()
+        return 0
+    try:
+        if command != "check":
+            _set_up_django()
+        # Imported by name, since most commands import models and `check` must not.
+        status: int = import_module(f"dashboard.commands.{command}").run(**options)
+    except SetupError as error:
+        print(f"hookboard: {error}", file=sys.stderr)
+        return 1
+    except OperationalError as error:
+        cause = str(error).partition("\n")[0]
+        print(
+            f"hookboard: Cannot use the database ({cause}). "
+            "Check DATABASE_URL and the data folder.",
+            file=sys.stderr,
+        )
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status

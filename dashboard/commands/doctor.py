@@ -1,0 +1,96 @@
+"""`hookboard doctor`: try each part, and say how to mend it."""
+
+import subprocess
+from collections.abc import Callable
+from importlib.resources import files
+
+from django.conf import settings
+from django.db import connection
+
+from dashboard.health import database_problem
+from dashboard.launcher.migration import is_migrated
+from dashboard.launcher.redis_server import redis_problem, redis_remedy
+from hooks_registry.errors import HookboardError
+from sessions.isolation import has_credentials, sandbox_problem
+from sessions.services.secrets import model_environment
+from sessions.worker import live_workers
+
+
+class Fault(HookboardError):
+    """What is wrong with a part, and how to mend it."""
+
+
+def _database() -> str:
+    if problem := database_problem():
+        raise Fault(f"{problem}. Check DATABASE_URL and the data folder.")
+    if not is_migrated():
+        raise Fault("Its tables are missing or out of date. `hookboard up` sees to that.")
+    return f"{connection.display_name}, {connection.settings_dict['NAME']}"
+
+
+def _need_database() -> None:
+    if database_problem() or not is_migrated():
+        raise Fault("Not checked: mend the database first.")
+
+
+def _redis() -> str:
+    if problem := redis_problem(settings.REDIS_URL):
+        raise Fault(f"{problem}. {redis_remedy()}")
+    return "answers"
+
+
+def _workers() -> str:
+    _need_database()
+    if not (count := len(live_workers())):
+        raise Fault("None is running, so runs wait. Start `hookboard up` or `hookboard worker`.")
+    return f"{count} running"
+
+
+def _credentials() -> str:
+    _need_database()
+    if not has_credentials(model_environment()):
+        raise Fault(
+            "None found, so only scripted runs work. Add an API key in Settings, "
+            "or set ANTHROPIC_API_KEY before starting Hookboard."
+        )
+    return "found (not tried against the API)"
+
+
+def _agent_cli() -> str:
+    program = str(files("claude_agent_sdk") / "_bundled" / "claude")
+    try:
+        return subprocess.run(
+            [program, "--version"], capture_output=True, text=True, timeout=30, check=True
+        ).stdout.strip()
+    except (OSError, subprocess.SubprocessError) as error:
+        raise Fault(f"{error} Reinstall claude-agent-sdk from its wheel.") from error
+
+
+def _sandbox() -> str:
+    if problem := sandbox_problem():
+        raise Fault(f"{problem} Specs without Bash work meanwhile.")
+    return "ran a test command"
+
+
+PARTS: dict[str, Callable[[], str]] = {
+    "Database": _database,
+    "Redis": _redis,
+    "Workers": _workers,
+    "Agent CLI": _agent_cli,
+    "Sandbox": _sandbox,
+    "Credentials": _credentials,
+}
+
+
+def run() -> int:
+    print(f"Data folder: {settings.DATA_DIR}\n")
+    faults = 0
+    for name, examine in PARTS.items():
+        try:
+            verdict, detail = "ok", examine()
+        except HookboardError as fault:
+            verdict, detail = "FIX", str(fault)
+            faults += 1
+        print(f"{verdict:<4} {name:<12} {detail}", flush=True)
+    print(f"\n{faults} of {len(PARTS)} need mending." if faults else "\nAll is well.")
+    return 1 if faults else 0

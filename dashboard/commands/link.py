@@ -1,0 +1,11 @@
+"""`hookboard link`: a new one-time sign-in link for the first admin."""
+
+from dashboard.accounts.services import create_sign_in_link, first_admin
+from dashboard.launcher.address import base_url
+from dashboard.launcher.migration import migrate
+
+
+def run() -> int:
+    migrate()
+    print(base_url() + create_sign_in_link(user=first_admin()))
+    return 0

@@ -1,0 +1,84 @@
+"""`hookboard up`: Redis, the web server and a worker, under one supervisor."""
+
+import fcntl
+import socket
+import sys
+from contextlib import ExitStack
+from typing import IO
+
+from django.conf import settings
+from django.db import connection
+
+from dashboard.accounts.services import create_sign_in_link, first_admin
+from dashboard.installation import SetupError, private_redis_socket, variable
+from dashboard.launcher import address
+from dashboard.launcher.lifeline import interrupt_on_signals
+from dashboard.launcher.migration import migrate
+from dashboard.launcher.redis_server import require_redis
+from dashboard.launcher.supervisor import Child, PrivateRedis, keep_running
+
+
+def run(*, host: str, port: int, concurrency: int, no_worker: bool) -> int:
+    interrupt_on_signals()
+    with ExitStack() as stack:
+        try:
+            _claim_data_folder(stack.enter_context((settings.DATA_DIR / "up.lock").open("w")))
+            listener = stack.enter_context(address.listen(host, port))
+            redis = _start(stack, _redis())
+            migrate()
+            fd = listener.fileno()
+            roles = [Child("web server", ["web", f"--host={host}", f"--listener-fd={fd}"], [fd])]
+            if not no_worker:
+                roles.append(Child("worker", ["worker", f"--concurrency={concurrency}"]))
+            _start(stack, roles)
+            print(_banner(listener, no_worker=no_worker), flush=True)
+            connection.close()
+            keep_running([*redis, *roles])
+        except KeyboardInterrupt:
+            print("\nStopping Hookboard.", file=sys.stderr)
+    return 0
+
+
+def _claim_data_folder(lock: IO[str]) -> None:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise SetupError(
+            f"Hookboard is already running on this data folder, at {address.base_url()}. Sign in "
+            "with `hookboard link`, or start another with its own HOOKBOARD_DATA_DIR and --port."
+        ) from None
+
+
+def _redis() -> list[Child]:
+    if variable("REDIS_URL"):
+        require_redis(settings.REDIS_URL)
+        return []
+    return [PrivateRedis(private_redis_socket(settings.DATA_DIR), settings.REDIS_URL)]
+
+
+def _start(stack: ExitStack, children: list[Child]) -> list[Child]:
+    """Start them side by side. They stop in reverse, so pages still see runs end."""
+    for child in children:
+        stack.callback(child.stop)
+        child.start()
+    for child in children:
+        child.wait_until_ready()
+    return children
+
+
+def _banner(listener: socket.socket, *, no_worker: bool) -> str:
+    link = address.base_url() + create_sign_in_link(user=first_admin())
+    lines = [
+        "",
+        "Hookboard is running. Open this link to sign in:",
+        "",
+        f"  {link}",
+        "",
+        "It works once, within an hour; `hookboard link` prints another.",
+        f"Data is kept in {settings.DATA_DIR}. Ctrl-C stops everything.",
+    ]
+    if no_worker:
+        lines.append("No worker was started: runs wait until you start `hookboard worker`.")
+    if not address.is_loopback(listener) and not settings.PUBLIC_URL.startswith("https"):
+        lines.append("Other machines can connect, without encryption. Put a TLS proxy in front.")
+    return "\n".join(lines)

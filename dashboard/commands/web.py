@@ -1,0 +1,62 @@
+"""`hookboard web`: pages, API and sockets, and the reaper beside them."""
+
+import contextlib
+import functools
+import socket
+from collections.abc import Callable
+
+import uvicorn
+from django.conf import settings
+from django.urls import reverse
+
+from dashboard.asgi import application
+from dashboard.launcher import address
+from dashboard.launcher.lifeline import Lifeline, interrupt_on_signals
+from dashboard.launcher.migration import migrate
+from dashboard.launcher.redis_server import require_redis
+from sessions import reaper
+
+
+class Server(uvicorn.Server):
+    def __init__(self, on_ready: Callable[[], None]) -> None:
+        config = uvicorn.Config(
+            application,
+            lifespan="off",
+            log_config=None,
+            # It would hold sign-in links.
+            access_log=False,
+            server_header=False,
+            ws_max_size=2**20,
+            timeout_graceful_shutdown=3,
+        )
+        super().__init__(config)
+        self._on_ready = on_ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._on_ready()
+
+
+def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | None) -> int:
+    interrupt_on_signals()
+    with contextlib.suppress(KeyboardInterrupt):
+        if listener_fd is None:
+            listener = address.listen(host, port)
+        else:
+            listener = socket.socket(fileno=listener_fd)
+            listener.set_inheritable(False)
+        on_ready: Callable[[], None]
+        if lifeline_fd is None:
+            require_redis(settings.REDIS_URL)
+            migrate()
+            address.record_url(listener)
+            notice = f"Hookboard is at {address.base_url()}. Sign in with `hookboard link`."
+            on_ready = functools.partial(print, notice, flush=True)
+        else:
+            address.record_url(listener)
+            on_ready = Lifeline(lifeline_fd).report_ready
+        settings.ALLOWED_HOSTS += address.host_names(host, listener)
+        reverse("healthz")  # Loads every view now, so that a fault shows at the start.
+        reaper.start()
+        Server(on_ready).run([listener])
+    return 0

@@ -1,0 +1,29 @@
+import re
+import subprocess
+
+import pytest
+
+from tests.support.stack import HOOKBOARD, environment
+
+
+def verdicts(output):
+    return {part: verdict for verdict, part in re.findall(r"^(ok|FIX) +(\w+)", output, re.M)}
+
+
+@pytest.mark.sandbox
+def test_a_running_installation_is_well(stack):
+    parts = ["Database", "Redis", "Workers", "Agent", "Sandbox", "Credentials"]
+    assert verdicts(stack.output("doctor")) == dict.fromkeys(parts, "ok")
+
+
+def test_each_missing_part_comes_with_its_remedy(tmp_path):
+    env = environment(tmp_path / "data")
+    subprocess.run([*HOOKBOARD, "link"], env=env, capture_output=True, check=True)
+    done = subprocess.run(
+        [*HOOKBOARD, "doctor"], env=env, capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, done.stderr) == (1, "")
+    found = verdicts(done.stdout)
+    assert [found[part] for part in ("Redis", "Workers", "Credentials")] == ["FIX"] * 3
+    for remedy in ("REDIS_URL", "hookboard worker", "ANTHROPIC_API_KEY"):
+        assert remedy in done.stdout
