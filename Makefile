@@ -31,7 +31,7 @@ lint: setup
 
 $(INSTALLED): pyproject.toml uv.lock | $(UV)
 	@echo "Installing Hookboard's packages into .venv/"
-	@UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --locked --quiet --python $(PYTHON)
+	@UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --locked --compile-bytecode --quiet --python $(PYTHON)
 	@touch $@
 
 # Debian's Python may lack pip or venv, so either will do.

@@ -9,9 +9,3 @@ class DashboardConfig(AppConfig):
     def ready(self) -> None:
         # Celery's current app is per thread, and views send tasks from any thread.
         celery_app.set_default()
-
-
-class SessionsConfig(AppConfig):
-    default = False
-    name = "sessions"
-    label = "agent_sessions"

@@ -47,7 +47,7 @@ INSTALLED_APPS = [
     "django_htmx",
     "ninja",
     "hooks_registry",
-    "dashboard.apps.SessionsConfig",
+    "sessions",
     "dashboard",
     "dashboard.accounts",
 ]

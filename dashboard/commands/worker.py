@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from celery.worker import state
+from celery.worker.consumer import Consumer
 from django.conf import settings
 
 from dashboard.celery import app
@@ -26,10 +27,15 @@ def run(*, concurrency: int, lifeline_fd: int | None) -> NoReturn:
     else:
         on_ready = Lifeline(lifeline_fd).report_ready
 
+    def consuming(consumer: Consumer) -> None:
+        # A pool thread cannot wake Celery's loop, which would leave a free slot idle for a second.
+        consumer.timer.call_repeatedly(0.1, lambda: None)
+        on_ready()
+
     # Embedded, because Celery's own program answers a signal by waiting for tasks to finish.
     celery = app.WorkController(
         concurrency=concurrency,
-        ready_callback=lambda consumer: on_ready(),
+        ready_callback=consuming,
         without_gossip=True,
         without_heartbeat=True,
         without_mingle=True,
@@ -43,7 +49,8 @@ def run(*, concurrency: int, lifeline_fd: int | None) -> NoReturn:
         consumer.join()
     except KeyboardInterrupt:
         status = 0
-    state.should_stop = 0  # Celery's flag holds an exit status; any number stops it taking tasks.
+    # Celery's flag holds an exit status; any number stops it taking tasks.
+    state.should_stop = 0  # type: ignore[assignment]
     worker.shut_down()
     sys.stdout.flush()
     # An orderly exit would wait for a pool thread that a hook has left hanging.
