@@ -40,7 +40,7 @@ class Guard:
     async def decide(self, call: Call) -> Decision:
         """A final decision, on record. It never allows unless the record was stored."""
         async with self._one_at_a_time:
-            decision = await self._judge(call)
+            decision = await self.foresee(call)
             if decision.verdict != "ask":
                 return await self._conclude(decision)
         decision = await self._put_to_a_person(decision)
@@ -49,17 +49,19 @@ class Guard:
                 decision = await self._recheck(decision)
             return await self._conclude(decision)
 
-    async def _judge(self, call: Call) -> Decision:
+    async def foresee(self, call: Call) -> Decision:
+        """The decision before anyone is asked. Nothing is recorded."""
         call = replace(call, mode=self.mode)
         if self.stopped_by is not None:
             return _after(self.stopped_by, Decision(call, call.tool_input, "deny"))
-        return await judge(self.links, call, self.otherwise)
+        decision = await judge(self.links, call, self.otherwise)
+        unaskable = decision.verdict == "ask" and self.mode == "autonomous"
+        return _unasked(decision) if unaskable else decision
 
     async def _put_to_a_person(self, decision: Decision) -> Decision:
         while decision.verdict == "ask":
-            if self.ask is None or self.mode == "autonomous":
-                reason = f"{decision.reason} Nobody can be asked in this run, so it was denied."
-                return replace(decision, verdict="deny", reason=reason)
+            if self.ask is None:
+                return _unasked(decision)
             try:
                 reply = await self.ask(decision)
                 if reply.answer != "approve" or reply.new_input in (None, decision.call.tool_input):
@@ -75,7 +77,7 @@ class Guard:
         assert reply.new_input is not None
         call = replace(asked.call, tool_input=reply.new_input, again=True, disk=Disk())
         async with self._one_at_a_time:
-            judged = await self._judge(call)
+            judged = await self.foresee(call)
         judged = replace(
             judged,
             first_input=asked.first_input,
@@ -128,6 +130,11 @@ class Guard:
 
 def _questions(decision: Decision) -> set[tuple[str, str]]:
     return {(step.link.name, step.answer.reason) for step in decision.asks}
+
+
+def _unasked(decision: Decision) -> Decision:
+    reason = f"{decision.reason} Nobody can be asked in this run, so it was denied."
+    return replace(decision, verdict="deny", reason=reason)
 
 
 def _after(stop: Decision, decision: Decision) -> Decision:

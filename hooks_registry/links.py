@@ -97,4 +97,4 @@ class Link:
 
 
 def _failure(error: BaseException) -> HookFault:
-    return HookFault(f"failed ({type(error).__name__}: {str(error):.500})")
+    return HookFault(f"failed ({type(error).__name__}: {error!s:.500})")

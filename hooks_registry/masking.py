@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 MIN_SECRET_LENGTH = 6
@@ -14,25 +14,21 @@ _OPENING_LENGTH = 4
 _WRAPS = ("\n", "\r\n", "\\n")
 
 
-@dataclass(frozen=True, slots=True)
 class _Form:
-    name: str
-    pattern: re.Pattern[str]
-    clue: str
-    """In every match once line breaks are gone. Looking for it is far quicker than matching."""
-    openings: frozenset[str]
-    longest: int
+    """One way to write a secret. `parts` holds the spellings of each character in turn."""
 
+    def __init__(self, name: str, parts: list[list[str]], text: str) -> None:
+        self.name = name
+        self._parts = parts
+        # In every match once line breaks are gone, and far quicker to look for than a match.
+        # A leading "n" could be taken for the end of a "\n" and dropped with it.
+        self.clue = max(re.findall("[A-Za-z0-9]+", text), key=len, default="").lstrip("n")
+        self.openings = set(map("".join, itertools.product(*parts[:_OPENING_LENGTH])))
+        self.longest = sum(max(map(len, part)) for part in parts)
 
-def _form(name: str, parts: list[list[str]], clue: str) -> _Form:
-    """`parts` holds the spellings of each character in turn."""
-    pattern = "".join(
-        re.escape(part[0]) if len(part) == 1 else f"(?:{'|'.join(map(re.escape, part))})"
-        for part in parts
-    )
-    openings = frozenset(map("".join, itertools.product(*parts[:_OPENING_LENGTH])))
-    longest = sum(max(map(len, part)) for part in parts)
-    return _Form(name, re.compile(pattern), clue, openings, longest)
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile("".join(f"(?:{'|'.join(map(re.escape, p))})" for p in self._parts))
 
 
 def _spellings(character: str) -> list[str]:
@@ -54,19 +50,14 @@ def _base64_cores(secret: bytes) -> Iterator[str]:
             yield encode(bytes(shift) + secret).decode()[first:last]
 
 
-def _clue(text: str) -> str:
-    # A leading "n" could be taken for the end of a "\n" and dropped with it.
-    return max(re.findall("[A-Za-z0-9]+", text), key=len, default="").lstrip("n")
-
-
 def _forms(name: str, secret: str) -> Iterator[_Form]:
     # Tools number and indent lines, so each long line of a key is a secret of its own.
     lines = (line.strip() for line in secret.splitlines())
     for text in {secret, *(line for line in lines if len(line) >= _MIN_LINE_LENGTH)}:
-        yield _form(name, [_spellings(character) for character in text], _clue(text))
+        yield _Form(name, [_spellings(character) for character in text], text)
     for core in set(_base64_cores(secret.encode())):
         parts = [[*(c + wrap for wrap in _WRAPS), *_spellings(c)] for c in core[:-1]]
-        yield _form(name, [*parts, _spellings(core[-1])], _clue(core))
+        yield _Form(name, [*parts, _spellings(core[-1])], core)
 
 
 class Masker:

@@ -63,8 +63,7 @@ def areas(entries: Iterable[str], workspace: Path, *, forbidding: bool = False) 
     """Entries as areas. Those that forbid are read as widely as they could be meant."""
     found: list[Area] = []
     ignore_case = forbidding and sys.platform == "darwin"
-    for entry in entries:
-        entry = os.path.expanduser(entry)
+    for entry in map(os.path.expanduser, entries):
         fixed, rest = split_glob(entry.removesuffix("/**").rstrip("/") or "/")
         if forbidding and rest and "/" not in entry.rstrip("/"):
             rest = f"**/{rest}"

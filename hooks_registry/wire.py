@@ -104,7 +104,7 @@ def _read_output(output: object, event: str) -> tuple[_Output, _Specific]:
     if not isinstance(output, dict):
         raise HookFault(f"gave a malformed answer ({output!r:.200} where a dict belongs)")
     try:
-        # Through JSON: what is judged is then what the CLI gets, and the hook keeps no handle on it.
+        # Through JSON, so what is judged is what the CLI gets, and the hook cannot change it later.
         plain = json.loads(json.dumps(output, allow_nan=False))
         if "continue" in plain:
             plain["continue_"] = plain.pop("continue")

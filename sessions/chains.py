@@ -1,0 +1,69 @@
+"""A spec's chain: the built-ins as it configures them, then its hooks."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from hooks_registry.builtins.file_scope import file_scope_gate
+from hooks_registry.builtins.plan import plan_gate
+from hooks_registry.builtins.step import step_gate
+from hooks_registry.builtins.subagents import (
+    subagent_foreground_gate,
+    subagent_tools_gate,
+    subagent_type_gate,
+)
+from hooks_registry.definitions import ChainedHook, HookDefinition
+from hooks_registry.errors import Invalid
+from hooks_registry.links import Link
+from hooks_registry.scope import FileScope, areas
+from sessions.spec import SpecDefinition
+
+
+def file_scope(
+    spec: SpecDefinition,
+    workspace: str | Path,
+    protected: Iterable[str | Path] = (),
+    tool_results: str | None = None,
+) -> FileScope:
+    return FileScope.of(
+        workspace,
+        readable=spec.files.readable,
+        writable=spec.files.writable,
+        denied=spec.files.denied,
+        protected=protected,
+        tool_results=tool_results,
+    )
+
+
+def main_tools(spec: SpecDefinition, servers: Collection[str] = ()) -> list[str]:
+    """An MCP server that no list mentions is the main agent's, with all its tools."""
+    listed = [*spec.tools, *(tool for name in spec.subagents for tool in spec.tools_of(name))]
+    unmentioned = [
+        f"mcp__{server}__*"
+        for server in servers
+        if not any(tool.startswith(f"mcp__{server}__") for tool in listed)
+    ]
+    return [*spec.tools, *(["Agent"] if spec.subagents else []), *unmentioned]
+
+
+def built_in_links(
+    spec: SpecDefinition, scope: FileScope, servers: Collection[str] = ()
+) -> list[Link]:
+    """The transcript logger has no link: it records what the others decide."""
+    subagent_tools = {name: spec.tools_of(name) for name in spec.subagents}
+    gates = {
+        "file_scope": file_scope_gate(scope),
+        "plan": plan_gate(areas(spec.plan_files, scope.workspace)),
+        "subagent_type": subagent_type_gate(list(spec.subagents)),
+        "subagent_bash": subagent_tools_gate(main_tools(spec, servers), subagent_tools),
+        "subagent_foreground": subagent_foreground_gate,
+        "step": step_gate,
+    }
+    return [Link(name, gate, builtin=True) for name, gate in gates.items()]
+
+
+def chained_hooks(spec: SpecDefinition, defined: Sequence[HookDefinition]) -> list[ChainedHook]:
+    by_name = {definition.name: definition for definition in defined}
+    for use in spec.hooks:
+        if use.name not in by_name:
+            raise Invalid.field("hooks", f"The spec {spec.name} uses {use.name}, which is no hook.")
+    return [ChainedHook(definition=by_name[use.name], observe=use.observe) for use in spec.hooks]

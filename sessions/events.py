@@ -1,0 +1,134 @@
+"""The entries of a run's transcript. An event is `{"seq", "ts", "type", "data"}` on the wire."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel
+
+from hooks_registry.calls import Verdict
+from hooks_registry.decisions import Source
+from hooks_registry.records import HookNote
+
+
+class EventData(BaseModel):
+    type: ClassVar[str]
+
+
+class StateChanged(EventData):
+    type = "state"
+    state: str
+    reason: str = ""
+
+
+class UserMessage(EventData):
+    type = "user_message"
+    text: str
+    author: str
+
+
+class SessionStarted(EventData):
+    type = "session"
+    model: str
+    tools: list[str]
+    cli_version: str
+
+
+class AgentText(EventData):
+    type = "text"
+    text: str
+    parent_tool_use_id: str | None = None
+    """The Agent call whose subagent this comes from."""
+
+
+class Thinking(AgentText):
+    type = "thinking"
+
+
+class TextDelta(AgentText):
+    """Transient: it has no `seq`. The next `text` event with the same parent replaces them all."""
+
+    type = "text_delta"
+
+
+class ToolCall(EventData):
+    """Comes before or after its decision; join them on `tool_use_id`."""
+
+    type = "tool_call"
+    tool_use_id: str
+    tool_name: str
+    tool_input: dict[str, Any]
+    parent_tool_use_id: str | None = None
+
+
+class Observation(BaseModel):
+    """What an observing hook would have done."""
+
+    hook: str
+    version: int | None
+    verdict: Verdict
+    reason: str
+
+
+class Decided(EventData):
+    """A later decision for the same call, such as the CLI's refusal, supersedes an earlier one."""
+
+    type = "decision"
+    id: int
+    tool_use_id: str | None
+    verdict: Verdict
+    hook: str | None
+    version: int | None
+    reason: str
+    source: Source
+    answered_by: str | None
+    tool_name: str
+    tool_input: dict[str, Any]
+    agent_type: str | None
+    rewritten_by: list[str]
+    observed: list[Observation]
+
+
+class ToolResult(EventData):
+    """What the model was told, for a denied call too."""
+
+    type = "tool_result"
+    tool_use_id: str
+    tool_name: str
+    result: str
+    is_error: bool
+    ran: bool
+    duration_ms: int | None = None
+
+
+class HookActed(HookNote, EventData):
+    type = "hook"
+
+
+class Retry(EventData):
+    type = "retry"
+    attempt: int
+    max_attempts: int
+    delay_ms: int
+    cause: str
+
+
+class Usage(EventData):
+    """The run's totals so far. A scripted run has no cost."""
+
+    type = "usage"
+    cost_usd: float | None
+    input_tokens: int
+    output_tokens: int
+
+
+class Notice(EventData):
+    type = "notice"
+    level: Literal["info", "warning", "error"] = "info"
+    text: str
+
+
+class Unknown(EventData):
+    """A message from the CLI that this release has no use for."""
+
+    type = "cli_message"
+    kind: str
+    content: Any

@@ -1,0 +1,37 @@
+"""The one way an event is added to a run: numbered without gaps, stored, then announced."""
+
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F
+
+from sessions.announcing import announce
+from sessions.events import EventData
+from sessions.models import Event, Run
+
+
+class Superseded(Exception):
+    """The run is no longer as the writer believed, so nothing was written."""
+
+
+def next_seq(run_id: UUID, only_if: dict[str, Any], **changes: Any) -> int:
+    """Takes the next number, and with it the run's row, until the transaction ends."""
+    if not Run.objects.filter(id=run_id, **only_if).update(last_seq=F("last_seq") + 1, **changes):
+        raise Superseded("the run has ended or is being cancelled")
+    return Run.objects.values_list("last_seq", flat=True).get(id=run_id)
+
+
+def store_event(run_id: UUID, seq: int, data: EventData) -> Event:
+    event = Event.objects.create(run_id=run_id, seq=seq, type=data.type, data=data.model_dump())
+    transaction.on_commit(partial(announce, run_id, event.frame()))
+    return event
+
+
+@transaction.atomic
+def append_event(
+    run_id: UUID, data: EventData, only_if: dict[str, Any] | None = None, **changes: Any
+) -> Event:
+    """`data` must be redacted already. `changes` are made to the run in the same step."""
+    return store_event(run_id, next_seq(run_id, only_if or {}, **changes), data)

@@ -1,0 +1,226 @@
+"""From a spec to SDK options in which every tool call takes the chain."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
+
+from claude_agent_sdk import (
+    AgentDefinition,
+    ClaudeAgentOptions,
+    HookMatcher,
+    PermissionResultDeny,
+    ToolPermissionContext,
+)
+from claude_agent_sdk.types import HookEvent
+
+from hooks_registry.calls import Call
+from hooks_registry.decisions import Decision
+from hooks_registry.definitions import ChainedHook, HookDefinition
+from hooks_registry.dispatch import Dispatcher
+from hooks_registry.errors import Invalid
+from hooks_registry.guard import Guard
+from hooks_registry.kind import Surroundings
+from hooks_registry.links import DEFAULT_TIMEOUT, Link
+from hooks_registry.masking import Masker
+from hooks_registry.questions import Asker
+from hooks_registry.scope import FileScope
+from hooks_registry.transcript import Recorder, Transcript
+from hooks_registry.wire import Callback, callback_judge, callback_reactor
+from sessions.chains import built_in_links, chained_hooks, file_scope, main_tools
+from sessions.isolation import credential_values, isolate, temp_root, tool_results_pattern
+from sessions.spec import SpecDefinition
+
+MAX_MESSAGE_BYTES = 128 * 1024 * 1024
+
+# Longer than any question may wait. Each hook in the chain has its own, short timeout.
+_CALLBACK_TIMEOUT = 20 * 24 * 3600
+
+ExtraHooks = Mapping[str, Sequence[Callback | HookMatcher]]
+
+
+@dataclass(frozen=True)
+class SessionConfig:
+    """This machine's side of a session."""
+
+    workspace: str | Path
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """All are masked; Bash gets those that the spec lists."""
+    ask: Asker | None = None
+    """Answers questions. With none, a question is a denial."""
+    hooks: Sequence[HookDefinition | Mapping[str, Any]] = ()
+    """The hooks that the spec names."""
+    protected: Sequence[str | Path] = ()
+    """What the agent may never reach. The run folder always is."""
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Variables for the CLI, over the SDK's own from this process."""
+    record: Recorder | None = None
+    """Stores each record beside the transcript. A call runs only once it has returned."""
+    chain: Sequence[ChainedHook] | None = None
+    """Hooks already chosen and ordered, in place of those that the spec names."""
+
+
+@dataclass
+class BuiltSession:
+    options: ClaudeAgentOptions
+    transcript_path: Path
+    spec: SpecDefinition
+    scope: FileScope
+    dispatcher: Dispatcher
+
+    @property
+    def guard(self) -> Guard:
+        return self.dispatcher.guard
+
+    @property
+    def masker(self) -> Masker:
+        return self.dispatcher.transcript.masker
+
+
+def build_session_options(
+    config: SessionConfig | Mapping[str, Any],
+    run_dir: str | Path,
+    spec: SpecDefinition | Mapping[str, Any],
+    hooks: ExtraHooks | None = None,
+) -> BuiltSession:
+    """`hooks` are plain SDK callbacks or matchers, by event. They come last in the chain."""
+    config = config if isinstance(config, SessionConfig) else SessionConfig(**config)
+    spec = SpecDefinition.parse(spec)
+    if missing := [name for name in spec.secrets if name not in config.secrets]:
+        raise Invalid.field("secrets", f"There is no value for {', '.join(missing)}.")
+    run_dir = Path(run_dir).resolve()
+    run_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    scope = file_scope(
+        spec,
+        config.workspace,
+        [run_dir, temp_root(), *config.protected],
+        tool_results_pattern(run_dir),
+    )
+
+    chain = config.chain
+    if chain is None:
+        chain = chained_hooks(spec, list(map(HookDefinition.parse, config.hooks)))
+    surroundings = Surroundings(scope.workspace, config.secrets)
+    links = [
+        *built_in_links(spec, scope),
+        *(hook.link(surroundings) for hook in chain),
+        *callback_links(hooks or {}),
+    ]
+    masker = Masker(config.secrets)
+    masker.learn(credential_values({**os.environ, **config.env}))
+    transcript = Transcript(run_dir / "transcript.jsonl", masker, config.record)
+    guard = Guard(
+        links, mode=spec.mode, otherwise=spec.otherwise, ask=config.ask, record=transcript.decision
+    )
+
+    isolation = isolate(
+        scope=scope,
+        run_dir=run_dir,
+        sandbox=spec.needs_sandbox,
+        domains=spec.sandbox.domains,
+        bash_env={name: config.secrets[name] for name in spec.secrets},
+        cli_env=config.env,
+        scripted=spec.scripted,
+    )
+    home = isolation.env.get("HOME") or os.path.expanduser("~")
+    dispatcher = Dispatcher(guard, transcript, cwd=str(isolation.cwd), home=home)
+    every_tool = [*main_tools(spec), *(t for name in spec.subagents for t in spec.tools_of(name))]
+    options = ClaudeAgentOptions(
+        tools=[tool for tool in dict.fromkeys(every_tool) if not tool.startswith("mcp__")],
+        system_prompt={
+            "type": "preset",
+            "preset": "claude_code",
+            "append": f"{isolation.guidance}\n\n{spec.system_prompt}".strip(),
+        },
+        agents=_agents(spec),
+        model=spec.model,
+        max_turns=spec.limits.turns,
+        max_budget_usd=None if spec.scripted else spec.limits.budget_usd,
+        hooks=chain_matchers(dispatcher),
+        permission_mode="default",
+        can_use_tool=_refusing(dispatcher, str(isolation.cwd)),
+        # Settings files can run commands, and `@path` in a prompt reads a file with no hook.
+        setting_sources=[],
+        verbatim_prompts=True,
+        strict_mcp_config=True,
+        max_buffer_size=MAX_MESSAGE_BYTES,
+        cwd=isolation.cwd,
+        cli_path=isolation.cli_path,
+        env=isolation.env,
+        settings=json.dumps(isolation.settings),
+        sandbox=isolation.sandbox,
+        disallowed_tools=isolation.disallowed_tools,
+        add_dirs=list(isolation.add_dirs),
+    )
+    return BuiltSession(options, transcript.path, spec, scope, dispatcher)
+
+
+def callback_links(hooks: ExtraHooks) -> Iterable[Link]:
+    for event, entries in hooks.items():
+        if event not in _CHAINED_EVENTS:
+            known = ", ".join(_CHAINED_EVENTS)
+            raise Invalid.field("hooks", f"The chain has no event {event}. It has: {known}.")
+        for entry in entries:
+            matcher = entry if isinstance(entry, HookMatcher) else HookMatcher(hooks=[entry])
+            for callback in matcher.hooks:
+                name = getattr(callback, "__name__", type(callback).__name__)[:64]
+                timeout = matcher.timeout or DEFAULT_TIMEOUT
+                if event == "PreToolUse":
+                    yield Link(name, callback_judge(callback, matcher.matcher), timeout=timeout)
+                else:
+                    reactors = {event: callback_reactor(callback, event, matcher.matcher)}
+                    yield Link(name, reactors=reactors, timeout=timeout)
+
+
+_CHAINED_EVENTS = (
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PostToolBatch",
+    "UserPromptSubmit",
+    "Stop",
+    "SubagentStart",
+    "SubagentStop",
+    "PreCompact",
+    "Notification",
+)
+
+
+def chain_matchers(dispatcher: Dispatcher) -> dict[HookEvent, list[HookMatcher]]:
+    return {
+        cast(HookEvent, event): [
+            HookMatcher(hooks=[callback], timeout=_CALLBACK_TIMEOUT, on_failure="block")
+        ]
+        for event, callback in dispatcher.callbacks().items()
+    }
+
+
+def _agents(spec: SpecDefinition) -> dict[str, AgentDefinition]:
+    return {
+        name: AgentDefinition(
+            description=subagent.description or name,
+            prompt=subagent.prompt or subagent.description or "Do the task that you are given.",
+            tools=spec.tools_of(name),
+            model=subagent.model,
+        )
+        for name, subagent in spec.subagents.items()
+    }
+
+
+def _refusing(dispatcher: Dispatcher, cwd: str) -> Any:
+    """The CLI's own prompt comes only for what it finds risky despite the chain's allow."""
+
+    async def refuse(
+        tool_name: str, tool_input: dict[str, Any], context: ToolPermissionContext
+    ) -> PermissionResultDeny:
+        reason = f"The agent CLI does not permit this call. {context.decision_reason or ''}".strip()
+        guard = dispatcher.guard
+        call = Call(tool_name, tool_input, cwd, guard.mode, context.tool_use_id, context.agent_id)
+        await dispatcher.transcript.decision(
+            Decision(call, tool_input, "deny", reason, source="cli")
+        )
+        return PermissionResultDeny(message=reason)
+
+    return refuse

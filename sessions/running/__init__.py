@@ -1,0 +1,1 @@
+"""One attempt on a worker, from its claim to its ending."""

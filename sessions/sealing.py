@@ -1,0 +1,20 @@
+"""Encryption at rest, with the installation's key."""
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+
+from hooks_registry.errors import HookboardError
+
+
+def seal(text: str) -> str:
+    return Fernet(settings.ENCRYPTION_KEY).encrypt(text.encode()).decode()
+
+
+def unseal(sealed: str) -> str:
+    try:
+        return Fernet(settings.ENCRYPTION_KEY).decrypt(sealed).decode()
+    except InvalidToken:
+        raise HookboardError(
+            "Stored secrets were encrypted with another key. Restore the data folder's "
+            "encryption key, or set HOOKBOARD_ENCRYPTION_KEY to it."
+        ) from None

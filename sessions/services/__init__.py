@@ -1,0 +1,1 @@
+"""What pages, API routes and commands call. Each raises `HookboardError` for people to read."""

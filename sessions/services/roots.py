@@ -1,0 +1,48 @@
+"""The folders under which an admin lets specs work."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from hooks_registry.errors import Invalid
+from sessions.models import WorkspaceRoot
+
+
+def _real_folder(typed: str, field: str) -> Path:
+    path = os.path.expanduser(typed.strip().strip("\"'"))
+    if not os.path.isabs(path):
+        raise Invalid.field(field, "Give the folder's full path, starting with / or ~.")
+    if not os.path.isdir(path):
+        raise Invalid.field(field, f"There is no folder at {path}.")
+    return Path(path).resolve()
+
+
+def add_root(*, path: str, author: Any) -> WorkspaceRoot:
+    real = _real_folder(path, "path")
+    return WorkspaceRoot.objects.get_or_create(path=str(real), defaults={"author": author})[0]
+
+
+def remove_root(*, path: str) -> None:
+    WorkspaceRoot.objects.filter(path=path).delete()
+
+
+def allowed_roots() -> list[Path]:
+    stored = WorkspaceRoot.objects.order_by("path").values_list("path", flat=True)
+    return [*(Path(root).resolve() for root in settings.WORKSPACE_ROOTS), *map(Path, stored)]
+
+
+def allowed_folder(path: str) -> Path:
+    """The real folder that a spec's `workspace.path` names."""
+    field = "workspace.path"
+    real = Path(os.path.realpath(os.path.expanduser(path)))
+    if not any(real.is_relative_to(root) for root in allowed_roots()):
+        raise Invalid.field(
+            field,
+            f"{real} is not under an allowed workspace root. An admin can add one in Settings, "
+            "or list it in HOOKBOARD_WORKSPACE_ROOTS.",
+        )
+    if any(real.is_relative_to(Path(own).resolve()) for own in settings.PROTECTED_PATHS):
+        raise Invalid.field(field, f"{real} is Hookboard's own folder. Choose another.")
+    return _real_folder(str(real), field)

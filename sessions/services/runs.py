@@ -1,0 +1,132 @@
+"""Launching and cancelling runs."""
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+
+from hooks_registry.definitions import ChainedHook
+from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.schema import Name, Schema, Text
+from sessions import presence
+from sessions.endings import cancelled, end_run
+from sessions.events import StateChanged, UserMessage
+from sessions.journal import Superseded, append_event
+from sessions.models import LIVE_STATES, Attempt, Run, Secret, State
+from sessions.queueing import send_attempt
+from sessions.sealing import seal
+from sessions.services.roots import allowed_folder
+from sessions.services.secrets import current_masker
+from sessions.services.specs import get_spec, hooks_named
+from sessions.spec import HookUses, SpecDefinition
+
+NO_CREDENTIALS = (
+    "There are no model credentials. Save an API key in Settings, or set ANTHROPIC_API_KEY (or "
+    "your gateway's or cloud provider's variables) where Hookboard starts."
+)
+
+
+class Launch(Schema):
+    spec: Name
+    prompt: Text = ""
+    """By default, the spec's."""
+    hooks: HookUses = []
+    """Added after the spec's for this run. Their allows are ignored and their rewrites deny."""
+
+
+def get_run(*, run_id: UUID | str) -> Run:
+    with suppress(ValueError, Run.DoesNotExist):
+        return Run.objects.select_related("spec", "author").get(id=UUID(str(run_id)))
+    raise NotFound(f"There is no run {run_id}.")
+
+
+def launch_run(*, launch: Launch, author: Any) -> Run:
+    try:
+        spec = get_spec(name=launch.spec)
+    except NotFound as error:
+        raise Invalid.field("spec", str(error)) from None
+    definition = spec.definition
+    prompt = launch.prompt if launch.prompt.strip() else definition.prompt
+    if not prompt.strip():
+        raise Invalid.field("prompt", "Say what the agent should do.")
+    refuse_unrunnable(definition)
+    folder = definition.workspace.path and allowed_folder(definition.workspace.path)
+
+    with transaction.atomic():
+        run = Run(
+            spec=spec,
+            author=author,
+            prompt=current_masker().text(prompt),
+            mode=definition.mode,
+            scripted=definition.scripted,
+            unsandboxed=definition.unsandboxed,
+            workspace=str(folder or ""),
+            in_place=bool(folder),
+        )
+        save_as_live(run)
+        attempt = Attempt(run=run, number=1, sealed_prompt=seal(prompt))
+        freeze(attempt, definition, launch.hooks)
+        append_event(run.id, UserMessage(text=run.prompt, author=str(author)))
+        append_event(run.id, StateChanged(state=State.QUEUED.value))
+        transaction.on_commit(partial(send_attempt, attempt.pk))
+    return run
+
+
+def refuse_unrunnable(spec: SpecDefinition) -> None:
+    if not spec.scripted and not presence.credentials_available():
+        raise Invalid.field("spec", NO_CREDENTIALS)
+    if spec.needs_sandbox and (problem := presence.sandbox_unavailable()):
+        raise Invalid.field("spec", problem)
+    stored = set(Secret.objects.values_list("name", flat=True))
+    if missing := [name for name in spec.secrets if name not in stored]:
+        raise Invalid.field("spec", f"Save these secrets in Settings first: {', '.join(missing)}.")
+
+
+def save_as_live(run: Run) -> None:
+    """Saves the run, unless another one is working in, above or below its folder."""
+    if run.in_place:
+        folder = Path(run.workspace)
+        for other in Run.objects.filter(in_place=True, state__in=LIVE_STATES):
+            if folder.is_relative_to(other.workspace) or folder in Path(other.workspace).parents:
+                raise Conflict(
+                    f"The run {other.id} is working in {other.workspace}, which takes one run at "
+                    "a time. Wait for it, or cancel it."
+                )
+    try:
+        with transaction.atomic():
+            run.save()
+    except IntegrityError:
+        raise Conflict(f"Another run has just started in {run.workspace}.") from None
+
+
+def freeze(attempt: Attempt, spec: SpecDefinition, added: HookUses) -> None:
+    """Saves the attempt with the spec, and the hooks at their present versions."""
+    uses = [*spec.hooks, *(use for use in added if use not in spec.hooks)]
+    versions = [hook.version for hook in hooks_named(uses)]
+    attempt.spec_body = spec.model_dump(mode="json")
+    attempt.chain_body = [
+        ChainedHook(
+            definition=version.definition,
+            version=version.number,
+            observe=use.observe,
+            tighten_only=use not in spec.hooks,
+        ).model_dump(mode="json")
+        for use, version in zip(uses, versions, strict=True)
+    ]
+    attempt.save()
+    attempt.hook_versions.set(versions)
+
+
+def cancel_run(*, run_id: UUID | str, author: Any) -> Run:
+    """From this moment no further call is allowed. The worker then ends the agent and the run."""
+    run = get_run(run_id=run_id)
+    try:
+        end_run(run.id, cancelled(str(author)), state=State.QUEUED)
+    except Superseded:
+        live = Run.objects.filter(id=run.id, state__in=LIVE_STATES)
+        if not live.update(cancelled_by=str(author)):
+            raise Conflict("This run has already ended.") from None
+    return get_run(run_id=run.id)

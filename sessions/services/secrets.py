@@ -1,0 +1,69 @@
+"""Stored secrets: encrypted at rest, and never given back to a person."""
+
+import os
+from typing import Any
+
+from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.masking import MIN_SECRET_LENGTH, Masker
+from hooks_registry.redaction import storable_text
+from hooks_registry.schema import Schema
+from sessions.isolation import credential_values, model_credentials
+from sessions.models import Secret, Spec
+from sessions.sealing import seal, unseal
+from sessions.spec import API_KEY_SECRET, variable_name
+
+MAX_SECRET_LENGTH = 16_384
+
+
+def put_secret(*, name: str, value: str, author: Any) -> Secret:
+    try:
+        name = variable_name(name.strip())
+    except ValueError as error:
+        raise Invalid.field("name", str(error)) from None
+    # Pasting adds spaces and line ends that no key has.
+    value = value.strip().replace("\r\n", "\n")
+    if not MIN_SECRET_LENGTH <= len(value) <= MAX_SECRET_LENGTH:
+        raise Invalid.field(
+            "value",
+            f"A secret has {MIN_SECRET_LENGTH} to {MAX_SECRET_LENGTH:,} characters. "
+            "Masking a shorter one would hide ordinary text.",
+        )
+    if storable_text(value) != value:
+        raise Invalid.field("value", "This holds a NUL byte or a broken character; remove it.")
+    fields = {"sealed_value": seal(value), "author": author}
+    return Secret.objects.update_or_create(name=name, defaults=fields)[0]
+
+
+def delete_secret(*, name: str) -> None:
+    users = [spec.name for spec in Spec.objects.active() if name in spec.definition.secrets]
+    if users:
+        raise Conflict(f"{name} is used by these specs: {', '.join(users)}. Remove it there first.")
+    if not Secret.objects.filter(name=name).delete()[0]:
+        raise NotFound(f"There is no secret named {name}.")
+
+
+def secret_values() -> dict[str, str]:
+    return {secret.name: unseal(secret.sealed_value) for secret in Secret.objects.all()}
+
+
+def stored_credentials(secrets: dict[str, str]) -> dict[str, str]:
+    """A key saved in Settings wins over the environment's."""
+    return {name: value for name, value in secrets.items() if name == API_KEY_SECRET}
+
+
+def model_environment() -> dict[str, str]:
+    return model_credentials(os.environ) | stored_credentials(secret_values())
+
+
+def current_masker() -> Masker:
+    masker = Masker(secret_values())
+    masker.learn(credential_values(os.environ))
+    return masker
+
+
+def refuse_secret_values(definition: Schema) -> None:
+    """Hooks and specs are stored and shown in clear."""
+    masker = current_masker()
+    for field, value in definition.model_dump(mode="json").items():
+        if masker.value(value) != value:
+            raise Invalid.field(field, "This holds a stored secret's value. Use its name instead.")

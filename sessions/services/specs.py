@@ -1,0 +1,76 @@
+"""Creating, editing and deleting specs."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.models import Hook
+from hooks_registry.services import lock_hook
+from sessions.models import Spec
+from sessions.services.roots import allowed_folder
+from sessions.services.secrets import refuse_secret_values
+from sessions.spec import HookUse, SpecDefinition
+
+
+def get_spec(*, name: str) -> Spec:
+    spec = Spec.objects.active().filter(name=name).first()
+    if spec is None:
+        raise NotFound(f"There is no spec named {name}.")
+    return spec
+
+
+@transaction.atomic
+def create_spec(*, definition: SpecDefinition, author: Any) -> Spec:
+    return _save(Spec(), definition, author)
+
+
+@transaction.atomic
+def update_spec(
+    *, name: str, definition: SpecDefinition, author: Any, based_on: int | None = None
+) -> Spec:
+    """`based_on` is the revision that the author saw. A new name renames the spec."""
+    spec = Spec.objects.select_for_update().get(pk=get_spec(name=name).pk)
+    if based_on not in (None, spec.revision):
+        raise Conflict(f"{spec.author} saved this spec while you were editing.")
+    spec.revision += 1
+    return _save(spec, definition, author)
+
+
+def duplicate_of(*, name: str) -> SpecDefinition:
+    """An unsaved copy under a free name."""
+    taken = set(Spec.objects.active().values_list("name", flat=True))
+    names = (f"{name[:54]}-copy{f'-{n}' if n > 1 else ''}" for n in itertools.count(1))
+    free = next(candidate for candidate in names if candidate not in taken)
+    return get_spec(name=name).definition.model_copy(update={"name": free})
+
+
+def delete_spec(*, name: str) -> None:
+    Spec.objects.filter(pk=get_spec(name=name).pk).update(archived_at=timezone.now())
+
+
+def hooks_named(uses: Sequence[HookUse]) -> list[Hook]:
+    """Held until the transaction ends, so that none is deleted meanwhile."""
+    try:
+        hooks = {name: lock_hook(name=name) for name in sorted(use.name for use in uses)}
+    except NotFound as error:
+        raise Invalid.field("hooks", str(error)) from None
+    return [hooks[use.name] for use in uses]
+
+
+def _save(spec: Spec, definition: SpecDefinition, author: Any) -> Spec:
+    refuse_secret_values(definition)
+    if definition.workspace.path is not None:
+        allowed_folder(definition.workspace.path)
+    hooks = hooks_named(definition.hooks)
+    spec.name, spec.body, spec.author = definition.name, definition.model_dump(mode="json"), author
+    try:
+        with transaction.atomic():
+            spec.save()
+    except IntegrityError:
+        raise Conflict(f"A spec named {definition.name} already exists.") from None
+    spec.hooks.set(hooks)
+    return spec

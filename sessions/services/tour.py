@@ -1,0 +1,53 @@
+"""The first-run tour: a scripted run that needs no key and no sandbox."""
+
+import secrets
+from typing import Any
+
+from django.db import transaction
+
+from hooks_registry.definitions import HookDefinition
+from hooks_registry.models import Hook
+from sessions.models import Run, Secret, Spec
+from sessions.services.hooks import create_hook
+from sessions.services.runs import Launch, launch_run
+from sessions.services.secrets import put_secret
+from sessions.services.specs import create_spec
+from sessions.spec import SpecDefinition
+
+_SECRET = "TOUR_TOKEN"
+_HOOKS: list[dict[str, Any]] = [
+    {"name": "tour-sites", "kind": "domain_allowlist", "config": {"domains": ["docs.example.com"]}},
+    {"name": "tour-audit", "kind": "audit_log"},
+]
+_SPEC = {
+    "description": "The tour. The model is scripted; the CLI, hooks and tools are real.",
+    "prompt": "Show me what Hookboard allows and denies.",
+    "script": "tour",
+    "tools": ["Read", "Write", "Edit", "Glob", "Grep", "WebFetch"],
+    "files": {"writable": ["notes"]},
+    "subagents": {
+        "reviewer": {
+            "description": "Reads the notes and reports on them",
+            "prompt": "Review the files that you are pointed to.",
+            "tools": ["Read", "Glob", "Grep"],
+        }
+    },
+    "hooks": [hook["name"] for hook in _HOOKS],
+}
+
+
+def launch_tour(*, author: Any) -> Run:
+    with transaction.atomic():
+        if not Secret.objects.filter(name=_SECRET).exists():
+            put_secret(name=_SECRET, value=secrets.token_hex(16), author=author)
+        spec = Spec.objects.active().filter(body__script="tour").first() or _create_spec(author)
+    return launch_run(launch=Launch(spec=spec.name, prompt=str(_SPEC["prompt"])), author=author)
+
+
+def _create_spec(author: Any) -> Spec:
+    for hook in _HOOKS:
+        if not Hook.objects.active().filter(name=hook["name"]).exists():
+            create_hook(definition=HookDefinition.parse(hook), author=author)
+    taken = Spec.objects.active().filter(name="tour").exists()
+    name = f"tour-{secrets.token_hex(2)}" if taken else "tour"
+    return create_spec(definition=SpecDefinition.parse({"name": name, **_SPEC}), author=author)

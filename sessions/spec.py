@@ -1,0 +1,191 @@
+"""A spec as files, forms and the API describe it."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+
+from hooks_registry.calls import Mode
+from hooks_registry.chain import Otherwise
+from hooks_registry.hosts import Hosts
+from hooks_registry.schema import Lines, Name, Schema, Text, Words
+from hooks_registry.tools import TOOLS, ToolNames
+from sessions.scripted.script import Step, load_script
+
+API_KEY_SECRET = "ANTHROPIC_API_KEY"
+
+
+def _covered(tools: list[str]) -> list[str]:
+    listed = [tool for tool in tools if tool != "Agent"]
+    for tool in listed:
+        if tool not in TOOLS and not tool.startswith("mcp__"):
+            raise ValueError(
+                f"The gates do not cover {tool}. Choose from {', '.join(TOOLS)} and MCP tools."
+            )
+    return listed
+
+
+def variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
+        raise ValueError(f"{name} is not a variable's name. Use letters, digits and underscores.")
+    return name
+
+
+def _bash_secrets(names: list[str]) -> list[str]:
+    if API_KEY_SECRET in names:
+        raise ValueError(f"{API_KEY_SECRET} is the model's key, which Bash never gets.")
+    return list(map(variable_name, names))
+
+
+Tools = Annotated[ToolNames, AfterValidator(_covered), Field(json_schema_extra={"widget": "tools"})]
+
+
+class Files(Schema):
+    readable: Lines = Field(["."], description="Paths or globs. A dot is the whole workspace.")
+    writable: Lines = Field(["."], description="Never .git or .claude, whatever is listed.")
+    denied: Lines = Field(
+        [], description="Neither read nor written.", examples=[["private.txt", "*.pem"]]
+    )
+
+
+class Subagent(Schema):
+    description: Text = Field("", description="Tells the main agent when to use this subagent.")
+    prompt: Text = Field("", description="The subagent's system prompt.")
+    tools: Tools | None = Field(None, description="By default, those of the main agent.")
+    model: str | None = Field(None, max_length=200, description="By default, the main agent's.")
+
+
+class HookUse(Schema):
+    """Written as the hook's name alone, unless it observes."""
+
+    name: Name
+    observe: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @model_serializer
+    def _to_name(self) -> str | dict[str, Any]:
+        return {"name": self.name, "observe": True} if self.observe else self.name
+
+
+def _once_each(uses: list[HookUse]) -> list[HookUse]:
+    names = [use.name for use in uses]
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"{name} is listed twice.")
+    return uses
+
+
+HookUses = Annotated[list[HookUse], Field(max_length=200), AfterValidator(_once_each)]
+
+
+class Sandbox(Schema):
+    enabled: bool = Field(
+        True,
+        title="Run Bash in the sandbox",
+        description="Without it, the agent could read secrets and approve its own calls.",
+    )
+    domains: Hosts = Field([], title="Hosts that Bash may reach", examples=[["example.com"]])
+
+
+class Workspace(Schema):
+    source: Literal["empty", "in_place"] = "empty"
+    path: str | None = Field(
+        None,
+        title="Folder",
+        max_length=1000,
+        validate_default=True,
+        json_schema_extra={"only_when": {"source": "in_place"}},
+    )
+
+    @field_validator("path")
+    @classmethod
+    def _fits_the_source(cls, path: str | None, info: ValidationInfo) -> str | None:
+        path = (path or "").strip().strip("\"'") or None
+        source = info.data.get("source")
+        if source == "in_place" and not (path and path.startswith(("/", "~"))):
+            raise ValueError("Give the folder's full path, starting with / or ~.")
+        if source == "empty" and path:
+            raise ValueError("An empty workspace has no path. Set source to in_place to use it.")
+        return path
+
+
+class Limits(Schema):
+    turns: int = Field(200, ge=1, le=100_000, description="Model turns in one attempt.")
+    budget_usd: float = Field(5, gt=0, le=100_000, title="Budget (USD)")
+    minutes: float = Field(60, gt=0, le=10_080, description="Waiting for a person does not count.")
+    approval_minutes: float = Field(
+        1440, gt=0, le=10_080, description="A question unanswered this long is denied."
+    )
+
+
+class SpecDefinition(Schema):
+    name: Name
+    description: str = Field("", max_length=500)
+    prompt: Text = Field("", description="Offered at launch, where it can be changed.")
+    system_prompt: Text = Field("", description="Appended to Claude Code's own.")
+    model: str | None = Field(None, max_length=200, description="By default, the CLI's choice.")
+    script: str | list[Step] | None = Field(
+        None, description="A bundled script's name, or steps, played in place of a model."
+    )
+    mode: Mode = "guided"
+    tools: Tools = ["Read", "Write", "Edit", "Glob", "Grep"]
+    files: Files = Files()
+    plan_files: Lines = Field([], description="What may be written in plan mode.")
+    subagents: dict[Name, Subagent] = {}
+    hooks: HookUses = []
+    otherwise: Otherwise = Field("allow", description="For a call that no hook has decided.")
+    secrets: Annotated[Words, AfterValidator(_bash_secrets)] = Field(
+        [], description="Stored secrets that Bash gets as variables."
+    )
+    sandbox: Sandbox = Sandbox()
+    workspace: Workspace = Workspace()
+    limits: Limits = Limits()
+
+    @field_validator("script", mode="before")
+    @classmethod
+    def _playable(cls, script: Any) -> Any:
+        if isinstance(script, str):
+            load_script(script)
+        return script
+
+    @field_validator("subagents")
+    @classmethod
+    def _distinct(cls, subagents: dict[str, Subagent]) -> dict[str, Subagent]:
+        # The CLI matches a subagent's name loosely, so near twins could start one another.
+        if len({re.sub(r"[\W_]", "", name.lower()) for name in subagents}) < len(subagents):
+            raise ValueError("Two subagents' names differ only in case or punctuation.")
+        return subagents
+
+    def tools_of(self, subagent: str) -> list[str]:
+        own = self.subagents[subagent].tools
+        return self.tools if own is None else own
+
+    @property
+    def has_bash(self) -> bool:
+        return "Bash" in self.tools or any("Bash" in self.tools_of(n) for n in self.subagents)
+
+    @property
+    def needs_sandbox(self) -> bool:
+        return self.has_bash and self.sandbox.enabled
+
+    @property
+    def unsandboxed(self) -> bool:
+        return self.has_bash and not self.sandbox.enabled
+
+    @property
+    def scripted(self) -> bool:
+        return self.script is not None
+
+    def steps(self) -> list[Step]:
+        return load_script(self.script) if isinstance(self.script, str) else self.script or []
