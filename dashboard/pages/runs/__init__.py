@@ -1,0 +1,1 @@
+"""The Runs, Run and Denials pages."""
