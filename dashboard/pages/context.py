@@ -1,7 +1,24 @@
+"""What every page's frame shows."""
+
 from typing import Any
 
 from django.http import HttpRequest
 
+# A label, a URL name, and the first path segments of the pages that belong to it.
+_SECTIONS = (
+    ("Runs", "runs", ("", "runs")),
+    ("Denials", "denials", ("denials",)),
+    ("Hooks", "hooks", ("hooks",)),
+    ("Specs", "specs", ("specs",)),
+    ("Settings", "settings", ("settings",)),
+)
+
 
 def navigation(request: HttpRequest) -> dict[str, Any]:
-    return {}
+    segment = request.path_info.strip("/").partition("/")[0]
+    return {
+        "navigation": [
+            {"label": label, "url_name": url_name, "current": segment in segments}
+            for label, url_name, segments in _SECTIONS
+        ]
+    }
