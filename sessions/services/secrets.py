@@ -1,7 +1,10 @@
 """Stored secrets: encrypted at rest, and never given back to a person."""
 
 import os
+from datetime import datetime
 from typing import Any
+
+from django.db.models import Max
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.masking import MIN_SECRET_LENGTH, Masker
@@ -67,3 +70,15 @@ def refuse_secret_values(definition: Schema) -> None:
     for field, value in definition.model_dump(mode="json").items():
         if masker.value(value) != value:
             raise Invalid.field(field, "This holds a stored secret's value. Use its name instead.")
+
+
+class SecretWatch:
+    """Lets a live run mask a secret that was stored after it began."""
+
+    def __init__(self) -> None:
+        self._seen: datetime | None = None
+
+    def changed(self) -> dict[str, str]:
+        latest = Secret.objects.aggregate(latest=Max("updated_at"))["latest"]
+        seen, self._seen = self._seen, latest
+        return {} if latest == seen else secret_values()

@@ -1,0 +1,57 @@
+"""Marks silent runs lost and sends queued ones again. Any number of reapers may run."""
+
+import threading
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from sessions.endings import Ending, end_run
+from sessions.journal import Superseded
+from sessions.models import Run, State, Worker
+from sessions.periodic import repeat
+from sessions.presence import HEARTBEAT, SILENCE, live_workers
+from sessions.queueing import send_attempt
+
+RESEND_AFTER = timedelta(seconds=5)
+_ROUND = timedelta(seconds=2)
+
+
+def start() -> None:
+    repeat(Reaper().round, every=_ROUND, until=threading.Event())
+
+
+class Reaper:
+    def __init__(self) -> None:
+        self._awake_since = self._last_round = timezone.now()
+
+    def round(self) -> None:
+        resend_queued()
+        now = timezone.now()
+        # After a laptop's sleep or a database outage, workers first get a chance to speak.
+        if now - self._last_round > SILENCE / 2:
+            self._awake_since = now
+        self._last_round = now
+        if now - self._awake_since > 2 * HEARTBEAT:
+            reap_silent(now - SILENCE)
+
+
+def reap_silent(since: datetime) -> None:
+    for run in Run.objects.filter(state__in=(State.RUNNING, State.WAITING), heartbeat_at__lt=since):
+        reason = (
+            f"The worker {run.latest_attempt().worker} gave no sign of life for "
+            f"{SILENCE.seconds} seconds. It may have crashed, or lost the database."
+        )
+        with suppress(Superseded):
+            end_run(run.id, Ending(State.LOST, reason), claim=run.claim, heartbeat_at__lt=since)
+    Worker.objects.filter(heartbeat_at__lt=since - timedelta(days=1)).delete()
+
+
+def resend_queued() -> None:
+    """Redis may have lost their tasks. Only as many are sent as there are free slots."""
+    now = timezone.now()
+    due = Run.objects.filter(state=State.QUEUED, heartbeat_at__lt=now - RESEND_AFTER)
+    free = sum(max(0, worker.slots - worker.busy) for worker in live_workers())
+    for run in due.order_by("created_at")[:free]:
+        if due.filter(id=run.id).update(heartbeat_at=now):
+            send_attempt(run.latest_attempt().pk)

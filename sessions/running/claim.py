@@ -1,0 +1,110 @@
+"""A worker's hold on a run. Every write is conditional on it."""
+
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from hooks_registry.records import DecisionRecord
+from hooks_registry.redaction import cut
+from sessions.endings import Ending, end_run
+from sessions.events import Decided, EventData, Observation, StateChanged
+from sessions.journal import Superseded, append_event, next_seq, store_event
+from sessions.models import DENYING, Attempt, ConversationPart, Decision, Run, State
+
+
+@dataclass(frozen=True)
+class Claim:
+    attempt: Attempt
+    token: uuid.UUID
+
+    @classmethod
+    def take(cls, attempt_id: int, worker: str) -> "Claim | None":
+        """None if the attempt was taken or ended before, so a repeated task does nothing."""
+        token, now = uuid.uuid4(), timezone.now()
+        waiting = Attempt.objects.filter(id=attempt_id, started_at=None, ended_at=None)
+        attempt = waiting.select_related("run").first()
+        if attempt is None:
+            return None
+        try:
+            with transaction.atomic():
+                append_event(
+                    attempt.run_id,
+                    StateChanged(state=State.RUNNING.value),
+                    {"state": State.QUEUED},
+                    state=State.RUNNING,
+                    claim=token,
+                    heartbeat_at=now,
+                    started_at=attempt.run.started_at or now,
+                )
+                if not waiting.update(started_at=now, worker=worker):
+                    raise Superseded
+        except Superseded:
+            return None
+        attempt.run.refresh_from_db()
+        return cls(attempt, token)
+
+    @property
+    def run_id(self) -> uuid.UUID:
+        return self.attempt.run_id
+
+    def current(self, *fields: str) -> dict[str, Any]:
+        found = Run.objects.filter(id=self.run_id, claim=self.token).values(*fields).first()
+        if found is None:
+            raise Superseded("this worker no longer holds the run")
+        return dict(found)
+
+    def update(self, **changes: Any) -> None:
+        if not Run.objects.filter(id=self.run_id, claim=self.token).update(**changes):
+            raise Superseded("this worker no longer holds the run")
+
+    def append(self, data: EventData, **changes: Any) -> None:
+        append_event(self.run_id, data, {"claim": self.token}, **changes)
+
+    @transaction.atomic
+    def store_decision(self, record: DecisionRecord) -> None:
+        denied = record.verdict in DENYING
+        seq = next_seq(
+            self.run_id,
+            {"claim": self.token, "cancelled_by": ""},
+            call_count=F("call_count") + int(record.source not in ("cli", "sandbox")),
+            denial_count=F("denial_count") + int(denied),
+        )
+        row = Decision.objects.create(
+            run_id=self.run_id, attempt=self.attempt, seq=seq, **record.model_dump()
+        )
+        store_event(self.run_id, seq, _decided(row.pk, record))
+
+    @transaction.atomic
+    def store_conversation(self, sealed: list[tuple[str, str]]) -> None:
+        self.update(heartbeat_at=timezone.now())
+        ConversationPart.objects.bulk_create(
+            ConversationPart(run_id=self.run_id, subpath=subpath, sealed_entries=entries)
+            for subpath, entries in sealed
+        )
+
+    def end(self, ending: Ending) -> None:
+        end_run(self.run_id, ending, claim=self.token)
+
+
+def _decided(row_id: int, record: DecisionRecord) -> Decided:
+    rewriters = [s.hook for s in record.steps if s.new_input is not None and not s.observe]
+    observed = {
+        step.hook: Observation(
+            hook=step.hook, version=step.version, verdict=step.verdict, reason=step.reason
+        )
+        for step in record.steps
+        if step.observe and step.verdict not in (None, "allow") and step.verdict
+    }
+    shared = {name: getattr(record, name) for name in Decided.model_fields if name in vars(record)}
+    # The row keeps the input whole; a frame stays small enough for any socket client.
+    shared["tool_input"] = cut(record.tool_input)
+    return Decided(
+        id=row_id,
+        rewritten_by=list(dict.fromkeys(rewriters)) if record.first_input is not None else [],
+        observed=list(observed.values()),
+        **shared,
+    )

@@ -1,0 +1,144 @@
+"""The one place where SDK messages become events. All that leaves it is redacted."""
+
+import dataclasses
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import claude_agent_sdk as sdk
+
+from hooks_registry.masking import Masker, StreamMasker
+from hooks_registry.records import DecisionRecord
+from hooks_registry.redaction import cut, redact, redact_result, storable_text, without_images
+from sessions import events
+
+# Progress reports that say nothing which the calls and results do not.
+_CHATTER = {
+    "background_tasks_changed",
+    "command_lifecycle",
+    "commands_changed",
+    "hook_progress",
+    "hook_response",
+    "hook_started",
+    "informational",
+    "notification",
+    "permission_denied",
+    "session_state_changed",
+    "status",
+    "task_notification",
+    "task_progress",
+    "task_started",
+    "task_summary",
+    "task_updated",
+    "thinking_tokens",
+    "vcs_state_changed",
+}
+
+
+class Translator:
+    def __init__(self, masker: Masker) -> None:
+        self._masker = masker
+        self._drafts: dict[str | None, StreamMasker] = {}
+        self._tools: dict[str, str] = {}
+        self._allowed_at: dict[str, float] = {}
+        self._introduced = False
+
+    def decided(self, record: DecisionRecord) -> None:
+        if record.tool_use_id is None:
+            return
+        if record.verdict == "allow":
+            self._allowed_at[record.tool_use_id] = time.monotonic()
+        else:
+            self._allowed_at.pop(record.tool_use_id, None)
+
+    def translate(self, message: sdk.Message) -> Iterator[events.EventData]:
+        match message:
+            case sdk.StreamEvent():
+                yield from self._delta(message)
+            case sdk.AssistantMessage():
+                yield from self._said(message)
+            case sdk.UserMessage(content=list(blocks)):
+                yield from (self._result(b) for b in blocks if isinstance(b, sdk.ToolResultBlock))
+            case sdk.SystemMessage():
+                yield from self._system(message)
+            case sdk.UserMessage() | sdk.ResultMessage():
+                pass
+            case _:
+                yield self._unknown(type(message).__name__, dataclasses.asdict(message))
+
+    def _kept(self, value: Any) -> Any:
+        return cut(redact(value, self._masker))
+
+    def _delta(self, message: sdk.StreamEvent) -> Iterator[events.EventData]:
+        parent = message.parent_tool_use_id
+        if message.event.get("type") == "content_block_start":
+            self._drafts.pop(parent, None)
+        piece = message.event.get("delta", {}).get("text")
+        if piece and (
+            text := self._drafts.setdefault(parent, StreamMasker(self._masker)).feed(piece)
+        ):
+            yield events.TextDelta(text=storable_text(text), parent_tool_use_id=parent)
+
+    def _said(self, message: sdk.AssistantMessage) -> Iterator[events.EventData]:
+        parent = message.parent_tool_use_id
+        for block in message.content:
+            match block:
+                case sdk.TextBlock(text=text) if message.error:
+                    yield events.Notice(level="error", text=self._kept(text))
+                case sdk.TextBlock(text=text):
+                    yield events.AgentText(text=self._kept(text), parent_tool_use_id=parent)
+                case sdk.ThinkingBlock(thinking=text):
+                    if text:
+                        yield events.Thinking(text=self._kept(text), parent_tool_use_id=parent)
+                case sdk.ToolUseBlock():
+                    name = "Agent" if block.name == "Task" else self._kept(block.name)
+                    self._tools[block.id] = name
+                    yield events.ToolCall(
+                        tool_use_id=block.id,
+                        tool_name=name,
+                        tool_input=self._kept(block.input),
+                        parent_tool_use_id=parent,
+                    )
+                case _:
+                    yield self._unknown(type(block).__name__, dataclasses.asdict(block))
+
+    def _result(self, block: sdk.ToolResultBlock) -> events.ToolResult:
+        text = block.content or ""
+        if not isinstance(text, str):
+            text = "\n".join(p.get("text") or json.dumps(without_images(p)) for p in text)
+        allowed_at = self._allowed_at.pop(block.tool_use_id, None)
+        return events.ToolResult(
+            tool_use_id=block.tool_use_id,
+            tool_name=self._tools.pop(block.tool_use_id, ""),
+            result=redact_result(text, self._masker),
+            is_error=bool(block.is_error),
+            ran=allowed_at is not None,
+            duration_ms=allowed_at and round((time.monotonic() - allowed_at) * 1000),
+        )
+
+    def _system(self, message: sdk.SystemMessage) -> Iterator[events.EventData]:
+        data = message.data
+        if message.subtype == "init":
+            if not self._introduced:
+                self._introduced = True
+                yield events.SessionStarted(
+                    model=data.get("model", ""),
+                    tools=["Agent" if tool == "Task" else tool for tool in data.get("tools", [])],
+                    cli_version=data.get("claude_code_version", ""),
+                )
+        elif message.subtype == "api_retry":
+            status, error = data.get("error_status"), str(data.get("error")).replace("_", " ")
+            yield events.Retry(
+                attempt=data.get("attempt", 0),
+                max_attempts=data.get("max_retries", 0),
+                delay_ms=round(data.get("retry_delay_ms", 0)),
+                cause=self._kept(f"HTTP {status}, {error}" if status else "no answer from the API"),
+            )
+        elif message.subtype == "compact_boundary":
+            yield events.Notice(text="The conversation was summarised to fit the model's context.")
+        elif message.subtype not in _CHATTER:
+            yield self._unknown(message.subtype, data)
+
+    def _unknown(self, kind: str, content: Any) -> events.Unknown:
+        return events.Unknown(kind=kind, content=redact_result(content, self._masker))

@@ -1,0 +1,93 @@
+"""The life of a worker process: its runs, its heartbeat, its sweeping and its shutdown."""
+
+import os
+import socket
+import threading
+import time
+from datetime import timedelta
+
+from django.db import connections
+from django.utils import timezone
+
+from sessions import log_masking, reaper
+from sessions.endings import Ending
+from sessions.isolation import has_credentials, sandbox_problem
+from sessions.models import Attempt, Run, State, Worker
+from sessions.periodic import repeat
+from sessions.presence import HEARTBEAT
+from sessions.presence import live_workers as live_workers
+from sessions.running.claim import Claim
+from sessions.running.folders import attempts_folder, sweep
+from sessions.running.runner import Runner
+
+NAME = f"{socket.gethostname()}:{os.getpid()}"
+SHUTDOWN_SECONDS = 8
+_SHUT_DOWN = Ending(State.STOPPED, "The worker was shut down.")
+
+_runners: set[Runner] = set()
+_closing = threading.Event()
+
+
+def start(*, slots: int) -> None:
+    log_masking.install()
+    fields = {
+        "slots": slots,
+        "has_credentials": has_credentials(os.environ),
+        "sandbox_problem": sandbox_problem() or "",
+    }
+
+    def beat() -> None:
+        now = timezone.now()
+        claims = [runner.claim.token for runner in _runners.copy()]
+        Run.objects.filter(state__in=(State.RUNNING, State.WAITING), claim__in=claims).update(
+            heartbeat_at=now
+        )
+        Worker.objects.update_or_create(
+            name=NAME, defaults={**fields, "busy": len(claims), "heartbeat_at": now}
+        )
+
+    def look_around() -> None:
+        sweep_ended_attempts()
+        if fields["sandbox_problem"]:
+            fields["sandbox_problem"] = sandbox_problem() or ""
+
+    beat()
+    repeat(beat, every=HEARTBEAT, until=_closing)
+    repeat(look_around, every=timedelta(seconds=5), until=_closing)
+    reaper.start()
+
+
+def execute(attempt_id: int) -> None:
+    try:
+        claim = None if _closing.is_set() else Claim.take(attempt_id, NAME)
+    finally:
+        connections.close_all()
+    if claim is None:
+        return
+    runner = Runner(claim, NAME)
+    _runners.add(runner)
+    try:
+        if _closing.is_set():
+            runner.asked_to_end = _SHUT_DOWN
+        runner.run()
+    finally:
+        _runners.discard(runner)
+
+
+def sweep_ended_attempts() -> None:
+    """A crash leaves the CLI's files behind, in clear."""
+    folders = {int(path.name): path for path in attempts_folder().glob("[0-9]*")}
+    live = set(Attempt.objects.filter(id__in=folders, ended_at=None).values_list("id", flat=True))
+    for attempt_id in folders.keys() - live:
+        sweep(folders[attempt_id])
+
+
+def shut_down() -> None:
+    """Takes no more runs, and ends the live ones as stopped."""
+    _closing.set()
+    deadline = time.monotonic() + SHUTDOWN_SECONDS
+    while _runners and time.monotonic() < deadline:
+        for runner in _runners.copy():
+            runner.asked_to_end = _SHUT_DOWN
+        time.sleep(0.05)
+    Worker.objects.filter(name=NAME).delete()
