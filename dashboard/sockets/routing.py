@@ -1,3 +1,7 @@
-from typing import Any
+from typing import Any, cast
 
-websocket_urlpatterns: list[Any] = []
+from django.urls import path
+
+from dashboard.sockets.runs import watch_run
+
+websocket_urlpatterns = [path("ws/runs/<uuid:run_id>", cast(Any, watch_run))]

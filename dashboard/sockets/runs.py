@@ -1,0 +1,86 @@
+"""`/ws/runs/{id}?after=N`: a run's events. With `view=page`, the run page's HTML for them."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncIterator
+from itertools import groupby
+
+from channels.db import database_sync_to_async
+from django.http import QueryDict
+
+from dashboard.admission import Receive, Scope, Send, refuse
+from dashboard.rendering.entries import card_id
+from dashboard.rendering.live import PageUpdates
+from dashboard.sockets.feed import Feed
+from sessions.events import TextDelta
+from sessions.models import Run
+
+STALL_SECONDS = 15.0
+"""A watcher that takes nothing for this long is dropped. It can come back with `after`."""
+
+_PAGE_PAUSE_SECONDS = 0.05
+
+
+async def _event_frames(feed: Feed) -> AsyncIterator[str]:
+    async for batch in feed.batches():
+        for frame in batch:
+            yield frame.text
+
+
+async def _page_frames(feed: Feed) -> AsyncIterator[str]:
+    render = database_sync_to_async(PageUpdates(feed.run_id).frame, thread_sensitive=False)
+    after = feed.after
+    async for batch in feed.batches():
+        if not batch:
+            # Tells the page that the socket lives, and why a queued run still waits.
+            yield json.dumps(await render((after, after)))
+        for is_transient, frames in groupby(batch, lambda frame: frame.seq is None):
+            if not is_transient:
+                span = (after, after + len(list(frames)))
+                after = span[1]
+                yield json.dumps(await render(span))
+                continue
+            for transient in (json.loads(frame.text) for frame in frames):
+                if transient["type"] == TextDelta.type:
+                    parent = transient["data"].get("parent_tool_use_id")
+                    card = parent and card_id(parent, 0)
+                    text = transient["data"]["text"]
+                    yield json.dumps({"type": "draft", "card": card, "text": text})
+        # Lets a busy run's events gather, to be rendered together.
+        await asyncio.sleep(_PAGE_PAUSE_SECONDS)
+
+
+async def _send_all(frames: AsyncIterator[str], send: Send) -> None:
+    async for text in frames:
+        try:
+            async with asyncio.timeout(STALL_SECONDS):
+                await send({"type": "websocket.send", "text": text})
+        except OSError:  # Gone, or stalled: TimeoutError is one too.
+            return
+
+
+async def _until_closed(receive: Receive) -> None:
+    while (await receive())["type"] != "websocket.disconnect":
+        pass
+
+
+async def watch_run(scope: Scope, receive: Receive, send: Send) -> None:
+    await receive()
+    run_id = scope["url_route"]["kwargs"]["run_id"]
+    query = QueryDict(scope.get("query_string", b""))
+    after = query.get("after") or "0"
+    if not re.fullmatch(r"[0-9]{1,18}", after):
+        return await refuse(scope, send, 422, "after must be an event's number, or 0.")
+    if not await database_sync_to_async(Run.objects.filter(id=run_id).exists)():
+        return await refuse(scope, send, 404, "There is no such run.")
+
+    feed = Feed(run_id, int(after))
+    frames = _page_frames(feed) if query.get("view") == "page" else _event_frames(feed)
+    async with feed.subscribed(), asyncio.TaskGroup() as group:
+        await send({"type": "websocket.accept"})
+        sending = group.create_task(_send_all(frames, send))
+        closing = group.create_task(_until_closed(receive))
+        sending.add_done_callback(lambda _: closing.cancel())
+        closing.add_done_callback(lambda _: sending.cancel())
+    return None
