@@ -20,6 +20,8 @@ class Folders:
         self.inventory = self.run_dir / "inventory.json"
         # Not under run_dir: it holds unix sockets, whose paths are limited to about 100 bytes.
         self.temp = temp_root() / self.id
+        # The CLI does not quote its shell's path, so the launcher copies it to a plain one.
+        self.shell = self.temp / "bin" / "bash"
 
     def create(self) -> None:
         for folder in (self.config, self.cli_home, self.bash_home, self.scripts):

@@ -21,25 +21,19 @@ def sandbox_patterns(areas: Iterable[Area]) -> list[str]:
 
 def search_rules(scope: FileScope) -> list[str]:
     """Deny rules, which make Grep and Glob leave files out of a search over their folder."""
-    searched = [area.root for area in (*scope.readable, *scope.writable)]
-    protected = [
-        Area(str(folder))
-        for folder in scope.protected
-        if any(map(folder.is_relative_to, searched)) and not scope.workspace.is_relative_to(folder)
-    ]
     return [
         f"Read(/{_join(_gitignore_path(area.root), glob)})"
-        for area in (*scope.denied, *protected)
+        for area in scope.denied
         for glob in _globs(area)
     ]
 
 
 def git_ignores(scope: FileScope) -> list[str]:
-    """The denied areas, relative to the workspace: git cannot add what is mounted over them."""
+    """What is closed, relative to the workspace: git cannot add what is mounted over them."""
     return [
         _join(_gitignore_path("/" / Path(area.root).relative_to(scope.workspace)), glob)
-        for area in scope.denied
-        if Path(area.root).is_relative_to(scope.workspace)
+        for area in (*scope.denied, *(Area(str(folder)) for folder in scope.protected))
+        if scope.workspace in Path(area.pattern).parents
         for glob in _globs(area)
     ]
 

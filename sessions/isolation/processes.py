@@ -44,7 +44,13 @@ def write_launcher(folders: Folders, names: Iterable[str]) -> Path:
     """A `cli_path` that passes on only the variables in `names`: the SDK can only add to them."""
     kept = " ".join(sorted({*names, *SET_BY_THE_SDK}))
     command = [sys.executable, "-I", "-S", supervisor.__file__, folders.temp, kept, find_cli()]
-    return write_script(folders.scripts / "claude", f'exec {shlex.join(map(str, command))} "$@"')
+    return write_script(
+        folders.scripts / "claude",
+        "set -e",
+        shlex.join(["mkdir", "-p", str(folders.shell.parent)]),
+        shlex.join(["cp", str(folders.scripts / "bash"), str(folders.shell)]),
+        f'exec {shlex.join(map(str, command))} "$@"',
+    )
 
 
 def end_agent(run_dir: Path) -> None:

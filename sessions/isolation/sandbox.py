@@ -28,7 +28,8 @@ def sandbox_settings(
     programs = toolchain_folders(os.environ)
     programs += [Path(env[name]).resolve() for name in CA_BUNDLES if name in env]
     opened = [path for path in programs if is_under(path, closed) and not is_closed(scope, path)]
-    opened += [*reach.readable, folders.scripts]
+    # The temp folder holds the shell and the socket of the sandbox's proxy.
+    opened += [*reach.readable, folders.temp]
     if reach.reads_workspace:
         opened.append(scope.workspace)
     writable = [*reach.writable, folders.bash_home]

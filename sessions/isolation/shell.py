@@ -33,8 +33,8 @@ def prepare_shell(
     for name, value in variables.items():
         if not VARIABLE_NAME.fullmatch(name) or "\0" in value:
             raise ValueError(f"{name!r} cannot be a shell variable: check its name and value.")
-    bash = shutil.which("bash", path=os.defpath) or shutil.which("bash") or "bash"
-    shell = write_script(
+    bash = _program("bash")
+    write_script(
         folders.scripts / "bash",
         # The CLI starts this again inside the shell that it started.
         f'[ -z "${PREPARED}" ] || exec {shlex.quote(bash)} "$@"',
@@ -58,7 +58,7 @@ def prepare_shell(
         f"unset {' '.join(carriers.values())}",
     )
     return {
-        "CLAUDE_CODE_SHELL": str(shell),
+        "CLAUDE_CODE_SHELL": str(folders.shell),
         "CLAUDE_ENV_FILE": str(setup),
         **{carrier: variables[name] for name, carrier in carriers.items()},
     }
@@ -68,13 +68,16 @@ def workspace_confinement(reach: Reach) -> list[str]:
     """A second bubblewrap, inside the CLI's, which always opens the whole working folder."""
     workspace = str(reach.workspace)
     command = [
-        shutil.which("bwrap") or "bwrap",
+        _program("bwrap"),
         "--unshare-user",
         "--die-with-parent",
         "--dev-bind",
         "/",
         "/",
     ]
+    # Under root, bubblewrap keeps every capability, and with them the power to undo these mounts.
+    # The CLI's seccomp step needs the one added back, to map root into its own namespace.
+    command += ["--cap-drop", "ALL", *(["--cap-add", "CAP_SETFCAP"] if os.getuid() == 0 else [])]
     if reach.reads_workspace:
         command += ["--ro-bind", workspace, workspace]
     else:
@@ -84,6 +87,11 @@ def workspace_confinement(reach: Reach) -> list[str]:
     for path in reach.in_workspace(reach.writable):
         command += ["--bind-try", str(path), str(path)]
     return [*command, "--remount-ro", workspace, "--"]
+
+
+def _program(name: str) -> str:
+    # The system's own first: PATH may lead into the workspace.
+    return shutil.which(name, path=os.defpath) or shutil.which(name) or name
 
 
 def prepare_git(folders: Folders, *, ignored: Iterable[str]) -> None:

@@ -97,7 +97,6 @@ def main(temp: str, names: str, *command: str) -> int:
     for number in (*ENDING_SIGNALS, signal.SIGCHLD):
         signal.signal(number, lambda *_: None)
 
-    os.makedirs(temp, mode=0o700, exist_ok=True)
     cli = start(list(command), names.split())
     statuses: dict[int, int] = {}
     # Polled, since a parent-death signal fires when the thread that started this process ends.
@@ -106,7 +105,7 @@ def main(temp: str, names: str, *command: str) -> int:
         if ready and set(os.read(signals, 256)) & set(ENDING_SIGNALS):
             break
     end_all(cli, statuses)
-    os.waitpid(os.posix_spawn("/bin/rm", ["rm", "-rf", "--", temp], {}), 0)
+    os.waitpid(os.posix_spawnp("rm", ["rm", "-rf", "--", temp], {}), 0)
     code = os.waitstatus_to_exitcode(statuses[cli])
     return code if code >= 0 else 128 - code
 

@@ -17,6 +17,7 @@ class Conversation:
     steps: list[Step]
     values: Mapping[str, str]
     tries: Counter[int] = field(default_factory=Counter)
+    has_tools: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,13 @@ class Conversations:
 
     def reply(self, request: wire.Json) -> Reply:
         model = request.get("model", "scripted")
-        if is_side_request(request):
-            return Reply(wire.message(model=model, text=SIDE_ANSWER, calls=[]))
         with self._lock:
-            return self._play(self._find(wire.opening(request)), wire.position(request), model)
+            conversation = self._find(wire.opening(request))
+            # An agent that has tools sends them, except when the CLI asks for its own ends.
+            if conversation.has_tools and not request.get("tools"):
+                return Reply(wire.message(model=model, text=SIDE_ANSWER, calls=[]))
+            conversation.has_tools = bool(request.get("tools"))
+            return self._play(conversation, wire.position(request), model)
 
     def _find(self, opening: list[str]) -> Conversation:
         # A subagent's prompt arrives whole, so a person's prompt that quotes it is not mistaken.
@@ -68,8 +72,3 @@ class Conversations:
         if fault and fault.times is not None and conversation.tries[due] > fault.times:
             fault = None
         return Reply(wire.message(model=model, text=text, calls=calls), step.pace, fault)
-
-
-def is_side_request(request: wire.Json) -> bool:
-    """Whether the CLI asks for its own ends, such as summing up a fetched page."""
-    return not request.get("tools")

@@ -12,7 +12,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from sessions.scripted import wire
-from sessions.scripted.conversations import Conversation, Conversations, Reply, is_side_request
+from sessions.scripted.conversations import Conversation, Conversations, Reply
 from sessions.scripted.script import Step, parse_steps
 
 Steps = Iterable[Step | Mapping[str, Any]]
@@ -93,11 +93,7 @@ class ScriptedModel:
     def _requests_with(self, prompt: str | None) -> list[wire.Json]:
         if prompt is None:
             return self.requests
-        return [
-            request
-            for request in self.requests
-            if not is_side_request(request) and prompt in "\n".join(wire.opening(request))
-        ]
+        return [request for request in self.requests if prompt in "\n".join(wire.opening(request))]
 
 
 class _Server(socketserver.ThreadingTCPServer):
