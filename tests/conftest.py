@@ -1,5 +1,4 @@
 import functools
-import pkgutil
 import shutil
 import subprocess
 import time
@@ -11,6 +10,7 @@ from django.test import Client
 from dashboard.accounts.services import create_token, first_admin
 from dashboard.installation import private_redis_socket
 from dashboard.launcher.redis_server import redis_problem, server_command
+from sessions.isolation import sandbox_problem
 
 pytest_plugins = ["tests.support.stack", "tests.support.browser"]
 
@@ -19,7 +19,7 @@ pytest_plugins = ["tests.support.stack", "tests.support.browser"]
 def missing(marker):
     """Why tests with this marker cannot run on this machine, or None."""
     if marker == "sandbox":
-        return pkgutil.resolve_name("sessions.isolation:sandbox_problem")()
+        return sandbox_problem()
     return None if shutil.which("chromium") else "No chromium on PATH."
 
 

@@ -1,5 +1,6 @@
 """`hookboard doctor`: try each part, and say how to mend it."""
 
+import os
 import subprocess
 from collections.abc import Callable
 from importlib.resources import files
@@ -28,9 +29,8 @@ def _database() -> str:
     return f"{connection.display_name}, {connection.settings_dict['NAME']}"
 
 
-def _need_database() -> None:
-    if database_problem() or not is_migrated():
-        raise Fault("Not checked: mend the database first.")
+def _has_tables() -> bool:
+    return not database_problem() and is_migrated()
 
 
 def _redis() -> str:
@@ -40,15 +40,18 @@ def _redis() -> str:
 
 
 def _workers() -> str:
-    _need_database()
-    if not (count := len(live_workers())):
+    if not (count := len(live_workers()) if _has_tables() else 0):
         raise Fault("None is running, so runs wait. Start `hookboard up` or `hookboard worker`.")
     return f"{count} running"
 
 
 def _credentials() -> str:
-    _need_database()
-    if not has_credentials(model_environment()):
+    found = has_credentials(os.environ)
+    if _has_tables():
+        # A worker may have been started from a shell with more variables than this one.
+        on_a_worker = any(worker.has_credentials for worker in live_workers())
+        found = has_credentials(model_environment()) or on_a_worker
+    if not found:
         raise Fault(
             "None found, so only scripted runs work. Add an API key in Settings, "
             "or set ANTHROPIC_API_KEY before starting Hookboard."

@@ -66,7 +66,7 @@ def test_calls_saved_on_windows_are_read(start):
     [
         ({"file": "absent.yaml"}, b"", "absent.yaml"),
         ({"spec": "absent"}, b"", "absent"),
-        ({}, b"not json\n", "1"),
+        ({}, b"not json\n", "Line 1"),
         ({}, b"\xff\xfe{\x00", "utf-8"),
     ],
 )

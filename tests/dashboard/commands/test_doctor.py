@@ -18,12 +18,11 @@ def test_a_running_installation_is_well(stack):
 
 def test_each_missing_part_comes_with_its_remedy(tmp_path):
     env = environment(tmp_path / "data")
-    subprocess.run([*HOOKBOARD, "link"], env=env, capture_output=True, check=True)
     done = subprocess.run(
         [*HOOKBOARD, "doctor"], env=env, capture_output=True, text=True, check=False
     )
     assert (done.returncode, done.stderr) == (1, "")
     found = verdicts(done.stdout)
-    assert [found[part] for part in ("Redis", "Workers", "Credentials")] == ["FIX"] * 3
+    assert [found[part] for part in ("Database", "Redis", "Workers", "Credentials")] == ["FIX"] * 4
     for remedy in ("REDIS_URL", "hookboard worker", "ANTHROPIC_API_KEY"):
         assert remedy in done.stdout
