@@ -1,0 +1,47 @@
+"""One shape for every refusal, and the one handler that gives it."""
+
+import logging
+
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.http import HttpRequest, JsonResponse
+from ninja.errors import HttpError
+from pydantic import BaseModel, Field
+
+from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
+from sessions.services.secrets import current_masker
+
+logger = logging.getLogger(__name__)
+
+_STATUSES = {NotFound: 404, Conflict: 409, RequestDataTooBig: 413, SuspiciousOperation: 400}
+
+
+class Problem(BaseModel):
+    field: str = Field(examples=["config.domains"])
+    message: str
+
+
+class Error(BaseModel):
+    detail: str
+    errors: list[Problem] = Field([], description="With status 422, each wrong field.")
+
+
+def refusal(status: int, detail: str, errors: list[Problem] | None = None) -> JsonResponse:
+    error = Error(detail=detail, errors=errors or []).model_dump(exclude_defaults=True)
+    # A message may quote the input, and the input may be a secret pasted in the wrong place.
+    return JsonResponse(current_masker().value(error), status=status)
+
+
+def handle(request: HttpRequest, error: object) -> JsonResponse:
+    if isinstance(error, HttpError) and error.__cause__:
+        error = error.__cause__  # django-ninja wraps whatever the body's parser raises.
+    if isinstance(error, Invalid):
+        problems = [
+            Problem(field=".".join(map(str, where)), message=what)
+            for where, what in error.problems.items()
+        ]
+        return refusal(422, str(error), problems)
+    if isinstance(error, HookboardError | SuspiciousOperation):
+        statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+        return refusal(next(statuses, 422), str(error))
+    logger.exception("%s %r failed", request.method, request.path)
+    return JsonResponse({"detail": "Hookboard failed. The server's log says why."}, status=500)

@@ -1,0 +1,75 @@
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Query, Router, Status
+from pydantic import Field, ValidationInfo, model_validator
+
+from dashboard.api.inputs import PlainText, named_by_path, refuse_other_name
+from dashboard.api.paging import Page, Paging
+from hooks_registry import services as registry
+from hooks_registry.definitions import HookDefinition
+from hooks_registry.models import Hook
+from sessions.services import hooks
+
+router = Router(tags=["Hooks"])
+
+
+class HookBody(HookDefinition):
+    version: int | None = Field(None, description="In a PUT: refuse if it is no longer current.")
+    author: str | None = Field(None, description="Ignored.")
+    updated_at: datetime | None = Field(None, description="Ignored.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named(cls, body: Any, info: ValidationInfo) -> Any:
+        return named_by_path(body, info)
+
+    def definition(self) -> HookDefinition:
+        return HookDefinition.parse(self.model_dump(include=set(HookDefinition.model_fields)))
+
+
+class StoredHook(HookDefinition):
+    version: int
+    author: str
+    updated_at: datetime
+
+    @classmethod
+    def of(cls, hook: Hook) -> "StoredHook":
+        now = hook.version
+        return cls(
+            **now.body, version=now.number, author=str(now.author), updated_at=now.created_at
+        )
+
+
+@router.get("/hooks", response=Page[StoredHook])
+def list_hooks(request: HttpRequest, query: Query[Paging]) -> Any:
+    return query.rows(Hook.objects.active(), ["name"], StoredHook.of)
+
+
+@router.post("/hooks", response={201: StoredHook})
+def create_hook(request: HttpRequest, body: HookBody) -> StoredHook:
+    return StoredHook.of(hooks.create_hook(definition=body.definition(), author=request.user))
+
+
+@router.get("/hooks/{name}", response=StoredHook)
+def get_hook(request: HttpRequest, name: PlainText) -> StoredHook:
+    return StoredHook.of(registry.get_hook(name=name))
+
+
+@router.put("/hooks/{name}", response={200: StoredHook, 201: StoredHook})
+def put_hook(request: HttpRequest, name: PlainText, body: HookBody) -> Any:
+    """Saves a new version, or creates the hook. The body may leave out `name`."""
+    if not Hook.objects.active().filter(name=name).exists():
+        refuse_other_name(in_path=name, in_body=body.name)
+        return Status(201, create_hook(request, body))
+    hook = hooks.update_hook(
+        name=name, definition=body.definition(), author=request.user, based_on=body.version
+    )
+    return StoredHook.of(hook)
+
+
+@router.delete("/hooks/{name}", response={204: None})
+def delete_hook(request: HttpRequest, name: PlainText) -> None:
+    """Refused while a spec uses the hook."""
+    hooks.delete_hook(name=name)

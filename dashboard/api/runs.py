@@ -1,0 +1,126 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from dashboard.api.paging import Page, Paging
+from hooks_registry.builtins import BUILT_INS
+from hooks_registry.definitions import ChainedHook
+from sessions import presence
+from sessions.models import Run, State
+from sessions.services import runs, tour
+
+router = Router(tags=["Runs"])
+
+
+class RunFilter(Paging):
+    state: list[State] = Field([], description="Repeat it for any of several states.")
+    spec: str = Field("", description="A spec's name.")
+    scripted: bool | None = None
+    denied: bool | None = Field(None, description="Whether any call was denied.")
+    q: str = Field("", max_length=1000, description="Text in the prompt.")
+
+
+class RunSummary(BaseModel):
+    id: UUID
+    state: State
+    error: str | None = Field(description="Why the run ended as it did, unless it succeeded.")
+    spec: str
+    author: str
+    prompt: str
+    mode: str
+    scripted: bool
+    unsandboxed: bool
+    workspace: str | None = Field(description="The folder's real path, once it is known.")
+    call_count: int
+    denial_count: int
+    last_seq: int
+    cost_usd: float | None = Field(description="Null for a scripted run.")
+    input_tokens: int
+    output_tokens: int
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+
+    @classmethod
+    def of(cls, run: Run) -> "RunSummary":
+        fields = {name: getattr(run, name) for name in cls.model_fields}
+        fields.update(spec=run.spec.name, author=str(run.author))
+        fields.update(error=run.error or None, workspace=run.workspace or None)
+        return cls(**fields)
+
+
+class ChainEntry(BaseModel):
+    name: str
+    builtin: bool = False
+    kind: str | None = None
+    version: int | None = None
+    config: dict[str, Any] | None = None
+    observe: bool = False
+    tighten_only: bool = Field(default=False, description="Whether it was added at launch.")
+
+    @classmethod
+    def of(cls, hook: ChainedHook) -> "ChainEntry":
+        use = hook.model_dump(exclude={"definition"})
+        return cls(**hook.definition.model_dump(exclude={"description"}), **use)
+
+
+class RunDetail(RunSummary):
+    queued_reason: str | None
+    chain: list[ChainEntry] = Field(description="As frozen at launch, in order.")
+    frozen_spec: dict[str, Any]
+
+
+def _detail(run: Run) -> RunDetail:
+    run.refresh_from_db()  # Appending an event changes the row, not the instance.
+    attempt = run.latest_attempt()
+    built_ins = [ChainEntry(name=built_in.name, builtin=True) for built_in in BUILT_INS]
+    return RunDetail(
+        **dict(RunSummary.of(run)),
+        queued_reason=presence.why_queued() if run.state == State.QUEUED else None,
+        chain=[*built_ins, *map(ChainEntry.of, attempt.chain)],
+        frozen_spec=attempt.spec_body,
+    )
+
+
+@router.get("/runs", response=Page[RunSummary])
+def list_runs(request: HttpRequest, query: Query[RunFilter]) -> Any:
+    """Newest first."""
+    found = Run.objects.select_related("spec", "author").defer("spec__body")
+    if query.state:
+        found = found.filter(state__in=query.state)
+    if query.spec:
+        found = found.filter(spec__name=query.spec)
+    if query.scripted is not None:
+        found = found.filter(scripted=query.scripted)
+    if query.denied is not None:
+        found = found.exclude(denial_count=0) if query.denied else found.filter(denial_count=0)
+    if query.q:
+        found = found.filter(prompt__icontains=query.q)
+    return query.rows(found, ["-created_at", "-id"], RunSummary.of)
+
+
+@router.post("/runs", response={201: RunDetail})
+def launch_run(request: HttpRequest, body: runs.Launch) -> RunDetail:
+    """`hooks` come after the spec's and only tighten: allows are ignored and rewrites deny."""
+    return _detail(runs.launch_run(launch=body, author=request.user))
+
+
+@router.post("/tour", response={201: RunDetail})
+def launch_tour(request: HttpRequest) -> RunDetail:
+    """A scripted run that needs no key and no sandbox."""
+    return _detail(tour.launch_tour(author=request.user))
+
+
+@router.get("/runs/{run_id}", response=RunDetail)
+def get_run(request: HttpRequest, run_id: str) -> RunDetail:
+    return _detail(runs.get_run(run_id=run_id))
+
+
+@router.post("/runs/{run_id}/cancel", response=RunDetail)
+def cancel_run(request: HttpRequest, run_id: str) -> RunDetail:
+    """No call is allowed from now on. The state is `cancelled` once the agent has ended."""
+    return _detail(runs.cancel_run(run_id=run_id, author=request.user))
