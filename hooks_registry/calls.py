@@ -1,5 +1,6 @@
 """What hooks judge, and what they can answer."""
 
+import json
 import os
 import unicodedata
 from collections.abc import Awaitable, Callable, Mapping
@@ -16,6 +17,13 @@ ToolInput = dict[str, Any]
 _TRIMMED = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
+
+
+def same_input(one: ToolInput | None, other: ToolInput | None) -> bool:
+    """As JSON tells them apart: to Python, 1 equals true."""
+    if one is other or one != other:
+        return one is other
+    return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hooks_registry.calls import Answer, Call, ToolInput, Verdict
+from hooks_registry.calls import Answer, Call, ToolInput, Verdict, same_input
 from hooks_registry.links import Link
 
 Source = Literal["hook", "otherwise", "person", "expiry", "cli", "sandbox"]
@@ -35,6 +35,10 @@ class Decision:
     """The steps whose question stands."""
     end_turn: bool = False
     context: str = ""
+
+    @property
+    def rewritten(self) -> bool:
+        return not same_input(self.call.tool_input, self.first_input)
 
     def summary(self) -> dict[str, Any]:
         return {

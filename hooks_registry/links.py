@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from hooks_registry.calls import PASS, Answer, Call, Judge, Reaction, Reactor, deny
+from hooks_registry.calls import PASS, Answer, Call, Judge, Reaction, Reactor, deny, same_input
 
 DEFAULT_TIMEOUT = 60.0
 
@@ -39,7 +39,7 @@ class Link:
         except HookFault as fault:
             reason = f"The hook {self.name} {fault}, so the call was not run."
             return Answer("deny", reason, fault=True)
-        if answer.new_input == call.tool_input:
+        if same_input(answer.new_input, call.tool_input):
             answer = replace(answer, new_input=None)
         return self._tightened(answer) if self.tighten_only else answer
 

@@ -65,7 +65,7 @@ class DecisionRecord(BaseModel):
     @classmethod
     def of(cls, decision: Decision, masker: Masker) -> "DecisionRecord":
         call = decision.call
-        first = None if decision.first_input == call.tool_input else decision.first_input
+        first = decision.first_input if decision.rewritten else None
         inputs = redact([call.tool_input, first], masker)
         return cls(
             verdict=decision.verdict,

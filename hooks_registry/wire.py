@@ -62,7 +62,7 @@ def write_decision(decision: Decision, *, approve: bool) -> dict[str, Any]:
         specific |= {"permissionDecision": "deny", "permissionDecisionReason": decision.reason}
     elif approve:
         specific["permissionDecision"] = "allow"
-    if decision.verdict == "allow" and decision.call.tool_input != decision.first_input:
+    if decision.verdict == "allow" and decision.rewritten:
         specific["updatedInput"] = decision.call.tool_input
     if decision.context:
         specific["additionalContext"] = decision.context

@@ -69,7 +69,7 @@ class _Loader(yaml.SafeLoader):
                 pending += [value for _, value in here.value]
             elif isinstance(here, yaml.SequenceNode):
                 pending += here.value
-        return super().construct_document(node)  # type: ignore[no-untyped-call]
+        return super().construct_document(node)
 
 
 def load_data(content: bytes, name: str) -> Any:

@@ -110,7 +110,7 @@ class Run(models.Model):
 
     @property
     def duration(self) -> timedelta | None:
-        return self.started_at and (self.ended_at or timezone.now()) - self.started_at
+        return (self.ended_at or timezone.now()) - self.started_at if self.started_at else None
 
     def latest_attempt(self) -> "Attempt":
         return self.attempts.latest("number")

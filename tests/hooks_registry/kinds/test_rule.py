@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+import pytest
+
+from hooks_registry.errors import Invalid
+from tests.support.chain import call, decide, hook
+
+
+def matches(workspace, field, op, value, given):
+    rule = hook("rule", workspace, match=[{"field": field, "op": op, "value": value}])
+    return decide([rule], call("Write", workspace, **given)).verdict == "deny"
+
+
+@pytest.mark.parametrize(
+    ("op", "value", "path", "wanted"),
+    [
+        ("glob", "**/*.lock", "uv.lock", True),
+        ("glob", "**/*.lock", ".hidden/a/uv.lock", True),
+        ("glob", "**/*.lock", "/elsewhere/uv.lock", True),
+        ("glob", "**/*.lock", "alias", True),
+        ("glob", "**/*.lock", "uv.lock.md", False),
+        ("glob", "*.lock", "a/uv.lock", True),
+        ("glob", "src/*.py", "docs/../src/a.py", True),
+        ("glob", "src/*.py", "other/src/a.py", False),
+        ("glob", "/etc/**", "/etc/hosts", True),
+        ("glob", "**", "a/b", True),
+        ("equals", "uv.lock", "./alias", True),
+        ("regex", "^src/", "src/a.py", True),
+        ("contains", "migrations/", "app/migrations/1.py", True),
+    ],
+)
+def test_a_path_is_matched_by_its_real_path(tmp_path, op, value, path, wanted):
+    (tmp_path / "alias").symlink_to("uv.lock")
+    assert matches(tmp_path, "file_path", op, value, {"file_path": path}) == wanted
+
+
+@pytest.mark.parametrize(
+    ("field", "op", "value", "given", "wanted"),
+    [
+        ("command", "glob", "git push*", {"command": "git push a/b\nls"}, True),
+        ("command", "regex", r"\bsudo\b", {"command": "ls; sudo ls"}, True),
+        ("command", "regex", "(a+)+$", {"command": "a" * 5000 + "!"}, False),
+        ("command", "equals", "ls", {"command": "ls -l"}, False),
+        ("command", "regex", "", {}, False),
+        ("run_in_background", "equals", True, {"run_in_background": True}, True),
+        ("options.depth", "equals", "2", {"options": {"depth": 2}}, True),
+    ],
+)
+def test_other_fields(tmp_path, field, op, value, given, wanted):
+    assert matches(tmp_path, field, op, value, given) == wanted
+
+
+def test_tools_and_caller_limit_a_rule(tmp_path):
+    rule = hook("rule", tmp_path, tools="write|mcp__db__*", agent="subagents", action="stop")
+    by_subagent = replace(call("mcp__db__drop"), agent_id="a1")
+    assert decide([rule], by_subagent).verdict == "stop"
+    assert decide([rule], replace(by_subagent, tool_name="Write")).verdict == "stop"
+    assert decide([rule], replace(by_subagent, tool_name="Read")).verdict == "allow"
+    assert decide([rule], call("Write")).verdict == "allow"
+
+
+def test_a_rewrite_sets_fields(tmp_path):
+    rule = hook("rule", tmp_path, action="rewrite", set={"timeout": 5})
+    assert decide([rule], call(command="ls")).call.tool_input == {"command": "ls", "timeout": 5}
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"tools": ["Wirte"]}, "tools: .*Did you mean Write"),
+        ({"tools": ["Bash(ls)"]}, "tools: "),
+        ({"action": "rewrite"}, "set: .*at least one"),
+        ({"set": {"a": 1}}, "set: Only a rewrite"),
+        ({"match": [{"field": "a", "op": "regex", "value": "(?!a)"}]}, "match.0.value: .*regex"),
+        ({"colour": "red"}, "colour: Unknown key"),
+    ],
+)
+def test_bad_rules_are_explained(tmp_path, config, message):
+    with pytest.raises(Invalid, match=f"config.{message}"):
+        hook("rule", tmp_path, **config)

@@ -1,0 +1,59 @@
+import json
+
+import pytest
+
+from hooks_registry.calls import Reaction
+from hooks_registry.dispatch import Dispatcher
+from hooks_registry.guard import Guard
+from hooks_registry.links import Link
+from hooks_registry.masking import Masker
+from hooks_registry.transcript import Transcript
+
+
+@pytest.fixture
+def session(tmp_path):
+    def make(*links):
+        transcript = Transcript(tmp_path / "transcript.jsonl", Masker({"KEY": "open-sesame"}))
+        dispatcher = Dispatcher(Guard(links), transcript, cwd="/", home="/")
+
+        async def fire(event, **wire):
+            return await dispatcher.callbacks()[event]({"hook_event_name": event, **wire}, None, {})
+
+        dispatcher.fire = fire
+        dispatcher.lines = lambda: list(map(json.loads, transcript.path.read_text().splitlines()))
+        return dispatcher
+
+    return make
+
+
+def broken(wire):
+    raise RuntimeError("open-sesame")
+
+
+async def test_a_fault_is_recorded_and_later_hooks_still_run_in_order(session):
+    def appending(letter):
+        react = lambda wire: Reaction(new_output=wire["tool_response"] + letter)  # noqa: E731
+        return Link(letter, reactors={"PostToolUse": react})
+
+    dispatcher = session(
+        appending("a"), Link("bad", reactors={"PostToolUse": broken}), appending("b")
+    )
+    output = await dispatcher.fire("PostToolUse", tool_name="Read", tool_response="-")
+    assert output["hookSpecificOutput"]["updatedToolOutput"] == "-ab"
+    note, result = dispatcher.lines()
+    assert (note["what"], note["hook"], result["result"]) == ("fault", "bad", "-ab")
+    assert "[secret:KEY]" in note["text"]
+
+
+async def test_a_faulty_stop_hook_blocks_three_times_then_fails_the_session(session):
+    dispatcher = session(Link("tests", reactors={"Stop": broken}))
+    outputs = [await dispatcher.fire("Stop") for _ in range(4)]
+    assert [output.get("decision") for output in outputs] == ["block"] * 3 + [None]
+    assert "tests failed" in dispatcher.failure
+
+
+async def test_an_observing_hook_cannot_block_a_stop(session):
+    block = {"Stop": lambda wire: Reaction(block="Not yet.")}
+    dispatcher = session(Link("a", reactors=block, observe=True))
+    assert await dispatcher.fire("Stop") == {}
+    assert dispatcher.lines()[0]["text"] == "Not yet."

@@ -1,0 +1,92 @@
+import base64
+import json
+from urllib.parse import quote, quote_plus
+
+import pytest
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+
+from hooks_registry.masking import Masker, StreamMasker
+from hooks_registry.redaction import RESULT_LIMIT, redact, redact_result
+
+SECRET = 's3cr"et/va+lue é\\ &(ok)?'
+MASKER = Masker({"KEY": SECRET})
+SPELLINGS = [
+    SECRET,
+    json.dumps(SECRET)[1:-1],
+    json.dumps(SECRET, ensure_ascii=False)[1:-1].replace("/", "\\/"),
+    json.dumps(json.dumps(SECRET)[1:-1])[1:-1],
+    quote(SECRET),
+    quote(SECRET, safe="()"),
+    quote(SECRET, safe="").lower(),
+    quote_plus(SECRET),
+]
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_each_spelling_is_masked(spelling):
+    assert MASKER.text(f"a {spelling} b") == "a [secret:KEY] b"
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes])
+@pytest.mark.parametrize("before", [0, 1, 2, 45, 46, 47])
+def test_base64_is_masked_at_any_offset_and_across_wrapped_lines(encode, before):
+    encoded = encode(b"x" * before + SECRET.encode() + b"\n").decode()
+    head, tail = MASKER.text(encoded).split("[secret:KEY]")
+    assert len(head) <= before * 4 // 3 + 1
+    assert len(tail.strip("=\n")) <= 3
+
+
+def test_the_lines_of_a_key_are_masked_where_a_tool_numbers_them():
+    masker = Masker({"PEM": "first-line-of-the-key\nsecond-line-of-the-key"})
+    shown = "1\tfirst-line-of-the-key\n2\tsecond-line-of-the-key"
+    assert masker.text(shown) == "1\t[secret:PEM]\n2\t[secret:PEM]"
+
+
+def test_overlapping_secrets_leave_nothing_of_either():
+    assert Masker({"A": "abcdefgh", "B": "efghijkl"}).text("-abcdefghijkl-") == "-[secret:A]-"
+
+
+def test_keys_and_numbers_are_masked():
+    masked = Masker({"PIN": "12345678"}).value({"12345678": [12345678, 5, True, None]})
+    assert masked == {"[secret:PIN]": ["[secret:PIN]", 5, True, None]}
+
+
+@seed(1)
+@settings(max_examples=200, deadline=None, database=None)
+@given(
+    st.sampled_from([*SPELLINGS, base64.b64encode(SECRET.encode()).decode()]),
+    st.lists(st.integers(0, 120)),
+)
+def test_a_stream_gives_what_masking_the_whole_gives_wherever_it_is_split(spelling, cuts):
+    text = f"s3 is not it, {spelling} is" + "." * 400
+    edges = [0, *sorted(cuts), len(text)]
+    stream = StreamMasker(MASKER)
+    pieces = [stream.feed(text[a:b]) for a, b in zip(edges, edges[1:], strict=False)]  # noqa: RUF007
+    assert "".join(pieces) == MASKER.text(text)
+
+
+def test_a_stream_holds_back_no_ordinary_text():
+    assert StreamMasker(MASKER).feed("Looking at the tests.") == "Looking at the tests."
+
+
+def test_what_a_database_refuses_is_replaced():
+    assert redact({"a\x00": "b\x00\ud800"}, MASKER) == {"a␀": "b␀\ufffd"}
+
+
+def test_a_long_result_is_masked_before_it_is_cut():
+    result = redact_result("x" * (RESULT_LIMIT - 4) + SECRET + "y" * 100, MASKER)
+    assert result.endswith("x[sec\n[cut: 108 more characters]")
+
+
+def test_image_data_becomes_a_size_note():
+    result = redact_result({"type": "image", "file": {"base64": "A" * 4000}}, MASKER)
+    assert result["file"]["base64"] == "[3,000 bytes of image or file data]"
+
+
+def test_a_fault_in_masking_withholds_the_result():
+    class Broken(Masker):
+        def spans(self, text):
+            raise MemoryError
+
+    assert redact_result(SECRET, Broken()) == "[withheld: masking failed with MemoryError]"

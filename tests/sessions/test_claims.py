@@ -1,0 +1,81 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from hooks_registry.decisions import Decision
+from hooks_registry.masking import Masker
+from hooks_registry.records import DecisionRecord
+from sessions import reaper, worker
+from sessions.endings import Ending
+from sessions.events import Notice
+from sessions.journal import Superseded
+from sessions.models import Run, State
+from sessions.running.claim import Claim
+from sessions.running.folders import attempt_folder
+from sessions.services.runs import Launch, cancel_run, launch_run
+from sessions.services.specs import create_spec
+from sessions.spec import SpecDefinition
+from tests.support.chain import call
+
+ALLOWED = DecisionRecord.of(Decision(call(), {}, "allow"), Masker())
+
+
+@pytest.fixture
+def run(admin):
+    create_spec(definition=SpecDefinition(name="a", script=[]), author=admin)
+    return launch_run(launch=Launch(spec="a", prompt="Go."), author=admin)
+
+
+def take(run):
+    return Claim.take(run.latest_attempt().pk, "worker-1")
+
+
+def test_a_repeated_task_claims_nothing(run):
+    claim = take(run)
+    assert take(run) is None
+    claim.end(Ending(State.SUCCEEDED))
+    assert take(run) is None
+    assert list(run.events.order_by("seq").values_list("seq", flat=True)) == [1, 2, 3, 4]
+
+
+def test_a_run_cancelled_while_queued_is_never_claimed(run, admin):
+    assert cancel_run(run_id=run.id, author=admin).state == "cancelled"
+    assert take(run) is None
+
+
+def test_no_decision_is_stored_after_a_cancel(run, admin):
+    claim = take(run)
+    claim.store_decision(ALLOWED)
+    cancel_run(run_id=run.id, author=admin)
+    with pytest.raises(Superseded):
+        claim.store_decision(ALLOWED)
+    assert run.decisions.count() == 1
+
+
+def test_a_silent_run_is_lost_and_its_worker_can_write_no_more(run):
+    claim = take(run)
+    reaper.reap_silent(timezone.now() - timedelta(minutes=1))
+    assert Run.objects.get().state == "running"
+    reaper.reap_silent(timezone.now())
+    for write, given in [
+        (claim.store_decision, ALLOWED),
+        (claim.append, Notice(text="late")),
+        (claim.end, Ending(State.SUCCEEDED)),
+    ]:
+        with pytest.raises(Superseded):
+            write(given)
+    run.refresh_from_db()
+    assert (run.state, run.last_seq) == ("lost", run.events.count())
+    assert "worker-1" in run.error
+
+
+def test_the_clis_files_are_swept_once_their_attempt_has_ended(run):
+    claim = take(run)
+    folder = attempt_folder(claim.attempt.pk)
+    (folder / "cli").mkdir(parents=True)
+    worker.sweep_ended_attempts()
+    assert folder.exists()
+    reaper.reap_silent(timezone.now())
+    worker.sweep_ended_attempts()
+    assert not folder.exists()
