@@ -1,0 +1,60 @@
+// The run page: applies the socket's frames, ticks the clock and follows links to cards.
+
+import { watch } from "./connection.js";
+import { stopFollowing, toEnd, whileFollowing } from "./following.js";
+import "./tabs.js";
+import { draft, dropDrafts, merge } from "./transcript.js";
+
+const run = document.getElementById("run");
+const lostBanner = document.getElementById("connection");
+const slots = new Map();
+let factsAt = performance.now();
+
+function apply(frame) {
+  if (frame.type === "draft") return draft(frame.card, frame.text);
+  merge(frame.entries);
+  run.toggleAttribute("data-live", frame.live);
+  if (!frame.live) dropDrafts();
+  for (const [name, html] of Object.entries(frame.slots)) {
+    if (slots.get(name) !== html) document.getElementById(`slot-${name}`).innerHTML = html;
+    slots.set(name, html);
+  }
+  factsAt = performance.now();
+}
+
+// Counts on from the server's figure, so the reader's clock may be wrong.
+function tick() {
+  const clock = run.querySelector(".run-bar [data-elapsed]");
+  if (!clock || !lostBanner.hidden) return;
+  const total = Math.floor(Number(clock.dataset.elapsed) + (performance.now() - factsAt) / 1000);
+  const [hours, minutes] = [Math.floor(total / 3600), Math.floor(total / 60) % 60];
+  if (hours) clock.textContent = `${hours}h ${minutes}m`;
+  else clock.textContent = `${minutes ? `${minutes}m ` : ""}${total % 60}s`;
+}
+
+// A card that is on the page needs no reload.
+run.addEventListener("click", (event) => {
+  const link = event.target.closest(".permalink, .side-denial");
+  const card = link && document.getElementById(link.hash.slice(1));
+  if (!card || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  stopFollowing();
+  card.firstElementChild.open = true;
+  history.replaceState(null, "", link.search + location.hash);
+  location.replace(link.hash);
+  card.querySelector("summary").focus({ preventScroll: true });
+});
+
+watch(run.dataset.socket, Number(run.dataset.after), {
+  onFrame: (frame) => whileFollowing(() => apply(frame)),
+  onStatus(isConnected) {
+    if (lostBanner.hidden !== isConnected) lostBanner.hidden = isConnected;
+    // A draft with a hole in it would mislead. Its whole text comes later.
+    if (!isConnected) dropDrafts();
+  },
+});
+setInterval(tick, 250);
+if ("live" in run.dataset && !location.hash) {
+  history.scrollRestoration = "manual";
+  toEnd();
+}

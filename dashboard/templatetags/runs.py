@@ -1,0 +1,87 @@
+"""What the Runs, Run and Denials pages show of runs and calls."""
+
+import re
+from datetime import timedelta
+from typing import Any
+
+from django import template
+from django.urls import reverse
+
+from dashboard.rendering import inputs
+from dashboard.rendering.characters import visible
+from dashboard.rendering.entries import card_id
+from dashboard.rendering.markdown import markdown
+from sessions.models import Decision
+
+register = template.Library()
+register.filter(visible)
+register.filter(markdown)
+register.simple_tag(inputs.subject)
+register.simple_tag(inputs.shape)
+
+_TOOL_ICONS = {
+    "Agent": "agent",
+    "Bash": "terminal",
+    **dict.fromkeys(("Read", "Write", "Edit", "NotebookEdit"), "file"),
+    **dict.fromkeys(("Glob", "Grep", "WebSearch"), "search"),
+    "WebFetch": "globe",
+    "TodoWrite": "check",
+}
+_DECIDERS = {
+    "otherwise": "the spec's default",
+    "person": "a person",
+    "expiry": "expiry",
+    "cli": "the agent's CLI",
+    "sandbox": "the sandbox",
+}
+
+
+@register.filter
+def tool_icon(tool: str) -> str:
+    return _TOOL_ICONS.get(tool, "hook")
+
+
+@register.filter
+def decider(source: str) -> str:
+    """Who decided, where no hook did."""
+    return _DECIDERS.get(source, "Hookboard")
+
+
+@register.filter
+def card_url(decision: Decision) -> str:
+    page = reverse("run", args=[decision.run_id])
+    return f"{page}?at={decision.seq}#{card_id(decision.tool_use_id, decision.seq)}"
+
+
+@register.filter
+def elapsed(duration: timedelta) -> str:
+    minutes, seconds = divmod(int(duration.total_seconds()), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours}h {minutes}m"
+    return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
+
+
+@register.filter
+def milliseconds(count: int) -> str:
+    if count >= 60_000:
+        return elapsed(timedelta(milliseconds=count))
+    return f"{count / 1000:.1f}s" if count >= 1000 else f"{count}ms"
+
+
+@register.filter
+def dollars(amount: float) -> str:
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+@register.filter
+def without_colours(output: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*m", "", output)
+
+
+@register.filter
+def as_text(value: Any) -> str:
+    """A hook's setting, on one line."""
+    if isinstance(value, list):
+        return ", ".join(map(inputs.as_text, value))
+    return inputs.as_text(value)
