@@ -1,6 +1,7 @@
 """The `hookboard` command."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -87,6 +88,18 @@ def _set_up_django() -> None:
     django.setup()
 
 
+def _load(command: str) -> Callable[..., int]:
+    # Imports make many objects that live for good; collecting among them slows start and exit.
+    gc.disable()
+    if command != "check":
+        _set_up_django()
+    # By name, since most commands import models and `check` must not.
+    run: Callable[..., int] = import_module(f"dashboard.commands.{command}").run
+    gc.freeze()
+    gc.enable()
+    return run
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
     options = vars(parser.parse_args(argv))
@@ -95,10 +108,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help()
         return 0
     try:
-        if command != "check":
-            _set_up_django()
-        # Imported by name, since most commands import models and `check` must not.
-        status: int = import_module(f"dashboard.commands.{command}").run(**options)
+        return _load(command)(**options)
     except SetupError as error:
         print(f"hookboard: {error}", file=sys.stderr)
         return 1
@@ -112,4 +122,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    return status

@@ -91,7 +91,9 @@ def database() -> dict[str, object]:
         return {"ENGINE": "django.db.backends.sqlite3", "NAME": str(data_dir() / "hookboard.db")}
     if urlsplit(url).scheme not in ("sqlite", "postgres", "postgresql", "psql", "pgsql"):
         raise SetupError("DATABASE_URL must start with postgres:// or sqlite://.")
-    return dict(environ.Env.db_url_config(url))
+    config = environ.Env.db_url_config(url)
+    # PostgreSQL's own URLs give a socket's folder percent-encoded, in place of the host.
+    return {**config, "HOST": unquote(config.get("HOST", ""))}
 
 
 def protected_paths() -> list[Path]:

@@ -49,3 +49,8 @@ def test_a_long_data_folder_gets_a_short_protected_socket(monkeypatch, tmp_path)
     socket = installation.private_redis_socket(installation.data_dir())
     assert len(str(socket)) <= installation.LONGEST_SOCKET_PATH
     assert socket.parent in installation.protected_paths()
+
+
+def test_a_postgres_url_can_name_a_socket_folder(monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://hookboard@%2Frun%2Fpostgresql/hookboard")
+    assert installation.database()["HOST"] == "/run/postgresql"

@@ -1,0 +1,11 @@
+from playwright.sync_api import expect
+
+
+def test_a_visitor_is_sent_to_sign_in_and_a_link_lets_them_in(stack, new_page):
+    page = new_page(stack)
+    page.goto("/")
+    expect(page.get_by_text("hookboard link")).to_be_visible()
+    page.goto(stack.sign_in_link())
+    expect(page).to_have_url(f"{stack.url}/")
+    page.get_by_role("button", name="Sign out").click()
+    expect(page).to_have_url(f"{stack.url}/sign-in")
