@@ -53,7 +53,10 @@ def sandbox_settings(
             "denyWrite": [area.root for area in scope.denied if not area.is_glob],
         },
         "credentials": {
-            "envVars": [{"name": name, "mode": "deny"} for name in env if is_hidden_from_bash(name)]
+            "preset": "standard",
+            "envVars": [
+                {"name": name, "mode": "deny"} for name in env if is_hidden_from_bash(name)
+            ],
         },
     }
 

@@ -101,7 +101,7 @@ def isolate(
         else None,
         disallowed_tools=[],
         add_dirs=[],
-        guidance=_guidance(reach, cwd) if sandbox else "",
+        guidance=_guidance(scope, reach, cwd) if sandbox else "",
     )
 
 
@@ -110,13 +110,14 @@ def _cli_environment(
 ) -> dict[str, str]:
     env = {name: os.environ[name] for name in INHERITED if name in os.environ}
     if scripted:
-        env |= {name: os.environ[name] for name in credentials.TUNING if name in os.environ}
+        harmless = (*credentials.TUNING, *credentials.CA_BUNDLES)
+        env |= {name: os.environ[name] for name in harmless if name in os.environ}
     else:
         env |= credentials.model_credentials({**os.environ, **cli_env})
         if credentials.uses_cloud_provider(env):
             _link_cloud_credentials(folders.cli_home)
     # The CLI runs git and more outside the sandbox, so none may come from where the agent writes.
-    written = [scope.workspace, *(area.root for area in scope.writable)]
+    written = [str(scope.workspace), *(area.root for area in scope.writable)]
     path = [entry for entry in search_path(os.environ) if not is_under(entry.resolve(), written)]
     return {
         **env,
@@ -153,7 +154,7 @@ def _prepare_workspace(scope: FileScope, reach: Reach, folders: Folders) -> list
     return [*absent, *git_ignores(scope)]
 
 
-def _guidance(reach: Reach, cwd: Path) -> str:
+def _guidance(scope: FileScope, reach: Reach, cwd: Path) -> str:
     lines = []
     if cwd != reach.workspace:
         lines.append(
@@ -162,6 +163,10 @@ def _guidance(reach: Reach, cwd: Path) -> str:
         )
     places = ", ".join([*map(str, reach.writable), "$HOME"])
     lines.append(f"Bash can write only under {places} and $TMPDIR. Other writes fail or are lost.")
+    if scope.denied and reach.writes_workspace:
+        lines.append(
+            "If git fails on a tracked file that you may not read, add your files by name."
+        )
     if reach.left_out:
         lines.append(f"Use the file tools, not Bash, for {', '.join(reach.left_out)}.")
     return "\n".join(lines)

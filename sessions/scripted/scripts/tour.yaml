@@ -50,14 +50,14 @@
         - say: Two items in `notes/release.md` are open, the changelog and the deployment.
           pace: *pace
 
-- say: Last, secrets. The checklist holds a stored token. Watch what I get when I read it back.
+- say: Last, secrets. The checklist holds a stored token. I will read it back, so watch the result.
   pace: *pace
   calls:
     - tool: Read
       input: {file_path: "{workspace}/notes/release.md"}
 
 - say: |-
-    The token was masked, for me and in this transcript. That is the tour.
+    The token is masked here, and in everything that Hookboard stores. That is the tour.
 
     - Open **Denials** to see which hook stopped each call, and why.
     - Write a rule of your own under **Hooks**, and add it to a spec.

@@ -110,5 +110,6 @@ async def test_the_tour_shows_what_it_says(tmp_path):
     assert not (run.workspace / "settings.toml").exists()
     assert "docs.example.com" in run.results[2]
     assert "notes/release.md:2" in run.model.told("Find the release checklist")
-    assert "Deploy with the token" in run.results[-1]
-    assert "tour-1234567890" not in run.told
+    transcript = run.built.transcript_path.read_text()
+    assert "Deploy with the token [secret:TOUR_TOKEN]" in transcript
+    assert "tour-1234567890" not in transcript
