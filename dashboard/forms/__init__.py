@@ -1,0 +1,1 @@
+"""Forms derived from Pydantic schemas, so that a new hook kind or spec key needs no page code."""

@@ -1,0 +1,54 @@
+"""The chain as it will run: what is locked on top, then hooks to tick and order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dashboard.forms.control import ABSENT, Control, Entries
+from hooks_registry.builtins import BUILT_INS
+from hooks_registry.models import Hook
+from sessions.spec import HookUse
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChainPicker(Control):
+    """Its checkboxes are submitted in the order in which the page has them."""
+
+    template = "forms/chain_picker.html"
+
+    hooks: Mapping[str, Hook]
+    locked: Sequence[HookUse] = ()
+    offer: str = "Hooks to add"
+
+    def write(self, value: Any, name: str) -> dict[str, list[str]]:
+        uses = [] if value is ABSENT else [HookUse.parse(use) for use in value]
+        return {
+            name: [use.name for use in uses],
+            f"{name}.observe": [use.name for use in uses if use.observe],
+        }
+
+    def parse(self, entries: Entries, name: str) -> Any:
+        observing = entries.get(f"{name}.observe", ())
+        return [{"name": hook, "observe": hook in observing} for hook in entries.get(name, ())]
+
+    def details(self, entries: Entries, name: str) -> dict[str, Any]:
+        locked = {use.name for use in self.locked}
+        ticked = [use for use in self.parse(entries, name) if use["name"] not in locked]
+        placed = locked | {use["name"] for use in ticked}
+        return {
+            "built_ins": BUILT_INS,
+            "locked": [self._row(use.name, use.observe) for use in self.locked],
+            "ticked": [self._row(**use) for use in ticked],
+            "offered": [self._row(hook, False) for hook in self.hooks if hook not in placed],
+        }
+
+    def _row(self, name: str, observe: bool) -> dict[str, Any]:
+        if name not in self.hooks:
+            return {"name": name, "summary": "This hook has been deleted. Untick it."}
+        version = self.hooks[name].version
+        summary = version.definition.typed_config().summary()
+        return {"name": name, "observe": observe, "version": version.number, "summary": summary}
+
+
+def active_hooks() -> dict[str, Hook]:
+    return {hook.name: hook for hook in Hook.objects.active()}

@@ -1,0 +1,70 @@
+"""A spec's form: the derived controls, a few made for it, and its sections."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dashboard.forms.chain_picker import ChainPicker, active_hooks
+from dashboard.forms.control import Bound
+from dashboard.forms.derive import controls_for
+from dashboard.forms.form import Form
+from dashboard.forms.groups import Group
+from dashboard.forms.script import script_control
+from sessions.spec import SpecDefinition
+
+
+class Section(NamedTuple):
+    title: str
+    about: str
+    keys: tuple[str, ...]
+
+
+_SECTIONS = (
+    Section("Basics", "", ("name", "description")),
+    Section("Task", "What the agent is told.", ("prompt", "system_prompt", "model", "script")),
+    Section("Workspace", "The folder in which the agent works.", ("workspace",)),
+    Section("Tools", "What the main agent may call. Anything else is denied.", ("tools",)),
+    Section("Files", "What the agent may touch. One entry a line.", ("files", "plan_files")),
+    Section("Guards", "How each call is judged before it runs.", ("mode", "hooks", "otherwise")),
+    Section("Subagents", "Only these can be started. They take the same chain.", ("subagents",)),
+    Section("Bash", "Applies when the agent or a subagent has Bash.", ("sandbox", "secrets")),
+    Section("Limits", "A run that reaches one is stopped.", ("limits",)),
+)
+MODES = {
+    "autonomous": "Nobody is asked: a call that needs approval is denied.",
+    "guided": "A person is asked when a hook, or Otherwise, says so.",
+    "interactive": "A person is asked about every call.",
+    "plan": "The agent may only read, and write its plan files.",
+}
+_SOURCES = {
+    "empty": "Each run gets a new, empty folder.",
+    "in_place": "The agent changes a folder on this machine directly, one run at a time.",
+}
+_SANDBOX_OFF = (
+    "The sandbox is off. Bash runs with all the access of Hookboard's own user, whatever the file "
+    "scope and hosts say, and every run with Bash is marked as unsandboxed."
+)
+
+
+def spec_controls() -> Group:
+    chain = ChainPicker(
+        label="Chain",
+        help="Each call passes these from the top. A hook that observes is recorded, and changes "
+        "nothing.",
+        hooks=active_hooks(),
+    )
+    return (
+        controls_for(SpecDefinition)
+        .replacing(hooks=chain, script=script_control())
+        .adjusting("mode", notes=MODES)
+        .adjusting("workspace.source", notes=_SOURCES)
+        .adjusting("sandbox.enabled", warning=_SANDBOX_OFF)
+    )
+
+
+def sections(form: Form) -> Iterator[tuple[Section, list[Bound]]]:
+    """A key that no section lists comes last, so that a new one is never missing."""
+    placed = {key for section in _SECTIONS for key in section.keys}
+    more = Section("More", "", tuple(key for key in form.fields if key not in placed))
+    for section in (*_SECTIONS, more):
+        if section.keys:
+            yield section, [form.fields[key] for key in section.keys]

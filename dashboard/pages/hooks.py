@@ -1,0 +1,134 @@
+"""The Hooks pages."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Prefetch
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from dashboard.forms.derive import controls_for
+from dashboard.forms.form import Form
+from dashboard.forms.groups import Group
+from dashboard.pages.editing import based_on, form_page, found
+from hooks_registry.builtins import BUILT_INS
+from hooks_registry.catalogue import kinds
+from hooks_registry.definitions import HookDefinition
+from hooks_registry.errors import Conflict, NotFound
+from hooks_registry.kind import Kind
+from hooks_registry.models import Hook
+from hooks_registry.services import get_hook
+from sessions.models import Spec
+from sessions.services.hooks import create_hook, delete_hook, update_hook
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    users = Prefetch("specs", Spec.objects.active())
+    hooks = [
+        (hook, hook.version.definition) for hook in Hook.objects.active().prefetch_related(users)
+    ]
+    context = {
+        "hooks": [(hook, definition, kinds()[definition.kind]) for hook, definition in hooks],
+        "kinds": kinds().values(),
+        "built_ins": BUILT_INS,
+    }
+    return render(request, "hooks/index.html", context)
+
+
+@require_safe
+def choose_kind(request: HttpRequest) -> HttpResponse:
+    return render(request, "hooks/choose_kind.html", {"kinds": kinds().values()})
+
+
+@form_page
+def create(request: HttpRequest, kind: str) -> HttpResponse:
+    form = Form.of(request, _controls(_kind(kind)))
+    if request.method == "POST":
+        with form.catching("name"):
+            definition = HookDefinition.parse({**form.data(), "kind": kind})
+            create_hook(definition=definition, author=request.user)
+            messages.success(request, f"Created {definition.name}. Tick it in a spec or at launch.")
+            return redirect("hook", definition.name)
+    return _editor(request, form, kind)
+
+
+@form_page
+def edit(request: HttpRequest, name: str) -> HttpResponse:
+    try:
+        hook = get_hook(name=name)
+    except NotFound:
+        return _deleted_meanwhile(request, name)
+    versions = list(hook.versions.select_related("author").order_by("-number"))
+    shown = next((v for v in versions if str(v.number) == request.GET.get("version")), hook.version)
+    kind = request.POST.get("kind", shown.definition.kind)
+    controls = _controls(_kind(kind)).adjusting("name", readonly=True, help="")
+    stored = shown.definition.model_dump(mode="json")
+    form = Form.of(request, controls, stored if stored["kind"] == kind else {})
+    seen, outdated = hook.version.number, False
+    if request.method == "POST":
+        with form.catching():
+            definition = HookDefinition.parse({**form.data(), "kind": kind})
+            try:
+                saved = update_hook(
+                    name=name,
+                    definition=definition,
+                    author=request.user,
+                    based_on=based_on(request),
+                ).version.number
+            except Conflict:
+                outdated = True
+                raise
+            done = (
+                "Nothing changed." if saved == seen else f"Saved version {saved}. New runs use it."
+            )
+            messages.success(request, done)
+            return redirect("hook", name)
+        # Only someone who has been told of the newer version may save over it.
+        seen = seen if outdated else based_on(request)
+    context = {"hook": hook, "versions": versions, "shown": shown, "specs": _users(hook)}
+    return _editor(request, form, kind, based_on=seen, outdated=outdated, **context)
+
+
+@form_page
+def delete(request: HttpRequest, name: str) -> HttpResponse:
+    hook, status = found(get_hook, name), 200
+    if request.method == "POST":
+        try:
+            delete_hook(name=name)
+        except Conflict:
+            status = 409
+        else:
+            messages.success(request, f"Deleted {name}.")
+            return redirect("hooks")
+    context = {"hook": hook, "specs": _users(hook)}
+    return render(request, "hooks/delete.html", context, status=status)
+
+
+def _kind(name: str) -> Kind:
+    if name not in kinds():
+        raise Http404
+    return kinds()[name]
+
+
+def _controls(kind: Kind) -> Group:
+    common = controls_for(HookDefinition).controls
+    controls = {key: control for key, control in common.items() if key != "kind"}
+    return Group(controls={**controls, "config": controls_for(kind.config)})
+
+
+def _users(hook: Hook) -> list[Spec]:
+    return list(Spec.objects.active().filter(hooks=hook))
+
+
+def _deleted_meanwhile(request: HttpRequest, name: str) -> HttpResponse:
+    kind = request.POST.get("kind", "")
+    form = Form.of(request, _controls(_kind(kind)))
+    form.problems = {(): f"{name} was deleted while you were editing. You can create it again."}
+    return _editor(request, form, kind)
+
+
+def _editor(request: HttpRequest, form: Form, kind: str, **context: Any) -> HttpResponse:
+    context |= {"form": form, "kind": kinds()[kind]}
+    return render(request, "hooks/edit.html", context, status=form.status)

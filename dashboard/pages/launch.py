@@ -1,0 +1,84 @@
+"""The Launch page, and the tour."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboard.forms.chain_picker import ChainPicker, active_hooks
+from dashboard.forms.derive import controls_for
+from dashboard.forms.form import Form
+from dashboard.forms.groups import Group
+from dashboard.forms.spec import MODES
+from dashboard.pages.editing import form_page
+from hooks_registry.errors import HookboardError, Invalid
+from sessions import presence
+from sessions.models import Run, Spec
+from sessions.services.runs import Launch, launch_run, refuse_unrunnable
+from sessions.services.tour import launch_tour
+from sessions.spec import SpecDefinition
+
+
+@form_page
+def launch(request: HttpRequest) -> HttpResponse:
+    specs = {spec.name: spec for spec in Spec.objects.active()}
+    given = request.POST if request.method == "POST" else request.GET
+    name = given.get("spec", "").strip()
+    if not name and request.method != "POST":
+        name = _usual_spec(request, specs)
+    spec = specs[name].definition if name in specs else None
+    entries = {"prompt": [spec.prompt if spec else ""], **dict(given.lists()), "spec": [name]}
+    form = Form(_controls(spec), entries=entries)
+    if request.method == "POST":
+        with form.catching():
+            run = launch_run(launch=Launch.parse(form.data()), author=request.user)
+            return redirect("run", run.id)
+    context = {
+        "form": form,
+        "names": list(specs),
+        "name": name,
+        "spec": spec,
+        "mode_note": spec and MODES.get(spec.mode),
+        "obstacle": spec and _obstacle(spec),
+        "has_worker": bool(presence.live_workers()),
+    }
+    return render(request, "launch/index.html", context, status=form.status)
+
+
+@require_POST
+def tour(request: HttpRequest) -> HttpResponse:
+    try:
+        return redirect("run", launch_tour(author=request.user).id)
+    except HookboardError as error:
+        messages.error(request, f"The tour cannot start. {error}")
+        return redirect("specs")
+
+
+def _usual_spec(request: HttpRequest, specs: dict[str, Spec]) -> str:
+    """The one that this person last gave to a real model, or else the one last edited."""
+    runs = Run.objects.filter(author_id=request.user.pk, scripted=False, spec__archived_at=None)
+    last = runs.order_by("-created_at").values_list("spec__name", flat=True).first()
+    return last or max(specs, key=lambda name: specs[name].updated_at, default="")
+
+
+def _controls(spec: SpecDefinition | None) -> Group:
+    chain = ChainPicker(
+        label="Chain",
+        help="Each call passes these from the top.",
+        hooks=active_hooks(),
+        locked=spec.hooks if spec else (),
+        offer="Add for this run. These only tighten: allows are ignored and rewrites deny.",
+    )
+    return (
+        controls_for(Launch)
+        .replacing(hooks=chain)
+        .adjusting("prompt", placeholder="What should the agent do?")
+    )
+
+
+def _obstacle(spec: SpecDefinition) -> str:
+    try:
+        refuse_unrunnable(spec)
+    except Invalid as error:
+        return " ".join(error.problems.values())
+    return ""

@@ -1,0 +1,116 @@
+"""The Settings page. No secret's value is ever put in a template's context."""
+
+import os
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST, require_safe
+
+from dashboard.pages.editing import form_page
+from hooks_registry.errors import HookboardError, Invalid
+from sessions import presence
+from sessions.isolation import has_credentials
+from sessions.models import Secret, Spec, WorkspaceRoot
+from sessions.services.roots import add_root, remove_root
+from sessions.services.secrets import delete_secret, put_secret
+from sessions.spec import API_KEY_SECRET
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    return _page(request)
+
+
+@sensitive_post_parameters()
+@require_POST
+def save_key(request: HttpRequest) -> HttpResponse:
+    key = request.POST.get("value", "").strip().strip("\"'")
+    try:
+        if len(key.split()) != 1 or key.startswith(f"{API_KEY_SECRET}="):
+            raise Invalid.field("value", "Paste the key alone, with no name or spaces.")
+        put_secret(name=API_KEY_SECRET, value=key, author=request.user)
+    except Invalid as error:
+        return _page(request, key_errors=_by_field(error))
+    messages.success(request, "Saved the API key. New runs use it.")
+    return redirect("settings")
+
+
+@sensitive_post_parameters()
+@require_POST
+def save_secret(request: HttpRequest) -> HttpResponse:
+    name, value = request.POST.get("name", ""), request.POST.get("value", "")
+    try:
+        if not name.strip():
+            raise Invalid.field("name", "This is required.")
+        secret = put_secret(name=name, value=value, author=request.user)
+    except Invalid as error:
+        return _page(request, secret_errors=_by_field(error), secret_name=name)
+    messages.success(request, f"Saved {secret.name}.")
+    return redirect("settings")
+
+
+@form_page
+def remove_secret(request: HttpRequest, name: str) -> HttpResponse:
+    secret, status = get_object_or_404(Secret, name=name), 200
+    if request.method == "POST":
+        try:
+            delete_secret(name=name)
+        except HookboardError:
+            status = 409
+        else:
+            messages.success(request, f"Deleted {name}.")
+            return redirect("settings")
+    context = {"name": secret.name, "specs": _users().get(name)}
+    return render(request, "settings/delete_secret.html", context, status=status)
+
+
+@require_POST
+def allow_root(request: HttpRequest) -> HttpResponse:
+    path = request.POST.get("path", "")
+    try:
+        root = add_root(path=path, author=request.user)
+    except Invalid as error:
+        return _page(request, root_errors=_by_field(error), root_path=path)
+    messages.success(request, f"Specs may now work under {root.path}.")
+    return redirect("settings")
+
+
+@require_POST
+def disallow_root(request: HttpRequest) -> HttpResponse:
+    path = request.POST.get("path", "")
+    remove_root(path=path)
+    messages.success(request, f"Removed the root {path}. The folder itself is untouched.")
+    return redirect("settings")
+
+
+def _by_field(error: Invalid) -> dict[str | int, str]:
+    return {where[0]: message for where, message in error.problems.items()}
+
+
+def _users() -> dict[str, list[Spec]]:
+    users: dict[str, list[Spec]] = {}
+    for spec in Spec.objects.active():
+        for name in spec.definition.secrets:
+            users.setdefault(name, []).append(spec)
+    return users
+
+
+def _page(request: HttpRequest, **refused: Any) -> HttpResponse:
+    rows = Secret.objects.order_by("name").values("name", "updated_at", "author__username")
+    users, workers = _users(), presence.live_workers()
+    secrets = {row["name"]: {**row, "specs": users.get(row["name"])} for row in rows}
+    context = {
+        "key": secrets.pop(API_KEY_SECRET, None),
+        "secrets": secrets.values(),
+        "in_environment": has_credentials(os.environ),
+        "credentials": presence.credentials_available(),
+        "fixed_roots": settings.WORKSPACE_ROOTS,
+        "roots": WorkspaceRoot.objects.order_by("path"),
+        "workers": workers,
+        "sandbox_problem": presence.sandbox_unavailable(),
+    }
+    return render(request, "settings/index.html", context | refused, status=422 if refused else 200)

@@ -1,0 +1,96 @@
+"""The Specs pages."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from dashboard.forms.form import Form
+from dashboard.forms.spec import sections, spec_controls
+from dashboard.pages.editing import based_on, form_page, found
+from hooks_registry.errors import Conflict, NotFound
+from sessions.models import Spec
+from sessions.services.specs import create_spec, delete_spec, duplicate_of, get_spec, update_spec
+from sessions.spec import SpecDefinition
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    specs = Spec.objects.active().annotate(run_count=Count("runs"))
+    return render(request, "specs/index.html", {"specs": [(s, s.definition) for s in specs]})
+
+
+@form_page
+def create(request: HttpRequest, name: str | None = None) -> HttpResponse:
+    """With a name, the form starts as a copy of that spec."""
+    try:
+        original = duplicate_of(name=name).model_dump(mode="json") if name else {}
+    except NotFound:
+        if request.method != "POST":
+            raise Http404 from None
+        original = {}
+    form = Form.of(request, spec_controls(), original)
+    if request.method == "POST":
+        with form.catching("name"):
+            spec = create_spec(definition=SpecDefinition.parse(form.data()), author=request.user)
+            messages.success(request, f"Created {spec.name}.")
+            return redirect("spec", spec.name)
+    return _editor(request, form, original=name)
+
+
+@form_page
+def edit(request: HttpRequest, name: str) -> HttpResponse:
+    try:
+        spec = get_spec(name=name)
+    except NotFound:
+        return _gone_meanwhile(request, name)
+    form = Form.of(request, spec_controls(), spec.definition.model_dump(mode="json"))
+    seen, outdated = spec.revision, False
+    if request.method == "POST":
+        stale = based_on(request) != spec.revision
+        with form.catching("" if stale else "name"):
+            definition = SpecDefinition.parse(form.data())
+            if definition.model_dump_json() == spec.definition.model_dump_json():
+                messages.success(request, "Nothing changed.")
+                return redirect("spec", name)
+            try:
+                update_spec(
+                    name=name,
+                    definition=definition,
+                    author=request.user,
+                    based_on=based_on(request),
+                )
+            except Conflict:
+                outdated = stale
+                raise
+            messages.success(request, "Saved. New runs use these settings.")
+            return redirect("spec", definition.name)
+        # Only someone who has been told of the newer revision may save over it.
+        seen = seen if outdated else based_on(request)
+    return _editor(request, form, spec=spec, based_on=seen, outdated=outdated)
+
+
+@form_page
+def delete(request: HttpRequest, name: str) -> HttpResponse:
+    spec = found(get_spec, name)
+    if request.method == "POST":
+        delete_spec(name=name)
+        messages.success(request, f"Deleted {name}.")
+        return redirect("specs")
+    return render(request, "specs/delete.html", {"spec": spec})
+
+
+def _gone_meanwhile(request: HttpRequest, name: str) -> HttpResponse:
+    if request.method != "POST":
+        raise Http404
+    form = Form.of(request, spec_controls())
+    form.problems = {(): f"{name} was deleted or renamed meanwhile. You can create it again."}
+    return _editor(request, form)
+
+
+def _editor(request: HttpRequest, form: Form, **context: Any) -> HttpResponse:
+    context |= {"form": form, "sections": list(sections(form))}
+    return render(request, "specs/edit.html", context, status=form.status)
