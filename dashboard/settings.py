@@ -172,6 +172,8 @@ CONTENT_SECURITY_POLICY = {
 }
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+# A form with many rows has several fields for each.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 
 LOG_LEVEL = variable("HOOKBOARD_LOG_LEVEL").upper() or "WARNING"
 if LOG_LEVEL not in ("DEBUG", "INFO", "WARNING", "ERROR"):
