@@ -17,7 +17,7 @@ from hooks_registry.errors import Invalid
 
 class Api(NinjaAPI):
     def validation_error_from_error_contexts(
-        self, error_contexts: list[ValidationErrorContext]
+        self, error_contexts: list[ValidationErrorContext[Any]]
     ) -> NoReturn:
         found = (Invalid.from_validation(each.pydantic_validation_error) for each in error_contexts)
         # A location starts with the route's parameter, such as `body`, which clients never type.
