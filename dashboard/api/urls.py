@@ -5,12 +5,20 @@ from functools import wraps
 from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path, register_converter, reverse
+from django.urls.converters import PathConverter
 
 from dashboard.api.application import api
 from dashboard.api.errors import refusal
 
 View = Callable[..., HttpResponseBase]
+
+
+class AnyPath(PathConverter):
+    regex = "(?s:.+)"  # Django's own stops at a line break.
+
+
+register_converter(AnyPath, "any_path")
 
 
 def no_such_route(request: HttpRequest, rest: str = "") -> HttpResponseBase:
@@ -36,4 +44,4 @@ for _route in _routes:
     assert isinstance(_route, URLPattern)
     _route.callback = _naming_its_methods(_route.callback)
 
-urlpatterns = [path("", no_such_route), *_routes, path("<path:rest>", no_such_route)]
+urlpatterns = [path("", no_such_route), *_routes, path("<any_path:rest>", no_such_route)]

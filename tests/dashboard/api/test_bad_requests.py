@@ -53,11 +53,12 @@ def test_a_nul_byte_is_refused_in_a_body_a_path_and_a_query(wrong_fields):
 
 def test_an_oversized_request_is_refused(send, settings):
     send("POST", "/specs", b" " * (settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1), expect=413)
-    send("GET", "/runs", state=["queued"] * 2000, expect=400)
+    settings.DATA_UPLOAD_MAX_NUMBER_FIELDS = 10
+    send("GET", "/runs", state=["queued"] * 11, expect=400)
 
 
 def test_an_unknown_route_or_method_is_refused_in_json(api, send):
-    for path in ("/", "/nothing", "/runs/1/nothing"):
+    for path in ("/", "/nothing", "/runs/1/nothing", "/a%0Ab"):
         assert "openapi.json" in send("GET", path, expect=404)["detail"]
     assert "trailing slash" in send("POST", "/runs/", {}, expect=404)["detail"]
     assert send("PATCH", "/hooks/a", expect=405)["detail"] == "This route takes DELETE, GET, PUT."
