@@ -24,6 +24,7 @@ class Dispatcher:
         self.stop_reason: str | None = None
         """Why a hook ended this turn on an event other than PreToolUse."""
         self._known = {"cwd": cwd, "home": home}
+        self._turn: str | None = None
         self._faulty_stops: Counter[str] = Counter()
 
     def callbacks(self) -> dict[str, Callback]:
@@ -37,7 +38,9 @@ class Dispatcher:
 
     async def _on_event(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
         event = wire["hook_event_name"]
-        if event == "UserPromptSubmit":
+        # A message that arrives in mid-turn fires this event too, with the turn's own id.
+        if event == "UserPromptSubmit" and wire.get("prompt_id", object()) != self._turn:
+            self._turn = wire.get("prompt_id")
             self.guard.new_turn()
             self.stop_reason = None
         blocks: list[str] = []

@@ -77,8 +77,8 @@ def areas(entries: Iterable[str], workspace: Path, *, forbidding: bool = False) 
         else:
             roots = [real]
         found += [Area(root, "" if rest == "**" else rest, ignore_case) for root in roots]
-        if forbidding and rest and "*" not in rest:  # Such as the folder `[id]`.
-            found.append(Area(os.path.join(real, rest.removeprefix("**/")), "", ignore_case))
+        if rest and "*" not in entry:  # It may be meant as written, like the folder `[id]`.
+            found.append(Area(os.path.join(roots[0], rest.removeprefix("**/")), "", ignore_case))
     return tuple(dict.fromkeys(found))
 
 
@@ -90,7 +90,7 @@ class FileScope:
     denied: tuple[Area, ...]
     protected: tuple[Path, ...] = ()
     """Never reachable, except for the workspace where it lies inside one of them."""
-    tool_results: Area | None = None
+    tool_results: tuple[Area, ...] = ()
     """Always readable."""
 
     @classmethod
@@ -102,7 +102,7 @@ class FileScope:
         writable: Iterable[str] = (".",),
         denied: Iterable[str] = (),
         protected: Iterable[str | Path] = (),
-        tool_results: str | None = None,
+        tool_results: Iterable[str] = (),
     ) -> "FileScope":
         real = Path(workspace).resolve()
         return cls(
@@ -111,7 +111,7 @@ class FileScope:
             writable=areas(writable, real),
             denied=areas(denied, real, forbidding=True),
             protected=tuple(Path(path).resolve() for path in protected),
-            tool_results=areas([tool_results], real)[0] if tool_results else None,
+            tool_results=areas(tool_results, real),
         )
 
     def is_protected(self, path: str) -> bool:

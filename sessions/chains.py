@@ -22,7 +22,7 @@ def file_scope(
     spec: SpecDefinition,
     workspace: str | Path,
     protected: Iterable[str | Path] = (),
-    tool_results: str | None = None,
+    tool_results: Iterable[str] = (),
 ) -> FileScope:
     return FileScope.of(
         workspace,

@@ -31,6 +31,7 @@ from hooks_registry.transcript import Recorder, Transcript
 from hooks_registry.wire import Callback, callback_judge, callback_reactor
 from sessions.chains import built_in_links, chained_hooks, file_scope, main_tools
 from sessions.isolation import credential_values, isolate, temp_root, tool_results_pattern
+from sessions.isolation.folders import Folders
 from sessions.spec import SpecDefinition
 
 MAX_MESSAGE_BYTES = 128 * 1024 * 1024
@@ -96,7 +97,7 @@ def build_session_options(
         spec,
         config.workspace,
         [run_dir, temp_root(), *config.protected],
-        tool_results_pattern(run_dir),
+        [tool_results_pattern(run_dir), f"{Folders(run_dir).temp}/claude-*/*/*/tasks"],
     )
 
     chain = config.chain
@@ -121,7 +122,8 @@ def build_session_options(
         sandbox=spec.needs_sandbox,
         domains=spec.sandbox.domains,
         bash_env={name: config.secrets[name] for name in spec.secrets},
-        cli_env=config.env,
+        # TodoWrite carries the whole task list in each call, so the list survives a resume.
+        cli_env={"CLAUDE_CODE_ENABLE_TASKS": "false", **config.env},
         scripted=spec.scripted,
     )
     home = isolation.env.get("HOME") or os.path.expanduser("~")

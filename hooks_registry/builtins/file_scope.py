@@ -47,7 +47,7 @@ def _path_problems(scope: FileScope, call: Call, path: object, *, writing: bool)
         shown = scope.shown(named)
         if real != named:
             shown += f" (really {scope.shown(real)})"
-        if not writing and scope.tool_results is not None and scope.tool_results.holds(real):
+        if not writing and any(area.holds(real) for area in scope.tool_results):
             continue
         if any(area.holds(real) or area.holds(named) for area in scope.denied):
             yield f"{shown} is off limits in this run. Carry on without it."

@@ -17,10 +17,6 @@ KNOWN_TO_READ = {
     "Agent",
     # The task list lives in the conversation, not in the workspace.
     "TodoWrite",
-    "TaskCreate",
-    "TaskGet",
-    "TaskList",
-    "TaskUpdate",
 }
 
 

@@ -67,10 +67,15 @@ class Claim:
     @transaction.atomic
     def store_decision(self, record: DecisionRecord) -> None:
         denied = record.verdict in DENYING
+        # The CLI or the sandbox may refuse a call that is already counted, as allowed.
+        repeat = record.source == "sandbox" or (
+            record.source == "cli"
+            and self.attempt.decisions.filter(tool_use_id=record.tool_use_id).exists()
+        )
         seq = next_seq(
             self.run_id,
             {"claim": self.token, "cancelled_by": ""},
-            call_count=F("call_count") + int(record.source not in ("cli", "sandbox")),
+            call_count=F("call_count") + int(not repeat),
             denial_count=F("denial_count") + int(denied),
         )
         row = Decision.objects.create(

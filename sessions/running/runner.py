@@ -29,8 +29,9 @@ from sessions.running.folders import attempt_folder, sweep
 from sessions.running.opener import open_session
 from sessions.running.outcomes import ending_of
 from sessions.running.preparation import prepare
+from sessions.running.refusals import Refusals
 from sessions.running.translation import Translator
-from sessions.running.usage import usage_after
+from sessions.running.usage import Meter
 from sessions.sealing import unseal
 from sessions.services.secrets import SecretWatch
 
@@ -49,6 +50,7 @@ class Runner:
         self._folder = attempt_folder(claim.attempt.pk)
         self._db = DatabaseThread()
         self._conversation = ConversationBuffer()
+        self._meter = Meter(claim.attempt.run)
         self._masker = Masker()
         self._translator = Translator(self._masker)
         self._stderr: deque[str] = deque(maxlen=5)
@@ -115,12 +117,13 @@ class Runner:
         )
         self._masker = built.masker
         self._translator = Translator(built.masker)
+        self._refusals = Refusals(built)
         built.options.stderr = self._stderr.append
         await self._db(open_session, claim.attempt.run, built)
 
         client = ClaudeSDKClient(built.options)
         talk = asyncio.create_task(self._guarded(self._talk(client, built)))
-        watch = asyncio.create_task(self._guarded(self._watch(built)))
+        watch = asyncio.create_task(self._guarded(self._watch(client, built)))
         try:
             await self._over.wait()
             watch.cancel()
@@ -143,11 +146,13 @@ class Runner:
             return
         await client.query(unseal(self.claim.attempt.sealed_prompt))
         async for message in client.receive_messages():
+            self._meter.saw(message)
+            if self._ending is None:
+                await self._refusals.note(message)
             for event in self._translator.translate(message):
                 await self._emit(event, message)
             if isinstance(message, ResultMessage):
-                usage = usage_after(self.claim.attempt.run, message)
-                await self._db(self.claim.append, usage, **usage.model_dump())
+                await self._report(self._meter.total(message.total_cost_usd, message.model_usage))
                 self._end(self._unstored[0] if self._unstored else ending_of(message, built))
                 return
         raise ClaudeSDKError("it left before the turn was over.")
@@ -159,6 +164,10 @@ class Runner:
             await self._db(self.claim.append, event, session_id=message.data["session_id"])
         else:
             await self._db(self.claim.append, event)
+
+    async def _report(self, usage: events.Usage | None) -> None:
+        if usage is not None:
+            await self._db(self.claim.append, usage, **usage.model_dump())
 
     async def _record(self, record: Record) -> None:
         if not isinstance(record, DecisionRecord):
@@ -175,9 +184,10 @@ class Runner:
         except Superseded:
             await self._guarded(self._look())
             raise
+        self._refusals.decided(record)
         return self._translator.decided(record)
 
-    async def _watch(self, built: BuiltSession) -> None:
+    async def _watch(self, client: ClaudeSDKClient, built: BuiltSession) -> None:
         minutes = built.spec.limits.minutes
         deadline = time.monotonic() + minutes * 60
         secrets = SecretWatch()
@@ -185,6 +195,7 @@ class Runner:
             await asyncio.sleep(POLL_SECONDS)
             await self._look()
             await self._store_conversation()
+            await self._report(await self._meter.read(client))
             if changed := await self._db(secrets.changed):
                 built.masker.learn(changed)
                 log_masking.learn(changed)

@@ -32,6 +32,7 @@ _CHATTER = {
     "task_summary",
     "task_updated",
     "thinking_tokens",
+    "ui_invalidate",
     "vcs_state_changed",
 }
 

@@ -8,6 +8,7 @@ from hooks_registry.guard import Guard
 from hooks_registry.links import Link
 from hooks_registry.masking import Masker
 from hooks_registry.transcript import Transcript
+from tests.support.chain import says
 
 
 @pytest.fixture
@@ -57,3 +58,11 @@ async def test_an_observing_hook_cannot_block_a_stop(session):
     dispatcher = session(Link("a", reactors=block, observe=True))
     assert await dispatcher.fire("Stop") == {}
     assert dispatcher.lines()[0]["text"] == "Not yet."
+
+
+async def test_a_stop_lasts_through_a_message_in_mid_turn_but_not_into_the_next_turn(session):
+    dispatcher = session(says("stopper", "stop"))
+    await dispatcher.fire("UserPromptSubmit", prompt_id="first")
+    await dispatcher.fire("PreToolUse", tool_name="Read", tool_input={})
+    assert await dispatcher.fire("UserPromptSubmit", prompt_id="first") == {"continue_": False}
+    assert await dispatcher.fire("UserPromptSubmit", prompt_id="second") == {}

@@ -24,8 +24,8 @@ def work(tmp_path):
 
 def verdict(work, tool, tool_input, cwd=".", **files):
     data = work.parent.parent
-    files = {"writable": ["notes"], "denied": ["private.txt", "*.pem", "app/[id]"], **files}
-    scope = FileScope.of(work, protected=[data], tool_results="../../attempts/1/results", **files)
+    files = {"writable": ["notes"], "denied": ["private.txt", "*.pem", "app/[id]", "[x]"], **files}
+    scope = FileScope.of(work, protected=[data], tool_results=["../../attempts/1/results"], **files)
     return file_scope_gate(scope)(call(tool, work / cwd, **tool_input)).verdict
 
 
@@ -91,6 +91,7 @@ def test_globs_in_a_scope(work):
         ("notes/alias", "deny"),
         ("src/deep/key.pem", "deny"),
         ("app/[id]/page.tsx", "deny"),
+        ("[x]/page.tsx", "deny"),
         ("../other/a.md", "deny"),
         ("../../db.sqlite3", "deny"),
     ],
