@@ -64,13 +64,18 @@ class Gap:
     """Events that are loaded on demand."""
 
     after: int
-    seq: int
+    last: int
     kind = "gap"
     parent = None
 
     @property
+    def seq(self) -> int:
+        """It stands before an Agent card that began inside it."""
+        return self.after
+
+    @property
     def count(self) -> int:
-        return self.seq - self.after
+        return self.last - self.after
 
 
 @dataclass

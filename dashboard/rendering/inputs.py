@@ -56,7 +56,7 @@ def subject(tool: str, tool_input: dict[str, Any], workspace: str) -> str:
         text = as_text(tool_input[key]).removeprefix(f"{workspace}/")
     else:
         text = as_text(tool_input[key])
-    text = text[: _SUBJECT_LENGTH + 1].strip("\n").replace("\n", " ↵ ")
+    text = text.strip()[: _SUBJECT_LENGTH + 1].replace("\n", " ↵ ")
     return text if len(text) <= _SUBJECT_LENGTH else f"{text[:_SUBJECT_LENGTH]}…"
 
 

@@ -6,11 +6,14 @@ from typing import Any
 
 from django import template
 from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from dashboard.rendering import inputs
 from dashboard.rendering.characters import visible
 from dashboard.rendering.entries import card_id
 from dashboard.rendering.markdown import markdown
+from hooks_registry.builtins import RESERVED_NAMES
 from sessions.models import Decision
 
 register = template.Library()
@@ -45,6 +48,20 @@ def tool_icon(tool: str) -> str:
 def decider(source: str) -> str:
     """Who decided, where no hook did."""
     return _DECIDERS.get(source, "Hookboard")
+
+
+@register.filter
+def is_built_in(hook: str) -> bool:
+    return hook in RESERVED_NAMES
+
+
+@register.filter
+def within(text: str, workspace: str) -> SafeString:
+    """As `visible`, with a path's long way to the workspace folded into a word."""
+    if not (workspace and text.startswith(f"{workspace}/")):
+        return visible(text)
+    rest = visible(text.removeprefix(workspace))
+    return format_html('<abbr class="folder" title="{}">workspace</abbr>{}', workspace, rest)
 
 
 @register.filter

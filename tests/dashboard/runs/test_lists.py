@@ -1,0 +1,99 @@
+import html
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from dashboard.pages.runs import lists
+
+
+def walk(client, url, pattern):
+    """What matches on each page, following the Older links."""
+    page = client.get(url).text
+    older = re.search(r'id="older" href="([^"]+)"', page)
+    rest = walk(client, url.split("?")[0] + html.unescape(older[1]), pattern) if older else []
+    return [list(dict.fromkeys(re.findall(pattern, page))), *rest]
+
+
+def test_a_new_installation_offers_the_tour_and_it_stays_reachable(signed_in, record):
+    page = signed_in.get("/").text
+    assert "needs no API key" in page
+    assert re.search(r'<form method="post" action="[^"]*tour', page)
+    record()
+    assert "Take the tour" in signed_in.get("/").text
+
+
+def test_what_needs_you_comes_first_then_live_runs(signed_in, record):
+    record("job-waiting", state="waiting")
+    record("job-running")
+    record("job-ended").end()
+    assert walk(signed_in, "/", r"job-(\w+)") == [["waiting", "running", "ended"]]
+
+
+def test_the_list_refreshes_only_while_a_run_is_live(signed_in, record):
+    run = record()
+    assert "data-live" in signed_in.get("/").text
+    run.end()
+    assert "data-live" not in signed_in.get("/").text
+
+
+def test_runs_are_filtered_and_paged(signed_in, record, monkeypatch):
+    monkeypatch.setattr(lists, "PAGE_SIZE", 2)
+    for number in range(7):
+        record(f"job-{number}", spec=f"s{number % 2}").end("failed" if number else "succeeded")
+    assert walk(signed_in, "/?spec=s0", r"job-(\d)") == [["6", "4"], ["2", "0"]]
+    assert walk(signed_in, "/?spec=s0&state=failed", r"job-(\d)") == [["6", "4"], ["2"]]
+    assert "No run matches" in signed_in.get("/?spec=gone").text
+
+
+def test_denials_are_filtered_and_paged(signed_in, record, monkeypatch):
+    monkeypatch.setattr(lists, "PAGE_SIZE", 2)
+    first, second = record(), record(spec="other")
+    first.call("Read", {"file_path": "file-0"})
+    for number in (1, 2, 3):
+        first.deny("Read", {"file_path": f"file-{number}"})
+    second.deny("Write", {"file_path": "file-4"}, hook="locks")
+    assert walk(signed_in, "/denials", r"file-(\d)") == [["4", "3"], ["2", "1"]]
+    assert walk(signed_in, "/denials?tool=Read", r"file-(\d)") == [["3", "2"], ["1"]]
+    for query in ("hook=locks", "tool=Write", "spec=other", f"run={second.id}"):
+        assert walk(signed_in, f"/denials?{query}", r"file-(\d)") == [["4"]]
+
+
+def test_a_denial_links_to_its_card(signed_in, record):
+    run = record()
+    run.deny("Bash", {"command": "make deploy"}, version=7, reason="Use CI.")
+    page = signed_in.get("/denials").text
+    for part in ("no-way", "v7", "Use CI.", "make deploy", ">scripted<"):
+        assert part in page
+    address, card = re.search(rf'href="({run.url}\?at=\d+)#([^"]+)"', page).groups()
+    assert f'class="call denied" id="{card}"' in signed_in.get(address).text
+
+
+@pytest.mark.parametrize(
+    "url", ["/?state=odd", "/?before=x", "/?spec=%00", "/denials?before=x", "/denials?run=1"]
+)
+def test_a_bad_filter_is_named(signed_in, record, url):
+    record()
+    response = signed_in.get(url)
+    name = re.search(r"\?(\w+)", url)[1]
+    assert response.status_code == 400
+    assert f"<strong>{name}</strong> in the address" in response.text
+
+
+def test_more_rows_take_no_more_queries(signed_in, record):
+    def counts(run):
+        for url in ("/", "/denials", run.url):
+            with CaptureQueriesContext(connection) as queries:
+                assert signed_in.get(url).status_code == 200
+            yield len(queries)
+
+    run = record()
+    run.deny("Read", {})
+    few = list(counts(run))
+    for number in range(5):
+        run.deny("Read", {})
+        other = record(spec=f"s{number}")
+        other.deny("Read", {})
+        other.end()
+    assert list(counts(run)) == few

@@ -1,0 +1,87 @@
+"""The socket with a real Redis, where the test decides what is announced."""
+
+import asyncio
+import json
+from contextlib import asynccontextmanager
+
+import pytest
+from channels.layers import get_channel_layer
+
+from dashboard.sockets import feed, runs
+from sessions.announcing import group_name
+from sessions.models import Event, Run, Spec
+
+
+@pytest.fixture
+def run(transactional_db, admin, redis):
+    spec = Spec.objects.create(name="tidy", body={}, author=admin)
+    return Run.objects.create(spec=spec, author=admin)
+
+
+async def store(run, *numbers):
+    await Event.objects.abulk_create(Event(run=run, seq=n, type="text", data={}) for n in numbers)
+
+
+async def announce(run, seq):
+    message = {"seq": seq, "text": json.dumps({"seq": seq})}
+    await get_channel_layer().group_send(group_name(run.id), message)
+
+
+@asynccontextmanager
+async def watching(run):
+    """Gives the serving task and a function that takes so many frames' numbers."""
+    inbox, sent = asyncio.Queue(), asyncio.Queue(1)
+    inbox.put_nowait({"type": "websocket.connect"})
+    scope = {"url_route": {"kwargs": {"run_id": run.id}}}
+    serving = asyncio.create_task(runs.watch_run(scope, inbox.get, sent.put))
+
+    async def take(count):
+        async with asyncio.timeout(10):
+            return [json.loads((await sent.get())["text"])["seq"] for _ in range(count)]
+
+    assert await sent.get() == {"type": "websocket.accept"}
+    try:
+        yield serving, take
+    finally:
+        inbox.put_nowait({"type": "websocket.disconnect"})
+        await serving
+        await get_channel_layer().flush()
+
+
+async def test_a_gap_is_read_from_the_database_and_a_repeat_is_dropped(run, monkeypatch):
+    monkeypatch.setattr(feed, "POLL_SECONDS", 600)
+    await store(run, *range(1, 251))
+    async with watching(run) as (_, take):
+        assert await take(250) == list(range(1, 251))
+        await store(run, 251, 252, 253)
+        await announce(run, 253)
+        assert await take(3) == [251, 252, 253]
+        for seq in (252, 253, None, 254):
+            await announce(run, seq)
+        assert await take(2) == [None, 254]
+
+
+async def test_an_event_that_is_never_announced_arrives(run, monkeypatch):
+    monkeypatch.setattr(feed, "POLL_SECONDS", 0.05)
+    await store(run, 1)
+    async with watching(run) as (_, take):
+        assert await take(1) == [1]
+        await store(run, 2)
+        assert await take(1) == [2]
+
+
+async def test_a_watcher_is_served_while_redis_is_down(run, monkeypatch, settings, tmp_path):
+    monkeypatch.setattr(feed, "POLL_SECONDS", 0.05)
+    absent = {"hosts": [f"unix://{tmp_path}/absent"]}
+    settings.CHANNEL_LAYERS = {"default": {**settings.CHANNEL_LAYERS["default"], "CONFIG": absent}}
+    async with watching(run) as (_, take):
+        await store(run, 1)
+        assert await take(1) == [1]
+
+
+async def test_a_watcher_that_stops_reading_is_dropped_and_leaves_nothing(run, monkeypatch):
+    monkeypatch.setattr(runs, "STALL_SECONDS", 0.05)
+    await store(run, 1, 2, 3)
+    async with watching(run) as (serving, _):
+        await asyncio.wait_for(serving, 10)
+        assert get_channel_layer().groups == get_channel_layer().channels == {}
