@@ -68,13 +68,15 @@ def _start(stack: ExitStack, children: list[Child]) -> list[Child]:
 
 def _banner(listener: socket.socket, *, no_worker: bool) -> str:
     link = address.base_url() + create_sign_in_link(user=first_admin())
+    # Under `make run`, the command is not on the person's PATH.
+    program = "make" if variable("MAKELEVEL") else "hookboard"
     lines = [
         "",
         "Hookboard is running. Open this link to sign in:",
         "",
         f"  {link}",
         "",
-        "It works once, within an hour; `hookboard link` prints another.",
+        f"It works once, within an hour; `{program} link` prints another.",
         f"Data is kept in {settings.DATA_DIR}. Ctrl-C stops everything.",
     ]
     if no_worker:
