@@ -138,6 +138,10 @@ class Card:
         return [seen for seen in self.decision.get("observed", []) if seen["verdict"] != "allow"]
 
     @property
+    def holds_a_secret(self) -> bool:
+        return "[secret:" in f"{self.input}{self.result.get('result')}"
+
+    @property
     def is_open(self) -> bool:
         return self.is_target or self.status == "denied"
 

@@ -59,6 +59,16 @@ def test_rewrites_and_observations_show(signed_in, record):
     assert "<del>command: ls</del><ins>command: ls -l</ins>" in body.text
 
 
+def test_a_card_marks_a_masked_secret_and_folds_the_workspaces_path(signed_in, record):
+    run = record(workspace="/w")
+    run.call("Read", {"file_path": "/w/a.md"}, result="[secret:TOKEN]")
+    run.deny("Read", {"file_path": "/work/b.md"}, hook="file_scope", version=None)
+    page = signed_in.get(run.url)
+    assert "Read a.md masked" in words(page)
+    assert "file_scope built-in Not here. File/work/b.md" in words(page)
+    assert "workspace/a.md" in words(signed_in.get(found("data-body", page)[0]))
+
+
 def test_a_later_refusal_supersedes_an_allow(signed_in, record):
     run = record()
     call = run.request("Bash", {"command": "ls"})

@@ -2,11 +2,14 @@
 
 import asyncio
 import json
-from contextlib import asynccontextmanager
+import subprocess
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 import pytest
 from channels.layers import get_channel_layer
+from redis import RedisError
 
+from dashboard.launcher.redis_server import server_command
 from dashboard.sockets import feed, runs
 from sessions.announcing import group_name
 from sessions.models import Event, Run, Spec
@@ -70,13 +73,32 @@ async def test_an_event_that_is_never_announced_arrives(run, monkeypatch):
         assert await take(1) == [2]
 
 
-async def test_a_watcher_is_served_while_redis_is_down(run, monkeypatch, settings, tmp_path):
+@contextmanager
+def redis_at(socket):
+    with subprocess.Popen(server_command(socket)) as server:
+        try:
+            yield
+        finally:
+            server.terminate()
+
+
+async def test_a_watcher_outlasts_redis_being_down_and_restarted(run, monkeypatch, settings):
     monkeypatch.setattr(feed, "POLL_SECONDS", 0.05)
-    absent = {"hosts": [f"unix://{tmp_path}/absent"]}
-    settings.CHANNEL_LAYERS = {"default": {**settings.CHANNEL_LAYERS["default"], "CONFIG": absent}}
+    socket = settings.DATA_DIR / "other.sock"
+    own = {"hosts": [f"unix://{socket}"]}
+    settings.CHANNEL_LAYERS = {"default": {**settings.CHANNEL_LAYERS["default"], "CONFIG": own}}
     async with watching(run) as (_, take):
-        await store(run, 1)
-        assert await take(1) == [1]
+        for seq in (1, 2):
+            await store(run, seq)
+            while await take(1) != [seq]:
+                pass
+            with redis_at(socket):
+                transient = asyncio.create_task(take(1))
+                while not transient.done():
+                    with suppress(RedisError):
+                        await announce(run, None)
+                    await asyncio.sleep(0.05)
+                assert transient.result() == [None]
 
 
 async def test_a_watcher_that_stops_reading_is_dropped_and_leaves_nothing(run, monkeypatch):

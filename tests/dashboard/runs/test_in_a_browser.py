@@ -1,0 +1,82 @@
+"""The run pages' scripts, on runs of the real stack."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+expect.set_options(timeout=30_000)
+
+READ = {"tool": "Read", "input": {"file_path": "{workspace}/a.txt"}}
+OUTSIDE = {"tool": "Write", "input": {"file_path": "{workspace}/b.txt", "content": "b"}}
+SPEC = {"files": {"writable": ["notes"]}, "subagents": {"reader": {"tools": ["Read"]}}}
+READS = 75
+
+
+@pytest.fixture(scope="module")
+def long_run(stack):
+    """Its subagent alone has more events than the page opens with."""
+    task = {"subagent_type": "reader", "description": "Read on", "prompt": "Read at length."}
+    agent = {"tool": "Agent", "input": task, "steps": [{"calls": [READ] * READS}, {"say": "Read."}]}
+    steps = [{"say": "Starting.", "calls": [OUTSIDE]}, {"calls": [agent]}, {"say": "Finished."}]
+    run = stack.launch(steps, SPEC, files={"a.txt": "a"})
+    run.wait("succeeded")
+    return run
+
+
+def test_earlier_parts_load_into_their_places(page, long_run):
+    page.goto(f"/runs/{long_run.id}")
+    expect(page.get_by_text("Starting.")).to_have_count(0)
+    page.get_by_role("button", name="Show earlier").click()
+    expect(page.locator(".entry-text")).to_have_text(["Starting.", "Read.", "Finished."])
+    expect(page.locator("#entries > .call")).to_contain_text(["Write", "Agent"])
+    expect(page.locator(".call .call.allowed")).to_have_count(READS)
+    expect(page.locator(".gap")).to_have_count(0)
+
+
+def test_a_denial_leads_to_a_card_that_was_not_loaded(page, long_run):
+    page.goto(f"/runs/{long_run.id}")
+    expect(page.locator(".call.denied")).to_have_count(0)
+    page.get_by_role("tabpanel").get_by_role("link").click()
+    expect(page.locator(".call.denied:target")).to_be_in_viewport()
+
+
+def test_the_keyboard_switches_tabs_and_the_choice_survives_a_reload(page, long_run):
+    page.goto(f"/runs/{long_run.id}")
+    page.get_by_role("tab", name="Denials").press("ArrowRight")
+    page.reload()
+    expect(page.get_by_role("tabpanel")).to_contain_text("Frozen at launch")
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
+def test_the_pages_fit_and_axe_finds_nothing_serious(page, long_run, scheme, width):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 800})
+    query = f"?spec={long_run.spec}"
+    for path in (f"/{query}", f"/denials{query}", f"/runs/{long_run.id}?at=1"):
+        page.goto(path)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        violations = Axe().run(page).response["violations"]
+        assert [v["id"] for v in violations if v["impact"] in ("serious", "critical")] == []
+
+
+def test_the_page_follows_until_the_reader_scrolls_up_and_the_list_refreshes(page, stack):
+    run = stack.launch([{"say": "line\n" * 5000, "pace": 0.02}])
+    page.goto(f"/runs/{run.id}")
+    end, draft = page.get_by_text("Working…"), page.locator(".draft")
+
+    def grow(lines):
+        expect(draft).to_contain_text("line " * (draft.inner_text().count("line") + lines))
+
+    grow(60)
+    expect(end).to_be_in_viewport()
+    page.evaluate("scrollTo(0, 0)")
+    grow(20)
+    assert page.evaluate("scrollY") == 0
+    page.get_by_role("button", name="Latest").click()
+    grow(20)
+    expect(end).to_be_in_viewport()
+
+    page.goto(f"/?spec={run.spec}")
+    expect(page.locator(".run-state")).to_have_text("running")
+    stack.api.post(f"/runs/{run.id}/cancel")
+    expect(page.locator(".run-state")).to_have_text("cancelled")
