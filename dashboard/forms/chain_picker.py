@@ -18,7 +18,8 @@ class ChainPicker(Control):
 
     hooks: Mapping[str, Hook]
     locked: Sequence[HookUse] = ()
-    offer: str = "Hooks to add"
+    heading: str = "Then these hooks, in order"
+    offer: str = "Tick a hook to add it"
 
     def write(self, value: Any, name: str) -> dict[str, list[str]]:
         uses = [] if value is ABSENT else [HookUse.parse(use) for use in value]

@@ -48,6 +48,11 @@ class Bound:
     def id(self) -> str:
         return f"field-{self.name}"
 
+    @property
+    def parts(self) -> list[tuple[str, "Bound"]]:
+        """For templates, in which `children.items` could mean a field named "items"."""
+        return list(self.children.items())
+
     def faults(self, trail: tuple[str, ...] = ()) -> Iterator[tuple[str, str, str]]:
         """Each error here or below: its field's id, the labels that lead to it, and its message."""
         if self.control.label and self.control.label not in trail[-1:]:

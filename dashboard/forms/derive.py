@@ -47,18 +47,19 @@ def _field(key: str, node: Node, definitions: Node, *, required: bool) -> Contro
     # Pydantic makes up Title Case for a field that has no title of its own.
     label = _words(key) if title in ("", key.replace("_", " ").title()) else title
     example = next(iter(node.get("examples", ())), "")
-    if isinstance(control, Number):
-        example = token(example or node.get("default")).removesuffix(".0")
+    placeholder = "\n".join(map(token, example if isinstance(example, list) else [example]))
+    placeholder = f"e.g. {placeholder}" if placeholder else control.placeholder
+    if isinstance(control, Number) and node.get("default") is not None:
+        placeholder = token(node["default"]).removesuffix(".0")
     if isinstance(control, Rows):
         control = replace(control, noun=label.lower().removesuffix("s"))
     if isinstance(control, Optional):
         control = replace(control, inner=replace(control.inner, label=label))
-    lines = example if isinstance(example, list) else [example]
     return replace(
         control,
         label=label,
         help=node.get("description", ""),
-        placeholder="\n".join(map(token, lines)) or control.placeholder,
+        placeholder=placeholder,
         required=required,
         default=node.get("default", ABSENT),
         only_when={
@@ -123,7 +124,7 @@ def _union(node: Node, definitions: Node) -> Control:
 def _list(node: Node, definitions: Node) -> Control:
     if node.get("widget") == "tools":
         options = [(name, name, note) for name, note in TOOLS.items()]
-        return Checkboxes(options=options, others="Other tools", placeholder="mcp__server__tool")
+        return Checkboxes(options=options, others="Other tools", placeholder="e.g. mcp__db__*")
     if "items" not in node:
         return Yaml()
     item = _control(node["items"], definitions)

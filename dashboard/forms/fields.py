@@ -125,7 +125,7 @@ class Checkboxes(Control):
 
     def parse(self, entries: Entries, name: str) -> Any:
         ticked = [value for value, _, _ in self.options if token(value) in entries.get(name, ())]
-        return ticked + re.findall(r"[^\s,;]+", entry(entries, f"{name}.others"))
+        return ticked + re.findall(r"[^\s,;]+", self._others(entries, name))
 
     def details(self, entries: Entries, name: str) -> dict[str, Any]:
         return {
@@ -133,8 +133,14 @@ class Checkboxes(Control):
                 (token(value), label, note, token(value) in entries.get(name, ()))
                 for value, label, note in self.options
             ],
-            "others": entry(entries, f"{name}.others"),
+            "others": self._others(entries, name),
         }
+
+    def _others(self, entries: Entries, name: str) -> str:
+        """With any option that was ticked, and has been withdrawn since the page was opened."""
+        known = {token(option[0]) for option in self.options}
+        withdrawn = [item for item in entries.get(name, ()) if item not in known]
+        return ", ".join(filter(None, [*withdrawn, entry(entries, f"{name}.others")]))
 
 
 def _to_yaml(value: Any) -> str:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 from dashboard.forms.chain_picker import ChainPicker, active_hooks
 from dashboard.forms.control import Bound
 from dashboard.forms.derive import controls_for
+from dashboard.forms.fields import Checkboxes
 from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
 from dashboard.forms.script import script_control
-from sessions.spec import SpecDefinition
+from sessions.models import Secret
+from sessions.spec import API_KEY_SECRET, SpecDefinition
 
 
 class Section(NamedTuple):
@@ -52,9 +54,17 @@ def spec_controls() -> Group:
         "nothing.",
         hooks=active_hooks(),
     )
+    stored = Secret.objects.exclude(name=API_KEY_SECRET).order_by("name")
+    secrets = Checkboxes(
+        label="Secrets",
+        help="Bash gets these as variables. Save their values in Settings before a launch.",
+        options=[(name, name, "") for name in stored.values_list("name", flat=True)],
+        others="Not saved yet",
+        placeholder="e.g. SHOP_TOKEN",
+    )
     return (
         controls_for(SpecDefinition)
-        .replacing(hooks=chain, script=script_control())
+        .replacing(hooks=chain, secrets=secrets, script=script_control())
         .adjusting("mode", notes=MODES)
         .adjusting("workspace.source", notes=_SOURCES)
         .adjusting("sandbox.enabled", warning=_SANDBOX_OFF)

@@ -64,10 +64,12 @@ def _usual_spec(request: HttpRequest, specs: dict[str, Spec]) -> str:
 def _controls(spec: SpecDefinition | None) -> Group:
     chain = ChainPicker(
         label="Chain",
-        help="Each call passes these from the top.",
+        help="Each call passes these from the top. Hooks added here only tighten: their allows "
+        "are ignored and their rewrites deny.",
         hooks=active_hooks(),
         locked=spec.hooks if spec else (),
-        offer="Add for this run. These only tighten: allows are ignored and rewrites deny.",
+        heading="Added for this run",
+        offer="Tick a hook to add it for this run",
     )
     return (
         controls_for(Launch)

@@ -1,0 +1,82 @@
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+
+def assert_accessible(page):
+    assert [violation["id"] for violation in Axe().run(page).response["violations"]] == []
+
+
+def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):
+    def press(name):
+        page.get_by_role("button", name=name, exact=True).click()
+
+    def labelled(text):
+        return page.get_by_label(text, exact=True)
+
+    for name in ("form-a", "form-b"):
+        stack.api.post("/hooks", json={"name": name, "kind": "audit_log"}).raise_for_status()
+    stack.api.post("/specs", json={"name": "form-other", "prompt": "Other"}).raise_for_status()
+
+    page.goto("/hooks/-/new/rule")
+    labelled("Name").fill("form-rule")
+    for field in ("dropped", "command"):
+        press("Add condition")
+        page.keyboard.type(field)
+    page.get_by_role("button", name="Remove condition").first.click()
+    expect(page.get_by_text("New values")).to_be_hidden()
+    labelled("Rewrite").check()
+    press("Add new value")
+    page.keyboard.type("timeout")
+    labelled("Value").last.fill("soon")
+    labelled("Type").select_option("Number")
+    press("Create hook")
+    page.get_by_role("alert").get_by_role("link").click()
+    assert "422" in page.errors.pop()
+    expect(labelled("Value").last).to_be_focused()
+    assert_accessible(page)
+    labelled("Value").last.fill("500")
+    page.keyboard.press("Control+Enter")
+    page.wait_for_url("**/hooks/form-rule")
+    config = stack.api.get("/hooks/form-rule").json()["config"]
+    assert [condition["field"] for condition in config["match"]] == ["command"]
+    assert config["set"] == {"timeout": 500}
+
+    page.emulate_media(color_scheme="dark")
+    page.goto("/specs/-/new")
+    expect(page.get_by_role("button", name="Create spec")).to_be_in_viewport()
+    labelled("Name").fill("form-spec")
+    labelled("Prompt").fill("Own")
+    labelled("Run Bash in the sandbox").uncheck()
+    expect(page.get_by_text("The sandbox is off.")).to_be_visible()
+    for name in ("form-a", "form-b", "form-rule"):
+        page.locator(f"[data-hook={name}] [data-tick]").check()
+    press("Move form-rule up")
+    page.keyboard.press("Enter")
+    page.locator("[data-hook=form-b] .grip").drag_to(
+        page.locator("[data-hook=form-a]"), target_position={"x": 50, "y": 4}
+    )
+    labelled("Observe with form-a").check()
+    press("Add subagent")
+    page.keyboard.type("tester")
+    assert_accessible(page)
+    press("Create spec")
+    page.wait_for_url("**/specs/form-spec")
+    spec = stack.api.get("/specs/form-spec").json()
+    assert spec["hooks"] == ["form-rule", "form-b", {"name": "form-a", "observe": True}]
+    assert list(spec["subagents"]) == ["tester"]
+
+    page.get_by_role("link", name="Launch this spec").click()
+    expect(labelled("Prompt")).to_have_value("Own")
+    labelled("Spec").select_option("form-other")
+    expect(labelled("Prompt")).to_have_value("Other")
+    expect(page.locator("[data-hook=form-rule]")).to_be_visible()
+    labelled("Prompt").fill("Typed")
+    labelled("Spec").select_option("form-spec")
+    expect(page.locator("[data-hook=form-rule]")).to_have_count(0)
+    expect(labelled("Prompt")).to_have_value("Typed")
+    assert_accessible(page)
+
+    press("Switch between light and dark")
+    page.reload()
+    expect(page.locator("html")).to_have_css("color-scheme", "light")
+    expect(labelled("Spec")).to_have_value("form-spec")
