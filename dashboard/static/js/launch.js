@@ -11,3 +11,9 @@ form.addEventListener("htmx:afterSwap", () => {
   offered = plan().prompt;
   history.replaceState(null, "", `?${new URLSearchParams({ spec: plan().spec })}`);
 });
+
+// The spec may have been chosen before the scripts arrived, or restored by the Back button.
+addEventListener("pageshow", () => {
+  const { spec } = form.elements;
+  if (spec.value !== plan().spec) spec.dispatchEvent(new Event("change"));
+});
