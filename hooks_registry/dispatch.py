@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from hooks_registry.builtins.plan import plan_news
 from hooks_registry.calls import Reaction
 from hooks_registry.guard import Guard
 from hooks_registry.links import HookFault, Link
@@ -23,6 +25,8 @@ class Dispatcher:
         """Why the session has failed, though the CLI will report success."""
         self.stop_reason: str | None = None
         """Why a hook ended this turn on an event other than PreToolUse."""
+        self.told_of_plan_mode: bool | None = False
+        """What the model believes; None if that is unknown."""
         self._known = {"cwd": cwd, "home": home}
         self._turn: str | None = None
         self._faulty_stops: Counter[str] = Counter()
@@ -34,7 +38,15 @@ class Dispatcher:
 
     async def _on_call(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
         decision = await self.guard.decide(read_call(wire, tool_use_id, **self._known))
-        return write_decision(decision, approve=True)
+        told = "\n".join(filter(None, [decision.context, self._news(wire)]))
+        return write_decision(replace(decision, context=told), approve=True)
+
+    def _news(self, wire: Mapping[str, Any]) -> str:
+        planning = self.guard.mode == "plan"
+        if wire.get("agent_id") or planning == self.told_of_plan_mode:
+            return ""
+        self.told_of_plan_mode = planning
+        return plan_news(planning)
 
     async def _on_event(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
         event = wire["hook_event_name"]
@@ -62,6 +74,8 @@ class Dispatcher:
                 self.stop_reason = f"The hook {link.name} ended the turn. {why}".strip()
         if event in RESULT_EVENTS:
             self.transcript.result(wire)
+        if event in (*RESULT_EVENTS, "UserPromptSubmit"):
+            contexts += filter(None, [self._news(wire)])
 
         output: dict[str, Any] = {}
         if contexts:

@@ -30,6 +30,8 @@ class Guard:
         self.otherwise = otherwise
         self.ask = ask
         self.record = record
+        self.catch_up: Callable[[], Awaitable[None]] | None = None
+        """Awaited before each judging, so that a switch of mode holds from the very next call."""
         self.stopped_by: Decision | None = None
         # The CLI sends reading calls together; in turn, a stop reaches the calls behind it.
         self._one_at_a_time = asyncio.Lock()
@@ -43,24 +45,38 @@ class Guard:
             decision = await self.foresee(call)
             if decision.verdict != "ask":
                 return await self._conclude(decision)
-        decision = await self._put_to_a_person(decision)
+        return await self.settle(decision)
+
+    async def settle(self, question: Decision) -> Decision:
+        """Puts an ask to a person, and records what comes of it."""
+        try:
+            decision = await self._put_to_a_person(question)
+        except asyncio.CancelledError:
+            # The turn was interrupted, and the CLI no longer listens.
+            await asyncio.shield(self._conclude(_answered(question, Reply("withdrawn"))))
+            raise
         async with self._one_at_a_time:
-            if decision.verdict == "allow":
+            if decision.verdict == "allow" and question.source != "sandbox":
                 decision = await self._recheck(decision)
             return await self._conclude(decision)
 
     async def foresee(self, call: Call) -> Decision:
         """The decision before anyone is asked. Nothing is recorded."""
-        call = replace(call, mode=self.mode)
+        call = replace(call, mode=await self._present_mode())
         if self.stopped_by is not None:
             return _after(self.stopped_by, Decision(call, call.tool_input, "deny"))
         decision = await judge(self.links, call, self.otherwise)
         unaskable = decision.verdict == "ask" and self.mode == "autonomous"
         return _unasked(decision) if unaskable else decision
 
+    async def _present_mode(self) -> Mode:
+        if self.catch_up is not None:
+            await self.catch_up()
+        return self.mode
+
     async def _put_to_a_person(self, decision: Decision) -> Decision:
         while decision.verdict == "ask":
-            if self.ask is None:
+            if self.ask is None or self.mode == "autonomous":
                 return _unasked(decision)
             try:
                 reply = await self.ask(decision)
@@ -96,7 +112,7 @@ class Guard:
         """The disk, the mode or the turn may have changed while the question waited."""
         if self.stopped_by is not None:
             return _after(self.stopped_by, approved)
-        call = replace(approved.call, mode=self.mode, again=True, disk=Disk())
+        call = replace(approved.call, mode=await self._present_mode(), again=True, disk=Disk())
         again = await judge([link for link in self.links if link.builtin], call)
         steps = approved.steps + again.steps
         if again.verdict not in ("deny", "stop"):
@@ -158,7 +174,8 @@ def _answered(decision: Decision, reply: Reply) -> Decision:
             if reply.new_input is not None:
                 told = f"A person edited this call's input before approving it.{note}"
             context = "\n".join(filter(None, [decision.context, told]))
-            return replace(decision, verdict="allow", reason=reply.note, context=context)
+            reason = "A standing approval covers this call." if reply.standing else reply.note
+            return replace(decision, verdict="allow", reason=reason, context=context)
         case "reject":
             return replace(decision, verdict="deny", reason=f"A person rejected this call.{note}")
         case "stop":
@@ -166,4 +183,7 @@ def _answered(decision: Decision, reply: Reply) -> Decision:
         case "expired":
             reason = f"{decision.reason} Nobody answered in time, so it was denied."
             return replace(decision, verdict="deny", reason=reason, source="expiry")
+        case "withdrawn":
+            reason = f"{decision.reason} The turn ended before anyone answered."
+            return replace(decision, verdict="deny", reason=reason)
     raise ValueError(f"{reply.answer!r} is no answer")

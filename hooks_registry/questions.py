@@ -1,6 +1,6 @@
 """What passes between a guard and whoever answers its questions."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,12 +10,16 @@ from hooks_registry.decisions import Decision
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    answer: Literal["approve", "reject", "stop", "expired"]
+    answer: Literal["approve", "reject", "stop", "expired", "withdrawn"]
     note: str = ""
     """Told to the model."""
     by: str | None = None
     new_input: ToolInput | None = None
     """An approval's edit. It goes through the whole chain again."""
+    answers: Mapping[str, str] | None = None
+    """To the agent's own questions, by their text."""
+    standing: bool = False
+    """Whether an earlier approval covered this question."""
 
 
 Asker = Callable[[Decision], Awaitable[Reply]]

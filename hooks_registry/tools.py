@@ -49,3 +49,10 @@ ToolNames = Annotated[Words, AfterValidator(_spelt_right)]
 def selects(patterns: Sequence[str], tool: str) -> bool:
     """An empty list selects every tool."""
     return not patterns or any(fnmatchcase(tool, pattern) for pattern in patterns)
+
+
+ASK_A_PERSON = "AskUserQuestion"
+PRESENT_PLAN = "mcp__hookboard__present_plan"
+"""Hookboard's own tool: the CLI's ExitPlanMode works only in the CLI's own plan mode."""
+NETWORK_ACCESS = "SandboxNetworkAccess"
+"""Not a tool, but what the CLI calls a sandboxed command's request to an unlisted host."""

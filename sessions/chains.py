@@ -15,6 +15,8 @@ from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Invalid
 from hooks_registry.links import Link
 from hooks_registry.scope import FileScope, areas
+from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN
+from sessions.mcp_spec import OWN_SERVER
 from sessions.spec import SpecDefinition
 
 
@@ -34,27 +36,44 @@ def file_scope(
     )
 
 
-def main_tools(spec: SpecDefinition, servers: Collection[str] = ()) -> list[str]:
-    """An MCP server that no list mentions is the main agent's, with all its tools."""
+def agent_tools(
+    spec: SpecDefinition, servers: Collection[str] = ()
+) -> tuple[list[str], dict[str, list[str]]]:
+    """The main agent's tools, and each subagent's.
+
+    An MCP server that no list mentions is the main agent's, with all its tools.
+    """
     listed = [*spec.tools, *(tool for name in spec.subagents for tool in spec.tools_of(name))]
-    unmentioned = [
+    shared = spec.tools + [
         f"mcp__{server}__*"
-        for server in servers
-        if not any(tool.startswith(f"mcp__{server}__") for tool in listed)
+        for server in dict.fromkeys([*spec.mcp_servers, *servers])
+        if server != OWN_SERVER and not any(tool.startswith(f"mcp__{server}__") for tool in listed)
     ]
-    return [*spec.tools, *(["Agent"] if spec.subagents else []), *unmentioned]
+    main = [
+        *shared,
+        *(["Agent"] if spec.subagents else []),
+        *([] if spec.mode == "autonomous" else [ASK_A_PERSON, PRESENT_PLAN]),
+    ]
+    return main, {
+        name: shared if subagent.tools is None else subagent.tools
+        for name, subagent in spec.subagents.items()
+    }
 
 
 def built_in_links(
     spec: SpecDefinition, scope: FileScope, servers: Collection[str] = ()
 ) -> list[Link]:
     """The transcript logger has no link: it records what the others decide."""
-    subagent_tools = {name: spec.tools_of(name) for name in spec.subagents}
+    read_only = [
+        f"mcp__{name}__{tool.removeprefix(f'mcp__{name}__')}"
+        for name, server in spec.mcp_servers.items()
+        for tool in server.read_only_tools
+    ]
     gates = {
         "file_scope": file_scope_gate(scope),
-        "plan": plan_gate(areas(spec.plan_files, scope.workspace)),
+        "plan": plan_gate(areas(spec.plan_files, scope.workspace), read_only),
         "subagent_type": subagent_type_gate(list(spec.subagents)),
-        "subagent_bash": subagent_tools_gate(main_tools(spec, servers), subagent_tools),
+        "subagent_bash": subagent_tools_gate(*agent_tools(spec, servers)),
         "subagent_foreground": subagent_foreground_gate,
         "step": step_gate,
     }

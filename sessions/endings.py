@@ -7,8 +7,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from sessions.events import StateChanged
-from sessions.journal import append_event
-from sessions.models import LIVE_STATES, Attempt, State
+from sessions.journal import append_event, hold_run
+from sessions.models import LIVE_STATES, Approval, Attempt, State
+from sessions.questions import close_approval
 
 
 class Ending(NamedTuple):
@@ -23,10 +24,13 @@ def cancelled(by: str) -> Ending:
 @transaction.atomic
 def end_run(run_id: UUID, ending: Ending, **only_if: Any) -> None:
     now = timezone.now()
+    only_if = {"state__in": LIVE_STATES, **only_if}
+    hold_run(run_id, **only_if)
+    for approval in Approval.objects.filter(run_id=run_id, status=Approval.Status.PENDING):
+        close_approval(approval, Approval.Status.WITHDRAWN)
     append_event(
         run_id,
         StateChanged(state=ending.state.value, reason=ending.reason),
-        {"state__in": LIVE_STATES, **only_if},
         state=ending.state,
         error=ending.reason,
         claim=None,

@@ -25,6 +25,54 @@ class UserMessage(EventData):
     author: str
 
 
+class FollowedUp(EventData):
+    type = "follow_up"
+    attempt: int
+    current_hooks: bool
+    """Whether the person chose the present spec and hooks over the frozen ones."""
+    hooks: list[str]
+    """Such as "trusted-sites v2"."""
+
+
+class ModeChanged(EventData):
+    type = "mode"
+    mode: str
+    by: str
+
+
+class Asked(EventData):
+    """Fetch the approval for its whole input."""
+
+    type = "approval"
+    id: str
+    kind: str
+    tool_use_id: str
+    tool_name: str
+    asks: list[dict[str, Any]]
+    deadline: str
+
+
+class Answered(EventData):
+    type = "answer"
+    id: str
+    kind: str
+    tool_use_id: str
+    status: str
+    by: str | None
+    note: str = ""
+    edited: bool = False
+    answers: dict[str, str] | None = None
+    standing: bool = False
+
+
+class StandingChanged(EventData):
+    type = "standing_approval"
+    id: int
+    description: str
+    by: str
+    revoked: bool
+
+
 class SessionStarted(EventData):
     type = "session"
     model: str
@@ -69,7 +117,7 @@ class Observation(BaseModel):
 
 
 class Decided(EventData):
-    """A later decision for the same call, such as the CLI's refusal, supersedes an earlier one."""
+    """The CLI's refusal supersedes an earlier allow. The sandbox's is of a part: the call ran."""
 
     type = "decision"
     id: int

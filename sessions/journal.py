@@ -16,6 +16,14 @@ class Superseded(Exception):
     """The run is no longer as the writer believed, so nothing was written."""
 
 
+def hold_run(run_id: UUID, **only_if: Any) -> Run:
+    """The run as it now is, held until the transaction ends. Every change to a run starts here."""
+    run = Run.objects.select_for_update().filter(id=run_id, **only_if).first()
+    if run is None:
+        raise Superseded("the run has ended")
+    return run
+
+
 def next_seq(run_id: UUID, only_if: dict[str, Any], **changes: Any) -> int:
     """Takes the next number, and with it the run's row, until the transaction ends."""
     if not Run.objects.filter(id=run_id, **only_if).update(last_seq=F("last_seq") + 1, **changes):

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from hooks_registry.definitions import ChainedHook
 from hooks_registry.models import Hook, HookVersion
+from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 from sessions.spec import SpecDefinition
 
 
@@ -63,7 +64,7 @@ class Run(models.Model):
     spec = models.ForeignKey(Spec, models.PROTECT, related_name="runs")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     prompt = models.TextField()
-    """Masked. The attempt holds it as typed, encrypted."""
+    """Masked. Its `Message` holds it as typed."""
     state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
     error = models.TextField(default="")
     """Why the run ended as it did, unless it succeeded."""
@@ -80,6 +81,8 @@ class Run(models.Model):
     heartbeat_at = models.DateTimeField(default=timezone.now)
     """The worker's last sign of life or, while queued, when the task was last sent."""
     cancelled_by = models.CharField(max_length=150, default="")
+    interrupted_by = models.CharField(max_length=150, default="")
+    """Set until the worker has interrupted the turn."""
 
     last_seq = models.PositiveIntegerField(default=0)
     call_count = models.PositiveIntegerField(default=0)
@@ -125,7 +128,6 @@ class Attempt(models.Model):
     chain_body = models.JSONField()
     hook_versions = models.ManyToManyField(HookVersion, related_name="attempts")
     """Those in `chain_body`, for look-ups."""
-    sealed_prompt = models.TextField()
     worker = models.CharField(max_length=200, default="")
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)
@@ -141,6 +143,14 @@ class Attempt(models.Model):
     @cached_property
     def chain(self) -> list[ChainedHook]:
         return list(map(ChainedHook.parse, self.chain_body))
+
+
+class Message(models.Model):
+    """What a person said to the agent, as typed and so encrypted."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="messages")
+    sealed_text = models.TextField()
+    delivered = models.BooleanField(default=False)
 
 
 class Event(models.Model):
@@ -198,6 +208,74 @@ class Decision(models.Model):
             models.Index(fields=["-id"], condition=models.Q(verdict__in=DENYING), name="denials"),
             models.Index(fields=["hook", "-id"]),
         ]
+
+
+class StandingApproval(models.Model):
+    """Approves one call, or one hook's questions, for the rest of a run."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="standing_approvals")
+    call_digest = models.CharField(max_length=64, default="")
+    """Empty where it covers any call."""
+    askers = models.JSONField()
+    """The hooks whose questions it answers, as `Approval.askers` names them."""
+    description = models.TextField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    revoked_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    revoked_at = models.DateTimeField(null=True)
+
+
+class Approval(models.Model):
+    """A question to a person, bound to one exact input."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        STOPPED = "stopped"
+        EXPIRED = "expired"
+        WITHDRAWN = "withdrawn"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="approvals")
+    tool_name = models.TextField()
+    tool_use_id = models.TextField(default="")
+    agent_type = models.TextField(default="")
+    cwd = models.TextField()
+    call_digest = models.CharField(max_length=64)
+    """Keyed, and of the unmasked call."""
+    asks = models.JSONField()
+    """Each has `hook` (null for `otherwise` and the sandbox), `version` and `reason`."""
+    created_at = models.DateTimeField(default=timezone.now)
+    deadline = models.DateTimeField()
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
+    answered_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    answered_at = models.DateTimeField(null=True)
+    note = models.TextField(default="")
+    standing = models.ForeignKey(StandingApproval, models.SET_NULL, null=True, related_name="+")
+    """The standing approval that answered in a person's place."""
+    sealed_reply = models.TextField(default="")
+    """The note, edit and answers as typed, for the worker."""
+    edited_input = models.JSONField(null=True)
+    tool_input = models.JSONField()
+
+    class Meta:
+        indexes = [models.Index(fields=["status", "created_at"])]
+
+    @property
+    def kind(self) -> str:
+        kinds = {PRESENT_PLAN: "plan", ASK_A_PERSON: "question", NETWORK_ACCESS: "network"}
+        return kinds.get(self.tool_name, "call")
+
+    @property
+    def askers(self) -> list[str]:
+        """A hook's later version is another asker: it may ask about other things."""
+        return [f"{ask['hook'] or ''}@{ask['version'] or ''}" for ask in self.asks]
 
 
 class ConversationPart(models.Model):

@@ -11,13 +11,9 @@ from claude_agent_sdk import (
     AgentDefinition,
     ClaudeAgentOptions,
     HookMatcher,
-    PermissionResultDeny,
-    ToolPermissionContext,
 )
 from claude_agent_sdk.types import HookEvent
 
-from hooks_registry.calls import Call
-from hooks_registry.decisions import Decision
 from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.dispatch import Dispatcher
 from hooks_registry.errors import Invalid
@@ -27,12 +23,15 @@ from hooks_registry.links import DEFAULT_TIMEOUT, Link
 from hooks_registry.masking import Masker
 from hooks_registry.questions import Asker
 from hooks_registry.scope import FileScope
+from hooks_registry.tools import ASK_A_PERSON
 from hooks_registry.transcript import Recorder, Transcript
 from hooks_registry.wire import Callback, callback_judge, callback_reactor
-from sessions.chains import built_in_links, chained_hooks, file_scope, main_tools
+from sessions.chains import agent_tools, built_in_links, chained_hooks, file_scope
 from sessions.isolation import credential_values, isolate, temp_root, tool_results_pattern
 from sessions.isolation.folders import Folders
+from sessions.mcp_servers import write_mcp_config
 from sessions.spec import SpecDefinition
+from sessions.supervision import Supervision
 
 MAX_MESSAGE_BYTES = 128 * 1024 * 1024
 
@@ -89,7 +88,7 @@ def build_session_options(
     """`hooks` are plain SDK callbacks or matchers, by event. They come last in the chain."""
     config = config if isinstance(config, SessionConfig) else SessionConfig(**config)
     spec = SpecDefinition.parse(spec)
-    if missing := [name for name in spec.secrets if name not in config.secrets]:
+    if missing := [name for name in spec.secrets_used if name not in config.secrets]:
         raise Invalid.field("secrets", f"There is no value for {', '.join(missing)}.")
     run_dir = Path(run_dir).resolve()
     run_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -116,6 +115,7 @@ def build_session_options(
         links, mode=spec.mode, otherwise=spec.otherwise, ask=config.ask, record=transcript.decision
     )
 
+    supervised = config.ask is not None and spec.mode != "autonomous"
     isolation = isolate(
         scope=scope,
         run_dir=run_dir,
@@ -125,24 +125,33 @@ def build_session_options(
         # TodoWrite carries the whole task list in each call, so the list survives a resume.
         cli_env={"CLAUDE_CODE_ENABLE_TASKS": "false", **config.env},
         scripted=spec.scripted,
+        ask_for_hosts=supervised,
     )
     home = isolation.env.get("HOME") or os.path.expanduser("~")
     dispatcher = Dispatcher(guard, transcript, cwd=str(isolation.cwd), home=home)
-    every_tool = [*main_tools(spec), *(t for name in spec.subagents for t in spec.tools_of(name))]
+    supervision = Supervision(guard, transcript, cwd=str(isolation.cwd))
+    main, by_subagent = agent_tools(spec)
+    every_tool = dict.fromkeys([*main, *(tool for own in by_subagent.values() for tool in own)])
     options = ClaudeAgentOptions(
-        tools=[tool for tool in dict.fromkeys(every_tool) if not tool.startswith("mcp__")],
+        tools=[
+            tool
+            for tool in every_tool
+            if not tool.startswith("mcp__") and (supervised or tool != ASK_A_PERSON)
+        ],
+        mcp_servers=supervision.servers() if supervised else {},
         system_prompt={
             "type": "preset",
             "preset": "claude_code",
             "append": f"{isolation.guidance}\n\n{spec.system_prompt}".strip(),
         },
-        agents=_agents(spec),
+        agents=_agents(spec, by_subagent),
+        effort=spec.effort,
         model=spec.model,
         max_turns=spec.limits.turns,
         max_budget_usd=None if spec.scripted else spec.limits.budget_usd,
         hooks=chain_matchers(dispatcher),
         permission_mode="default",
-        can_use_tool=_refusing(dispatcher, str(isolation.cwd)),
+        can_use_tool=supervision.can_use_tool,
         # Settings files can run commands, and `@path` in a prompt reads a file with no hook.
         setting_sources=[],
         verbatim_prompts=True,
@@ -156,6 +165,12 @@ def build_session_options(
         disallowed_tools=isolation.disallowed_tools,
         add_dirs=list(isolation.add_dirs),
     )
+    if spec.mcp_servers:
+        # As a file: the SDK would put `mcp_servers`, secrets and all, on the command line.
+        file = write_mcp_config(
+            spec.mcp_servers, run_dir, scope.workspace, config.secrets, isolation.env
+        )
+        options.extra_args["mcp-config"] = str(file)
     return BuiltSession(options, transcript.path, spec, scope, dispatcher)
 
 
@@ -199,30 +214,13 @@ def chain_matchers(dispatcher: Dispatcher) -> dict[HookEvent, list[HookMatcher]]
     }
 
 
-def _agents(spec: SpecDefinition) -> dict[str, AgentDefinition]:
+def _agents(spec: SpecDefinition, tools: Mapping[str, list[str]]) -> dict[str, AgentDefinition]:
     return {
         name: AgentDefinition(
             description=subagent.description or name,
             prompt=subagent.prompt or subagent.description or "Do the task that you are given.",
-            tools=spec.tools_of(name),
+            tools=tools[name],
             model=subagent.model,
         )
         for name, subagent in spec.subagents.items()
     }
-
-
-def _refusing(dispatcher: Dispatcher, cwd: str) -> Any:
-    """The CLI's own prompt comes only for what it finds risky despite the chain's allow."""
-
-    async def refuse(
-        tool_name: str, tool_input: dict[str, Any], context: ToolPermissionContext
-    ) -> PermissionResultDeny:
-        reason = f"The agent CLI does not permit this call. {context.decision_reason or ''}".strip()
-        guard = dispatcher.guard
-        call = Call(tool_name, tool_input, cwd, guard.mode, context.tool_use_id, context.agent_id)
-        await dispatcher.transcript.decision(
-            Decision(call, tool_input, "deny", reason, source="cli")
-        )
-        return PermissionResultDeny(message=reason)
-
-    return refuse

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import Secret, Worker
-from sessions.spec import API_KEY_SECRET
+from sessions.variables import API_KEY_SECRET
 
 HEARTBEAT = timedelta(seconds=3)
 SILENCE = timedelta(seconds=20)

@@ -16,26 +16,21 @@ from hooks_registry.calls import Mode
 from hooks_registry.chain import Otherwise
 from hooks_registry.hosts import Hosts
 from hooks_registry.schema import Lines, Name, Schema, Text, Words
-from hooks_registry.tools import TOOLS, ToolNames
+from hooks_registry.tools import ASK_A_PERSON, TOOLS, ToolNames
+from sessions.mcp_spec import McpServers
 from sessions.scripted.script import Step, load_script
-
-API_KEY_SECRET = "ANTHROPIC_API_KEY"
+from sessions.variables import API_KEY_SECRET, variable_name
 
 
 def _covered(tools: list[str]) -> list[str]:
-    listed = [tool for tool in tools if tool != "Agent"]
+    # Subagents bring the first, and every mode but autonomous the second.
+    listed = [tool for tool in tools if tool not in ("Agent", ASK_A_PERSON)]
     for tool in listed:
         if tool not in TOOLS and not tool.startswith("mcp__"):
             raise ValueError(
                 f"The gates do not cover {tool}. Choose from {', '.join(TOOLS)} and MCP tools."
             )
     return listed
-
-
-def variable_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
-        raise ValueError(f"{name} is not a variable's name. Use letters, digits and underscores.")
-    return name
 
 
 def _bash_secrets(names: list[str]) -> list[str]:
@@ -121,8 +116,10 @@ class Workspace(Schema):
 
 
 class Limits(Schema):
-    turns: int = Field(200, ge=1, le=100_000, description="Model turns in one attempt.")
-    budget_usd: float = Field(5, gt=0, le=100_000, title="Budget (USD)")
+    turns: int = Field(200, ge=1, le=100_000, description="Model turns in answer to one message.")
+    budget_usd: float = Field(
+        5, gt=0, le=100_000, title="Budget (USD)", description="For the run with its follow-ups."
+    )
     minutes: float = Field(60, gt=0, le=10_080, description="Waiting for a person does not count.")
     approval_minutes: float = Field(
         1440, gt=0, le=10_080, description="A question unanswered this long is denied."
@@ -135,6 +132,9 @@ class SpecDefinition(Schema):
     prompt: Text = Field("", description="Offered at launch, where it can be changed.")
     system_prompt: Text = Field("", description="Appended to Claude Code's own.")
     model: str | None = Field(None, max_length=200, description="By default, the CLI's choice.")
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
+        None, description="How hard the model thinks. By default, the CLI's choice."
+    )
     script: str | list[Step] | None = Field(
         None, description="A bundled script's name, or steps, played in place of a model."
     )
@@ -143,6 +143,7 @@ class SpecDefinition(Schema):
     files: Files = Files()
     plan_files: Lines = Field([], description="What may be written in plan mode.")
     subagents: dict[Name, Subagent] = {}
+    mcp_servers: McpServers = Field({}, title="MCP servers")
     hooks: HookUses = []
     otherwise: Otherwise = Field("allow", description="For a call that no hook has decided.")
     secrets: Annotated[Words, AfterValidator(_bash_secrets)] = Field(
@@ -170,6 +171,11 @@ class SpecDefinition(Schema):
     def tools_of(self, subagent: str) -> list[str]:
         own = self.subagents[subagent].tools
         return self.tools if own is None else own
+
+    @property
+    def secrets_used(self) -> list[str]:
+        by_servers = (name for server in self.mcp_servers.values() for name in server.secrets_used)
+        return list(dict.fromkeys([*self.secrets, *by_servers]))
 
     @property
     def has_bash(self) -> bool:

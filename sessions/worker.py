@@ -38,7 +38,7 @@ def start(*, slots: int) -> None:
 
     def beat() -> None:
         now = timezone.now()
-        claims = [runner.claim.token for runner in _runners.copy()]
+        claims = [runner.live.claim.token for runner in _runners.copy()]
         Run.objects.filter(state__in=(State.RUNNING, State.WAITING), claim__in=claims).update(
             heartbeat_at=now
         )
@@ -68,7 +68,7 @@ def execute(attempt_id: int) -> None:
     _runners.add(runner)
     try:
         if _closing.is_set():
-            runner.asked_to_end = _SHUT_DOWN
+            runner.live.asked_to_end = _SHUT_DOWN
         runner.run()
     finally:
         _runners.discard(runner)
@@ -88,6 +88,6 @@ def shut_down() -> None:
     deadline = time.monotonic() + SHUTDOWN_SECONDS
     while _runners and time.monotonic() < deadline:
         for runner in _runners.copy():
-            runner.asked_to_end = _SHUT_DOWN
+            runner.live.asked_to_end = _SHUT_DOWN
         time.sleep(0.05)
     Worker.objects.filter(name=NAME).delete()

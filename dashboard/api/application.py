@@ -8,7 +8,18 @@ from ninja.errors import HttpError, ValidationErrorContext
 from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
-from dashboard.api import denials, downloads, events, hooks, kinds, roots, runs, secrets, specs
+from dashboard.api import (
+    approvals,
+    denials,
+    downloads,
+    events,
+    hooks,
+    kinds,
+    roots,
+    runs,
+    secrets,
+    specs,
+)
 from dashboard.api.errors import handle
 from dashboard.api.inputs import JsonParser
 from dashboard.api.openapi import complete
@@ -43,5 +54,5 @@ api = Api(
 )
 api.add_exception_handler(Exception, handle)
 api.add_exception_handler(HttpError, handle)
-for resource in (hooks, kinds, specs, runs, events, downloads, denials, secrets, roots):
+for resource in (hooks, kinds, specs, runs, events, downloads, denials, approvals, secrets, roots):
     api.add_router("", resource.router)

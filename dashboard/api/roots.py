@@ -5,7 +5,6 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page, Paging
-from hooks_registry.errors import NotFound
 from hooks_registry.schema import Schema
 from sessions.models import WorkspaceRoot
 from sessions.services import roots
@@ -37,6 +36,4 @@ def add_root(request: HttpRequest, body: RootPath) -> Root:
 
 @router.delete("/workspace-roots", response={204: None})
 def remove_root(request: HttpRequest, query: Query[RootPath]) -> None:
-    if not WorkspaceRoot.objects.filter(path=query.path).exists():
-        raise NotFound(f"{query.path} is not a removable workspace root.")
     roots.remove_root(path=query.path)

@@ -11,7 +11,7 @@ from hooks_registry.builtins import BUILT_INS
 from hooks_registry.definitions import ChainedHook
 from sessions import presence
 from sessions.models import Run, State
-from sessions.services import runs, tour
+from sessions.services import conversation, runs, tour
 
 router = Router(tags=["Runs"])
 
@@ -70,7 +70,7 @@ class ChainEntry(BaseModel):
 
 class RunDetail(RunSummary):
     queued_reason: str | None
-    chain: list[ChainEntry] = Field(description="As frozen at launch, in order.")
+    chain: list[ChainEntry] = Field(description="As frozen for the latest attempt, in order.")
     frozen_spec: dict[str, Any]
 
 
@@ -124,3 +124,21 @@ def get_run(request: HttpRequest, run_id: str) -> RunDetail:
 def cancel_run(request: HttpRequest, run_id: str) -> RunDetail:
     """No call is allowed from now on. The state is `cancelled` once the agent has ended."""
     return _detail(runs.cancel_run(run_id=run_id, author=request.user))
+
+
+@router.post("/runs/{run_id}/messages", response=RunDetail)
+def send_message(request: HttpRequest, run_id: str, body: conversation.NewMessage) -> RunDetail:
+    """A live agent reads it after its present call. A run that has ended resumes with it."""
+    return _detail(conversation.send_message(run_id=run_id, message=body, author=request.user))
+
+
+@router.post("/runs/{run_id}/interrupt", response=RunDetail)
+def interrupt_run(request: HttpRequest, run_id: str) -> RunDetail:
+    """Ends the turn. With no message to go on with, the run then ends as `stopped`."""
+    return _detail(conversation.interrupt_run(run_id=run_id, author=request.user))
+
+
+@router.put("/runs/{run_id}/mode", response=RunDetail)
+def switch_mode(request: HttpRequest, run_id: str, body: conversation.ModeSwitch) -> RunDetail:
+    """Holds from the next call. An autonomous run keeps its mode."""
+    return _detail(conversation.switch_mode(run_id=run_id, switch=body, author=request.user))

@@ -11,7 +11,8 @@ from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
 from dashboard.forms.script import script_control
 from sessions.models import Secret
-from sessions.spec import API_KEY_SECRET, SpecDefinition
+from sessions.spec import SpecDefinition
+from sessions.variables import API_KEY_SECRET
 
 
 class Section(NamedTuple):

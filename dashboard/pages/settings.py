@@ -17,7 +17,7 @@ from sessions.isolation import has_credentials
 from sessions.models import Secret, Spec, WorkspaceRoot
 from sessions.services.roots import add_root, remove_root
 from sessions.services.secrets import delete_secret, put_secret
-from sessions.spec import API_KEY_SECRET
+from sessions.variables import API_KEY_SECRET
 
 
 @require_safe

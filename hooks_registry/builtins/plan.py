@@ -6,13 +6,14 @@ from fnmatch import fnmatchcase
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
 from hooks_registry.calls import PASS, Answer, Call, Judge, deny
 from hooks_registry.scope import Area
+from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN
 
 KNOWN_TO_READ = {
     *READING_TOOLS,
     *SEARCHING_TOOLS,
     "WebFetch",
     "WebSearch",
-    "AskUserQuestion",
+    ASK_A_PERSON,
     # A subagent's own calls pass this gate one by one.
     "Agent",
     # The task list lives in the conversation, not in the workspace.
@@ -29,6 +30,8 @@ def plan_gate(plan_files: Sequence[Area] = (), read_only_tools: Sequence[str] = 
         tool = call.tool_name
         if call.mode != "plan" or tool in KNOWN_TO_READ:
             return PASS
+        if tool == PRESENT_PLAN:
+            return Answer("ask", "The agent presents its plan.")
         if tool.startswith("mcp__") and any(fnmatchcase(tool, name) for name in read_only_tools):
             return PASS
         path = call.tool_input.get(WRITING_TOOLS[tool]) if tool in WRITING_TOOLS else None
@@ -39,3 +42,13 @@ def plan_gate(plan_files: Sequence[Area] = (), read_only_tools: Sequence[str] = 
         return deny(f"The run is in plan mode, where {tool} may not change anything. {instead}.")
 
     return judge
+
+
+def plan_news(planning: bool) -> str:
+    """What the model is told when plan mode starts or ends."""
+    if not planning:
+        return "Plan mode has ended. You may now make changes."
+    return (
+        "Plan mode is on. Read and search, but change nothing and run no commands. When you know "
+        f"what you would do, present your plan with {PRESENT_PLAN} and wait for the answer."
+    )

@@ -1,19 +1,24 @@
 """A worker's hold on a run. Every write is conditional on it."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import Exists, F
 from django.utils import timezone
 
+from hooks_registry.errors import HookboardError
 from hooks_registry.records import DecisionRecord
 from hooks_registry.redaction import cut
+from hooks_registry.tools import NETWORK_ACCESS
 from sessions.endings import Ending, end_run
 from sessions.events import Decided, EventData, Observation, StateChanged
-from sessions.journal import Superseded, append_event, next_seq, store_event
-from sessions.models import DENYING, Attempt, ConversationPart, Decision, Run, State
+from sessions.journal import Superseded, append_event, hold_run, next_seq, store_event
+from sessions.models import DENYING, Attempt, ConversationPart, Decision, Message, Run, State
+from sessions.sealing import unseal
+from sessions.services.conversation import follow_up
 
 
 @dataclass(frozen=True)
@@ -51,12 +56,6 @@ class Claim:
     def run_id(self) -> uuid.UUID:
         return self.attempt.run_id
 
-    def current(self, *fields: str) -> dict[str, Any]:
-        found = Run.objects.filter(id=self.run_id, claim=self.token).values(*fields).first()
-        if found is None:
-            raise Superseded("this worker no longer holds the run")
-        return dict(found)
-
     def update(self, **changes: Any) -> None:
         if not Run.objects.filter(id=self.run_id, claim=self.token).update(**changes):
             raise Superseded("this worker no longer holds the run")
@@ -68,13 +67,17 @@ class Claim:
     def store_decision(self, record: DecisionRecord) -> None:
         denied = record.verdict in DENYING
         # The CLI or the sandbox may refuse a call that is already counted, as allowed.
-        repeat = record.source == "sandbox" or (
-            record.source == "cli"
-            and self.attempt.decisions.filter(tool_use_id=record.tool_use_id).exists()
+        repeat = (
+            record.source == "sandbox"
+            or record.tool_name == NETWORK_ACCESS
+            or (
+                record.source == "cli"
+                and self.attempt.decisions.filter(tool_use_id=record.tool_use_id).exists()
+            )
         )
         seq = next_seq(
             self.run_id,
-            {"claim": self.token, "cancelled_by": ""},
+            {"claim": self.token} | ({} if denied else {"cancelled_by": ""}),
             call_count=F("call_count") + int(not repeat),
             denial_count=F("denial_count") + int(denied),
         )
@@ -91,8 +94,32 @@ class Claim:
             for subpath, entries in sealed
         )
 
+    @transaction.atomic
+    def take_messages(self) -> list[str]:
+        waiting = list(Message.objects.filter(run_id=self.run_id, delivered=False).order_by("id"))
+        if waiting:
+            hold_run(self.run_id, claim=self.token)
+            Message.objects.filter(id__in=[m.pk for m in waiting]).update(delivered=True)
+        return [unseal(message.sealed_text) for message in waiting]
+
+    def orders(self) -> dict[str, Any]:
+        """What people have asked of the run."""
+        unread = Exists(Message.objects.filter(run_id=self.run_id, delivered=False))
+        held = Run.objects.filter(id=self.run_id, claim=self.token)
+        found = held.values("cancelled_by", "interrupted_by", "mode", unread=unread).first()
+        if found is None:
+            raise Superseded("this worker no longer holds the run")
+        return dict(found)
+
+    @transaction.atomic
     def end(self, ending: Ending) -> None:
         end_run(self.run_id, ending, claim=self.token)
+        run = hold_run(self.run_id)
+        # A message that came in the run's last moment is a follow-up.
+        late = run.messages.filter(delivered=False).exists() and not run.cancelled_by
+        if late and ending.state == State.SUCCEEDED:
+            with suppress(HookboardError), transaction.atomic():
+                follow_up(run)
 
 
 def _decided(row_id: int, record: DecisionRecord) -> Decided:

@@ -2,10 +2,13 @@
 
 import json
 from collections import defaultdict
+from pathlib import Path
 
-from claude_agent_sdk import SessionKey, SessionStoreEntry
+from claude_agent_sdk import SessionKey, SessionStoreEntry, project_key_for_directory
 
-from sessions.sealing import seal
+from sessions.models import Run
+from sessions.options import BuiltSession
+from sessions.sealing import seal, unseal
 
 
 class ConversationBuffer:
@@ -23,3 +26,21 @@ class ConversationBuffer:
     def take_sealed(self) -> list[tuple[str, str]]:
         pending, self._pending = self._pending, defaultdict(list)
         return [(subpath, seal(json.dumps(entries))) for subpath, entries in pending.items()]
+
+
+def resume(run: Run, built: BuiltSession) -> bool:
+    """Puts the stored conversation where the CLI looks for it. False if there is none."""
+    parts = run.conversation.filter(subpath="").order_by("id")
+    entries = [
+        entry for part in parts.iterator() for entry in json.loads(unseal(part.sealed_entries))
+    ]
+    if not run.session_id or not any(entry.get("type") == "user" for entry in entries):
+        return False
+    options = built.options
+    folder = Path(
+        options.env["CLAUDE_CONFIG_DIR"], "projects", project_key_for_directory(options.cwd)
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{run.session_id}.jsonl").write_text("".join(json.dumps(e) + "\n" for e in entries))
+    options.resume = run.session_id
+    return True

@@ -29,3 +29,8 @@ def ending_of(result: ResultMessage, built: BuiltSession) -> Ending:
             cause += _KEY_ADVICE
         return Ending(State.FAILED, cause)
     return Ending(State.SUCCEEDED)
+
+
+def is_final(result: ResultMessage, built: BuiltSession) -> bool:
+    """Whether the attempt ends here even if a message is waiting: a failure or a limit."""
+    return bool(built.dispatcher.failure) or result.is_error or result.subtype != "success"

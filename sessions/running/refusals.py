@@ -1,4 +1,4 @@
-"""Calls that the CLI refuses by itself. No hook fires for them, yet they belong on record."""
+"""What the CLI and the sandbox refuse by themselves. No hook fires, yet it belongs on record."""
 
 import re
 from dataclasses import replace
@@ -9,6 +9,7 @@ from hooks_registry.calls import Call
 from hooks_registry.chain import judge
 from hooks_registry.decisions import Decision
 from hooks_registry.records import DecisionRecord
+from hooks_registry.tools import NETWORK_ACCESS
 from hooks_registry.wire import read_call
 from sessions.options import BuiltSession
 
@@ -24,8 +25,10 @@ class Refusals:
         self._verdicts: dict[str | None, str] = {}
 
     def decided(self, record: DecisionRecord) -> None:
+        if record.tool_name == NETWORK_ACCESS or record.source == "sandbox":
+            return
         self._verdicts[record.tool_use_id] = record.verdict
-        if record.source not in ("cli", "sandbox"):
+        if record.source != "cli":
             self._cwd = record.cwd
 
     async def note(self, message: sdk.Message) -> None:
@@ -44,6 +47,8 @@ class Refusals:
                 call = self._open.pop(block.tool_use_id, None)
                 if call and block.is_error and isinstance(block.content, str):
                     await self._judge(call, block.content)
+                if call and call.tool_name == "Bash" and isinstance(block.content, str):
+                    await self._read_violations(call, block.content)
                 self._verdicts.pop(block.tool_use_id, None)
 
     async def _judge(self, call: Call, error: str) -> None:
@@ -62,3 +67,14 @@ class Refusals:
         elif verdict != "allow" or not _AFTER_HOOKS.match(error):
             return
         await self._built.dispatcher.transcript.decision(replace(denial, source="cli"))
+
+    async def _read_violations(self, call: Call, output: str) -> None:
+        report = output.rpartition("<sandbox_violations>")
+        lines = report[2].partition("</sandbox_violations>")[0].split("\n") if report[1] else []
+        # What the sandbox asked about is on record already.
+        refused = [line for line in dict.fromkeys(lines) if line and "(user denied)" not in line]
+        if refused:
+            call = replace(call, cwd=self._cwd, mode=self._built.guard.mode)
+            reason = f"The sandbox refused part of this command: {'; '.join(refused):.2000}"
+            denial = Decision(call, call.tool_input, "deny", reason, source="sandbox")
+            await self._built.dispatcher.transcript.decision(denial)

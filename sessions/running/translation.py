@@ -46,7 +46,7 @@ class Translator:
         self._introduced = False
 
     def decided(self, record: DecisionRecord) -> None:
-        if record.tool_use_id is None:
+        if record.tool_use_id is None or record.source == "sandbox":
             return
         if record.verdict == "allow":
             self._allowed_at[record.tool_use_id] = time.monotonic()

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 
-from hooks_registry.errors import Invalid
+from hooks_registry.errors import Invalid, NotFound
 from sessions.models import WorkspaceRoot
 
 
@@ -25,7 +25,8 @@ def add_root(*, path: str, author: Any) -> WorkspaceRoot:
 
 
 def remove_root(*, path: str) -> None:
-    WorkspaceRoot.objects.filter(path=path).delete()
+    if not WorkspaceRoot.objects.filter(path=path).delete()[0]:
+        raise NotFound(f"{path} is not a removable workspace root.")
 
 
 def allowed_roots() -> list[Path]:

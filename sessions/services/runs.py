@@ -15,7 +15,7 @@ from sessions import presence
 from sessions.endings import cancelled, end_run
 from sessions.events import StateChanged, UserMessage
 from sessions.journal import Superseded, append_event
-from sessions.models import LIVE_STATES, Attempt, Run, Secret, State
+from sessions.models import LIVE_STATES, Attempt, Message, Run, Secret, State
 from sessions.queueing import send_attempt
 from sessions.sealing import seal
 from sessions.services.roots import allowed_folder
@@ -67,12 +67,17 @@ def launch_run(*, launch: Launch, author: Any) -> Run:
             in_place=bool(folder),
         )
         save_as_live(run)
-        attempt = Attempt(run=run, number=1, sealed_prompt=seal(prompt))
+        attempt = Attempt(run=run, number=1)
         freeze(attempt, definition, launch.hooks)
-        append_event(run.id, UserMessage(text=run.prompt, author=str(author)))
+        add_message(run, prompt, author)
         append_event(run.id, StateChanged(state=State.QUEUED.value))
         transaction.on_commit(partial(send_attempt, attempt.pk))
     return run
+
+
+def add_message(run: Run, text: str, author: Any) -> None:
+    Message.objects.create(run=run, sealed_text=seal(text))
+    append_event(run.id, UserMessage(text=current_masker().text(text), author=str(author)))
 
 
 def refuse_unrunnable(spec: SpecDefinition) -> None:
@@ -81,7 +86,7 @@ def refuse_unrunnable(spec: SpecDefinition) -> None:
     if spec.needs_sandbox and (problem := presence.sandbox_unavailable()):
         raise Invalid.field("spec", problem)
     stored = set(Secret.objects.values_list("name", flat=True))
-    if missing := [name for name in spec.secrets if name not in stored]:
+    if missing := [name for name in spec.secrets_used if name not in stored]:
         raise Invalid.field("spec", f"Save these secrets in Settings first: {', '.join(missing)}.")
 
 

@@ -13,7 +13,7 @@ from hooks_registry.schema import Schema
 from sessions.isolation import credential_values, model_credentials
 from sessions.models import Secret, Spec
 from sessions.sealing import seal, unseal
-from sessions.spec import API_KEY_SECRET, variable_name
+from sessions.variables import API_KEY_SECRET, variable_name
 
 MAX_SECRET_LENGTH = 16_384
 
@@ -38,7 +38,7 @@ def put_secret(*, name: str, value: str, author: Any) -> Secret:
 
 
 def delete_secret(*, name: str) -> None:
-    users = [spec.name for spec in Spec.objects.active() if name in spec.definition.secrets]
+    users = [spec.name for spec in Spec.objects.active() if name in spec.definition.secrets_used]
     if users:
         raise Conflict(f"{name} is used by these specs: {', '.join(users)}. Remove it there first.")
     if not Secret.objects.filter(name=name).delete()[0]:

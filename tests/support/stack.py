@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
@@ -92,6 +92,10 @@ class Stack:
             return self.process.wait(60)
         finally:
             self.process.kill()
+
+    def answers(self):
+        with suppress(httpx.TransportError):
+            return self.api.get(f"{self.url}/healthz").is_success
 
     def restart(self):
         """On the same port, with the same data and token."""
@@ -194,6 +198,32 @@ class Run:
         run = wait_for(arrived, lambda: f"{self.get()}\n{self.stack.log}", timeout)
         assert state in (None, run["state"]), f"{run}\n{self.stack.log}"
         return run
+
+    def questions(self, count=1):
+        """Wait until `count` questions are open, and give them."""
+
+        def open_now():
+            found = self.stack.items("/approvals", run=self.id)
+            assert found or self.get()["state"] not in ENDED, f"{self.get()}\n{self.results()}"
+            return found if len(found) >= count else None
+
+        return wait_for(open_now, "a question")
+
+    def answer(self, answer, **more):
+        """Answer the oldest open question, and give it as it was asked."""
+        question = self.questions()[0]
+        body = {"answer": answer, **more}
+        accepted(self.stack.api.post(f"/approvals/{question['id']}", json=body))
+        return question
+
+    def post(self, action, **body):
+        return accepted(self.stack.api.post(f"/runs/{self.id}/{action}", json=body)).json()
+
+    def rescript(self, steps):
+        self.stack.model.serve(self._marker, steps, {"workspace": str(self.workspace)})
+
+    def switch(self, mode):
+        accepted(self.stack.api.put(f"/runs/{self.id}/mode", json={"mode": mode}))
 
     def events(self, type=None):
         events = self.stack.items(f"/runs/{self.id}/events")

@@ -1,0 +1,71 @@
+"""A spec's MCP servers as the CLI's configuration file, with their secrets filled in."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sessions import mcp_launcher
+from sessions.isolation.credentials import CA_BUNDLES, PROXIES
+from sessions.isolation.processes import MARK
+from sessions.mcp_spec import SECRET_REFERENCE, McpServer
+
+_FROM_THE_CLI = ("PATH", "LANG", "LC_ALL", "TZ", "USER", MARK, *PROXIES, *CA_BUNDLES)
+
+
+def write_mcp_config(
+    servers: Mapping[str, McpServer],
+    run_dir: Path,
+    workspace: Path,
+    secrets: Mapping[str, str],
+    cli_env: Mapping[str, str],
+) -> Path:
+    def placed(text: str) -> str:
+        return text.replace("{workspace}", str(workspace))
+
+    def filled(values: Mapping[str, str]) -> dict[str, str]:
+        return {
+            key: SECRET_REFERENCE.sub(lambda found: secrets[found[1]], placed(value))
+            for key, value in values.items()
+        }
+
+    inherited = {name: cli_env[name] for name in _FROM_THE_CLI if name in cli_env}
+    entries: dict[str, Any] = {}
+    for name, server in servers.items():
+        if server.type == "http":
+            entries[name] = {"type": "http", "url": server.url, "headers": filled(server.headers)}
+            continue
+        folder = run_dir / "mcp" / name
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        launch = {
+            "argv": [os.path.expanduser(placed(server.command)), *map(placed, server.args)],
+            "cwd": str(
+                workspace / os.path.expanduser(placed(server.cwd)) if server.cwd else folder
+            ),
+            "log": str(_log(run_dir, name)),
+            "env": {**inherited, "HOME": str(Path.home()), **filled(server.env)},
+        }
+        file = _write(folder.with_suffix(".json"), launch)
+        entries[name] = {
+            "command": sys.executable,
+            "args": ["-I", "-S", mcp_launcher.__file__, str(file)],
+        }
+    return _write(run_dir / "mcp.json", {"mcpServers": entries})
+
+
+def last_words(run_dir: Path, server: str) -> str:
+    """What a stdio server wrote to stderr."""
+    log = _log(run_dir, server)
+    return log.read_text(errors="replace").strip() if log.is_file() else ""
+
+
+def _log(run_dir: Path, server: str) -> Path:
+    return run_dir / "mcp" / f"{server}.log"
+
+
+def _write(path: Path, content: Any) -> Path:
+    path.touch(mode=0o600)
+    path.write_text(json.dumps(content))
+    return path

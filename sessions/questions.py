@@ -1,0 +1,80 @@
+"""Opening and closing a run's questions. Callers hold the run (`hold_run`)."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from sessions.events import Answered, Asked, StateChanged
+from sessions.journal import append_event
+from sessions.models import Approval, Run, StandingApproval, State
+
+
+def open_approval(run: Run, approval: Approval) -> None:
+    approval.save()
+    if standing := covering(approval):
+        close_by_standing(approval, standing)
+        return
+    append_event(
+        run.id,
+        Asked(
+            id=str(approval.id),
+            kind=approval.kind,
+            tool_use_id=approval.tool_use_id,
+            tool_name=approval.tool_name,
+            asks=approval.asks,
+            deadline=approval.deadline.isoformat(),
+        ),
+    )
+    follow_questions(run)
+
+
+def close_approval(
+    approval: Approval,
+    status: Approval.Status,
+    answers: dict[str, str] | None = None,
+    **fields: Any,
+) -> None:
+    for name, value in {"status": status, "answered_at": timezone.now(), **fields}.items():
+        setattr(approval, name, value)
+    approval.save(update_fields=["status", "answered_at", *fields])
+    append_event(
+        approval.run_id,
+        Answered(
+            id=str(approval.id),
+            kind=approval.kind,
+            tool_use_id=approval.tool_use_id,
+            status=status.value,
+            by=str(approval.answered_by) if approval.answered_by else None,
+            note=approval.note,
+            edited=approval.edited_input is not None,
+            answers=answers,
+            standing=approval.standing is not None,
+        ),
+    )
+
+
+def close_by_standing(approval: Approval, standing: StandingApproval) -> None:
+    close_approval(
+        approval, Approval.Status.APPROVED, standing=standing, answered_by=standing.author
+    )
+
+
+def covering(approval: Approval) -> StandingApproval | None:
+    """One of the standing approvals that answer this question, if every asker is answered."""
+    if approval.kind in ("plan", "question"):
+        return None
+    in_force = StandingApproval.objects.filter(
+        run_id=approval.run_id, revoked_at=None, call_digest__in=("", approval.call_digest)
+    )
+    by_asker = {asker: standing for standing in in_force for asker in standing.askers}
+    answered = [by_asker.get(asker) for asker in approval.askers]
+    return answered[0] if all(answered) else None
+
+
+def follow_questions(run: Run) -> None:
+    """A run is waiting exactly while it has an open question."""
+    waiting = run.approvals.filter(status=Approval.Status.PENDING).exists()
+    state = State.WAITING if waiting else State.RUNNING
+    if run.state != state:
+        run.state = state
+        append_event(run.id, StateChanged(state=state.value), state=state)

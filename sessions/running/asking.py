@@ -1,0 +1,113 @@
+"""Putting a question to people through the database, and waiting for its answer."""
+
+import asyncio
+import json
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from hooks_registry.decisions import Decision
+from hooks_registry.guard import Guard
+from hooks_registry.questions import Reply
+from hooks_registry.redaction import redact
+from sessions import questions
+from sessions.journal import hold_run
+from sessions.models import Approval
+from sessions.running.live import POLL_SECONDS, Live
+from sessions.sealing import unseal
+
+Status = Approval.Status
+_ANSWERS: dict[str, Any] = {
+    Status.APPROVED: "approve",
+    Status.REJECTED: "reject",
+    Status.STOPPED: "stop",
+    Status.EXPIRED: "expired",
+    Status.WITHDRAWN: "withdrawn",
+}
+
+
+class Asking:
+    guard: Guard
+
+    def __init__(self, live: Live) -> None:
+        self._live = live
+        self.open_questions = 0
+
+    async def ask(self, question: Decision) -> Reply:
+        live, approval = self._live, self._approval(question)
+        self.open_questions += 1
+        try:
+            await live.db(self._open, approval)
+            while (closed := await live.db(self._closed, approval)) is None:
+                await asyncio.sleep(POLL_SECONDS)
+        except BaseException:
+            await asyncio.shield(live.guarded(live.db(self._close, approval.id, Status.WITHDRAWN)))
+            raise
+        finally:
+            self.open_questions -= 1
+        if self.guard.catch_up is not None:
+            await self.guard.catch_up()  # An approved plan has switched the mode.
+        return _reply(closed, question, approval.tool_input)
+
+    def _approval(self, question: Decision) -> Approval:
+        call, masker, attempt = question.call, self._live.masker, self._live.claim.attempt
+        asks = [
+            {"hook": step.link.name, "version": step.link.version, "reason": step.answer.reason}
+            for step in question.asks
+        ] or [{"hook": None, "version": None, "reason": question.reason}]
+        exact = [call.tool_name, call.tool_input, call.cwd, call.agent_type]
+        digest = salted_hmac("call", json.dumps(exact, sort_keys=True), algorithm="sha256")
+        return Approval(
+            run_id=attempt.run_id,
+            tool_name=call.tool_name,
+            tool_input=redact(call.tool_input, masker),
+            tool_use_id=call.tool_use_id or "",
+            agent_type=call.agent_type or "",
+            cwd=redact(call.cwd, masker),
+            call_digest=digest.hexdigest(),
+            asks=redact(asks, masker),
+            deadline=timezone.now() + timedelta(minutes=attempt.spec.limits.approval_minutes),
+        )
+
+    @transaction.atomic
+    def _open(self, approval: Approval) -> None:
+        claim = self._live.claim
+        questions.open_approval(hold_run(claim.run_id, claim=claim.token), approval)
+
+    def _closed(self, asked: Approval) -> Approval | None:
+        if asked.deadline <= timezone.now():
+            self._close(asked.id, Status.EXPIRED)
+        closed = Approval.objects.exclude(status=Status.PENDING).select_related("answered_by")
+        return closed.defer("tool_input").filter(id=asked.id).first()
+
+    @transaction.atomic
+    def _close(self, approval_id: UUID, status: Status) -> None:
+        claim = self._live.claim
+        run = hold_run(claim.run_id, claim=claim.token)
+        if approval := run.approvals.filter(id=approval_id, status=Status.PENDING).first():
+            questions.close_approval(approval, status)
+            questions.follow_questions(run)
+
+
+def _reply(closed: Approval, question: Decision, shown: dict[str, Any]) -> Reply:
+    typed = json.loads(unseal(closed.sealed_reply)) if closed.sealed_reply else {}
+    real = question.call.tool_input
+    if typed.get("new_input") is not None:
+        # A field left as it was shown keeps its real value, with any secret in it.
+        typed["new_input"] = {
+            name: real[name] if name in real and value == shown.get(name) else value
+            for name, value in typed["new_input"].items()
+        }
+    if typed.get("answers"):
+        pairs = zip(real["questions"], shown["questions"], strict=True)
+        typed["answers"] = {a["question"]: typed["answers"][b["question"]] for a, b in pairs}
+    return Reply(
+        _ANSWERS[closed.status],
+        by=str(closed.answered_by) if closed.answered_by else None,
+        standing=closed.standing_id is not None,
+        **typed,
+    )

@@ -1,0 +1,137 @@
+"""An attempt's turns: messages in, the CLI's messages out, and what people ask for meanwhile."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import AsyncIterator
+from typing import Any
+
+from claude_agent_sdk import ClaudeSDKClient, ClaudeSDKError, ResultMessage, SystemMessage
+
+from sessions.endings import Ending, cancelled
+from sessions.mcp_servers import last_words
+from sessions.mcp_spec import OWN_SERVER
+from sessions.models import State
+from sessions.options import BuiltSession
+from sessions.running.asking import Asking
+from sessions.running.live import POLL_SECONDS, Live
+from sessions.running.outcomes import ending_of, is_final
+from sessions.running.recording import Recording
+
+
+class Dialogue:
+    def __init__(
+        self, live: Live, built: BuiltSession, recording: Recording, asking: Asking
+    ) -> None:
+        self._live = live
+        self._built = built
+        self._recording = recording
+        self._asking = asking
+        self.client = ClaudeSDKClient(built.options)
+        self._unanswered: set[str] = set()
+        self._connected = False
+        self._interrupted_by = ""
+        self._failed_servers: set[str] = set()
+        self._delivering = asyncio.Lock()
+        built.guard.catch_up = self._catch_up
+
+    async def talk(self) -> None:
+        """Always drains the CLI's messages: unread, they stall its hooks."""
+        await self.client.connect()
+        self._connected = True
+        await self._deliver()
+        async for message in self.client.receive_messages():
+            await self._recording.message(message)
+            if isinstance(message, SystemMessage) and message.subtype == "init":
+                await self._report_servers(message.data.get("mcp_servers", []))
+            if isinstance(message, ResultMessage) and (ending := await self._after(message)):
+                self._live.end(ending)
+                return
+        raise ClaudeSDKError("it left before the turn was over.")
+
+    async def _after(self, result: ResultMessage) -> Ending | None:
+        """None if another turn follows."""
+        self._unanswered.difference_update(result.user_message_uuids or list(self._unanswered))
+        by, self._interrupted_by = self._interrupted_by, ""
+        if self._recording.unstored:
+            return self._recording.unstored[0]
+        if by and (result.terminal_reason or "").startswith("aborted"):
+            ending = Ending(State.STOPPED, f"Interrupted by {by}.")
+        else:
+            ending = ending_of(result, self._built)
+            if is_final(result, self._built):
+                return ending
+        await self._deliver()
+        if not self._unanswered or self._live.ending:
+            return ending
+        if ending.reason:
+            await self._recording.notice(ending.reason)
+        return None
+
+    async def _deliver(self) -> None:
+        live = self._live
+        async with self._delivering:
+            if live.ending is None and (texts := await live.db(live.claim.take_messages)):
+                message_id = str(uuid.uuid4())
+                self._unanswered.add(message_id)
+                await self.client.query(_user_message(message_id, "\n\n".join(texts)))
+
+    async def _report_servers(self, servers: list[dict[str, Any]]) -> None:
+        for server in servers:
+            name, status = server["name"], server["status"]
+            if status != "connected" and name not in (OWN_SERVER, *self._failed_servers):
+                self._failed_servers.add(name)
+                text = f"The MCP server {name} did not start ({status}), so its tools are missing."
+                await self._recording.notice(f"{text} {await self._why(name)}".strip(), "warning")
+
+    async def _why(self, name: str) -> str:
+        if said := last_words(self._built.transcript_path.parent, name):
+            return self._live.masker.text(said)[-1000:]
+        try:
+            async with asyncio.timeout(2):
+                servers = (await self.client.get_mcp_status())["mcpServers"]
+        except TimeoutError:
+            return ""
+        return next((server.get("error", "") for server in servers if server["name"] == name), "")
+
+    async def watch(self) -> None:
+        minutes = self._built.spec.limits.minutes
+        worked, last = 0.0, time.monotonic()
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            orders = await self._orders()
+            if self._connected and orders["interrupted_by"]:
+                await self._interrupt(orders["interrupted_by"])
+            elif self._connected and orders["unread"] and not self._interrupted_by:
+                await self._deliver()
+            await self._recording.keep_up(self.client)
+            now = time.monotonic()
+            worked, last = worked + (0 if self._asking.open_questions else now - last), now
+            if worked > minutes * 60:
+                reason = f"The limit of {minutes:g} minutes was reached."
+                self._live.end(Ending(State.STOPPED, reason))
+
+    async def _interrupt(self, by: str) -> None:
+        self._interrupted_by = by
+        await self._live.db(self._live.claim.update, interrupted_by="")
+        await self.client.interrupt()
+
+    async def _orders(self) -> dict[str, Any]:
+        live = self._live
+        orders = await live.db(live.claim.orders)
+        self._built.guard.mode = orders["mode"]
+        if ending := live.asked_to_end or (
+            orders["cancelled_by"] and cancelled(orders["cancelled_by"])
+        ):
+            live.end(ending)
+        return orders
+
+    async def _catch_up(self) -> None:
+        # A fault ends the run, and nothing is allowed once it has an ending.
+        await self._live.guarded(self._orders())
+
+
+async def _user_message(message_id: str, text: str) -> AsyncIterator[dict[str, Any]]:
+    """With an id, by which a turn's result says which messages it has answered."""
+    message = {"role": "user", "content": text}
+    yield {"type": "user", "uuid": message_id, "message": message, "parent_tool_use_id": None}

@@ -1,0 +1,178 @@
+"""Answering a run's questions, and standing approvals."""
+
+import json
+from contextlib import suppress
+from typing import Any, Literal
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from pydantic import Field
+
+from hooks_registry.calls import same_input
+from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.schema import Schema, Text
+from sessions import questions
+from sessions.events import StandingChanged
+from sessions.journal import append_event, hold_run
+from sessions.models import Approval, Run, StandingApproval
+from sessions.sealing import seal
+from sessions.services.conversation import change_mode
+from sessions.services.secrets import current_masker
+
+Status = Approval.Status
+_STATUSES = {"approve": Status.APPROVED, "reject": Status.REJECTED, "stop": Status.STOPPED}
+_TOO_LATE = {
+    Status.APPROVED: "{} has already approved this.",
+    Status.REJECTED: "{} has already rejected this.",
+    Status.STOPPED: "{} has already stopped the turn.",
+    Status.EXPIRED: "This question has expired, so the call was denied.",
+    Status.WITHDRAWN: "The turn ended before anyone answered, so the call was not run.",
+}
+
+
+class Answer(Schema):
+    answer: Literal["approve", "reject", "stop"]
+    note: Text = Field("", description="The model reads it. It can answer the agent's question.")
+    tool_input: dict[str, Any] | None = Field(
+        None, description="An edited input to approve. It goes through the chain again."
+    )
+    scope: Literal["once", "call", "hook"] = Field(
+        "once", description="Also approve this same call, or one hook's questions, from now on."
+    )
+    hook: str | None = Field(None, description="For the scope `hook`, where several hooks ask.")
+    answers: dict[str, Text] | None = Field(None, description="To the agent's questions, by text.")
+    mode: Literal["guided", "interactive"] = Field("guided", description="To run a plan in.")
+
+
+def pending_approvals() -> QuerySet[Approval]:
+    return Approval.objects.filter(status=Status.PENDING).order_by("created_at")
+
+
+def get_approval(*, approval_id: UUID | str) -> Approval:
+    with suppress(ValueError, Approval.DoesNotExist):
+        return Approval.objects.select_related("run__spec").get(id=UUID(str(approval_id)))
+    raise NotFound(f"There is no question {approval_id}.")
+
+
+@transaction.atomic
+def answer_approval(*, approval_id: UUID | str, answer: Answer, author: Any) -> Approval:
+    """Of two answers at once, the second gets a Conflict that says who came first."""
+    approval = get_approval(approval_id=approval_id)
+    run = hold_run(approval.run_id)
+    approval.refresh_from_db()
+    status = Status(approval.status)
+    if status == Status.PENDING and (run.cancelled_by or approval.deadline <= timezone.now()):
+        status = Status.WITHDRAWN if run.cancelled_by else Status.EXPIRED
+    if status != Status.PENDING:
+        raise Conflict(_TOO_LATE[status].format(approval.answered_by))
+
+    approving = answer.answer == "approve"
+    edit = _edit(approval, answer) if approving else None
+    answers = _answers(approval, answer) if approving and approval.kind == "question" else None
+    note = "" if answers and not answer.answers else answer.note.strip()
+    masker = current_masker()
+    questions.close_approval(
+        approval,
+        _STATUSES[answer.answer],
+        masker.value(answers),
+        answered_by=author,
+        note=masker.text(note),
+        edited_input=masker.value(edit),
+        sealed_reply=seal(json.dumps({"note": note, "new_input": edit, "answers": answers})),
+    )
+    if approving and approval.kind == "plan":
+        change_mode(run, answer.mode, author)
+    if approving and answer.scope != "once":
+        _let_stand(run, approval, answer, author)
+    questions.follow_questions(run)
+    return approval
+
+
+def _edit(approval: Approval, answer: Answer) -> dict[str, Any] | None:
+    edit = answer.tool_input
+    if edit is None or same_input(edit, approval.tool_input):
+        return None
+    if approval.kind != "call":
+        raise Invalid.field("tool_input", "Only a tool call's input can be edited.")
+    if answer.scope != "once":
+        raise Invalid.field("scope", "An edited call can be approved only once.")
+    for name, value in edit.items():
+        shown = approval.tool_input.get(name)
+        if value != shown and "[secret:" in json.dumps(value) and "[secret:" in json.dumps(shown):
+            raise Invalid.field(
+                f"tool_input.{name}",
+                "This holds a masked secret, which an edit would replace with its mask. Remove "
+                "the mask, or leave this field as it was.",
+            )
+    return edit
+
+
+def _answers(approval: Approval, answer: Answer) -> dict[str, str]:
+    asked = [str(question.get("question")) for question in approval.tool_input.get("questions", [])]
+    given = answer.answers or dict.fromkeys(asked, answer.note)
+    for question in asked:
+        if not given.get(question, "").strip():
+            raise Invalid.field("answers", f"Answer this too: {question}")
+    return {question: given[question].strip() for question in asked}
+
+
+def standing_scopes(approval: Approval) -> dict[tuple[str, str | None], str]:
+    """What could be approved for the rest of the run, spelled out, by scope and hook."""
+    if approval.kind == "network":
+        return {("call", None): f"Every request to {approval.tool_input.get('host')}"}
+    if approval.kind != "call":
+        return {}
+    shown = json.dumps(approval.tool_input, ensure_ascii=False)
+    shown = shown if len(shown) <= 200 else f"{shown[:200]}…"
+    same_call = f"{approval.tool_name} with exactly this input, from the same agent and folder"
+    return {("call", None): f"{same_call}: {shown}"} | {
+        ("hook", ask["hook"]): f"Every call that {ask['hook']} asks about, whatever its input"
+        for ask in approval.asks
+        # To stop the step gate's questions is to switch mode, which every page then shows.
+        if ask["hook"] not in (None, "step")
+    }
+
+
+def _let_stand(run: Run, approval: Approval, answer: Answer, author: Any) -> None:
+    scopes = standing_scopes(approval)
+    hooks = [hook for scope, hook in scopes if scope == "hook"]
+    hook = None if answer.scope == "call" else answer.hook or (hooks[0] if len(hooks) == 1 else "")
+    if (answer.scope, hook) not in scopes:
+        choice = f"Name one of these hooks: {', '.join(map(str, hooks))}."
+        raise Invalid.field("scope", choice if hooks else "This can be approved only once.")
+    standing = StandingApproval.objects.create(
+        run=run,
+        call_digest="" if hook else approval.call_digest,
+        askers=[a for a in approval.askers if not hook or a.startswith(f"{hook}@")],
+        description=scopes[answer.scope, hook],
+        author=author,
+    )
+    _announce(standing, author)
+    for other in pending_approvals().filter(run=run, deadline__gt=timezone.now()):
+        if covering := questions.covering(other):
+            questions.close_by_standing(other, covering)
+
+
+@transaction.atomic
+def revoke_standing_approval(*, run: Run, standing_id: int, author: Any) -> None:
+    hold_run(run.id)
+    standing = run.standing_approvals.filter(id=standing_id).first()
+    if standing is None:
+        raise NotFound("This run has no such standing approval.")
+    if standing.revoked_by is not None:
+        raise Conflict(f"{standing.revoked_by} has already revoked this.")
+    standing.revoked_by, standing.revoked_at = author, timezone.now()
+    standing.save()
+    _announce(standing, author)
+
+
+def _announce(standing: StandingApproval, author: Any) -> None:
+    change = StandingChanged(
+        id=standing.pk,
+        description=standing.description,
+        by=str(author),
+        revoked=standing.revoked_at is not None,
+    )
+    append_event(standing.run_id, change)

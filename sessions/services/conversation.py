@@ -1,0 +1,116 @@
+"""Talking to a run: messages, follow-ups, interrupts and the mode."""
+
+from functools import partial
+from typing import Any, Literal
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from pydantic import Field
+
+from hooks_registry.errors import Conflict, Invalid
+from hooks_registry.schema import Schema, Text
+from sessions.events import FollowedUp, ModeChanged, StateChanged
+from sessions.journal import append_event, hold_run
+from sessions.models import Attempt, Run, State
+from sessions.queueing import send_attempt
+from sessions.services.runs import add_message, freeze, get_run, refuse_unrunnable, save_as_live
+from sessions.spec import HookUse
+
+
+class NewMessage(Schema):
+    text: Text
+    interrupt: bool = Field(False, description="End the present turn first.")
+    current_hooks: bool = Field(
+        False, description="For a follow-up: take the spec and hooks as they now are."
+    )
+
+
+class ModeSwitch(Schema):
+    mode: Literal["guided", "interactive", "plan"]
+
+
+@transaction.atomic
+def send_message(*, run_id: UUID | str, message: NewMessage, author: Any) -> Run:
+    """A live agent reads it after its present call. A run that has ended resumes with it."""
+    if not message.text.strip():
+        raise Invalid.field("text", "Write a message.")
+    run = hold_run(get_run(run_id=run_id).id)
+    if not run.is_live:
+        follow_up(run, current_hooks=message.current_hooks)
+    elif run.cancelled_by:
+        raise Conflict("This run is being cancelled. Send the message again in a moment.")
+    elif message.current_hooks:
+        raise Conflict("A live run keeps its hooks. Interrupt it, then follow up.")
+    elif message.interrupt and run.state != State.QUEUED:
+        interrupt_run(run_id=run.id, author=author)
+    add_message(run, message.text, author)
+    return get_run(run_id=run.id)
+
+
+def interrupt_run(*, run_id: UUID | str, author: Any) -> Run:
+    """Ends the turn. With no message to go on with, the run then ends as stopped."""
+    run = get_run(run_id=run_id)
+    working = Run.objects.filter(id=run.id, state__in=(State.RUNNING, State.WAITING))
+    if not working.update(interrupted_by=str(author)):
+        raise Conflict("The agent is not working, so there is nothing to interrupt.")
+    return run
+
+
+@transaction.atomic
+def switch_mode(*, run_id: UUID | str, switch: ModeSwitch, author: Any) -> Run:
+    """Holds from the next call or, on a run that has ended, for its follow-up."""
+    run = hold_run(get_run(run_id=run_id).id)
+    if run.mode == "autonomous":
+        raise Conflict("An autonomous run asks nobody, and keeps that mode.")
+    change_mode(run, switch.mode, author)
+    return get_run(run_id=run.id)
+
+
+def change_mode(run: Run, mode: str, author: Any) -> None:
+    if mode != run.mode:
+        append_event(run.id, ModeChanged(mode=mode, by=str(author)), mode=mode)
+
+
+def follow_up(run: Run, *, current_hooks: bool = False) -> None:
+    """Queues another attempt of a run that has ended, and that the caller holds."""
+    last = run.latest_attempt()
+    attempt = Attempt(run=run, number=last.number + 1)
+    if current_hooks:
+        _take_current(run, attempt, last)
+    else:
+        attempt.spec_body, attempt.chain_body = last.spec_body, last.chain_body
+        attempt.save()
+        attempt.hook_versions.set(last.hook_versions.all())
+    spec = attempt.spec
+    refuse_unrunnable(spec)
+    if (run.cost_usd or 0) >= spec.limits.budget_usd:
+        raise Conflict(
+            f"This run has spent its budget of ${spec.limits.budget_usd:g}. Raise the spec's "
+            "budget, then follow up with the current spec and hooks."
+        )
+    run.state, run.error, run.ended_at = State.QUEUED, "", None
+    run.cancelled_by = run.interrupted_by = ""
+    run.heartbeat_at = timezone.now()
+    run.unsandboxed |= spec.unsandboxed
+    if "autonomous" in (run.mode, spec.mode):
+        run.mode = spec.mode
+    save_as_live(run)
+    hooks = [f"{hook.definition.name} v{hook.version}" for hook in attempt.chain]
+    append_event(
+        run.id, FollowedUp(attempt=attempt.number, current_hooks=current_hooks, hooks=hooks)
+    )
+    append_event(run.id, StateChanged(state=State.QUEUED.value))
+    transaction.on_commit(partial(send_attempt, attempt.pk))
+
+
+def _take_current(run: Run, attempt: Attempt, last: Attempt) -> None:
+    if run.spec.archived_at is not None:
+        raise Conflict("This run's spec was deleted, so only its frozen hooks are left.")
+    spec = run.spec.definition.model_copy(update={"workspace": last.spec.workspace})
+    if spec.scripted != run.scripted:
+        raise Conflict("The spec has changed between a script and a model. Launch a new run.")
+    added = [
+        HookUse(name=h.definition.name, observe=h.observe) for h in last.chain if h.tighten_only
+    ]
+    freeze(attempt, spec, added)
