@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     AfterValidator,
     Field,
-    ValidationInfo,
     field_validator,
     model_serializer,
     model_validator,
@@ -20,6 +19,7 @@ from hooks_registry.tools import ASK_A_PERSON, TOOLS, ToolNames
 from sessions.mcp_spec import McpServers
 from sessions.scripted.script import Step, load_script
 from sessions.variables import API_KEY_SECRET, variable_name
+from sessions.workspace_spec import Workspace
 
 
 def _covered(tools: list[str]) -> list[str]:
@@ -91,28 +91,6 @@ class Sandbox(Schema):
         description="Without it, the agent could read secrets and approve its own calls.",
     )
     domains: Hosts = Field([], title="Hosts that Bash may reach", examples=[["example.com"]])
-
-
-class Workspace(Schema):
-    source: Literal["empty", "in_place"] = "empty"
-    path: str | None = Field(
-        None,
-        title="Folder",
-        max_length=1000,
-        validate_default=True,
-        json_schema_extra={"only_when": {"source": "in_place"}},
-    )
-
-    @field_validator("path")
-    @classmethod
-    def _fits_the_source(cls, path: str | None, info: ValidationInfo) -> str | None:
-        path = (path or "").strip().strip("\"'") or None
-        source = info.data.get("source")
-        if source == "in_place" and not (path and path.startswith(("/", "~"))):
-            raise ValueError("Give the folder's full path, starting with / or ~.")
-        if source == "empty" and path:
-            raise ValueError("An empty workspace has no path. Set source to in_place to use it.")
-        return path
 
 
 class Limits(Schema):

@@ -1,0 +1,15 @@
+from sessions.models.approvals import Approval as Approval
+from sessions.models.approvals import StandingApproval as StandingApproval
+from sessions.models.installation import Secret as Secret
+from sessions.models.installation import Worker as Worker
+from sessions.models.installation import WorkspaceRoot as WorkspaceRoot
+from sessions.models.record import DENYING as DENYING
+from sessions.models.record import Decision as Decision
+from sessions.models.record import Event as Event
+from sessions.models.runs import LIVE_STATES as LIVE_STATES
+from sessions.models.runs import Attempt as Attempt
+from sessions.models.runs import ConversationPart as ConversationPart
+from sessions.models.runs import Message as Message
+from sessions.models.runs import Run as Run
+from sessions.models.runs import State as State
+from sessions.models.specs import Spec as Spec

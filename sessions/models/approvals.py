@@ -1,0 +1,78 @@
+"""Questions to people, and their answers."""
+
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
+from sessions.models.runs import Run
+
+
+class StandingApproval(models.Model):
+    """Approves one call, or one hook's questions, for the rest of a run."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="standing_approvals")
+    call_digest = models.CharField(max_length=64, default="")
+    """Empty where it covers any call."""
+    askers = models.JSONField()
+    """The hooks whose questions it answers, as `Approval.askers` names them."""
+    description = models.TextField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    revoked_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    revoked_at = models.DateTimeField(null=True)
+
+
+class Approval(models.Model):
+    """A question to a person, bound to one exact input."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        STOPPED = "stopped"
+        EXPIRED = "expired"
+        WITHDRAWN = "withdrawn"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="approvals")
+    tool_name = models.TextField()
+    tool_use_id = models.TextField(default="")
+    agent_type = models.TextField(default="")
+    cwd = models.TextField()
+    call_digest = models.CharField(max_length=64)
+    """Keyed, and of the unmasked call."""
+    asks = models.JSONField()
+    """Each has `hook` (null for `otherwise` and the sandbox), `version` and `reason`."""
+    created_at = models.DateTimeField(default=timezone.now)
+    deadline = models.DateTimeField()
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
+    answered_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    answered_at = models.DateTimeField(null=True)
+    note = models.TextField(default="")
+    standing = models.ForeignKey(StandingApproval, models.SET_NULL, null=True, related_name="+")
+    """The standing approval that answered in a person's place."""
+    sealed_reply = models.TextField(default="")
+    """The note, edit and answers as typed, for the worker."""
+    edited_input = models.JSONField(null=True)
+    tool_input = models.JSONField()
+
+    class Meta:
+        indexes = [models.Index(fields=["status", "created_at"])]
+
+    @property
+    def kind(self) -> str:
+        kinds = {PRESENT_PLAN: "plan", ASK_A_PERSON: "question", NETWORK_ACCESS: "network"}
+        return kinds.get(self.tool_name, "call")
+
+    @property
+    def askers(self) -> list[str]:
+        """A hook's later version is another asker: it may ask about other things."""
+        return [f"{ask['hook'] or ''}@{ask['version'] or ''}" for ask in self.asks]

@@ -1,0 +1,65 @@
+"""What a run leaves on record."""
+
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from sessions.models.runs import Attempt, Run
+
+
+class Event(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False)
+    seq = models.PositiveIntegerField()
+    ts = models.DateTimeField(default=timezone.now)
+    type = models.CharField(max_length=32)
+    data = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "seq"], name="one_event_number")]
+
+    def frame(self) -> dict[str, Any]:
+        return {"seq": self.seq, "ts": self.ts.isoformat(), "type": self.type, "data": self.data}
+
+
+DENYING = ("deny", "stop")
+
+
+class DecisionQuerySet(models.QuerySet["Decision"]):
+    def denials(self) -> "DecisionQuerySet":
+        return self.filter(verdict__in=DENYING)
+
+
+class Decision(models.Model):
+    """A stored `DecisionRecord`. It needs no event, so it can outlive the transcript."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="decisions")
+    attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="decisions")
+    seq = models.PositiveIntegerField()
+    """Of its event."""
+    ts = models.DateTimeField(default=timezone.now)
+    verdict = models.CharField(max_length=8)
+    hook = models.CharField(max_length=64, null=True)  # noqa: DJ001
+    version = models.PositiveIntegerField(null=True)
+    reason = models.TextField()
+    source = models.CharField(max_length=16)
+    answered_by = models.CharField(max_length=150, null=True)  # noqa: DJ001
+    tool_name = models.TextField()
+    tool_use_id = models.TextField(null=True)  # noqa: DJ001
+    agent_id = models.TextField(null=True)  # noqa: DJ001
+    agent_type = models.TextField(null=True)  # noqa: DJ001
+    cwd = models.TextField()
+    mode = models.CharField(max_length=16)
+    masked = models.BooleanField()
+    steps = models.JSONField()
+    disk = models.JSONField()
+    first_input = models.JSONField(null=True)
+    tool_input = models.JSONField()
+
+    objects = DecisionQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["-id"], condition=models.Q(verdict__in=DENYING), name="denials"),
+            models.Index(fields=["hook", "-id"]),
+        ]

@@ -1,0 +1,39 @@
+"""Stored specs."""
+
+from django.conf import settings
+from django.db import models
+
+from hooks_registry.models import Hook
+from sessions.spec import SpecDefinition
+
+
+class SpecQuerySet(models.QuerySet["Spec"]):
+    def active(self) -> "SpecQuerySet":
+        return self.filter(archived_at=None).order_by("name")
+
+
+class Spec(models.Model):
+    """Deleting a spec archives it."""
+
+    name = models.CharField(max_length=64)
+    body = models.JSONField()
+    hooks = models.ManyToManyField(Hook, related_name="specs")
+    """Those that `body` names, for look-ups."""
+    revision = models.PositiveIntegerField(default=1)
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+    archived_at = models.DateTimeField(null=True)
+
+    objects = SpecQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["name"], condition=models.Q(archived_at=None), name="one_active_spec_a_name"
+            )
+        ]
+
+    @property
+    def definition(self) -> SpecDefinition:
+        return SpecDefinition.parse(self.body)
