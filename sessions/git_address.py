@@ -1,0 +1,65 @@
+"""Repository URLs and refs as people type them, reduced to what git cannot misread."""
+
+import re
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
+
+_HOST = r"(?P<host>[A-Za-z0-9][\w.-]*|\[[0-9A-Fa-f:]+\])"
+_USER = r"(?:\w[\w.-]*@)?"
+_URL = re.compile(
+    rf"(?P<scheme>https?|ssh)://{_USER}{_HOST}(?P<port>:\d{{1,5}})?/(?P<path>[^\s?#-][^\s?#]*)"
+)
+_SCP = re.compile(rf"{_USER}{_HOST}:(?!//)(?P<path>[^\s:-][^\s:]*)")
+_CREDENTIALS = re.compile(r"https?://[^/]*@|(\w+://)?[^/@]*:[^/@]*@")
+_NOT_IN_A_REF = re.compile(r"[\s~^:?*\[\\]|\.\.|@\{|//|^[-+/]|(^|/)\.|\.lock(/|$)|[/.]$|^@$")
+
+
+class Address(NamedTuple):
+    scheme: Literal["https", "http", "ssh", "file"]
+    host: str
+    port: str
+    """With its colon, or empty."""
+    path: str
+
+    @classmethod
+    def of(cls, url: str) -> "Address":
+        if not url.isprintable():
+            raise ValueError("This holds an invisible character; remove it.")
+        if _CREDENTIALS.match(url):
+            raise ValueError(
+                "Take the user name and password out of the URL. Store the token as a secret, "
+                "and name that secret as the credential."
+            )
+        if url.startswith(("/", "~")):
+            return cls("file", "", "", url)
+        if url.startswith("file:///") and unquote(url).isprintable():
+            return cls("file", "", "", unquote(url.removeprefix("file://")))
+        if found := _URL.fullmatch(url):
+            return cls._make(found.groupdict("").values())
+        if found := _SCP.fullmatch(url):
+            return cls("ssh", found["host"], "", found["path"])
+        raise ValueError(
+            "Give a URL such as https://host/team/project.git or git@host:team/project.git, "
+            "or a folder's full path."
+        )
+
+    @property
+    def site(self) -> str:
+        return f"{self.scheme}://{self.host}{self.port}"
+
+
+def clean_url(typed: str) -> str:
+    url = typed.strip().removeprefix("git clone ").strip().strip("\"'")
+    url = re.sub(r"^\w+://", lambda scheme: scheme[0].lower(), url)
+    Address.of(url)
+    return url
+
+
+def clean_ref(typed: str) -> str:
+    ref = typed.strip()
+    if len(ref) > 200 or not ref.isprintable() or _NOT_IN_A_REF.search(ref):
+        raise ValueError(
+            "Git does not take this name. Use up to 200 characters, without spaces, two dots "
+            "or any of ~ ^ : ? * [ \\, and start and end with a letter or digit."
+        )
+    return ref

@@ -1,0 +1,70 @@
+"""Filling a new workspace from its source."""
+
+import os
+import shutil
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hooks_registry.errors import HookboardError
+from sessions.sources.cloning import clone_at
+from sessions.sources.copying import copy_folder
+from sessions.sources.git import Git, GitFailed
+from sessions.sources.origin import Origin
+from sessions.sources.remote import Remote
+from sessions.workspace_spec import Workspace
+
+CLONE_SECONDS = 1800
+
+
+def remote_of(workspace: Workspace, *, to_push: bool = False) -> Remote:
+    assert workspace.url is not None
+    credential = (to_push and workspace.push_credential) or workspace.credential
+    return Remote(workspace.url, credential, workspace.username, tuple(workspace.host_keys))
+
+
+def fill_workspace(
+    workspace: Workspace,
+    *,
+    target: Path,
+    secrets: Mapping[str, str],
+    scratch: Path,
+    protected: Sequence[Path],
+    abandoned: threading.Event,
+) -> Origin:
+    """Blocks. `target` is missing or empty, and is removed on failure.
+
+    The caller has checked `workspace.folder` against the allowed roots. No agent can read
+    `scratch`.
+    """
+    if workspace.source == "in_place":
+        return Origin(f"Working in place in {target}")
+    target.mkdir(parents=True, exist_ok=True)
+    if any(target.iterdir()):
+        raise HookboardError(f"{target} is not empty, so it cannot become a new workspace.")
+    git = Git(target.resolve(), abandoned, CLONE_SECONDS)
+    try:
+        return _fill(workspace, git, secrets, scratch, protected)
+    except BaseException as error:
+        shutil.rmtree(target, ignore_errors=True)
+        if isinstance(error, GitFailed | OSError):
+            what = f"clone {workspace.url}" if workspace.url else f"copy {workspace.path}"
+            raise HookboardError(f"Could not {what}: {error}") from None
+        raise
+
+
+def _fill(
+    workspace: Workspace,
+    git: Git,
+    secrets: Mapping[str, str],
+    scratch: Path,
+    protected: Sequence[Path],
+) -> Origin:
+    if workspace.url:
+        remote = remote_of(workspace)
+        with remote.reach(git, secrets=secrets, scratch=scratch) as connected:
+            return clone_at(connected, remote, workspace.ref)
+    if workspace.path:
+        source = Path(os.path.realpath(os.path.expanduser(workspace.path)))
+        return copy_folder(source, git, [Path(path) for path in protected])
+    return Origin("Started in an empty folder")
