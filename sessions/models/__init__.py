@@ -1,5 +1,7 @@
 from sessions.models.approvals import Approval as Approval
 from sessions.models.approvals import StandingApproval as StandingApproval
+from sessions.models.changes import ChangedFile as ChangedFile
+from sessions.models.changes import Changes as Changes
 from sessions.models.installation import Secret as Secret
 from sessions.models.installation import Worker as Worker
 from sessions.models.installation import WorkspaceRoot as WorkspaceRoot

@@ -1,0 +1,1 @@
+"""What a run did to its workspace, measured against a starting point that it cannot reach."""

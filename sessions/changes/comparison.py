@@ -1,0 +1,117 @@
+"""Which files differ from the starting point, with their contents before and after."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from hooks_registry.scope import Area
+from sessions.changes import limits
+from sessions.changes.limits import Omission
+from sessions.changes.start import Start
+from sessions.changes.store import Store, Version, blob_id
+from sessions.changes.survey import LINK, Survey, folders_of, read
+
+# What some file system would take for .git, so that `git apply` refuses the whole patch.
+_RESERVED = re.compile(r"(?i)(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])")
+
+
+@dataclass
+class Difference:
+    path: str
+    status: str
+    ignored: bool
+    old: Version | None = None
+    """Never known for an ignored file."""
+    new: Version | None = None
+
+
+class Comparison:
+    """`written` holds the paths that file tools wrote: those count even among dependencies."""
+
+    def __init__(
+        self, start: Start, scratch: Store, *, hidden: Sequence[Area], written: Collection[str]
+    ) -> None:
+        self._start = start
+        bulk = {path[:-1] for path, why in start.omitted.items() if why is Omission.BULK}
+        self._now = Survey(
+            start.root,
+            scratch,
+            hidden=list(dict.fromkeys([*start.hidden, *hidden])),
+            wanted=[*start.entries, *written],
+            ordinary=folders_of(start.entries) - bulk,
+        )
+        self.omitted = {
+            path: why
+            for path, why in self._now.omitted.items()
+            if why is Omission.BULK or start.omitted.get(path) is not why
+        }
+        self.differences: list[Difference] = []
+        self._room = limits.TOTAL_BYTES
+        self._places = {False: limits.FILES, True: limits.IGNORED_FILES}
+
+        suspects = self._suspects()
+        ignored = self._ignored(suspects)
+        # What was there before comes first, so that a flood of new files cannot crowd it out.
+        suspects.sort(key=lambda p: (p in ignored, p not in written, p not in start.entries, p))
+        for path in suspects:
+            if why := self._compare(path, ignored=path in ignored):
+                self.omitted[path] = Omission.IGNORED_OVER_LIMIT if path in ignored else why
+        self._fetch_old_versions()
+
+    def _suspects(self) -> list[str]:
+        start, now = self._start, self._now
+        unseen = {p.rstrip("/") for p, why in now.omitted.items() if why is Omission.UNREADABLE}
+        touched = [
+            path
+            for path, entry in now.entries.items()
+            if start.entries.get(path) != entry or (path in start.ignored and path in now.tracked)
+        ]
+        return touched + [
+            path
+            for path in start.entries.keys() - now.entries.keys()
+            if not now.hides(path) and unseen.isdisjoint({path, *folders_of([path])})
+        ]
+
+    def _ignored(self, paths: list[str]) -> set[str]:
+        """By the rules of the starting point: the agent's own hide nothing."""
+        start, now = self._start, self._now
+        untracked = {path for path in paths if path not in now.tracked}
+        new = untracked - start.entries.keys()
+        return (untracked & start.ignored) | (new & now.in_bulk) | start.store.ignored(list(new))
+
+    def _compare(self, path: str, *, ignored: bool) -> Omission | None:
+        start = self._start
+        before, after = start.entries.get(path), self._now.entries.get(path)
+        if path in start.ignored and not ignored:
+            before = None  # Added by force: a clone does not have it.
+        sizes = [entry.size for entry in (None if ignored else before, after) if entry]
+        if max(sizes, default=0) > limits.FILE_BYTES:
+            return Omission.TOO_LARGE
+        if before and not ignored and path not in start.blobs:
+            return start.omitted.get(path, Omission.NO_START)
+        fits = self._places[ignored] > 0 and sum(sizes) <= self._room
+        new = None
+        if after and (fits or path in start.blobs):
+            try:
+                new = Version(after.mode, read(start.root, path, link=after.mode == LINK))
+            except OSError:
+                return Omission.UNREADABLE
+            if before and (before.mode, start.blobs.get(path)) == (new.mode, blob_id(new.content)):
+                return None
+        if not fits:
+            return Omission.OVER_LIMIT
+        link_as_modules = new and new.mode == LINK and ".gitmodules" in path.lower().split("/")
+        if not ignored and (link_as_modules or _RESERVED.search(path)):
+            return Omission.RESERVED_NAME
+        self._room -= sum(sizes)
+        self._places[ignored] -= 1
+        status = "deleted" if not after else "changed" if before else "added"
+        self.differences.append(Difference(path, status, ignored, new=new))
+        return None
+
+    def _fetch_old_versions(self) -> None:
+        start = self._start
+        older = [each for each in self.differences if each.status != "added" and not each.ignored]
+        contents = start.store.contents([start.blobs[each.path] for each in older])
+        for each in older:
+            each.old = Version(start.entries[each.path].mode, contents[start.blobs[each.path]])

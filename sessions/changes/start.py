@@ -1,0 +1,116 @@
+"""The starting point: a workspace's files and ignore rules before the agent's first call."""
+
+import json
+import posixpath
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hooks_registry.errors import HookboardError
+from hooks_registry.scope import Area
+from sessions.changes import limits
+from sessions.changes.limits import Omission
+from sessions.changes.store import Store, blob_id
+from sessions.changes.survey import LINK, Entry, Survey, read
+
+_SECOND = 10**9
+
+
+@dataclass
+class Start:
+    folder: Path
+    root: str
+    hidden: list[Area]
+    entries: dict[str, Entry] = field(default_factory=dict)
+    blobs: dict[str, str] = field(default_factory=dict)
+    """Of the entries whose content is kept."""
+    ignored: set[str] = field(default_factory=set)
+    omitted: dict[str, Omission] = field(default_factory=dict)
+    problem: str = ""
+
+    @property
+    def store(self) -> Store:
+        return Store(self.folder)
+
+    def take(self) -> None:
+        survey = Survey(self.root, self.store, hidden=self.hidden)
+        self.entries, self.omitted = survey.entries, survey.omitted
+        rules = [(folder, f"{git}/info/exclude") for folder, git in survey.git_dirs.items()]
+        rules += [
+            (posixpath.dirname(path), path)
+            for path in self.entries
+            if posixpath.basename(path) == ".gitignore"
+        ]
+        for folder, path in rules:
+            with suppress(OSError):
+                self.store.add_rules(folder, read(self.root, path))
+        self.ignored = self.store.ignored([p for p in self.entries if p not in survey.tracked])
+        if kept := [path for path in self.entries if path not in self.ignored]:
+            self.store.keep(self._contents(kept))
+        self._outwait_the_clock()
+
+    def include(self, paths: Sequence[str]) -> None:
+        survey = Survey(self.root, self.store, hidden=self.hidden)
+        found = [path for path in paths if path in survey.entries]
+        for path in found:
+            self.entries[path] = survey.entries[path]
+            self.blobs.pop(path, None)
+        self.ignored |= self.store.ignored([path for path in found if path not in survey.tracked])
+        self.store.keep(self._contents(found))
+        self._outwait_the_clock()
+
+    def _contents(self, paths: list[str]) -> Iterator[bytes]:
+        room = limits.START_BYTES
+        for path in sorted(paths, key=lambda path: self.entries[path].size):
+            entry = self.entries[path]
+            room -= entry.size
+            if room < 0 or entry.size > limits.FILE_BYTES:
+                return
+            try:
+                content = read(self.root, path, link=entry.mode == LINK)
+            except OSError:
+                self.omitted[path] = Omission.UNREADABLE
+                continue
+            self.blobs[path] = blob_id(content)
+            yield content
+
+    def _outwait_the_clock(self) -> None:
+        """A write in the same tick of the file system's clock would leave no trace in an Entry."""
+        newest = max((entry.ctime for entry in self.entries.values()), default=0)
+        tick = _SECOND // 50 if newest % _SECOND else 2 * _SECOND
+        time.sleep(max(0, min(tick, newest + tick - time.time_ns())) / _SECOND)
+
+    def save(self) -> None:
+        state = {
+            "root": self.root,
+            "hidden": [(area.root, area.glob, area.ignore_case) for area in self.hidden],
+            "entries": self.entries,
+            "blobs": self.blobs,
+            "ignored": list(self.ignored),
+            "omitted": {path: why.name for path, why in self.omitted.items()},
+            "problem": self.problem,
+        }
+        draft = self.folder / "draft.json"
+        draft.write_text(json.dumps(state))
+        draft.replace(self.folder / "start.json")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Start | None":
+        try:
+            state = json.loads((folder / "start.json").read_text())
+        except FileNotFoundError:
+            return None
+        except json.JSONDecodeError:
+            raise HookboardError("The run's starting point is damaged.") from None
+        return cls(
+            folder,
+            state["root"],
+            [Area(*area) for area in state["hidden"]],
+            {path: Entry(*entry) for path, entry in state["entries"].items()},
+            state["blobs"],
+            set(state["ignored"]),
+            {path: Omission[why] for path, why in state["omitted"].items()},
+            state["problem"],
+        )

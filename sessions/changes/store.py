@@ -1,0 +1,155 @@
+"""A git directory of Hookboard's own. Git gets bytes from us, and never sees the workspace."""
+
+import hashlib
+import io
+import itertools
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from hooks_registry.errors import HookboardError
+
+_SECONDS = 300
+
+
+class Version(NamedTuple):
+    mode: int
+    content: bytes
+
+
+def blob_id(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._git_dir = folder / "git"
+        self._rules = folder / "rules"
+
+    def keep(self, contents: Iterable[bytes]) -> None:
+        self._import(b"blob\ndata %d\n%b\n" % (len(content), content) for content in contents)
+
+    def contents(self, blobs: list[str]) -> dict[str, bytes]:
+        if not blobs:
+            return {}
+        asked = "".join(f"{blob}\n" for blob in blobs).encode()
+        answer, found = io.BytesIO(self._git("cat-file", "--batch", feed=[asked])), {}
+        for blob in blobs:
+            size = answer.readline().split()[-1]
+            if not size.isdigit():
+                raise HookboardError("The run's starting point is damaged.")
+            found[blob] = answer.read(int(size))
+            answer.readline()
+        return found
+
+    def tracked(self, index_files: Mapping[str, bytes]) -> list[str]:
+        """The paths in a copy of an index: `index` and, if it is split, its shared parts."""
+        self._create()
+        for name, content in index_files.items():
+            (self._git_dir / name).write_bytes(content)
+        try:
+            return _paths(self._git("ls-files", "-z", "--sparse"))
+        except HookboardError:
+            return []  # Ignored files that it tracks are then shown as ignored.
+        finally:
+            for name in index_files:
+                (self._git_dir / name).unlink()
+
+    def add_rules(self, folder: str, rules: bytes) -> None:
+        (self._rules / folder).mkdir(parents=True, exist_ok=True)
+        with (self._rules / folder / ".gitignore").open("ab") as file:
+            file.write(rules.removeprefix(b"\xef\xbb\xbf") + b"\n")
+
+    def ignored(self, paths: list[str]) -> set[str]:
+        if not paths or not self._rules.exists():
+            return set()
+        # "./" keeps a leading colon from being read as a pathspec's magic.
+        asked = b"".join(b"./%b\0" % os.fsencode(path) for path in paths)
+        command = ("--work-tree=.", "check-ignore", "--no-index", "--stdin", "-z")
+        answer = self._git(*command, feed=[asked], cwd=self._rules, fine=(0, 1))
+        return {path.removeprefix("./") for path in _paths(answer)}
+
+    def patches(self, old: Mapping[str, Version], new: Mapping[str, Version]) -> dict[str, bytes]:
+        """Each differing file's part of the patch from `old` to `new`."""
+        if not old and not new:
+            return {}
+        self._import(itertools.chain(_commit(b"old", old), _commit(b"new", new)))
+        compare = ("diff-tree", "-r", "--no-renames", "refs/sides/old", "refs/sides/new")
+        paths = _paths(self._git(*compare, "--name-only", "-z"))
+        patch = self._git(*compare, "--patch", "--binary", "--full-index")
+        sections = re.split(rb"(?m)^(?=diff --git )", patch)[1:]
+        # A file that became a link has two sections, under the same first line.
+        grouped = itertools.groupby(sections, lambda section: section[: section.index(b"\n")])
+        return dict(zip(paths, (b"".join(group) for _, group in grouped), strict=True))
+
+    def _import(self, stream: Iterable[bytes]) -> None:
+        options = ("-c", "core.compression=1", "-c", "fastimport.unpackLimit=0")
+        self._git(*options, "fast-import", "--quiet", "--force", "--depth=0", feed=stream)
+
+    def _create(self) -> None:
+        for name in ("objects", "refs"):
+            (self._git_dir / name).mkdir(parents=True, exist_ok=True)
+        (self._git_dir / "HEAD").write_text("ref: refs/heads/unborn\n")
+
+    def _git(
+        self,
+        *arguments: str,
+        feed: Iterable[bytes] = (),
+        cwd: Path | None = None,
+        fine: tuple[int, ...] = (0,),
+    ) -> bytes:
+        if not (git := shutil.which("git")):
+            raise HookboardError("Install git on the worker: it is needed to compare files.")
+        self._create()
+        env = {
+            "GIT_DIR": str(self._git_dir),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_ATTR_NOSYSTEM": "1",
+            "GIT_FLUSH": "0",
+            "LC_ALL": "C",
+        }
+        # Output goes to files, so that feeding git can never wait on a full pipe.
+        with (
+            tempfile.TemporaryFile(dir=self._folder) as output,
+            tempfile.TemporaryFile(dir=self._folder) as errors,
+            subprocess.Popen(
+                [git, *arguments],
+                cwd=cwd or self._git_dir,
+                env=env,
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=errors,
+                bufsize=1 << 16,
+            ) as process,
+        ):
+            assert process.stdin
+            try:
+                process.stdin.writelines(feed)
+                process.stdin.close()
+                process.wait(_SECONDS)
+            except subprocess.TimeoutExpired:
+                raise HookboardError(f"Git took over {_SECONDS} s to compare files.") from None
+            finally:
+                process.kill()
+            if process.returncode not in fine:
+                errors.seek(0)
+                raise HookboardError(f"Git failed: {errors.read().decode(errors='replace')}")
+            output.seek(0)
+            return output.read()
+
+
+def _paths(listing: bytes) -> list[str]:
+    return [os.fsdecode(path) for path in listing.split(b"\0")[:-1]]
+
+
+def _commit(side: bytes, files: Mapping[str, Version]) -> Iterable[bytes]:
+    yield b"commit refs/sides/%b\ncommitter Hookboard <> 0 +0000\ndata 0\n" % side
+    for path, (mode, content) in files.items():
+        quoted = re.sub(rb'["\\\n]', lambda found: b"\\%03o" % found[0][0], os.fsencode(path))
+        yield b'M %o inline "%b"\ndata %d\n%b\n' % (mode, quoted, len(content), content)
