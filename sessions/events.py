@@ -23,6 +23,20 @@ class UserMessage(EventData):
     type = "user_message"
     text: str
     author: str
+    attachments: list[str] = []
+
+
+class Phase(EventData):
+    """Work before or after the agent's. One that takes time comes twice: first as `started`."""
+
+    type = "phase"
+    name: Literal["workspace", "attachments", "setup", "verify", "changes"]
+    status: Literal["started", "succeeded", "failed", "stopped"]
+    text: str = ""
+    command: str = ""
+    output: str = ""
+    exit_status: int | None = None
+    duration_ms: int | None = None
 
 
 class FollowedUp(EventData):

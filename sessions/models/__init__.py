@@ -9,6 +9,7 @@ from sessions.models.record import DENYING as DENYING
 from sessions.models.record import Decision as Decision
 from sessions.models.record import Event as Event
 from sessions.models.runs import LIVE_STATES as LIVE_STATES
+from sessions.models.runs import Attachment as Attachment
 from sessions.models.runs import Attempt as Attempt
 from sessions.models.runs import ConversationPart as ConversationPart
 from sessions.models.runs import Message as Message

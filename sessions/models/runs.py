@@ -43,6 +43,10 @@ class Run(models.Model):
     workspace = models.TextField(default="")
     """The real path, once it is known."""
     in_place = models.BooleanField(default=False)
+    origin = models.JSONField(null=True)
+    """Where the workspace came from, once it is filled: the fields of an `Origin`."""
+    set_up = models.BooleanField(default=False)
+    """Whether `setup` has passed, and the starting point for changes has been taken."""
     session_id = models.CharField(max_length=64, default="")
 
     claim = models.UUIDField(null=True)
@@ -120,6 +124,16 @@ class Message(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="messages")
     sealed_text = models.TextField()
     delivered = models.BooleanField(default=False)
+
+
+class Attachment(models.Model):
+    """A file sent with a message, kept encrypted until the worker places it in the workspace."""
+
+    message = models.ForeignKey(Message, models.CASCADE, related_name="attachments")
+    name = models.TextField()
+    sealed_content = models.BinaryField()
+    path = models.TextField(default="")
+    """Relative to the workspace, once placed."""
 
 
 class ConversationPart(models.Model):
