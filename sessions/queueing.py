@@ -1,17 +1,26 @@
-"""Sending an attempt to the workers."""
+"""Sending attempts and pushes to the workers. If Redis is away, the reaper sends them again."""
 
 import logging
+from uuid import UUID
 
 from celery import current_app
 
 logger = logging.getLogger(__name__)
 
 RUN_ATTEMPT = "sessions.tasks.run_attempt"
+RUN_PUSH = "sessions.tasks.run_push"
 
 
 def send_attempt(attempt_id: int) -> None:
-    """If Redis is away, the run stays queued and the reaper sends it again."""
+    _send(RUN_ATTEMPT, attempt_id, "run")
+
+
+def send_push(push_id: UUID) -> None:
+    _send(RUN_PUSH, str(push_id), "push")
+
+
+def _send(task: str, key: int | str, noun: str) -> None:
     try:
-        current_app.send_task(RUN_ATTEMPT, args=[attempt_id])
+        current_app.send_task(task, args=[key])
     except Exception as error:
-        logger.warning("A run stays queued, as Redis does not answer: %r", error)
+        logger.warning("A %s stays queued, as Redis does not answer: %r", noun, error)

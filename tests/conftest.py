@@ -12,7 +12,7 @@ from dashboard.installation import private_redis_socket
 from dashboard.launcher.redis_server import redis_problem, server_command
 from sessions.isolation import sandbox_problem
 
-pytest_plugins = ["tests.support.stack", "tests.support.browser"]
+pytest_plugins = ["tests.support.stack", "tests.support.git_server", "tests.support.browser"]
 
 
 @functools.cache

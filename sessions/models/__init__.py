@@ -5,6 +5,9 @@ from sessions.models.changes import Changes as Changes
 from sessions.models.installation import Secret as Secret
 from sessions.models.installation import Worker as Worker
 from sessions.models.installation import WorkspaceRoot as WorkspaceRoot
+from sessions.models.pushes import LIVE_PUSH_STATES as LIVE_PUSH_STATES
+from sessions.models.pushes import Push as Push
+from sessions.models.pushes import PushState as PushState
 from sessions.models.record import DENYING as DENYING
 from sessions.models.record import Decision as Decision
 from sessions.models.record import Event as Event

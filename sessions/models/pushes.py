@@ -1,0 +1,54 @@
+"""A request to send a run's reviewed changes to a new branch."""
+
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from sessions.models.runs import Run
+
+
+class PushState(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+
+
+LIVE_PUSH_STATES = (PushState.QUEUED, PushState.RUNNING)
+
+
+class Push(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="pushes")
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    branch = models.CharField(max_length=200)
+    message = models.TextField()
+    author_name = models.CharField(max_length=200)
+    author_email = models.CharField(max_length=254)
+    digest = models.CharField(max_length=200)
+    """Of the changes that the author reviewed."""
+
+    state = models.CharField(max_length=16, choices=PushState, default=PushState.QUEUED)
+    error = models.TextField(default="")
+    commit = models.CharField(max_length=64, default="")
+    pull_request_url = models.TextField(default="")
+    heartbeat_at = models.DateTimeField(default=timezone.now)
+    """The worker's last sign of life or, while queued, when the task was last sent."""
+    created_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["state"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run"],
+                condition=models.Q(state__in=LIVE_PUSH_STATES),
+                name="one_live_push_a_run",
+            )
+        ]
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in LIVE_PUSH_STATES

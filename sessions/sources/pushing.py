@@ -1,0 +1,110 @@
+"""Turning a patch into one commit on a new branch, in a clone that no agent has touched."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from hooks_registry.errors import HookboardError
+from sessions.sources.cloning import clone, current_branch, find_commit
+from sessions.sources.filling import CLONE_SECONDS
+from sessions.sources.forges import pull_request_url
+from sessions.sources.git import Git, GitFailed, reason
+from sessions.sources.remote import Remote
+
+
+@dataclass(frozen=True)
+class Proposal:
+    patch: bytes
+    parent: str
+    """The commit that the patch applies to."""
+    base: str | None
+    """The branch that a pull request would go into. By default, the default one."""
+    branch: str
+    message: str
+    author_name: str
+    author_email: str
+
+
+class Pushed(NamedTuple):
+    commit: str
+    pull_request_url: str
+
+
+def push_branch(
+    remote: Remote,
+    proposal: Proposal,
+    *,
+    secrets: Mapping[str, str],
+    scratch: Path,
+    abandoned: threading.Event,
+) -> Pushed:
+    """Blocks. The caller removes `scratch`, which no agent can read."""
+    folder = scratch / "clone"
+    folder.mkdir(parents=True)
+    git = Git(folder, abandoned, CLONE_SECONDS)
+    with remote.reach(git, secrets=secrets, scratch=scratch) as connected:
+        clone(connected, remote)
+        default = current_branch(git)
+        _refuse_taken(git, proposal.branch, default)
+        find_commit(connected, proposal.parent)
+        commit = _commit(git, proposal)
+        printed = _create(connected, commit, proposal.branch)
+    base = proposal.base or default
+    link = pull_request_url(remote.url, branch=proposal.branch, base=base, printed=printed)
+    return Pushed(commit, link)
+
+
+def _refuse_taken(git: Git, branch: str, default: str | None) -> None:
+    # Regardless of case, since some servers and clones keep branches as files that ignore it.
+    if default and branch.lower() == default.lower():
+        raise HookboardError(f"{default} is the default branch. Choose a new branch's name.")
+    listed = git("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes/origin")
+    if branch.lower() in listed.lower().split("\n"):
+        raise _taken(branch)
+
+
+def _taken(branch: str) -> HookboardError:
+    return HookboardError(f"The remote already has a branch {branch}. Choose another name.")
+
+
+def _commit(git: Git, proposal: Proposal) -> str:
+    git("read-tree", proposal.parent)
+    apply = ("apply", "--whitespace=nowarn")
+    try:
+        git(*apply, "--cached", input=proposal.patch)
+    except GitFailed:
+        # Where .gitattributes converts line ends, the patch fits the files but not their blobs.
+        git("checkout-index", "--all", "--index")
+        git(*apply, input=proposal.patch)
+        names = b"".join(
+            line.split(b"\t", 2)[2] + b"\0"
+            for direction in ((), ("--reverse",))
+            for line in git.run(*apply, *direction, "--numstat", "-z", input=proposal.patch)
+            .stdout.removesuffix(b"\0")
+            .split(b"\0")
+        )
+        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=names)
+    tree = git("write-tree")
+    if tree == git("rev-parse", f"{proposal.parent}^{{tree}}"):
+        raise HookboardError("To git, these changes leave every file as it was.")
+    identity = {"user.name": proposal.author_name, "user.email": proposal.author_email}
+    message = f"{proposal.message}\n".encode()
+    return replace(git, config=identity)("commit-tree", tree, "-p", proposal.parent, input=message)
+
+
+def _create(git: Git, commit: str, branch: str) -> str:
+    """Gives what the remote said."""
+    ref = f"refs/heads/{branch}"
+    # An empty lease means "only if there is no such branch", which the server checks atomically.
+    # A plain push would fast-forward a branch that someone made since the clone.
+    only_if_new = f"--force-with-lease={ref}:"
+    done = git.run("push", "--porcelain", only_if_new, "origin", f"{commit}:{ref}", check=False)
+    rows = (line.split("\t") for line in done.stdout.decode(errors="replace").splitlines())
+    flag, _, summary = next((row for row in rows if len(row) == 3), ("!", "", ""))
+    if flag == "*":
+        return done.stderr.decode(errors="replace")
+    if flag == "=" or "(stale info)" in summary:
+        raise _taken(branch)
+    raise GitFailed(f"{summary}\n{reason(done.stderr)}".strip())

@@ -1,0 +1,214 @@
+"""Repositories on loopback: git's own HTTP backend behind a token, and sshd behind a key."""
+
+import base64
+import getpass
+import os
+import shutil
+import socket
+import subprocess
+import threading
+import uuid
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+_ENV = {
+    "PATH": os.environ["PATH"],
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    **{f"GIT_{role}_NAME": "admin" for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_EMAIL": "admin@example.com" for role in ("AUTHOR", "COMMITTER")},
+}
+
+
+def git(folder, *arguments):
+    """Plain git, as a person would run it. Gives what it printed."""
+    done = subprocess.run(
+        ["git", *arguments], cwd=folder, env=_ENV, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def commit(folder, files, message="Add files"):
+    """Write `files` (text or bytes by path) and commit them on the current branch, or main."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / ".git").exists():
+        git(folder, "init", "--initial-branch=main")
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    git(folder, "add", "--all")
+    git(folder, "commit", "--allow-empty", "-m", message)
+    return git(folder, "rev-parse", "HEAD")
+
+
+class Repository:
+    """`path` is the bare repository that `url` serves."""
+
+    def __init__(self, path, url):
+        self.path, self.url, self._work = path, url, path.with_suffix(".work")
+        git(path.parent, "init", "--bare", "--initial-branch=main", path)
+
+    def git(self, *arguments):
+        return git(self.path, *arguments)
+
+    def commit(self, files, to="refs/heads/main"):
+        """Commit on top of the last commit made here, and point the ref `to` at it."""
+        made = commit(self._work, files)
+        git(self._work, "push", self.path, f"HEAD:{to}")
+        return made
+
+    def branches(self):
+        listed = self.git("for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads")
+        return dict(line.split() for line in listed.splitlines())
+
+    def clone(self, target):
+        git(self.path, "clone", self.path, target)
+        return target
+
+
+class GitServer(ThreadingHTTPServer):
+    """`token` reads and writes, `read_token` only reads. `logins` holds each (user, password).
+
+    `before(handler)`, if set, sees each request first, and answers it by returning True.
+    """
+
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.folder, self.url = folder, f"http://127.0.0.1:{self.server_port}"
+        self.token, self.read_token = f"write-{uuid.uuid4().hex}", f"read-{uuid.uuid4().hex}"
+        self.logins, self.before = [], None
+
+    def seed(self, files=None, name=None):
+        """A new repository with `files` on main, or with no commit."""
+        name = f"{name or uuid.uuid4().hex[:8]}.git"
+        repository = Repository(self.folder / name, f"{self.url}/{name}")
+        if files is not None:
+            repository.commit(files)
+        return repository
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server, body = self.server, self._body()
+        login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic "))
+        user, _, password = login.decode().partition(":")
+        if login:
+            server.logins.append((user, password))
+        if server.before and server.before(self):
+            return
+        if password not in (server.token, server.read_token):
+            self.answer(401, {"WWW-Authenticate": 'Basic realm="git"'})
+        elif "git-receive-pack" in self.path and password != server.token:
+            self.answer(403, {"Content-Type": "text/plain"}, b"This token may only read.\n")
+        else:
+            self._backend(body)
+
+    do_POST = do_GET
+
+    def _body(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:-2]
+        self.rfile.readline()
+        return body
+
+    def _backend(self, body):
+        path, _, query = self.path.partition("?")
+        env = {
+            **_ENV,
+            "GIT_PROJECT_ROOT": str(self.server.folder),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
+            "REMOTE_USER": "admin",
+            "REQUEST_METHOD": self.command,
+            "PATH_INFO": path,
+            "QUERY_STRING": query,
+            "CONTENT_TYPE": self.headers.get("Content-Type", ""),
+            "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
+        }
+        done = subprocess.run(
+            ["git", "http-backend"], input=body, env=env, capture_output=True, check=False
+        )
+        head, _, content = done.stdout.partition(b"\r\n\r\n")
+        headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
+        self.answer(int(headers.pop("Status", "200")[:3]), headers, content)
+
+    def answer(self, status, headers, content=b""):
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": len(content)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+        return True
+
+    def log_message(self, *arguments):
+        pass
+
+
+@contextmanager
+def serving(folder):
+    with GitServer(folder) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def git_server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("git")) as server:
+        yield server
+
+
+def key_pair(path):
+    """Gives the private and the public key."""
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
+    return path.read_text().strip(), path.with_suffix(".pub").read_text().strip()
+
+
+class SshServer:
+    """Starts one sshd for each connection, so it needs no fixed port and leaves no daemon."""
+
+    def __init__(self, folder, program, listener):
+        self.host_key = key_pair(folder / "host")[1]
+        self.deploy_key = key_pair(folder / "deploy")[0]
+        self.url = f"ssh://{getpass.getuser()}@127.0.0.1:{listener.getsockname()[1]}"
+        options = {
+            "HostKey": folder / "host",
+            "AuthorizedKeysFile": folder / "deploy.pub",
+            "AuthenticationMethods": "publickey",
+            "StrictModes": "no",
+            "PermitUserRC": "no",
+        }
+        flags = [f"-o{name}={value}" for name, value in options.items()]
+        self._command = [program, "-i", "-E", folder / "sshd.log", "-f", os.devnull, *flags]
+        threading.Thread(target=self._serve, args=[listener], daemon=True).start()
+
+    def _serve(self, listener):
+        while True:
+            try:
+                connection = listener.accept()[0]
+            except OSError:
+                return
+            with connection:
+                subprocess.run(self._command, stdin=connection, stdout=connection, check=False)
+
+
+@pytest.fixture
+def ssh_server(tmp_path_factory):
+    program = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not program:
+        pytest.skip("No sshd: install openssh-server.")
+    if os.geteuid() == 0:
+        # As root, sshd wants the empty folder that its service would have made.
+        Path("/run/sshd").mkdir(mode=0o755, exist_ok=True)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield SshServer(tmp_path_factory.mktemp("ssh"), program, listener)
+        listener.shutdown(socket.SHUT_RDWR)
