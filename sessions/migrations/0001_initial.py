@@ -444,6 +444,62 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Push",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("branch", models.CharField(max_length=200)),
+                ("message", models.TextField()),
+                ("author_name", models.CharField(max_length=200)),
+                ("author_email", models.CharField(max_length=254)),
+                ("digest", models.CharField(max_length=200)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("succeeded", "Succeeded"),
+                            ("failed", "Failed"),
+                        ],
+                        default="queued",
+                        max_length=16,
+                    ),
+                ),
+                ("error", models.TextField(default="")),
+                ("commit", models.CharField(default="", max_length=64)),
+                ("pull_request_url", models.TextField(default="")),
+                ("heartbeat_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pushes",
+                        to="agent_sessions.run",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["state"], name="agent_sessi_state_a5fa9b_idx")],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("state__in", ("queued", "running"))),
+                        fields=("run",),
+                        name="one_live_push_a_run",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Event",
             fields=[
                 (
