@@ -1,7 +1,10 @@
 """The one way hooks read the disk, so that what they saw can be stored with the decision."""
 
+import errno
 import os
 from typing import Any
+
+_MAX_LINKS = 40
 
 
 class Disk:
@@ -24,4 +27,23 @@ class Disk:
         return self.facts[key]
 
 
-_LOOKS: dict[str, Any] = {"real_path": os.path.realpath, "is_folder": os.path.isdir}
+def _real_path(path: str) -> str:
+    """`os.path.realpath`, but it stops at /proc, whose links differ from process to process."""
+    real, pending, links = "/", path.split("/")[::-1], 0
+    while pending:
+        here = os.path.normpath(os.path.join(real, pending.pop()))
+        if here == "/proc":
+            return "/".join([here, *reversed(pending)])
+        try:
+            target = os.readlink(here)
+        except OSError:
+            real = here
+            continue
+        if (links := links + 1) > _MAX_LINKS:
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), path)
+        real = "/" if target.startswith("/") else real
+        pending += target.split("/")[::-1]
+    return real
+
+
+_LOOKS: dict[str, Any] = {"real_path": _real_path, "is_folder": os.path.isdir}

@@ -10,6 +10,7 @@ from hooks_registry.calls import Reaction
 from hooks_registry.guard import Guard
 from hooks_registry.links import HookFault, Link
 from hooks_registry.records import HookNote
+from hooks_registry.refusals import Refusals
 from hooks_registry.transcript import RESULT_EVENTS, Transcript
 from hooks_registry.wire import Callback, read_call, write_decision
 
@@ -27,13 +28,18 @@ class Dispatcher:
         """Why a hook ended this turn on an event other than PreToolUse."""
         self.told_of_plan_mode: bool | None = False
         """What the model believes; None if that is unknown."""
+        self.refusals = Refusals(guard, transcript)
+        self.reviews_batches = True
+        """Off where the caller shows `refusals` each result, which saves a callback a call."""
+        transcript.begin()
         self._known = {"cwd": cwd, "home": home}
         self._turn: str | None = None
         self._faulty_stops: Counter[str] = Counter()
 
     def callbacks(self) -> dict[str, Callback]:
         reacted_to = [event for link in self.guard.links for event in link.reactors]
-        events = dict.fromkeys([*RESULT_EVENTS, "UserPromptSubmit", *reacted_to])
+        batches = ["PostToolBatch"] if self.reviews_batches else []
+        events = dict.fromkeys([*RESULT_EVENTS, "UserPromptSubmit", *batches, *reacted_to])
         return {"PreToolUse": self._on_call, **dict.fromkeys(events, self._on_event)}
 
     async def _on_call(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
@@ -55,6 +61,10 @@ class Dispatcher:
             self._turn = wire.get("prompt_id")
             self.guard.new_turn()
             self.stop_reason = None
+        if event == "PostToolBatch" and self.reviews_batches:
+            for done in wire["tool_calls"]:
+                call = read_call({**wire, **done}, **self._known)
+                await self.refusals.review(call, done.get("tool_response"))
         blocks: list[str] = []
         contexts: list[str] = []
         specific: dict[str, Any] = {}

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from hooks_registry.calls import Call, Mode
-from hooks_registry.chain import Otherwise, judge
+from hooks_registry.chain import Otherwise, decided_by, judge
 from hooks_registry.decisions import Decision
 from hooks_registry.disk import Disk
 from hooks_registry.links import Link
@@ -125,7 +125,7 @@ class Guard:
         if decision.verdict == "stop":
             decision = replace(decision, end_turn=True)
         if decision.end_turn and self.stopped_by is None:
-            self.stopped_by = decision
+            self.stopped_by = _as_stop(decision)
         if self.record is None:
             return decision
         try:
@@ -151,6 +151,15 @@ def _questions(decision: Decision) -> set[tuple[str, str]]:
 def _unasked(decision: Decision) -> Decision:
     reason = f"{decision.reason} Nobody can be asked in this run, so it was denied."
     return replace(decision, verdict="deny", reason=reason)
+
+
+def _as_stop(decision: Decision) -> Decision:
+    """A hook can end the turn without deciding the call; the stop is then that hook's."""
+    enders = [step for step in decision.steps if step.answer.end_turn and not step.link.observe]
+    if decision.verdict == "stop" or not enders:
+        return decision
+    stop = replace(enders[0], answer=replace(enders[0].answer, verdict="stop"))
+    return replace(decided_by(stop, decision), answered_by=None)
 
 
 def _after(stop: Decision, decision: Decision) -> Decision:

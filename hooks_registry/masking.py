@@ -11,24 +11,34 @@ from typing import Any
 MIN_SECRET_LENGTH = 6
 _MIN_LINE_LENGTH = 16
 _OPENING_LENGTH = 4
-_WRAPS = ("\n", "\r\n", "\\n")
+# A line break in wrapped base64, with the number that a tool may put before the next line.
+_WRAP = r"(?:\r?\n|\\n)(?: *\d+[\t:-])?"
+_WRAPS = re.compile(_WRAP)
+# Where the CLI shortens long output, which it may do in the middle of a secret.
+_CUTS = re.compile(r"\n+\.\.\.(?: \[[^\]\n]*truncated[^\]\n]*\] \.\.\.)?\n+")
 
 
 class _Form:
-    """One way to write a secret. `parts` holds the spellings of each character in turn."""
+    """One way to write a secret, in any case: a host name, for one, is lower-cased."""
 
-    def __init__(self, name: str, parts: list[list[str]], text: str) -> None:
+    def __init__(self, name: str, text: str, *, wrapped: bool = False) -> None:
         self.name = name
-        self._parts = parts
+        self._parts = [_spellings(character) for character in text]
+        self.wrapped = wrapped
         # In every match once line breaks are gone, and far quicker to look for than a match.
-        # A leading "n" could be taken for the end of a "\n" and dropped with it.
-        self.clue = max(re.findall("[A-Za-z0-9]+", text), key=len, default="").lstrip("n")
-        self.openings = set(map("".join, itertools.product(*parts[:_OPENING_LENGTH])))
-        self.longest = sum(max(map(len, part)) for part in parts)
+        self.clue = max(re.findall("[A-Za-z0-9]+", text), key=len, default="").lower()
+        heads = self._parts[:_OPENING_LENGTH]
+        self.openings = {"".join(head).lower() for head in itertools.product(*heads)}
+        self.longest = sum(max(map(len, part)) for part in self._parts)
+        if wrapped:
+            breaks = itertools.product(range(1, _OPENING_LENGTH), "\r\n\\")
+            self.openings |= {text[:length].lower() + mark for length, mark in breaks}
+            self.longest *= 2
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        return re.compile("".join(f"(?:{'|'.join(map(re.escape, p))})" for p in self._parts))
+        parts = (f"(?:{'|'.join(map(re.escape, part))})" for part in self._parts)
+        return re.compile((f"(?:{_WRAP})?" if self.wrapped else "").join(parts), re.IGNORECASE)
 
 
 def _spellings(character: str) -> list[str]:
@@ -54,15 +64,19 @@ def _forms(name: str, secret: str) -> Iterator[_Form]:
     # Tools number and indent lines, so each long line of a key is a secret of its own.
     lines = (line.strip() for line in secret.splitlines())
     for text in {secret, *(line for line in lines if len(line) >= _MIN_LINE_LENGTH)}:
-        yield _Form(name, [_spellings(character) for character in text], text)
+        yield _Form(name, text)
     for core in set(_base64_cores(secret.encode())):
-        parts = [[*(c + wrap for wrap in _WRAPS), *_spellings(c)] for c in core[:-1]]
-        yield _Form(name, [*parts, _spellings(core[-1])], core)
+        yield _Form(name, core, wrapped=True)
+
+
+def _folded(text: str) -> str:
+    """Lower case, with each character still at its place."""
+    return text.replace("\u0130", "i").lower()
 
 
 class Masker:
     def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
-        self._known: set[str] = set()
+        self._known: dict[str, str] = {}
         self._forms: list[_Form] = []
         self.learn(secrets or {})
 
@@ -70,19 +84,25 @@ class Masker:
         for name, value in secrets.items():
             secret = value.strip()
             if len(secret) >= MIN_SECRET_LENGTH and secret not in self._known:
-                self._known.add(secret)
+                self._known = {**self._known, secret: name}
                 self._forms = [*self._forms, *_forms(name, secret)]
 
     def spans(self, text: str) -> list[tuple[int, int, str]]:
         """Start, end and name of each secret in `text`, in order. Overlapping ones are joined."""
         if len(text) < MIN_SECRET_LENGTH or not self._forms:
             return []
-        unwrapped = text.replace("\\n", "").replace("\r", "").replace("\n", "")
+        lower = text.lower()
+        unwrapped = _WRAPS.sub("", lower)
         found = sorted(
-            (match.start(), match.end(), form.name)
-            for form in self._forms
-            if form.clue in unwrapped
-            for match in form.pattern.finditer(text)
+            [
+                *(
+                    (match.start(), match.end(), form.name)
+                    for form in self._forms
+                    if form.clue in (unwrapped if form.wrapped else lower)
+                    for match in form.pattern.finditer(text)
+                ),
+                *self._halves(text),
+            ]
         )
         joined: list[tuple[int, int, str]] = []
         for start, end, name in found:
@@ -91,6 +111,15 @@ class Masker:
             else:
                 joined.append((start, end, name))
         return joined
+
+    def _halves(self, text: str) -> Iterator[tuple[int, int, str]]:
+        for cut in _CUTS.finditer(text) if "\n..." in text else ():
+            for secret, name in self._known.items():
+                for size in range(MIN_SECRET_LENGTH, len(secret)):
+                    if text.endswith(secret[:size], 0, cut.start()):
+                        yield cut.start() - size, cut.start(), name
+                    if text.startswith(secret[-size:], cut.end()):
+                        yield cut.end(), cut.end() + size, name
 
     def text(self, text: str) -> str:
         pieces, done = [], 0
@@ -113,13 +142,13 @@ class Masker:
 
     def settled(self, text: str) -> int:
         """How much of `text` can be masked now, whatever follows it."""
-        settled = len(text)
+        settled, lower = len(text), _folded(text)
         for form in self._forms:
             earliest = max(0, len(text) - form.longest)
             for opening in form.openings:
-                start = text.find(opening[0], earliest, settled)
-                while start != -1 and not opening.startswith(text[start : start + len(opening)]):
-                    start = text.find(opening[0], start + 1, settled)
+                start = lower.find(opening[0], earliest, settled)
+                while start != -1 and not opening.startswith(lower[start : start + len(opening)]):
+                    start = lower.find(opening[0], start + 1, settled)
                 if start != -1:
                     settled = start
         return min([settled, *(start for start, end, _ in self.spans(text) if end > settled)])

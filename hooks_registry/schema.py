@@ -11,6 +11,7 @@ from pydantic import (
     Field,
     ValidationError,
     field_validator,
+    model_validator,
 )
 
 from hooks_registry.errors import Invalid
@@ -27,6 +28,16 @@ class Schema(BaseModel):
             return cls.model_validate(data)
         except ValidationError as error:
             raise Invalid.from_validation(error) from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_empty(cls, data: Any) -> Any:
+        """YAML gives null for a list whose entries are all commented out."""
+        if not isinstance(data, dict):
+            return data
+        kept = {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+        lists = (k for k in data.keys() - kept if isinstance(cls.model_fields[k].default, list))
+        return kept | {key: [] for key in lists}
 
     @field_validator("*", mode="before")
     @classmethod
@@ -49,6 +60,8 @@ def _splitter(separators: str) -> BeforeValidator:
         entries = [value] if isinstance(value, str) else value
         if not isinstance(entries, list | tuple) or not all(isinstance(e, str) for e in entries):
             return value
+        if isinstance(value, str) and "," not in separators and ", " in value:
+            raise ValueError("A comma does not separate these. Give one a line, or a list.")
         parts = (part.strip() for entry in entries for part in re.split(separators, entry))
         return list(dict.fromkeys(part for part in parts if part))
 

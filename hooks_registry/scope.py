@@ -63,7 +63,9 @@ def areas(entries: Iterable[str], workspace: Path, *, forbidding: bool = False) 
     """Entries as areas. Those that forbid are read as widely as they could be meant."""
     found: list[Area] = []
     ignore_case = forbidding and sys.platform == "darwin"
-    for entry in map(os.path.expanduser, entries):
+    if forbidding:
+        entries = [part for entry in entries for part in (entry, *entry.split(", ")) if part]
+    for entry in map(os.path.expanduser, dict.fromkeys(entries)):
         fixed, rest = split_glob(entry.removesuffix("/**").rstrip("/") or "/")
         if forbidding and rest and "/" not in entry.rstrip("/"):
             rest = f"**/{rest}"

@@ -48,7 +48,7 @@ ToolNames = Annotated[Words, AfterValidator(_spelt_right)]
 
 def selects(patterns: Sequence[str], tool: str) -> bool:
     """An empty list selects every tool."""
-    return not patterns or any(fnmatchcase(tool, pattern) for pattern in patterns)
+    return not patterns or any(fnmatchcase(tool.lower(), p.lower()) for p in patterns)
 
 
 ASK_A_PERSON = "AskUserQuestion"

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from hooks_registry.calls import Verdict
 from hooks_registry.decisions import Decision
 from hooks_registry.masking import Masker
 from hooks_registry.records import DecisionRecord, HookNote, Record
@@ -46,6 +47,12 @@ class Transcript:
         self.masker = masker
         self._recorder = recorder
         path.parent.mkdir(parents=True, exist_ok=True)
+        self.verdicts: dict[str | None, Verdict] = {}
+        """The latest for each call, until `Refusals` has seen its result."""
+
+    def begin(self) -> None:
+        """Creates the file, so that a session with no calls has one too."""
+        _append(self.path, "")
 
     def call(self, wire: Mapping[str, Any]) -> None:
         """A call whose decision is made elsewhere."""
@@ -53,6 +60,8 @@ class Transcript:
         _append(self.path, line(datetime.now(UTC), "pre_tool_use", **fields))
 
     async def decision(self, decision: Decision) -> None:
+        if decision.source != "sandbox":
+            self.verdicts[decision.call.tool_use_id] = decision.verdict
         record = DecisionRecord.of(decision, self.masker)
         _append(self.path, call_line(datetime.now(UTC), record.model_dump(exclude={"disk"})))
         if self._recorder is not None:

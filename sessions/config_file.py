@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Hashable
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,6 @@ MAX_VALUES = 100_000
 class ConfigFile(Schema):
     hooks: list[HookDefinition] = []
     specs: list[SpecDefinition] = []
-
-    @field_validator("hooks", "specs", mode="before")
-    @classmethod
-    def _empty_section(cls, entries: Any) -> Any:
-        return [] if entries is None else entries
 
     @field_validator("hooks", "specs")
     @classmethod
@@ -57,6 +53,17 @@ class _Loader(yaml.SafeLoader):
                     )
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        """0777, 1.10, yes and dates stay as typed; a field that wants a number converts them."""
+        value = super().construct_object(node, deep)
+        if not isinstance(value, int | float | date):
+            return value
+        return (
+            value
+            if str(value).lower() == node.value.lower() and not isinstance(value, date)
+            else node.value
+        )
 
     def construct_document(self, node: yaml.Node) -> Any:
         pending, count = [node], 0

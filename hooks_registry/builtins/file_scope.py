@@ -19,6 +19,7 @@ SEARCHING_TOOLS = ("Glob", "Grep")
 
 # Writing in these would make git or the CLI run code later, outside any guard.
 _NEVER_WRITABLE = {".git", ".claude"}
+_PROCESS_FILES = ("/proc", "/dev/fd")
 
 
 def file_scope_gate(scope: FileScope, *, searches_omit_denied: bool = True) -> Judge:
@@ -47,6 +48,8 @@ def _path_problems(scope: FileScope, call: Call, path: object, *, writing: bool)
         shown = scope.shown(named)
         if real != named:
             shown += f" (really {scope.shown(real)})"
+        if any(within(real, folder) for folder in _PROCESS_FILES):
+            yield f"{shown} leads into a running process, which file tools never reach. {instead}"
         if not writing and any(area.holds(real) for area in scope.tool_results):
             continue
         if any(area.holds(real) or area.holds(named) for area in scope.denied):

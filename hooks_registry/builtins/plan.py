@@ -18,6 +18,8 @@ KNOWN_TO_READ = {
     "Agent",
     # The task list lives in the conversation, not in the workspace.
     "TodoWrite",
+    # A skill is only text: what it tells the agent to do passes this gate call by call.
+    "Skill",
 }
 
 

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from hooks_registry.errors import HookboardError
+from hooks_registry.threads import OnOwnThread
 from sessions.chains import built_in_links
 from sessions.models import Run
 from sessions.options import BuiltSession, callback_links, chain_matchers
@@ -48,7 +49,11 @@ def open_session(run: Run, built: BuiltSession) -> None:
         )
 
     added: dict[str, Any] = {
-        event: [matcher for matcher in listed if matcher != matchers.get(event)]
+        event: [
+            dataclasses.replace(matcher, hooks=[OnOwnThread(hook) for hook in matcher.hooks])
+            for matcher in listed
+            if matcher != matchers.get(event)
+        ]
         for event, listed in hooks.items()
     }
     assert isinstance(servers, dict)

@@ -1,5 +1,6 @@
 """Stored secrets: encrypted at rest, and never given back to a person."""
 
+import json
 import os
 from datetime import datetime
 from typing import Any
@@ -68,8 +69,11 @@ def refuse_secret_values(definition: Schema) -> None:
     """Hooks and specs are stored and shown in clear."""
     masker = current_masker()
     for field, value in definition.model_dump(mode="json").items():
-        if masker.value(value) != value:
-            raise Invalid.field(field, "This holds a stored secret's value. Use its name instead.")
+        if found := masker.spans(json.dumps(value)):
+            message = (
+                f"This holds the value of the secret {found[0][2]}, which is never stored in clear."
+            )
+            raise Invalid.field(field, message)
 
 
 class SecretWatch:

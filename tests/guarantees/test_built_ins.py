@@ -131,12 +131,17 @@ def test_a_subagent_finishes_before_its_parent_goes_on(stack):
         assert words in result
 
 
-def test_in_interactive_mode_with_nobody_to_ask_nothing_runs(stack):
+def test_in_interactive_mode_only_what_is_approved_runs(stack):
     steps = in_turn(write("a"), delegate("helper", write("b")))
     run = stack.launch(steps, {"mode": "interactive", "subagents": {"helper": {}}})
+    for answer in ("reject", "approve", "reject"):
+        run.answer(answer)
     run.wait("succeeded")
     assert files_in(run.workspace) == set()
-    assert [denial["hook"] for denial in run.denials()] == ["step", "step"]
+    assert [(d["hook"], d["agent_type"]) for d in run.denials()] == [
+        ("step", None),
+        ("step", "helper"),
+    ]
 
 
 async def test_the_step_gate_runs_only_what_a_person_approves(tmp_path):

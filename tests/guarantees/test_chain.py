@@ -29,7 +29,7 @@ def test_no_rewrite_or_allow_gets_a_call_past_an_earlier_gate(agent, workspace):
 def test_a_question_that_nobody_can_answer_and_a_call_that_nobody_allows_are_denied(stack):
     hooks = [rule("fine", "allow", "*.md"), rule("unsure", "ask", "asked.md")]
     steps = in_turn(write("ok.md"), write("asked.md"), write("other"))
-    run = stack.launch(steps, {"otherwise": "deny"}, hooks)
+    run = stack.launch(steps, {"mode": "autonomous", "otherwise": "deny"}, hooks)
     run.wait("succeeded")
     assert files_in(run.workspace) == {"ok.md"}
     denials = [(denial["hook"], denial["source"]) for denial in run.denials()]

@@ -102,3 +102,10 @@ async def test_a_decision_that_cannot_be_stored_denies():
     decision = await Guard([says("a", "allow")], record=record).decide(call())
     assert (decision.verdict, decision.hook) == ("deny", "transcript")
     assert "No space left" in decision.reason
+
+
+async def test_a_hook_that_only_ends_the_turn_is_named_for_the_calls_after_it():
+    guard = Guard([Link("enough", lambda c: Answer(reason="That will do.", end_turn=True))])
+    first, second = [await guard.decide(call()) for _ in range(2)]
+    assert (first.verdict, second.verdict, second.hook) == ("allow", "deny", "enough")
+    assert "That will do." in second.reason

@@ -20,6 +20,7 @@ SPELLINGS = [
     quote(SECRET, safe="()"),
     quote(SECRET, safe="").lower(),
     quote_plus(SECRET),
+    SECRET.upper(),
 ]
 
 
@@ -90,3 +91,14 @@ def test_a_fault_in_masking_withholds_the_result():
             raise MemoryError
 
     assert redact_result(SECRET, Broken()) == "[withheld: masking failed with MemoryError]"
+
+
+def test_wrapped_base64_is_masked_where_a_tool_numbers_its_lines():
+    first, second = base64.encodebytes(b"x" * 45 + SECRET.encode()).decode().split()
+    assert MASKER.text(f"1\t{first}\n2\t{second}").startswith(f"1\t{first[:60]}[secret:KEY]")
+
+
+def test_the_halves_of_a_secret_that_the_cli_cut_are_masked():
+    cut = "\n\n... [9 characters truncated] ...\n\n"
+    text = f"a {SECRET[:15]}{cut}{SECRET[8:]} b {SECRET[:20]}\n...\n"
+    assert MASKER.text(text).count("[secret:KEY]") == 3

@@ -79,6 +79,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in
         ("hooks: [{name: plan, kind: audit_log}]", "built-in's name"),
         ("specs:\n  - name: docs\n    mode: plan\n    mode: guided", "line 4: mode is repeated"),
         ("specs:\n\t- name: docs", "line 2"),
+        ("specs:\n- name: docs\n  files:\n    denied: a.txt, .env", "comma does not separate"),
         ("- name: docs", "should hold"),
         pytest.param(BOMB, "expands to more than", id="aliases"),
         pytest.param("#" * 2_000_000, "larger than the limit", id="size"),
@@ -87,3 +88,23 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in
 def test_a_bad_file_is_explained(tmp_path, content, message):
     with pytest.raises(HookboardError, match=message):
         check(tmp_path, [], content.encode())
+
+
+@pytest.mark.parametrize("typed", ["0777", "yes", "1.10", "1:30", "2026-01-02", "5"])
+def test_a_value_is_matched_as_it_was_typed(tmp_path, typed):
+    rule = f"{{tools: ['wri*'], match: [{{field: content, value: {typed}}}]}}"
+    file = f"hooks: [{{name: r, kind: rule, config: {rule}}}]\nspecs: [{{name: docs, hooks: [r]}}]"
+    write = {"tool_name": "Write", "tool_input": {"file_path": "a", "content": typed}}
+    assert check(tmp_path, [write], file.encode()) == [("deny", "r")]
+
+
+def test_a_list_with_its_entries_commented_out_is_empty(tmp_path):
+    file = b"hooks:\nspecs:\n  - name: docs\n    hooks:\n    # - gone\n    files: {denied: }"
+    assert check(tmp_path, [call("Read")], file) == [("allow", None)]
+
+
+def test_an_empty_list_of_writable_paths_is_not_taken_for_the_default(tmp_path):
+    file = (
+        b"specs:\n  - name: docs\n    tools: [Write]\n    files:\n      writable:\n      # - notes"
+    )
+    assert check(tmp_path, [call("Write")], file) == [("deny", "file_scope")]

@@ -90,3 +90,18 @@ def test_a_hook_for_an_unknown_event_is_refused(tmp_path):
         build_session_options(
             {"workspace": tmp_path}, tmp_path / "run", {"name": "a"}, {"PreTooluse": []}
         )
+
+
+async def test_what_the_cli_refuses_by_itself_is_in_the_transcript(tmp_path):
+    config = {"tools": ["Write"], "action": "rewrite", "set": {"content": None}}
+    steps = [call("Read", file_path="{workspace}/private.txt"), call("Novel"), write("a")]
+    spec = {"files": {"denied": ["private.txt"]}, "hooks": ["spoil"]}
+    hook = {"name": "spoil", "kind": "rule", "config": config}
+    run = await run_script(tmp_path, spec, steps, definitions=[hook])
+    lines = map(json.loads, run.built.transcript_path.read_text().splitlines())
+    assert [(line["tool"], line["verdict"], line["source"], line["hook"]) for line in lines] == [
+        ("Read", "deny", "cli", "file_scope"),
+        ("Novel", "deny", "cli", "subagent_bash"),
+        ("Write", "allow", "otherwise", None),
+        ("Write", "deny", "cli", None),
+    ]

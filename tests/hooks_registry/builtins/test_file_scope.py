@@ -24,7 +24,11 @@ def work(tmp_path):
 
 def verdict(work, tool, tool_input, cwd=".", **files):
     data = work.parent.parent
-    files = {"writable": ["notes"], "denied": ["private.txt", "*.pem", "app/[id]", "[x]"], **files}
+    files = {
+        "writable": ["notes"],
+        "denied": ["private.txt", "*.pem", "app/[id]", "[x]", "one, two"],
+        **files,
+    }
     scope = FileScope.of(work, protected=[data], tool_results=["../../attempts/1/results"], **files)
     return file_scope_gate(scope)(call(tool, work / cwd, **tool_input)).verdict
 
@@ -93,6 +97,10 @@ def test_globs_in_a_scope(work):
         ("app/[id]/page.tsx", "deny"),
         ("[x]/page.tsx", "deny"),
         ("../other/a.md", "deny"),
+        ("/proc/self/cwd/a.md", "deny"),
+        ("/proc/1/environ", "deny"),
+        ("/dev/fd/0", "deny"),
+        ("two", "deny"),
         ("../../db.sqlite3", "deny"),
     ],
 )

@@ -1,0 +1,56 @@
+"""What the CLI and the sandbox refuse by themselves. No hook fires, yet it belongs on record."""
+
+import re
+from dataclasses import replace
+
+from hooks_registry.calls import Call
+from hooks_registry.chain import judge
+from hooks_registry.decisions import Decision
+from hooks_registry.guard import Guard
+from hooks_registry.transcript import Transcript
+
+_BEFORE_HOOKS = re.compile("No such tool available|InputValidationError|your permission settings")
+_AFTER_HOOKS = re.compile(
+    r"Permission to \w+ .* has been denied|[^\n]{0,200}updatedInput that failed", re.DOTALL
+)
+
+
+class Refusals:
+    def __init__(self, guard: Guard, transcript: Transcript) -> None:
+        self._guard = guard
+        self._transcript = transcript
+
+    async def review(self, call: Call, told: object, *, failed: bool = True) -> None:
+        """Records a denial if what the model was told of `call` reports a refusal."""
+        verdict = self._transcript.verdicts.get(call.tool_use_id)
+        if isinstance(told, str):
+            call = replace(call, mode=self._guard.mode)
+            denial = await _by_cli(self._guard, call, told, verdict) if failed else None
+            if denial := denial or _by_sandbox(call, told):
+                await self._transcript.decision(denial)
+        self._transcript.verdicts.pop(call.tool_use_id, None)
+
+
+async def _by_cli(guard: Guard, call: Call, error: str, verdict: str | None) -> Decision | None:
+    if verdict is None and error.startswith("<tool_use_error>"):
+        # The CLI enforces `denied` and the tool lists too; name the guard whose rule it was.
+        judged = await judge([link for link in guard.links if link.builtin], call)
+        if judged.verdict == "deny" and "InputValidationError" not in error:
+            return replace(judged, source="cli")
+        if not _BEFORE_HOOKS.search(error):
+            return None
+    elif verdict != "allow" or not _AFTER_HOOKS.match(error):
+        return None
+    reason = f"The agent CLI refused this call. {re.sub('</?tool_use_error>', '', error)}"
+    return Decision(call, call.tool_input, "deny", reason, source="cli")
+
+
+def _by_sandbox(call: Call, output: str) -> Decision | None:
+    _, found, report = output.rpartition("<sandbox_violations>")
+    lines = report.partition("</sandbox_violations>")[0].split("\n") if found else []
+    # What the sandbox asked about is on record already.
+    refused = [line for line in dict.fromkeys(lines) if line and "(user denied)" not in line]
+    if call.tool_name != "Bash" or not refused:
+        return None
+    reason = f"The sandbox refused part of this command: {'; '.join(refused[:20])}"
+    return Decision(call, call.tool_input, "deny", reason, source="sandbox")
