@@ -52,7 +52,8 @@ def _field(key: str, node: Node, definitions: Node, *, required: bool) -> Contro
     if isinstance(control, Number) and node.get("default") is not None:
         placeholder = token(node["default"]).removesuffix(".0")
     if isinstance(control, Rows):
-        control = replace(control, noun=label.lower().removesuffix("s"))
+        noun = "variable" if key == "env" else label.lower().removesuffix("s")
+        control = replace(control, noun=noun)
     if isinstance(control, Optional):
         control = replace(control, inner=replace(control.inner, label=label))
     return replace(

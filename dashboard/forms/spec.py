@@ -23,9 +23,16 @@ class Section(NamedTuple):
 
 _SECTIONS = (
     Section("Basics", "", ("name", "description")),
-    Section("Task", "What the agent is told.", ("prompt", "system_prompt", "model", "script")),
+    Section(
+        "Task", "What the agent is told.", ("prompt", "system_prompt", "model", "effort", "script")
+    ),
     Section("Workspace", "The folder in which the agent works.", ("workspace",)),
     Section("Tools", "What the main agent may call. Anything else is denied.", ("tools",)),
+    Section(
+        "MCP servers",
+        "Their calls take the chain, but the servers run outside the sandbox.",
+        ("mcp_servers",),
+    ),
     Section("Files", "What the agent may touch. One entry a line.", ("files", "plan_files")),
     Section("Guards", "How each call is judged before it runs.", ("mode", "hooks", "otherwise")),
     Section("Subagents", "Only these can be started. They take the same chain.", ("subagents",)),
@@ -66,6 +73,7 @@ def spec_controls() -> Group:
     return (
         controls_for(SpecDefinition)
         .replacing(hooks=chain, secrets=secrets, script=script_control())
+        .adjusting("mcp_servers", noun="MCP server")
         .adjusting("mode", notes=MODES)
         .adjusting("workspace.source", notes=_SOURCES)
         .adjusting("sandbox.enabled", warning=_SANDBOX_OFF)

@@ -1,12 +1,16 @@
 """What every page's frame shows."""
 
+from functools import cache
 from typing import Any
 
 from django.http import HttpRequest
 
+from sessions.services.approvals import pending_approvals
+
 # A label, a URL name, and the first path segments of the pages that belong to it.
 _SECTIONS = (
     ("Runs", "runs", ("", "runs")),
+    ("Approvals", "approvals", ("approvals",)),
     ("Denials", "denials", ("denials",)),
     ("Hooks", "hooks", ("hooks",)),
     ("Specs", "specs", ("specs",)),
@@ -20,5 +24,7 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         "navigation": [
             {"label": label, "url_name": url_name, "current": segment in segments}
             for label, url_name, segments in _SECTIONS
-        ]
+        ],
+        # Called by the template, so a page without the frame makes no query.
+        "waiting_count": cache(lambda: pending_approvals().count()),
     }

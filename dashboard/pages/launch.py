@@ -1,11 +1,13 @@
 """The Launch page, and the tour."""
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from dashboard.forms.chain_picker import ChainPicker, active_hooks
+from dashboard.forms.control import entry
 from dashboard.forms.derive import controls_for
 from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
@@ -18,23 +20,39 @@ from sessions.services.runs import Launch, launch_run, refuse_unrunnable
 from sessions.services.tour import launch_tour
 from sessions.spec import SpecDefinition
 
+MASK = "[secret:"
+MASKED = "A secret in this prompt was masked. Replace or remove each [secret:…] before launching."
+
+
+class RunAgain(forms.Form):
+    again = forms.ModelChoiceField(Run.objects.all())
+
 
 @form_page
 def launch(request: HttpRequest) -> HttpResponse:
     specs = {spec.name: spec for spec in Spec.objects.active()}
     given = request.POST if request.method == "POST" else request.GET
-    name = given.get("spec", "").strip()
+    link = RunAgain(given)
+    earlier = link.cleaned_data["again"] if link.is_valid() else None
+    name = given.get("spec", "").strip() or (earlier.spec.name if earlier else "")
     if not name and request.method != "POST":
         name = _usual_spec(request, specs)
     spec = specs[name].definition if name in specs else None
     entries = {"prompt": [spec.prompt if spec else ""], **dict(given.lists()), "spec": [name]}
+    if earlier and request.method != "POST":
+        entries |= _entries_of(earlier)
     form = Form(_controls(spec), entries=entries)
+    is_masked = earlier and MASK in earlier.prompt and MASK in entry(entries, "prompt")
     if request.method == "POST":
         with form.catching():
+            if is_masked:
+                raise Invalid.field("prompt", MASKED)
             run = launch_run(launch=Launch.parse(form.data()), author=request.user)
             return redirect("run", run.id)
     context = {
         "form": form,
+        "earlier": earlier,
+        "mask_warning": MASKED if is_masked and not form.problems else "",
         "names": list(specs),
         "name": name,
         "spec": spec,
@@ -52,6 +70,15 @@ def tour(request: HttpRequest) -> HttpResponse:
     except HookboardError as error:
         messages.error(request, f"The tour cannot start. {error}")
         return redirect("specs")
+
+
+def _entries_of(run: Run) -> dict[str, list[str]]:
+    added = [hook for hook in run.attempts.earliest("number").chain if hook.tighten_only]
+    return {
+        "prompt": [run.prompt],
+        "hooks": [hook.definition.name for hook in added],
+        "hooks.observe": [hook.definition.name for hook in added if hook.observe],
+    }
 
 
 def _usual_spec(request: HttpRequest, specs: dict[str, Spec]) -> str:

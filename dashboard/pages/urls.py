@@ -1,10 +1,14 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from dashboard.pages import hooks, launch, settings, specs
+from dashboard.pages import approvals, hooks, launch, settings, specs
 
 # No name starts with a dash, so "/-/new" leaves room for a hook or spec named "new".
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("dashboard.pages.runs.urls")),
+    path("runs/<uuid:run_id>/", include("dashboard.pages.changes.urls")),
+    path("approvals", approvals.inbox, name="approvals"),
+    path("approvals/<uuid:approval_id>/card", approvals.card, name="approval_card"),
+    path("approvals/<uuid:approval_id>/answer", approvals.answer, name="approval_answer"),
     path("launch", launch.launch, name="launch"),
     path("tour", launch.tour, name="tour"),
     path("hooks", hooks.index, name="hooks"),

@@ -18,7 +18,10 @@ def _lines(text: str) -> list[str]:
 
 
 def diff(before: str, after: str) -> list[Line]:
-    old, new = _lines(before), _lines(after)
+    return diff_lines(_lines(before), _lines(after))
+
+
+def diff_lines(old: list[str], new: list[str]) -> list[Line]:
     if max(len(old), len(new)) > _COMPARED_LINES:
         return [*(Line("removed", text) for text in old), *(Line("added", text) for text in new)]
     lines: list[Line] = []

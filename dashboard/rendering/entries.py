@@ -8,17 +8,21 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Q
 
 from dashboard.rendering.inputs import Shape, rewrite
+from hooks_registry.tools import NETWORK_ACCESS
 from sessions import events
-from sessions.models import DENYING, LIVE_STATES, Event, Run
+from sessions.models import DENYING, LIVE_STATES, Approval, Event, Run
+from sessions.services.approvals import pending_approvals
 
 WINDOW = 200
 """Events rendered at a time."""
 
-_CALL_TYPES = (events.ToolCall.type, events.Decided.type, events.ToolResult.type)
+_QUESTION_TYPES = (events.Asked.type, events.Answered.type)
+_CALL_TYPES = (events.ToolCall.type, events.Decided.type, events.ToolResult.type, *_QUESTION_TYPES)
 _SHOWN_TYPES = (
     events.UserMessage.type,
     events.SessionStarted.type,
@@ -26,6 +30,9 @@ _SHOWN_TYPES = (
     events.Thinking.type,
     events.Retry.type,
     events.Notice.type,
+    events.ModeChanged.type,
+    events.FollowedUp.type,
+    events.StandingChanged.type,
 )
 
 Span = tuple[int, int]
@@ -87,6 +94,9 @@ class Card:
     call: dict[str, Any] = field(default_factory=dict)
     decision: dict[str, Any] = field(default_factory=dict)
     result: dict[str, Any] = field(default_factory=dict)
+    refusals: list[dict[str, Any]] = field(default_factory=list)
+    """The sandbox's, of parts of a command that did run."""
+    approvals: list[Approval] = field(default_factory=list)
     children: list["Entry"] = field(default_factory=list)
     is_target: bool = False
     kind = "card"
@@ -96,8 +106,12 @@ class Card:
         if event.type == events.ToolCall.type:
             self.call = event.data
         elif event.type == events.Decided.type:
-            self.decision = event.data
-        else:
+            by_sandbox = event.data["source"] == "sandbox" and self.tool_use_id
+            if by_sandbox and event.data["tool_name"] != NETWORK_ACCESS:
+                self.refusals.append(event.data)
+            else:
+                self.decision = event.data
+        elif event.type == events.ToolResult.type:
             self.result = event.data
 
     @property
@@ -106,17 +120,22 @@ class Card:
 
     @property
     def tool(self) -> str:
-        return str((self.decision or self.call or self.result)["tool_name"])
+        known = self.decision or self.call or self.result or next(iter(self.refusals), None)
+        return str(known["tool_name"]) if known else self.approvals[0].tool_name
 
     @property
     def input(self) -> dict[str, Any]:
         """The final one, once it is judged."""
+        if self.approvals and not self.decision:
+            return dict(self.approvals[-1].tool_input)
         return dict((self.decision or self.call).get("tool_input", {}))
 
     @property
     def status(self) -> str:
         if self.decision.get("verdict") in DENYING:
             return "denied"
+        if self.decision and self.tool == NETWORK_ACCESS:
+            return "allowed"
         if not self.result:
             return "pending"
         if not self.result["ran"]:
@@ -143,7 +162,9 @@ class Card:
 
     @property
     def is_open(self) -> bool:
-        return self.is_target or self.status == "denied"
+        # A person's own refusal is told by the approval beneath.
+        refused = any(approval.status != "approved" for approval in self.approvals)
+        return self.is_target or bool(self.refusals) or (self.status == "denied" and not refused)
 
 
 Entry = Message | Card | Gap
@@ -179,13 +200,20 @@ def entries(run: Run, spans: Iterable[Span], target: int | None = None) -> list[
         within |= Q(run=run, seq__gt=after, seq__lte=last)
     flat: list[Entry] = []
     cards: dict[str, Card] = {}
-    for row in _with_whole_calls(run, list(Event.objects.filter(within))):
+    rows = _with_whole_calls(run, list(Event.objects.filter(within)))
+    asked = {row.data["id"] for row in rows if row.type in _QUESTION_TYPES}
+    found = run.approvals.filter(id__in=asked).select_related("answered_by")
+    approvals = {str(approval.id): approval for approval in found}
+    for row in rows:
         if row.type in _CALL_TYPES:
-            key = card_id(row.data["tool_use_id"], row.seq)
+            question = row.data["id"] if row.type in _QUESTION_TYPES else None
+            key = card_id(row.data["tool_use_id"] or question, row.seq)
             if key not in cards:
                 cards[key] = Card(key, row.seq, tool_use_id=row.data["tool_use_id"])
                 flat.append(cards[key])
             cards[key].add(row)
+            if question in approvals:
+                cards[key].approvals.append(approvals.pop(question))
             cards[key].is_target |= row.seq == target
         elif _is_shown(row):
             flat.append(Message(row))
@@ -207,9 +235,16 @@ def with_gaps(run: Run, whole: Span, spans: list[Span], target: int | None = Non
     return sorted([*entries(run, spans, target), *gaps], key=lambda entry: entry.seq)
 
 
+def open_approval_ids(run: Run) -> list[UUID]:
+    return list(pending_approvals().filter(run=run).values_list("id", flat=True))
+
+
 def opening(run: Run, target: int | None) -> list[Entry]:
-    """What the page opens with: the run's end, and the surroundings of a linked card."""
+    """What the page opens with: the run's end, open questions, and what surrounds a linked card."""
     spans = [(max(run.last_seq - WINDOW, 0), run.last_seq)]
+    if pending := [str(key) for key in open_approval_ids(run)]:
+        asked = run.events.filter(type=events.Asked.type, data__id__in=pending)
+        spans += [(seq - 1, seq) for seq in asked.values_list("seq", flat=True)]
     if target is not None and target <= run.last_seq:
         spans.append((max(target - WINDOW // 4, 0), min(target + WINDOW // 4, run.last_seq)))
     return with_gaps(run, (0, run.last_seq), spans, target)

@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from dashboard.rendering.diffs import Line, diff
+from dashboard.rendering.diffs import Line, diff, diff_lines
+from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 
 SHOWN_CHARACTERS = 100_000
 SHOWN_LINES = 2000
@@ -21,6 +22,8 @@ _SUBJECTS = {
     "WebFetch": "url",
     "WebSearch": "query",
     "Agent": "description",
+    NETWORK_ACCESS: "host",
+    PRESENT_PLAN: "plan",
 }
 _BLOCKS = {
     "Bash": ("command", "command"),
@@ -47,7 +50,12 @@ def as_text(value: Any) -> str:
 def subject(tool: str, tool_input: dict[str, Any], workspace: str) -> str:
     """The one line that says what a call is about."""
     key = _SUBJECTS.get(tool, "")
-    if key not in tool_input:
+    listed = tool_input.get("todos" if tool == "TodoWrite" else "questions")
+    if tool == "TodoWrite" and isinstance(listed, list):
+        text = f"{len(listed)} task{'' if len(listed) == 1 else 's'}"
+    elif tool == ASK_A_PERSON and isinstance(listed, list):
+        text = " ".join(as_text(one.get("question")) for one in listed if isinstance(one, dict))
+    elif key not in tool_input:
         fields = (
             f"{name}: {as_text(value)[:_SUBJECT_LENGTH]}" for name, value in tool_input.items()
         )
@@ -71,6 +79,21 @@ def shape(tool: str, tool_input: dict[str, Any], limit: int = SHOWN_CHARACTERS) 
         shaped.lines = [Line("same", line.text) for line in diff("", texts.pop(name))]
     if len(shaped.lines) > SHOWN_LINES:
         shaped.lines, shaped.is_cut = shaped.lines[:SHOWN_LINES], True
+    shaped.fields = [(_label(tool, name), text) for name, text in texts.items()]
+    return shaped
+
+
+def exact(tool: str, tool_input: dict[str, Any]) -> Shape:
+    """For an approval: nothing is cut, and carriage returns and a last line end show."""
+    texts = {name: as_text(value) for name, value in tool_input.items()}
+    shaped = Shape()
+    if tool == "Edit" and {"old_string", "new_string"} <= texts.keys():
+        old, new = texts.pop("old_string"), texts.pop("new_string")
+        shaped.style = "diff"
+        shaped.lines = diff_lines(old.split("\n") if old else [], new.split("\n") if new else [])
+    elif tool in _BLOCKS and texts.get(_BLOCKS[tool][0]):
+        name, shaped.style = _BLOCKS[tool]
+        shaped.lines = [Line("same", text) for text in texts.pop(name).split("\n")]
     shaped.fields = [(_label(tool, name), text) for name, text in texts.items()]
     return shaped
 

@@ -5,15 +5,42 @@ from uuid import UUID
 
 from django.template.loader import render_to_string
 
-from dashboard.rendering.entries import Span, entries
+from dashboard.forms.spec import MODES
+from dashboard.rendering import supervision
+from dashboard.rendering.entries import Span, entries, open_approval_ids
+from hooks_registry.builtins import BUILT_INS
 from sessions import presence
 from sessions.models import Run, State
 
 LISTED_DENIALS = 50
+_EVERY_FRAME = (
+    "state",
+    "facts",
+    "standing",
+    "needs_you",
+    "mode",
+    "standing_approvals",
+    "follow_up",
+)
 
 
 def status_context(run: Run) -> dict[str, Any]:
-    return {"run": run, "why_queued": presence.why_queued() if run.state == State.QUEUED else ""}
+    attempt = run.latest_attempt()
+    return {
+        "run": run,
+        "why_queued": presence.why_queued() if run.state == State.QUEUED else "",
+        "waiting": open_approval_ids(run) if run.state == State.WAITING else [],
+        "modes": [(mode, meaning) for mode, meaning in MODES.items() if mode != "autonomous"],
+        "standing_approvals": run.standing_approvals.filter(revoked_at=None).order_by("id"),
+        "attempt": attempt,
+        "changes": supervision.changes_since(run, attempt),
+        "built_ins": BUILT_INS,
+    }
+
+
+def tasks_context(run: Run) -> dict[str, Any]:
+    tasks = supervision.tasks(run)
+    return {"tasks": tasks, "tasks_done": sum(task.get("status") == "completed" for task in tasks)}
 
 
 def denials_context(run: Run) -> dict[str, Any]:
@@ -28,11 +55,20 @@ class PageUpdates:
     def __init__(self, run_id: UUID) -> None:
         self._run_id = run_id
         self._denial_count: int | None = None
+        self._call_count: int | None = None
+        self._attempt: int | None = None
 
     def frame(self, span: Span) -> dict[str, Any]:
         run = Run.objects.get(id=self._run_id)
         context = status_context(run)
-        slots = ["state", "facts", "standing"]
+        slots = list(_EVERY_FRAME)
+        if run.call_count != self._call_count:
+            self._call_count = run.call_count
+            context |= tasks_context(run)
+            slots.append("tasks")
+        if context["attempt"].number != self._attempt:
+            self._attempt = context["attempt"].number
+            slots.append("setup")
         if run.denial_count != self._denial_count:
             self._denial_count = run.denial_count
             context |= denials_context(run)

@@ -2,6 +2,10 @@ from typing import Any, cast
 
 from django.urls import path
 
+from dashboard.sockets.approvals import watch_approvals
 from dashboard.sockets.runs import watch_run
 
-websocket_urlpatterns = [path("ws/runs/<uuid:run_id>", cast(Any, watch_run))]
+websocket_urlpatterns = [
+    path("ws/runs/<uuid:run_id>", cast(Any, watch_run)),
+    path("ws/approvals", cast(Any, watch_approvals)),
+]

@@ -65,6 +65,16 @@ async def _until_closed(receive: Receive) -> None:
         pass
 
 
+async def stream(frames: AsyncIterator[str], receive: Receive, send: Send) -> None:
+    """Accepts the socket, and sends the frames until either side ends."""
+    async with asyncio.TaskGroup() as group:
+        await send({"type": "websocket.accept"})
+        sending = group.create_task(_send_all(frames, send))
+        closing = group.create_task(_until_closed(receive))
+        sending.add_done_callback(lambda _: closing.cancel())
+        closing.add_done_callback(lambda _: sending.cancel())
+
+
 async def watch_run(scope: Scope, receive: Receive, send: Send) -> None:
     await receive()
     run_id = scope["url_route"]["kwargs"]["run_id"]
@@ -77,10 +87,6 @@ async def watch_run(scope: Scope, receive: Receive, send: Send) -> None:
 
     feed = Feed(run_id, int(after))
     frames = _page_frames(feed) if query.get("view") == "page" else _event_frames(feed)
-    async with feed.subscribed(), asyncio.TaskGroup() as group:
-        await send({"type": "websocket.accept"})
-        sending = group.create_task(_send_all(frames, send))
-        closing = group.create_task(_until_closed(receive))
-        sending.add_done_callback(lambda _: closing.cancel())
-        closing.add_done_callback(lambda _: sending.cancel())
+    async with feed.subscribed():
+        await stream(frames, receive, send)
     return None

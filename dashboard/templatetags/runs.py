@@ -14,6 +14,7 @@ from dashboard.rendering.characters import visible
 from dashboard.rendering.entries import card_id
 from dashboard.rendering.markdown import markdown
 from hooks_registry.builtins import RESERVED_NAMES
+from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 from sessions.models import Decision
 
 register = template.Library()
@@ -29,7 +30,11 @@ _TOOL_ICONS = {
     **dict.fromkeys(("Glob", "Grep", "WebSearch"), "search"),
     "WebFetch": "globe",
     "TodoWrite": "check",
+    NETWORK_ACCESS: "globe",
+    ASK_A_PERSON: "info",
+    PRESENT_PLAN: "file",
 }
+_TOOL_TITLES = {NETWORK_ACCESS: "Network", ASK_A_PERSON: "Question", PRESENT_PLAN: "Plan"}
 _DECIDERS = {
     "otherwise": "the spec's default",
     "person": "a person",
@@ -42,6 +47,26 @@ _DECIDERS = {
 @register.filter
 def tool_icon(tool: str) -> str:
     return _TOOL_ICONS.get(tool, "hook")
+
+
+@register.filter
+def tool_title(tool: str) -> str:
+    return _TOOL_TITLES.get(tool, tool)
+
+
+@register.filter
+def denied(decision: Decision) -> str:
+    """The sandbox refuses a part of a command that did run."""
+    in_part = decision.source == "sandbox" and decision.tool_name != NETWORK_ACCESS
+    if in_part and decision.tool_use_id:
+        return "Partly refused"
+    return "Refused" if decision.source == "cli" else "Denied"
+
+
+@register.filter
+def entries_of(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
+    """In a template, `mapping.items` could mean a key named "items"."""
+    return list(mapping.items())
 
 
 @register.filter

@@ -57,6 +57,8 @@ class Recorded:
         return self.call(tool, tool_input, verdict="deny", **by, **more)
 
     def end(self, state="succeeded", reason=""):
+        # An unread message would make the ending a follow-up.
+        self.row.messages.update(delivered=True)
         self.claim.end(Ending(State(state), reason))
         return self
 

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.pages.runs.filters import DenialFilters, RunFilters
 from sessions.models import LIVE_STATES, Decision, Run, State
+from sessions.services.approvals import pending_approvals
 
 PAGE_SIZE = 30
 
@@ -30,6 +31,7 @@ def runs(request: HttpRequest) -> HttpResponse:
     context = {
         "filters": filters,
         "sections": {title: listed for title, listed in sections.items() if listed},
+        "questions": list(pending_approvals().filter(run__in=sections["Needs you"])),
         "is_live": bool(live),
         "is_first_run": not (live or ended or Run.objects.exists()),
         "older": ended[PAGE_SIZE - 1].created_at.isoformat() if len(ended) > PAGE_SIZE else None,

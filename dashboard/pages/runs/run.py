@@ -10,8 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.rendering import entries
-from dashboard.rendering.live import denials_context, status_context
-from hooks_registry.builtins import BUILT_INS
+from dashboard.rendering.live import denials_context, status_context, tasks_context
 from hooks_registry.errors import Conflict
 from sessions.models import Run
 from sessions.services.downloads import has_audit_log
@@ -26,14 +25,12 @@ class Permalink(forms.Form):
 @never_cache
 def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = get_object_or_404(Run.objects.select_related("spec", "author"), id=run_id)
-    attempt, link = run.latest_attempt(), Permalink(request.GET)
+    link = Permalink(request.GET)
     context = {
         **status_context(run),
         **denials_context(run),
+        **tasks_context(run),
         "entries": entries.opening(run, link.cleaned_data["at"] if link.is_valid() else None),
-        "attempt": attempt,
-        "subagents": attempt.spec.subagents.items(),
-        "built_ins": BUILT_INS,
         "has_audit_log": has_audit_log(run=run),
     }
     return render(request, "runs/run.html", context)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.pages.runs import lists, run
+from dashboard.pages.runs import lists, run, steering
 
 urlpatterns = [
     path("", lists.runs, name="runs"),
@@ -8,5 +8,8 @@ urlpatterns = [
     path("runs/<uuid:run_id>/gaps/<int:after>/<int:last>", run.gap, name="run_gap"),
     path("runs/<uuid:run_id>/cards/<int:seq>", run.card_body, name="run_card"),
     path("runs/<uuid:run_id>/cancel", run.cancel, name="run_cancel"),
+    path("runs/<uuid:run_id>/messages", steering.message, name="run_message"),
+    path("runs/<uuid:run_id>/mode", steering.mode, name="run_mode"),
+    path("runs/<uuid:run_id>/revoke/<int:standing_id>", steering.revoke, name="run_revoke"),
     path("denials", lists.denials, name="denials"),
 ]

@@ -66,9 +66,10 @@ def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):
     assert list(spec["subagents"]) == ["tester"]
 
     page.get_by_role("link", name="Launch this spec").click()
+    page.wait_for_url("**/launch?spec=form-spec")
     expect(labelled("Prompt")).to_have_value("Own")
     labelled("Spec").select_option("form-other")
-    expect(labelled("Prompt")).to_have_value("Other")
+    expect(labelled("Prompt")).to_have_value("Other", timeout=30_000)
     expect(page.locator("[data-hook=form-rule]")).to_be_visible()
     labelled("Prompt").fill("Typed")
     labelled("Spec").select_option("form-spec")

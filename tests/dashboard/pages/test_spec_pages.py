@@ -20,7 +20,12 @@ FULL = {
     "hooks": ["second", {"name": "first", "observe": True}],
     "secrets": ["B_TOKEN", "A_TOKEN"],
     "sandbox": {"enabled": False},
-    "limits": {"budget_usd": 0.125},
+    "effort": "high",
+    "mcp_servers": {
+        "db": {"command": "db", "args": ["-v", "-v", " a b", ""], "env": {"KEY": "${A_TOKEN}"}},
+        "web": {"url": "https://mcp.example.com/", "headers": {"X-Key": "${B_TOKEN}"}},
+    },
+    "limits": {"budget_usd": 0.125, "approval_minutes": 30},
 }
 
 
@@ -53,6 +58,12 @@ def test_saving_or_duplicating_an_untouched_spec_changes_nothing(signed_in, stor
     assert (after.revision, after.body) == (1, before.body)
     assert submit(signed_in, "/specs/new/duplicate").url == "/specs/new-copy"
     assert get_spec(name="new-copy").body == before.body | {"name": "new-copy"}
+
+
+def test_edited_arguments_of_an_mcp_server_may_repeat(signed_in, store):
+    store(FULL)
+    submit(signed_in, "/specs/new", {"mcp_servers.0.value.args": "-e\r\na b\r\n-e\r\n"})
+    assert get_spec(name="new").definition.mcp_servers["db"].args == ["-e", "a b", "-e"]
 
 
 def test_a_key_that_no_section_lists_still_appears(db):

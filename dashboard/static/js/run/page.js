@@ -1,7 +1,9 @@
 // The run page: applies the socket's frames, ticks the clock and follows links to cards.
 
+import { openCards, steadily } from "../approvals/card.js";
 import { watch } from "./connection.js";
-import { stopFollowing, toEnd, whileFollowing } from "./following.js";
+import { stopFollowing, toQuestion, whileFollowing } from "./following.js";
+import "./steering.js";
 import "./tabs.js";
 import { draft, dropDrafts, merge } from "./transcript.js";
 
@@ -14,12 +16,25 @@ function apply(frame) {
   if (frame.type === "draft") return draft(frame.card, frame.text);
   merge(frame.entries);
   run.toggleAttribute("data-live", frame.live);
-  if (!frame.live) dropDrafts();
+  if (frame.live) document.getElementById("ending")?.remove();
+  else dropDrafts();
   for (const [name, html] of Object.entries(frame.slots)) {
-    if (slots.get(name) !== html) document.getElementById(`slot-${name}`).innerHTML = html;
+    if (slots.get(name) !== html) fillSlot(document.getElementById(`slot-${name}`), html);
     slots.set(name, html);
   }
   factsAt = performance.now();
+}
+
+function fillSlot(slot, html) {
+  const [focused, chosen] = [":focus", ":checked"].map((state) => slot.querySelector(state)?.id);
+  slot.innerHTML = html;
+  if (chosen) document.getElementById(chosen)?.click();
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+function noteQuestionsInSight() {
+  const boxes = openCards().map((card) => card.getBoundingClientRect());
+  run.toggleAttribute("data-question-in-sight", boxes.some(({ top, bottom }) => bottom > 0 && top < innerHeight));
 }
 
 // Counts on from the server's figure, so the reader's clock may be wrong.
@@ -46,7 +61,7 @@ run.addEventListener("click", (event) => {
 });
 
 watch(run.dataset.socket, Number(run.dataset.after), {
-  onFrame: (frame) => whileFollowing(() => apply(frame)),
+  onFrame: (frame) => steadily(() => whileFollowing(() => apply(frame))),
   onStatus(isConnected) {
     if (lostBanner.hidden !== isConnected) lostBanner.hidden = isConnected;
     // A draft with a hole in it would mislead. Its whole text comes later.
@@ -54,7 +69,8 @@ watch(run.dataset.socket, Number(run.dataset.after), {
   },
 });
 setInterval(tick, 250);
+setInterval(noteQuestionsInSight, 250);
 if ("live" in run.dataset && !location.hash) {
   history.scrollRestoration = "manual";
-  toEnd();
+  toQuestion();
 }

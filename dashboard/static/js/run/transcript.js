@@ -1,5 +1,6 @@
 // Merges entries that the server rendered into the transcript. Merging one twice changes nothing.
 
+import { settle } from "../approvals/card.js";
 import { fetchHtml, parse } from "./fetching.js";
 
 const ENDS_A_DRAFT = ".entry-text, .entry-retry, .call";
@@ -19,6 +20,7 @@ function mergeInto(list, incoming) {
       insert(list, entry);
     } else if (entry.matches(".call")) {
       if (Number(entry.dataset.last) > Number(present.dataset.last)) update(present, entry);
+      mergeQuestions(present, entry);
       // A subagent's call can be decided before it is known whose it is.
       if (list !== root && present.parentElement !== list) insert(list, present);
       mergeInto(listOf(present), listOf(entry));
@@ -26,9 +28,24 @@ function mergeInto(list, incoming) {
   }
 }
 
+function mergeQuestions(card, fresh) {
+  for (const question of fresh.querySelectorAll(":scope > .questions > *")) {
+    const present = document.getElementById(question.id);
+    if (present) settle(present, question);
+    else card.querySelector(":scope > .questions").append(question);
+  }
+}
+
 function insert(list, entry) {
-  for (const card of entry.querySelectorAll(".call")) {
-    if (!entry.isConnected) document.getElementById(card.id)?.remove();
+  for (const card of entry.isConnected ? [] : entry.querySelectorAll(".call")) {
+    const present = document.getElementById(card.id);
+    // The questions on the page may hold what someone has typed.
+    for (const question of present?.querySelectorAll(".approval.pending") ?? []) {
+      const fresh = card.querySelector(`#${question.id}`);
+      fresh?.replaceWith(question);
+      if (fresh) settle(question, fresh);
+    }
+    present?.remove();
   }
   const seq = Number(entry.dataset.seq);
   const draft = draftIn(list);
@@ -42,7 +59,7 @@ function insert(list, entry) {
 // The card's own elements stay, and with them the focus and the reader's folding.
 function update(card, fresh) {
   const [details, freshDetails] = [card.firstElementChild, fresh.firstElementChild];
-  const isNewlyDenied = fresh.matches(".denied") && !card.matches(".denied");
+  const isNewlyDenied = freshDetails.open && !card.matches(".denied");
   card.className = fresh.className;
   card.dataset.last = fresh.dataset.last;
   details.firstElementChild.replaceChildren(...freshDetails.firstElementChild.childNodes);

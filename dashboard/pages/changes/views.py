@@ -1,0 +1,84 @@
+from typing import Any
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from dashboard.pages.changes.diffs import diff_of
+from dashboard.pages.changes.previews import is_markdown, preview_of
+from hooks_registry.errors import NotFound
+from sessions.models import Run
+from sessions.services.changes import changed_files, get_changes, get_file, made_files
+
+PAGE_FILES = 200
+_FIRST_DIFFS = 8
+_FOLDED_LINES = 400
+
+
+def _run(run_id: UUID) -> Run:
+    return get_object_or_404(Run.objects.select_related("spec", "author"), id=run_id)
+
+
+def _changes_context(request: HttpRequest, run: Run) -> dict[str, Any]:
+    files = changed_files(run=run)
+    page = Paginator(files.filter(ignored=False), PAGE_FILES).get_page(request.GET.get("page"))
+    shown = []
+    for place, file in enumerate(page):
+        folded = file.status == "deleted" or file.additions + file.deletions > _FOLDED_LINES
+        diff = diff_of(file) if place < _FIRST_DIFFS and not folded else None
+        shown.append({"file": file, "folded": folded, "diff": diff})
+    return {
+        "run": run,
+        "changes": get_changes(run=run),
+        "page": page,
+        "shown": shown,
+        "ignored": files.filter(ignored=True),
+    }
+
+
+@require_safe
+@never_cache
+def changes(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    return render(request, "changes/changes.html", _changes_context(request, _run(run_id)))
+
+
+@require_safe
+def diff(request: HttpRequest, run_id: UUID, file_id: int) -> HttpResponse:
+    """By row, so that a page never mixes the diffs of two recordings."""
+    run = _run(run_id)
+    if not (file := changed_files(run=run).filter(pk=file_id).first()):
+        return HttpResponseClientRefresh()
+    return render(request, "changes/diff.html", {"run": run, "file": file, "diff": diff_of(file)})
+
+
+@require_safe
+@never_cache
+def files(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    run = _run(run_id)
+    page = Paginator(made_files(run=run), PAGE_FILES).get_page(request.GET.get("page"))
+    context: dict[str, Any] = {"run": run, "changes": get_changes(run=run), "page": page}
+    if path := request.GET.get("path"):
+        try:
+            file = get_file(run=run, path=path)
+        except NotFound:
+            raise Http404 from None
+        earlier = made_files(run=run).filter(number__lt=file.number).count()
+        context["page"] = page.paginator.get_page(earlier // PAGE_FILES + 1)
+    elif page.paginator.count:
+        # A report is what people most often come for.
+        file = next(filter(is_markdown, page), page[0])
+    else:
+        return render(request, "changes/files.html", context)
+    source = "source" in request.GET
+    context |= {"file": file, "markdown": is_markdown(file), "source": source}
+    return render(request, "changes/files.html", context | preview_of(file, source=source))
+
+
+@require_safe
+@never_cache
+def await_ending(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    return HttpResponse(status=204) if _run(run_id).is_live else HttpResponseClientRefresh()

@@ -1,0 +1,35 @@
+"""What a person does to a run from its page, besides answering."""
+
+from uuid import UUID
+
+from django.http import HttpRequest
+
+from dashboard.pages.replies import background_form
+from sessions.services import conversation
+from sessions.services.approvals import revoke_standing_approval
+from sessions.services.runs import get_run
+
+
+@background_form
+def message(request: HttpRequest, run_id: UUID) -> None:
+    text, interrupt = request.POST.get("text", ""), "interrupt" in request.POST
+    if interrupt and not text.strip():
+        conversation.interrupt_run(run_id=run_id, author=request.user)
+        return
+    current = request.POST.get("hooks") == "current"
+    new = conversation.NewMessage.parse(
+        {"text": text, "interrupt": interrupt, "current_hooks": current}
+    )
+    conversation.send_message(run_id=run_id, message=new, author=request.user)
+
+
+@background_form
+def mode(request: HttpRequest, run_id: UUID) -> None:
+    switch = conversation.ModeSwitch.parse({"mode": request.POST.get("mode")})
+    conversation.switch_mode(run_id=run_id, switch=switch, author=request.user)
+
+
+@background_form
+def revoke(request: HttpRequest, run_id: UUID, standing_id: int) -> None:
+    run = get_run(run_id=run_id)
+    revoke_standing_approval(run=run, standing_id=standing_id, author=request.user)

@@ -1,0 +1,28 @@
+"""`/ws/approvals`: the open questions, whenever they change. A hidden tab's timers are too slow."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+
+from channels.db import database_sync_to_async
+
+from dashboard.admission import Receive, Scope, Send
+from dashboard.rendering.supervision import open_questions
+from dashboard.sockets.runs import stream
+
+_POLL_SECONDS = 1.0
+
+
+async def _frames() -> AsyncIterator[str]:
+    read, sent = database_sync_to_async(open_questions, thread_sensitive=False), None
+    while True:
+        questions = await read()
+        if questions != sent:
+            sent = questions
+            yield json.dumps(questions)
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+async def watch_approvals(scope: Scope, receive: Receive, send: Send) -> None:
+    await receive()
+    await stream(_frames(), receive, send)

@@ -1,0 +1,53 @@
+// On every page: the count of open questions, and a notification for each new one.
+
+const RETRY_MS = 3_000;
+const badge = document.getElementById("waiting-count");
+const title = document.title.replace(badge.hidden ? "" : /^\(\d+\) /, "");
+const watchers = [];
+let known = null;
+let latest = null;
+
+// A watcher gets the open questions, or null when the connection is lost.
+export function watchQuestions(watcher) {
+  watchers.push(watcher);
+  if (latest) watcher(latest);
+}
+
+export const isNotifying = () =>
+  Boolean(localStorage.notify) && globalThis.Notification?.permission === "granted";
+
+async function notify({ id, run, spec }) {
+  // Phones show notifications only through a service worker. The tag makes several tabs' one.
+  const worker = await navigator.serviceWorker.getRegistration(new URL("./", import.meta.url));
+  await worker?.showNotification("A run needs you", {
+    body: `${spec} is waiting for an answer.`,
+    tag: id,
+    data: `/approvals?run=${run}`,
+  });
+}
+
+function show(questions) {
+  badge.textContent = questions.length;
+  badge.hidden = !questions.length;
+  document.title = questions.length ? `(${questions.length}) ${title}` : title;
+  const fresh = known ? questions.filter(({ id }) => !known.has(id)) : [];
+  known = new Set(questions.map(({ id }) => id));
+  if (isNotifying() && !document.hasFocus()) fresh.forEach(notify);
+}
+
+function tell(questions) {
+  latest = questions;
+  if (questions) show(questions);
+  for (const watcher of watchers) watcher(questions);
+}
+
+function connect() {
+  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/approvals`);
+  socket.onmessage = ({ data }) => tell(JSON.parse(data));
+  socket.onclose = () => {
+    tell(null);
+    setTimeout(connect, RETRY_MS);
+  };
+}
+
+connect();

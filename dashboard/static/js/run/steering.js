@@ -1,0 +1,30 @@
+// The message box, the mode switch and Revoke. Their effects come back through the socket.
+
+import { send } from "../sending.js";
+import { toEnd } from "./following.js";
+
+const composer = document.getElementById("composer");
+const box = composer.elements.text;
+const noteText = () => composer.toggleAttribute("data-written", Boolean(box.value.trim()));
+
+composer.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const sent = box.value;
+  if (!(await send(composer, new FormData(composer, event.submitter)))) return;
+  // What was typed while it travelled stays.
+  if (box.value.startsWith(sent)) box.value = box.value.slice(sent.length);
+  noteText();
+  toEnd();
+});
+
+box.addEventListener("input", noteText);
+addEventListener("pageshow", noteText);
+box.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) composer.requestSubmit();
+});
+
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-background]")) return;
+  event.preventDefault();
+  send(event.target, new FormData(event.target, event.submitter));
+});

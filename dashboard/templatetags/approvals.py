@@ -1,0 +1,30 @@
+"""What an approval card shows."""
+
+from django import template
+
+from dashboard.forms.answer import agent_questions, edit_fields
+from dashboard.rendering import inputs, supervision
+from sessions.models import Approval
+from sessions.services.approvals import standing_scopes
+
+register = template.Library()
+register.filter(agent_questions)
+register.filter(edit_fields)
+register.filter(supervision.headline)
+register.filter(supervision.waits_for)
+register.simple_tag(inputs.exact)
+register.simple_tag(inputs.rewrite)
+
+
+@register.filter
+def scopes(approval: Approval) -> list[tuple[str, str]]:
+    """Each standing scope as the form spells it, with what it covers."""
+    found = standing_scopes(approval).items()
+    return [(f"{scope}:{hook or ''}", covers) for (scope, hook), covers in found]
+
+
+@register.filter
+def answers(approval: Approval) -> list[tuple[str, str]]:
+    """The event holds them masked, and the row only sealed."""
+    event = approval.run.events.filter(type="answer", data__id=str(approval.id)).first()
+    return list((event.data["answers"] or {}).items()) if event else []
