@@ -12,6 +12,7 @@ from sessions.models import Run, State, Worker
 from sessions.periodic import repeat
 from sessions.presence import HEARTBEAT, SILENCE, live_workers
 from sessions.queueing import send_attempt
+from sessions.services.pushes import reap_pushes
 
 RESEND_AFTER = timedelta(seconds=5)
 _ROUND = timedelta(seconds=2)
@@ -34,6 +35,7 @@ class Reaper:
         self._last_round = now
         if now - self._awake_since > 2 * HEARTBEAT:
             reap_silent(now - SILENCE)
+            reap_pushes(silent_since=now - SILENCE)
 
 
 def reap_silent(since: datetime) -> None:

@@ -1,9 +1,14 @@
 from celery import shared_task
 
-from sessions import worker
-from sessions.queueing import RUN_ATTEMPT
+from sessions import push_worker, worker
+from sessions.queueing import RUN_ATTEMPT, RUN_PUSH
 
 
 @shared_task(name=RUN_ATTEMPT)
 def run_attempt(attempt_id: int) -> None:
     worker.execute(attempt_id)
+
+
+@shared_task(name=RUN_PUSH)
+def run_push(push_id: str) -> None:
+    push_worker.execute(push_id)

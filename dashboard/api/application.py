@@ -10,11 +10,13 @@ from ninja.operation import Operation
 
 from dashboard.api import (
     approvals,
+    changes,
     denials,
     downloads,
     events,
     hooks,
     kinds,
+    pushes,
     roots,
     runs,
     secrets,
@@ -54,5 +56,18 @@ api = Api(
 )
 api.add_exception_handler(Exception, handle)
 api.add_exception_handler(HttpError, handle)
-for resource in (hooks, kinds, specs, runs, events, downloads, denials, approvals, secrets, roots):
+for resource in (
+    hooks,
+    kinds,
+    specs,
+    runs,
+    events,
+    downloads,
+    changes,
+    denials,
+    approvals,
+    pushes,
+    secrets,
+    roots,
+):
     api.add_router("", resource.router)

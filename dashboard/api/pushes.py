@@ -1,0 +1,44 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest
+from ninja import Query, Router
+from pydantic import BaseModel, ConfigDict, Field
+
+from dashboard.api.approvals import Person
+from dashboard.api.paging import Page, Paging
+from sessions.services import pushes
+from sessions.services.runs import get_run
+
+router = Router(tags=["Pushes"])
+
+
+class Push(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: UUID
+    state: str = Field(description="queued, running, succeeded or failed.")
+    error: str
+    branch: str
+    message: str
+    digest: str
+    commit: str = Field(description="Empty unless it succeeded.")
+    pull_request_url: str = Field(description="The forge's page for opening one, if known.")
+    author: Person
+    created_at: datetime
+    ended_at: datetime | None
+
+
+@router.post("/runs/{run_id}/pushes", response={201: Push})
+def request_push(request: HttpRequest, run_id: str, body: pushes.PushRequest) -> Push:
+    """A worker pushes the reviewed changes to a new branch. The list shows how it ended."""
+    push = pushes.request_push(run=get_run(run_id=run_id), request=body, author=request.user)
+    return Push.model_validate(push)
+
+
+@router.get("/runs/{run_id}/pushes", response=Page[Push])
+def list_pushes(request: HttpRequest, run_id: str, query: Query[Paging]) -> Any:
+    """Newest first."""
+    found = pushes.list_pushes(run=get_run(run_id=run_id))
+    return query.rows(found, ["-created_at", "-id"], Push.model_validate)
