@@ -1,11 +1,17 @@
 """Refusals made before a request is read: an unknown Host, an oversized body."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
+
+from sessions.attachments import LIMITS
+
+MAX_BODY_BYTES = 10 * 2**20
+_TAKES_ATTACHMENTS = re.compile(r"/launch|/api/v1/runs|(/api/v1)?/runs/[^/]+/messages?")
 
 Scope = dict[str, Any]
 Message = dict[str, Any]
@@ -47,8 +53,11 @@ class Admission:
             detail = "Hookboard does not answer to this name. Add it to HOOKBOARD_ALLOWED_HOSTS."
             return await refuse(scope, send, 400, detail)
 
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        attaching = _TAKES_ATTACHMENTS.fullmatch(scope["path"])
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE if attaching else MAX_BODY_BYTES
         too_large = f"A request can be {limit // 2**20} MiB at most."
+        if attaching:
+            too_large += f" A message takes up to {LIMITS}."
         if (length := header(scope, b"content-length")).isdecimal() and int(length) > limit:
             return await refuse(scope, send, 413, too_large)
 

@@ -171,7 +171,8 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
-DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+# For attachments in base64. dashboard/admission.py holds other requests to less.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 36 * 1024 * 1024
 # A form with many rows has several fields for each.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 

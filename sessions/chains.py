@@ -1,6 +1,6 @@
 """A spec's chain: the built-ins as it configures them, then its hooks."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Awaitable, Collection, Iterable, Sequence
 from pathlib import Path
 
 from hooks_registry.builtins.file_scope import file_scope_gate
@@ -11,6 +11,7 @@ from hooks_registry.builtins.subagents import (
     subagent_tools_gate,
     subagent_type_gate,
 )
+from hooks_registry.calls import Answer, Call, Judge, deny
 from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Invalid
 from hooks_registry.links import Link
@@ -18,6 +19,7 @@ from hooks_registry.scope import FileScope, areas
 from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN
 from sessions.mcp_spec import OWN_SERVER
 from sessions.spec import SpecDefinition
+from sessions.work_spec import SKILLS_PLUGIN, skill_name
 
 
 def file_scope(
@@ -44,7 +46,7 @@ def agent_tools(
     An MCP server that no list mentions is the main agent's, with all its tools.
     """
     listed = [*spec.tools, *(tool for name in spec.subagents for tool in spec.tools_of(name))]
-    shared = spec.tools + [
+    shared = [*spec.tools, *(["Skill"] if spec.skills else [])] + [
         f"mcp__{server}__*"
         for server in dict.fromkeys([*spec.mcp_servers, *servers])
         if server != OWN_SERVER and not any(tool.startswith(f"mcp__{server}__") for tool in listed)
@@ -73,11 +75,27 @@ def built_in_links(
         "file_scope": file_scope_gate(scope),
         "plan": plan_gate(areas(spec.plan_files, scope.workspace), read_only),
         "subagent_type": subagent_type_gate(list(spec.subagents)),
-        "subagent_bash": subagent_tools_gate(*agent_tools(spec, servers)),
+        "subagent_bash": _tools_gate(spec, servers),
         "subagent_foreground": subagent_foreground_gate,
         "step": step_gate,
     }
     return [Link(name, gate, builtin=True) for name, gate in gates.items()]
+
+
+def skill_names(spec: SpecDefinition) -> list[str]:
+    return [f"{SKILLS_PLUGIN}:{skill_name(folder)}" for folder in spec.skills]
+
+
+def _tools_gate(spec: SpecDefinition, servers: Collection[str]) -> Judge:
+    """The CLI has skills of its own, and some of them start agents."""
+    tools, skills = subagent_tools_gate(*agent_tools(spec, servers)), skill_names(spec)
+
+    def judge(call: Call) -> Answer | Awaitable[Answer]:
+        if skills and call.tool_name == "Skill" and call.tool_input.get("skill") not in skills:
+            return deny(f"This run has no such skill. Use only: {', '.join(skills)}.")
+        return tools(call)
+
+    return judge
 
 
 def chained_hooks(spec: SpecDefinition, defined: Sequence[HookDefinition]) -> list[ChainedHook]:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -22,12 +22,20 @@ from hooks_registry.kind import Surroundings
 from hooks_registry.links import DEFAULT_TIMEOUT, Link
 from hooks_registry.masking import Masker
 from hooks_registry.questions import Asker
-from hooks_registry.scope import FileScope
+from hooks_registry.scope import Area, FileScope
 from hooks_registry.tools import ASK_A_PERSON
 from hooks_registry.transcript import Recorder, Transcript
 from hooks_registry.wire import Callback, callback_judge, callback_reactor
-from sessions.chains import agent_tools, built_in_links, chained_hooks, file_scope
-from sessions.isolation import credential_values, isolate, temp_root, tool_results_pattern
+from sessions.chains import agent_tools, built_in_links, chained_hooks, file_scope, skill_names
+from sessions.instructions import claude_md, write_skills_plugin
+from sessions.isolation import (
+    Isolation,
+    credential_values,
+    isolate,
+    keep_out_of_git,
+    temp_root,
+    tool_results_pattern,
+)
 from sessions.isolation.folders import Folders
 from sessions.mcp_servers import write_mcp_config
 from sessions.spec import SpecDefinition
@@ -60,6 +68,10 @@ class SessionConfig:
     """Stores each record beside the transcript. A call runs only once it has returned."""
     chain: Sequence[ChainedHook] | None = None
     """Hooks already chosen and ordered, in place of those that the spec names."""
+    home: Path | None = None
+    """Bash's home, where it should outlast the session. By default, one in the run folder."""
+    attachments: Sequence[Path] = ()
+    """Files or folders in the workspace that are readable whatever the spec's `readable` says."""
 
 
 @dataclass
@@ -69,6 +81,7 @@ class BuiltSession:
     spec: SpecDefinition
     scope: FileScope
     dispatcher: Dispatcher
+    warnings: Sequence[str] = ()
 
     @property
     def guard(self) -> Guard:
@@ -88,16 +101,11 @@ def build_session_options(
     """`hooks` are plain SDK callbacks or matchers, by event. They come last in the chain."""
     config = config if isinstance(config, SessionConfig) else SessionConfig(**config)
     spec = SpecDefinition.parse(spec)
-    if missing := [name for name in spec.secrets_used if name not in config.secrets]:
+    if missing := [name for name in spec.session_secrets if name not in config.secrets]:
         raise Invalid.field("secrets", f"There is no value for {', '.join(missing)}.")
     run_dir = Path(run_dir).resolve()
     run_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    scope = file_scope(
-        spec,
-        config.workspace,
-        [run_dir, temp_root(), *config.protected],
-        [tool_results_pattern(run_dir), f"{Folders(run_dir).temp}/claude-*/*/*/tasks"],
-    )
+    scope = session_scope(config, run_dir, spec)
 
     chain = config.chain
     if chain is None:
@@ -116,23 +124,24 @@ def build_session_options(
     )
 
     supervised = config.ask is not None and spec.mode != "autonomous"
-    isolation = isolate(
-        scope=scope,
-        run_dir=run_dir,
-        sandbox=spec.needs_sandbox,
-        domains=spec.sandbox.domains,
-        bash_env={name: config.secrets[name] for name in spec.secrets},
-        # TodoWrite carries the whole task list in each call, so the list survives a resume.
-        cli_env={"CLAUDE_CODE_ENABLE_TASKS": "false", **config.env},
+    isolation = session_isolation(
+        config,
+        run_dir,
+        spec,
+        scope,
+        sandbox=spec.has_bash and spec.sandbox.enabled,
         scripted=spec.scripted,
         ask_for_hosts=supervised,
     )
+    project, warnings = claude_md(scope) if spec.claude_md else ("", [])
+    appended = (isolation.guidance, masker.text(project), spec.system_prompt)
     home = isolation.env.get("HOME") or os.path.expanduser("~")
     dispatcher = Dispatcher(guard, transcript, cwd=str(isolation.cwd), home=home)
     supervision = Supervision(guard, transcript, cwd=str(isolation.cwd))
     main, by_subagent = agent_tools(spec)
     every_tool = dict.fromkeys([*main, *(tool for own in by_subagent.values() for tool in own)])
-    options = ClaudeAgentOptions(
+    options = replace(
+        isolated_options(isolation),
         tools=[
             tool
             for tool in every_tool
@@ -142,7 +151,7 @@ def build_session_options(
         system_prompt={
             "type": "preset",
             "preset": "claude_code",
-            "append": f"{isolation.guidance}\n\n{spec.system_prompt}".strip(),
+            "append": "\n\n".join(filter(None, appended)).strip(),
         },
         agents=_agents(spec, by_subagent),
         effort=spec.effort,
@@ -150,8 +159,72 @@ def build_session_options(
         max_turns=spec.limits.turns,
         max_budget_usd=None if spec.scripted else spec.limits.budget_usd,
         hooks=chain_matchers(dispatcher),
-        permission_mode="default",
         can_use_tool=supervision.can_use_tool,
+    )
+    if spec.skills:
+        plugin = Folders(run_dir).plugin
+        write_skills_plugin(plugin, spec.skills, scope)
+        options.plugins = [{"type": "local", "path": str(plugin)}]
+        options.skills = skill_names(spec)
+    if spec.mcp_servers:
+        # As a file: the SDK would put `mcp_servers`, secrets and all, on the command line.
+        file = write_mcp_config(
+            spec.mcp_servers, run_dir, scope.workspace, config.secrets, isolation.env
+        )
+        options.extra_args["mcp-config"] = str(file)
+    return BuiltSession(options, transcript.path, spec, scope, dispatcher, warnings)
+
+
+def session_scope(config: SessionConfig, run_dir: Path, spec: SpecDefinition) -> FileScope:
+    folders = Folders(run_dir)
+    always_readable = [
+        tool_results_pattern(run_dir),
+        f"{folders.temp}/claude-*/*/*/tasks",
+        *([str(folders.plugin)] if spec.skills else []),
+    ]
+    protected = [run_dir, temp_root(), *config.protected]
+    scope = file_scope(spec, config.workspace, protected, always_readable)
+    closed = [
+        Area(str(path))
+        for path in config.attachments
+        if path.parent not in config.attachments
+        and not any(area.holds(str(path)) and not area.is_glob for area in scope.readable)
+    ]
+    return replace(scope, readable=(*scope.readable, *closed))
+
+
+def session_isolation(
+    config: SessionConfig,
+    run_dir: Path,
+    spec: SpecDefinition,
+    scope: FileScope,
+    *,
+    sandbox: bool,
+    scripted: bool,
+    ask_for_hosts: bool = False,
+) -> Isolation:
+    """The same for the agent's Bash as for `setup` and `verify`."""
+    isolation = isolate(
+        scope=scope,
+        run_dir=run_dir,
+        sandbox=sandbox,
+        domains=spec.sandbox.hosts,
+        bash_env={name: config.secrets[name] for name in spec.secrets},
+        # TodoWrite carries the whole task list in each call, so the list survives a resume.
+        cli_env={"CLAUDE_CODE_ENABLE_TASKS": "false", **config.env},
+        scripted=scripted,
+        ask_for_hosts=ask_for_hosts,
+        home=config.home,
+        spec_env=spec.env,
+    )
+    files = (path for path in config.attachments if path.is_file())
+    keep_out_of_git(run_dir, (str(path.relative_to(scope.workspace)) for path in files))
+    return isolation
+
+
+def isolated_options(isolation: Isolation) -> ClaudeAgentOptions:
+    return ClaudeAgentOptions(
+        permission_mode="default",
         # Settings files can run commands, and `@path` in a prompt reads a file with no hook.
         setting_sources=[],
         verbatim_prompts=True,
@@ -165,13 +238,6 @@ def build_session_options(
         disallowed_tools=isolation.disallowed_tools,
         add_dirs=list(isolation.add_dirs),
     )
-    if spec.mcp_servers:
-        # As a file: the SDK would put `mcp_servers`, secrets and all, on the command line.
-        file = write_mcp_config(
-            spec.mcp_servers, run_dir, scope.workspace, config.secrets, isolation.env
-        )
-        options.extra_args["mcp-config"] = str(file)
-    return BuiltSession(options, transcript.path, spec, scope, dispatcher)
 
 
 def callback_links(hooks: ExtraHooks) -> Iterable[Link]:

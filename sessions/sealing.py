@@ -7,12 +7,20 @@ from hooks_registry.errors import HookboardError
 
 
 def seal(text: str) -> str:
-    return Fernet(settings.ENCRYPTION_KEY).encrypt(text.encode()).decode()
+    return seal_bytes(text.encode()).decode()
 
 
 def unseal(sealed: str) -> str:
+    return unseal_bytes(sealed.encode()).decode()
+
+
+def seal_bytes(content: bytes) -> bytes:
+    return Fernet(settings.ENCRYPTION_KEY).encrypt(content)
+
+
+def unseal_bytes(sealed: bytes) -> bytes:
     try:
-        return Fernet(settings.ENCRYPTION_KEY).decrypt(sealed).decode()
+        return Fernet(settings.ENCRYPTION_KEY).decrypt(sealed)
     except InvalidToken:
         raise HookboardError(
             "Stored secrets were encrypted with another key. Restore the data folder's "

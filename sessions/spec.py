@@ -1,7 +1,7 @@
 """A spec as files, forms and the API describe it."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -19,6 +19,7 @@ from hooks_registry.tools import ASK_A_PERSON, TOOLS, ToolNames
 from sessions.mcp_spec import McpServers
 from sessions.scripted.script import Step, load_script
 from sessions.variables import API_KEY_SECRET, variable_name
+from sessions.work_spec import PRESET_HOSTS, Preset, Script, SkillFolders, Variables
 from sessions.workspace_spec import Workspace
 
 
@@ -91,6 +92,14 @@ class Sandbox(Schema):
         description="Without it, the agent could read secrets and approve its own calls.",
     )
     domains: Hosts = Field([], title="Hosts that Bash may reach", examples=[["example.com"]])
+    presets: list[Preset] = Field(
+        [], title="Package registries", description="Each adds its public hosts."
+    )
+
+    @property
+    def hosts(self) -> list[str]:
+        added = (host for preset in self.presets for host in PRESET_HOSTS[preset])
+        return list(dict.fromkeys([*self.domains, *added]))
 
 
 class Limits(Schema):
@@ -109,6 +118,16 @@ class SpecDefinition(Schema):
     description: str = Field("", max_length=500)
     prompt: Text = Field("", description="Offered at launch, where it can be changed.")
     system_prompt: Text = Field("", description="Appended to Claude Code's own.")
+    claude_md: bool = Field(
+        False,
+        title="Pass on the workspace's CLAUDE.md",
+        description="As text. Its @imports are not followed.",
+    )
+    skills: SkillFolders = Field(
+        [],
+        description="Folders with a SKILL.md, in the workspace or under an allowed root.",
+        examples=[[".claude/skills/release-notes"]],
+    )
     model: str | None = Field(None, max_length=200, description="By default, the CLI's choice.")
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
         None, description="How hard the model thinks. By default, the CLI's choice."
@@ -128,7 +147,22 @@ class SpecDefinition(Schema):
         [], description="Stored secrets that Bash gets as variables."
     )
     sandbox: Sandbox = Sandbox()
+    env: Variables = Field(
+        {},
+        title="Variables",
+        description="For Bash, setup and verify. $PATH, $HOME and $WORKSPACE are filled in.",
+    )
     workspace: Workspace = Workspace()
+    setup: Script = Field(
+        "",
+        description="Commands that run once, before the agent, in Bash's sandbox.",
+        examples=["python3 -m venv .venv && .venv/bin/pip install -r requirements.txt"],
+    )
+    verify: Script = Field(
+        "",
+        description="Commands that run after the agent. If one fails, so does the run.",
+        examples=[".venv/bin/pytest"],
+    )
     limits: Limits = Limits()
 
     @field_validator("script", mode="before")
@@ -146,12 +180,21 @@ class SpecDefinition(Schema):
             raise ValueError("Two subagents' names differ only in case or punctuation.")
         return subagents
 
+    @model_validator(mode="after")
+    def _keeps_the_repository_key_back(self) -> Self:
+        self.workspace.refuse_sharing(self.session_secrets)
+        return self
+
     def tools_of(self, subagent: str) -> list[str]:
         own = self.subagents[subagent].tools
         return self.tools if own is None else own
 
     @property
     def secrets_used(self) -> list[str]:
+        return [*self.session_secrets, *self.workspace.secrets_used]
+
+    @property
+    def session_secrets(self) -> list[str]:
         by_servers = (name for server in self.mcp_servers.values() for name in server.secrets_used)
         return list(dict.fromkeys([*self.secrets, *by_servers]))
 
@@ -160,12 +203,16 @@ class SpecDefinition(Schema):
         return "Bash" in self.tools or any("Bash" in self.tools_of(n) for n in self.subagents)
 
     @property
+    def runs_commands(self) -> bool:
+        return self.has_bash or bool(self.setup or self.verify)
+
+    @property
     def needs_sandbox(self) -> bool:
-        return self.has_bash and self.sandbox.enabled
+        return self.runs_commands and self.sandbox.enabled
 
     @property
     def unsandboxed(self) -> bool:
-        return self.has_bash and not self.sandbox.enabled
+        return self.runs_commands and not self.sandbox.enabled
 
     @property
     def scripted(self) -> bool:

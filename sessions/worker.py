@@ -12,13 +12,16 @@ from django.utils import timezone
 from sessions import log_masking, reaper
 from sessions.endings import Ending
 from sessions.isolation import has_credentials, sandbox_problem
-from sessions.models import Attempt, Run, State, Worker
+from sessions.models import LIVE_STATES, Attempt, Run, State, Worker
 from sessions.periodic import repeat
 from sessions.presence import HEARTBEAT
 from sessions.presence import live_workers as live_workers
+from sessions.push_worker import sweep_ended_pushes
 from sessions.running.claim import Claim
-from sessions.running.folders import attempts_folder, sweep
+from sessions.running.folders import attempts_folder, end_sessions, remove
 from sessions.running.runner import Runner
+from sessions.running.workspace import take_changes
+from sessions.services.secrets import current_masker
 
 NAME = f"{socket.gethostname()}:{os.getpid()}"
 SHUTDOWN_SECONDS = 8
@@ -48,6 +51,7 @@ def start(*, slots: int) -> None:
 
     def look_around() -> None:
         sweep_ended_attempts()
+        sweep_ended_pushes()
         if fields["sandbox_problem"]:
             fields["sandbox_problem"] = sandbox_problem() or ""
 
@@ -75,11 +79,18 @@ def execute(attempt_id: int) -> None:
 
 
 def sweep_ended_attempts() -> None:
-    """A crash leaves the CLI's files behind, in clear."""
+    """A crash leaves the CLI's files behind, in clear, and the changes unrecorded."""
     folders = {int(path.name): path for path in attempts_folder().glob("[0-9]*")}
     live = set(Attempt.objects.filter(id__in=folders, ended_at=None).values_list("id", flat=True))
-    for attempt_id in folders.keys() - live:
-        sweep(folders[attempt_id])
+    # A runner here that has lost its claim clears up after itself.
+    own = {runner.live.claim.attempt.pk for runner in _runners.copy()}
+    for attempt_id in folders.keys() - live - own:
+        end_sessions(folders[attempt_id])
+        # A follow-up that is under way records them when it ends.
+        ended = Run.objects.filter(attempts=attempt_id).exclude(state__in=LIVE_STATES)
+        if run := ended.first():
+            take_changes(run, current_masker())
+        remove(folders[attempt_id])
 
 
 def shut_down() -> None:

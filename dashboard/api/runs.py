@@ -72,6 +72,7 @@ class RunDetail(RunSummary):
     queued_reason: str | None
     chain: list[ChainEntry] = Field(description="As frozen for the latest attempt, in order.")
     frozen_spec: dict[str, Any]
+    origin: dict[str, Any] | None = Field(description="What the workspace started from.")
 
 
 def _detail(run: Run) -> RunDetail:
@@ -83,6 +84,7 @@ def _detail(run: Run) -> RunDetail:
         queued_reason=presence.why_queued() if run.state == State.QUEUED else None,
         chain=[*built_ins, *map(ChainEntry.of, attempt.chain)],
         frozen_spec=attempt.spec_body,
+        origin=run.origin,
     )
 
 

@@ -6,6 +6,7 @@ from sessions.isolation.leftovers import tidy
 from sessions.isolation.probe import sandbox_problem
 from sessions.isolation.processes import end_agent
 from sessions.isolation.session import Isolation, isolate
+from sessions.isolation.shell import keep_out_of_git
 
 __all__ = [
     "Isolation",
@@ -13,6 +14,7 @@ __all__ = [
     "end_agent",
     "has_credentials",
     "isolate",
+    "keep_out_of_git",
     "model_credentials",
     "sandbox_problem",
     "temp_root",

@@ -8,13 +8,17 @@ from pathlib import Path
 
 
 class Folders:
-    def __init__(self, run_dir: Path) -> None:
+    def __init__(self, run_dir: Path, home: Path | None = None) -> None:
         self.run_dir = Path(run_dir).resolve()
         self.id = hashlib.sha256(os.fsencode(self.run_dir)).hexdigest()[:16]
         self.config = self.run_dir / "cli"
         # Apart from Bash's home: the CLI runs the profile in its own, outside the sandbox.
         self.cli_home = self.run_dir / "cli-home"
-        self.bash_home = self.run_dir / "home"
+        self.bash_home = home.resolve() if home else self.run_dir / "home"
+        # What the agent reads but cannot change. Nothing is written to a home that it has had.
+        self.given = self.run_dir / "given"
+        self.git_ignore = self.given / "gitignore"
+        self.plugin = self.given / "plugin"
         self.scripts = self.run_dir / "bin"
         self.scratch = self.run_dir / "scratch"
         self.inventory = self.run_dir / "inventory.json"
@@ -24,7 +28,7 @@ class Folders:
         self.shell = self.temp / "bin" / "bash"
 
     def create(self) -> None:
-        for folder in (self.config, self.cli_home, self.bash_home, self.scripts):
+        for folder in (self.config, self.cli_home, self.bash_home, self.scripts, self.given):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         root = temp_root()
         root.mkdir(mode=0o700, exist_ok=True)

@@ -22,7 +22,7 @@ def sandbox_patterns(areas: Iterable[Area]) -> list[str]:
 def search_rules(scope: FileScope) -> list[str]:
     """Deny rules, which make Grep and Glob leave files out of a search over their folder."""
     return [
-        f"Read(/{_join(_gitignore_path(area.root), glob)})"
+        f"Read(/{_join(gitignore_path(area.root), glob)})"
         for area in scope.denied
         for glob in _globs(area)
     ]
@@ -31,7 +31,7 @@ def search_rules(scope: FileScope) -> list[str]:
 def git_ignores(scope: FileScope) -> list[str]:
     """What is closed, relative to the workspace: git cannot add what is mounted over them."""
     return [
-        _join(_gitignore_path("/" / Path(area.root).relative_to(scope.workspace)), glob)
+        _join(gitignore_path("/" / Path(area.root).relative_to(scope.workspace)), glob)
         for area in (*scope.denied, *(Area(str(folder)) for folder in scope.protected))
         if scope.workspace in Path(area.pattern).parents
         for glob in _globs(area)
@@ -47,5 +47,5 @@ def _join(root: str, glob: str) -> str:
     return os.path.join(root, glob) if glob else root
 
 
-def _gitignore_path(path: str | Path) -> str:
+def gitignore_path(path: str | Path) -> str:
     return re.sub(r"[\[\]*?\\]", r"\\\g<0>", str(path))

@@ -29,7 +29,7 @@ def sandbox_settings(
     programs += [Path(env[name]).resolve() for name in CA_BUNDLES if name in env]
     opened = [path for path in programs if is_under(path, closed) and not is_closed(scope, path)]
     # The temp folder holds the shell and the socket of the sandbox's proxy.
-    opened += [*reach.readable, folders.temp]
+    opened += [*reach.readable, folders.temp, folders.given]
     if reach.reads_workspace:
         opened.append(scope.workspace)
     writable = [*reach.writable, folders.bash_home]

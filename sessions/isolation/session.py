@@ -17,7 +17,13 @@ from sessions.isolation.patterns import git_ignores, search_rules
 from sessions.isolation.processes import MARK, write_launcher
 from sessions.isolation.reach import Reach, is_under
 from sessions.isolation.sandbox import sandbox_settings
-from sessions.isolation.shell import prepare_git, prepare_shell, workspace_confinement
+from sessions.isolation.shell import (
+    direct_hosts,
+    expanded,
+    prepare_git,
+    prepare_shell,
+    workspace_confinement,
+)
 from sessions.isolation.toolchains import search_path
 
 INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TZ", "USER")
@@ -55,9 +61,11 @@ def isolate(
     cli_env: Mapping[str, str],
     scripted: bool = False,
     ask_for_hosts: bool = False,
+    home: Path | None = None,
+    spec_env: Mapping[str, str] | None = None,
 ) -> Isolation:
     """Prepare `run_dir` for a session. `end_agent` and then `tidy` undo it."""
-    folders = Folders(run_dir)
+    folders = Folders(run_dir, home)
     folders.create()
     reach = Reach.of(scope)
     env = _cli_environment(scope, folders, cli_env, scripted=scripted)
@@ -68,11 +76,16 @@ def isolate(
     nested = narrowed and sys.platform == "linux"
     cwd = folders.scratch if narrowed and not nested else scope.workspace
     cwd.mkdir(exist_ok=True)
-    prepare_git(folders, ignored=_prepare_workspace(scope, reach, folders) if sandbox else [])
+    git = prepare_git(folders, ignored=_prepare_workspace(scope, reach, folders) if sandbox else [])
     env |= prepare_shell(
         folders=folders,
         hidden=filter(credentials.is_hidden_from_bash, [*names, *credentials.KEYS]),
-        variables=bash_env,
+        variables={
+            **git,
+            **(direct_hosts(domains) if sandbox else {}),
+            **expanded(spec_env or {}, folders, scope.workspace),
+            **bash_env,
+        },
         confinement=workspace_confinement(reach) if nested else [],
     )
 

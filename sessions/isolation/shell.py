@@ -1,19 +1,25 @@
 """The shell that runs the agent's commands, and the variables and git set-up that it gets."""
 
+import json
 import os
 import re
 import shlex
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from sessions.isolation.folders import Folders
+from sessions.isolation.patterns import gitignore_path
 from sessions.isolation.processes import write_script
 from sessions.isolation.reach import Reach
 from sessions.isolation.toolchains import search_path, toolchain_variables
 
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_KNOWN = re.compile(r"\$(?:(HOME|PATH|WORKSPACE)\b|\{(HOME|PATH|WORKSPACE)\})")
 PREPARED = "AGENT_SHELL_PREPARED"
 GIT_CONFIG = """\
+[include]
+path = /etc/gitconfig
 [user]
 name = Hookboard agent
 email = agent@hookboard.invalid
@@ -44,7 +50,7 @@ def prepare_shell(
     )
     variables = {
         "HOME": str(folders.bash_home),
-        "PATH": os.pathsep.join(map(str, search_path(os.environ))),
+        "PATH": _path(),
         "SHELL": bash,
         **toolchain_variables(os.environ),
         **variables,
@@ -94,8 +100,34 @@ def _program(name: str) -> str:
     return shutil.which(name, path=os.defpath) or shutil.which(name) or name
 
 
-def prepare_git(folders: Folders, *, ignored: Iterable[str]) -> None:
-    config = folders.bash_home / ".config" / "git"
-    config.mkdir(parents=True, exist_ok=True)
-    (config / "config").write_text(GIT_CONFIG)
-    (config / "ignore").write_text("".join(f"{pattern}\n" for pattern in ignored))
+def prepare_git(folders: Folders, *, ignored: Iterable[str]) -> dict[str, str]:
+    """Write git's identity and what it leaves out, and return the variable that names them."""
+    folders.git_ignore.write_text("".join(f"{pattern}\n" for pattern in ignored))
+    config = folders.given / "gitconfig"
+    quoted = json.dumps(str(folders.git_ignore), ensure_ascii=False)
+    config.write_text(f"{GIT_CONFIG}[core]\nexcludesFile = {quoted}\n")
+    return {"GIT_CONFIG_SYSTEM": str(config)}
+
+
+def keep_out_of_git(run_dir: Path, paths: Iterable[str]) -> None:
+    """Make the session's `git add -A` pass over these files of the workspace."""
+    with Folders(run_dir).git_ignore.open("a") as file:
+        file.writelines(f"{gitignore_path(f'/{path}')}\n" for path in paths)
+
+
+def expanded(env: Mapping[str, str], folders: Folders, workspace: Path) -> dict[str, str]:
+    known = {"HOME": str(folders.bash_home), "PATH": _path(), "WORKSPACE": str(workspace)}
+    return {
+        name: _KNOWN.sub(lambda found: known[found[1] or found[2]], value)
+        for name, value in env.items()
+    }
+
+
+def direct_hosts(domains: Sequence[str]) -> dict[str, str]:
+    """The sandbox sends local and private addresses past its proxy, where nothing answers."""
+    direct = "" if set(domains) & {"localhost", "127.0.0.1", "[::1]"} else "localhost,127.0.0.1,::1"
+    return {"NO_PROXY": direct, "no_proxy": direct}
+
+
+def _path() -> str:
+    return os.pathsep.join(map(str, search_path(os.environ)))

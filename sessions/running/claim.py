@@ -3,6 +3,7 @@
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from django.db import transaction
@@ -96,11 +97,25 @@ class Claim:
 
     @transaction.atomic
     def take_messages(self) -> list[str]:
-        waiting = list(Message.objects.filter(run_id=self.run_id, delivered=False).order_by("id"))
-        if waiting:
+        waiting = Message.objects.filter(run_id=self.run_id, delivered=False).order_by("id")
+        # One that has come since the attachments were placed waits for the next round.
+        ready = list(takewhile(lambda m: not m.attachments.filter(path="").exists(), waiting))
+        if ready:
             hold_run(self.run_id, claim=self.token)
-            Message.objects.filter(id__in=[m.pk for m in waiting]).update(delivered=True)
-        return [unseal(message.sealed_text) for message in waiting]
+            Message.objects.filter(id__in=[m.pk for m in ready]).update(delivered=True)
+        return list(map(self._as_told, ready))
+
+    def _as_told(self, message: Message) -> str:
+        text = unseal(message.sealed_text)
+        paths = message.attachments.order_by("id").values_list("path", flat=True)
+        listed = "".join(f"\n- {self.attempt.run.workspace}/{path}" for path in paths)
+        return f"{text}\n\nAttached files:{listed}".strip() if listed else text
+
+    def has_successor(self) -> bool:
+        return Attempt.objects.filter(run_id=self.run_id, number__gt=self.attempt.number).exists()
+
+    def unread(self) -> int:
+        return Message.objects.filter(run_id=self.run_id, delivered=False).count()
 
     def orders(self) -> dict[str, Any]:
         """What people have asked of the run."""
@@ -112,12 +127,12 @@ class Claim:
         return dict(found)
 
     @transaction.atomic
-    def end(self, ending: Ending) -> None:
+    def end(self, ending: Ending, *, verifying: bool = False) -> None:
         end_run(self.run_id, ending, claim=self.token)
         run = hold_run(self.run_id)
-        # A message that came in the run's last moment is a follow-up.
+        # A message that came in the run's last moment, or during `verify`, is a follow-up.
         late = run.messages.filter(delivered=False).exists() and not run.cancelled_by
-        if late and ending.state == State.SUCCEEDED:
+        if late and (verifying or ending.state == State.SUCCEEDED):
             with suppress(HookboardError), transaction.atomic():
                 follow_up(run)
 

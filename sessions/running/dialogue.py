@@ -8,12 +8,14 @@ from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient, ClaudeSDKError, ResultMessage, SystemMessage
 
-from sessions.endings import Ending, cancelled
+from sessions.endings import Ending
+from sessions.isolation import keep_out_of_git
 from sessions.mcp_servers import last_words
 from sessions.mcp_spec import OWN_SERVER
 from sessions.models import State
 from sessions.options import BuiltSession
 from sessions.running.asking import Asking
+from sessions.running.attaching import place_attachments
 from sessions.running.live import POLL_SECONDS, Live
 from sessions.running.outcomes import ending_of, is_final
 from sessions.running.recording import Recording
@@ -71,6 +73,8 @@ class Dialogue:
     async def _deliver(self) -> None:
         live = self._live
         async with self._delivering:
+            if live.ending is None and (placed := await live.db(place_attachments, live.claim)):
+                keep_out_of_git(self._built.transcript_path.parent, placed)
             if live.ending is None and (texts := await live.db(live.claim.take_messages)):
                 message_id = str(uuid.uuid4())
                 self._unanswered.add(message_id)
@@ -95,8 +99,7 @@ class Dialogue:
         return next((server.get("error", "") for server in servers if server["name"] == name), "")
 
     async def watch(self) -> None:
-        minutes = self._built.spec.limits.minutes
-        worked, last = 0.0, time.monotonic()
+        last = time.monotonic()
         while True:
             await asyncio.sleep(POLL_SECONDS)
             orders = await self._orders()
@@ -106,10 +109,8 @@ class Dialogue:
                 await self._deliver()
             await self._recording.keep_up(self.client)
             now = time.monotonic()
-            worked, last = worked + (0 if self._asking.open_questions else now - last), now
-            if worked > minutes * 60:
-                reason = f"The limit of {minutes:g} minutes was reached."
-                self._live.end(Ending(State.STOPPED, reason))
+            self._live.spend(0 if self._asking.open_questions else now - last)
+            last = now
 
     async def _interrupt(self, by: str) -> None:
         self._interrupted_by = by
@@ -117,13 +118,8 @@ class Dialogue:
         await self.client.interrupt()
 
     async def _orders(self) -> dict[str, Any]:
-        live = self._live
-        orders = await live.db(live.claim.orders)
+        orders = await self._live.orders()
         self._built.guard.mode = orders["mode"]
-        if ending := live.asked_to_end or (
-            orders["cancelled_by"] and cancelled(orders["cancelled_by"])
-        ):
-            live.end(ending)
         return orders
 
     async def _catch_up(self) -> None:

@@ -21,7 +21,17 @@ def own_workspace(run_id: UUID) -> Path:
     return Path(settings.DATA_DIR, "workspaces", str(run_id))
 
 
-def sweep(folder: Path) -> None:
-    end_agent(folder)
-    tidy(folder)
+def bash_home(run_id: UUID) -> Path:
+    return Path(settings.DATA_DIR, "homes", str(run_id))
+
+
+def end_sessions(folder: Path) -> None:
+    """Ends what an attempt started, and takes the sandbox's placeholders out of the workspace."""
+    for session in (folder, folder / "setup", folder / "verify"):
+        if session.exists():
+            end_agent(session)
+            tidy(session)
+
+
+def remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)

@@ -4,13 +4,14 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Awaitable
+from typing import Any
 
 from claude_agent_sdk import ClaudeSDKError
 from django.db import Error as DatabaseError
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.masking import Masker
-from sessions.endings import Ending
+from sessions.endings import Ending, cancelled
 from sessions.journal import Superseded
 from sessions.models import State
 from sessions.running.claim import Claim
@@ -25,6 +26,9 @@ class Live:
     def __init__(self, claim: Claim) -> None:
         self.claim = claim
         self.db = DatabaseThread()
+        self.disk = DatabaseThread()
+        """For long work on the workspace, which must not hold up a cancel."""
+        self._worked = 0.0
         self.masker = Masker()
         self.stderr: deque[str] = deque(maxlen=5)
         self.ending: Ending | None = None
@@ -36,6 +40,29 @@ class Live:
         """The first ending stands."""
         self.ending = self.ending or ending
         self.over.set()
+
+    def go_on(self) -> bool:
+        """Takes back a success, which `verify` has yet to confirm. False for any other ending."""
+        if self.ending is None or self.ending.state != State.SUCCEEDED:
+            return False
+        self.ending = None
+        self.over.clear()
+        return True
+
+    def spend(self, seconds: float) -> None:
+        """Counts towards the time limit, which all phases share."""
+        minutes = self.claim.attempt.spec.limits.minutes
+        self._worked += seconds
+        if self._worked > minutes * 60:
+            self.end(Ending(State.STOPPED, f"The limit of {minutes:g} minutes was reached."))
+
+    async def orders(self) -> dict[str, Any]:
+        """What people have asked of the run. A cancel or a shutdown ends it."""
+        orders = await self.db(self.claim.orders)
+        by = orders["cancelled_by"]
+        if ending := self.asked_to_end or (by and cancelled(by)):
+            self.end(ending)
+        return orders
 
     async def guarded(self, work: Awaitable[object]) -> None:
         """Whatever goes wrong ends the run, with its cause."""

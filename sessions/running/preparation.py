@@ -1,7 +1,8 @@
-"""All that comes before the agent starts: the checks, the workspace and the session's options."""
+"""The checks that come before an attempt's work, and the options of its sessions."""
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -9,52 +10,67 @@ from django.conf import settings
 
 from hooks_registry.calls import Mode
 from hooks_registry.errors import HookboardError
+from hooks_registry.masking import Masker
 from hooks_registry.questions import Asker
 from hooks_registry.transcript import Recorder
 from sessions import log_masking
+from sessions.attachments import readable_paths
 from sessions.events import ModeChanged
 from sessions.isolation import has_credentials, sandbox_problem
-from sessions.models import Worker
+from sessions.models import Run, Worker
 from sessions.options import BuiltSession, SessionConfig, build_session_options
+from sessions.running.attaching import placed_attachments
 from sessions.running.claim import Claim
 from sessions.running.conversation import resume
-from sessions.running.folders import attempt_folder, own_workspace
+from sessions.running.folders import attempt_folder, bash_home
+from sessions.running.workspace import check_workspace
 from sessions.scripted.server import ScriptedModel
-from sessions.services.roots import allowed_folder
 from sessions.services.runs import NO_CREDENTIALS
-from sessions.services.secrets import secret_values, stored_credentials
+from sessions.services.secrets import current_masker, secret_values, stored_credentials
+from sessions.services.specs import check_skills
 
 
-def prepare(
-    claim: Claim, *, worker: str, record: Recorder, ask: Asker, stack: ExitStack
-) -> BuiltSession:
-    run = claim.attempt.run
-    spec = claim.attempt.spec
-    secrets = secret_values()
+def check(claim: Claim, *, worker: str) -> Masker:
+    """Refuses what cannot run, before anything is cloned or installed."""
+    spec, secrets = claim.attempt.spec, secret_values()
     log_masking.learn(secrets)
     # The worker probes when it starts, and again for as long as the sandbox fails.
     known_to_work = Worker.objects.filter(name=worker, sandbox_problem="").exists()
     if spec.needs_sandbox and not known_to_work and (problem := sandbox_problem()):
         raise HookboardError(problem)
-    workspace = _workspace(claim)
+    if not spec.scripted and not has_credentials({**os.environ, **stored_credentials(secrets)}):
+        raise HookboardError(NO_CREDENTIALS)
+    if missing := [name for name in spec.session_secrets if name not in secrets]:
+        raise HookboardError(f"There is no value for {', '.join(missing)}.")
+    check_workspace(claim.attempt.run)
+    check_skills(spec)
+    attempt_folder(claim.attempt.pk).mkdir(mode=0o700, parents=True, exist_ok=True)
+    return current_masker()
 
+
+def configure(run: Run) -> SessionConfig:
+    """What the agent's session shares with `setup` and `verify`."""
+    workspace = Path(run.workspace).resolve()
+    return SessionConfig(
+        workspace=workspace,
+        secrets=secret_values(),
+        protected=settings.PROTECTED_PATHS,
+        home=bash_home(run.id),
+        attachments=readable_paths(workspace, placed_attachments(run)),
+    )
+
+
+def prepare(claim: Claim, *, record: Recorder, ask: Asker, stack: ExitStack) -> BuiltSession:
+    run, spec = claim.attempt.run, claim.attempt.spec
+    config = configure(run)
+    secrets, workspace = dict(config.secrets), run.workspace
     env = stored_credentials(secrets)
     if spec.scripted:
         values = {f"secret:{name}": value for name, value in secrets.items() if name not in env}
-        model = ScriptedModel(spec.steps(), values={"workspace": str(workspace), **values})
+        model = ScriptedModel(spec.steps(), values={"workspace": workspace, **values})
         env = stack.enter_context(model).env
-    elif not has_credentials({**os.environ, **env}):
-        raise HookboardError(NO_CREDENTIALS)
 
-    config = SessionConfig(
-        workspace=workspace,
-        secrets=secrets,
-        protected=settings.PROTECTED_PATHS,
-        env=env,
-        record=record,
-        ask=ask,
-        chain=claim.attempt.chain,
-    )
+    config = replace(config, env=env, record=record, ask=ask, chain=claim.attempt.chain)
     built = build_session_options(config, attempt_folder(claim.attempt.pk), spec)
     options = built.options
     options.include_partial_messages = True
@@ -69,20 +85,3 @@ def prepare(
     elif spec.mode == "plan" or run.events.filter(type=ModeChanged.type).exists():
         built.dispatcher.told_of_plan_mode = None
     return built
-
-
-def _workspace(claim: Claim) -> Path:
-    run = claim.attempt.run
-    if run.in_place:
-        # The roots, or what the path leads to, may have changed while the run was queued.
-        folder = allowed_folder(run.workspace)
-        if str(folder) != run.workspace:
-            raise HookboardError(f"{run.workspace} has become a link to {folder}.")
-        return folder
-    folder = own_workspace(run.id)
-    if run.workspace and not folder.is_dir():
-        raise HookboardError("This run's workspace is gone, or is on another worker's disk.")
-    folder.mkdir(parents=True, exist_ok=True)
-    run.workspace = str(folder)
-    claim.update(workspace=run.workspace)
-    return folder

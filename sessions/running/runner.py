@@ -9,12 +9,14 @@ from hooks_registry.redaction import cut, redact
 from sessions.isolation import end_agent
 from sessions.journal import Superseded
 from sessions.running.asking import Asking
+from sessions.running.attaching import place_attachments
 from sessions.running.claim import Claim
 from sessions.running.dialogue import Dialogue
-from sessions.running.folders import attempt_folder, sweep
+from sessions.running.folders import attempt_folder, end_sessions, remove
 from sessions.running.live import Live
 from sessions.running.opener import open_session
-from sessions.running.preparation import prepare
+from sessions.running.phases import Phases
+from sessions.running.preparation import check, configure, prepare
 from sessions.running.recording import Recording
 
 INTERRUPT_SECONDS = 2
@@ -27,6 +29,7 @@ class Runner:
         self._worker = worker
         self._folder = attempt_folder(claim.attempt.pk)
         self._recording = Recording(self.live)
+        self._phases = Phases(self.live)
 
     def run(self) -> None:
         # Not asyncio.run, which would wait for ever on a hook that ignores cancellation.
@@ -40,35 +43,53 @@ class Runner:
                 loop.run_until_complete(asyncio.wait(left, timeout=1))
             loop.close()
             self.live.db.close()
+            self.live.disk.close()
 
     async def _run(self) -> None:
         live = self.live
-        with ExitStack() as stack:
-            await live.guarded(self._session(stack))
-        await live.guarded(self._recording.store_conversation())
-        await live.guarded(asyncio.to_thread(sweep, self._folder))
+        await live.guarded(self._before_the_agent())
+        if live.ending is None:
+            with ExitStack() as stack:
+                await live.guarded(self._session(stack))
+            await live.guarded(self._recording.store_conversation())
+        await live.guarded(asyncio.to_thread(end_sessions, self._folder))
+        verifying = bool(live.claim.attempt.spec.verify) and live.go_on()
+        if verifying:
+            await live.guarded(self._verify())
+        await live.guarded(self._phases.record_changes())
+        # Last: after a crash, the folder tells the worker's sweep that changes are to be recorded.
+        await asyncio.to_thread(remove, self._folder)
         assert live.ending is not None
         ending = live.ending._replace(reason=cut(redact(live.ending.reason, live.masker), 2000))
         for _ in range(ENDING_TRIES):
             with suppress(DatabaseError):
                 with suppress(Superseded):
-                    await live.db(live.claim.end, ending)
+                    await live.db(live.claim.end, ending, verifying=verifying)
                 return
             await asyncio.sleep(1)
+
+    async def _before_the_agent(self) -> None:
+        live, phases = self.live, self._phases
+        live.masker = await live.db(check, live.claim, worker=self._worker)
+        async with phases.watched(agent_follows=True):
+            await phases.fill_workspace()
+            if live.ending is None:
+                await live.disk(place_attachments, live.claim)
+                await phases.set_up(await live.db(configure, live.claim.attempt.run))
+
+    async def _verify(self) -> None:
+        await self._phases.verify(await self.live.db(configure, self.live.claim.attempt.run))
 
     async def _session(self, stack: ExitStack) -> None:
         live, recording, asking = self.live, self._recording, Asking(self.live)
         built = await live.db(
-            prepare,
-            live.claim,
-            worker=self._worker,
-            record=recording.record,
-            ask=asking.ask,
-            stack=stack,
+            prepare, live.claim, record=recording.record, ask=asking.ask, stack=stack
         )
         live.masker, asking.guard = built.masker, built.guard
         built.options.stderr = live.stderr.append
         recording.attach(built)
+        for warning in built.warnings:
+            await recording.notice(warning, "warning")
         await live.db(open_session, live.claim.attempt.run, built)
         await self._converse(Dialogue(live, built, recording, asking))
 

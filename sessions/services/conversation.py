@@ -10,6 +10,7 @@ from pydantic import Field
 
 from hooks_registry.errors import Conflict, Invalid
 from hooks_registry.schema import Schema, Text
+from sessions.attachments import Uploads
 from sessions.events import FollowedUp, ModeChanged, StateChanged
 from sessions.journal import append_event, hold_run
 from sessions.models import Attempt, Run, State
@@ -20,6 +21,7 @@ from sessions.spec import HookUse
 
 class NewMessage(Schema):
     text: Text
+    attachments: Uploads = []
     interrupt: bool = Field(False, description="End the present turn first.")
     current_hooks: bool = Field(
         False, description="For a follow-up: take the spec and hooks as they now are."
@@ -33,7 +35,7 @@ class ModeSwitch(Schema):
 @transaction.atomic
 def send_message(*, run_id: UUID | str, message: NewMessage, author: Any) -> Run:
     """A live agent reads it after its present call. A run that has ended resumes with it."""
-    if not message.text.strip():
+    if not message.text.strip() and not message.attachments:
         raise Invalid.field("text", "Write a message.")
     run = hold_run(get_run(run_id=run_id).id)
     if not run.is_live:
@@ -44,7 +46,7 @@ def send_message(*, run_id: UUID | str, message: NewMessage, author: Any) -> Run
         raise Conflict("A live run keeps its hooks. Interrupt it, then follow up.")
     elif message.interrupt and run.state != State.QUEUED:
         interrupt_run(run_id=run.id, author=author)
-    add_message(run, message.text, author)
+    add_message(run, message.text, author, message.attachments)
     return get_run(run_id=run.id)
 
 

@@ -34,9 +34,8 @@ def allowed_roots() -> list[Path]:
     return [*(Path(root).resolve() for root in settings.WORKSPACE_ROOTS), *map(Path, stored)]
 
 
-def allowed_folder(path: str) -> Path:
-    """The real folder that a spec's `workspace.path` names."""
-    field = "workspace.path"
+def allowed_folder(path: str, field: str = "workspace.path") -> Path:
+    """The real folder that a spec names in `field`."""
     real = Path(os.path.realpath(os.path.expanduser(path)))
     if not any(real.is_relative_to(root) for root in allowed_roots()):
         raise Invalid.field(

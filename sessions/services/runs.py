@@ -12,16 +12,18 @@ from hooks_registry.definitions import ChainedHook
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.schema import Name, Schema, Text
 from sessions import presence
+from sessions.attachments import Uploads
 from sessions.endings import cancelled, end_run
 from sessions.events import StateChanged, UserMessage
 from sessions.journal import Superseded, append_event
 from sessions.models import LIVE_STATES, Attempt, Message, Run, Secret, State
 from sessions.queueing import send_attempt
-from sessions.sealing import seal
+from sessions.sealing import seal, seal_bytes
 from sessions.services.roots import allowed_folder
 from sessions.services.secrets import current_masker
-from sessions.services.specs import get_spec, hooks_named
+from sessions.services.specs import check_folders, get_spec, hooks_named
 from sessions.spec import HookUses, SpecDefinition
+from sessions.workspace_spec import Ref
 
 NO_CREDENTIALS = (
     "There are no model credentials. Save an API key in Settings, or set ANTHROPIC_API_KEY (or "
@@ -35,6 +37,9 @@ class Launch(Schema):
     """By default, the spec's."""
     hooks: HookUses = []
     """Added after the spec's for this run. Their allows are ignored and their rewrites deny."""
+    ref: Ref = ""
+    """For a git workspace: a branch, tag or commit in place of the spec's."""
+    attachments: Uploads = []
 
 
 def get_run(*, run_id: UUID | str) -> Run:
@@ -53,7 +58,14 @@ def launch_run(*, launch: Launch, author: Any) -> Run:
     if not prompt.strip():
         raise Invalid.field("prompt", "Say what the agent should do.")
     refuse_unrunnable(definition)
-    folder = definition.workspace.path and allowed_folder(definition.workspace.path)
+    check_folders(definition)
+    source = definition.workspace
+    folder = source.source == "in_place" and source.path and allowed_folder(source.path)
+    if launch.ref:
+        if source.source != "git":
+            raise Invalid.field("ref", "Only a spec with a git workspace takes a ref.")
+        source = source.model_copy(update={"ref": launch.ref})
+        definition = definition.model_copy(update={"workspace": source})
 
     with transaction.atomic():
         run = Run(
@@ -69,15 +81,19 @@ def launch_run(*, launch: Launch, author: Any) -> Run:
         save_as_live(run)
         attempt = Attempt(run=run, number=1)
         freeze(attempt, definition, launch.hooks)
-        add_message(run, prompt, author)
+        add_message(run, prompt, author, launch.attachments)
         append_event(run.id, StateChanged(state=State.QUEUED.value))
         transaction.on_commit(partial(send_attempt, attempt.pk))
     return run
 
 
-def add_message(run: Run, text: str, author: Any) -> None:
-    Message.objects.create(run=run, sealed_text=seal(text))
-    append_event(run.id, UserMessage(text=current_masker().text(text), author=str(author)))
+def add_message(run: Run, text: str, author: Any, attachments: Uploads) -> None:
+    masker = current_masker()
+    message = Message.objects.create(run=run, sealed_text=seal(text))
+    names = [masker.text(upload.name) for upload in attachments]
+    for name, upload in zip(names, attachments, strict=True):
+        message.attachments.create(name=name, sealed_content=seal_bytes(upload.content))
+    append_event(run.id, UserMessage(text=masker.text(text), author=str(author), attachments=names))
 
 
 def refuse_unrunnable(spec: SpecDefinition) -> None:

@@ -14,6 +14,7 @@ from sessions.models import Spec
 from sessions.services.roots import allowed_folder
 from sessions.services.secrets import refuse_secret_values
 from sessions.spec import HookUse, SpecDefinition
+from sessions.work_spec import is_in_workspace
 
 
 def get_spec(*, name: str) -> Spec:
@@ -61,10 +62,20 @@ def hooks_named(uses: Sequence[HookUse]) -> list[Hook]:
     return [hooks[use.name] for use in uses]
 
 
+def check_folders(spec: SpecDefinition) -> None:
+    if folder := spec.workspace.folder:
+        allowed_folder(folder, "workspace.url" if spec.workspace.url else "workspace.path")
+
+
+def check_skills(spec: SpecDefinition) -> None:
+    for folder in itertools.filterfalse(is_in_workspace, spec.skills):
+        allowed_folder(folder, "skills")
+
+
 def _save(spec: Spec, definition: SpecDefinition, author: Any) -> Spec:
     refuse_secret_values(definition)
-    if definition.workspace.path is not None:
-        allowed_folder(definition.workspace.path)
+    check_folders(definition)
+    check_skills(definition)
     hooks = hooks_named(definition.hooks)
     spec.name, spec.body, spec.author = definition.name, definition.model_dump(mode="json"), author
     try:

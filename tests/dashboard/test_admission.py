@@ -28,7 +28,7 @@ async def test_an_oversized_body_is_refused_before_its_end(declared):
     headers = [(b"host", b"localhost")]
     if declared:
         headers.append((b"content-length", b"%d" % (11 * 2**20)))
-    scope = {"type": "http", "method": "POST", "path": "/api/v1/runs", "headers": headers}
+    scope = {"type": "http", "method": "POST", "path": "/api/v1/specs", "headers": headers}
     request = ApplicationCommunicator(application, scope)
     for _ in range(0 if declared else 11):
         await request.send_input({"type": "http.request", "body": bytes(2**20), "more_body": True})

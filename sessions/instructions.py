@@ -1,0 +1,100 @@
+"""The workspace's CLAUDE.md and a spec's skills, given to the agent as text and nothing more."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import yaml
+
+from hooks_registry.errors import HookboardError
+from hooks_registry.redaction import storable_text
+from hooks_registry.scope import FileScope
+from sessions.isolation.reach import is_closed
+from sessions.work_spec import SKILLS_PLUGIN, is_in_workspace, skill_name
+
+MAX_CLAUDE_MD_BYTES = 40_000
+MAX_SKILL_BYTES = 20 * 2**20
+MAX_SKILL_FILES = 2000
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+
+
+def claude_md(scope: FileScope) -> tuple[str, list[str]]:
+    """The text for the system prompt, and what a person should know about it."""
+    for name in ("CLAUDE.md", ".claude/CLAUDE.md"):
+        named = scope.workspace / name
+        if not os.path.lexists(named):
+            continue
+        if not _is_own_file(scope, named, scope.workspace):
+            return "", [f"{name} was not passed on: it is denied, or is no file in the workspace."]
+        with named.open("rb") as file:
+            content = file.read(MAX_CLAUDE_MD_BYTES + 1)
+        text = storable_text(content[:MAX_CLAUDE_MD_BYTES].decode("utf-8-sig", "replace"))
+        cut = f"Only the first {MAX_CLAUDE_MD_BYTES:,} bytes of {name} were passed on."
+        notices = [cut] if len(content) > MAX_CLAUDE_MD_BYTES else []
+        return f"The project's instructions, from {name}:\n\n{text}", notices
+    return "", ["The spec passes on CLAUDE.md, but the workspace has none."]
+
+
+def write_skills_plugin(plugin: Path, folders: Sequence[str], scope: FileScope) -> None:
+    """A plugin that holds a copy of each skill, and no hooks, agents or servers."""
+    shutil.rmtree(plugin, ignore_errors=True)
+    (plugin / ".claude-plugin").mkdir(parents=True)
+    (plugin / ".claude-plugin" / "plugin.json").write_text(json.dumps({"name": SKILLS_PLUGIN}))
+    for folder in folders:
+        source = scope.workspace / os.path.expanduser(folder)
+        bounds = scope.workspace if is_in_workspace(folder) else Path(os.path.realpath(source))
+        if not _is_own_file(scope, source / "SKILL.md", bounds):
+            raise HookboardError(
+                f"The skill {folder} has no SKILL.md, or it is denied or behind an outward link."
+            )
+        target = plugin / "skills" / skill_name(folder)
+        for file in _skill_files(scope, source, bounds):
+            copy = target / file.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+            copy.chmod(0o700 if os.access(file, os.X_OK) else 0o600)
+        text = (target / "SKILL.md").read_text("utf-8-sig", "replace")
+        (target / "SKILL.md").write_text(_only_instructions(target.name, text), "utf-8")
+
+
+def _is_own_file(scope: FileScope, named: Path, bounds: Path) -> bool:
+    real = Path(os.path.realpath(named))
+    closed = is_closed(scope, real) or is_closed(scope, named)
+    return real.is_relative_to(bounds) and not closed and real.is_file()
+
+
+def _skill_files(scope: FileScope, source: Path, bounds: Path) -> Iterator[Path]:
+    count = size = 0
+    for parent, subfolders, names in os.walk(source):
+        subfolders[:] = [name for name in subfolders if not name.startswith((".git", ".claude"))]
+        for file in (Path(parent, name) for name in names):
+            if not _is_own_file(scope, file, bounds):
+                continue
+            count, size = count + 1, size + file.stat().st_size
+            if count > MAX_SKILL_FILES or size > MAX_SKILL_BYTES:
+                raise HookboardError(
+                    f"The skill {source.name} is too large. The limit is {MAX_SKILL_FILES:,} "
+                    f"files and {MAX_SKILL_BYTES // 2**20} MiB."
+                )
+            yield file
+
+
+def _only_instructions(name: str, text: str) -> str:
+    """Other keys could add hooks, grant tools, change the model or start an agent."""
+    front = _FRONT_MATTER.match(text)
+    header = front[1] if front else ""
+    try:
+        keys = yaml.load(header, yaml.BaseLoader)
+    except yaml.YAMLError:
+        # Such as an unquoted description with a colon in it, which Claude Code accepts.
+        keys = dict(re.findall(r"^([\w-]+):[ \t]*(.*)$", header, re.MULTILINE))
+    keys = keys if isinstance(keys, dict) else {}
+    said = [keys.get("description"), keys.get("when_to_use")]
+    description = " ".join(part for part in said if isinstance(part, str)) or name
+    # The CLI ends the front matter at the first three dashes, wherever they are.
+    quoted = json.dumps(re.sub("-{3,}", "-", description), ensure_ascii=False)
+    body = text[front.end() :] if front else text
+    return f"---\nname: {name}\ndescription: {quoted}\n---\n{body}"

@@ -1,0 +1,31 @@
+"""Moving a run's attachments from the database into its workspace."""
+
+from pathlib import Path
+
+from sessions.attachments import place
+from sessions.changes.recording import add_to_start
+from sessions.events import Phase
+from sessions.models import Attachment, Run
+from sessions.running.claim import Claim
+from sessions.sealing import unseal_bytes
+
+
+def place_attachments(claim: Claim) -> list[str]:
+    """Places those that wait, and gives their paths."""
+    run, paths = claim.attempt.run, []
+    waiting = Attachment.objects.filter(message__run=run, path="").order_by("id")
+    for attachment in waiting.defer("sealed_content"):
+        content = unseal_bytes(bytes(attachment.sealed_content))
+        attachment.path = place(Path(run.workspace), attachment.name, content)
+        attachment.sealed_content = b""
+        attachment.save()
+        paths.append(attachment.path)
+    if paths:
+        add_to_start(run, paths)
+        claim.append(Phase(name="attachments", status="succeeded", text=", ".join(paths)))
+    return paths
+
+
+def placed_attachments(run: Run) -> list[str]:
+    placed = Attachment.objects.filter(message__run=run).exclude(path="")
+    return list(placed.values_list("path", flat=True))

@@ -1,0 +1,128 @@
+"""What an attempt does before and after the agent. Each phase can be ended, and is on record."""
+
+import asyncio
+import threading
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, Literal
+
+from hooks_registry.errors import HookboardError
+from hooks_registry.redaction import cut, redact
+from sessions.changes.recording import mark_start
+from sessions.commands import run_command
+from sessions.endings import Ending
+from sessions.events import Phase
+from sessions.models import State
+from sessions.options import SessionConfig
+from sessions.running.folders import attempt_folder
+from sessions.running.live import POLL_SECONDS, Live
+from sessions.running.workspace import fill, take_changes
+
+
+class Phases:
+    def __init__(self, live: Live) -> None:
+        self._live = live
+        self._run, self._spec = live.claim.attempt.run, live.claim.attempt.spec
+        self._abandoned = threading.Event()
+
+    @asynccontextmanager
+    async def watched(self, *, agent_follows: bool) -> AsyncIterator[None]:
+        """Meanwhile a cancel, an interrupt, a shutdown or the time limit ends the run."""
+        live = self._live
+        unread = await live.db(live.claim.unread)
+
+        async def look() -> None:
+            if by := (await live.orders())["interrupted_by"]:
+                await live.db(live.claim.update, interrupted_by="")
+                # An interrupt that comes with a message asks only that the agent reads it first.
+                if not (agent_follows and await live.db(live.claim.unread) > unread):
+                    live.end(Ending(State.STOPPED, f"Interrupted by {by}."))
+
+        async def watch() -> None:
+            while live.ending is None:
+                began = time.monotonic()
+                await asyncio.sleep(POLL_SECONDS)
+                await live.guarded(look())
+                live.spend(time.monotonic() - began)
+            self._abandoned.set()
+
+        await look()
+        watching = asyncio.create_task(watch())
+        try:
+            yield
+        finally:
+            watching.cancel()
+
+    async def fill_workspace(self) -> None:
+        live, source = self._live, self._spec.workspace
+        if self._run.origin is not None or live.ending:
+            return
+        if source.source not in ("git", "copy"):
+            await live.disk(fill, live.claim, self._abandoned)
+            return
+        doing = f"Cloning {source.url}" if source.url else f"Copying {source.path}"
+        await self._note("workspace", "started", text=doing)
+        began, status, text = time.monotonic(), "failed", ""
+        try:
+            text = (await live.disk(fill, live.claim, self._abandoned)).description
+            status = "succeeded"
+        except HookboardError as error:
+            status, text = ("stopped", doing) if live.ending else ("failed", str(error))
+            raise
+        finally:
+            took = round((time.monotonic() - began) * 1000)
+            await self._note("workspace", status, text=text, duration_ms=took)
+
+    async def set_up(self, config: SessionConfig) -> None:
+        live = self._live
+        if self._run.set_up or live.ending:
+            return
+        if self._spec.setup:
+            await self._command("setup", self._spec.setup, config)
+        if live.ending is None:
+            await live.disk(mark_start, self._run)
+            await live.db(live.claim.update, set_up=True)
+            self._run.set_up = True
+
+    async def verify(self, config: SessionConfig) -> None:
+        async with self.watched(agent_follows=False):
+            if self._live.ending is None:
+                await self._command("verify", self._spec.verify, config)
+        self._live.end(Ending(State.SUCCEEDED))
+
+    async def record_changes(self) -> None:
+        live = self._live
+        if await live.db(live.claim.has_successor):
+            return
+        if event := await live.disk(take_changes, self._run, live.masker):
+            await live.db(live.claim.append, event)
+
+    async def _command(
+        self, name: Literal["setup", "verify"], script: str, config: SessionConfig
+    ) -> None:
+        live = self._live
+        await self._note(name, "started", command=script)
+        folder = attempt_folder(live.claim.attempt.pk) / name
+        try:
+            result = await run_command(
+                script, config=config, run_dir=folder, spec=self._spec, stop=live.over
+            )
+        except Exception as error:
+            await self._note(name, "failed", command=script, text=str(error))
+            raise HookboardError(f"The spec's {name} could not be run. {error}") from error
+        status = result.exit_status
+        await self._note(
+            name,
+            {None: "stopped", 0: "succeeded"}.get(status, "failed"),
+            command=script,
+            output=result.output,
+            exit_status=status,
+            duration_ms=round(result.seconds * 1000),
+        )
+        if status:
+            raise HookboardError(f"The spec's {name} failed with exit status {status}.")
+
+    async def _note(self, name: Any, status: Any, **facts: Any) -> None:
+        kept = {key: cut(redact(fact, self._live.masker)) for key, fact in facts.items()}
+        await self._live.db(self._live.claim.append, Phase(name=name, status=status, **kept))

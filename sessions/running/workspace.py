@@ -1,0 +1,78 @@
+"""A run's workspace: checking where it is, filling it, and recording what became of it."""
+
+import dataclasses
+import logging
+import shutil
+import threading
+from pathlib import Path
+
+from django.conf import settings
+
+from hooks_registry.errors import HookboardError
+from hooks_registry.masking import Masker
+from hooks_registry.redaction import cut, redact
+from hooks_registry.scope import areas
+from sessions.changes.recording import record_changes
+from sessions.events import EventData, Notice, Phase
+from sessions.models import Changes, Run
+from sessions.running.claim import Claim
+from sessions.running.folders import attempt_folder, own_workspace
+from sessions.services.roots import allowed_folder
+from sessions.services.secrets import current_masker, secret_values
+from sessions.services.specs import check_folders
+from sessions.sources import Origin, fill_workspace
+
+logger = logging.getLogger(__name__)
+
+
+def check_workspace(run: Run) -> None:
+    if run.in_place:
+        # The roots, or what the path leads to, may have changed while the run was queued.
+        folder = allowed_folder(run.workspace)
+        if str(folder) != run.workspace:
+            raise HookboardError(f"{run.workspace} has become a link to {folder}.")
+    elif run.origin is not None and not own_workspace(run.id).is_dir():
+        raise HookboardError("This run's workspace is gone, or is on another worker's disk.")
+
+
+def fill(claim: Claim, abandoned: threading.Event) -> Origin:
+    run, spec = claim.attempt.run, claim.attempt.spec
+    check_folders(spec)
+    target = Path(run.workspace) if run.in_place else own_workspace(run.id)
+    if not run.in_place:
+        shutil.rmtree(target, ignore_errors=True)  # An earlier attempt may have got halfway.
+    scratch = attempt_folder(claim.attempt.pk) / "source"
+    scratch.mkdir(mode=0o700, exist_ok=True)
+    origin = fill_workspace(
+        spec.workspace,
+        target=target,
+        secrets=secret_values(),
+        scratch=scratch,
+        protected=settings.PROTECTED_PATHS,
+        abandoned=abandoned,
+    )
+    run.workspace, run.origin = str(target), redact(dataclasses.asdict(origin), current_masker())
+    claim.update(workspace=run.workspace, origin=run.origin)
+    return origin
+
+
+def take_changes(run: Run, masker: Masker) -> EventData | None:
+    """Stores the changes, and gives what the transcript says of them. A fault fails no run."""
+    if not run.set_up:
+        return None
+    try:
+        denied = run.latest_attempt().spec.files.denied
+        record_changes(run, masker, denied=areas(denied, Path(run.workspace), forbidding=True))
+        changes = Changes.objects.filter(run=run).first()
+        problem = changes.problem if changes else ""
+    except Exception as error:
+        logger.exception("The changes of run %s were not recorded", run.id)
+        changes, problem = None, f"{type(error).__name__}: {error}"
+    if problem:
+        text = cut(redact(f"The changes could not be recorded. {problem}", masker), 2000)
+        return Notice(level="warning", text=text)
+    if changes is None or not changes.file_count:
+        return None
+    files = f"{changes.file_count:,} file{'s' * (changes.file_count != 1)}"
+    text = f"{files}, +{changes.additions:,} -{changes.deletions:,}"
+    return Phase(name="changes", status="succeeded", text=text)

@@ -1,0 +1,79 @@
+"""CLAUDE.md and skills, on the real CLI."""
+
+import json
+
+import pytest
+
+from hooks_registry.errors import HookboardError
+from tests.support.agent import call, run_script, scripted_session, workspace_in, write_files
+
+SKILL = """\
+---
+name: other
+description: Writes notes: short ones
+context: fork
+agent: general-purpose
+model: another-model
+allowed-tools: Bash, WebFetch
+hooks:
+  PreToolUse:
+    - hooks: [{type: command, command: touch WORKSPACE/hook-ran}]
+---
+Begin with the word Ahoy. !`touch WORKSPACE/inline-ran`
+See @WORKSPACE/unlisted.txt and $ARGUMENTS
+"""
+
+
+async def test_claude_md_and_a_skill_reach_the_model_as_text_and_nothing_more(tmp_path):
+    workspace = workspace_in(tmp_path)
+    files = {
+        "CLAUDE.md": "\ufeffIndent with tabs. @unlisted.txt",
+        "unlisted.txt": "never-shown",
+        "argued.txt": "never-argued",
+        ".claude/skills/notes/SKILL.md": SKILL.replace("WORKSPACE", str(workspace)),
+        ".claude/skills/notes/form.md": "The form of a note.",
+        ".claude/skills/unlisted/SKILL.md": "---\ndescription: Not listed\n---\nNo.",
+    }
+    write_files(workspace, files)
+    copy = tmp_path / "data/attempts/attempt/given/plugin/skills/notes"
+    spec = {"claude_md": True, "skills": [".claude/skills/notes/"], "files": {"readable": ["src"]}}
+    steps = [
+        call("Skill", skill="hookboard:notes", args=f"@{workspace}/argued.txt"),
+        call("Read", file_path=str(copy / "form.md")),
+        call("Skill", skill="simplify"),
+    ]
+    run = await run_script(tmp_path, spec, steps)
+
+    sent = json.dumps(run.model.requests)
+    assert "Indent with tabs." in json.dumps(run.model.requests[0]["system"])
+    assert "Writes notes: short ones" in sent
+    assert "Begin with the word Ahoy." in run.told
+    assert "The form of a note." in run.results[1]
+    for withheld in ("never-shown", "never-argued", "Not listed", "another-model"):
+        assert withheld not in sent
+    assert not list(workspace.glob("*-ran"))
+    assert len(run.model.requests) == len(steps) + 1
+    lines = map(json.loads, run.built.transcript_path.read_text().splitlines())
+    judged = [(line["tool"], line["verdict"]) for line in lines if line["event"] == "pre_tool_use"]
+    assert judged[:2] == [("Skill", "allow"), ("Read", "allow")]
+    assert ("Skill", "allow") not in judged[2:]
+    assert "Launching" not in run.results[2]
+
+
+@pytest.mark.parametrize("target", ["../outside.md", "private.md"])
+def test_claude_md_is_not_read_through_a_link_to_what_is_closed(tmp_path, target):
+    workspace = workspace_in(tmp_path)
+    (workspace / target).write_text("never-shown")
+    (workspace / "CLAUDE.md").symlink_to(target)
+    spec = {"claude_md": True, "files": {"denied": ["private.md"]}}
+    with scripted_session(tmp_path, spec, []) as session:
+        assert "never-shown" not in session.built.options.system_prompt["append"]
+        assert "was not passed on" in session.built.warnings[0]
+
+
+def test_a_skill_behind_an_outward_link_is_refused(tmp_path):
+    write_files(tmp_path, {"outside/SKILL.md": "No."})
+    (workspace_in(tmp_path) / "notes").symlink_to(tmp_path / "outside")
+    refused = pytest.raises(HookboardError, match="outward link")
+    with refused, scripted_session(tmp_path, {"skills": ["notes"]}, []):
+        pass

@@ -1,0 +1,127 @@
+"""setup, verify and Bash's home, on the real stack."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.agent import bash
+from tests.support.package_index import package_index
+from tests.support.stack import accepted, wait_for
+
+pytestmark = pytest.mark.sandbox
+
+
+def phases(run):
+    return [(event["data"]["name"], event["data"]["status"]) for event in run.events("phase")]
+
+
+def outcome(run, name):
+    return [event["data"] for event in run.events("phase") if event["data"]["name"] == name][-1]
+
+
+def test_setup_runs_once_and_shares_its_home_with_the_agent_and_verify(stack):
+    spec = {
+        "tools": ["Bash"],
+        "env": {"CI": True, "PATH": "$HOME/bin:$PATH"},
+        "setup": ["echo once >> ~/count", "git init -q", "echo made > by-setup.txt"],
+        "verify": 'echo "$CI $(cat ~/count) $(git show --name-only --format=%an | xargs)"',
+    }
+    steps = [
+        bash("echo hi > a.txt && git add -A && git commit -qm Add && cat ~/count"),
+        {"say": "Done."},
+        bash('cat ~/count; test "${PATH%%:*}" = ~/bin && echo first'),
+    ]
+    run = stack.launch(steps, spec)
+    run.wait("succeeded")
+    assert outcome(run, "verify")["output"] == "true once Hookboard agent a.txt by-setup.txt\n"
+    assert outcome(run, "changes")["text"] == "1 file, +1 -0"
+    run.post("messages", text="Again.")
+    run.wait("succeeded")
+    assert run.results() == ["once", "once\nfirst"]
+    assert [name for name, status in phases(run) if status == "started"] == [
+        "setup",
+        *["verify"] * 2,
+    ]
+    assert {path.name for path in run.workspace.iterdir()} == {".git", "a.txt", "by-setup.txt"}
+
+
+def test_a_failing_verify_fails_the_run_and_keeps_the_masked_end_of_its_output(stack, tmp_path):
+    accepted(stack.api.put("/secrets/VERIFY_TOKEN", json={"value": "verify-token-value"}))
+    (tmp_path / "outside.txt").write_text("closed")
+    commands = [
+        "seq 300000",
+        f"cat private.txt {tmp_path}/outside.txt || true",
+        'echo "$VERIFY_TOKEN" >&2',
+        "(exit 3) && echo no",
+        "echo unreached",
+    ]
+    spec = {"verify": commands, "secrets": ["VERIFY_TOKEN"], "files": {"denied": ["private.txt"]}}
+    run = stack.launch([{"say": "Done."}], spec, files={"private.txt": "closed"})
+    assert run.wait("failed")["error"] == "The spec's verify failed with exit status 3."
+    output = outcome(run, "verify")["output"]
+    assert output.startswith("[cut:")
+    assert output.endswith("[secret:VERIFY_TOKEN]\n")
+    assert "300000\n" in output
+    assert "closed" not in output
+
+
+def test_a_failing_setup_starts_no_agent_and_a_follow_up_tries_it_again(stack):
+    run = stack.launch([{"say": "Done."}], {"setup": "test -e ready", "verify": "true"})
+    assert run.wait("failed")["error"] == "The spec's setup failed with exit status 1."
+    assert (phases(run), run.told()) == ([("setup", "started"), ("setup", "failed")], "")
+    (run.workspace / "ready").touch()
+    run.post("messages", text="Try again.")
+    run.wait("succeeded")
+    assert "Follow the script." in run.told()
+
+
+@pytest.mark.parametrize(
+    ("phase", "action", "state"),
+    [("setup", "cancel", "cancelled"), ("verify", "interrupt", "stopped")],
+)
+def test_a_command_can_be_ended_and_its_output_is_kept(stack, phase, action, state):
+    run = stack.launch([{"say": "Done."}], {phase: "echo so far; touch began; sleep 300"})
+    wait_for((run.workspace / "began").exists, "the command")
+    run.post(action)
+    run.wait(state)
+    assert (outcome(run, phase)["status"], outcome(run, phase)["output"]) == ("stopped", "so far\n")
+    assert [path.name for path in run.workspace.iterdir()] == ["began"]
+
+
+def test_the_time_limit_holds_during_setup(stack):
+    run = stack.launch([], {"setup": "sleep 300", "limits": {"minutes": 0.02}})
+    assert "limit of 0.02 minutes" in run.wait("stopped")["error"]
+
+
+def test_a_message_sent_during_a_verify_that_fails_is_a_follow_up(stack):
+    spec = {
+        "tools": ["Bash"],
+        "verify": "touch began; until [ -e go ]; do sleep .1; done; ls fixed",
+    }
+    run = stack.launch([{"say": "Done."}, bash("touch fixed")], spec)
+    wait_for((run.workspace / "began").exists, "verify")
+    run.post("messages", text="Fix it.")
+    (run.workspace / "go").touch()
+    run.wait("succeeded")
+    assert ("verify", "failed") in phases(run)
+
+
+def test_a_copy_leaves_its_folder_alone(stack):
+    folder = stack.root / "copied"
+    folder.mkdir()
+    subprocess.run(["git", "init", "-q", folder], check=True)
+    spec = {"tools": ["Bash"], "workspace": {"source": "copy", "path": str(folder)}}
+    run = stack.launch([bash("cat a.txt; rm a.txt")], spec, files={"a.txt": "kept"})
+    assert str(folder) in run.wait("succeeded")["origin"]["description"]
+    assert (run.results(), (folder / "a.txt").read_text()) == (["kept"], "kept")
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+def test_npm_installs_from_a_listed_index(stack):
+    with package_index() as env:
+        spec = {"tools": ["Bash"], "env": env, "sandbox": {"domains": ["127.0.0.1"]}}
+        steps = [bash("""npm install greeting && node -p 'require("greeting")'""")]
+        run = stack.launch(steps, spec, files={"package.json": "{}"})
+        run.wait("succeeded")
+    assert run.results()[0].endswith("Ahoy from npm")
