@@ -5,6 +5,8 @@ from django.utils import timezone
 
 from sessions.models.runs import Run
 
+_RASTER = {"jpg": "jpeg", **{kind: kind for kind in ("png", "jpeg", "gif", "webp", "avif", "bmp")}}
+
 
 class Changes(models.Model):
     """From the run's starting point to the end of its latest attempt."""
@@ -74,3 +76,9 @@ class ChangedFile(models.Model):
     @property
     def folder(self) -> str:
         return self.path.removesuffix(self.name)
+
+    @property
+    def image_type(self) -> str | None:
+        """Only for raster images, which can hold no script."""
+        kind = _RASTER.get(self.name.rpartition(".")[2].lower())
+        return f"image/{kind}" if kind and self.binary else None

@@ -16,6 +16,11 @@ def get_changes(*, run: Run) -> Changes | None:
     return Changes.objects.filter(run=run).first()
 
 
+def is_outdated(*, run: Run, changes: Changes) -> bool:
+    """Whether an attempt has started since: one that is live, or whose worker was lost."""
+    return run.attempts.filter(started_at__gt=changes.recorded_at).exists()
+
+
 def patch_bytes(*, changes: Changes) -> bytes:
     return b"".join(changes.files.order_by("number").values_list("patch", flat=True))
 
@@ -25,6 +30,8 @@ def run_patch(*, run: Run) -> bytes:
     changes = get_changes(run=run)
     if changes is None and run.is_live:
         raise Conflict("The run has not ended. Its changes are recorded when it does.")
+    if changes is None and run.call_count:
+        raise Conflict("The run's worker has not recorded its changes.")
     if changes and changes.problem:
         raise Conflict(f"The changes could not be recorded. {changes.problem}")
     return patch_bytes(changes=changes) if changes else b""

@@ -3,16 +3,19 @@ from uuid import UUID
 
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from dashboard.pages.changes.diffs import diff_of
 from dashboard.pages.changes.previews import is_markdown, preview_of
-from hooks_registry.errors import NotFound
+from dashboard.pages.changes.pushing import push_context, typed_request
+from dashboard.pages.editing import form_page
+from hooks_registry.errors import Conflict, Invalid, NotFound
 from sessions.models import Run
-from sessions.services.changes import changed_files, get_changes, get_file, made_files
+from sessions.services.changes import changed_files, get_changes, get_file, is_outdated, made_files
+from sessions.services.pushes import list_pushes, request_push
 
 PAGE_FILES = 200
 _FIRST_DIFFS = 8
@@ -21,6 +24,11 @@ _FOLDED_LINES = 400
 
 def _run(run_id: UUID) -> Run:
     return get_object_or_404(Run.objects.select_related("spec", "author"), id=run_id)
+
+
+def _frame(run: Run) -> dict[str, Any]:
+    found = get_changes(run=run)
+    return {"run": run, "changes": found, "outdated": found and is_outdated(run=run, changes=found)}
 
 
 def _changes_context(request: HttpRequest, run: Run) -> dict[str, Any]:
@@ -32,18 +40,38 @@ def _changes_context(request: HttpRequest, run: Run) -> dict[str, Any]:
         diff = diff_of(file) if place < _FIRST_DIFFS and not folded else None
         shown.append({"file": file, "folded": folded, "diff": diff})
     return {
-        "run": run,
-        "changes": get_changes(run=run),
+        **_frame(run),
+        **push_context(request, run),
         "page": page,
         "shown": shown,
         "ignored": files.filter(ignored=True),
     }
 
 
-@require_safe
+@form_page
 @never_cache
 def changes(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    return render(request, "changes/changes.html", _changes_context(request, _run(run_id)))
+    run, status = _run(run_id), 200
+    refusal: dict[str, Any] = {}
+    if request.method == "POST":
+        try:
+            request_push(run=run, request=typed_request(request), author=request.user)
+            return redirect("run_changes", run.id)
+        except Invalid as error:
+            problems = {str(at[0]) if at else "": what for at, what in error.problems.items()}
+            refusal, status = {"problems": problems, "refused": list(problems.values())}, 422
+        except Conflict as error:
+            refusal, status = {"refused": [str(error)]}, 409
+    context = _changes_context(request, run) | refusal
+    return render(request, "changes/changes.html", context, status=status)
+
+
+@require_safe
+@never_cache
+def await_push(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    """Asked for while a push is under way."""
+    latest = list_pushes(run=_run(run_id)).first()
+    return HttpResponse(status=204) if latest and latest.is_live else HttpResponseClientRefresh()
 
 
 @require_safe
@@ -60,7 +88,7 @@ def diff(request: HttpRequest, run_id: UUID, file_id: int) -> HttpResponse:
 def files(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = _run(run_id)
     page = Paginator(made_files(run=run), PAGE_FILES).get_page(request.GET.get("page"))
-    context: dict[str, Any] = {"run": run, "changes": get_changes(run=run), "page": page}
+    context: dict[str, Any] = {**_frame(run), "page": page}
     if path := request.GET.get("path"):
         try:
             file = get_file(run=run, path=path)

@@ -1,4 +1,4 @@
-// Folding diffs, and keeping the chosen file in view.
+// Folding diffs, opening the push form, and keeping the chosen file in view.
 
 const diffs = [...document.querySelectorAll(".file-diff")];
 const foldAll = document.querySelector("[data-fold-all]");
@@ -13,6 +13,17 @@ if (foldAll) {
   document.addEventListener("toggle", label, true);
   label();
 }
+
+const pushForm = document.getElementById("push");
+const pushButton = document.querySelector('[aria-controls="push"]');
+function showPushForm(shown) {
+  pushForm.hidden = !shown;
+  pushButton?.setAttribute("aria-expanded", shown);
+  (shown ? pushForm.elements.branch : pushButton)?.focus();
+}
+pushButton?.addEventListener("click", () => showPushForm(pushForm.hidden));
+pushForm?.querySelector("[data-close]").addEventListener("click", () => showPushForm(false));
+pushForm?.querySelector("[role=alert]")?.focus();
 
 function unfoldTarget() {
   const target = document.getElementById(location.hash.slice(1));

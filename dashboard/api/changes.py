@@ -1,0 +1,109 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
+from ninja import Query, Router
+from pydantic import BaseModel, ConfigDict, Field
+
+from dashboard.api.paging import Page, Paging
+from hooks_registry.errors import NotFound
+from sessions.services import changes
+from sessions.services.runs import get_run
+
+router = Router(tags=["Changes"])
+
+_BYTES = "application/octet-stream"
+
+
+class ChangedFile(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    path: str
+    status: Literal["added", "changed", "deleted"]
+    ignored: bool = Field(description="By git, so it is not in the patch.")
+    old_mode: str = Field(description="As git writes it: 100644, 100755, 120000 or empty.")
+    mode: str
+    binary: bool
+    additions: int
+    deletions: int
+    size: int
+    masked: bool = Field(description="Its content or its diff held a stored secret.")
+
+
+class LeftOut(BaseModel):
+    path: str
+    reason: str
+
+
+class Changes(BaseModel):
+    recorded_at: datetime
+    digest: str = Field(description="SHA-256 of the patch.")
+    masked: bool = Field(description="Masking a stored secret altered the patch.")
+    complete: bool = Field(description="The patch lacks nothing that git would have counted.")
+    problem: str = Field(description="Why the latest comparison failed, or empty.")
+    file_count: int = Field(description="Of the files in the patch.")
+    additions: int
+    deletions: int
+    files: list[ChangedFile]
+    left_out: list[LeftOut] = Field(description="The weightiest of `left_out_count`.")
+    left_out_count: int
+
+
+def _attachment(content: bytes, name: str, media_type: str, **marks: bool) -> HttpResponse:
+    """Even if a browser were made to show it, it would have no origin and run no script."""
+    headers = {
+        "Content-Disposition": content_disposition_header(True, name),
+        "Content-Security-Policy": "sandbox; default-src 'none'; frame-ancestors 'none'",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "private, no-store",
+        **{f"Hookboard-{mark.title()}": str(value).lower() for mark, value in marks.items()},
+    }
+    return HttpResponse(content, content_type=media_type, headers=headers)
+
+
+def _gives(media_type: str) -> dict[str, Any]:
+    schema = {"type": "string", "format": "binary"}
+    return {"responses": {200: {"content": {media_type: {"schema": schema}}}}}
+
+
+@router.get("/runs/{run_id}/diff", openapi_extra=_gives("text/x-diff"))
+def download_diff(request: HttpRequest, run_id: str) -> HttpResponse:
+    """A patch that `git apply` takes. Headers: `Hookboard-Masked`, `Hookboard-Complete`."""
+    run = get_run(run_id=run_id)
+    patch, found = changes.run_patch(run=run), changes.get_changes(run=run)
+    marks = {"masked": bool(found and found.masked), "complete": not found or found.complete}
+    return _attachment(patch, f"run-{run.id.hex[:8]}.patch", "text/x-diff", **marks)
+
+
+@router.get("/runs/{run_id}/changes", response=Changes)
+def get_changes(request: HttpRequest, run_id: str) -> Any:
+    """From the run's starting point to the end of its latest attempt."""
+    run = get_run(run_id=run_id)
+    if not (found := changes.get_changes(run=run)):
+        raise NotFound("No changes are recorded: the run is live, or its agent never started.")
+    return {**vars(found), "files": list(changes.changed_files(run=run))}
+
+
+@router.get("/runs/{run_id}/files", response=Page[ChangedFile])
+def list_files(request: HttpRequest, run_id: str, paging: Query[Paging]) -> Any:
+    """The files that the run made or changed."""
+    files = changes.made_files(run=get_run(run_id=run_id))
+    return paging.rows(files, ["number"], ChangedFile.model_validate)
+
+
+@router.get("/runs/{run_id}/files.zip", openapi_extra=_gives("application/zip"))
+def download_files(request: HttpRequest, run_id: str) -> HttpResponse:
+    """The files that the run made or changed, zipped."""
+    run = get_run(run_id=run_id)
+    masked = changes.made_files(run=run).filter(content_masked=True).exists()
+    name = f"run-{run.id.hex[:8]}.zip"
+    return _attachment(changes.zip_bytes(run=run), name, "application/zip", masked=masked)
+
+
+@router.get("/runs/{run_id}/files/{path:path}", openapi_extra=_gives(_BYTES))
+def download_file(request: HttpRequest, run_id: str, path: str) -> HttpResponse:
+    """One file, by a `path` from the list. Of a link, where it points."""
+    file = changes.get_file(run=get_run(run_id=run_id), path=path)
+    media_type = file.image_type or _BYTES
+    return _attachment(bytes(file.content), file.name, media_type, masked=file.content_masked)

@@ -1,0 +1,79 @@
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+BEFORE = '''"""Prices."""
+
+import math
+
+
+def total(prices, discount=0):
+    # Rounded to cents.
+    return round(sum(prices) - discount, 2)
+'''
+REPORT = "# Findings\n\nThe discount was a **share**.\n\n| Case | Total |\n| - | - |\n| 10% | 9 |\n"
+PAGE = "<script>console.error('ran')</script>\n"
+
+
+def write(path, content):
+    return {"tool": "Write", "input": {"file_path": path, "content": content}}
+
+
+@pytest.fixture
+def reviewed(stack, git_server):
+    ignore = {".gitignore": "out/\n"}
+    repository = git_server.seed({"shop/prices.py": BEFORE} | ignore)
+    stack.api.put("/secrets/REVIEW_TOKEN", json={"value": git_server.token})
+    edit = {"old_string": "- discount", "new_string": "* (1 - discount)"}
+    steps = [
+        {"tool": "Read", "input": {"file_path": "shop/prices.py"}},
+        {"tool": "Edit", "input": {"file_path": "shop/prices.py", **edit}},
+        write("out/report.md", REPORT),
+        write("web/page.html", PAGE),
+        write("web/rows.txt", "".join(f"row {n}\n" for n in range(500))),
+    ]
+    workspace = {"source": "git", "url": repository.url, "credential": "REVIEW_TOKEN"}
+    run = stack.launch([*steps, {"text": "Done."}], {"workspace": workspace}, prompt="Fix it.")
+    run.wait("succeeded")
+    return run, repository
+
+
+def check(page):
+    for scheme, width in (("light", 1280), ("dark", 390)):
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert [found["id"] for found in Axe().run(page).response["violations"]] == []
+
+
+def test_a_person_reviews_the_diff_pushes_it_and_reads_the_report(page, reviewed):
+    run, repository = reviewed
+    page.goto(f"/runs/{run.id}")
+    page.get_by_role("link", name="Changes 3").click()
+    expect(page.locator("#file-2 tr.added")).to_contain_text("* (1 - discount)")
+    expect(page.get_by_text("row 499")).to_have_count(0)
+    page.get_by_role("link", name="web/rows.txt").click()
+    expect(page.get_by_text("row 499")).to_be_attached()
+    page.locator("#file-4 summary").click()
+
+    page.get_by_role("button", name="Push branch").click()
+    page.get_by_label("Branch", exact=True).fill("no..good")
+    page.get_by_label("Commit message").fill("Take the discount as a share")
+    page.get_by_role("button", name="Push", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("Not pushed.")
+    page.errors.remove(next(error for error in page.errors if "422" in error))
+    check(page)
+    page.get_by_label("Branch", exact=True).fill("share")
+    page.get_by_role("button", name="Push", exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("Pushed", timeout=60_000)
+    assert repository.git("log", "-1", "--format=%s", "share") == "Take the discount as a share"
+    check(page)
+
+    page.get_by_role("link", name="Files 4").click()
+    expect(page.get_by_role("heading", name="Findings")).to_be_visible()
+    check(page)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download", exact=True).click()
+    assert download.value.path().read_text() == REPORT
+    page.get_by_role("link", name="web/page.html").click()
+    expect(page.locator("#preview")).to_contain_text(PAGE.strip())

@@ -1,0 +1,1 @@
+from tests.support.changed import work as work
