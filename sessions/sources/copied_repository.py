@@ -20,10 +20,6 @@ _KEPT = re.compile(
 _CREDENTIALS = re.compile(r"(?i)(?<=://)[^/]*:[^/]*@|(?:(?<=http://)|(?<=https://))[^/]*@")
 
 
-def is_git_folder(folder: Path) -> bool:
-    return (folder / "HEAD").is_file() and (folder / "objects").is_dir()
-
-
 def rewrite_config(git: Git, git_folder: Path) -> None:
     config = git_folder / "config"
     if not config.is_file():

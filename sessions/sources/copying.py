@@ -6,15 +6,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError
-from sessions.sources.copied_repository import adopt_worktree, is_git_folder, rewrite_config
-from sessions.sources.git import Abandoned, Git
+from sessions.sources.copied_repository import adopt_worktree, rewrite_config
+from sessions.sources.git import Abandoned, Git, is_git_folder
 from sessions.sources.origin import Origin, position
 
 MAX_BYTES = 5 * 2**30
 MAX_ENTRIES = 500_000
 _CHUNK = 2**17
 # These name the original's other worktrees, or may repeat a URL with its password.
-_LEFT_IN_GIT_FOLDERS = {"worktrees", "logs", "FETCH_HEAD", "config.worktree", "index.lock"}
+_LEFT_IN_GIT_FOLDERS = {
+    "worktrees",
+    "commondir",
+    "logs",
+    "FETCH_HEAD",
+    "config.worktree",
+    "index.lock",
+}
 
 
 def copy_folder(source: Path, git: Git, protected: Sequence[Path]) -> Origin:

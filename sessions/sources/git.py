@@ -125,6 +125,10 @@ class Git:
         return None
 
 
+def is_git_folder(folder: Path) -> bool:
+    return (folder / "HEAD").is_file() and (folder / "objects").is_dir()
+
+
 def reason(printed: bytes) -> str:
     lines = (line.strip() for line in printed.decode(errors="replace").splitlines())
     return "\n".join(line for line in lines if line and not line.startswith("hint:"))[-1500:]

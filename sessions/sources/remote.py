@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hooks_registry.errors import HookboardError
 from sessions.git_address import Address
-from sessions.sources.git import Git, GitFailed
+from sessions.sources.git import Git, GitFailed, is_git_folder
 
 _TOKEN_USERS = {"bitbucket.org": "x-token-auth"}
 _STALLED = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
@@ -57,7 +57,9 @@ class Remote:
             config = {**git.config, **_STALLED}
             if address.scheme == "ssh":
                 env |= self._with_key(secret, Path(private))
-            elif address.scheme != "file":
+            elif address.scheme == "file":
+                _refuse_detour(Path(self.location))
+            else:
                 env["GIT_ALLOW_PROTOCOL"] += ":https"
                 config |= self._with_token(secret, address, Path(private)) if secret else {}
             try:
@@ -91,6 +93,16 @@ class Remote:
         # From inside the folder, as ssh would split a path at spaces and expand % in it.
         command = f"cd {shlex.quote(str(private))} && ssh -F /dev/null {options}"
         return {"GIT_SSH_COMMAND": command, "GIT_SSH_VARIANT": "ssh"}
+
+
+def _refuse_detour(folder: Path) -> None:
+    """Git would follow a .git file, or try a neighbour named *.git, out of the allowed roots."""
+    kept_at = folder / ".git" if os.path.lexists(folder / ".git") else folder
+    if kept_at.is_symlink() or not is_git_folder(kept_at) or (kept_at / "commondir").exists():
+        raise HookboardError(
+            f"{folder} holds no repository of its own. For a linked worktree, give the main "
+            "repository's folder, or use a copy workspace."
+        )
 
 
 def _write(path: Path, text: str) -> Path:

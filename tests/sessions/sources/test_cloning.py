@@ -108,6 +108,15 @@ def test_the_users_own_git_settings_play_no_part(fill, target, tmp_path, monkeyp
     assert (target / "a.txt").read_text() == "one"
 
 
+def test_a_local_url_leads_to_no_other_folder(fill, tmp_path):
+    commit(tmp_path / "root.git", {"a.txt": ""})
+    (tmp_path / "root/pointer").mkdir(parents=True)
+    (tmp_path / "root/pointer/.git").write_text(f"gitdir: {tmp_path}/root.git/.git\n")
+    for folder in ("root", "root/pointer"):
+        with pytest.raises(HookboardError, match="no repository of its own"):
+            fill(source="git", url=f"{tmp_path}/{folder}")
+
+
 def test_an_abandoned_clone_ends_gits_processes(git_server, stalled, fill, target):
     with pytest.raises(Abandoned):
         fill(source="git", url=f"{git_server.url}/a.git", abandoned=stalled)
