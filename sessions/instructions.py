@@ -38,8 +38,9 @@ def claude_md(scope: FileScope) -> tuple[str, list[str]]:
     return "", ["The spec passes on CLAUDE.md, but the workspace has none."]
 
 
-def write_skills_plugin(plugin: Path, folders: Sequence[str], scope: FileScope) -> None:
-    """A plugin that holds a copy of each skill, and no hooks, agents or servers."""
+def write_skills_plugin(plugin: Path, folders: Sequence[str], scope: FileScope) -> str:
+    """A plugin with a copy of each skill and nothing else. Gives the list for the system prompt."""
+    listed = ["When one of these skills fits the task, load it first with the Skill tool:"]
     shutil.rmtree(plugin, ignore_errors=True)
     (plugin / ".claude-plugin").mkdir(parents=True)
     (plugin / ".claude-plugin" / "plugin.json").write_text(json.dumps({"name": SKILLS_PLUGIN}))
@@ -56,8 +57,12 @@ def write_skills_plugin(plugin: Path, folders: Sequence[str], scope: FileScope) 
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
             copy.chmod(0o700 if os.access(file, os.X_OK) else 0o600)
-        text = (target / "SKILL.md").read_text("utf-8-sig", "replace")
-        (target / "SKILL.md").write_text(_only_instructions(target.name, text), "utf-8")
+        description, body = _parts((target / "SKILL.md").read_text("utf-8-sig", "replace"))
+        # Its own front matter could add hooks, grant tools, change the model or start an agent.
+        front = f"---\nname: {json.dumps(target.name)}\ndescription: A skill\n---\n"
+        (target / "SKILL.md").write_text(front + body, "utf-8")
+        listed.append(f"- {SKILLS_PLUGIN}:{target.name}: {description:.1024}")
+    return storable_text("\n".join(listed))
 
 
 def _is_own_file(scope: FileScope, named: Path, bounds: Path) -> bool:
@@ -82,8 +87,8 @@ def _skill_files(scope: FileScope, source: Path, bounds: Path) -> Iterator[Path]
             yield file
 
 
-def _only_instructions(name: str, text: str) -> str:
-    """Other keys could add hooks, grant tools, change the model or start an agent."""
+def _parts(text: str) -> tuple[str, str]:
+    """A SKILL.md's description and its instructions."""
     front = _FRONT_MATTER.match(text)
     header = front[1] if front else ""
     try:
@@ -93,8 +98,5 @@ def _only_instructions(name: str, text: str) -> str:
         keys = dict(re.findall(r"^([\w-]+):[ \t]*(.*)$", header, re.MULTILINE))
     keys = keys if isinstance(keys, dict) else {}
     said = [keys.get("description"), keys.get("when_to_use")]
-    description = " ".join(part for part in said if isinstance(part, str)) or name
-    # The CLI ends the front matter at the first three dashes, wherever they are.
-    quoted = json.dumps(re.sub("-{3,}", "-", description), ensure_ascii=False)
-    body = text[front.end() :] if front else text
-    return f"---\nname: {name}\ndescription: {quoted}\n---\n{body}"
+    description = " ".join(part.strip() for part in said if isinstance(part, str))
+    return description, text[front.end() :] if front else text

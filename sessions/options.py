@@ -134,7 +134,9 @@ def build_session_options(
         ask_for_hosts=supervised,
     )
     project, warnings = claude_md(scope) if spec.claude_md else ("", [])
-    appended = (isolation.guidance, masker.text(project), spec.system_prompt)
+    plugin = Folders(run_dir).plugin
+    skills = write_skills_plugin(plugin, spec.skills, scope) if spec.skills else ""
+    appended = (isolation.guidance, masker.text(project), masker.text(skills), spec.system_prompt)
     home = isolation.env.get("HOME") or os.path.expanduser("~")
     dispatcher = Dispatcher(guard, transcript, cwd=str(isolation.cwd), home=home)
     supervision = Supervision(guard, transcript, cwd=str(isolation.cwd))
@@ -162,8 +164,6 @@ def build_session_options(
         can_use_tool=supervision.can_use_tool,
     )
     if spec.skills:
-        plugin = Folders(run_dir).plugin
-        write_skills_plugin(plugin, spec.skills, scope)
         options.plugins = [{"type": "local", "path": str(plugin)}]
         options.skills = skill_names(spec)
     if spec.mcp_servers:
@@ -204,14 +204,18 @@ def session_isolation(
     ask_for_hosts: bool = False,
 ) -> Isolation:
     """The same for the agent's Bash as for `setup` and `verify`."""
+    # TodoWrite carries the whole task list in each call, so the list survives a resume.
+    switches = {"CLAUDE_CODE_ENABLE_TASKS": "false"}
+    if spec.skills:
+        # Otherwise `@path` in a skill, or in its arguments, reads that file with no hook.
+        switches["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"
     isolation = isolate(
         scope=scope,
         run_dir=run_dir,
         sandbox=sandbox,
         domains=spec.sandbox.hosts,
         bash_env={name: config.secrets[name] for name in spec.secrets},
-        # TodoWrite carries the whole task list in each call, so the list survives a resume.
-        cli_env={"CLAUDE_CODE_ENABLE_TASKS": "false", **config.env},
+        cli_env={**config.env, **switches},
         scripted=scripted,
         ask_for_hosts=ask_for_hosts,
         home=config.home,

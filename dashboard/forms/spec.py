@@ -13,6 +13,7 @@ from dashboard.forms.script import script_control
 from sessions.models import Secret
 from sessions.spec import SpecDefinition
 from sessions.variables import API_KEY_SECRET
+from sessions.work_spec import PRESET_HOSTS
 
 
 class Section(NamedTuple):
@@ -27,6 +28,12 @@ _SECTIONS = (
         "Task", "What the agent is told.", ("prompt", "system_prompt", "model", "effort", "script")
     ),
     Section("Workspace", "The folder in which the agent works.", ("workspace",)),
+    Section(
+        "Setup and verify",
+        "They run in Bash's sandbox, and no hook judges them.",
+        ("setup", "verify"),
+    ),
+    Section("Instructions", "No settings are loaded with these.", ("claude_md", "skills")),
     Section("Tools", "What the main agent may call. Anything else is denied.", ("tools",)),
     Section(
         "MCP servers",
@@ -36,7 +43,9 @@ _SECTIONS = (
     Section("Files", "What the agent may touch. One entry a line.", ("files", "plan_files")),
     Section("Guards", "How each call is judged before it runs.", ("mode", "hooks", "otherwise")),
     Section("Subagents", "Only these can be started. They take the same chain.", ("subagents",)),
-    Section("Bash", "Applies when the agent or a subagent has Bash.", ("sandbox", "secrets")),
+    Section(
+        "Bash", "For the agent's Bash, and for setup and verify.", ("sandbox", "env", "secrets")
+    ),
     Section("Limits", "A run that reaches one is stopped.", ("limits",)),
 )
 MODES = {
@@ -47,8 +56,11 @@ MODES = {
 }
 _SOURCES = {
     "empty": "Each run gets a new, empty folder.",
+    "git": "Each run gets its own clone of a repository.",
+    "copy": "Each run gets its own copy of a folder on this machine.",
     "in_place": "The agent changes a folder on this machine directly, one run at a time.",
 }
+_REGISTRIES = [(name, name, hosts[0]) for name, hosts in PRESET_HOSTS.items()]
 _SANDBOX_OFF = (
     "The sandbox is off. Bash runs with all the access of Hookboard's own user, whatever the file "
     "scope and hosts say, and every run with Bash is marked as unsandboxed."
@@ -76,6 +88,7 @@ def spec_controls() -> Group:
         .adjusting("mcp_servers", noun="MCP server")
         .adjusting("mode", notes=MODES)
         .adjusting("workspace.source", notes=_SOURCES)
+        .adjusting("sandbox.presets", options=_REGISTRIES)
         .adjusting("sandbox.enabled", warning=_SANDBOX_OFF)
     )
 

@@ -1,8 +1,10 @@
 """The Launch page, and the tour."""
 
+from dataclasses import replace
+
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
@@ -12,6 +14,7 @@ from dashboard.forms.derive import controls_for
 from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
 from dashboard.forms.spec import MODES
+from dashboard.forms.uploads import attachments_of
 from dashboard.pages.editing import form_page
 from hooks_registry.errors import HookboardError, Invalid
 from sessions import presence
@@ -47,8 +50,11 @@ def launch(request: HttpRequest) -> HttpResponse:
         with form.catching():
             if is_masked:
                 raise Invalid.field("prompt", MASKED)
-            run = launch_run(launch=Launch.parse(form.data()), author=request.user)
-            return redirect("run", run.id)
+            asked = Launch.parse({**form.data(), "attachments": attachments_of(request)})
+            page = redirect("run", launch_run(launch=asked, author=request.user).id)
+            return page if request.accepts("text/html") else JsonResponse({"url": page.url})
+        if not request.accepts("text/html"):
+            return JsonResponse({"detail": " ".join(form.problems.values())}, status=form.status)
     context = {
         "form": form,
         "earlier": earlier,
@@ -73,8 +79,10 @@ def tour(request: HttpRequest) -> HttpResponse:
 
 
 def _entries_of(run: Run) -> dict[str, list[str]]:
-    added = [hook for hook in run.attempts.earliest("number").chain if hook.tighten_only]
+    first = run.attempts.earliest("number")
+    added = [hook for hook in first.chain if hook.tighten_only]
     return {
+        "ref": [first.spec.workspace.ref or ""],
         "prompt": [run.prompt],
         "hooks": [hook.definition.name for hook in added],
         "hooks.observe": [hook.definition.name for hook in added if hook.observe],
@@ -98,9 +106,13 @@ def _controls(spec: SpecDefinition | None) -> Group:
         heading="Added for this run",
         offer="Tick a hook to add it for this run",
     )
+    derived = controls_for(Launch)
+    typed = {key: control for key, control in derived.controls.items() if key != "attachments"}
+    usual = (spec and spec.workspace.ref) or "The default branch"
     return (
-        controls_for(Launch)
+        replace(derived, controls=typed)
         .replacing(hooks=chain)
+        .adjusting("ref", label="Branch, tag or commit", placeholder=usual)
         .adjusting("prompt", placeholder="What should the agent do?")
     )
 

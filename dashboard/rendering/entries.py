@@ -30,6 +30,7 @@ _SHOWN_TYPES = (
     events.Thinking.type,
     events.Retry.type,
     events.Notice.type,
+    events.Phase.type,
     events.ModeChanged.type,
     events.FollowedUp.type,
     events.StandingChanged.type,
@@ -120,8 +121,8 @@ class Card:
 
     @property
     def tool(self) -> str:
-        known = self.decision or self.call or self.result or next(iter(self.refusals), None)
-        return str(known["tool_name"]) if known else self.approvals[0].tool_name
+        known = list(filter(None, [self.decision, self.call, self.result, *self.refusals]))
+        return str(known[0]["tool_name"]) if known else self.approvals[0].tool_name
 
     @property
     def input(self) -> dict[str, Any]:

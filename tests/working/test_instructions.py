@@ -5,7 +5,8 @@ import json
 import pytest
 
 from hooks_registry.errors import HookboardError
-from tests.support.agent import call, run_script, scripted_session, workspace_in, write_files
+from tests.support.agent import bash, call, run_script, scripted_session, workspace_in, write_files
+from tests.support.stack import wait_for
 
 SKILL = """\
 ---
@@ -77,3 +78,25 @@ def test_a_skill_behind_an_outward_link_is_refused(tmp_path):
     refused = pytest.raises(HookboardError, match="outward link")
     with refused, scripted_session(tmp_path, {"skills": ["notes"]}, []):
         pass
+
+
+@pytest.mark.sandbox
+def test_a_run_with_skills_runs_their_scripts_and_still_hears_a_message_in_mid_turn(stack):
+    skill = stack.root / "skills" / "wait"
+    script = "touch began; until [ -e go ]; do sleep .1; done; echo waited"
+    write_files(skill, {"SKILL.md": "Run wait.sh.", "wait.sh": script})
+    steps = [
+        call("Skill", skill="hookboard:wait"),
+        bash('sh "$(dirname "$GIT_CONFIG_SYSTEM")/plugin/skills/wait/wait.sh"'),
+        bash("true"),
+    ]
+    run = stack.launch(steps, {"tools": ["Bash"], "skills": [str(skill)]})
+    wait_for((run.workspace / "began").exists, "the script")
+    upload = {"name": "sign.txt", "content": ""}
+    run.post("messages", text="Also sign it.", attachments=[upload])
+    wait_for(lambda: run.events("phase"), "the delivery")
+    (run.workspace / "go").touch()
+    run.wait("succeeded")
+    assert run.results()[1].startswith("waited")
+    heard = [request for request in stack.model.requests if "Also sign it." in json.dumps(request)]
+    assert len(heard) == 2  # Before the last call, and after it.

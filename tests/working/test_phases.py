@@ -2,9 +2,18 @@
 
 import shutil
 import subprocess
+import threading
 
 import pytest
 
+from sessions.changes.recording import mark_start
+from sessions.endings import Ending, end_run
+from sessions.models import Changes, State
+from sessions.running.folders import attempt_folder, own_workspace
+from sessions.services.runs import Launch, launch_run
+from sessions.services.specs import create_spec
+from sessions.spec import SpecDefinition
+from sessions.worker import sweep_ended_attempts
 from tests.support.agent import bash
 from tests.support.package_index import package_index
 from tests.support.stack import accepted, wait_for
@@ -125,3 +134,41 @@ def test_npm_installs_from_a_listed_index(stack):
         run = stack.launch(steps, spec, files={"package.json": "{}"})
         run.wait("succeeded")
     assert run.results()[0].endswith("Ahoy from npm")
+
+
+def test_a_bad_ref_fails_the_run_and_a_clone_can_be_cancelled_and_resumed(stack, git_server):
+    accepted(stack.api.put("/secrets/CLONE_TOKEN", json={"value": git_server.token}))
+    url = git_server.seed({"a.txt": "cloned"}).url
+    source = {"source": "git", "url": url, "credential": "CLONE_TOKEN"}
+    run = stack.launch([], {"workspace": {**source, "ref": "absent"}})
+    assert "absent" in run.wait("failed")["error"]
+
+    asked, released = threading.Event(), threading.Event()
+    git_server.before = lambda _: asked.set() or not released.wait(60)
+    run = stack.launch([bash("cat a.txt")], {"workspace": source, "tools": ["Bash"]})
+    assert asked.wait(60)
+    run.post("cancel")
+    assert run.wait("cancelled", timeout=30)["origin"] is None
+    released.set()
+    run.post("messages", text="Go on.")
+    run.wait("succeeded")
+    assert run.results() == ["cloned"]
+    assert [status for _, status in phases(run)] == ["started", "stopped", "started", "succeeded"]
+
+
+def test_the_sweep_records_the_changes_of_a_run_whose_worker_crashed(
+    admin, redis, settings, tmp_path
+):
+    settings.DATA_DIR = tmp_path
+    create_spec(definition=SpecDefinition(name="crashed", script=[]), author=admin)
+    run = launch_run(launch=Launch(spec="crashed", prompt="Go."), author=admin)
+    run.workspace, run.set_up = str(own_workspace(run.id)), True
+    run.save(update_fields=["workspace", "set_up"])
+    folder = attempt_folder(run.latest_attempt().pk)
+    for made in (folder, own_workspace(run.id)):
+        made.mkdir(parents=True)
+    mark_start(run)
+    (own_workspace(run.id) / "half.txt").write_text("half done\n")
+    end_run(run.id, Ending(State.LOST))
+    sweep_ended_attempts()
+    assert (Changes.objects.get(run=run).file_count, folder.exists()) == (1, False)

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.http import HttpRequest
 
+from dashboard.forms.uploads import attachments_of
 from dashboard.pages.replies import background_form
 from sessions.services import conversation
 from sessions.services.approvals import revoke_standing_approval
@@ -13,12 +14,13 @@ from sessions.services.runs import get_run
 @background_form
 def message(request: HttpRequest, run_id: UUID) -> None:
     text, interrupt = request.POST.get("text", ""), "interrupt" in request.POST
-    if interrupt and not text.strip():
+    files = attachments_of(request)
+    if interrupt and not text.strip() and not files:
         conversation.interrupt_run(run_id=run_id, author=request.user)
         return
     current = request.POST.get("hooks") == "current"
     new = conversation.NewMessage.parse(
-        {"text": text, "interrupt": interrupt, "current_hooks": current}
+        {"text": text, "interrupt": interrupt, "current_hooks": current, "attachments": files}
     )
     conversation.send_message(run_id=run_id, message=new, author=request.user)
 

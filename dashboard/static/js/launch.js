@@ -1,5 +1,7 @@
 // Offers the chosen spec's prompt, unless the person has written their own.
+import { attached } from "./attachments.js";
 import "./forms.js";
+import { send } from "./sending.js";
 
 const form = document.getElementById("launch");
 const plan = () => document.getElementById("plan").dataset;
@@ -16,4 +18,12 @@ form.addEventListener("htmx:afterSwap", () => {
 addEventListener("pageshow", () => {
   const { spec } = form.elements;
   if (spec.value !== plan().spec) spec.dispatchEvent(new Event("change"));
+});
+
+// A page that is shown again cannot keep chosen files, so a launch with files stays on this one.
+form.addEventListener("submit", async (event) => {
+  if (!attached().length) return;
+  event.preventDefault();
+  const reply = await send(form, new FormData(form));
+  if (reply) location.assign(reply.url);
 });

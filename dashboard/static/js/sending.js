@@ -7,17 +7,18 @@ export async function send(form, body) {
   const problem = form.querySelector("[data-problem]");
   problem.textContent = "";
   form.ariaBusy = "true";
+  const hasFiles = body instanceof FormData && Boolean(body.get("attachments")?.name);
   try {
     const response = await fetch(form.action, {
       method: "POST",
-      body: new URLSearchParams(body),
-      headers: JSON.parse(document.body.getAttribute("hx-headers")),
+      body: hasFiles ? body : new URLSearchParams(body),
+      headers: { ...JSON.parse(document.body.getAttribute("hx-headers")), Accept: "application/json" },
       redirect: "error",
-      signal: AbortSignal.timeout(30_000),
+      signal: AbortSignal.timeout(hasFiles ? 600_000 : 30_000),
     });
-    const { detail } = await response.json();
-    if (!response.ok) problem.textContent = detail;
-    return response.ok;
+    const reply = await response.json();
+    if (!response.ok) problem.textContent = reply.detail;
+    return response.ok && reply;
   } catch {
     problem.textContent = UNREACHED;
     return false;

@@ -1,5 +1,6 @@
 // The message box, the mode switch and Revoke. Their effects come back through the socket.
 
+import { attached, forget } from "../attachments.js";
 import { send } from "../sending.js";
 import { toEnd } from "./following.js";
 
@@ -9,8 +10,9 @@ const noteText = () => composer.toggleAttribute("data-written", Boolean(box.valu
 
 composer.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const sent = box.value;
+  const [sent, files] = [box.value, attached()];
   if (!(await send(composer, new FormData(composer, event.submitter)))) return;
+  forget(files);
   // What was typed while it travelled stays.
   if (box.value.startsWith(sent)) box.value = box.value.slice(sent.length);
   noteText();
