@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 from dashboard.forms.control import Bound, Control, Entries, entry
 from dashboard.forms.fields import Choice, Number, Text, TypedValue, Yaml
 from dashboard.forms.groups import Group
+from dashboard.rendering.characters import hides_characters
 from hooks_registry.errors import Invalid
 from sessions.models import Approval
 from sessions.services.approvals import Answer
 
 _LINE_END = re.compile(r"\r\n?|\n")
+_HIDDEN = "This holds characters that a field cannot show. They are named in the input above."
 
 
 class ExactText(Text):
@@ -34,7 +36,8 @@ class ExactText(Text):
 def _control(key: str, value: Any) -> Control:
     match value:
         case str():
-            return ExactText(label=key, long=True, code=True)
+            note = _HIDDEN if hides_characters(value) else ""
+            return ExactText(label=key, help=note, long=True, code=True)
         case bool():
             return Choice(label=key, options=[(True, "True"), (False, "False")])
         case int() | float():

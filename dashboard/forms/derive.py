@@ -26,6 +26,7 @@ Node = Mapping[str, Any]
 """A part of a JSON Schema."""
 
 _SCALARS = {"string", "integer", "number", "boolean"}
+_SPELLINGS = {"http": "HTTP", "xhigh": "Extra high", "read only tools": "Read-only tools"}
 
 
 @cache
@@ -38,7 +39,7 @@ def controls_for(model: type[BaseModel]) -> Group:
 
 def _words(key: Any) -> str:
     text = token(key).replace("_", " ")
-    return text[:1].upper() + text[1:]
+    return _SPELLINGS.get(text, text[:1].upper() + text[1:])
 
 
 def _field(key: str, node: Node, definitions: Node, *, required: bool) -> Control:

@@ -82,8 +82,12 @@ def allow_root(request: HttpRequest) -> HttpResponse:
 @require_POST
 def disallow_root(request: HttpRequest) -> HttpResponse:
     path = request.POST.get("path", "")
-    remove_root(path=path)
-    messages.success(request, f"Removed the root {path}. The folder itself is untouched.")
+    try:
+        remove_root(path=path)
+    except HookboardError as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, f"Removed the root {path}. The folder itself is untouched.")
     return redirect("settings")
 
 

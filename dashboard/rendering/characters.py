@@ -27,6 +27,10 @@ def visible(text: object) -> SafeString:
     return mark_safe(_IN_EXACT_TEXT.sub(_label, escape(text)))
 
 
+def hides_characters(text: str) -> bool:
+    return _IN_EXACT_TEXT.search(text) is not None
+
+
 def visible_in_prose(html: str) -> str:
     """For sanitised HTML whose attributes hold only ASCII."""
     return _IN_PROSE.sub(_label, html)

@@ -22,7 +22,7 @@ def headline(approval: Approval) -> str:
 def waits_for(approval: Approval, workspace: str) -> str:
     if approval.kind != "call":
         return headline(approval)
-    return f"{headline(approval)} {subject(approval.tool_name, approval.tool_input, workspace)}"
+    return f"{approval.tool_name}: {subject(approval.tool_name, approval.tool_input, workspace)}"
 
 
 def open_questions() -> list[dict[str, str]]:

@@ -15,7 +15,7 @@ class _Entries(HTMLParser):
         name = attributes.get("name")
         if self.templates:
             return
-        if tag == "input" and name:
+        if tag == "input" and name and attributes.get("type") != "file":
             if attributes.get("type") not in ("checkbox", "radio") or "checked" in attributes:
                 self.entries.setdefault(name, []).append(re.sub("[\r\n]", "", attributes["value"]))
         elif tag in ("textarea", "select"):

@@ -76,7 +76,7 @@ def test_a_later_refusal_supersedes_an_allow(signed_in, record):
     run.decide(call, verdict="deny", source="cli", reason="Refused.")
     page = signed_in.get(run.url)
     assert len(found("data-body", page)) == 1
-    assert "Denied by the agent's CLI Refused." in words(page)
+    assert "Refused by the agent's CLI Refused." in words(page)
 
 
 def test_a_denial_that_belongs_to_no_call_has_a_card(signed_in, record):

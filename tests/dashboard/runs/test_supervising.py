@@ -56,7 +56,7 @@ def test_the_inbox_filters_by_run_and_the_runs_page_says_what_waits(signed_in, r
     page = signed_in.get(f"/approvals?run={one.id}").text
     assert ("make one" in page, "make other" in page) == (True, False)
     assert signed_in.get("/approvals?run=nonsense").status_code == 400
-    assert "Approve Bash? make other" in signed_in.get("/").text
+    assert "Approve Bash: make other" in signed_in.get("/").text
 
 
 def test_an_early_question_of_a_subagent_is_on_the_page(record, monkeypatch):

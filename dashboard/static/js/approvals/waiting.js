@@ -4,6 +4,7 @@ const RETRY_MS = 3_000;
 const badge = document.getElementById("waiting-count");
 const title = document.title.replace(badge.hidden ? "" : /^\(\d+\) /, "");
 const watchers = [];
+let socket;
 let known = null;
 let latest = null;
 
@@ -42,7 +43,7 @@ function tell(questions) {
 }
 
 function connect() {
-  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/approvals`);
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/approvals`);
   socket.onmessage = ({ data }) => tell(JSON.parse(data));
   socket.onclose = () => {
     tell(null);
@@ -51,3 +52,8 @@ function connect() {
 }
 
 connect();
+// A handshake that is still under way would be refused.
+document.getElementById("sign-out").addEventListener("submit", () => {
+  socket.onclose = null;
+  socket.close();
+});
