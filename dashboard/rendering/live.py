@@ -15,6 +15,7 @@ from sessions.models import Run, State
 LISTED_DENIALS = 50
 _EVERY_FRAME = (
     "state",
+    "tabs",
     "facts",
     "standing",
     "needs_you",

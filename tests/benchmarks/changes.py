@@ -1,5 +1,6 @@
 """Times taking a starting point and a diff: python -m tests.benchmarks.changes [FILES ...]"""
 
+import logging
 import os
 import random
 import shutil
@@ -53,6 +54,7 @@ def main(counts):
         os.environ.pop("DATABASE_URL", None)
         os.environ.pop("REDIS_URL", None)
         django.setup()
+        logging.disable(logging.WARNING)  # No Redis runs, and none is needed.
         call_command("migrate", verbosity=0)
         # These need Django to be set up.
         from dashboard.accounts.services import first_admin

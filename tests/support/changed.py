@@ -18,7 +18,8 @@ PNG = bytes.fromhex(
 
 def git(folder, *arguments, feed=None):
     env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
-    command = ["git", "-c", "user.name=admin", "-c", "user.email=admin@example.com", *arguments]
+    settings = ("user.name=admin", "user.email=admin@example.com", "gc.auto=0")
+    command = ["git", *(part for each in settings for part in ("-c", each)), *arguments]
     done = subprocess.run(
         command, cwd=folder, env=env, input=feed, capture_output=True, check=False
     )

@@ -65,7 +65,7 @@ def highlighted(lines: list[str], lexer: Lexer | None) -> list[SafeString]:
 
 @lru_cache(512)
 def _class(kind: _TokenType) -> str:
-    return next((name for family, name in _CLASSES if kind in family), "")
+    return next((name for family, name in _CLASSES if family in kind.split()), "")
 
 
 def _exact(text: str) -> str:

@@ -59,9 +59,10 @@ def changes(request: HttpRequest, run_id: UUID) -> HttpResponse:
             return redirect("run_changes", run.id)
         except Invalid as error:
             problems = {str(at[0]) if at else "": what for at, what in error.problems.items()}
-            refusal, status = {"problems": problems, "refused": list(problems.values())}, 422
+            refused = problems.get("") or problems.get("digest") or "See the marked fields."
+            refusal, status = {"problems": problems, "refused": refused}, 422
         except Conflict as error:
-            refusal, status = {"refused": [str(error)]}, 409
+            refusal, status = {"refused": str(error)}, 409
     context = _changes_context(request, run) | refusal
     return render(request, "changes/changes.html", context, status=status)
 

@@ -4,6 +4,7 @@ import shutil
 import zipfile
 
 import pytest
+from django.utils.timezone import now
 
 from dashboard.pages.changes import views
 from dashboard.pages.changes.diffs import diff_of
@@ -109,3 +110,19 @@ def test_a_long_list_is_paged_and_opens_at_the_chosen_file(work, signed_in, monk
     work.record(dict.fromkeys("abc", "one\n"))
     assert "3–3 of 3" in signed_in.get(f"{work.url}/files", {"path": "c"}).text
     assert "1–2 of 3" in signed_in.get(f"{work.url}/changes", {"page": "x"}).text
+
+
+def test_a_refused_push_says_why_and_keeps_what_was_typed(ended, signed_in):
+    typed = {"branch": "my-branch", "message": "My own words", "digest": "0"}
+    response = signed_in.post(f"{ended.url}/changes", typed)
+    assert response.status_code == 409
+    for shown in ("Only a git workspace", "my-branch", "My own words"):
+        assert shown in response.text
+
+
+def test_a_pushed_branch_links_to_the_forge(ended, signed_in, admin):
+    link = "https://forge.example/team/project/compare/fix"
+    ended.run.row.pushes.create(
+        author=admin, branch="fix", state="succeeded", pull_request_url=link, ended_at=now()
+    )
+    assert f'href="{link}"' in signed_in.get(f"{ended.url}/changes").text

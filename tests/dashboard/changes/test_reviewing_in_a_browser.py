@@ -2,6 +2,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.guarantees.steps import call, in_turn
+
 BEFORE = '''"""Prices."""
 
 import math
@@ -16,7 +18,7 @@ PAGE = "<script>console.error('ran')</script>\n"
 
 
 def write(path, content):
-    return {"tool": "Write", "input": {"file_path": path, "content": content}}
+    return call("Write", file_path=path, content=content)
 
 
 @pytest.fixture
@@ -25,15 +27,15 @@ def reviewed(stack, git_server):
     repository = git_server.seed({"shop/prices.py": BEFORE} | ignore)
     stack.api.put("/secrets/REVIEW_TOKEN", json={"value": git_server.token})
     edit = {"old_string": "- discount", "new_string": "* (1 - discount)"}
-    steps = [
-        {"tool": "Read", "input": {"file_path": "shop/prices.py"}},
-        {"tool": "Edit", "input": {"file_path": "shop/prices.py", **edit}},
+    steps = in_turn(
+        call("Read", file_path="shop/prices.py"),
+        call("Edit", file_path="shop/prices.py", **edit),
         write("out/report.md", REPORT),
         write("web/page.html", PAGE),
         write("web/rows.txt", "".join(f"row {n}\n" for n in range(500))),
-    ]
+    )
     workspace = {"source": "git", "url": repository.url, "credential": "REVIEW_TOKEN"}
-    run = stack.launch([*steps, {"text": "Done."}], {"workspace": workspace}, prompt="Fix it.")
+    run = stack.launch(steps, {"workspace": workspace}, prompt="Fix it.")
     run.wait("succeeded")
     return run, repository
 

@@ -211,3 +211,36 @@ def test_a_lost_workspace_is_a_problem_and_keeps_what_was_recorded(work, api):
     assert "workspace is gone" in work.record().problem
     assert api.get(f"{work.api}/diff").status_code == 409
     assert api.get(f"{work.api}/files/a").content == b"one\n"
+
+
+def test_a_submodule_s_tracked_file_counts_though_a_rule_ignores_it(work):
+    work.write({"lib/.gitignore": "*.log\n", "lib/kept.log": "one\n"})
+    work.commit("--force", at="lib")
+    (work.root / ".git/modules").mkdir(parents=True)
+    (work.root / "lib/.git").rename(work.root / ".git/modules/lib")
+    work.start({"lib/.git": "gitdir: ../.git/modules/lib\n"})
+    work.record({"lib/kept.log": "two\n"})
+    assert work.statuses() == {"lib/kept.log": "changed"}
+
+
+def test_a_folder_that_cannot_be_listed_is_not_taken_for_deleted(work, monkeypatch):
+    work.start({"shut/a": "one\n"})
+    scandir = os.scandir
+
+    # Root can list any folder, whatever its mode.
+    def refusing(path):
+        if str(path).endswith("/shut"):
+            raise PermissionError
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    changes = work.record()
+    assert (work.statuses(), changes.complete) == ({}, False)
+    assert left_out(changes) == {"shut/": Omission.UNREADABLE}
+
+
+def test_a_run_whose_worker_never_recorded_is_not_said_to_have_changed_nothing(work, api):
+    work.start()
+    work.run.call("Write", {"file_path": "a"})
+    work.run.end("lost")
+    assert api.get(f"{work.api}/diff").status_code == 409
