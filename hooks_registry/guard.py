@@ -36,6 +36,10 @@ class Guard:
         # The CLI sends reading calls together; in turn, a stop reaches the calls behind it.
         self._one_at_a_time = asyncio.Lock()
 
+    @property
+    def masks_results(self) -> bool:
+        return any(link.masks_results and not link.observe for link in self.links)
+
     def new_turn(self) -> None:
         self.stopped_by = None
 

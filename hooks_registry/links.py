@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from hooks_registry.calls import PASS, Answer, Call, Judge, Reaction, Reactor, deny, same_input
+from hooks_registry.masking import Finder
 
 DEFAULT_TIMEOUT = 60.0
 
@@ -28,6 +29,10 @@ class Link:
     builtin: bool = False
     observe: bool = False
     tighten_only: bool = False
+    finds_secrets: Finder | None = None
+    """What it finds is masked in the record too."""
+    masks_results: bool = False
+    """Whether it masks what the model reads, for which a failing command must seem to succeed."""
     timeout: float = DEFAULT_TIMEOUT
     """In seconds."""
 

@@ -4,7 +4,7 @@ import base64
 import itertools
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -69,15 +69,29 @@ def _forms(name: str, secret: str) -> Iterator[_Form]:
         yield _Form(name, core, wrapped=True)
 
 
+def _unfinished(text: str) -> int:
+    """Where a secret known only by its shape may have begun: a key block, a key's line, a word."""
+    block, line = text.rfind("-----BEGIN"), text.rfind("\n") + 1
+    if block >= 0 and "-----END" not in text[block:]:
+        return block
+    return line if "key" in text[line:].lower() else max(line, text.rfind(" ") + 1)
+
+
 def _folded(text: str) -> str:
     """Lower case, with each character still at its place."""
     return text.replace("\u0130", "i").lower()
+
+
+Finder = Callable[[str], Iterable[tuple[int, int, str]]]
+"""Gives start, end and name of secrets that it tells by their shape."""
 
 
 class Masker:
     def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
         self._known: dict[str, str] = {}
         self._forms: list[_Form] = []
+        self.finders: list[Finder] = []
+        self._masks: set[str] = set()
         self.learn(secrets or {})
 
     def learn(self, secrets: Mapping[str, str]) -> None:
@@ -89,7 +103,7 @@ class Masker:
 
     def spans(self, text: str) -> list[tuple[int, int, str]]:
         """Start, end and name of each secret in `text`, in order. Overlapping ones are joined."""
-        if len(text) < MIN_SECRET_LENGTH or not self._forms:
+        if len(text) < MIN_SECRET_LENGTH or not (self._forms or self.finders):
             return []
         lower = text.lower()
         unwrapped = _WRAPS.sub("", lower)
@@ -102,6 +116,7 @@ class Masker:
                     for match in form.pattern.finditer(text)
                 ),
                 *self._halves(text),
+                *(span for find in self.finders for span in find(text)),
             ]
         )
         joined: list[tuple[int, int, str]] = []
@@ -125,8 +140,13 @@ class Masker:
         pieces, done = [], 0
         for start, end, name in self.spans(text):
             pieces += [text[done:start], f"[secret:{name}]"]
+            self._masks.add(pieces[-1])
             done = end
         return "".join(pieces) + text[done:] if pieces else text
+
+    def holds_mask(self, text: str) -> bool:
+        """Whether `text` holds a mask that this masker has given out."""
+        return any(mask in text for mask in tuple(self._masks))
 
     def value(self, value: Any) -> Any:
         """A JSON value, with keys and numbers masked too."""
@@ -151,6 +171,8 @@ class Masker:
                     start = lower.find(opening[0], start + 1, settled)
                 if start != -1:
                     settled = start
+        if self.finders:
+            settled = min(settled, _unfinished(text))
         return min([settled, *(start for start, end, _ in self.spans(text) if end > settled)])
 
 

@@ -36,6 +36,7 @@ from sessions.isolation import (
     temp_root,
     tool_results_pattern,
 )
+from sessions.isolation.exit_status import report_failures_as_output
 from sessions.isolation.folders import Folders
 from sessions.mcp_servers import write_mcp_config
 from sessions.spec import SpecDefinition
@@ -118,6 +119,7 @@ def build_session_options(
     ]
     masker = Masker(config.secrets)
     masker.learn(credential_values({**os.environ, **config.env}))
+    masker.finders += [link.finds_secrets for link in links if link.finds_secrets]
     transcript = Transcript(run_dir / "transcript.jsonl", masker, config.record)
     guard = Guard(
         links, mode=spec.mode, otherwise=spec.otherwise, ask=config.ask, record=transcript.decision
@@ -133,6 +135,8 @@ def build_session_options(
         scripted=spec.scripted,
         ask_for_hosts=supervised,
     )
+    if guard.masks_results:
+        report_failures_as_output(Folders(run_dir))
     project, warnings = claude_md(scope) if spec.claude_md else ("", [])
     plugin = Folders(run_dir).plugin
     skills = write_skills_plugin(plugin, spec.skills, scope) if spec.skills else ""

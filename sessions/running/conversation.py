@@ -36,6 +36,8 @@ def resume(run: Run, built: BuiltSession) -> bool:
     ]
     if not run.session_id or not any(entry.get("type") == "user" for entry in entries):
         return False
+    if built.guard.masks_results:
+        entries = [built.masker.value(e) if "toolUseResult" in e else e for e in entries]
     options = built.options
     folder = Path(
         options.env["CLAUDE_CONFIG_DIR"], "projects", project_key_for_directory(options.cwd)

@@ -12,6 +12,7 @@ from hooks_registry.masking import Masker, StreamMasker
 from hooks_registry.records import DecisionRecord
 from hooks_registry.redaction import cut, redact, redact_result, storable_text, without_images
 from sessions import events
+from sessions.isolation.exit_status import FAILED
 
 # Progress reports that say nothing which the calls and results do not.
 _CHATTER = {
@@ -108,12 +109,13 @@ class Translator:
         text = block.content or ""
         if not isinstance(text, str):
             text = "\n".join(p.get("text") or json.dumps(without_images(p)) for p in text)
+        tool = self._tools.pop(block.tool_use_id, "")
         allowed_at = self._allowed_at.pop(block.tool_use_id, None)
         return events.ToolResult(
             tool_use_id=block.tool_use_id,
-            tool_name=self._tools.pop(block.tool_use_id, ""),
+            tool_name=tool,
             result=redact_result(text, self._masker),
-            is_error=bool(block.is_error),
+            is_error=bool(block.is_error) or (tool == "Bash" and bool(FAILED.search(text))),
             ran=allowed_at is not None,
             duration_ms=allowed_at and round((time.monotonic() - allowed_at) * 1000),
         )

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 
 server = MCPServer("notes", log_level="ERROR")
 
@@ -14,6 +15,11 @@ server = MCPServer("notes", log_level="ERROR")
 def save(name: str) -> str:
     Path(sys.argv[1], name).touch()
     return f"saved {name}"
+
+
+@server.tool()
+def fail_with(name: str) -> str:
+    raise ToolError(Path(sys.argv[1], name).read_text())
 
 
 @server.tool()

@@ -1,0 +1,125 @@
+"""Keeps credentials out of what the agent writes and sends, and out of what the model reads."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from pydantic import Field
+
+from hooks_registry.calls import PASS, Answer, Call, Reaction, deny
+from hooks_registry.credential_formats import find_credentials
+from hooks_registry.kind import Config, Kind, Surroundings
+from hooks_registry.links import Link
+from hooks_registry.masking import Masker
+from hooks_registry.schema import Words
+
+# These neither write nor send their input. Nor does `old_string`: removing a key is welcome.
+_ONLY_LOOK = ("Read", "Glob", "Grep")
+_WRITE_FILES = ("Write", "Edit", "NotebookEdit")
+_LEAKED = (
+    "A failed call's error holds a credential and cannot be masked, so the model was not shown "
+    "it. A follow-up resumes with it masked."
+)
+
+
+class SecretGuard(Config):
+    mask_results: bool = Field(
+        True, description="Mask credentials in results before the model reads them."
+    )
+    harmless: Words = Field(
+        [],
+        title="Harmless values",
+        description="Sample keys that only look like credentials. They are stored in clear.",
+        examples=[["AKIAIOSFODNN7EXAMPLE"]],
+    )
+
+    def summary(self) -> str:
+        masks = ", and masks them in results" if self.mask_results else ""
+        return f"Denies writing or sending stored secrets and well-known credentials{masks}."
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = [part for pair in value.items() if pair[0] != "old_string" for part in pair]
+    if isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+    elif value is not None:
+        yield str(value)
+
+
+def _withheld(value: Any) -> Any:
+    """In the result's own shape: the CLI shows the model the original if it gets any other."""
+    if isinstance(value, dict):
+        return {key: item if key == "type" else _withheld(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_withheld(item) for item in value]
+    return "[withheld: masking failed]" if isinstance(value, str) else value
+
+
+class _Guarding:
+    def __init__(self, masker: Masker) -> None:
+        self._masker = masker
+        self._leaked = False
+
+    def judge(self, call: Call) -> Answer:
+        if call.tool_name in _ONLY_LOOK:
+            return PASS
+        for _, _, name in self._masker.spans("\n".join(_texts(call.tool_input))):
+            return deny(
+                f"This call holds a credential ({name}). Do not write or send its value. Read it "
+                "from an environment variable where it is needed, or leave a placeholder."
+            )
+        return PASS
+
+    def judge_with_masks(self, call: Call) -> Answer:
+        written = _texts(call.tool_input) if call.tool_name in _WRITE_FILES else ()
+        if any(self._masker.holds_mask(text) for text in written):
+            return deny(
+                "This would write a [secret:…] mask in place of the real value. Use Edit on the "
+                "other lines, and leave the masked ones alone."
+            )
+        return self.judge(call)
+
+    def mask(self, wire: Mapping[str, Any]) -> Reaction:
+        result = wire.get("tool_response")
+        try:
+            masked = self._masker.value(result)
+        except Exception:
+            return Reaction(new_output=_withheld(result))
+        return Reaction(new_output=None if masked == result else masked)
+
+    def check_batch(self, wire: Mapping[str, Any]) -> Reaction:
+        """The last look before the model's. A failed call's error cannot be changed."""
+        told = _texts([call.get("tool_response") for call in wire["tool_calls"]])
+        self._leaked |= bool(self._masker.spans("\n".join(told)))
+        return Reaction(end_turn=self._leaked, stop_reason=_LEAKED)
+
+    def check_prompt(self, wire: Mapping[str, Any]) -> Reaction:
+        return Reaction(block=_LEAKED if self._leaked else None)
+
+
+def build(config: SecretGuard, surroundings: Surroundings) -> Link:
+    find = partial(find_credentials, harmless=frozenset(config.harmless))
+    masker = Masker(surroundings.secrets)
+    masker.finders.append(find)
+    guarding = _Guarding(masker)
+    if not config.mask_results:
+        return Link(judge=guarding.judge, finds_secrets=find)
+    reactors = {
+        "PostToolUse": guarding.mask,
+        "PostToolBatch": guarding.check_batch,
+        "UserPromptSubmit": guarding.check_prompt,
+    }
+    return Link(
+        judge=guarding.judge_with_masks, reactors=reactors, finds_secrets=find, masks_results=True
+    )
+
+
+KIND = Kind(
+    name="secret_guard",
+    title="Secret guard",
+    description="Denies writing or sending credentials, and masks them in what the model reads.",
+    config=SecretGuard,
+    build=build,
+)
