@@ -3,6 +3,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.guarantees.steps import call, in_turn
+from tests.support.changed import PNG
 
 BEFORE = '''"""Prices."""
 
@@ -79,3 +80,15 @@ def test_a_person_reviews_the_diff_pushes_it_and_reads_the_report(page, reviewed
     assert download.value.path().read_text() == REPORT
     page.get_by_role("link", name="web/page.html").click()
     expect(page.locator("#preview")).to_contain_text(PAGE.strip())
+
+
+def test_the_files_of_a_live_run_appear_when_it_ends_and_an_image_shows(page, stack):
+    run = stack.launch(in_turn(write("notes.txt", "Done.\n")), {"mode": "interactive"})
+    run.questions()
+    page.goto(f"/runs/{run.id}/files")
+    expect(page.get_by_role("heading", name="The run has not ended")).to_be_visible()
+    check(page)
+    (run.workspace / "chart.png").write_bytes(PNG)
+    run.answer("approve")
+    image = page.get_by_role("img", name="chart.png")
+    expect(image).to_have_js_property("naturalWidth", 1, timeout=60_000)
