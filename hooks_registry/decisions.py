@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hooks_registry.calls import Answer, Call, ToolInput, Verdict, same_input
-from hooks_registry.links import Link
+from hooks_registry.links import Link, Outcome
 
 Source = Literal["hook", "otherwise", "person", "expiry", "cli", "sandbox"]
 
@@ -39,6 +39,10 @@ class Decision:
     @property
     def rewritten(self) -> bool:
         return not same_input(self.call.tool_input, self.first_input)
+
+    def outcome(self) -> Outcome:
+        call = self.call
+        return Outcome(call.tool_name, call.tool_input, self.verdict, self.reason, call.tool_use_id)
 
     def summary(self) -> dict[str, Any]:
         return {

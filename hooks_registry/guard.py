@@ -7,12 +7,15 @@ from dataclasses import replace
 
 from hooks_registry.calls import Call, Mode
 from hooks_registry.chain import Otherwise, decided_by, judge
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import Decision, Step
 from hooks_registry.disk import Disk
-from hooks_registry.links import Link
+from hooks_registry.links import Link, Outcome
 from hooks_registry.questions import Asker, Reply
+from hooks_registry.tools import NETWORK_ACCESS
 
 logger = logging.getLogger(__name__)
+
+_AFTER_A_STOP = "The turn was stopped at an earlier call."
 
 
 class Guard:
@@ -35,6 +38,7 @@ class Guard:
         self.stopped_by: Decision | None = None
         # The CLI sends reading calls together; in turn, a stop reaches the calls behind it.
         self._one_at_a_time = asyncio.Lock()
+        self._remembered: set[str] = set()
 
     @property
     def masks_results(self) -> bool:
@@ -72,6 +76,36 @@ class Guard:
         decision = await judge(self.links, call, self.otherwise)
         unaskable = decision.verdict == "ask" and self.mode == "autonomous"
         return _unasked(decision) if unaskable else decision
+
+    async def rehearse(self, call: Call) -> Decision:
+        """As `foresee`, for one of a series of calls: hooks that count take it as concluded."""
+        decision = self._escalated(await self.foresee(call))
+        self.remember(decision.outcome())
+        return decision
+
+    def remember(self, outcome: Outcome) -> None:
+        """Tells the hooks what came of a call. Only a call's first decision counts."""
+        if outcome.tool_name == NETWORK_ACCESS or outcome.tool_use_id in self._remembered:
+            return
+        if outcome.tool_use_id:
+            self._remembered.add(outcome.tool_use_id)
+        if outcome.reason.startswith(_AFTER_A_STOP):
+            outcome = replace(outcome, verdict="stop")
+        for link in self.links:
+            if link.remember is not None:
+                link.remember(outcome)
+
+    def _escalated(self, decision: Decision) -> Decision:
+        """A denial ends the chain, so the hooks that count denials see it here."""
+        if self.stopped_by is not None or decision.call.tool_name == NETWORK_ACCESS:
+            return decision
+        for link in self.links:
+            if link.on_denial and decision.verdict == "deny" and decision.source != "person":
+                step = Step(link, link.on_denial(decision.reason), again=False, seconds=0)
+                if step.answer.verdict in ("deny", "stop"):
+                    decision = replace(decision, steps=(*decision.steps, step))
+                    decision = decision if link.observe else decided_by(step, decision)
+        return decision
 
     async def _present_mode(self) -> Mode:
         if self.catch_up is not None:
@@ -126,6 +160,11 @@ class Guard:
         )
 
     async def _conclude(self, decision: Decision) -> Decision:
+        decision = await self._stored(self._escalated(decision))
+        self.remember(decision.outcome())
+        return decision
+
+    async def _stored(self, decision: Decision) -> Decision:
         if decision.verdict == "stop":
             decision = replace(decision, end_turn=True)
         if decision.end_turn and self.stopped_by is None:
@@ -170,7 +209,7 @@ def _after(stop: Decision, decision: Decision) -> Decision:
     return replace(
         decision,
         verdict="deny",
-        reason=f"The turn was stopped at an earlier call. {stop.reason}".strip(),
+        reason=f"{_AFTER_A_STOP} {stop.reason}".strip(),
         hook=stop.hook,
         version=stop.version,
         source=stop.source,

@@ -20,6 +20,25 @@ class HookFault(Exception):
 
 
 @dataclass(frozen=True, slots=True)
+class Outcome:
+    """What came of a call, in no more than a stored decision holds."""
+
+    tool_name: str
+    tool_input: dict[str, Any]
+    verdict: str
+    reason: str = ""
+    tool_use_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    """Existing files and folders that a hook keeps from the agent."""
+
+    off_limits: tuple[str, ...] = ()
+    read_only: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Link:
     name: str = ""
     judge: Judge | None = None
@@ -35,6 +54,12 @@ class Link:
     """Whether it masks what the model reads, for which a failing command must seem to succeed."""
     timeout: float = DEFAULT_TIMEOUT
     """In seconds."""
+    remember: Callable[[Outcome], None] | None = None
+    """Told of each of the run's concluded decisions, in order, those of earlier attempts first."""
+    on_denial: Callable[[str], Answer] | None = None
+    """Given the reason of any hook's denial, which it may reword or turn into a stop."""
+    closes: Callable[[], Closed] | None = None
+    """Asked when a session starts, for the sandbox's lists and what searches omit."""
 
     async def consult(self, call: Call) -> Answer:
         if self.judge is None:

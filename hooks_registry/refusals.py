@@ -28,13 +28,14 @@ class Refusals:
             denial = await _by_cli(self._guard, call, told, verdict) if failed else None
             if denial := denial or _by_sandbox(call, told):
                 await self._transcript.decision(denial)
+                self._guard.remember(denial.outcome())
         self._transcript.verdicts.pop(call.tool_use_id, None)
 
 
 async def _by_cli(guard: Guard, call: Call, error: str, verdict: str | None) -> Decision | None:
     if verdict is None and error.startswith("<tool_use_error>"):
-        # The CLI enforces `denied` and the tool lists too; name the guard whose rule it was.
-        judged = await judge([link for link in guard.links if link.builtin], call)
+        # The CLI enforces closed files and the tool lists too; name the hook whose rule it was.
+        judged = await judge([link for link in guard.links if link.builtin or link.closes], call)
         if judged.verdict == "deny" and "InputValidationError" not in error:
             return replace(judged, source="cli")
         if not _BEFORE_HOOKS.search(error):

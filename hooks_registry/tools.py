@@ -28,7 +28,7 @@ _OTHER_NAMES = ("Agent", "AskUserQuestion", "MultiEdit", "NotebookRead", "Skill"
 _BY_LOWER_CASE = {name.lower(): name for name in (*TOOLS, *_OTHER_NAMES)} | {"task": "Agent"}
 
 
-def _spelt_right(names: list[str]) -> list[str]:
+def spelt_right(names: list[str]) -> list[str]:
     """A rule for `write` or `Wirte` would silently never match."""
     spelt: list[str] = []
     for name in (part for entry in names for part in entry.split("|") if part):
@@ -43,7 +43,7 @@ def _spelt_right(names: list[str]) -> list[str]:
     return list(dict.fromkeys(spelt))
 
 
-ToolNames = Annotated[Words, AfterValidator(_spelt_right)]
+ToolNames = Annotated[Words, AfterValidator(spelt_right)]
 
 
 def selects(patterns: Sequence[str], tool: str) -> bool:

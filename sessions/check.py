@@ -31,7 +31,7 @@ def check_calls(
     with asyncio.Runner() as runner:
         for number, line in enumerate(lines, 1):
             if line := line.removeprefix("\ufeff").strip():
-                yield runner.run(guard.foresee(_call(line, number, scope.workspace))).summary()
+                yield runner.run(guard.rehearse(_call(line, number, scope.workspace))).summary()
 
 
 def _call(line: str, number: int, workspace: Path) -> Call:

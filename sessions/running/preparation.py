@@ -10,6 +10,7 @@ from django.conf import settings
 
 from hooks_registry.calls import Mode
 from hooks_registry.errors import HookboardError
+from hooks_registry.links import Outcome
 from hooks_registry.masking import Masker
 from hooks_registry.questions import Asker
 from hooks_registry.transcript import Recorder
@@ -66,7 +67,8 @@ def prepare(claim: Claim, *, record: Recorder, ask: Asker, stack: ExitStack) -> 
     secrets, workspace = dict(config.secrets), run.workspace
     env = stored_credentials(secrets)
     if spec.scripted:
-        values = {f"secret:{name}": value for name, value in secrets.items() if name not in env}
+        kept_back = {*env, *spec.workspace.secrets_used}
+        values = {f"secret:{name}": secrets[name] for name in secrets.keys() - kept_back}
         model = ScriptedModel(spec.steps(), values={"workspace": workspace, **values})
         env = stack.enter_context(model).env
 
@@ -78,6 +80,10 @@ def prepare(claim: Claim, *, record: Recorder, ask: Asker, stack: ExitStack) -> 
     if options.max_budget_usd is not None:
         options.max_budget_usd = max(options.max_budget_usd - (run.cost_usd or 0), 0.000001)
     built.guard.mode = cast(Mode, run.mode)
+    if any(link.remember for link in built.guard.links):
+        fields = ("tool_name", "tool_input", "verdict", "reason", "tool_use_id")
+        for row in run.decisions.order_by("seq").values_list(*fields).iterator():
+            built.guard.remember(Outcome(*row))
     if not resume(run, built):
         # The agent starts afresh, so it needs all that was said.
         run.conversation.all().delete()
