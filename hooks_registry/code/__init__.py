@@ -1,0 +1,1 @@
+"""What the kinds that run code share: `command`, `webhook` and `python`."""

@@ -1,0 +1,186 @@
+"""The configurations of the kinds that speak Claude Code's hook protocol."""
+
+import re
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, field_validator
+
+from hooks_registry.code.packages import CALLBACKS, offered
+from hooks_registry.hosts import url_host
+from hooks_registry.kind import Config
+from hooks_registry.schema import Lines, Text, Words
+
+Event = Literal[
+    "PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "Stop", "SubagentStop"
+]
+VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
+
+_MOMENTS = {
+    "PreToolUse": "before each {}call",
+    "PostToolUse": "after each {}call",
+    "UserPromptSubmit": "on each message",
+    "SessionStart": "at each {}session start",
+    "Stop": "when the agent wants to finish",
+    "SubagentStop": "when a {}subagent wants to finish",
+}
+
+
+def _secret_names(names: list[str]) -> list[str]:
+    for name in names:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
+            raise ValueError(f"{name} is not a secret's name. Use letters, digits and underscores.")
+    return names
+
+
+def _matcher(typed: str) -> str:
+    matcher = typed.strip()
+    try:
+        re.compile("" if matcher == "*" else matcher)
+    except re.error as error:
+        raise ValueError(
+            f"This is no regular expression ({error}). Write Bash, Edit|Write or mcp__db__.*"
+        ) from None
+    return matcher
+
+
+SecretNames = Annotated[Words, AfterValidator(_secret_names)]
+
+
+class EventHook(Config):
+    # First among a kind's bases, which puts these fields after the other's in a form.
+    event: Event = Field("PreToolUse", description="Stop is when the agent wants to finish.")
+    matcher: Annotated[str, AfterValidator(_matcher)] = Field(
+        "",
+        max_length=1000,
+        description="Tool names or a regular expression; for SessionStart, startup or resume; "
+        "for SubagentStop, the subagent. Leave empty for all.",
+        examples=["Edit|Write"],
+    )
+    timeout: float = Field(60, gt=0, le=86_400, description="In seconds.")
+    on_error: Literal["deny", "warn"] = Field(
+        "deny",
+        description="After a crash, a timeout or a malformed answer. Warn records it and goes on, "
+        "as Claude Code does.",
+    )
+
+    def _sentence(self, does: str) -> str:
+        which = "" if self.matcher in ("", "*") else f"{self.matcher} "
+        lenient = " If it fails, that is only a warning." if self.on_error == "warn" else ""
+        return f"{does} {_MOMENTS[self.event].format(which)}.{lenient}"
+
+
+class _Command(Config):
+    command: Text = Field(
+        description="Gets the event as JSON on stdin, and blocks with exit status 2 or JSON. "
+        "The agent cannot change the scripts that it names.",
+        examples=['"$CLAUDE_PROJECT_DIR"/.claude/hooks/check.sh'],
+    )
+
+    @field_validator("command")
+    @classmethod
+    def _not_blank(cls, command: str) -> str:
+        if not command.strip():
+            raise ValueError("Give the command to run.")
+        return command.strip()
+
+
+class Command(EventHook, _Command):
+    secrets: SecretNames = Field(
+        [],
+        description="Stored secrets that it gets as variables. Any of the workspace's code that "
+        "it runs can read them.",
+    )
+    where: Literal["auto", "sandbox", "host"] = Field(
+        "auto",
+        title="Where it runs",
+        description="Auto reads the command and its scripts, and uses the run's sandbox if they "
+        "may run the workspace's code, as tests do. On the host, such code could do all that "
+        "Hookboard can.",
+    )
+    protect: Lines = Field(
+        [],
+        title="Also protect",
+        description="More files or folders that the agent must not change, one a line. Tests and "
+        "Makefiles stay editable unless you list them.",
+        examples=[["Makefile"]],
+    )
+
+    @property
+    def secrets_used(self) -> list[str]:
+        return self.secrets
+
+    def summary(self) -> str:
+        place = {"auto": "", "sandbox": " in the sandbox", "host": " outside the sandbox"}
+        return self._sentence(f"Runs “{' '.join(self.command.split()):.160}”{place[self.where]}")
+
+
+class _Address(Config):
+    url: str = Field(
+        title="URL",
+        max_length=2000,
+        description="Gets the event as a JSON POST, with stored secrets masked. Redirects are not "
+        "followed.",
+        examples=["https://policy.example.com/hook"],
+    )
+
+    @field_validator("url")
+    @classmethod
+    def _http(cls, typed: str) -> str:
+        url = typed.strip()
+        if url_host(url) is None or re.search(r"\s", url) or urlsplit(url).port == 0:
+            raise ValueError("Give an http or https URL, with no user name, password or space.")
+        return url
+
+
+class Webhook(EventHook, _Address):
+    headers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], str] = Field(
+        {}, description="${NAME} stands for a stored secret."
+    )
+    secrets: SecretNames = Field(
+        [], description="Stored secrets that a header may also write as $NAME, without braces."
+    )
+
+    @field_validator("headers")
+    @classmethod
+    def _one_line(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not (value.strip().isascii() and value.strip().isprintable()):
+                raise ValueError(f"The value of {name} must be one line of ASCII text.")
+        return {name: value.strip() for name, value in headers.items()}
+
+    @property
+    def secrets_used(self) -> list[str]:
+        braced = (found[1] for found in VARIABLE.finditer(" ".join(self.headers.values())))
+        return list(dict.fromkeys([*self.secrets, *filter(None, braced)]))
+
+    def summary(self) -> str:
+        return self._sentence(f"Asks {url_host(self.url)}")
+
+
+def _list_callbacks(schema: dict[str, Any]) -> None:
+    if names := list(offered(CALLBACKS)):
+        schema["enum"] = names
+
+
+class _Callback(Config):
+    callback: str = Field(
+        description=f"An entry point in the group {CALLBACKS}, of a package installed beside "
+        "Hookboard. It runs inside the worker, outside the sandbox.",
+        json_schema_extra=_list_callbacks,
+    )
+
+    @field_validator("callback")
+    @classmethod
+    def _installed(cls, typed: str) -> str:
+        if typed.strip() not in offered(CALLBACKS):
+            names = ", ".join(offered(CALLBACKS)) or "none"
+            raise ValueError(
+                f"No installed package offers the callback {typed:.100}. Installed: {names}."
+            )
+        return typed.strip()
+
+
+class Python(EventHook, _Callback):
+    def summary(self) -> str:
+        return self._sentence(f"Calls {self.callback}")
