@@ -94,6 +94,12 @@ class FileScope:
     """Never reachable, except for the workspace where it lies inside one of them."""
     tool_results: tuple[Area, ...] = ()
     """Always readable."""
+    hidden: tuple[Area, ...] = ()
+    """Closed by a hook, and hidden from sandboxed commands."""
+    unsearched: tuple[Area, ...] = ()
+    """Closed by a hook, and omitted from searches."""
+    read_only: tuple[Area, ...] = ()
+    """Closed by a hook to writes by sandboxed commands."""
 
     @classmethod
     def of(

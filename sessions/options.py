@@ -37,6 +37,7 @@ from sessions.isolation import (
     tool_results_pattern,
 )
 from sessions.isolation.exit_status import report_failures_as_output
+from sessions.isolation.closed import with_closed_files
 from sessions.isolation.folders import Folders
 from sessions.mcp_servers import write_mcp_config
 from sessions.spec import SpecDefinition
@@ -130,7 +131,7 @@ def build_session_options(
         config,
         run_dir,
         spec,
-        scope,
+        with_closed_files(scope, links),
         sandbox=spec.has_bash and spec.sandbox.enabled,
         scripted=spec.scripted,
         ask_for_hosts=supervised,

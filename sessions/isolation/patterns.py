@@ -19,11 +19,11 @@ def sandbox_patterns(areas: Iterable[Area]) -> list[str]:
     return [_join(sandbox_path(area.root), glob) for area in areas for glob in _globs(area)]
 
 
-def search_rules(scope: FileScope) -> list[str]:
+def search_rules(areas: Iterable[Area]) -> list[str]:
     """Deny rules, which make Grep and Glob leave files out of a search over their folder."""
     return [
         f"Read(/{_join(gitignore_path(area.root), glob)})"
-        for area in scope.denied
+        for area in areas
         for glob in _globs(area)
     ]
 
@@ -32,7 +32,11 @@ def git_ignores(scope: FileScope) -> list[str]:
     """What is closed, relative to the workspace: git cannot add what is mounted over them."""
     return [
         _join(gitignore_path("/" / Path(area.root).relative_to(scope.workspace)), glob)
-        for area in (*scope.denied, *(Area(str(folder)) for folder in scope.protected))
+        for area in (
+            *scope.denied,
+            *scope.hidden,
+            *(Area(str(folder)) for folder in scope.protected),
+        )
         if scope.workspace in Path(area.pattern).parents
         for glob in _globs(area)
     ]

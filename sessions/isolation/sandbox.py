@@ -43,14 +43,18 @@ def sandbox_settings(
         "filesystem": {
             "denyRead": [
                 *map(sandbox_path, dict.fromkeys(closed)),
-                *sandbox_patterns(scope.denied),
+                *sandbox_patterns([*scope.denied, *scope.hidden]),
             ],
             "allowRead": [
                 *map(sandbox_path, dict.fromkeys(opened)),
                 tool_results_pattern(folders.run_dir),
             ],
             "allowWrite": list(map(str, writable)),
-            "denyWrite": [area.root for area in scope.denied if not area.is_glob],
+            "denyWrite": [
+                area.root
+                for area in (*scope.denied, *scope.hidden, *scope.read_only)
+                if not area.is_glob
+            ],
         },
         "credentials": {
             "preset": "standard",

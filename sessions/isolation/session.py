@@ -93,7 +93,7 @@ def isolate(
         "autoMemoryEnabled": False,
         "disableAllHooks": True,
         "disableSkillShellExecution": True,
-        "permissions": {"deny": search_rules(scope)},
+        "permissions": {"deny": search_rules(scope.denied)},
     }
     if scripted:
         settings["skipWebFetchPreflight"] = True
@@ -112,7 +112,8 @@ def isolate(
         )
         if sandbox
         else None,
-        disallowed_tools=[],
+        # Unlike the rules in the settings, these do not reach the sandbox.
+        disallowed_tools=search_rules(scope.unsearched),
         add_dirs=[],
         guidance=_guidance(scope, reach, cwd) if sandbox else "",
     )

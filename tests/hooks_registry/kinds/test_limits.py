@@ -27,9 +27,8 @@ async def test_calls_that_ran_count_once_though_a_rewrite_has_them_judged_twice(
 async def test_a_glob_gives_its_tools_one_limit(tmp_path):
     guard = Guard([hook("limits", tmp_path, per_tool={"mcp__db__*": 2, "bash": 1})])
     tools = ["mcp__db__a", "mcp__db__b", "mcp__db__c", "Bash", "Bash", "Read"]
-    assert await verdicts(guard, *map(call, tools)) == ["allow", "allow", "deny"] + [
-        *("allow", "deny", "allow")
-    ]
+    wanted = ["allow", "allow", "deny", "allow", "deny", "allow"]
+    assert await verdicts(guard, *map(call, tools)) == wanted
 
 
 async def test_a_repeat_is_the_same_call_with_no_other_between(tmp_path):

@@ -1,0 +1,83 @@
+"""Lists of paths and globs, in the manner of a .gitignore file."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from hooks_registry.scope import Area, areas, split_glob, within
+
+_WILDCARDS = re.compile(r"\[.*\]|\{.*\}|[*?/\\]")
+_IGNORE_CASE = sys.platform == "darwin"
+
+IsFolder = Callable[[str], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    text: str
+    anchor: Literal["anywhere", "home", "fixed"]
+    areas: tuple[Area, ...]
+    only_folders: bool
+    needle: str
+    """In every path that matches, so that most paths need no glob."""
+
+
+class Entries:
+    """A name with no slash, or after `**/`, is found in any folder. A folder covers its files."""
+
+    def __init__(self, texts: Iterable[str], workspace: Path, *, forbidding: bool = True) -> None:
+        self.workspace = str(workspace)
+        self._own_home = os.path.realpath(os.path.expanduser("~"))
+        self._entries = [_entry(text, workspace, forbidding) for text in texts]
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
+    def find(self, path: str, home: str, is_folder: IsFolder) -> str | None:
+        """The first entry that covers an absolute, normal path."""
+        lowered = path.lower()
+        for entry in self._entries:
+            if entry.needle in lowered and self._holds(entry, path, home):
+                parent = os.path.dirname(path)
+                if not entry.only_folders or self._holds(entry, parent, home) or is_folder(path):
+                    return entry.text
+        return None
+
+    def places(self, home: str) -> Iterator[str]:
+        """Where entries lead without a search: their fixed parts, in the home folders too."""
+        for entry in self._entries:
+            for area in entry.areas:
+                if entry.anchor == "fixed":
+                    yield area.root
+                elif fixed := split_glob(area.glob.removeprefix("**/"))[0]:
+                    for folder in dict.fromkeys([home, self._own_home]):
+                        yield os.path.join(folder, fixed).rstrip("/")
+
+    def _holds(self, entry: _Entry, path: str, home: str) -> bool:
+        spellings = [path]
+        if entry.anchor == "home":
+            homes = (folder for folder in (home, self._own_home) if within(path, folder))
+            spellings = [path.removeprefix(folder.rstrip("/")) for folder in homes]
+        elif entry.anchor == "anywhere" and within(path, self.workspace):
+            # The folders that the workspace lies in are not the project's.
+            spellings = [path.removeprefix(self.workspace)]
+        return any(area.holds(spelling) for area in entry.areas for spelling in spellings)
+
+
+def _entry(text: str, workspace: Path, forbidding: bool) -> _Entry:
+    path = re.sub(r"^\$(HOME\b|\{HOME\})", "~", text).rstrip("/") or "/"
+    only_folders, ignore_case = text.endswith("/"), forbidding and _IGNORE_CASE
+    if path == "~" or path.startswith("~/"):
+        anchor: Literal["anywhere", "home"] = "home"
+        glob = path[2:].removesuffix("/**") or "**"
+    elif path.startswith("**/") or ("/" not in path and path not in (".", "..")):
+        anchor, glob = "anywhere", "**/" + path.removesuffix("/**").removeprefix("**/")
+    else:
+        fixed = areas([path], workspace, forbidding=forbidding)
+        return _Entry(text, "fixed", fixed, only_folders, "")
+    needle = max(_WILDCARDS.split(glob), key=len).lower()
+    return _Entry(text, anchor, (Area("/", glob, ignore_case),), only_folders, needle)
