@@ -27,10 +27,8 @@ def _as_script(value: Any) -> Any:
     if not isinstance(value, list) or not all(isinstance(entry, str) for entry in value):
         return "" if value is None else value
     # `bash -e` goes on after a failing `a && b` or `! a`, and a list must not.
-    return "\n".join(
-        f"{entry}\n(exit $?)" if re.search(r"&&|^\s*!", entry) and entry != value[-1] else entry
-        for entry in value
-    )
+    checked = (f"{e}\n(exit $?)" if re.search(r"&&|^\s*!", e) else e for e in value[:-1])
+    return "\n".join([*checked, *value[-1:]])
 
 
 Script = Annotated[Text, AfterValidator(str.strip), BeforeValidator(_as_script)]

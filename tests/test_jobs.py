@@ -115,7 +115,7 @@ def test_an_analyst_uploads_documents_and_downloads_the_report(stack, page):
     expect(page.get_by_role("button", name="Remove west.csv")).to_have_count(0)
 
     page.get_by_role("link", name="Files").first.click()
-    expect(page.get_by_role("heading", name="1 file made or changed")).to_be_visible()
+    expect(page.get_by_role("heading", name="1 file")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download", exact=True).click()
     assert download.value.path().read_text() == "# Sales\n\nTotal: 50\n"

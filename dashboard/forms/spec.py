@@ -88,6 +88,8 @@ def spec_controls() -> Group:
         .adjusting("mcp_servers", noun="MCP server")
         .adjusting("mode", notes=MODES)
         .adjusting("workspace.source", notes=_SOURCES)
+        .adjusting("setup", code=True)
+        .adjusting("verify", code=True)
         .adjusting("sandbox.presets", options=_REGISTRIES)
         .adjusting("sandbox.enabled", warning=_SANDBOX_OFF)
     )

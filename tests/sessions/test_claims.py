@@ -34,6 +34,7 @@ def take(run):
 def test_a_repeated_task_claims_nothing(run):
     claim = take(run)
     assert take(run) is None
+    claim.take_messages()
     claim.end(Ending(State.SUCCEEDED))
     assert take(run) is None
     assert list(run.events.order_by("seq").values_list("seq", flat=True)) == [1, 2, 3, 4]
