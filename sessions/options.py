@@ -36,8 +36,8 @@ from sessions.isolation import (
     temp_root,
     tool_results_pattern,
 )
-from sessions.isolation.exit_status import report_failures_as_output
 from sessions.isolation.closed import with_closed_files
+from sessions.isolation.exit_status import report_failures_as_output
 from sessions.isolation.folders import Folders
 from sessions.mcp_servers import write_mcp_config
 from sessions.spec import SpecDefinition
