@@ -1,0 +1,127 @@
+"""Claude Code's permission rules: `Tool` or `Tool(specifier)`."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
+from hooks_registry.hosts import host_entry
+from hooks_registry.tools import selects, spelt_right
+
+MAX_RULE_LENGTH = 10_000
+
+_RULE = re.compile(r"(?P<tool>[\w*.-]+)\s*(?:\((?P<specifier>.*)\))?", re.DOTALL)
+_PARAMETER = re.compile(r"\w+\s*:.+", re.DOTALL)
+_BASH_PARAMETERS = ("run_in_background:", "dangerouslyDisableSandbox:")
+_FAMILIES = {"Read": (*READING_TOOLS, *SEARCHING_TOOLS), "Edit": tuple(WRITING_TOOLS)}
+_PATH_TOOLS = (*_FAMILIES["Read"], *_FAMILIES["Edit"])
+
+Subject = Literal["tool", "command", "path", "domain", "name", "parameter"]
+
+
+@dataclass(frozen=True, slots=True)
+class PermissionRule:
+    text: str
+    tool: str
+    subject: Subject = "tool"
+    """What `specifier` is held against."""
+    specifier: str = ""
+
+    def covers_tool(self, tool: str) -> bool:
+        return selects(_FAMILIES.get(self.tool, (self.tool,)), tool)
+
+
+def parse_rule(text: str) -> PermissionRule:
+    """Raises a ValueError that names the rule."""
+    try:
+        return _parsed(text.strip())
+    except ValueError as error:
+        raise ValueError(f"{text:.200} is not a valid rule. {error}") from None
+
+
+def _parsed(text: str) -> PermissionRule:
+    if len(text) > MAX_RULE_LENGTH:
+        raise ValueError(f"A rule has at most {MAX_RULE_LENGTH:,} characters.")
+    if (match := _RULE.fullmatch(text)) is None:
+        raise ValueError("Write Tool or Tool(specifier), such as Bash(npm run test:*).")
+    tool = _tool(match["tool"])
+    specifier = "*" if match["specifier"] is None else match["specifier"].strip()
+    if specifier == "*":
+        return PermissionRule(text, tool)
+    if not specifier:
+        raise ValueError(f"Its brackets are empty. Write {tool} alone for all such calls.")
+    specifier = re.sub(r"\\([()])", r"\1", specifier)
+    if re.search(r"\)[\"']?\s*,\s*[\"']?[A-Z]\w+\(", specifier):
+        raise ValueError("It looks like several. Give one a line, or a list.")
+    if tool == "Bash" and not specifier.startswith(_BASH_PARAMETERS):
+        return PermissionRule(text, tool, "command", _command(specifier))
+    if tool in _PATH_TOOLS:
+        if specifier.startswith("!"):
+            raise ValueError("A path cannot be negated. Use a protected_paths hook's exceptions.")
+        return PermissionRule(text, tool, "path", specifier)
+    if tool == "WebFetch":
+        return PermissionRule(text, tool, "domain", _domain(specifier))
+    if tool == "Skill" or (tool == "Agent" and not re.match(r"(model|isolation)\s*:", specifier)):
+        return PermissionRule(text, tool, "name", specifier)
+    if _PARAMETER.fullmatch(specifier):
+        return PermissionRule(text, tool, "parameter", specifier)
+    raise ValueError(f"{tool} takes no such specifier. Write {tool} alone.")
+
+
+def _tool(name: str) -> str:
+    if name.startswith("mcp__"):
+        server, _, tool = name.removeprefix("mcp__").partition("__")
+        if not server:
+            raise ValueError("Name a server, as in mcp__github.")
+        return f"mcp__{server}__{tool or '*'}"
+    # Claude Code has these too, and they would be taken for misspellings.
+    return name if name in ("TodoRead", "BashOutput") else spelt_right([name])[0]
+
+
+def _command(specifier: str) -> str:
+    if specifier == ":*":
+        raise ValueError("Put the start of a command before :*.")
+    if specifier.startswith("command:") and specifier != "command:*":
+        raise ValueError("Write the command alone, as in Bash(rm *).")
+    return re.sub(r"\s*:\*$", " *", specifier)
+
+
+def _domain(specifier: str) -> str:
+    label, _, host = (part.strip() for part in specifier.partition(":"))
+    if label != "domain" or not host:
+        raise ValueError("Write WebFetch(domain:example.com).")
+    if "*" not in host.removeprefix("*."):
+        return host_entry(host)
+    if not re.fullmatch(r"[a-z0-9*._-]+", host := host.lower().rstrip(".")):
+        raise ValueError(f"{host} is not a host.")
+    return host
+
+
+def wildcard_regex(pattern: str) -> str:
+    """`*` is any text. A final ` *`, where it is the only one, also matches the words alone."""
+    parts = [re.escape(part.replace("\\*", "*")) for part in re.split(r"(?<!\\)\*", pattern)]
+    if len(parts) == 2 and pattern.endswith(" *"):
+        return parts[0].removesuffix("\\ ") + "(?: .*)?"
+    return ".*".join(parts)
+
+
+def domain_regex(pattern: str) -> str:
+    """Only a leading `*.`, or a lone `*`, crosses dots."""
+    if pattern == "*":
+        return ".*"
+    rest = "[^.]*".join(map(re.escape, pattern.removeprefix("*.").split("*")))
+    return rf".+\.{rest}" if pattern.startswith("*.") else rest
+
+
+def path_entry(specifier: str, *, forbidding: bool) -> str:
+    """The specifier as an entry of a path list. The workspace stands for the project's root."""
+    if specifier.startswith("//"):
+        return specifier[1:]
+    if specifier == "~" or specifier.startswith("~/"):
+        return specifier
+    if specifier.startswith("/"):
+        return f".{specifier}"
+    relative = specifier.removeprefix("./")
+    name = (specifier if not forbidding else relative.removesuffix("/**")).rstrip("/")
+    at_any_depth = "/" not in name and name not in ("", ".", "..", "**")
+    return f"./**/{relative}" if at_any_depth else f"./{relative}"
