@@ -1,6 +1,17 @@
 """Specs, runs and the runner. `build_session_options` works without Django."""
 
-from sessions.options import BuiltSession, SessionConfig, build_session_options
-from sessions.spec import SpecDefinition
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sessions.options import BuiltSession, SessionConfig, build_session_options
+    from sessions.spec import SpecDefinition
 
 __all__ = ["BuiltSession", "SessionConfig", "SpecDefinition", "build_session_options"]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use: the SDK takes a second to import, and only a worker needs it.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("sessions.options"), name)

@@ -1,6 +1,7 @@
 """Starting the CLI under its supervisor, and ending everything that it started."""
 
 import contextlib
+import importlib.util
 import os
 import shlex
 import shutil
@@ -10,7 +11,6 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-import claude_agent_sdk
 import psutil
 
 from sessions.isolation import supervisor
@@ -29,7 +29,9 @@ SET_BY_THE_SDK = (
 
 
 def find_cli() -> Path:
-    bundled = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
+    sdk = importlib.util.find_spec("claude_agent_sdk")
+    assert sdk is not None
+    bundled = Path(str(sdk.origin)).with_name("_bundled") / "claude"
     # The SDK's source distribution has no CLI in it.
     return bundled if bundled.exists() else Path(shutil.which("claude") or bundled)
 

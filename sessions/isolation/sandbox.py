@@ -3,8 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-from claude_agent_sdk import SandboxSettings
+from typing import TYPE_CHECKING
 
 from hooks_registry.scope import FileScope
 from sessions.isolation.credentials import CA_BUNDLES, CREDENTIAL_FILES, is_hidden_from_bash
@@ -12,6 +11,9 @@ from sessions.isolation.folders import Folders, temp_root, tool_results_pattern
 from sessions.isolation.patterns import sandbox_path, sandbox_patterns
 from sessions.isolation.reach import Reach, is_closed, is_under
 from sessions.isolation.toolchains import SYSTEM_FOLDERS, toolchain_folders
+
+if TYPE_CHECKING:
+    from claude_agent_sdk import SandboxSettings
 
 
 def sandbox_settings(
@@ -22,7 +24,7 @@ def sandbox_settings(
     env: Mapping[str, str],
     domains: Sequence[str],
     ask_for_hosts: bool,
-) -> SandboxSettings:
+) -> "SandboxSettings":
     closed = [*_personal_folders(), *scope.protected, folders.run_dir, temp_root()]
     closed += [Path(env[name]).resolve() for name in CREDENTIAL_FILES if name in env]
     programs = toolchain_folders(os.environ)

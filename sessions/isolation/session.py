@@ -5,9 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-from claude_agent_sdk import SandboxSettings
+from typing import TYPE_CHECKING, Any
 
 from hooks_registry.scope import FileScope
 from sessions.isolation import credentials
@@ -25,6 +23,9 @@ from sessions.isolation.shell import (
     workspace_confinement,
 )
 from sessions.isolation.toolchains import search_path
+
+if TYPE_CHECKING:
+    from claude_agent_sdk import SandboxSettings
 
 INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TZ", "USER")
 # Let through even if they are set on the options afterwards.
@@ -45,7 +46,7 @@ class Isolation:
     cli_path: Path
     env: dict[str, str] = field(repr=False)
     settings: dict[str, Any]
-    sandbox: SandboxSettings | None
+    sandbox: "SandboxSettings | None"
     disallowed_tools: list[str]
     add_dirs: list[Path]
     guidance: str
