@@ -15,6 +15,7 @@ from hooks_registry.tools import NETWORK_ACCESS
 
 logger = logging.getLogger(__name__)
 
+_NO_NEW_HOST = "The run is in plan mode now, where no new host is opened."
 _AFTER_A_STOP = "The turn was stopped at an earlier call."
 
 
@@ -64,7 +65,7 @@ class Guard:
             await asyncio.shield(self._conclude(_answered(question, Reply("withdrawn"))))
             raise
         async with self._one_at_a_time:
-            if decision.verdict == "allow" and question.source != "sandbox":
+            if decision.verdict == "allow":
                 decision = await self._recheck(decision)
             return await self._conclude(decision)
 
@@ -151,6 +152,10 @@ class Guard:
         if self.stopped_by is not None:
             return _after(self.stopped_by, approved)
         call = replace(approved.call, mode=await self._present_mode(), again=True, disk=Disk())
+        if call.tool_name == NETWORK_ACCESS:
+            # It is no tool, so the built-ins have no say.
+            closed = replace(approved, verdict="deny", reason=_NO_NEW_HOST, source="sandbox")
+            return closed if call.mode == "plan" else approved
         again = await judge([link for link in self.links if link.builtin], call)
         steps = approved.steps + again.steps
         if again.verdict not in ("deny", "stop"):

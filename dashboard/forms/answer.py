@@ -121,7 +121,7 @@ def read_answer(approval: Approval, entries: Entries) -> Answer:
         data |= {
             "scope": scope or "once",
             "hook": hook or None,
-            "mode": entry(entries, "mode") or "guided",
+            "mode": entry(entries, "mode") or None,
             "tool_input": _edited(approval, entries),
             "answers": _answers(approval, entries) if approval.kind == "question" else None,
         }

@@ -125,6 +125,11 @@ class Message(models.Model):
     sealed_text = models.TextField()
     delivered = models.BooleanField(default=False)
 
+    @property
+    def cli_id(self) -> str:
+        """By this, the CLI's results and its conversation say that it has taken the message in."""
+        return str(uuid.uuid5(self.run_id, str(self.pk)))
+
 
 class Attachment(models.Model):
     """A file sent with a message, kept encrypted until the worker places it in the workspace."""

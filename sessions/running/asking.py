@@ -43,6 +43,9 @@ class Asking:
         try:
             await live.db(self._open, approval)
             while (closed := await live.db(self._closed, approval)) is None:
+                if self.guard.stopped_by is not None:
+                    # No answer could let the call run now, and the turn's end waits for it.
+                    await live.db(self._close, approval.id, Status.WITHDRAWN)
                 await asyncio.sleep(POLL_SECONDS)
         except BaseException:
             await asyncio.shield(live.guarded(live.db(self._close, approval.id, Status.WITHDRAWN)))

@@ -96,14 +96,15 @@ class Claim:
         )
 
     @transaction.atomic
-    def take_messages(self) -> list[str]:
+    def take_messages(self) -> dict[str, str]:
+        """Their texts by `cli_id`, oldest first."""
         waiting = Message.objects.filter(run_id=self.run_id, delivered=False).order_by("id")
         # One that has come since the attachments were placed waits for the next round.
         ready = list(takewhile(lambda m: not m.attachments.filter(path="").exists(), waiting))
         if ready:
             hold_run(self.run_id, claim=self.token)
             Message.objects.filter(id__in=[m.pk for m in ready]).update(delivered=True)
-        return list(map(self._as_told, ready))
+        return {message.cli_id: self._as_told(message) for message in ready}
 
     def _as_told(self, message: Message) -> str:
         text = unseal(message.sealed_text)

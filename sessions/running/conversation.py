@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from claude_agent_sdk import SessionKey, SessionStoreEntry, project_key_for_directory
 
@@ -36,6 +37,7 @@ def resume(run: Run, built: BuiltSession) -> bool:
     ]
     if not run.session_id or not any(entry.get("type") == "user" for entry in entries):
         return False
+    _take_back_unread(run, entries)
     if built.guard.masks_results:
         entries = [built.masker.value(e) if "toolUseResult" in e else e for e in entries]
     options = built.options
@@ -46,3 +48,14 @@ def resume(run: Run, built: BuiltSession) -> bool:
     (folder / f"{run.session_id}.jsonl").write_text("".join(json.dumps(e) + "\n" for e in entries))
     options.resume = run.session_id
     return True
+
+
+def _take_back_unread(run: Run, entries: list[dict[str, Any]]) -> None:
+    """Messages still in the CLI's queue when it ended are to be delivered again."""
+    taken_in = {
+        entry.get("attachment", {}).get("source_uuid") or entry.get("uuid") for entry in entries
+    }
+    for message in run.messages.order_by("-id"):
+        if message.cli_id in taken_in:
+            run.messages.filter(id__gt=message.pk).update(delivered=False)
+            return

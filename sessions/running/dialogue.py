@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import uuid
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -76,9 +75,9 @@ class Dialogue:
             if live.ending is None and (placed := await live.db(place_attachments, live.claim)):
                 keep_out_of_git(self._built.transcript_path.parent, placed)
             if live.ending is None and (texts := await live.db(live.claim.take_messages)):
-                message_id = str(uuid.uuid4())
+                *_, message_id = texts
                 self._unanswered.add(message_id)
-                await self.client.query(_user_message(message_id, "\n\n".join(texts)))
+                await self.client.query(_user_message(message_id, "\n\n".join(texts.values())))
 
     async def _report_servers(self, servers: list[dict[str, Any]]) -> None:
         for server in servers:
@@ -114,8 +113,9 @@ class Dialogue:
 
     async def _interrupt(self, by: str) -> None:
         self._interrupted_by = by
-        await self._live.db(self._live.claim.update, interrupted_by="")
         await self.client.interrupt()
+        # Last: until then, it keeps people from answering this turn's questions.
+        await self._live.db(self._live.claim.update, interrupted_by="")
 
     async def _orders(self) -> dict[str, Any]:
         orders = await self._live.orders()

@@ -43,7 +43,9 @@ class Answer(Schema):
     )
     hook: str | None = Field(None, description="For the scope `hook`, where several hooks ask.")
     answers: dict[str, Text] | None = Field(None, description="To the agent's questions, by text.")
-    mode: Literal["guided", "interactive"] = Field("guided", description="To run a plan in.")
+    mode: Literal["guided", "interactive"] | None = Field(
+        None, description="To run a plan in. By default guided, but an interactive run stays so."
+    )
 
 
 def pending_approvals() -> QuerySet[Approval]:
@@ -63,8 +65,9 @@ def answer_approval(*, approval_id: UUID | str, answer: Answer, author: Any) -> 
     run = hold_run(approval.run_id)
     approval.refresh_from_db()
     status = Status(approval.status)
-    if status == Status.PENDING and (run.cancelled_by or approval.deadline <= timezone.now()):
-        status = Status.WITHDRAWN if run.cancelled_by else Status.EXPIRED
+    ending = run.cancelled_by or run.interrupted_by
+    if status == Status.PENDING and (ending or approval.deadline <= timezone.now()):
+        status = Status.WITHDRAWN if ending else Status.EXPIRED
     if status != Status.PENDING:
         raise Conflict(_TOO_LATE[status].format(approval.answered_by))
 
@@ -83,7 +86,7 @@ def answer_approval(*, approval_id: UUID | str, answer: Answer, author: Any) -> 
         sealed_reply=seal(json.dumps({"note": note, "new_input": edit, "answers": answers})),
     )
     if approving and approval.kind == "plan":
-        change_mode(run, answer.mode, author)
+        change_mode(run, answer.mode or ("guided" if run.mode == "plan" else run.mode), author)
     if approving and answer.scope != "once":
         _let_stand(run, approval, answer, author)
     questions.follow_questions(run)

@@ -152,3 +152,21 @@ def test_an_unlisted_host_is_a_question_or_a_recorded_denial(stack):
     by_sandbox, by_cli = alone.denials()
     assert (by_sandbox["source"], by_cli["source"]) == ("sandbox", "cli")
     assert "unlisted.test" in by_sandbox["reason"]
+
+
+def test_a_stop_withdraws_the_other_open_questions(stack):
+    reads = together(*(call("Read", file_path=f"{{workspace}}/{name}") for name in "ab"))
+    run = stack.launch([reads], hooks=[ASKS], files={"a": "first", "b": "second"})
+    run.questions(2)
+    run.answer("stop")
+    run.wait("stopped", timeout=30)
+    assert [denial["verdict"] for denial in run.denials()] == ["stop", "deny"]
+
+
+def test_an_approval_after_an_interrupt_is_too_late(stack):
+    run = stack.launch([write("a")], hooks=[ASKS])
+    [question] = run.questions()
+    run.post("interrupt")
+    late = stack.api.post(f"/approvals/{question['id']}", json={"answer": "approve"})
+    run.wait("stopped")
+    assert (late.status_code, files(run)) == (409, [])

@@ -1,3 +1,5 @@
+import time
+
 import psutil
 import pytest
 
@@ -116,3 +118,20 @@ def test_each_limit_stops_the_run_and_is_named(stack, limits, named):
     again = stack.api.post(f"/runs/{run.id}/messages", json={"text": "Go on."})
     assert again.status_code == (409 if "budget_usd" in limits else 200)
     stack.api.post(f"/runs/{run.id}/cancel")
+
+
+@pytest.mark.parametrize("read", [False, True])
+def test_a_follow_up_brings_a_message_once_whether_or_not_it_was_read(stack, read):
+    run = stack.launch([write("a"), write("b")][: 1 + read], {"mode": "interactive"})
+    run.questions()
+    run.post("messages", text="Mind the heron.")
+    time.sleep(1)  # Nothing shows when the worker has passed it to the CLI's queue.
+    if read:
+        run.answer("approve")
+        run.questions()
+    run.post("cancel")
+    run.wait("cancelled")
+    run.post("messages", text="And the egret.")
+    run.wait("succeeded")
+    said = str(stack.model.requests[-1]["messages"])
+    assert (said.count("Mind the heron."), said.count("And the egret.")) == (1, 1)

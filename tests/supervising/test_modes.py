@@ -1,6 +1,13 @@
 import sys
 from pathlib import Path
 
+import httpx
+
+from hooks_registry.calls import Call
+from hooks_registry.decisions import Decision
+from hooks_registry.guard import Guard
+from hooks_registry.questions import Reply
+from hooks_registry.tools import NETWORK_ACCESS
 from tests.support.agent import bash, call, subagent
 
 SERVER = str(Path(__file__).parents[1] / "support/mcp_server.py")
@@ -80,3 +87,24 @@ def test_an_autonomous_run_keeps_its_mode(stack):
     run = stack.launch([], {"mode": "autonomous"})
     assert stack.api.put(f"/runs/{run.id}/mode", json={"mode": "guided"}).status_code == 409
     assert stack.api.put(f"/runs/{run.id}/mode", json={"mode": "autonomous"}).status_code == 422
+
+
+def test_approving_a_plan_leaves_an_interactive_run_interactive(stack):
+    run = stack.launch([present("Plan"), write("a")], {"mode": "interactive"})
+    card = f"{stack.url}/approvals/{run.questions()[0]['id']}/card"
+    cookies = httpx.get(stack.sign_in_link(), trust_env=False).cookies
+    assert 'value="interactive" checked' in httpx.get(card, cookies=cookies, trust_env=False).text
+    run.answer("approve")
+    assert run.answer("reject")["tool_name"] == "Write"
+    assert (run.wait("succeeded")["mode"], files(run)) == ("interactive", [])
+
+
+async def test_a_host_is_denied_though_approved_once_plan_mode_has_begun():
+    async def switch_then_approve(question):
+        guard.mode = "plan"
+        return Reply("approve")
+
+    guard = Guard([], ask=switch_then_approve)
+    request = Call(NETWORK_ACCESS, {"host": "unlisted.test"}, "/", "guided")
+    decision = await guard.settle(Decision(request, request.tool_input, "ask", source="sandbox"))
+    assert (decision.verdict, "plan mode" in decision.reason) == ("deny", True)

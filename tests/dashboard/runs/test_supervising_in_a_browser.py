@@ -70,3 +70,30 @@ def test_a_run_is_supervised_from_a_phone(stack, page):
     run.wait("succeeded")
     assert "One more thing." in run.told()
     expect(page.locator("#message")).to_have_value("")
+
+
+def test_a_phone_finds_a_question_and_interrupts_it_with_a_message(stack, page):
+    run = stack.launch([{"say": "Line\n\n" * 60, **write("a.txt", "one")}], hooks=[ASKS])
+    run.questions()
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto(f"/runs/{run.id}")
+    expect(page.locator(".approval.pending")).to_be_visible()
+    page.evaluate("scrollTo(0, 0)")
+    button = page.get_by_role("link", name="1 question needs you")
+    expect(button).to_be_in_viewport()
+    button.click()
+    expect(page.get_by_role("heading", name="Approve Write?")).to_be_in_viewport()
+    expect(button).to_be_hidden()
+
+    page.locator("#message").fill("Leave that file.")
+    page.get_by_role("button", name="Interrupt and send").click()
+    run.wait("succeeded")
+    expect(page.locator(".approval.withdrawn")).to_contain_text("Withdrawn", timeout=30_000)
+    assert ("Leave that file." in run.told(), list(run.workspace.iterdir())) == (True, [])
+
+
+def test_a_card_expires_before_ones_eyes(stack, page):
+    run = stack.launch([write("a.txt", "one")], {"limits": {"approval_minutes": 0.05}}, [ASKS])
+    page.goto(f"/runs/{run.id}")
+    expect(page.locator(".approval.expired")).to_contain_text("Expired", timeout=60_000)
+    expect(page.get_by_role("button", name="Approve", exact=True)).to_have_count(0)
