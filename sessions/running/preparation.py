@@ -29,6 +29,7 @@ from sessions.scripted.server import ScriptedModel
 from sessions.services.runs import NO_CREDENTIALS
 from sessions.services.secrets import current_masker, secret_values, stored_credentials
 from sessions.services.specs import check_skills
+from sessions.services.tour import TOUR_SECRET
 
 
 def check(claim: Claim, *, worker: str) -> Masker:
@@ -67,8 +68,9 @@ def prepare(claim: Claim, *, record: Recorder, ask: Asker, stack: ExitStack) -> 
     secrets, workspace = dict(config.secrets), run.workspace
     env = stored_credentials(secrets)
     if spec.scripted:
-        kept_back = {*env, *spec.workspace.secrets_used}
-        values = {f"secret:{name}": secrets[name] for name in secrets.keys() - kept_back}
+        # Any other secret may be the credential of some spec's repository.
+        offered = {*spec.secrets, TOUR_SECRET} & secrets.keys()
+        values = {f"secret:{name}": secrets[name] for name in offered - env.keys()}
         model = ScriptedModel(spec.steps(), values={"workspace": workspace, **values})
         env = stack.enter_context(model).env
 

@@ -14,7 +14,7 @@ from sessions.services.secrets import put_secret
 from sessions.services.specs import create_spec
 from sessions.spec import SpecDefinition
 
-_SECRET = "TOUR_TOKEN"
+TOUR_SECRET = "TOUR_TOKEN"
 _HOOKS: list[dict[str, Any]] = [
     {"name": "tour-sites", "kind": "domain_allowlist", "config": {"domains": ["docs.example.com"]}},
     {"name": "tour-audit", "kind": "audit_log"},
@@ -38,8 +38,8 @@ _SPEC = {
 
 def launch_tour(*, author: Any) -> Run:
     with transaction.atomic():
-        if not Secret.objects.filter(name=_SECRET).exists():
-            put_secret(name=_SECRET, value=secrets.token_hex(16), author=author)
+        if not Secret.objects.filter(name=TOUR_SECRET).exists():
+            put_secret(name=TOUR_SECRET, value=secrets.token_hex(16), author=author)
         spec = Spec.objects.active().filter(body__script="tour").first() or _create_spec(author)
     return launch_run(launch=Launch(spec=spec.name, prompt=str(_SPEC["prompt"])), author=author)
 
