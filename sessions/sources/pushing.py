@@ -89,9 +89,21 @@ def _commit(git: Git, proposal: Proposal) -> str:
     tree = git("write-tree")
     if tree == git("rev-parse", f"{proposal.parent}^{{tree}}"):
         raise HookboardError("To git, these changes leave every file as it was.")
+    _refuse_lost_submodules(git, proposal.parent, tree)
     identity = {"user.name": proposal.author_name, "user.email": proposal.author_email}
     message = f"{proposal.message}\n".encode()
     return replace(git, config=identity)("commit-tree", tree, "-p", proposal.parent, input=message)
+
+
+def _refuse_lost_submodules(git: Git, parent: str, tree: str) -> None:
+    """Git drops a submodule to make room for a file inside it, which the patch does not show."""
+    for line in git("diff-tree", "-r", "--ignore-submodules=none", parent, tree).splitlines():
+        modes, _, path = line.partition("\t")
+        if modes.startswith(":160000"):
+            raise HookboardError(
+                f"The changes reach into the submodule {path}, which is another repository. "
+                "Have the agent undo them in a follow-up, or download the patch."
+            )
 
 
 def _create(git: Git, commit: str, branch: str) -> str:

@@ -107,3 +107,16 @@ def test_the_remotes_own_link_is_passed_on(repository, push):
 def test_a_deploy_key_can_push(ssh_server, repository, push):
     remote = Remote(f"{ssh_server.url}{repository.path}", "GIT", None, (ssh_server.host_key,))
     assert push(remote=remote, secret=ssh_server.deploy_key).commit == repository.branches()["fix"]
+
+
+def test_a_file_in_a_submodule_does_not_replace_the_submodule(repository, push, tmp_path):
+    work = repository.clone(tmp_path / "work")
+    git(work, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},library")
+    git(work, "commit", "-m", "Add a submodule")
+    git(work, "push")
+    inside = b"--- /dev/null\n+++ b/library/new.txt\n@@ -0,0 +1 @@\n+new\n"
+    with pytest.raises(HookboardError, match="submodule library"):
+        push(patch=PATCH + inside)
+    assert list(repository.branches()) == ["main"]
+    push()
+    assert repository.git("diff", "--name-only", "main", "fix") == "a.txt"
