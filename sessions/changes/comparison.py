@@ -26,10 +26,19 @@ class Difference:
 
 
 class Comparison:
-    """`written` holds the paths that file tools wrote: those count even among dependencies."""
+    """`written` holds the paths that file tools wrote: those count even among dependencies.
+
+    With a `source`, a file that differs from `start` is set against its version there.
+    """
 
     def __init__(
-        self, start: Start, scratch: Store, *, hidden: Sequence[Area], written: Collection[str]
+        self,
+        start: Start,
+        scratch: Store,
+        *,
+        hidden: Sequence[Area],
+        written: Collection[str],
+        source: Start | None = None,
     ) -> None:
         self._start = start
         bulk = {path[:-1] for path, why in start.omitted.items() if why is Omission.BULK}
@@ -56,7 +65,7 @@ class Comparison:
         for path in suspects:
             if why := self._compare(path, ignored=path in ignored):
                 self.omitted[path] = Omission.IGNORED_OVER_LIMIT if path in ignored else why
-        self._fetch_old_versions()
+        self._fetch_old_versions(source or start)
 
     def _suspects(self) -> list[str]:
         start, now = self._start, self._now
@@ -109,9 +118,19 @@ class Comparison:
         self.differences.append(Difference(path, status, ignored, new=new))
         return None
 
-    def _fetch_old_versions(self) -> None:
-        start = self._start
-        older = [each for each in self.differences if each.status != "added" and not each.ignored]
-        contents = start.store.contents([start.blobs[each.path] for each in older])
-        for each in older:
-            each.old = Version(start.entries[each.path].mode, contents[start.blobs[each.path]])
+    def _fetch_old_versions(self, base: Start) -> None:
+        counted = [each for each in self.differences if not each.ignored]
+        older = {each.path for each in counted} & (base.entries.keys() - base.ignored)
+        lost = older - base.blobs.keys()
+        for path in lost:
+            self.omitted[path] = base.omitted.get(path, Omission.NO_START)
+        contents = base.store.contents([base.blobs[path] for path in older - lost])
+        for each in counted:
+            if each.path in older and each.path not in lost:
+                each.old = Version(base.entries[each.path].mode, contents[base.blobs[each.path]])
+            each.status = "deleted" if not each.new else "changed" if each.old else "added"
+        self.differences = [
+            each
+            for each in self.differences
+            if each.ignored or (each.old != each.new and each.path not in lost)
+        ]

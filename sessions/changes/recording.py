@@ -16,7 +16,7 @@ from sessions.changes import limits
 from sessions.changes.comparison import Comparison
 from sessions.changes.limits import Omission
 from sessions.changes.rows import file_rows, printable
-from sessions.changes.start import Start
+from sessions.changes.start import SOURCE, START, Start
 from sessions.changes.store import Store
 from sessions.models import ChangedFile, Changes, Run
 
@@ -27,13 +27,27 @@ def start_folder(run: Run) -> Path:
     return Path(settings.DATA_DIR, "starts", str(run.id))
 
 
+def mark_source(run: Run) -> None:
+    """Keep a new clone or copy as it is now, since that is what the patch must fit."""
+    _mark(run, SOURCE, None)
+
+
 def mark_start(run: Run) -> None:
     """Keep the workspace as it is now. Once a run has a starting point, this does nothing."""
+    if not (start_folder(run) / START).exists():
+        _mark(run, START, _source(run))
+
+
+def _source(run: Run) -> Start | None:
+    source = Start.load(start_folder(run), SOURCE)
+    return None if source is None or source.problem else source
+
+
+def _mark(run: Run, name: str, source: Start | None) -> None:
     folder, root = start_folder(run), os.path.realpath(run.workspace)
-    if (folder / "start.json").exists():
-        return
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(mode=0o700, parents=True)
+    if source is None:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(mode=0o700, parents=True)
     own = map(os.path.realpath, (settings.DATA_DIR, *settings.PROTECTED_PATHS))
     hidden = [
         *areas(run.latest_attempt().spec.files.denied, Path(root), forbidding=True),
@@ -41,10 +55,10 @@ def mark_start(run: Run) -> None:
     ]
     start = Start(folder, root, hidden)
     try:
-        start.take()
+        start.take(source)
     except (HookboardError, OSError) as error:
         start = Start(folder, root, hidden, problem=str(error))
-    start.save()
+    start.save(name)
 
 
 def add_to_start(run: Run, paths: Sequence[str]) -> None:
@@ -65,7 +79,9 @@ def record_changes(run: Run, masker: Masker, *, denied: Iterable[Area]) -> None:
         if start.problem:
             raise HookboardError(start.problem)
         written = _written(run, start.root)
-        found = Comparison(start, Store(scratch), hidden=list(denied), written=written)
+        found = Comparison(
+            start, Store(scratch), hidden=list(denied), written=written, source=_source(run)
+        )
         files = file_rows(found.differences, Store(scratch), masker)
     except (HookboardError, OSError) as error:
         # What an earlier attempt stored is still worth having.

@@ -15,6 +15,8 @@ from sessions.changes.limits import Omission
 from sessions.changes.store import Store, blob_id
 from sessions.changes.survey import LINK, Entry, Survey, read
 
+START, SOURCE = "start.json", "source.json"
+"""The source is a clone or copy before attachments and `setup`. The two share a store."""
 _SECOND = 10**9
 
 
@@ -34,7 +36,9 @@ class Start:
     def store(self) -> Store:
         return Store(self.folder)
 
-    def take(self) -> None:
+    def take(self, source: "Start | None" = None) -> None:
+        """What is as it was in `source` is not read again."""
+        self.store.forget_rules()
         survey = Survey(self.root, self.store, hidden=self.hidden)
         self.entries, self.omitted = survey.entries, survey.omitted
         rules = [(folder, f"{git}/info/exclude") for folder, git in survey.git_dirs.items()]
@@ -47,7 +51,10 @@ class Start:
             with suppress(OSError):
                 self.store.add_rules(folder, read(self.root, path))
         self.ignored = self.store.ignored([p for p in self.entries if p not in survey.tracked])
-        if kept := [path for path in self.entries if path not in self.ignored]:
+        if source:
+            same = {p for p, entry in source.entries.items() if self.entries.get(p) == entry}
+            self.blobs = {path: source.blobs[path] for path in same & source.blobs.keys()}
+        if kept := list(self.entries.keys() - self.ignored - self.blobs.keys()):
             self.store.keep(self._contents(kept))
         self._outwait_the_clock()
 
@@ -82,7 +89,7 @@ class Start:
         tick = _SECOND // 50 if newest % _SECOND else 2 * _SECOND
         time.sleep(max(0, min(tick, newest + tick - time.time_ns())) / _SECOND)
 
-    def save(self) -> None:
+    def save(self, name: str = START) -> None:
         state = {
             "root": self.root,
             "hidden": [(area.root, area.glob, area.ignore_case) for area in self.hidden],
@@ -94,12 +101,12 @@ class Start:
         }
         draft = self.folder / "draft.json"
         draft.write_text(json.dumps(state))
-        draft.replace(self.folder / "start.json")
+        draft.replace(self.folder / name)
 
     @classmethod
-    def load(cls, folder: Path) -> "Start | None":
+    def load(cls, folder: Path, name: str = START) -> "Start | None":
         try:
-            state = json.loads((folder / "start.json").read_text())
+            state = json.loads((folder / name).read_text())
         except FileNotFoundError:
             return None
         except json.JSONDecodeError:

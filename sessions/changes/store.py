@@ -6,15 +6,14 @@ import itertools
 import os
 import re
 import shutil
-import subprocess
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from hooks_registry.errors import HookboardError
+from sessions.sources.git import Git, GitFailed, reason
 
-_SECONDS = 300
+_CONFIG = {"core.compression": "1", "fastimport.unpackLimit": "0"}
 
 
 class Version(NamedTuple):
@@ -61,6 +60,9 @@ class Store:
             for name in index_files:
                 (self._git_dir / name).unlink()
 
+    def forget_rules(self) -> None:
+        shutil.rmtree(self._rules, ignore_errors=True)
+
     def add_rules(self, folder: str, rules: bytes) -> None:
         (self._rules / folder).mkdir(parents=True, exist_ok=True)
         with (self._rules / folder / ".gitignore").open("ab") as file:
@@ -72,7 +74,7 @@ class Store:
         # "./" keeps a leading colon from being read as a pathspec's magic.
         asked = b"".join(b"./%b\0" % os.fsencode(path) for path in paths)
         command = ("--work-tree=.", "check-ignore", "--no-index", "--stdin", "-z")
-        answer = self._git(*command, feed=[asked], cwd=self._rules, fine=(0, 1))
+        answer = self._git(*command, feed=[asked], cwd=self._rules)
         return {path.removeprefix("./") for path in _paths(answer)}
 
     def patches(self, old: Mapping[str, Version], new: Mapping[str, Version]) -> dict[str, bytes]:
@@ -89,59 +91,22 @@ class Store:
         return dict(zip(paths, (b"".join(group) for _, group in grouped), strict=True))
 
     def _import(self, stream: Iterable[bytes]) -> None:
-        options = ("-c", "core.compression=1", "-c", "fastimport.unpackLimit=0")
-        self._git(*options, "fast-import", "--quiet", "--force", "--depth=0", feed=stream)
+        self._git("fast-import", "--quiet", "--force", "--depth=0", feed=stream)
 
     def _create(self) -> None:
         for name in ("objects", "refs"):
             (self._git_dir / name).mkdir(parents=True, exist_ok=True)
         (self._git_dir / "HEAD").write_text("ref: refs/heads/unborn\n")
 
-    def _git(
-        self,
-        *arguments: str,
-        feed: Iterable[bytes] = (),
-        cwd: Path | None = None,
-        fine: tuple[int, ...] = (0,),
-    ) -> bytes:
-        if not (git := shutil.which("git")):
-            raise HookboardError("Install git on the worker: it is needed to compare files.")
+    def _git(self, *arguments: str, feed: Iterable[bytes] = (), cwd: Path | None = None) -> bytes:
         self._create()
-        env = {
-            "GIT_DIR": str(self._git_dir),
-            "GIT_CONFIG_NOSYSTEM": "1",
-            "GIT_ATTR_NOSYSTEM": "1",
-            "GIT_FLUSH": "0",
-            "LC_ALL": "C",
-        }
-        # Output goes to files, so that feeding git can never wait on a full pipe.
-        with (
-            tempfile.TemporaryFile(dir=self._folder) as output,
-            tempfile.TemporaryFile(dir=self._folder) as errors,
-            subprocess.Popen(
-                [git, *arguments],
-                cwd=cwd or self._git_dir,
-                env=env,
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=errors,
-                bufsize=1 << 16,
-            ) as process,
-        ):
-            assert process.stdin
-            try:
-                process.stdin.writelines(feed)
-                process.stdin.close()
-                process.wait(_SECONDS)
-            except subprocess.TimeoutExpired:
-                raise HookboardError(f"Git took over {_SECONDS} s to compare files.") from None
-            finally:
-                process.kill()
-            if process.returncode not in fine:
-                errors.seek(0)
-                raise HookboardError(f"Git failed: {errors.read().decode(errors='replace')}")
-            output.seek(0)
-            return output.read()
+        env = {"GIT_DIR": str(self._git_dir), "GIT_FLUSH": "0"}
+        git = Git(cwd or self._git_dir, env=env, config=_CONFIG, scratch=self._folder)
+        done = git.run(*arguments, input=feed, check=False)
+        # With 1, check-ignore says that nothing is ignored.
+        if done.returncode not in ((0, 1) if "check-ignore" in arguments else (0,)):
+            raise GitFailed(f"Git failed: {reason(done.stderr)}")
+        return done.stdout
 
 
 def _paths(listing: bytes) -> list[str]:

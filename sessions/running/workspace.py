@@ -12,7 +12,7 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.masking import Masker
 from hooks_registry.redaction import cut, redact
 from hooks_registry.scope import areas
-from sessions.changes.recording import record_changes
+from sessions.changes.recording import mark_source, record_changes
 from sessions.events import EventData, Notice, Phase
 from sessions.models import Changes, Run
 from sessions.running.claim import Claim
@@ -52,6 +52,8 @@ def fill(claim: Claim, abandoned: threading.Event) -> Origin:
         abandoned=abandoned,
     )
     run.workspace, run.origin = str(target), redact(dataclasses.asdict(origin), current_masker())
+    if spec.workspace.source in ("git", "copy"):
+        mark_source(run)
     claim.update(workspace=run.workspace, origin=run.origin)
     return origin
 

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -61,6 +61,8 @@ class Git:
     seconds: float = 600
     env: Mapping[str, str] = field(default_factory=dict)
     config: Mapping[str, str] = field(default_factory=dict)
+    scratch: Path | None = None
+    """Holds git's input, which may be too large for the system's temp folder."""
 
     def __call__(self, *arguments: str | Path, input: bytes = b"") -> str:
         """What git printed, as trimmed text."""
@@ -76,15 +78,15 @@ class Git:
     def run(
         self,
         *arguments: str | Path,
-        input: bytes = b"",
+        input: bytes | Iterable[bytes] = b"",
         output: IO[bytes] | None = None,
         check: bool = True,
     ) -> subprocess.CompletedProcess[bytes]:
         """With `output`, what git prints goes to that file instead of memory."""
         settings = [f"{key}={value}" for key, value in {**_CONFIG, **self.config}.items()]
         command = ["git", *(part for one in settings for part in ("-c", one)), *arguments]
-        with tempfile.TemporaryFile() as stdin, _process_group() as group:
-            stdin.write(input)
+        with tempfile.TemporaryFile(dir=self.scratch) as stdin, _process_group() as group:
+            stdin.writelines([input] if isinstance(input, bytes) else input)
             stdin.seek(0)
             try:
                 process = subprocess.Popen(

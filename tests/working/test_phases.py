@@ -172,3 +172,16 @@ def test_the_sweep_records_the_changes_of_a_run_whose_worker_crashed(
     end_run(run.id, Ending(State.LOST))
     sweep_ended_attempts()
     assert (Changes.objects.get(run=run).file_count, folder.exists()) == (1, False)
+
+
+def test_a_clean_clone_takes_an_edit_to_a_file_that_setup_changed(stack, git_server, tmp_path):
+    repository = git_server.seed({"lock": "one\n"})
+    accepted(stack.api.put("/secrets/LOCK_GIT_TOKEN", json={"value": git_server.token}))
+    workspace = {"source": "git", "url": repository.url, "credential": "LOCK_GIT_TOKEN"}
+    spec = {"tools": ["Bash"], "workspace": workspace, "setup": "echo two | tee -a lock other"}
+    run = stack.launch([bash("echo three >>lock")], spec)
+    run.wait("succeeded")
+    clean, patch = repository.clone(tmp_path / "clean"), stack.api.get(f"/runs/{run.id}/diff")
+    subprocess.run(["git", "apply"], cwd=clean, input=patch.content, check=True)
+    assert (clean / "lock").read_text() == "one\ntwo\nthree\n"
+    assert not (clean / "other").exists()

@@ -4,7 +4,7 @@ import shutil
 from hooks_registry.scope import areas
 from sessions.changes import limits
 from sessions.changes.limits import Omission
-from sessions.changes.recording import add_to_start, start_folder
+from sessions.changes.recording import add_to_start, mark_source, start_folder
 from tests.support.changed import PNG, git
 
 SECRET = "tok-3f9a71c2d4e8b605"
@@ -244,3 +244,21 @@ def test_a_run_whose_worker_never_recorded_is_not_said_to_have_changed_nothing(w
     work.run.call("Write", {"file_path": "a"})
     work.run.end("lost")
     assert api.get(f"{work.api}/diff").status_code == 409
+
+
+def test_the_patch_fits_the_source_whatever_setup_and_attachments_did(work, tmp_path):
+    twice = "a\nb\nc\nX\nd\ne\nf\n" * 2
+    work.write({"lock": "one\n", "twice": twice, "undone": "1\n", "only-setup": "1\n"})
+    work.commit()
+    git(tmp_path, "clone", "-q", work.root, "clean")
+    mark_source(work.run.row)
+    shifted = "top\n" * 7 + twice
+    by_setup = {"lock": "one\ntwo\n", "twice": shifted, "undone": "2\n", "only-setup": "2\n"}
+    work.start({**by_setup, "made": "1\n", "inputs/logo": "logo\n"})
+    (work.root / "inputs/logo").rename(work.root / "logo")
+    edits = {"lock": "one\ntwo\nthree\n", "twice": shifted.replace("X", "Y", 1), "made": "2\n"}
+    assert work.record({**edits, "undone": "1\n"}).complete
+    added, changed = "added", "changed"
+    assert work.statuses() == {"lock": changed, "twice": changed, "made": added, "logo": added}
+    git(tmp_path / "clean", "apply", feed=work.patch)
+    assert {name: (tmp_path / "clean" / name).read_text() for name in edits} == edits
