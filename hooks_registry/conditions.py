@@ -13,8 +13,11 @@ from pydantic import Field, ValidationInfo, field_validator
 from hooks_registry.calls import Call
 from hooks_registry.schema import Schema
 from hooks_registry.scope import Area, areas, within
+from hooks_registry.shell import Command
 
 PATH_FIELDS = ("file_path", "notebook_path", "path")
+COMMAND_FIELDS = ("program", "arguments", "argument")
+"""In a Bash call, these are of each command that its line would run."""
 
 _PHRASES = {"equals": "is", "contains": "contains", "glob": "matches", "regex": "matches the regex"}
 
@@ -33,7 +36,7 @@ def compile_pattern(pattern: str) -> Any:
 
 
 class Condition(Schema):
-    field: str = Field(min_length=1, max_length=200, examples=["file_path", "command", "url"])
+    field: str = Field(min_length=1, max_length=200, examples=["file_path or program"])
     op: Literal["equals", "contains", "glob", "regex"] = Field("equals", title="Test")
     value: str = Field(max_length=2000, examples=["**/*.lock"])
 
@@ -73,6 +76,14 @@ class Condition(Schema):
             return fits(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
         return holds
+
+    def command_test(self) -> Callable[[Command], bool]:
+        fits = self._text_test()
+        if self.field == "program":
+            return lambda command: fits(command.program)
+        if self.field == "argument":
+            return lambda command: any(fits(word.text) for word in command.arguments)
+        return lambda command: fits(" ".join(word.text for word in command.arguments))
 
     def _text_test(self) -> Callable[[str], bool]:
         value = self.value

@@ -1,13 +1,16 @@
 """Denies, allows, asks about, rewrites or stops the calls that match some conditions."""
 
+import os
 from typing import Literal
 
 from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from hooks_registry.calls import PASS, Answer, Call
-from hooks_registry.conditions import Condition
+from hooks_registry.conditions import COMMAND_FIELDS, Condition
+from hooks_registry.coverage import covers_line
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
+from hooks_registry.shell import Command, read_shell
 from hooks_registry.tools import ToolNames, selects
 
 _VERBS = {
@@ -16,6 +19,7 @@ _VERBS = {
     "ask": "Asks about",
     "rewrite": "Rewrites",
     "stop": "Stops the turn at",
+    "context": "Adds context to",
 }
 _CALLERS = {"any": "", "main": " by the main agent", "subagents": " by subagents"}
 
@@ -26,9 +30,12 @@ class Rule(Config):
     )
     agent: Literal["any", "main", "subagents"] = Field("any", title="Called by")
     match: list[Condition] = Field(
-        [], title="Conditions", description="All must hold. With none, every such call matches."
+        [],
+        title="Conditions",
+        description="All must hold. With none, every such call matches. For Bash, the fields "
+        "program, arguments and argument test each command in the line.",
     )
-    action: Literal["deny", "allow", "ask", "rewrite", "stop"] = "deny"
+    action: Literal["deny", "allow", "ask", "rewrite", "stop", "context"] = "deny"
     set: dict[str, JsonValue] = Field(
         {},
         title="New values",
@@ -42,6 +49,21 @@ class Rule(Config):
         description="The model reads this, so say what to do instead.",
         examples=["Change pyproject.toml and run the lock command instead."],
     )
+
+    context: str = Field(
+        "",
+        title="Context for the model",
+        max_length=10_000,
+        description="Told with every matching call. The action Context does nothing else.",
+        validate_default=True,
+    )
+
+    @field_validator("context")
+    @classmethod
+    def _goes_with_its_action(cls, context: str, info: ValidationInfo) -> str:
+        if info.data.get("action") == "context" and not context.strip():
+            raise ValueError("Write what the model should be told.")
+        return context
 
     @field_validator("set")
     @classmethod
@@ -63,19 +85,50 @@ class Rule(Config):
 
 
 def build(config: Rule, surroundings: Surroundings) -> Link:
+    workspace, allowing = surroundings.workspace, config.action == "allow"
     # Where a path could mean two files, an allow needs both to match and all else needs one.
-    tests = [c.test(surroundings.workspace, every=config.action == "allow") for c in config.match]
+    tests = [(c.field in COMMAND_FIELDS, c.test(workspace, every=allowing)) for c in config.match]
+    command_tests = [c.command_test() for c in config.match if c.field in COMMAND_FIELDS]
+    program_tests = [c.command_test() for c in config.match if c.field == "program"]
     reason = config.reason or f"A rule applies: {config.summary()}"
+
+    def fits(command: Command) -> bool:
+        return bool(command.words) and all(test(command) for test in command_tests)
+
+    def allows(command: Command) -> bool:
+        # ./git is not git, and the agent may have written it.
+        folder = os.path.dirname(command.words[0].text)
+        return folder in ("", "/bin", "/usr/bin", "/usr/local/bin") and fits(command)
+
+    def doubt(call: Call) -> Answer:
+        reading = read_shell(call)
+        unsure = len(program_tests) < len(command_tests) and any(
+            not all(word.known for word in command.arguments)
+            and all(test(command) for test in program_tests)
+            for command in reading.commands
+        )
+        if config.action == "context" or not (reading.unreadable or unsure):
+            return PASS
+        why = next(iter(reading.unreadable), "an argument is only known when it runs")
+        return Answer("ask", f"A rule may apply, but {why}. Write the commands out plainly.")
 
     def judge(call: Call) -> Answer:
         caller = "main" if call.agent_id is None else "subagents"
         if config.agent not in ("any", caller) or not selects(config.tools, call.tool_name):
             return PASS
-        if not all(test(call) for test in tests):
+        parsed = bool(command_tests) and call.tool_name == "Bash"
+        if not all(test(call) for of_command, test in tests if not (parsed and of_command)):
             return PASS
+        if parsed and allowing and not covers_line(read_shell(call), str(workspace), allows):
+            return PASS
+        if parsed and not any(map(fits, read_shell(call).commands)):
+            return doubt(call)
+        if config.action == "context":
+            return Answer(context=config.context)
         if config.action == "rewrite":
-            return Answer(reason=reason, new_input={**call.tool_input, **config.set})
-        return Answer(config.action, reason)
+            new_input = {**call.tool_input, **config.set}
+            return Answer(reason=reason, new_input=new_input, context=config.context)
+        return Answer(config.action, reason, context=config.context)
 
     return Link(judge=judge)
 

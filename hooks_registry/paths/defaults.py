@@ -70,7 +70,8 @@ LOOK_ALIKES = (
     "debug.keystore",
     "/etc/ssl/certs",
     "/etc/pki/ca-trust",
-    "/usr",
+    "/usr/share",
+    "/usr/lib",
     # A virtual environment may be called .env, and packages bring certificates and test keys.
     ".env/",
     "site-packages/",

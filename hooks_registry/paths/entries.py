@@ -47,15 +47,14 @@ class Entries:
                     return entry.text
         return None
 
-    def places(self, home: str) -> Iterator[str]:
-        """Where entries lead without a search: their fixed parts, in the home folders too."""
+    def places(self) -> Iterator[str]:
+        """Where entries lead without a search: their fixed parts, in the home folder too."""
         for entry in self._entries:
             for area in entry.areas:
                 if entry.anchor == "fixed":
                     yield area.root
                 elif fixed := split_glob(area.glob.removeprefix("**/"))[0]:
-                    for folder in dict.fromkeys([home, self._own_home]):
-                        yield os.path.join(folder, fixed).rstrip("/")
+                    yield os.path.join(self._own_home, fixed).rstrip("/")
 
     def _holds(self, entry: _Entry, path: str, home: str) -> bool:
         spellings = [path]

@@ -1,0 +1,82 @@
+"""When an allow covers a command line: every command in it, and nothing that widens one."""
+
+import os
+import re
+from collections.abc import Callable
+
+from hooks_registry.scope import within
+from hooks_registry.shell import Command, Reading
+
+_TRANSPARENT = frozenset(["timeout", "time", "nice", "nohup", "stdbuf", "command", "env", "xargs"])
+"""They change nothing about the command that they start."""
+_OPEN_ENDED = frozenset(
+    "sh bash zsh dash ksh fish eval source . trap exec find fd git watch setsid ionice flock "
+    "parallel".split()
+)
+"""To allow one of these is not to allow whatever it starts."""
+_HARMLESS_VARIABLE = re.compile(
+    r"CI|DEBUG|LANG|LC_\w+|TZ|TERM|COLUMNS|NO_COLOR|FORCE_COLOR|(NODE|RAILS|APP|MIX)_ENV|GOOS"
+    r"|GOARCH|CGO_ENABLED|RUST_(LOG|BACKTRACE)|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED)"
+)
+_OWN_VARIABLE = re.compile(r"(?!.*_proxy$|npm_)[a-z_][a-z0-9_]*")
+_NO_FILE = ("/dev/null", "/dev/stdout", "/dev/stderr")
+
+
+def covers_line(
+    reading: Reading,
+    workspace: str,
+    allows: Callable[[Command], bool],
+    *,
+    allows_setting: Callable[[Command], bool] = lambda command: False,
+    allows_writing: Callable[[str], bool] = lambda path: False,
+) -> bool:
+    """`allows_setting` says whether a command is allowed with the variables that it is given."""
+    allowed = False
+    for command in reading.commands:
+        if not _redirects_are_allowed(command, workspace, allows_writing):
+            return False
+        if _sets_too_much(command) and not allows_setting(command):
+            return False
+        if command.words and (allows(command) or (command.assignments and allows_setting(command))):
+            allowed = True
+        elif not _needs_no_allow(command, workspace):
+            return False
+    return allowed and not reading.unreadable
+
+
+def _sets_too_much(command: Command) -> bool:
+    return not all(
+        _HARMLESS_VARIABLE.fullmatch(name) or (not command.words and _OWN_VARIABLE.fullmatch(name))
+        for name in command.assignments
+    )
+
+
+def _redirects_are_allowed(
+    command: Command, workspace: str, allows_writing: Callable[[str], bool]
+) -> bool:
+    for redirect in command.redirects:
+        if redirect.target.text not in _NO_FILE:
+            paths = command.paths(redirect.target)
+            if paths is None or not all(
+                allows_writing(path) if redirect.writes else _is_inside(command, path, workspace)
+                for path in paths
+            ):
+                return False
+    return True
+
+
+def _needs_no_allow(command: Command, workspace: str) -> bool:
+    starters = [wrapper for wrapper in command.wrappers if wrapper not in _TRANSPARENT]
+    if not command.words or command.remote or (starters and starters[-1] not in _OPEN_ENDED):
+        # What started it is in the line too, and needs an allow for all its words.
+        return True
+    name, args = command.words[0].text, command.arguments
+    if name == "cd":
+        paths = command.paths(args[0]) if len(args) == 1 and args[0].text != "-" else None
+        return paths is not None and all(_is_inside(command, path, workspace) for path in paths)
+    has_options = name in ("env", "time", "xargs") and bool(args) and args[0].text[:1] == "-"
+    return command.wraps and name in _TRANSPARENT and not has_options
+
+
+def _is_inside(command: Command, path: str, workspace: str) -> bool:
+    return within(command.disk.real_path(os.path.normpath(path)), workspace)

@@ -1,0 +1,149 @@
+"""Keeps files off limits or read-only, whichever tool reaches them."""
+
+import os
+from collections.abc import Callable
+
+from pydantic import Field, field_validator
+
+from hooks_registry.calls import PASS, Answer, Call, deny
+from hooks_registry.kind import Config, Kind, Surroundings
+from hooks_registry.links import Closed, Link
+from hooks_registry.paths.closing import find_covered
+from hooks_registry.paths.defaults import LOOK_ALIKES, SECRETS
+from hooks_registry.paths.entries import Entries, IsFolder
+from hooks_registry.paths.touches import Touch, touches
+from hooks_registry.schema import Lines
+from hooks_registry.shell import read_shell
+
+Finder = Callable[[str, str, IsFolder], str | None]
+
+
+class ProtectedPaths(Config):
+    common_secrets: bool = Field(
+        True,
+        title="Protect common secrets",
+        description=".env files (not examples), private keys, and cloud and registry credentials.",
+    )
+    off_limits: Lines = Field(
+        [],
+        max_length=500,
+        description="Never read or changed. One path or glob a line; a name alone is found in "
+        "any folder.",
+        examples=[["secrets/", "config/production.yml"]],
+    )
+    read_only: Lines = Field(
+        [],
+        title="Read-only",
+        max_length=500,
+        description="Read, but never changed.",
+        examples=[["*.lock", ".github/workflows"]],
+    )
+    exceptions: Lines = Field(
+        [],
+        max_length=500,
+        description="Left alone, though something above covers them.",
+        examples=[[".env.test"]],
+    )
+
+    @field_validator("off_limits", "read_only", "exceptions")
+    @classmethod
+    def _usable(cls, entries: list[str]) -> list[str]:
+        entries = [entry.strip("\"'") for entry in entries]
+        for entry in entries:
+            if entry.startswith("!"):
+                raise ValueError(f"{entry} is negated. List {entry[1:]} under exceptions instead.")
+            if ", " in entry:
+                raise ValueError(f"A comma does not separate {entry}. Give one a line.")
+            if not entry or len(entry) > 1000 or entry.count("{") > 2:
+                raise ValueError("An entry has 1 to 1,000 characters, and at most two {…} groups.")
+        return entries
+
+    def summary(self) -> str:
+        common = [".env files, private keys, credentials"] if self.common_secrets else []
+        parts = [
+            f"{', '.join(entries)} {state}"
+            for entries, state in (
+                ([*common, *self.off_limits], "off limits"),
+                (self.read_only, "read-only"),
+            )
+            if entries
+        ]
+        but = f", except {', '.join(self.exceptions)}" if self.exceptions else ""
+        return f"Keeps {', and '.join(parts)}{but}." if parts else "Protects no files."
+
+
+class _Protection:
+    def __init__(self, config: ProtectedPaths, surroundings: Surroundings) -> None:
+        workspace = surroundings.workspace
+        self.workspace = str(workspace)
+        self.common = Entries(SECRETS if config.common_secrets else (), workspace)
+        self.look_alikes = Entries(LOOK_ALIKES, workspace, forbidding=False)
+        self.closed = Entries(config.off_limits, workspace)
+        self.frozen = Entries(config.read_only, workspace)
+        self.exceptions = Entries(config.exceptions, workspace, forbidding=False)
+
+    def off_limits(self, path: str, home: str, is_folder: IsFolder) -> str | None:
+        entry = self.closed.find(path, home, is_folder)
+        if entry is None and (entry := self.common.find(path, home, is_folder)):
+            entry = None if self.look_alikes.find(path, home, is_folder) else entry
+        return None if entry is None or self.exceptions.find(path, home, is_folder) else entry
+
+    def read_only(self, path: str, home: str, is_folder: IsFolder) -> str | None:
+        entry = self.frozen.find(path, home, is_folder)
+        return None if entry is None or self.exceptions.find(path, home, is_folder) else entry
+
+    def judge(self, call: Call) -> Answer:
+        for touch in touches(call):
+            for path in touch.paths:
+                where = (path, call.home, call.disk.is_folder)
+                if not touch.seeds and (entry := self.off_limits(*where)):
+                    instead = "Work from an example file, or say which values you need."
+                    return self._denial(touch, path, f"off limits ({entry})", instead)
+                if touch.writes and (entry := self.read_only(*where)):
+                    instead = "You may read it. If it must change, describe the change instead."
+                    return self._denial(touch, path, f"read-only ({entry})", instead)
+        if unreadable := read_shell(call).unreadable:
+            return Answer(
+                "ask",
+                f"This command line cannot be read: {unreadable[0]}. It might reach a protected "
+                "file, so write the commands out plainly.",
+            )
+        return PASS
+
+    def closes(self) -> Closed:
+        home = os.path.expanduser("~")
+
+        def found(finder: Finder, *lists: Entries) -> tuple[str, ...]:
+            return find_covered(self.workspace, lists, lambda p: finder(p, home, os.path.isdir))
+
+        return Closed(
+            found(self.off_limits, self.closed, self.common), found(self.read_only, self.frozen)
+        )
+
+    def _denial(self, touch: Touch, path: str, state: str, instead: str) -> Answer:
+        shown = self._shown(path)
+        if touch.through:
+            return deny(
+                f"The folder {self._shown(touch.through)} holds {shown}, which is {state}. Name "
+                "only the files that you need, or exclude that one. The Grep tool omits it."
+            )
+        if path != touch.paths[0]:
+            shown = f"{self._shown(touch.paths[0])} leads to {shown}, which"
+        return deny(f"{shown} is {state}. {instead}")
+
+    def _shown(self, path: str) -> str:
+        return "." if path == self.workspace else path.removeprefix(f"{self.workspace}/")
+
+
+def build(config: ProtectedPaths, surroundings: Surroundings) -> Link:
+    protection = _Protection(config, surroundings)
+    return Link(judge=protection.judge, closes=protection.closes)
+
+
+KIND = Kind(
+    name="protected_paths",
+    title="Protected paths",
+    description="Keeps secrets and files that you name off limits or read-only, for every tool.",
+    config=ProtectedPaths,
+    build=build,
+)
