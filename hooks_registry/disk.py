@@ -2,9 +2,16 @@
 
 import errno
 import os
+import re
+from fnmatch import fnmatchcase
 from typing import Any
 
+MAX_MATCHES = 1_000
+MAX_ENTRIES = 20_000
+"""How many names one glob may look through."""
+
 _MAX_LINKS = 40
+_MAGIC = re.compile(r"[*?\[]")
 
 
 class Disk:
@@ -12,6 +19,8 @@ class Disk:
 
     def __init__(self) -> None:
         self.facts: dict[str, Any] = {}
+        self.derived: dict[object, Any] = {}
+        """What hooks worked out from the facts and share with each other. It is not stored."""
 
     def real_path(self, path: str) -> str:
         """The path with every link followed, dangling ones too."""
@@ -19,6 +28,14 @@ class Disk:
 
     def is_folder(self, path: str) -> bool:
         return bool(self._ask("is_folder", path))
+
+    def exists(self, path: str) -> bool:
+        return bool(self._ask("exists", path))
+
+    def glob(self, pattern: str) -> list[str] | None:
+        """What the shell matches with an absolute pattern. None if that is past the limits."""
+        matches: list[str] | None = self._ask("glob", pattern)
+        return matches
 
     def _ask(self, question: str, path: str) -> Any:
         key = f"{question} {path}"
@@ -46,4 +63,32 @@ def _real_path(path: str) -> str:
     return real
 
 
-_LOOKS: dict[str, Any] = {"real_path": _real_path, "is_folder": os.path.isdir}
+def _glob(pattern: str) -> list[str] | None:
+    """`glob.glob`, but it gives up at the limits, where that would walk on."""
+    paths, seen = ["/"], 0
+    for step in filter(None, pattern.split("/")):
+        if not _MAGIC.search(step):
+            paths = [os.path.join(path, step) for path in paths]
+            continue
+        folders, paths, wanted = paths, [], step.replace("[^", "[!")
+        for folder in folders:
+            try:
+                names = os.listdir(folder)
+            except OSError:
+                continue
+            if (seen := seen + len(names)) > MAX_ENTRIES:
+                return None
+            visible = (name for name in names if step[0] == "." or name[0] != ".")
+            paths += [os.path.join(folder, name) for name in visible if fnmatchcase(name, wanted)]
+    there = os.path.isdir if pattern.endswith("/") else os.path.lexists
+    # A name that is not UTF-8 could not be stored.
+    matches = sorted(os.fsencode(path).decode(errors="replace") for path in paths if there(path))
+    return matches if len(matches) <= MAX_MATCHES else None
+
+
+_LOOKS: dict[str, Any] = {
+    "real_path": _real_path,
+    "is_folder": os.path.isdir,
+    "exists": os.path.lexists,
+    "glob": _glob,
+}

@@ -1,0 +1,140 @@
+"""What reading a command line yields."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from hooks_registry.disk import Disk
+
+# Both are Unicode noncharacters, and a line that holds one is refused.
+UNKNOWN = "\ufdd0"
+"""Stands in a word for text that could be anything, or nothing."""
+NAME = "\ufdd1"
+"""Stands for a name that leads nowhere but down: a date, a number, what `find` found."""
+
+MAGIC = re.compile(r"[*?]|\[[^]]+\]")
+
+
+def shown(text: str) -> str:
+    return text.replace(UNKNOWN, "…").replace(NAME, "…")
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """An argument, or a stream's content, with quotes removed and expansions made."""
+
+    text: str
+    pattern: str = ""
+    """The same as a glob, if the shell would match it against files."""
+    sources: tuple["Command", ...] = field(default=(), compare=False, repr=False)
+    """The commands whose output went into it."""
+
+    @property
+    def known(self) -> bool:
+        return UNKNOWN not in self.text and NAME not in self.text
+
+    def part(self, text: str) -> "Word":
+        """Other text of the same origin, such as the value in `--file=value`."""
+        return Word(text, text if self.pattern and MAGIC.search(text) else "", self.sources)
+
+    def __str__(self) -> str:
+        return shown(self.text)
+
+
+def sources_of(words: Iterable[Word]) -> tuple["Command", ...]:
+    return tuple(dict.fromkeys(source for word in words for source in word.sources))
+
+
+def joined(words: Iterable[Word], between: str = " ") -> Word:
+    words = list(words)
+    return Word(between.join(word.text for word in words), sources=sources_of(words))
+
+
+@dataclass(frozen=True, slots=True)
+class Redirect:
+    """A redirection from or to a file. Heredocs and here-strings are `Command.stdin`."""
+
+    operator: str
+    target: Word
+    descriptor: str = ""
+
+    @property
+    def writes(self) -> bool:
+        return self.operator != "<"
+
+    @property
+    def truncates(self) -> bool:
+        return self.operator in (">", ">|", "&>", ">&")
+
+
+@dataclass(slots=True, eq=False)
+class Command:
+    """One program start. A command that may run in two folders appears once for each."""
+
+    words: tuple[Word, ...]
+    """The program as written, then its arguments. Empty for a bare assignment or redirection."""
+    folder: str
+    """The working folder. It may hold UNKNOWN or NAME."""
+    disk: Disk = field(repr=False)
+    source: str = ""
+    """The simple command as it was written, with its wrappers."""
+    redirects: tuple[Redirect, ...] = ()
+    assignments: Mapping[str, Word] = field(default_factory=dict)
+    stdin: Word | None = None
+    """What a pipe, heredoc, here-string or `<` feeds it."""
+    wrappers: tuple[str, ...] = ()
+    """The programs that start it, outermost first."""
+    remote: bool = False
+    """Runs on another machine or in a container."""
+    wraps: bool = False
+    """Starts other commands, which follow it in the reading."""
+    code: Word | None = None
+    """The program text that a shell or interpreter is given."""
+    script: Word | None = None
+    """The file that it runs."""
+    unread: str = ""
+    """Why what it runs could not be read."""
+    program: str = field(init=False)
+    """The base name."""
+
+    def __post_init__(self) -> None:
+        self.program = self.words[0].text.rpartition("/")[2] if self.words else ""
+
+    @property
+    def arguments(self) -> tuple[Word, ...]:
+        return self.words[1:]
+
+    def absolute(self, word: Word) -> str:
+        """The word as a path, with globs, links and `..` still in place."""
+        return word.text if word.text[:1] == UNKNOWN else os.path.join(self.folder, word.text)
+
+    def paths(self, word: Word) -> list[str] | None:
+        """The absolute paths that a word names: a glob's matches, else the word itself.
+
+        None if the word or its folder is not fully known, or a glob is past the disk's limit.
+        """
+        path = self.absolute(word)
+        if UNKNOWN in path or NAME in path:
+            return None
+        if not word.pattern:
+            return [path]
+        matches = self.disk.glob(os.path.join(glob.escape(self.folder), word.pattern))
+        return None if matches is None else matches or [path]
+
+    def __str__(self) -> str:
+        return shown(" ".join([self.program, *(word.text for word in self.arguments)]))
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    commands: tuple[Command, ...] = ()
+    fault: str = ""
+    """Why the line as a whole could not be read. Some commands may be missing then."""
+
+    @property
+    def unreadable(self) -> tuple[str, ...]:
+        """Each reason to ask a person. It completes "This command line cannot be read: …"."""
+        reasons = [self.fault, *(command.unread for command in self.commands)]
+        return tuple(dict.fromkeys(filter(None, reasons)))
