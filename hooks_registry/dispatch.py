@@ -26,6 +26,8 @@ class Dispatcher:
         """Why the session has failed, though the CLI will report success."""
         self.stop_reason: str | None = None
         """Why a hook ended this turn on an event other than PreToolUse."""
+        self.blocked_prompts: list[str] = []
+        """The CLI drops these, and no result names them as answered."""
         self.told_of_plan_mode: bool | None = False
         """What the model believes; None if that is unknown."""
         self.refusals = Refusals(guard, transcript)
@@ -94,6 +96,10 @@ class Dispatcher:
             output["hookSpecificOutput"] = {"hookEventName": event, **specific}
         if blocks:
             output |= {"decision": "block", "reason": "\n".join(blocks)}
+        if blocks and event == "UserPromptSubmit":
+            # With `continue_: False` the CLI would keep the prompt, and send it with the next one.
+            self.blocked_prompts.append(wire.get("prompt", ""))
+            return output
         # A stop inside a subagent ends only that subagent; its result then ends the parent's turn.
         if self.stop_reason is not None or self.guard.stopped_by is not None:
             output["continue_"] = False

@@ -1,6 +1,7 @@
 """A worker's hold on a run. Every write is conditional on it."""
 
 import uuid
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
@@ -18,7 +19,7 @@ from sessions.endings import Ending, end_run
 from sessions.events import Decided, EventData, Observation, StateChanged
 from sessions.journal import Superseded, append_event, hold_run, next_seq, store_event
 from sessions.models import DENYING, Attempt, ConversationPart, Decision, Message, Run, State
-from sessions.sealing import unseal
+from sessions.sealing import seal, unseal
 from sessions.services.conversation import follow_up
 
 
@@ -105,6 +106,13 @@ class Claim:
             hold_run(self.run_id, claim=self.token)
             Message.objects.filter(id__in=[m.pk for m in ready]).update(delivered=True)
         return {message.cli_id: self._as_told(message) for message in ready}
+
+    @transaction.atomic
+    def blank_messages(self, cli_ids: Container[str]) -> None:
+        """So that a follow-up does not send again what a hook has blocked."""
+        messages = hold_run(self.run_id, claim=self.token).messages
+        blocked = [message.pk for message in messages.all() if message.cli_id in cli_ids]
+        messages.filter(id__in=blocked).update(sealed_text=seal(""))
 
     def _as_told(self, message: Message) -> str:
         text = unseal(message.sealed_text)

@@ -29,7 +29,8 @@ class Dialogue:
         self._recording = recording
         self._asking = asking
         self.client = ClaudeSDKClient(built.options)
-        self._unanswered: set[str] = set()
+        self._unanswered: dict[str, dict[str, str]] = {}
+        """What was sent and not yet answered: under each id, its messages' texts by `cli_id`."""
         self._connected = False
         self._interrupted_by = ""
         self._failed_servers: set[str] = set()
@@ -52,7 +53,10 @@ class Dialogue:
 
     async def _after(self, result: ResultMessage) -> Ending | None:
         """None if another turn follows."""
-        self._unanswered.difference_update(result.user_message_uuids or list(self._unanswered))
+        answered = list(self._unanswered)
+        await self._drop_blocked()
+        for message_id in result.user_message_uuids or answered:
+            self._unanswered.pop(message_id, None)
         by, self._interrupted_by = self._interrupted_by, ""
         if self._recording.unstored:
             return self._recording.unstored[0]
@@ -69,6 +73,16 @@ class Dialogue:
             await self._recording.notice(ending.reason)
         return None
 
+    async def _drop_blocked(self) -> None:
+        blocked = self._built.dispatcher.blocked_prompts
+        while blocked:
+            prompt = blocked.pop().strip()
+            sent = {key: _joined(texts) for key, texts in self._unanswered.items()}
+            # The CLI may merge what was queued into one prompt.
+            merged = [key for key, text in sent.items() if text in prompt]
+            for key in [key for key in merged if sent[key] == prompt] or merged:
+                await self._live.db(self._live.claim.blank_messages, self._unanswered.pop(key))
+
     async def _deliver(self) -> None:
         live = self._live
         async with self._delivering:
@@ -76,8 +90,8 @@ class Dialogue:
                 keep_out_of_git(self._built.transcript_path.parent, placed)
             if live.ending is None and (texts := await live.db(live.claim.take_messages)):
                 *_, message_id = texts
-                self._unanswered.add(message_id)
-                await self.client.query(_user_message(message_id, "\n\n".join(texts.values())))
+                self._unanswered[message_id] = texts
+                await self.client.query(_user_message(message_id, _joined(texts)))
 
     async def _report_servers(self, servers: list[dict[str, Any]]) -> None:
         for server in servers:
@@ -125,6 +139,10 @@ class Dialogue:
     async def _catch_up(self) -> None:
         # A fault ends the run, and nothing is allowed once it has an ending.
         await self._live.guarded(self._orders())
+
+
+def _joined(texts: dict[str, str]) -> str:
+    return "\n\n".join(texts.values()).strip()
 
 
 async def _user_message(message_id: str, text: str) -> AsyncIterator[dict[str, Any]]:
