@@ -11,7 +11,7 @@ from hooks_registry.scope import FileScope
 from sessions.isolation import credentials
 from sessions.isolation.folders import Folders
 from sessions.isolation.leftovers import PLACEHOLDERS, take_inventory
-from sessions.isolation.patterns import git_ignores, search_rules
+from sessions.isolation.patterns import git_ignores, gitignore_path, search_rules
 from sessions.isolation.processes import MARK, write_launcher
 from sessions.isolation.reach import Reach, is_under
 from sessions.isolation.sandbox import sandbox_settings
@@ -166,7 +166,15 @@ def _prepare_workspace(scope: FileScope, reach: Reach, folders: Folders) -> list
             path.mkdir(parents=True, exist_ok=True)
     names = (*PLACEHOLDERS, ".claude")
     absent = [f"/{name}" for name in names if not os.path.lexists(scope.workspace / name)]
-    return [*absent, *git_ignores(scope)]
+    return [*absent, *_new_settings(scope.workspace / ".claude"), *git_ignores(scope)]
+
+
+def _new_settings(folder: Path) -> list[str]:
+    """Where .claude exists, the placeholders are inside it, under names that vary with the CLI."""
+    if folder.is_symlink() or not folder.is_dir():
+        return []
+    present = (name for name in os.listdir(folder) if name.isprintable())
+    return ["/.claude/*", *(f"!{gitignore_path(f'/.claude/{name}')}" for name in present)]
 
 
 def _guidance(scope: FileScope, reach: Reach, cwd: Path) -> str:

@@ -186,3 +186,16 @@ async def test_a_command_cannot_ask_its_way_out_of_the_sandbox(tmp_path):
 
     assert (run.workspace / "inside").exists()
     assert not (tmp_path / "outside").exists()
+
+
+async def test_a_commit_works_in_a_repository_that_has_a_claude_folder(tmp_path):
+    workspace = workspace_in(tmp_path)
+    write_files(workspace, {".claude/commands/review.md": "Review.", ".claude/[own].md": "Own."})
+    git(workspace, "init", "-q")
+    before = names(workspace / ".claude")
+
+    await run_script(tmp_path, spec(), [bash("echo a > a; git add -A && git commit -m Work")])
+
+    committed = [".claude/[own].md", ".claude/commands/review.md", "a"]
+    assert git(workspace, "ls-files").split() == committed
+    assert names(workspace / ".claude") == before
