@@ -1,5 +1,6 @@
 """Turning a patch into one commit on a new branch, in a clone that no agent has touched."""
 
+import os
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from sessions.sources.remote import Remote
 @dataclass(frozen=True)
 class Proposal:
     patch: bytes
+    """Without renames, as a run's patch is."""
     parent: str
     """The commit that the patch applies to."""
     base: str | None
@@ -78,14 +80,11 @@ def _commit(git: Git, proposal: Proposal) -> str:
         # Where .gitattributes converts line ends, the patch fits the files but not their blobs.
         git("checkout-index", "--all", "--index")
         git(*apply, input=proposal.patch)
-        names = b"".join(
-            line.split(b"\t", 2)[2] + b"\0"
-            for direction in ((), ("--reverse",))
-            for line in git.run(*apply, *direction, "--numstat", "-z", input=proposal.patch)
-            .stdout.removesuffix(b"\0")
-            .split(b"\0")
-        )
-        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=names)
+        listed = git.run(*apply, "--numstat", "-z", input=proposal.patch).stdout
+        names = {line.split(b"\t", 2)[2] for line in listed.split(b"\0")[:-1]}
+        present = {name for name in names if _is_file_or_link(git.folder, os.fsdecode(name))}
+        for how, paths in (("--force-remove", names - present), ("--add", present)):
+            git("update-index", how, "--replace", "-z", "--stdin", input=b"\0".join([*paths, b""]))
     tree = git("write-tree")
     if tree == git("rev-parse", f"{proposal.parent}^{{tree}}"):
         raise HookboardError("To git, these changes leave every file as it was.")
@@ -93,6 +92,13 @@ def _commit(git: Git, proposal: Proposal) -> str:
     identity = {"user.name": proposal.author_name, "user.email": proposal.author_email}
     message = f"{proposal.message}\n".encode()
     return replace(git, config=identity)("commit-tree", tree, "-p", proposal.parent, input=message)
+
+
+def _is_file_or_link(root: Path, name: str) -> bool:
+    path = root.resolve() / name
+    return os.path.realpath(path.parent) == str(path.parent) and (
+        path.is_symlink() or path.is_file()
+    )
 
 
 def _refuse_lost_submodules(git: Git, parent: str, tree: str) -> None:

@@ -120,3 +120,15 @@ def test_a_file_in_a_submodule_does_not_replace_the_submodule(repository, push, 
     assert list(repository.branches()) == ["main"]
     push()
     assert repository.git("diff", "--name-only", "main", "fix") == "a.txt"
+
+
+def test_files_and_folders_can_swap_beside_converted_line_ends(repository, push, tmp_path):
+    start = repository.commit({".gitattributes": "a.txt text eol=crlf\n", "folder/x": "x"})
+    work = repository.clone(tmp_path / "work")
+    git(work, "rm", "-r", "gone.txt", "folder")
+    (work / "folder").symlink_to("gone.txt")
+    commit(work, {"gone.txt/x": "y"})
+    swaps = subprocess.check_output(["git", "diff-tree", "--binary", start, "HEAD"], cwd=work)
+    push(patch=PATCH.replace(b"one\n", b"one\r\n").replace(b"two\n", b"two\r\n") + swaps)
+    commit(work, {"a.txt": "two\r\n"})
+    assert repository.git("rev-parse", "fix^{tree}") == git(work, "rev-parse", "HEAD^{tree}")
