@@ -73,6 +73,8 @@ class Answer:
     context: str = ""
     """Told to the model whatever the verdict."""
     fault: bool = False
+    warning: str = ""
+    """Shown to people, and not to the model."""
 
 
 PASS = Answer()
@@ -92,6 +94,7 @@ class Reaction:
     new_output: Any = None
     end_turn: bool = False
     stop_reason: str = ""
+    warning: str = ""
     audit: bool = False
     """Adds the call to the run's audit log."""
 

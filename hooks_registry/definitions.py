@@ -1,14 +1,16 @@
 """A hook as files, forms and the API describe it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, NoReturn, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
 from hooks_registry.builtins import RESERVED_NAMES
-from hooks_registry.catalogue import kinds
+from hooks_registry.calls import Call
+from hooks_registry.catalogue import Unavailable, kind_named, kinds
 from hooks_registry.kind import Config, Surroundings
-from hooks_registry.links import Link
+from hooks_registry.links import HookFault, Link
 from hooks_registry.schema import Name, Schema
 
 
@@ -40,20 +42,47 @@ class HookDefinition(Schema):
         typed = kinds()[info.data["kind"]].config.model_validate({} if config is None else config)
         return typed.model_dump(mode="json")
 
+    @classmethod
+    def stored(cls, body: Mapping[str, Any]) -> Self:
+        """One that was valid when it was saved. The package that it needs may have gone since."""
+        try:
+            return cls.model_validate(body)
+        except ValidationError:
+            return cls.model_construct(**body)
+
+    @property
+    def runs_code(self) -> bool:
+        return kind_named(self.kind).runs_code
+
     def typed_config(self) -> Config:
-        return kinds()[self.kind].config.model_validate(self.config)
+        try:
+            return kind_named(self.kind).config.model_validate(self.config)
+        except ValidationError:
+            return Unavailable()
+
+
+def _as_stored(value: Any) -> Any:
+    return HookDefinition.stored(value) if isinstance(value, dict) else value
 
 
 class ChainedHook(Schema):
     """A hook at one version, as a spec or a launch attaches it. Attempts store these."""
 
-    definition: HookDefinition
+    definition: Annotated[HookDefinition, BeforeValidator(_as_stored)]
     version: int | None = None
     observe: bool = False
     tighten_only: bool = False
 
     def link(self, surroundings: Surroundings) -> Link:
-        built = kinds()[self.definition.kind].build(self.definition.typed_config(), surroundings)
+        config = self.definition.typed_config()
+        try:
+            if isinstance(config, Unavailable):
+                raise HookFault("needs a package that is missing or has changed")
+            built = kind_named(self.definition.kind).build(config, surroundings)
+        except Exception as error:
+            if not self.definition.runs_code and not isinstance(error, HookFault):
+                raise
+            built = _failing(error)
         return replace(
             built,
             name=self.definition.name,
@@ -61,3 +90,12 @@ class ChainedHook(Schema):
             observe=self.observe,
             tighten_only=self.tighten_only,
         )
+
+
+def _failing(error: Exception) -> Link:
+    """Denies each call, and fails the run at its first prompt."""
+
+    def fail(given: Call | Mapping[str, Any]) -> NoReturn:
+        raise error
+
+    return Link(judge=fail, reactors={"UserPromptSubmit": fail})

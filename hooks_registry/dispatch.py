@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from hooks_registry.builtins.plan import plan_news
@@ -30,6 +31,8 @@ class Dispatcher:
         """The CLI drops these, and no result names them as answered."""
         self.told_of_plan_mode: bool | None = False
         """What the model believes; None if that is unknown."""
+        self.resumed = False
+        """Whether the session goes on with an earlier conversation."""
         self.refusals = Refusals(guard, transcript)
         self.reviews_batches = True
         """Off where the caller shows `refusals` each result, which saves a callback a call."""
@@ -37,15 +40,27 @@ class Dispatcher:
         self._known = {"cwd": cwd, "home": home}
         self._turn: str | None = None
         self._faulty_stops: Counter[str] = Counter()
+        self._started = False
+        self._objections: dict[tuple[str, str | None], str] = {}
+
+    @property
+    def objection(self) -> str | None:
+        """A block that still stands. After several in a row, the CLI lets an agent finish anyway."""
+        return next(iter(self._objections.values()), None)
 
     def callbacks(self) -> dict[str, Callback]:
         reacted_to = [event for link in self.guard.links for event in link.reactors]
         batches = ["PostToolBatch"] if self.reviews_batches else []
         events = dict.fromkeys([*RESULT_EVENTS, "UserPromptSubmit", *batches, *reacted_to])
+        # The CLI fires this before it knows of any callback, so the first prompt stands in for it.
+        events.pop("SessionStart", None)
         return {"PreToolUse": self._on_call, **dict.fromkeys(events, self._on_event)}
 
     async def _on_call(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
         decision = await self.guard.decide(read_call(wire, tool_use_id, **self._known))
+        for step in decision.steps:
+            if step.answer.warning:
+                await self._note(step.link, wire, "warning", step.answer.warning)
         told = "\n".join(filter(None, [decision.context, self._news(wire)]))
         return write_decision(replace(decision, context=told), approve=True)
 
@@ -63,6 +78,7 @@ class Dispatcher:
             self._turn = wire.get("prompt_id")
             self.guard.new_turn()
             self.stop_reason = None
+            self._objections.clear()
         if event == "PostToolBatch" and self.reviews_batches:
             for done in wire["tool_calls"]:
                 call = read_call({**wire, **done}, **self._known)
@@ -70,12 +86,19 @@ class Dispatcher:
         blocks: list[str] = []
         contexts: list[str] = []
         specific: dict[str, Any] = {}
+        if event == "UserPromptSubmit" and not self._started:
+            self._started = True
+            contexts += await self._start_session(wire)
+            if why_not := self.failure or self.stop_reason:
+                return {"decision": "block", "reason": why_not}
         for link in self.guard.links:
             if event not in link.reactors:
                 continue
             reaction = await self._react(link, event, wire)
             if link.observe:
                 continue
+            if event in STOP_EVENTS:
+                self._keep_objection(link, wire, reaction.block)
             if reaction.new_output is not None:
                 wire = {**wire, "tool_response": reaction.new_output}
                 specific["updatedToolOutput"] = reaction.new_output
@@ -105,20 +128,45 @@ class Dispatcher:
             output["continue_"] = False
         return output
 
-    async def _react(self, link: Link, event: str, wire: Mapping[str, Any]) -> Reaction:
-        async def note(what: Any, text: str = "") -> None:
-            about = {key: wire.get(key) for key in ("tool_name", "tool_use_id", "agent_type")}
-            hook: dict[str, Any] = {"hook": link.name, "version": link.version, "event": event}
-            await self.transcript.note(
-                HookNote(what=what, observe=link.observe, text=text, **hook, **about)
-            )
+    async def _start_session(self, prompt: Mapping[str, Any]) -> list[str]:
+        """The context that the hooks add. As in Claude Code, their blocks are only recorded."""
+        wire = {key: prompt.get(key) for key in ("session_id", "transcript_path", "cwd")}
+        source = "resume" if self.resumed else "startup"
+        wire |= {"hook_event_name": "SessionStart", "source": source}
+        contexts = []
+        for link in self.guard.links:
+            if "SessionStart" in link.reactors:
+                reaction = await self._react(link, "SessionStart", wire)
+                if reaction.end_turn and not link.observe:
+                    why = reaction.stop_reason
+                    self.stop_reason = f"The hook {link.name} ended the turn. {why}".strip()
+                contexts += [reaction.context] if reaction.context and not link.observe else []
+        return contexts
 
+    def _keep_objection(self, link: Link, wire: Mapping[str, Any], block: str | None) -> None:
+        key = (link.name, wire.get("agent_id"))
+        who = f"the subagent {wire.get('agent_type')}" if wire.get("agent_id") else "the agent"
+        self._objections.pop(key, None)
+        if block:
+            self._objections[key] = f"The hook {link.name} never let {who} finish. {block}"
+
+    async def _note(self, link: Link, wire: Mapping[str, Any], what: Any, text: str = "") -> None:
+        about = {key: wire.get(key) for key in ("tool_name", "tool_use_id", "agent_type")}
+        hook: dict[str, Any] = {"hook": link.name, "version": link.version, "observe": link.observe}
+        await self.transcript.note(
+            HookNote(what=what, event=wire["hook_event_name"], text=text, **hook, **about)
+        )
+
+    async def _react(self, link: Link, event: str, wire: Mapping[str, Any]) -> Reaction:
+        note = partial(self._note, link, wire)
         try:
             reaction = await link.react(event, wire)
         except HookFault as fault:
             text = f"The hook {link.name} {fault}."
             await note("fault", text)
             return Reaction() if link.observe else self._after_fault(link, event, text)
+        if reaction.warning:
+            await note("warning", reaction.warning)
         if reaction.audit:
             await note("audit")
         if reaction.block:
@@ -128,11 +176,11 @@ class Dispatcher:
         return reaction
 
     def _after_fault(self, link: Link, event: str, text: str) -> Reaction:
-        if event == "UserPromptSubmit":
+        if event in ("SessionStart", "UserPromptSubmit"):
             self.failure = text
             return Reaction(block=text)
         if event not in STOP_EVENTS:
-            return Reaction()
+            return Reaction(block=text if link.tells_faults else None)
         self._faulty_stops[link.name] += 1
         if self._faulty_stops[link.name] <= MAX_FAULTY_STOPS:
             return Reaction(block=text)

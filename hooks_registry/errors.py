@@ -16,6 +16,10 @@ class NotFound(HookboardError):
     pass
 
 
+class Forbidden(HookboardError):
+    """The person's role does not permit it."""
+
+
 class Conflict(HookboardError):
     """The request is well formed, but the present state does not admit it."""
 

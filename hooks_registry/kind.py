@@ -1,12 +1,16 @@
 """What a hook kind is made of: a typed configuration and a function that builds its link."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hooks_registry.code.jobs import Sandbox
 from hooks_registry.links import Link
+from hooks_registry.masking import Masker
 from hooks_registry.schema import Schema
+from hooks_registry.scope import Area
 
 
 class Config(Schema):
@@ -14,13 +18,39 @@ class Config(Schema):
         """What a hook with this configuration does, in a plain sentence."""
         raise NotImplementedError
 
+    @property
+    def secrets_used(self) -> list[str]:
+        """The stored secrets without which it cannot run."""
+        return []
+
 
 @dataclass(frozen=True)
 class Surroundings:
     """What a hook may know of the session that it is built for."""
 
     workspace: Path
-    secrets: Mapping[str, str] = field(default_factory=dict)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    masker: Masker | None = None
+    writable: Sequence[Area] = ()
+    """Where the agent may write, beside the workspace."""
+    unconfined: bool = False
+    """Whether the agent has Bash with no sandbox, and so can write anywhere."""
+    sandboxed: bool = False
+    """Whether the workspace's code belongs in `sandbox`."""
+    sandbox: Sandbox | None = None
+    seals: Path | None = None
+    """A folder that lasts as long as the run, and that the agent cannot reach."""
+
+    @property
+    def written(self) -> list[Area]:
+        # All of the workspace, since `setup` and earlier runs write there too.
+        return [Area(str(self.workspace)), *self.writable]
+
+    def agent_writes(self, path: str) -> bool:
+        return any(area.holds(p) for area in self.written for p in (path, os.path.realpath(path)))
+
+    def mask(self, value: Any) -> Any:
+        return (self.masker or Masker(self.secrets)).value(value)
 
 
 @dataclass(frozen=True)
@@ -31,3 +61,5 @@ class Kind:
     config: type[Config]
     build: Callable[[Any, Surroundings], Link]
     """Called once per session, so a link may keep counts. The chain supplies name and version."""
+    runs_code: bool = False
+    """Only admins save such hooks, and their answers may differ each time that they are asked."""

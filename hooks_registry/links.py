@@ -52,6 +52,8 @@ class Link:
     """What it finds is masked in the record too."""
     masks_results: bool = False
     """Whether it masks what the model reads, for which a failing command must seem to succeed."""
+    tells_faults: bool = False
+    """Whether the model hears of its fault after a call, which can no longer be denied."""
     timeout: float = DEFAULT_TIMEOUT
     """In seconds."""
     remember: Callable[[Outcome], None] | None = None

@@ -46,4 +46,4 @@ class HookVersion(models.Model):
 
     @property
     def definition(self) -> HookDefinition:
-        return HookDefinition.parse(self.body)
+        return HookDefinition.stored(self.body)

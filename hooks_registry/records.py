@@ -89,9 +89,9 @@ class DecisionRecord(BaseModel):
 
 
 class HookNote(BaseModel):
-    """What a hook did on an event other than PreToolUse."""
+    """A hook's warning, or what it did on an event other than PreToolUse."""
 
-    what: Literal["audit", "block", "stop", "fault"]
+    what: Literal["audit", "block", "stop", "fault", "warning"]
     hook: str
     version: int | None
     event: str

@@ -4,15 +4,14 @@ import asyncio
 import inspect
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Any
-
-from hooks_registry.wire import Callback
 
 
 class OnOwnThread:
     """The callback keeps one event loop for the session, so it can hold connections open."""
 
-    def __init__(self, callback: Callback) -> None:
+    def __init__(self, callback: Callable[..., Any]) -> None:
         self.__name__ = getattr(callback, "__name__", type(callback).__name__)
         self._callback = callback
         self._loop = loop = asyncio.new_event_loop()

@@ -43,6 +43,7 @@ def write_call(call: Call) -> dict[str, Any]:
     wire = {
         "session_id": "",
         "transcript_path": "",
+        "permission_mode": "default",
         **call.wire,
         "hook_event_name": "PreToolUse",
         "tool_name": call.tool_name,
@@ -100,6 +101,10 @@ class _Output(_Strict):
     hookSpecificOutput: _Specific | None = None
 
 
+OUTPUT_KEYS = frozenset([*_Output.model_fields, "continue"])
+SPECIFIC_KEYS = frozenset(_Specific.model_fields)
+
+
 def _read_output(output: object, event: str) -> tuple[_Output, _Specific]:
     if not isinstance(output, dict):
         raise HookFault(f"gave a malformed answer ({output!r:.200} where a dict belongs)")
@@ -133,6 +138,7 @@ def read_answer(output: object) -> Answer:
         new_input=specific.updatedInput,
         end_turn=end_turn,
         context=specific.additionalContext or "",
+        warning=read.systemMessage or "",
     )
 
 
@@ -142,6 +148,7 @@ def read_reaction(output: object, event: str) -> Reaction:
     return Reaction(
         block=(read.reason or "A hook blocked this.") if read.decision == "block" else None,
         context=specific.additionalContext or "",
+        warning=read.systemMessage or "",
         new_output=specific.updatedMCPToolOutput if new_output is None else new_output,
         end_turn=read.continue_ is False,
         stop_reason=read.stopReason or "",
@@ -151,7 +158,8 @@ def read_reaction(output: object, event: str) -> Reaction:
 def matches(matcher: str | None, wire: Mapping[str, Any]) -> bool:
     """Whether an SDK matcher (names joined by `|` or `,`, else a regex) selects this event."""
     subject = next((wire[name] for name in _MATCHED_FIELDS if name in wire), None)
-    if not matcher or matcher == "*" or subject is None:
+    unmatched = wire.get("hook_event_name") in ("UserPromptSubmit", "Stop")
+    if not matcher or matcher == "*" or subject is None or unmatched:
         return True
     names = ["Agent", "Task"] if subject == "Agent" else [subject]
     if re.fullmatch(r"[\w|, -]+", matcher):
@@ -159,7 +167,7 @@ def matches(matcher: str | None, wire: Mapping[str, Any]) -> bool:
     return any(re.search(matcher, name) for name in names)
 
 
-async def _invoke(callback: Callback, wire: Mapping[str, Any]) -> object:
+async def invoke(callback: Callback, wire: Mapping[str, Any]) -> object:
     # A copy, so that a callback that edits its input in place changes nothing.
     said: object = callback(copy.deepcopy(dict(wire)), wire.get("tool_use_id"), {"signal": None})
     return await said if inspect.isawaitable(said) else said
@@ -168,7 +176,7 @@ async def _invoke(callback: Callback, wire: Mapping[str, Any]) -> object:
 def callback_judge(callback: Callback, matcher: str | None = None) -> Judge:
     async def judge(call: Call) -> Answer:
         wire = write_call(call)
-        return read_answer(await _invoke(callback, wire)) if matches(matcher, wire) else PASS
+        return read_answer(await invoke(callback, wire)) if matches(matcher, wire) else PASS
 
     return judge
 
@@ -177,6 +185,6 @@ def callback_reactor(callback: Callback, event: str, matcher: str | None = None)
     async def react(wire: Mapping[str, Any]) -> Reaction:
         if not matches(matcher, wire):
             return Reaction()
-        return read_reaction(await _invoke(callback, wire), event)
+        return read_reaction(await invoke(callback, wire), event)
 
     return react

@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sessions.options import BuiltSession, SessionConfig, build_session_options
+    from sessions.options import BuiltSession, build_session_options
+    from sessions.session_config import SessionConfig
     from sessions.spec import SpecDefinition
 
 __all__ = ["BuiltSession", "SessionConfig", "SpecDefinition", "build_session_options"]

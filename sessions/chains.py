@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Collection, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from hooks_registry.builtins.file_scope import file_scope_gate
 from hooks_registry.builtins.plan import plan_gate
@@ -14,6 +15,7 @@ from hooks_registry.builtins.subagents import (
 from hooks_registry.calls import Answer, Call, Judge, deny
 from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Invalid
+from hooks_registry.kind import Surroundings
 from hooks_registry.links import Link
 from hooks_registry.scope import FileScope, areas
 from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN
@@ -35,6 +37,16 @@ def file_scope(
         denied=spec.files.denied,
         protected=protected,
         tool_results=tool_results,
+    )
+
+
+def surroundings_of(spec: SpecDefinition, scope: FileScope, **more: Any) -> Surroundings:
+    return Surroundings(
+        scope.workspace,
+        writable=scope.writable,
+        unconfined=spec.has_bash and not spec.sandbox.enabled,
+        sandboxed=spec.sandbox.enabled,
+        **more,
     )
 
 

@@ -2,18 +2,23 @@
 
 import asyncio
 import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, cast
 
 from hooks_registry.calls import Call
+from hooks_registry.code.jobs import Finished, Job
 from hooks_registry.errors import HookboardError
 from hooks_registry.guard import Guard
-from hooks_registry.kind import Surroundings
+from hooks_registry.masking import Masker
 from hooks_registry.wire import read_call
-from sessions.chains import built_in_links, chained_hooks, file_scope
+from sessions.chains import built_in_links, chained_hooks, file_scope, surroundings_of
 from sessions.config_file import read_config_file
+from sessions.isolation.closed import with_closed_files
 
 
 def check_calls(
@@ -24,14 +29,32 @@ def check_calls(
     if not workspace.is_dir():
         raise HookboardError(f"The workspace {workspace} is not a folder.")
     scope = file_scope(definition, workspace, protected)
-    surroundings = Surroundings(scope.workspace)
-    hooks = [hook.link(surroundings) for hook in chained_hooks(definition, config.hooks)]
+    chain = chained_hooks(definition, config.hooks)
+    named = (name for hook in chain for name in hook.definition.typed_config().secrets_used)
+    secrets = {name: os.environ[name] for name in named if name in os.environ}
+
+    async def sandbox(job: Job) -> Finished:
+        # On first use: it needs the SDK, which takes a second to import.
+        module = import_module("sessions.hook_sandbox")
+        own = module.SessionConfig(scope.workspace, secrets, protected=protected)
+        closed = with_closed_files(scope, links)
+        with TemporaryDirectory() as folder:
+            run = module.HookSandbox(
+                own, Path(folder).resolve(), definition, closed, Masker(secrets)
+            )
+            return cast(Finished, await run(job))
+
+    surroundings = surroundings_of(definition, scope, secrets=secrets, sandbox=sandbox)
+    hooks = [hook.link(surroundings) for hook in chain]
     links = [*built_in_links(definition, scope), *hooks]
     guard = Guard(links, mode=definition.mode, otherwise=definition.otherwise)
     with asyncio.Runner() as runner:
         for number, line in enumerate(lines, 1):
             if line := line.removeprefix("\ufeff").strip():
-                yield runner.run(guard.rehearse(_call(line, number, scope.workspace))).summary()
+                decision = runner.run(guard.rehearse(_call(line, number, scope.workspace)))
+                warned = (step for step in decision.steps if step.answer.warning)
+                warnings = [f"{step.link.name}: {step.answer.warning}" for step in warned]
+                yield decision.summary() | ({"warnings": warnings} if warnings else {})
 
 
 def _call(line: str, number: int, workspace: Path) -> Call:
@@ -45,7 +68,8 @@ def _call(line: str, number: int, workspace: Path) -> Call:
                 raise ValueError(f"{key} must be text")
             if given.get(key):
                 wire[key] = given[key]
-        call = read_call(wire, cwd=".")
+        session = {"session_id": "check", "transcript_path": os.devnull}
+        call = read_call(wire | session, f"line-{number}", cwd=".")
     except json.JSONDecodeError as error:
         raise HookboardError(f"Line {number} is not JSON: {error.msg}.") from None
     except (ValueError, RecursionError) as error:

@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,10 +20,16 @@ import claude_agent_sdk as sdk
 from hooks_registry.errors import HookboardError
 from hooks_registry.masking import Masker
 from hooks_registry.redaction import storable_text
+from hooks_registry.scope import FileScope
 from sessions.isolation import Isolation, credential_values, end_agent, tidy
 from sessions.isolation.credentials import PROXIES
-from sessions.options import SessionConfig, isolated_options, session_isolation, session_scope
 from sessions.scripted import ScriptedModel
+from sessions.session_config import (
+    SessionConfig,
+    isolated_options,
+    session_isolation,
+    session_scope,
+)
 from sessions.spec import SpecDefinition
 
 OUTPUT_LIMIT = 30_000
@@ -53,6 +60,7 @@ async def run_command(
     run_dir: Path,
     spec: SpecDefinition,
     stop: asyncio.Event | None = None,
+    adjust: Callable[[FileScope], FileScope] = lambda scope: scope,
 ) -> CommandResult:
     """Runs `script` with `bash -e -o pipefail` in the workspace, until it ends or `stop` is set.
 
@@ -74,7 +82,7 @@ async def run_command(
             call = {"tool": "Bash", "input": {"command": shlex.join(["bash", start.name])}}
             with ScriptedModel([{"calls": [call]}]) as model:
                 own = replace(config, home=home, env=_cli_env(model, spec))
-                scope = session_scope(own, run_dir, spec)
+                scope = adjust(session_scope(own, run_dir, spec))
                 isolation = session_isolation(
                     own, run_dir, spec, scope, sandbox=spec.sandbox.enabled, scripted=True
                 )

@@ -1,9 +1,8 @@
 """From a spec to SDK options in which every tool call takes the chain."""
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,66 +13,39 @@ from claude_agent_sdk import (
 )
 from claude_agent_sdk.types import HookEvent
 
-from hooks_registry.definitions import ChainedHook, HookDefinition
+from hooks_registry.definitions import HookDefinition
 from hooks_registry.dispatch import Dispatcher
 from hooks_registry.errors import Invalid
 from hooks_registry.guard import Guard
-from hooks_registry.kind import Surroundings
 from hooks_registry.links import DEFAULT_TIMEOUT, Link
 from hooks_registry.masking import Masker
-from hooks_registry.questions import Asker
-from hooks_registry.scope import Area, FileScope
+from hooks_registry.scope import FileScope
 from hooks_registry.tools import ASK_A_PERSON
-from hooks_registry.transcript import Recorder, Transcript
+from hooks_registry.transcript import Transcript
 from hooks_registry.wire import Callback, callback_judge, callback_reactor
-from sessions.chains import agent_tools, built_in_links, chained_hooks, file_scope, skill_names
+from sessions.chains import agent_tools, built_in_links, chained_hooks, skill_names, surroundings_of
+from sessions.hook_sandbox import HookSandbox
 from sessions.instructions import claude_md, write_skills_plugin
 from sessions.isolation import (
-    Isolation,
     credential_values,
-    isolate,
-    keep_out_of_git,
-    temp_root,
-    tool_results_pattern,
 )
 from sessions.isolation.closed import with_closed_files
 from sessions.isolation.exit_status import report_failures_as_output
 from sessions.isolation.folders import Folders
 from sessions.mcp_servers import write_mcp_config
+from sessions.session_config import (
+    SessionConfig,
+    isolated_options,
+    session_isolation,
+    session_scope,
+)
 from sessions.spec import SpecDefinition
 from sessions.supervision import Supervision
-
-MAX_MESSAGE_BYTES = 128 * 1024 * 1024
 
 # Longer than any question may wait. Each hook in the chain has its own, short timeout.
 _CALLBACK_TIMEOUT = 20 * 24 * 3600
 
 ExtraHooks = Mapping[str, Sequence[Callback | HookMatcher]]
-
-
-@dataclass(frozen=True)
-class SessionConfig:
-    """This machine's side of a session."""
-
-    workspace: str | Path
-    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """All are masked; Bash gets those that the spec lists."""
-    ask: Asker | None = None
-    """Answers questions. With none, a question is a denial."""
-    hooks: Sequence[HookDefinition | Mapping[str, Any]] = ()
-    """The hooks that the spec names."""
-    protected: Sequence[str | Path] = ()
-    """What the agent may never reach. The run folder always is."""
-    env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """Variables for the CLI, over the SDK's own from this process."""
-    record: Recorder | None = None
-    """Stores each record beside the transcript. A call runs only once it has returned."""
-    chain: Sequence[ChainedHook] | None = None
-    """Hooks already chosen and ordered, in place of those that the spec names."""
-    home: Path | None = None
-    """Bash's home, where it should outlast the session. By default, one in the run folder."""
-    attachments: Sequence[Path] = ()
-    """Files or folders in the workspace that are readable whatever the spec's `readable` says."""
 
 
 @dataclass
@@ -112,26 +84,30 @@ def build_session_options(
     chain = config.chain
     if chain is None:
         chain = chained_hooks(spec, list(map(HookDefinition.parse, config.hooks)))
-    surroundings = Surroundings(scope.workspace, config.secrets)
+    masker = Masker(config.secrets)
+    masker.learn(credential_values({**os.environ, **config.env}))
+    hook_sandbox = HookSandbox(config, run_dir, spec, scope, masker)
+    surroundings = surroundings_of(
+        spec, scope, secrets=config.secrets, masker=masker, sandbox=hook_sandbox, seals=config.seals
+    )
     links = [
         *built_in_links(spec, scope),
         *(hook.link(surroundings) for hook in chain),
         *callback_links(hooks or {}),
     ]
-    masker = Masker(config.secrets)
-    masker.learn(credential_values({**os.environ, **config.env}))
     masker.finders += [link.finds_secrets for link in links if link.finds_secrets]
     transcript = Transcript(run_dir / "transcript.jsonl", masker, config.record)
     guard = Guard(
         links, mode=spec.mode, otherwise=spec.otherwise, ask=config.ask, record=transcript.decision
     )
 
+    hook_sandbox.scope = closed_scope = with_closed_files(scope, links)
     supervised = config.ask is not None and spec.mode != "autonomous"
     isolation = session_isolation(
         config,
         run_dir,
         spec,
-        with_closed_files(scope, links),
+        closed_scope,
         sandbox=spec.has_bash and spec.sandbox.enabled,
         scripted=spec.scripted,
         ask_for_hosts=supervised,
@@ -178,75 +154,6 @@ def build_session_options(
         )
         options.extra_args["mcp-config"] = str(file)
     return BuiltSession(options, transcript.path, spec, scope, dispatcher, warnings)
-
-
-def session_scope(config: SessionConfig, run_dir: Path, spec: SpecDefinition) -> FileScope:
-    folders = Folders(run_dir)
-    always_readable = [
-        tool_results_pattern(run_dir),
-        f"{folders.temp}/claude-*/*/*/tasks",
-        *([str(folders.plugin)] if spec.skills else []),
-    ]
-    protected = [run_dir, temp_root(), *config.protected]
-    scope = file_scope(spec, config.workspace, protected, always_readable)
-    closed = [
-        Area(str(path))
-        for path in config.attachments
-        if path.parent not in config.attachments
-        and not any(area.holds(str(path)) and not area.is_glob for area in scope.readable)
-    ]
-    return replace(scope, readable=(*scope.readable, *closed))
-
-
-def session_isolation(
-    config: SessionConfig,
-    run_dir: Path,
-    spec: SpecDefinition,
-    scope: FileScope,
-    *,
-    sandbox: bool,
-    scripted: bool,
-    ask_for_hosts: bool = False,
-) -> Isolation:
-    """The same for the agent's Bash as for `setup` and `verify`."""
-    # TodoWrite carries the whole task list in each call, so the list survives a resume.
-    switches = {"CLAUDE_CODE_ENABLE_TASKS": "false"}
-    if spec.skills:
-        # Otherwise `@path` in a skill, or in its arguments, reads that file with no hook.
-        switches["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"
-    isolation = isolate(
-        scope=scope,
-        run_dir=run_dir,
-        sandbox=sandbox,
-        domains=spec.sandbox.hosts,
-        bash_env={name: config.secrets[name] for name in spec.secrets},
-        cli_env={**config.env, **switches},
-        scripted=scripted,
-        ask_for_hosts=ask_for_hosts,
-        home=config.home,
-        spec_env=spec.env,
-    )
-    files = (path for path in config.attachments if path.is_file())
-    keep_out_of_git(run_dir, (str(path.relative_to(scope.workspace)) for path in files))
-    return isolation
-
-
-def isolated_options(isolation: Isolation) -> ClaudeAgentOptions:
-    return ClaudeAgentOptions(
-        permission_mode="default",
-        # Settings files can run commands, and `@path` in a prompt reads a file with no hook.
-        setting_sources=[],
-        verbatim_prompts=True,
-        strict_mcp_config=True,
-        max_buffer_size=MAX_MESSAGE_BYTES,
-        cwd=isolation.cwd,
-        cli_path=isolation.cli_path,
-        env=isolation.env,
-        settings=json.dumps(isolation.settings),
-        sandbox=isolation.sandbox,
-        disallowed_tools=isolation.disallowed_tools,
-        add_dirs=list(isolation.add_dirs),
-    )
 
 
 def callback_links(hooks: ExtraHooks) -> Iterable[Link]:

@@ -7,12 +7,18 @@ from django.http import HttpRequest, JsonResponse
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
-from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
+from hooks_registry.errors import Conflict, Forbidden, HookboardError, Invalid, NotFound
 from sessions.services.secrets import current_masker
 
 logger = logging.getLogger(__name__)
 
-_STATUSES = {NotFound: 404, Conflict: 409, RequestDataTooBig: 413, SuspiciousOperation: 400}
+_STATUSES = {
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    RequestDataTooBig: 413,
+    SuspiciousOperation: 400,
+}
 
 
 class Problem(BaseModel):

@@ -37,9 +37,8 @@ class StoredHook(HookDefinition):
     @classmethod
     def of(cls, hook: Hook) -> "StoredHook":
         now = hook.version
-        return cls(
-            **now.body, version=now.number, author=str(now.author), updated_at=now.created_at
-        )
+        about = {"version": now.number, "author": str(now.author), "updated_at": now.created_at}
+        return cls.stored(now.body | about)
 
 
 @router.get("/hooks", response=Page[StoredHook])

@@ -13,7 +13,7 @@ from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
 from dashboard.pages.editing import based_on, form_page, found
 from hooks_registry.builtins import BUILT_INS
-from hooks_registry.catalogue import kinds
+from hooks_registry.catalogue import kind_named, kinds
 from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, NotFound
 from hooks_registry.kind import Kind
@@ -30,7 +30,7 @@ def index(request: HttpRequest) -> HttpResponse:
         (hook, hook.version.definition) for hook in Hook.objects.active().prefetch_related(users)
     ]
     context = {
-        "hooks": [(hook, definition, kinds()[definition.kind]) for hook, definition in hooks],
+        "hooks": [(hook, definition, kind_named(definition.kind)) for hook, definition in hooks],
         "kinds": kinds().values(),
         "built_ins": BUILT_INS,
     }
@@ -63,7 +63,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
     versions = list(hook.versions.select_related("author").order_by("-number"))
     shown = next((v for v in versions if str(v.number) == request.GET.get("version")), hook.version)
     kind = request.POST.get("kind", shown.definition.kind)
-    controls = _controls(_kind(kind)).adjusting("name", readonly=True, help="")
+    controls = _controls(kind_named(kind)).adjusting("name", readonly=True, help="")
     stored = shown.definition.model_dump(mode="json")
     form = Form.of(request, controls, stored if stored["kind"] == kind else {})
     seen, outdated = hook.version.number, False
@@ -130,5 +130,5 @@ def _deleted_meanwhile(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _editor(request: HttpRequest, form: Form, kind: str, **context: Any) -> HttpResponse:
-    context |= {"form": form, "kind": kinds()[kind]}
+    context |= {"form": form, "kind": kind_named(kind)}
     return render(request, "hooks/edit.html", context, status=form.status)

@@ -28,6 +28,8 @@ def ending_of(result: ResultMessage, built: BuiltSession) -> Ending:
             cause = f"The model's API refused the credentials (HTTP {result.api_error_status}). "
             cause += _KEY_ADVICE
         return Ending(State.FAILED, cause)
+    if objection := built.dispatcher.objection:
+        return Ending(State.FAILED, objection)
     return Ending(State.SUCCEEDED)
 
 

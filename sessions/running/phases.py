@@ -14,10 +14,10 @@ from sessions.commands import run_command
 from sessions.endings import Ending
 from sessions.events import Phase
 from sessions.models import State
-from sessions.options import SessionConfig
 from sessions.running.folders import attempt_folder
 from sessions.running.live import POLL_SECONDS, Live
 from sessions.running.workspace import fill, take_changes
+from sessions.session_config import SessionConfig
 
 
 class Phases:

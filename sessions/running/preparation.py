@@ -19,17 +19,18 @@ from sessions.attachments import readable_paths
 from sessions.events import ModeChanged
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import Run, Worker
-from sessions.options import BuiltSession, SessionConfig, build_session_options
+from sessions.options import BuiltSession, build_session_options
 from sessions.running.attaching import placed_attachments
 from sessions.running.claim import Claim
 from sessions.running.conversation import resume
-from sessions.running.folders import attempt_folder, bash_home
+from sessions.running.folders import attempt_folder, bash_home, hook_seals
 from sessions.running.workspace import check_workspace
 from sessions.scripted.server import ScriptedModel
 from sessions.services.runs import NO_CREDENTIALS
 from sessions.services.secrets import current_masker, secret_values, stored_credentials
 from sessions.services.specs import check_skills
 from sessions.services.tour import TOUR_SECRET
+from sessions.session_config import SessionConfig
 
 
 def check(claim: Claim, *, worker: str) -> Masker:
@@ -58,6 +59,7 @@ def configure(run: Run) -> SessionConfig:
         secrets=secret_values(),
         protected=settings.PROTECTED_PATHS,
         home=bash_home(run.id),
+        seals=hook_seals(run.id),
         attachments=readable_paths(workspace, placed_attachments(run)),
     )
 
@@ -86,7 +88,8 @@ def prepare(claim: Claim, *, record: Recorder, ask: Asker, stack: ExitStack) -> 
         fields = ("tool_name", "tool_input", "verdict", "reason", "tool_use_id")
         for row in run.decisions.order_by("seq").values_list(*fields).iterator():
             built.guard.remember(Outcome(*row))
-    if not resume(run, built):
+    built.dispatcher.resumed = resume(run, built)
+    if not built.dispatcher.resumed:
         # The agent starts afresh, so it needs all that was said.
         run.conversation.all().delete()
         run.messages.update(delivered=False)

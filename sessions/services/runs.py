@@ -101,8 +101,12 @@ def refuse_unrunnable(spec: SpecDefinition) -> None:
         raise Invalid.field("spec", NO_CREDENTIALS)
     if spec.needs_sandbox and (problem := presence.sandbox_unavailable()):
         raise Invalid.field("spec", problem)
+    _refuse_missing_secrets(spec.secrets_used)
+
+
+def _refuse_missing_secrets(names: list[str]) -> None:
     stored = set(Secret.objects.values_list("name", flat=True))
-    if missing := [name for name in spec.secrets_used if name not in stored]:
+    if missing := [name for name in dict.fromkeys(names) if name not in stored]:
         raise Invalid.field("spec", f"Save these secrets in Settings first: {', '.join(missing)}.")
 
 
@@ -127,6 +131,8 @@ def freeze(attempt: Attempt, spec: SpecDefinition, added: HookUses) -> None:
     """Saves the attempt with the spec, and the hooks at their present versions."""
     uses = [*spec.hooks, *(use for use in added if use not in spec.hooks)]
     versions = [hook.version for hook in hooks_named(uses)]
+    configs = (version.definition.typed_config() for version in versions)
+    _refuse_missing_secrets([name for config in configs for name in config.secrets_used])
     attempt.spec_body = spec.model_dump(mode="json")
     attempt.chain_body = [
         ChainedHook(

@@ -9,6 +9,7 @@ from django.db.models import Max
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.masking import MIN_SECRET_LENGTH, Masker
+from hooks_registry.models import Hook
 from hooks_registry.redaction import storable_text
 from hooks_registry.schema import Schema
 from sessions.isolation import credential_values, model_credentials
@@ -42,6 +43,9 @@ def delete_secret(*, name: str) -> None:
     users = [spec.name for spec in Spec.objects.active() if name in spec.definition.secrets_used]
     if users:
         raise Conflict(f"{name} is used by these specs: {', '.join(users)}. Remove it there first.")
+    configs = {hook.name: hook.version.definition.typed_config() for hook in Hook.objects.active()}
+    if users := [hook for hook, config in configs.items() if name in config.secrets_used]:
+        raise Conflict(f"{name} is used by these hooks: {', '.join(users)}. Remove it there first.")
     if not Secret.objects.filter(name=name).delete()[0]:
         raise NotFound(f"There is no secret named {name}.")
 

@@ -12,8 +12,9 @@ from pathlib import Path
 from claude_agent_sdk import ClaudeSDKClient
 
 from sessions.isolation import end_agent, tidy
-from sessions.options import BuiltSession, SessionConfig, build_session_options
+from sessions.options import BuiltSession, build_session_options
 from sessions.scripted import ScriptedModel
+from sessions.session_config import SessionConfig
 
 
 def call(tool, **tool_input):

@@ -1,0 +1,50 @@
+"""What is known of the programs that command hooks start."""
+
+import re
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+INERT = _names(
+    """: . [ [[ afplay awk base64 basename break cat cd chmod cmp comm continue cp curl cut date
+    diff dirname du echo egrep exit expr false fgrep file find flock fold getopts grep head hostname
+    id jq kill ln logger ls mapfile md5sum mkdir mktemp mv notify-send osascript paplay paste
+    printenv printf pwd read readarray readlink realpath return rg rm rmdir say sed seq set sha1sum
+    sha256sum shasum shift shopt sleep sort stat tail tee terminal-notifier test touch tr true type
+    umask uname uniq wait wc wget which whoami yes yq"""
+)
+"""They take files as data only."""
+
+RUNNERS = _names(
+    """bazel bun bundle bunx cargo cmake composer ctest deno direnv docker dotnet eslint eval
+    flake8 git go gradle hatch jest just make mix mocha mvn mypy ninja nose2 nox npm npx pdm phpunit
+    pip pip3 pipenv pnpm poetry pre-commit prettier py.test pylint pytest rake rspec rubocop sbt
+    swift task tox ts-node tsc tsx uv uvx vitest yarn"""
+)
+"""They run code, plug-ins or commands that a project's files name."""
+
+GIT_QUERIES = _names("branch rev-parse symbolic-ref")
+"""These start no filter, monitor or hook of the repository's."""
+
+WRAPPERS = _names("builtin command env exec nice nohup setsid stdbuf sudo time timeout xargs")
+
+PYTHON_RUNNERS = _names("doctest importlib nox pytest runpy tox unittest")
+
+SCRIPT_SUFFIXES = {
+    **dict.fromkeys([".sh", ".bash", ".zsh"], "shell"),
+    **dict.fromkeys([".js", ".cjs", ".mjs", ".ts", ".rb", ".pl", ".php", ".lua"], "other"),
+    ".py": "python",
+}
+
+INSTALLED_FOLDERS = _names(".tox .venv node_modules venv")
+
+
+def language_of(program: str) -> str | None:
+    """The language that an interpreter reads."""
+    if program in ("sh", "bash", "dash", "zsh", "ksh", "source", "."):
+        return "shell"
+    if re.fullmatch(r"(python|pypy)[\d.]*", program):
+        return "python"
+    return "other" if program in ("node", "nodejs", "ruby", "perl", "php", "lua") else None

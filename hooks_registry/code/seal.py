@@ -1,0 +1,90 @@
+"""A command hook's scripts as they were when the run began."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from typing import Self
+
+from pydantic import BaseModel
+
+from hooks_registry.builtins.file_scope import WRITING_TOOLS
+from hooks_registry.calls import Call
+from hooks_registry.code.configs import Command
+from hooks_registry.code.protocol import Unjudged
+from hooks_registry.code.survey import Survey
+from hooks_registry.kind import Surroundings
+from hooks_registry.links import Closed
+from hooks_registry.scope import within
+
+_AFTER_WORK = ("PostToolUse", "Stop", "SubagentStop")
+
+
+class Seal(BaseModel):
+    scripts: list[str]
+    digests: dict[str, str]
+    """Of the scripts that the agent could otherwise change."""
+    folders: list[str]
+    runs_other_code: bool
+    relative: bool
+
+    @classmethod
+    def of(cls, config: Command, surroundings: Surroundings) -> Self:
+        """Made once a run, so that a follow-up does not take the agent's edits for the original."""
+        key = config.model_dump_json(include={"command", "event", "protect"})
+        kept = surroundings.seals and surroundings.seals / hashlib.sha256(key.encode()).hexdigest()
+        if kept and kept.exists():
+            return cls.model_validate_json(kept.read_bytes())
+        checks_work = config.event in _AFTER_WORK
+        survey = Survey(config.command, config.protect, surroundings, checks_work=checks_work)
+        scripts = survey.sealed()
+
+        def exposed(path: str) -> bool:
+            return surroundings.unconfined or surroundings.agent_writes(path)
+
+        seal = cls(
+            scripts=scripts,
+            digests={path: _digest(path) for path in filter(exposed, scripts)},
+            folders=list(filter(surroundings.agent_writes, survey.folders)),
+            runs_other_code=survey.runs_other_code,
+            relative=survey.relative,
+        )
+        if kept:
+            kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            kept.with_suffix(".new").write_text(seal.model_dump_json())
+            kept.with_suffix(".new").replace(kept)
+        return seal
+
+    def verify(self) -> None:
+        for path, digest in self.digests.items():
+            if _digest(path) != digest:
+                raise Unjudged(
+                    f"was not run, because {path} has changed since this run began. Put it back "
+                    "as it was, or start a new run"
+                )
+
+    def closed(self) -> Closed:
+        paths = dict.fromkeys(map(os.path.realpath, [*self.folders, *self.digests]))
+        outermost = (
+            p for p in paths if not any(p != other and within(p, other) for other in paths)
+        )
+        return Closed(read_only=tuple(filter(os.path.exists, outermost)))
+
+    def written_by(self, call: Call) -> Iterator[str]:
+        """What a file tool's call would change."""
+        path = call.tool_input.get(WRITING_TOOLS.get(call.tool_name, ""))
+        if call.tool_name in WRITING_TOOLS and isinstance(path, str):
+            for real in call.real_paths(path):
+                if any(within(real, os.path.realpath(p)) for p in [*self.folders, *self.digests]):
+                    yield real
+
+
+def _digest(path: str) -> str:
+    real = os.path.realpath(path)
+    if not os.path.isfile(real):
+        return f"{real} {os.path.lexists(real)}"
+    try:
+        with open(real, "rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        content = "unreadable"
+    return f"{real} {os.access(real, os.X_OK)} {content}"

@@ -1,0 +1,116 @@
+"""Runs a shell command that speaks Claude Code's hook protocol."""
+
+import asyncio
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import hooks_registry.code
+from hooks_registry.calls import PASS, Answer, Call, deny
+from hooks_registry.code.configs import Command
+from hooks_registry.code.host import run_on_host
+from hooks_registry.code.jobs import Finished, Job
+from hooks_registry.code.protocol import event_link, named_secrets, read_json, too_large
+from hooks_registry.code.seal import Seal
+from hooks_registry.kind import Kind, Surroundings
+from hooks_registry.links import HookFault, Link
+
+MAX_TOLD = 10_000
+"""Characters of a hook's plain output that the model reads."""
+
+_PYTHON_SITE = Path(hooks_registry.code.__file__).with_name("python_site")
+_CONTEXT_EVENTS = ("UserPromptSubmit", "SessionStart")
+_BURIED_DECISION = re.compile(r'"(permissionDecision|decision|continue)"\s*:')
+
+
+def build(config: Command, surroundings: Surroundings) -> Link:
+    seal = Seal.of(config, surroundings)
+    wanted = config.where == "auto" and seal.runs_other_code and surroundings.sandboxed
+    in_sandbox = wanted or config.where == "sandbox"
+    workspace, env = str(surroundings.workspace), _environment(seal, surroundings)
+
+    async def exchange(wire: Mapping[str, Any]) -> object:
+        job = Job(config.command, wire, named_secrets(config, surroundings), seal.scripts)
+        await asyncio.to_thread(seal.verify)
+        if not in_sandbox:
+            # After the agent's `cd`, a relative name would find a script of its own.
+            cwd = workspace if seal.relative else wire.get("cwd", workspace)
+            done = await run_on_host(job, cwd=cwd if os.path.isdir(cwd) else workspace, env=env)
+        elif surroundings.sandbox is None:
+            raise HookFault("needs a sandbox, and there is none here")
+        else:
+            done = await surroundings.sandbox(job)
+        await asyncio.to_thread(seal.verify)
+        return _output(done, config.event, seal, surroundings)
+
+    link = event_link(config, surroundings, exchange)
+
+    async def judge(call: Call) -> Answer:
+        for path in seal.written_by(call):
+            return deny(f"{path} is part of a hook that judges this run. Leave it as it is.")
+        return PASS if link.judge is None else await link.judge(call)  # type: ignore[misc]
+
+    return replace(link, judge=judge if seal.digests else link.judge, closes=seal.closed)
+
+
+def _environment(seal: Seal, surroundings: Surroundings) -> dict[str, str]:
+    path = os.environ.get("PATH", os.defpath).split(os.pathsep)
+    env = {"CLAUDE_PROJECT_DIR": str(surroundings.workspace)}
+    if not seal.runs_other_code:
+        path = [entry for entry in path if not surroundings.agent_writes(entry)]
+        env |= {
+            "PYTHONPATH": str(_PYTHON_SITE),
+            "HOOKBOARD_WRITABLE": "\n".join(area.root for area in surroundings.written),
+            "HOOKBOARD_SEALED": "\n".join(map(os.path.realpath, seal.scripts)),
+        }
+    return {**env, "PATH": os.pathsep.join(filter(os.path.isabs, path)) or os.defpath}
+
+
+def _output(done: Finished, event: str, seal: Seal, surroundings: Surroundings) -> dict[str, Any]:
+    stdout, stderr = (s.decode("utf-8-sig", "replace").strip() for s in (done.stdout, done.stderr))
+
+    def end_of(text: str) -> str:
+        # Cut after masking, or half a secret would stay.
+        masked: str = surroundings.mask(text)
+        return masked if len(masked) <= MAX_TOLD else f"[cut]\n{masked[-MAX_TOLD:]}"
+
+    if done.status == 2:
+        # Interpreters also exit with 2 when their script is missing.
+        for script in seal.scripts:
+            if os.path.basename(script) in stderr and not os.path.exists(script):
+                raise HookFault(f"has no script at {script}")
+        if not stderr and stdout.startswith("{"):
+            with suppress(HookFault):
+                said = read_json(stdout)
+                specific = said.get("hookSpecificOutput")
+                reason = isinstance(specific, dict) and specific.get("permissionDecisionReason")
+                stderr = str(reason or said.get("reason") or "")
+        return {"decision": "block", "reason": end_of(stderr or stdout)}
+    if done.status != 0:
+        how = f"exit status {done.status}" if done.status > 0 else f"signal {-done.status}"
+        said_last = end_of(f"{stdout}\n{stderr}".strip())
+        raise HookFault(f"failed with {how}" + (f" ({said_last})" if said_last else ""))
+    if done.oversized:
+        raise too_large()
+    if stdout.startswith("{"):
+        return read_json(stdout)
+    if event in _CONTEXT_EVENTS:
+        return {"hookSpecificOutput": {"additionalContext": end_of(stdout)}}
+    if _BURIED_DECISION.search(stdout):
+        raise HookFault("gave a malformed answer (there is other text before its JSON)")
+    return {}
+
+
+KIND = Kind(
+    name="command",
+    title="Command",
+    description="Runs a Claude Code hook's shell command unchanged, or your tests before the "
+    "agent may finish.",
+    config=Command,
+    build=build,
+    runs_code=True,
+)

@@ -1,0 +1,30 @@
+"""Calls a plain SDK callback that an installed package offers."""
+
+from functools import partial
+from typing import Any
+
+from hooks_registry.code.configs import Python
+from hooks_registry.code.packages import CALLBACKS, offered
+from hooks_registry.code.protocol import event_link
+from hooks_registry.kind import Kind, Surroundings
+from hooks_registry.links import Link
+from hooks_registry.threads import OnOwnThread
+from hooks_registry.wire import invoke
+
+
+def build(config: Python, surroundings: Surroundings) -> Link:
+    def callback(*arguments: Any) -> Any:
+        # Imported here, so that a slow or broken package is this hook's fault and no more.
+        return offered(CALLBACKS)[config.callback].load()(*arguments)
+
+    return event_link(config, surroundings, partial(invoke, OnOwnThread(callback)))
+
+
+KIND = Kind(
+    name="python",
+    title="Python callback",
+    description="Calls an SDK hook callback from an installed package. No code is typed here.",
+    config=Python,
+    build=build,
+    runs_code=True,
+)

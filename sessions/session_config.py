@@ -1,0 +1,124 @@
+"""This machine's side of a session, and the scope and isolation that follow from it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from claude_agent_sdk import (
+    ClaudeAgentOptions,
+)
+
+from hooks_registry.definitions import ChainedHook, HookDefinition
+from hooks_registry.questions import Asker
+from hooks_registry.scope import Area, FileScope
+from hooks_registry.transcript import Recorder
+from sessions.chains import file_scope
+from sessions.isolation import (
+    Isolation,
+    isolate,
+    keep_out_of_git,
+    temp_root,
+    tool_results_pattern,
+)
+from sessions.isolation.folders import Folders
+from sessions.spec import SpecDefinition
+
+MAX_MESSAGE_BYTES = 128 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class SessionConfig:
+    """This machine's side of a session."""
+
+    workspace: str | Path
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """All are masked; Bash gets those that the spec lists."""
+    ask: Asker | None = None
+    """Answers questions. With none, a question is a denial."""
+    hooks: Sequence[HookDefinition | Mapping[str, Any]] = ()
+    """The hooks that the spec names."""
+    protected: Sequence[str | Path] = ()
+    """What the agent may never reach. The run folder always is."""
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Variables for the CLI, over the SDK's own from this process."""
+    record: Recorder | None = None
+    """Stores each record beside the transcript. A call runs only once it has returned."""
+    chain: Sequence[ChainedHook] | None = None
+    """Hooks already chosen and ordered, in place of those that the spec names."""
+    home: Path | None = None
+    """Bash's home, where it should outlast the session. By default, one in the run folder."""
+    attachments: Sequence[Path] = ()
+    """Files or folders in the workspace that are readable whatever the spec's `readable` says."""
+    seals: Path | None = None
+    """Where the digests of hooks' scripts outlast the session. The agent must not reach it."""
+
+
+def session_scope(config: SessionConfig, run_dir: Path, spec: SpecDefinition) -> FileScope:
+    folders = Folders(run_dir)
+    always_readable = [
+        tool_results_pattern(run_dir),
+        f"{folders.temp}/claude-*/*/*/tasks",
+        *([str(folders.plugin)] if spec.skills else []),
+    ]
+    protected = [run_dir, temp_root(), *config.protected]
+    scope = file_scope(spec, config.workspace, protected, always_readable)
+    closed = [
+        Area(str(path))
+        for path in config.attachments
+        if path.parent not in config.attachments
+        and not any(area.holds(str(path)) and not area.is_glob for area in scope.readable)
+    ]
+    return replace(scope, readable=(*scope.readable, *closed))
+
+
+def session_isolation(
+    config: SessionConfig,
+    run_dir: Path,
+    spec: SpecDefinition,
+    scope: FileScope,
+    *,
+    sandbox: bool,
+    scripted: bool,
+    ask_for_hosts: bool = False,
+) -> Isolation:
+    """The same for the agent's Bash as for `setup` and `verify`."""
+    # TodoWrite carries the whole task list in each call, so the list survives a resume.
+    switches = {"CLAUDE_CODE_ENABLE_TASKS": "false"}
+    if spec.skills:
+        # Otherwise `@path` in a skill, or in its arguments, reads that file with no hook.
+        switches["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"
+    isolation = isolate(
+        scope=scope,
+        run_dir=run_dir,
+        sandbox=sandbox,
+        domains=spec.sandbox.hosts,
+        bash_env={name: config.secrets[name] for name in spec.secrets},
+        cli_env={**config.env, **switches},
+        scripted=scripted,
+        ask_for_hosts=ask_for_hosts,
+        home=config.home,
+        spec_env=spec.env,
+    )
+    files = (path for path in config.attachments if path.is_file())
+    keep_out_of_git(run_dir, (str(path.relative_to(scope.workspace)) for path in files))
+    return isolation
+
+
+def isolated_options(isolation: Isolation) -> ClaudeAgentOptions:
+    return ClaudeAgentOptions(
+        permission_mode="default",
+        # Settings files can run commands, and `@path` in a prompt reads a file with no hook.
+        setting_sources=[],
+        verbatim_prompts=True,
+        strict_mcp_config=True,
+        max_buffer_size=MAX_MESSAGE_BYTES,
+        cwd=isolation.cwd,
+        cli_path=isolation.cli_path,
+        env=isolation.env,
+        settings=json.dumps(isolation.settings),
+        sandbox=isolation.sandbox,
+        disallowed_tools=isolation.disallowed_tools,
+        add_dirs=list(isolation.add_dirs),
+    )
