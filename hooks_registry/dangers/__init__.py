@@ -1,0 +1,1 @@
+"""What makes a command dangerous, one module per topic."""

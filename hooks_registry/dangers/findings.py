@@ -1,0 +1,57 @@
+"""An objection to one command, and the places that objections are about."""
+
+import os
+import re
+import tempfile
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hooks_registry.scope import within
+from hooks_registry.shell import UNKNOWN, Command, Word
+
+_TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/folders", "/dev/shm")
+_EVERYTHING = re.compile(rf"(/(\.?[*{UNKNOWN}]+|\*\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$")
+
+
+class Finding(NamedTuple):
+    group: str
+    does: str
+    """Completes "The command …"."""
+    instead: str
+    asks: bool = False
+
+
+@dataclass(frozen=True)
+class Places:
+    workspace: str
+    home: str
+
+    def of(self, command: Command, word: Word, *, follow: bool = False) -> set[str]:
+        """Where a word leads: unknown, outside, temporary, git, workspace (all of it) or inside."""
+        path = command.absolute(word)
+        if command.remote or path.startswith(UNKNOWN):
+            return {"unknown"}
+        paths = [path, *(command.paths(word) or [])] if word.pattern else [path]
+        return {self._place(_real(command, path, follow)) for path in paths}
+
+    def _place(self, path: str) -> str:
+        whole = _EVERYTHING.sub("", path) or "/"
+        if whole == self.workspace:
+            return "unknown" if UNKNOWN in path else "workspace"
+        if within(path, self.workspace):
+            ours = ".git" in path[len(self.workspace) :].split("/")
+            return "git" if ours and not path.endswith((".lock", ".sample")) else "inside"
+        # A home, or the workspace's parent, is precious even in a temporary folder.
+        homes = (self.home, os.path.expanduser("~"))
+        if within(self.workspace, whole) or any(within(path, h) or within(h, whole) for h in homes):
+            return "outside"
+        folders = (*_TEMPORARY, tempfile.gettempdir())
+        temporary = whole not in folders and any(within(path, folder) for folder in folders)
+        return "temporary" if temporary else "outside"
+
+
+def _real(command: Command, path: str, follow: bool) -> str:
+    folder, name = os.path.split(path)
+    if follow or name in ("", ".", ".."):
+        return command.disk.real_path(path)
+    return os.path.join(command.disk.real_path(folder), name)

@@ -1,0 +1,68 @@
+"""Holds the shell commands that destroy what cannot be brought back."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from hooks_registry.calls import PASS, Answer, Call
+from hooks_registry.dangers import files, git, services
+from hooks_registry.dangers.downloads import RUNS_A_DOWNLOAD, running_downloads
+from hooks_registry.dangers.findings import Finding, Places
+from hooks_registry.kind import Config, Kind, Surroundings
+from hooks_registry.links import Link
+from hooks_registry.shell import Command, read_shell
+
+
+class DangerousCommands(Config):
+    deleting: bool = Field(True, title="Deleting outside the workspace and temporary folders")
+    git_work: bool = Field(True, title="Discarding git work or history")
+    force_pushes: bool = Field(True, title="Force pushes")
+    downloads: bool = Field(True, title="Running downloads")
+    system: bool = Field(True, title="Disks and system-wide permissions")
+    publishing: bool = Field(True, title="Publishing", description="Asks first.")
+    infrastructure: bool = Field(True, title="Infrastructure teardown", description="Asks first.")
+    databases: bool = Field(True, title="Dropping databases", description="Asks first.")
+
+    def summary(self) -> str:
+        fields = type(self).model_fields
+        groups = [str(field.title).lower() for name, field in fields.items() if getattr(self, name)]
+        return f"Holds {'; '.join([*groups, 'commands that cannot be read'])}."
+
+
+def _findings(command: Command, places: Places) -> Iterator[Finding]:
+    texts = [word.text for word in command.arguments]
+    if "--help" not in (texts[: texts.index("--")] if "--" in texts else texts):
+        for topic in (files, git, services):
+            yield from topic.findings(command, places)
+
+
+def build(config: DangerousCommands, surroundings: Surroundings) -> Link:
+    workspace = str(surroundings.workspace.resolve())
+
+    def judge(call: Call) -> Answer:
+        reading = read_shell(call)
+        if not (reading.commands or reading.fault):
+            return PASS
+        places = Places(workspace, call.disk.real_path(call.home))
+        fetched = list(running_downloads(reading.commands))
+        found = [(command, RUNS_A_DOWNLOAD) for command in fetched]
+        found += [(c, finding) for c in reading.commands for finding in _findings(c, places)]
+        for command, finding in sorted(found, key=lambda pair: pair[1].asks):
+            if getattr(config, finding.group):
+                reason = f"`{command.source:.200}` {finding.does}. {finding.instead}"
+                return Answer("ask" if finding.asks else "deny", reason)
+        unread = [reading.fault, *(c.unread for c in reading.commands if c not in fetched)]
+        if why := next(filter(None, unread), None):
+            return Answer("ask", f"This command line cannot be read: {why}. Write it out plainly.")
+        return PASS
+
+    return Link(judge=judge)
+
+
+KIND = Kind(
+    name="dangerous_commands",
+    title="Dangerous commands",
+    description="Holds shell commands that destroy work, however they are wrapped or chained.",
+    config=DangerousCommands,
+    build=build,
+)
