@@ -4,26 +4,31 @@ import os
 import re
 from collections.abc import Callable
 
+from hooks_registry.calls import Call
 from hooks_registry.scope import within
-from hooks_registry.shell import Command, Reading
+from hooks_registry.shell import Command, read_shell
 
 _TRANSPARENT = frozenset(["timeout", "time", "nice", "nohup", "stdbuf", "command", "env", "xargs"])
 """They change nothing about the command that they start."""
-_OPEN_ENDED = frozenset(
-    "sh bash zsh dash ksh fish eval source . trap exec find fd git watch setsid ionice flock "
-    "parallel".split()
-)
+_OPEN_ENDED = {
+    *("sh", "bash", "zsh", "dash", "ksh", "fish", "eval", "source", ".", "trap", "exec"),
+    *("find", "fd", "git", "watch", "setsid", "ionice", "flock", "parallel"),
+}
 """To allow one of these is not to allow whatever it starts."""
 _HARMLESS_VARIABLE = re.compile(
     r"CI|DEBUG|LANG|LC_\w+|TZ|TERM|COLUMNS|NO_COLOR|FORCE_COLOR|(NODE|RAILS|APP|MIX)_ENV|GOOS"
     r"|GOARCH|CGO_ENABLED|RUST_(LOG|BACKTRACE)|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED)"
 )
 _OWN_VARIABLE = re.compile(r"(?!.*_proxy$|npm_)[a-z_][a-z0-9_]*")
+_SETS_UNSEEN = re.compile(
+    r"\b(for|select)\s+\w*(PATH|ENV|LD_|GIT_|HOME|OPT)\w*\s+in\b|\(\(\s*PATH\b"
+)
+"""Loops and arithmetic set variables with no command."""
 _NO_FILE = ("/dev/null", "/dev/stdout", "/dev/stderr")
 
 
 def covers_line(
-    reading: Reading,
+    call: Call,
     workspace: str,
     allows: Callable[[Command], bool],
     *,
@@ -31,7 +36,9 @@ def covers_line(
     allows_writing: Callable[[str], bool] = lambda path: False,
 ) -> bool:
     """`allows_setting` says whether a command is allowed with the variables that it is given."""
-    allowed = False
+    reading, allowed = read_shell(call), False
+    if _SETS_UNSEEN.search(str(call.tool_input.get("command"))):
+        return False
     for command in reading.commands:
         if not _redirects_are_allowed(command, workspace, allows_writing):
             return False

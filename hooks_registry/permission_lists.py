@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -50,9 +49,7 @@ class _CommandRule:
             # A command's words come without their quotes.
             if "\\*" not in self.written:
                 self.plain = " ".join(shlex.split(self.written))
-        self.start = (
-            os.path.commonprefix([self.plain, self.written]).partition("*")[0].rstrip("\\ ")
-        )
+        self.start = re.split(r"""[*\\"'\s]""", self.written)[0]
         self._pattern = _compiled("|".join(map(wildcard_regex, {self.written, self.plain})))
 
     def matches(self, text: str) -> bool:
@@ -153,7 +150,7 @@ class RuleList:
             return all(self._allows_path(call, "Edit", real) for real in call.real_paths(path))
 
         return covers_line(
-            read_shell(call),
+            call,
             self.workspace,
             allows,
             allows_setting=allows_setting,

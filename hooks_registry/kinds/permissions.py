@@ -20,7 +20,7 @@ class Permissions(Config):
     allow: Lines = Field(
         [],
         max_length=2000,
-        description="One rule a line. These matter where the spec asks about or denies other calls.",
+        description="One rule a line. They matter where the spec asks about or denies the rest.",
         examples=[["Bash(npm run test:*)", "Edit(/src/**)", "WebFetch(domain:docs.example.com)"]],
     )
     ask: Lines = Field(

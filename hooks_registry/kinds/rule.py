@@ -119,7 +119,7 @@ def build(config: Rule, surroundings: Surroundings) -> Link:
         parsed = bool(command_tests) and call.tool_name == "Bash"
         if not all(test(call) for of_command, test in tests if not (parsed and of_command)):
             return PASS
-        if parsed and allowing and not covers_line(read_shell(call), str(workspace), allows):
+        if parsed and allowing and not covers_line(call, str(workspace), allows):
             return PASS
         if parsed and not any(map(fits, read_shell(call).commands)):
             return doubt(call)

@@ -18,7 +18,8 @@ _USES_FILES = re.compile(r"open|read|load|file|copy|path|remove|unlink|rename", 
 _RUNS_COMMANDS = re.compile(r"system|exec|popen|subprocess|spawn|`")
 _OPENS = re.compile(r"(open|read\w*|file_get_contents|Path)\(\s*$", re.IGNORECASE)
 _WRITES_NEXT = re.compile(r"""\s*,\s*(mode=)?['"](r\+|[wax])|\)\.(write_|unlink)""")
-_WRITES = re.compile(r"(write|append|put_contents|remove|unlink|rm)(File)?(Sync)?\(\s*$")
+_WRITES = re.compile(r"(File\.write|(write|append)File|put_contents|remove|unlink)(Sync)?\(\s*$")
+_ONLY_TEXT = re.compile(r"(\b(print|log|write|write_text|\w+swith)\(|==)\s*$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +139,7 @@ def _copy(name: str, words: _Words, *, moves: bool) -> Iterator[Operand]:
     sources, targets = words.operands, words.values("-t", "--target-directory")
     if not targets and len(sources) > 1:
         sources, targets = sources[:-1], (sources[-1],)
-    deep = words.has("-r", "-R", "-a", "--recursive", "--archive") and not moves
+    deep = words.has("-r", "-R", "-a", "--recursive", "--archive") or moves
     local = re.compile(r"(?![^/]+:)" if name in ("scp", "rsync") else "").match
     for source in filter(local, sources):
         yield Operand(source, writes=moves, deep=deep, omits=words.values("--exclude"))
@@ -212,5 +213,7 @@ def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]
         for literal in _LITERAL.finditer(text) if runs or _USES_FILES.search(text) else ():
             before = text[max(literal.start() - 30, 0) : literal.start()]
             writes = _WRITES.search(before) or _WRITES_NEXT.match(text, literal.end(2) + 1)
+            if not writes and _ONLY_TEXT.search(before):
+                continue
             for word in literal[2].split() if runs else [literal[2]]:
                 yield Operand(word, bool(writes), guessed=not (writes or _OPENS.search(before)))

@@ -78,3 +78,37 @@ def test_a_rewrite_sets_fields(tmp_path):
 def test_bad_rules_are_explained(tmp_path, config, message):
     with pytest.raises(Invalid, match=f"config.{message}"):
         hook("rule", tmp_path, **config)
+
+
+GIT_PUSH = [{"field": "program", "value": "git"}, {"field": "argument", "value": "push"}]
+
+
+@pytest.mark.parametrize(
+    ("line", "denying", "allowing"),
+    [
+        ("git push origin", "deny", "allow"),
+        ("cd src && timeout 5 git push", "deny", "allow"),
+        ("ls && git push", "deny", None),
+        ("sudo git push", "deny", None),
+        ("./git push", "deny", None),
+        ("git push > log", "deny", None),
+        ("git status; echo push", None, None),
+        ("echo 'git push'", None, None),
+        ("git $ACTION", "ask", None),
+        ("$PROGRAM a", "ask", None),
+    ],
+)
+def test_conditions_on_commands_hold_for_one_command(tmp_path, line, denying, allowing):
+    for action, wanted in (("deny", denying), ("allow", allowing)):
+        rule = hook("rule", tmp_path, match=GIT_PUSH, action=action)
+        decision = decide([rule], call("Bash", tmp_path, command=line))
+        assert decision.steps[0].answer.verdict == wanted
+
+
+def test_context_needs_no_verdict(tmp_path):
+    rule = hook("rule", tmp_path, match=GIT_PUSH, action="context", context="CI is slow.")
+    decision = decide([rule], call("Bash", tmp_path, command="git push"), otherwise="ask")
+    assert (decision.verdict, decision.context) == ("ask", "CI is slow.")
+    assert decide([rule], call("Bash", tmp_path, command="ls")).context == ""
+    with pytest.raises(Invalid, match="should be told"):
+        hook("rule", tmp_path, action="context")
