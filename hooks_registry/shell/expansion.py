@@ -130,9 +130,9 @@ class Expander:
         operand = self.single(part.operand) if part.operand else Word("")
         if part.prefix:
             return (Word(NAME),) if part.prefix == "#" else (ANYTHING,)
-        if value is not None and part.name not in "@*" and part.index not in ("@", "*"):
-            if part.index.isdigit() or not part.index:
-                value = value[int(part.index[:6] or 0) :][:1]
+        if value is not None and part.name not in "@*" and part.subscript not in ("@", "*"):
+            if part.subscript.isdigit() or not part.subscript:
+                value = value[int(part.subscript[:6] or 0) :][:1]
             elif len(value) > 1:
                 value = (Word(UNKNOWN, sources=sources_of(value)),)
         operator = part.operator.lstrip(":")
@@ -145,7 +145,7 @@ class Expander:
             return (Word(""),) if empty and value is not None else (operand,)
         if value is None:
             return (ANYTHING,)
-        if not value and part.name != "@" and part.index != "@":
+        if not value and part.name != "@" and part.subscript != "@":
             return (Word(""),)
         if operator in ("-", "=", "?") or not (operator or part.operand):
             return value

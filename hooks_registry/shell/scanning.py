@@ -92,7 +92,7 @@ class Scanner(WordScanner):
     def _operator(self, operator: str, outline: _Outline) -> None:
         outline.parentheses += (operator == "(") - (operator == ")")
         if operator in _CASE_ENDS:
-            if outline.last == ";":
+            if outline.tokens[-1:] == [";"]:
                 outline.length -= len(outline.tokens.pop()) + 1
             outline.add(";;")
             self._case_pattern(outline)

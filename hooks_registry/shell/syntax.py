@@ -13,7 +13,7 @@ class Parameter(NamedTuple):
     name: str
     quoted: bool
     prefix: str = ""
-    index: str = ""
+    subscript: str = ""
     operator: str = ""
     operand: "Parts" = ()
 

@@ -198,8 +198,8 @@ class Walker(StatementWalker):
                     state = state.having({"0": (zero,)})
             return self._code(command, state, setting)
         inner = setting._replace(output=[], wrappers=(*command.wrappers, program))
-        for text in shell_equivalents(command.code.text, state.text("HOME")):
-            self._nested(text, command, state, inner)
+        for line in shell_equivalents(command.code.text, state.text("HOME")):
+            self._nested(line, command, state, inner)
         return None
 
     def _launch(self, launch: Launch, by: Command, state: State, setting: Setting) -> Outcome:
