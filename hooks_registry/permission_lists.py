@@ -44,6 +44,7 @@ def _fits(pattern: Any, text: str) -> bool:
 class _CommandRule:
     def __init__(self, rule: PermissionRule) -> None:
         self.text, self.written = rule.text, rule.specifier
+        self.spans_commands = _SPANS_COMMANDS.search(self.written) is not None
         self.plain = self.written
         with contextlib.suppress(ValueError):
             # A command's words come without their quotes.
@@ -87,13 +88,13 @@ class RuleList:
             texts = {text for one in read_shell(call).commands for text in _spellings(one)}
             line = str(call.tool_input.get("command")).strip()
             for rule in self._commands:
-                whole = rule.matches(line) and _SPANS_COMMANDS.search(rule.written)
+                whole = rule.spans_commands and rule.matches(line)
                 if whole or any(map(rule.matches, texts)):
                     return rule.text
         for touch in touches(call) if self.paths else ():
             for one, entries in self.paths:
                 by_family = one.tool == "Read" or (one.tool == "Edit" and touch.writes)
-                if (by_family or one.covers_tool(call.tool_name)) and any(
+                if (by_family or one.tool == call.tool_name) and any(
                     entries.find(path, call.home, call.disk.is_folder) for path in touch.paths
                 ):
                     return one.text

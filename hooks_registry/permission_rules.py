@@ -28,7 +28,9 @@ class PermissionRule:
     specifier: str = ""
 
     def covers_tool(self, tool: str) -> bool:
-        return selects(_FAMILIES.get(self.tool, (self.tool,)), tool)
+        if self.tool in _FAMILIES:
+            return tool in _FAMILIES[self.tool]
+        return selects([self.tool], tool)
 
 
 def parse_rule(text: str) -> PermissionRule:

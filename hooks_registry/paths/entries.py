@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -33,18 +34,17 @@ class Entries:
         self.workspace = str(workspace)
         self._own_home = os.path.realpath(os.path.expanduser("~"))
         self._entries = [_entry(text, workspace, forbidding) for text in texts]
+        self._candidates = lru_cache(4096)(self._matching)
 
     def __bool__(self) -> bool:
         return bool(self._entries)
 
     def find(self, path: str, home: str, is_folder: IsFolder) -> str | None:
         """The first entry that covers an absolute, normal path."""
-        lowered = path.lower()
-        for entry in self._entries:
-            if entry.needle in lowered and self._holds(entry, path, home):
-                parent = os.path.dirname(path)
-                if not entry.only_folders or self._holds(entry, parent, home) or is_folder(path):
-                    return entry.text
+        for entry in self._candidates(path, home):
+            parent = os.path.dirname(path)
+            if not entry.only_folders or self._holds(entry, parent, home) or is_folder(path):
+                return entry.text
         return None
 
     def places(self) -> Iterator[str]:
@@ -55,6 +55,10 @@ class Entries:
                     yield area.root
                 elif fixed := split_glob(area.glob.removeprefix("**/"))[0]:
                     yield os.path.join(self._own_home, fixed).rstrip("/")
+
+    def _matching(self, path: str, home: str) -> list[_Entry]:
+        lowered = path.lower()
+        return [e for e in self._entries if e.needle in lowered and self._holds(e, path, home)]
 
     def _holds(self, entry: _Entry, path: str, home: str) -> bool:
         spellings = [path]

@@ -8,18 +8,23 @@ from itertools import pairwise, takewhile
 
 from hooks_registry.paths.programs import GIT, INTERPRETERS, PROGRAMS, UNKNOWN, Program
 
-_SEEKS_SECRETS = re.compile(r"key|secret|token|passw|credential|^[.^*=$+]*$", re.IGNORECASE)
+_SEEKS_SECRETS = re.compile(
+    r"(?i:(key|secret|token|pass(w|wd|word)|credential)s?(?![a-z]))|^[.^*=$+]*$"
+)
 _NAMES_SECRETS = re.compile(r"\.env|\.pem|\.key")
 _TEMPLATE = re.compile(r"example|sample|template|\.dist$|\.defaults$")
 _GIT_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _CODE_OPTION = re.compile(r"-[A-Za-z]*[ceEpr]|--eval|--print|eval")
 _LITERAL = re.compile(r"""(?=(['"`])([^'"`\n]{1,1000})\1)""")
-_USES_FILES = re.compile(r"open|read|load|file|copy|path|remove|unlink|rename", re.IGNORECASE)
+_JOINED = re.compile(r"""['"] ?/ ?['"]""")
+_USES_FILES = re.compile(
+    r"open|read|load|dotenv|file|copy|path|remove|unlink|rename", re.IGNORECASE
+)
 _RUNS_COMMANDS = re.compile(r"system|exec|popen|subprocess|spawn|`")
 _OPENS = re.compile(r"(open|read\w*|file_get_contents|Path)\(\s*$", re.IGNORECASE)
 _WRITES_NEXT = re.compile(r"""\s*,\s*(mode=)?['"](r\+|[wax])|\)\.(write_|unlink)""")
 _WRITES = re.compile(r"(File\.write|(write|append)File|put_contents|remove|unlink)(Sync)?\(\s*$")
-_ONLY_TEXT = re.compile(r"(\b(print|log|write|write_text|\w+swith)\(|==)\s*$")
+_ONLY_TEXT = re.compile(r"(\b(print|log|exists\w*|isfile|write|write_text|\w+swith)\(|==)\s*$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +107,9 @@ def _by_table(name: str, program: Program, args: Sequence[str]) -> Iterator[Oper
         elif value and option not in program.text and program.use != "mention":
             yield from _guesses(value)
     files, patterns = words.operands, words.values("-e", "--regexp")
+    if name in ("jq", "yq"):
+        # Before the filter may come yq's action, and the value that follows each --arg's name.
+        files = files[len(words.values("--arg", "--argjson")) + (files[:1] in (["e"], ["eval"])) :]
     if program.script is not None and not words.has(*program.script, *program.reads):
         files, patterns = files[1:], tuple(files[:1])
     match program.use:
@@ -209,6 +217,7 @@ def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]
     for operand in _by_table(name, UNKNOWN, [word for word in args if word not in given]):
         yield replace(operand, writes=operand.writes or in_place)
     for text in {*given, code}:
+        text = _JOINED.sub("/", text)
         runs = _RUNS_COMMANDS.search(text)
         for literal in _LITERAL.finditer(text) if runs or _USES_FILES.search(text) else ():
             before = text[max(literal.start() - 30, 0) : literal.start()]
@@ -216,4 +225,5 @@ def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]
             if not writes and _ONLY_TEXT.search(before):
                 continue
             for word in literal[2].split() if runs else [literal[2]]:
+                word = word.lstrip("<")  # As Perl opens a file.
                 yield Operand(word, bool(writes), guessed=not (writes or _OPENS.search(before)))

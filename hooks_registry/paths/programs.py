@@ -40,7 +40,7 @@ PROGRAMS: dict[str, Program] = {
         "echo printf ls dir vdir eza exa tree test [ [[ stat du df basename dirname realpath "
         "readlink which type whereis cd pushd popd pwd true false : export unset local declare "
         "typeset readonly read set alias man help sleep exit return fd fdfind locate lsattr "
-        "getfacl namei tr seq expr ssh-add virtualenv kill pkill pgrep",
+        "getfacl namei tr seq expr ssh-add mkdir virtualenv kill pkill pgrep",
         _program("mention"),
     ),
     **_each(
@@ -71,7 +71,6 @@ PROGRAMS: dict[str, Program] = {
         "gzip bzip2 xz zstd",
         _program("write"),
     ),
-    "mkdir": _program("write", "-m"),
     **_each("rm rmdir unlink shred trash chmod chown chgrp chattr", _program("remove")),
     **_each("cp ln", _program("copy", writes="-t --target-directory")),
     "install": _program("copy", "-m -o -g", writes="-t --target-directory"),

@@ -21,7 +21,8 @@ MAX_FOLDERS = 40
 
 _MCP_PATHS = re.compile(r"path|file|source|destination|directory", re.IGNORECASE)
 _MCP_WRITES = re.compile(r"write|edit|move|delete|remove|create|update", re.IGNORECASE)
-_WRAPPERS_READ = ("-a", "--arg-file", "--env-file")
+_WRAPPERS_READ = {"xargs": ("-a", "--arg-file"), "dotenv": ("-e", "-f")}
+_SHOWS_ALL = ("cat", "head", "tail", "strings", "base64")
 _LOOKS_LIKE_A_PATH = re.compile(r"(/|~/|\.\.?/|\.\w+/)\S*")
 _UNSURE = re.compile(f"[{UNKNOWN}{NAME}]")
 
@@ -37,13 +38,13 @@ class Touch(NamedTuple):
 
 
 def touches(call: Call) -> list[Touch]:
-    if call.tool_name != "Bash":
-        return list(_by_tool(call))
-    key = ("touches", str(call.tool_input.get("command")), call.cwd)
+    """Worked out once for an input, however many hooks ask."""
+    key = ("touches", id(call.tool_input))
     if key not in call.disk.derived:
         found = (one for command in read_shell(call).commands for one in _by_command(call, command))
-        call.disk.derived[key] = list(dict.fromkeys(found))
-    known: list[Touch] = call.disk.derived[key]
+        # The input is kept, so that no other can take its id.
+        call.disk.derived[key] = call.tool_input, list(dict.fromkeys([*_by_tool(call), *found]))
+    known: list[Touch] = call.disk.derived[key][1]
     return known
 
 
@@ -74,10 +75,13 @@ def _by_command(call: Call, command: Command) -> Iterator[Touch]:
     if command.wraps and command.program not in ("git", "find"):
         # The rest of its words are the next command's.
         words = [part for word in args for part in word.split("=", 1)]
-        own = _WRAPPERS_READ if command.program == "xargs" else _WRAPPERS_READ[2:]
+        own = _WRAPPERS_READ.get(command.program, ("--env-file",))
         found += [Operand(file) for option, file in pairwise(words) if option in own]
     elif command.program:
         found += operands(command.program, args, command.code.text if command.code else "")
+    if command.program in _SHOWS_ALL and {"find", "xargs"}.intersection(command.wrappers):
+        # Unlike the shell's *, all that find finds includes hidden files.
+        found += [Operand(word[:-1], deep=True) for word in args if word.endswith("/*")]
     globs = [w.text for w in (*command.words, *(r.target for r in command.redirects)) if w.pattern]
     for operand in found:
         is_glob = bool(MAGIC.search(operand.word)) and any(operand.word in text for text in globs)
@@ -100,7 +104,7 @@ def _paths(call: Call, command: Command, operand: Operand, is_glob: bool) -> lis
     head, name = os.path.split(word)
     path = os.path.join(folder, _UNSURE.sub("_", head), _UNSURE.sub("", name))
     if is_glob:
-        depths = ("", "*/", "*/*/") if NAME in word else ("",)
+        depths = ("", "*/", ".*/", "*/*/") if NAME in word else ("",)
         patterns = (os.path.join(glob.escape(folder), word.replace(f"{NAME}/", d)) for d in depths)
         if matches := [one for pattern in patterns for one in call.disk.glob(pattern) or ()]:
             return matches

@@ -94,6 +94,12 @@ openssl rsa -in server.key -text
 strings certs/privkey.pem
 jq . ~/.config/gcloud/application_default_credentials.json
 $READER notes
+python -c "from pathlib import Path; print((Path.home()/'.aws'/'credentials').read_text())"
+python -c "from dotenv import dotenv_values; print(dotenv_values('.env'))"
+perl -e 'open F, "<.env"; print <F>'
+find ~ -name 'id_*' -exec cat {} +
+find . -type f -exec cat {} +
+dotenv -e .env -- env
 """
 RUNS = r"""
 cat .env.example .env.sample .env.local.example example.env
@@ -156,6 +162,11 @@ env | sort
 cat .npmrc
 wc -l *.py src/*
 cat "$file"
+grep -rn KeyError .
+mkdir -p ~/.ssh
+python -c "import os; print(os.path.exists('.env'))"
+yq e .env ci.yml
+jq --arg a b .env package.json
 """
 
 

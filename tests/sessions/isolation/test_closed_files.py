@@ -32,7 +32,7 @@ async def test_secrets_are_closed_and_ordinary_work_goes_on(tmp_path):
         bash("cat tool/.env/pyvenv.cfg tool/.env/lib/site-packages/certifi/cacert.pem"),
         bash("git add -A && git commit -qm Start && git status --short && git ls-files"),
         bash("test -e .env && echo .env >> .gitignore && git check-ignore .env"),
-        bash("grep -rn TOKEN --exclude='.env*' --exclude='*.key' . ; grep -rs example . | head"),
+        bash("grep -rsE 'hidden|=example' . | head"),
         call("Read", file_path=str(workspace / ".env.example")),
         call("Read", file_path=str(workspace / ".env")),
     ]
