@@ -216,8 +216,7 @@ def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]
     in_place = name in ("perl", "ruby") and any(re.match(r"-[0-9pnl]*i", word) for word in args)
     for operand in _by_table(name, UNKNOWN, [word for word in args if word not in given]):
         yield replace(operand, writes=operand.writes or in_place)
-    for text in {*given, code}:
-        text = _JOINED.sub("/", text)
+    for text in {_JOINED.sub("/", source) for source in (*given, code)}:
         runs = _RUNS_COMMANDS.search(text)
         for literal in _LITERAL.finditer(text) if runs or _USES_FILES.search(text) else ():
             before = text[max(literal.start() - 30, 0) : literal.start()]
@@ -225,5 +224,5 @@ def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]
             if not writes and _ONLY_TEXT.search(before):
                 continue
             for word in literal[2].split() if runs else [literal[2]]:
-                word = word.lstrip("<")  # As Perl opens a file.
-                yield Operand(word, bool(writes), guessed=not (writes or _OPENS.search(before)))
+                guessed = not (writes or _OPENS.search(before))
+                yield Operand(word.lstrip("<"), bool(writes), guessed)  # Perl opens "<name".
