@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, NoReturn, Self
+from typing import Annotated, Any, NoReturn, Self, cast
 
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
@@ -48,7 +48,7 @@ class HookDefinition(Schema):
         try:
             return cls.model_validate(body)
         except ValidationError:
-            return cls.model_construct(**body)
+            return cast(Self, cls.model_construct(**body))
 
     @property
     def runs_code(self) -> bool:

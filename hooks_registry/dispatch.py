@@ -45,7 +45,7 @@ class Dispatcher:
 
     @property
     def objection(self) -> str | None:
-        """A block that still stands. After several in a row, the CLI lets an agent finish anyway."""
+        """A block that still stands: after several in a row, the CLI lets an agent finish."""
         return next(iter(self._objections.values()), None)
 
     def callbacks(self) -> dict[str, Callback]:

@@ -64,7 +64,7 @@ async def _post(url: str, headers: httpx.Headers, sent: object) -> bytes:
 KIND = Kind(
     name="webhook",
     title="Webhook",
-    description="Posts each event to a URL, and follows the answer, as Claude Code's HTTP hooks do.",
+    description="Posts each event to a URL and follows the answer, as Claude Code's HTTP hooks do.",
     config=Webhook,
     build=build,
     runs_code=True,
