@@ -48,6 +48,7 @@ INSTALLED_APPS = [
     "ninja",
     "hooks_registry",
     "sessions",
+    "sessions.search",
     "dashboard",
     "dashboard.accounts",
 ]

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F
 
 from sessions.announcing import announce
-from sessions.events import EventData
+from sessions.events import EventData, HookActed
 from sessions.models import Event, Run
 
 
@@ -32,7 +32,11 @@ def next_seq(run_id: UUID, only_if: dict[str, Any], **changes: Any) -> int:
 
 
 def store_event(run_id: UUID, seq: int, data: EventData) -> Event:
-    event = Event.objects.create(run_id=run_id, seq=seq, type=data.type, data=data.model_dump())
+    # A hook's note may name a call, but is an entry of its own.
+    call = "" if isinstance(data, HookActed) else getattr(data, "tool_use_id", None) or ""
+    event = Event.objects.create(
+        run_id=run_id, seq=seq, type=data.type, tool_use_id=call, data=data.model_dump()
+    )
     transaction.on_commit(partial(announce, run_id, event.frame()))
     return event
 

@@ -14,7 +14,7 @@ from dashboard.launcher import address
 from dashboard.launcher.lifeline import Lifeline, interrupt_on_signals
 from dashboard.launcher.migration import migrate
 from dashboard.launcher.redis_server import require_redis
-from sessions import reaper
+from sessions import digesting, reaper
 
 
 class Server(uvicorn.Server):
@@ -58,5 +58,6 @@ def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | Non
         settings.ALLOWED_HOSTS += address.host_names(host, listener)
         reverse("healthz")  # Loads every view now, so that a fault shows at the start.
         reaper.start()
+        digesting.start()
         Server(on_ready).run([listener])
     return 0

@@ -181,7 +181,7 @@ def _is_shown(event: Event) -> bool:
 
 def _calls_named(rows: Iterable[Event]) -> set[str]:
     own = {row.data["tool_use_id"] for row in rows if row.type in _CALL_TYPES}
-    return {*own, *(row.data.get("parent_tool_use_id") for row in rows)} - {None}
+    return {*own, *(row.data.get("parent_tool_use_id") for row in rows)} - {None, ""}
 
 
 def _with_whole_calls(run: Run, rows: list[Event]) -> list[Event]:
@@ -189,7 +189,7 @@ def _with_whole_calls(run: Run, rows: list[Event]) -> list[Event]:
     sought: set[str] = set()
     while wanted := _calls_named(found.values()) - sought:
         sought |= wanted
-        more = run.events.filter(type__in=_CALL_TYPES, data__tool_use_id__in=wanted)
+        more = run.events.filter(tool_use_id__in=wanted)
         found |= {row.seq: row for row in more.exclude(seq__in=found)}
     return [found[seq] for seq in sorted(found)]
 

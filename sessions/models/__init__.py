@@ -2,6 +2,15 @@ from sessions.models.approvals import Approval as Approval
 from sessions.models.approvals import StandingApproval as StandingApproval
 from sessions.models.changes import ChangedFile as ChangedFile
 from sessions.models.changes import Changes as Changes
+from sessions.models.denials import MAIN_AGENT as MAIN_AGENT
+from sessions.models.denials import DenialGroup as DenialGroup
+from sessions.models.denials import DenialTally as DenialTally
+from sessions.models.denials import GroupedDenial as GroupedDenial
+from sessions.models.denials import Sequel as Sequel
+from sessions.models.digest import Passage as Passage
+from sessions.models.digest import Tallied as Tallied
+from sessions.models.digest import Tally as Tally
+from sessions.models.history import HistoryEntry as HistoryEntry
 from sessions.models.installation import Secret as Secret
 from sessions.models.installation import Worker as Worker
 from sessions.models.installation import WorkspaceRoot as WorkspaceRoot

@@ -13,9 +13,17 @@ class Event(models.Model):
     seq = models.PositiveIntegerField()
     ts = models.DateTimeField(default=timezone.now)
     type = models.CharField(max_length=32)
+    tool_use_id = models.TextField(default="")
+    """The call whose card it is part of, if any."""
+    digested = models.BooleanField(default=False)
+    """Whether it is in the search index and the tallies."""
     data = models.JSONField()
 
     class Meta:
+        indexes = [
+            models.Index(fields=["run", "tool_use_id"], name="events_of_a_call"),
+            models.Index(fields=["id"], condition=models.Q(digested=False), name="undigested"),
+        ]
         constraints = [models.UniqueConstraint(fields=["run", "seq"], name="one_event_number")]
 
     def frame(self) -> dict[str, Any]:
@@ -34,7 +42,7 @@ class Decision(models.Model):
     """A stored `DecisionRecord`. It needs no event, so it can outlive the transcript."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="decisions")
-    attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="decisions")
+    attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="decisions", db_index=False)
     seq = models.PositiveIntegerField()
     """Of its event."""
     ts = models.DateTimeField(default=timezone.now)
@@ -62,4 +70,5 @@ class Decision(models.Model):
         indexes = [
             models.Index(fields=["-id"], condition=models.Q(verdict__in=DENYING), name="denials"),
             models.Index(fields=["hook", "-id"]),
+            models.Index(fields=["attempt", "seq"]),
         ]

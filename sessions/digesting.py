@@ -1,0 +1,54 @@
+"""Indexes and tallies events after they are stored, so that no call waits for either."""
+
+import threading
+import time
+from datetime import timedelta
+
+from django.db import transaction
+
+from sessions.events import Decided
+from sessions.models import Decision, Event, Passage, Run
+from sessions.overview.tallying import tally
+from sessions.periodic import repeat
+from sessions.search.passages import passages
+
+BATCH = 100
+"""Small, because on SQLite a call's decision waits while a batch is written."""
+
+
+def start() -> None:
+    repeat(_keep_up, every=timedelta(seconds=2), until=threading.Event())
+
+
+def _keep_up() -> None:
+    while digest() == BATCH:
+        time.sleep(0.02)  # Lets other writers in.
+
+
+def catch_up() -> bool:
+    """For a reader, who should see what has just happened. False if events are still left."""
+    return any(digest() < BATCH for _ in range(5))
+
+
+def digest(limit: int = BATCH) -> int:
+    """Takes the oldest events that wait, and says how many. Any number of processes may."""
+    waiting = Event.objects.filter(digested=False).order_by("id")
+    batch = list(waiting[:limit])
+    if not batch:
+        return 0
+    runs = Run.objects.select_related("spec").in_bulk({event.run_id for event in batch})
+    decided = {event.data["id"]: event.pk for event in batch if event.type == Decided.type}
+    rows = Decision.objects.filter(id__in=decided).defer("disk", "tool_input")
+    decisions = {decided[row.pk]: row for row in rows}
+    found = {
+        event.pk: list(passages(event, runs[event.run_id], decisions.get(event.pk)))
+        for event in batch
+        if event.run_id in runs
+    }
+    with transaction.atomic():
+        # Meanwhile another process may have taken some, or deleted them.
+        held = list(waiting.filter(id__in=found).select_for_update().values_list("id", flat=True))
+        Event.objects.filter(id__in=held).update(digested=True)
+        Passage.objects.bulk_create(passage for key in held for passage in found[key])
+        tally([event for event in batch if event.pk in held], runs, decisions)
+    return len(batch)

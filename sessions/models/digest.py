@@ -1,0 +1,46 @@
+"""What is derived from events, after they are stored, for Search and Overview."""
+
+from django.db import models
+
+from sessions.models.record import Event
+from sessions.models.runs import Run
+from sessions.models.specs import Spec
+
+
+class Passage(models.Model):
+    """One searchable text of an event. The `search` app's migration puts the index on it."""
+
+    event = models.ForeignKey(Event, models.CASCADE, related_name="passages")
+    kind = models.CharField(max_length=16)
+    ts = models.DateTimeField(db_index=True)
+    facets = models.TextField()
+    """What filters compare, as words that nobody can type, so that the index filters too."""
+    words = models.TextField()
+    """Folded, with one space around each."""
+
+
+class Tally(models.Model):
+    """One day's sum of one measure. It outlives the runs that it counts."""
+
+    day = models.DateField()
+    spec = models.ForeignKey(Spec, models.CASCADE, related_name="+", db_index=False)
+    scripted = models.BooleanField()
+    measure = models.CharField(max_length=16)
+    key = models.CharField(max_length=64)
+    amount = models.FloatField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["measure", "day", "spec", "scripted", "key"], name="one_tally"
+            )
+        ]
+
+
+class Tallied(models.Model):
+    """What the tallies hold of a run, since its cost grows and a follow-up undoes its ending."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
+    cost_usd = models.FloatField(default=0)
+    ending = models.CharField(max_length=16, default="")
+    ended_on = models.DateField(null=True)

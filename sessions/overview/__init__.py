@@ -1,0 +1,1 @@
+"""Daily sums of what runs did, and reading them back."""

@@ -1,0 +1,77 @@
+"""Which texts of an event are searchable."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from sessions import events
+from sessions.models import Decision, Event, Passage, Run
+from sessions.search.words import words
+
+Kind = Literal["prompt", "text", "input", "reason", "result"]
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def _values(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _values(item)
+    elif value not in (None, "") and not isinstance(value, bool):
+        yield str(value)
+
+
+def _sources(event: Event) -> dict[Kind, Any]:
+    data = event.data
+    match event.type:
+        case events.UserMessage.type:
+            return {"prompt": [data["text"], data["attachments"]]}
+        case events.AgentText.type | events.Thinking.type:
+            return {"text": data["text"]}
+        case events.ToolCall.type:
+            return {"input": data["tool_input"]}
+        case events.Decided.type:
+            observed = [seen["reason"] for seen in data["observed"]]
+            return {"input": data["tool_input"], "reason": [data["reason"], observed]}
+        # What a denied call's model is told only repeats the reason.
+        case events.ToolResult.type if data["ran"]:
+            return {"result": data["result"]}
+        case events.Phase.type if data["status"] != "started":
+            return {"input": data["command"], "result": data["output"] or data["text"]}
+        case events.Answered.type if data["status"] == "approved":
+            return {"reason": [data["note"], data["answers"]]}
+        case events.StateChanged.type:
+            return {"reason": data["reason"]}
+        case events.Notice.type:
+            return {"reason": data["text"]}
+        case events.HookActed.type if data["what"] != "audit":
+            return {"reason": data["text"]}
+    return {}
+
+
+def texts(event: Event) -> dict[Kind, str]:
+    found = _sources(event).items()
+    return {kind: _COLOURS.sub("", "\n".join(_values(source))) for kind, source in found}
+
+
+def facet(name: str, value: object) -> str:
+    """Folding turns the section sign into a space, so no text holds such a word."""
+    return f"§{hashlib.sha256(f'{name}={value}'.encode()).hexdigest()[:12]}"
+
+
+def passages(event: Event, run: Run, decision: Decision | None) -> Iterator[Passage]:
+    shared = {"run": run.id, "spec": run.spec.name, "tool": event.data.get("tool_name")}
+    for kind, text in texts(event).items():
+        # The call's own event has the input, unless it was changed since.
+        if kind == "input" and decision and decision.tool_use_id and decision.first_input is None:
+            continue
+        if found := words(text):
+            facets = (facet(*each) for each in {**shared, "kind": kind}.items() if each[1])
+            yield Passage(
+                event=event,
+                kind=kind,
+                ts=event.ts,
+                facets=" ".join(facets),
+                words=f" {' '.join(found)} ",
+            )

@@ -1,0 +1,91 @@
+"""Searching all transcripts, and one run's."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated
+from uuid import UUID
+
+from django.utils import timezone
+from pydantic import Field, StringConstraints
+
+from hooks_registry.schema import Schema
+from sessions.digesting import catch_up
+from sessions.models import Event, Passage, Run
+from sessions.search.index import newest_matching
+from sessions.search.passages import Kind, facet, texts
+from sessions.search.snippets import Piece, snippet
+from sessions.search.words import phrases
+
+MAX_QUERY = 500
+_BEYOND_ANY_ID = 2**62
+
+Trimmed = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_QUERY)]
+
+
+class Search(Schema):
+    q: Trimmed = Field("", description="Words that must all appear. Nothing in it is syntax.")
+    kind: Kind | None = None
+    spec: Trimmed = Field("", description="A spec's name.")
+    tool: Trimmed = Field("", description="A tool's name.")
+    run: UUID | None = None
+    days: int | None = Field(None, ge=1, le=3650, description="Only the last so many days.")
+    cursor: int | None = Field(
+        None, ge=1, le=_BEYOND_ANY_ID, description="The `next` of the page before."
+    )
+    limit: int = Field(20, ge=1, le=100)
+
+
+@dataclass(frozen=True)
+class Hit:
+    event: Event
+    kind: str
+    snippet: list[Piece]
+
+
+@dataclass(frozen=True)
+class Hits:
+    items: list[Hit]
+    next: int | None
+    complete: bool
+    """False while the index is still taking in a backlog."""
+
+
+def search_transcripts(*, search: Search) -> Hits:
+    """Newest first, which the index can stop early on; a ranking would read every match."""
+    complete, sought = catch_up(), phrases(search.q)
+    first = _first_within(search.days) if search.days else 0
+    if not sought or first is None:
+        return Hits([], None, complete)
+    filters = search.model_dump(include={"kind", "spec", "tool", "run"})
+    ids = newest_matching(
+        sought + [(facet(name, value),) for name, value in filters.items() if value],
+        among=range(first, search.cursor or _BEYOND_ANY_ID),
+        limit=search.limit + 1,
+    )
+    rows = Passage.objects.filter(id__in=ids[: search.limit]).select_related("event__run__spec")
+    items = [
+        Hit(row.event, row.kind, snippet(text, sought))
+        for row in rows.defer("words", "facets").order_by("-id")
+        for kind, text in texts(row.event).items()
+        if kind == row.kind
+    ]
+    return Hits(items, ids[search.limit - 1] if len(ids) > search.limit else None, complete)
+
+
+def _first_within(days: int) -> int | None:
+    recent = Passage.objects.filter(ts__gte=timezone.now() - timedelta(days=days))
+    return recent.order_by("ts", "id").values_list("id", flat=True).first()
+
+
+def find_in_run(*, run: Run, text: str) -> list[tuple[int, str]]:
+    """The `seq` and `tool_use_id` of each hit, one for a call. Parts of words match too."""
+    catch_up()
+    if not (sought := phrases(text[:MAX_QUERY])):
+        return []
+    rows = Passage.objects.filter(event__run=run)
+    for phrase in sought:
+        rows = rows.filter(words__contains=" ".join(phrase))
+    hits: dict[int | str, tuple[int, str]] = {}
+    for seq, call in rows.order_by("event__seq").values_list("event__seq", "event__tool_use_id"):
+        hits.setdefault(call or seq, (seq, call))
+    return list(hits.values())
