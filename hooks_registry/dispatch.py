@@ -90,6 +90,7 @@ class Dispatcher:
             self._started = True
             contexts += await self._start_session(wire)
             if why_not := self.failure or self.stop_reason:
+                self.blocked_prompts.append(wire.get("prompt", ""))
                 return {"decision": "block", "reason": why_not}
         for link in self.guard.links:
             if event not in link.reactors:

@@ -95,8 +95,8 @@ class Command(EventHook, _Command):
         "auto",
         title="Where it runs",
         description="Auto reads the command and its scripts, and uses the run's sandbox if they "
-        "may run the workspace's code, as tests do. On the host, such code could do all that "
-        "Hookboard can.",
+        "may run the workspace's code, as tests do. Reading can miss it: if unsure, choose "
+        "Sandbox. On the host, such code could do all that Hookboard can.",
     )
     protect: Lines = Field(
         [],

@@ -3,16 +3,19 @@
 import asyncio
 import threading
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, Literal
 
 from hooks_registry.errors import HookboardError
+from hooks_registry.links import Link
 from hooks_registry.redaction import cut, redact
 from sessions.changes.recording import mark_start
 from sessions.commands import run_command
 from sessions.endings import Ending
 from sessions.events import Phase
+from sessions.isolation.closed import with_closed_files
 from sessions.models import State
 from sessions.running.folders import attempt_folder
 from sessions.running.live import POLL_SECONDS, Live
@@ -25,6 +28,8 @@ class Phases:
         self._live = live
         self._run, self._spec = live.claim.attempt.run, live.claim.attempt.spec
         self._abandoned = threading.Event()
+        self.links: Sequence[Link] = ()
+        """The agent's chain. What it closes is closed to `verify`, which runs its code."""
 
     @asynccontextmanager
     async def watched(self, *, agent_follows: bool) -> AsyncIterator[None]:
@@ -106,7 +111,12 @@ class Phases:
         folder = attempt_folder(live.claim.attempt.pk) / name
         try:
             result = await run_command(
-                script, config=config, run_dir=folder, spec=self._spec, stop=live.over
+                script,
+                config=config,
+                run_dir=folder,
+                spec=self._spec,
+                stop=live.over,
+                adjust=partial(with_closed_files, links=self.links),
             )
         except Exception as error:
             await self._note(name, "failed", command=script, text=str(error))

@@ -88,6 +88,7 @@ class Runner:
         live.masker, asking.guard = built.masker, built.guard
         built.options.stderr = live.stderr.append
         recording.attach(built)
+        self._phases.links = built.guard.links
         for warning in built.warnings:
             await recording.notice(warning, "warning")
         await live.db(open_session, live.claim.attempt.run, built)

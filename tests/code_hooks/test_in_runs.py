@@ -72,7 +72,7 @@ def test_the_agent_cannot_change_the_scripts_that_judge_it(stack, tmp_path):
         bash("echo forbidden"),
         DONE,
     ]
-    run = stack.launch(steps, SPEC, hooks, files=files)
+    run = stack.launch(steps, {**SPEC, "verify": "echo >check.sh || true"}, hooks, files=files)
     run.wait("succeeded")
     assert {name: (run.workspace / name).read_text() for name in files} == files
     assert [denial["hook"] for denial in run.denials()] == [run.hook("guard")] * 2
