@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
+from sessions.denials.sequels import settle_sequels
 from sessions.events import StateChanged
 from sessions.journal import append_event, hold_run
 from sessions.models import LIVE_STATES, Approval, Attempt, State
@@ -37,3 +38,4 @@ def end_run(run_id: UUID, ending: Ending, **only_if: Any) -> None:
         ended_at=now,
     )
     Attempt.objects.filter(run_id=run_id, ended_at=None).update(ended_at=now)
+    settle_sequels(run_id, finished=ending.state == State.SUCCEEDED)

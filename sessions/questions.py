@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from sessions.events import Answered, Asked, StateChanged
 from sessions.journal import append_event
-from sessions.models import Approval, Run, StandingApproval, State
+from sessions.models import Approval, HistoryEntry, Run, StandingApproval, State
 
 
 def open_approval(run: Run, approval: Approval) -> None:
@@ -37,6 +37,14 @@ def close_approval(
     for name, value in {"status": status, "answered_at": timezone.now(), **fields}.items():
         setattr(approval, name, value)
     approval.save(update_fields=["status", "answered_at", *fields])
+    HistoryEntry.objects.create(
+        run_id=approval.run_id,
+        person=approval.answered_by,
+        answer=status.value,
+        approval=approval,
+        detail=approval.standing.description if approval.standing else "",
+        answers=answers,
+    )
     append_event(
         approval.run_id,
         Answered(

@@ -13,7 +13,7 @@ from sessions.services.runs import get_run
 router = Router(tags=["Runs"])
 
 _CHUNK_CHARACTERS = 64 * 1024
-_JSON_LINES = "application/x-ndjson"
+JSON_LINES = "application/x-ndjson"
 
 
 def _next_chunk(lines: Iterator[str]) -> str:
@@ -29,7 +29,7 @@ async def _chunks(lines: Iterator[str]) -> AsyncIterator[str]:
         yield chunk
 
 
-def _attachment(lines: Iterator[str], filename: str, media_type: str) -> StreamingHttpResponse:
+def attachment(lines: Iterator[str], filename: str, media_type: str) -> StreamingHttpResponse:
     return StreamingHttpResponse(
         _chunks(lines),
         content_type=f"{media_type}; charset=utf-8",
@@ -37,21 +37,21 @@ def _attachment(lines: Iterator[str], filename: str, media_type: str) -> Streami
     )
 
 
-def _gives(media_type: str) -> dict[str, Any]:
+def gives(media_type: str) -> dict[str, Any]:
     return {"responses": {200: {"content": {media_type: {"schema": {"type": "string"}}}}}}
 
 
-@router.get("/runs/{run_id}/transcript.jsonl", openapi_extra=_gives(_JSON_LINES))
+@router.get("/runs/{run_id}/transcript.jsonl", openapi_extra=gives(JSON_LINES))
 def download_transcript(request: HttpRequest, run_id: str) -> StreamingHttpResponse:
     """A line for each call, and for the result of each call that ran."""
     lines = downloads.transcript_lines(run=get_run(run_id=run_id))
-    return _attachment(lines, "transcript.jsonl", _JSON_LINES)
+    return attachment(lines, "transcript.jsonl", JSON_LINES)
 
 
-@router.get("/runs/{run_id}/audit.log", openapi_extra=_gives("text/plain"))
+@router.get("/runs/{run_id}/audit.log", openapi_extra=gives("text/plain"))
 def download_audit_log(request: HttpRequest, run_id: str) -> StreamingHttpResponse:
     """What the run's `audit_log` hooks wrote."""
     run = get_run(run_id=run_id)
     if not downloads.has_audit_log(run=run):
         raise NotFound("This run has no audit log, as none of its hooks is an audit_log.")
-    return _attachment(downloads.audit_lines(run=run), "audit.log", "text/plain")
+    return attachment(downloads.audit_lines(run=run), "audit.log", "text/plain")

@@ -15,6 +15,7 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.records import DecisionRecord
 from hooks_registry.redaction import cut
 from hooks_registry.tools import NETWORK_ACCESS
+from sessions.denials.grouping import Objection, add_to_group, objections_in
 from sessions.endings import Ending, end_run
 from sessions.events import Decided, EventData, Observation, StateChanged
 from sessions.journal import Superseded, append_event, hold_run, next_seq, store_event
@@ -65,8 +66,12 @@ class Claim:
     def append(self, data: EventData, **changes: Any) -> None:
         append_event(self.run_id, data, {"claim": self.token}, **changes)
 
-    @transaction.atomic
     def store_decision(self, record: DecisionRecord) -> None:
+        # Reading a long command takes time, so it is done before the database is held.
+        self._store_decision(record, objections_in(record, self.attempt.run.workspace))
+
+    @transaction.atomic
+    def _store_decision(self, record: DecisionRecord, objections: list[Objection]) -> None:
         denied = record.verdict in DENYING
         # The CLI or the sandbox may refuse a call that is already counted, as allowed.
         repeat = (
@@ -87,6 +92,8 @@ class Claim:
             run_id=self.run_id, attempt=self.attempt, seq=seq, **record.model_dump()
         )
         store_event(self.run_id, seq, _decided(row.pk, record))
+        for objection in objections:
+            add_to_group(objection, row, self.attempt.run)
 
     @transaction.atomic
     def store_conversation(self, sealed: list[tuple[str, str]]) -> None:

@@ -16,7 +16,7 @@ from hooks_registry.schema import Schema, Text
 from sessions import questions
 from sessions.events import StandingChanged
 from sessions.journal import append_event, hold_run
-from sessions.models import Approval, Run, StandingApproval
+from sessions.models import Approval, HistoryEntry, Run, StandingApproval
 from sessions.sealing import seal
 from sessions.services.conversation import change_mode
 from sessions.services.secrets import current_masker
@@ -179,3 +179,9 @@ def _announce(standing: StandingApproval, author: Any) -> None:
         revoked=standing.revoked_at is not None,
     )
     append_event(standing.run_id, change)
+    HistoryEntry.objects.create(
+        run_id=standing.run_id,
+        person=author,
+        answer=HistoryEntry.Answer.REVOKED if change.revoked else HistoryEntry.Answer.STANDING,
+        detail=standing.description,
+    )

@@ -13,7 +13,7 @@ from hooks_registry.schema import Schema, Text
 from sessions.attachments import Uploads
 from sessions.events import FollowedUp, ModeChanged, StateChanged
 from sessions.journal import append_event, hold_run
-from sessions.models import Attempt, Run, State
+from sessions.models import Attempt, HistoryEntry, Run, State
 from sessions.queueing import send_attempt
 from sessions.services.runs import add_message, freeze, get_run, refuse_unrunnable, save_as_live
 from sessions.spec import HookUse
@@ -72,6 +72,9 @@ def switch_mode(*, run_id: UUID | str, switch: ModeSwitch, author: Any) -> Run:
 def change_mode(run: Run, mode: str, author: Any) -> None:
     if mode != run.mode:
         append_event(run.id, ModeChanged(mode=mode, by=str(author)), mode=mode)
+        HistoryEntry.objects.create(
+            run=run, person=author, answer=HistoryEntry.Answer.MODE, detail=f"{run.mode} → {mode}"
+        )
 
 
 def follow_up(run: Run, *, current_hooks: bool = False) -> None:

@@ -1,0 +1,179 @@
+from datetime import datetime
+from typing import Any, Self
+from uuid import UUID
+
+from django.http import HttpRequest, StreamingHttpResponse
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from dashboard.api.downloads import JSON_LINES, attachment, gives
+from dashboard.api.inputs import PlainText
+from dashboard.api.paging import Page, Paging
+from dashboard.api.spreadsheets import csv_lines
+from sessions.denials.sequels import follow
+from sessions.models import MAIN_AGENT, DenialGroup, GroupedDenial, Sequel
+from sessions.services import denials
+from sessions.services.enforcing import enforce_hook
+
+router = Router(tags=["Denials"])
+
+
+class GroupPaging(denials.GroupFilter, Paging):
+    pass
+
+
+class DenialPaging(denials.Narrowing, Paging):
+    pass
+
+
+class DenialExport(denials.GroupFilter):
+    group: int | None = Field(None, ge=1, lt=2**63, description="Only this group's denials.")
+
+
+class Group(BaseModel):
+    """Totals are of the denials that the filters leave."""
+
+    id: int
+    observed: bool
+    hook: str | None
+    source: str
+    tool_name: str
+    shape: str
+    reason: str = Field(description="The start of the latest.")
+    count: int
+    scripted: int = Field(description="How many came from scripted runs.")
+    first_seen: datetime | None
+    last_seen: datetime | None
+    trend: list[int] = Field(description="A count a day (UTC), for 14 days up to `until` or today.")
+    sequels: dict[Sequel, int] = Field(description="What agents did next, in runs that ended.")
+    review: DenialGroup.Review | None
+    note: str
+    reviewed_by: str | None
+    reviewed_at: datetime | None
+    since_review: int
+
+    @classmethod
+    def all_of(cls, groups: list[Any], within: denials.Narrowing) -> list[Self]:
+        trends = denials.trends(groups=groups, within=within)
+        plain = ("id", "observed", "source", "tool_name", "shape", "reason", "note", "reviewed_at")
+        return [
+            cls(
+                **{name: getattr(group, name) for name in plain},
+                hook=group.hook or None,
+                count=group.total_count,
+                scripted=group.total_scripted,
+                first_seen=group.total_first_at,
+                last_seen=group.total_last_at,
+                trend=trends[group.pk],
+                sequels={sequel: getattr(group, f"total_{sequel}") for sequel in Sequel},
+                review=group.review or None,
+                reviewed_by=group.reviewed_by and str(group.reviewed_by),
+                since_review=group.since_review,
+            )
+            for group in groups
+        ]
+
+
+class GroupMember(BaseModel):
+    decision_id: int
+    ts: datetime
+    observed: bool
+    hook: str | None
+    version: int | None
+    source: str
+    reason: str
+    tool_name: str
+    shape: str
+    tool_input: dict[str, Any]
+    agent: str
+    spec: str
+    run_id: UUID
+    scripted: bool
+    sequel: Sequel | None = Field(description="Null until it is known, and if `observed`.")
+    next_tool_name: str | None
+    next_tool_input: dict[str, Any] | None
+    next_verdict: str | None
+    group_id: int
+    review: DenialGroup.Review | None
+    note: str
+
+    @classmethod
+    def of(cls, denial: GroupedDenial) -> Self:
+        decision, group, after = denial.decision, denial.group, denial.next_call
+        return cls(
+            decision_id=decision.pk,
+            ts=decision.ts,
+            observed=group.observed,
+            hook=group.hook or None,
+            version=denial.version,
+            source=group.source if group.observed else decision.source,
+            reason=denial.reason,
+            tool_name=decision.tool_name,
+            shape=group.shape,
+            tool_input=decision.tool_input,
+            agent=decision.agent_type or MAIN_AGENT,
+            spec=decision.run.spec.name,
+            run_id=decision.run_id,
+            scripted=decision.run.scripted,
+            sequel=Sequel(denial.sequel) if denial.sequel else None,
+            next_tool_name=after.tool_name if after else None,
+            next_tool_input=after.tool_input if after else None,
+            next_verdict=after.verdict if after else None,
+            group_id=group.pk,
+            review=DenialGroup.Review(group.review) if group.review else None,
+            note=group.note,
+        )
+
+
+@router.get("/denial-groups", response=Page[Group])
+def list_denial_groups(request: HttpRequest, query: Query[GroupPaging]) -> Any:
+    """Denials by hook and shape of input. Unreviewed groups come first."""
+    page = query.rows(denials.find_groups(query=query), query.order, lambda group: group)
+    return page | {"items": Group.all_of(page["items"], query)}
+
+
+@router.get("/denial-groups/{group_id}", response=Group)
+def get_denial_group(request: HttpRequest, group_id: int, query: Query[denials.Narrowing]) -> Group:
+    return Group.all_of([denials.get_group(group_id=group_id, within=query)], query)[0]
+
+
+@router.get("/denial-groups/{group_id}/denials", response=Page[GroupMember])
+def list_group_denials(request: HttpRequest, group_id: int, query: Query[DenialPaging]) -> Any:
+    """Newest first, each with what the agent did next."""
+    found = denials.denials_of(group=denials.get_group(group_id=group_id), within=query)
+    page = query.rows(found, ["-id"], lambda denial: denial)
+    follow(page["items"])
+    return page | {"items": list(map(GroupMember.of, page["items"]))}
+
+
+@router.put("/denial-groups/{group_id}/review", response=Group)
+def review_denial_group(request: HttpRequest, group_id: int, body: denials.Review) -> Group:
+    group = denials.review_group(group_id=group_id, review=body, author=request.user)
+    return Group.all_of([group], denials.Narrowing())[0]
+
+
+@router.delete("/denial-groups/{group_id}/review", response={204: None})
+def reopen_denial_group(request: HttpRequest, group_id: int) -> None:
+    denials.reopen_group(group_id=group_id)
+
+
+@router.post("/specs/{name}/hooks/{hook}/enforce", response={204: None})
+def enforce(request: HttpRequest, name: PlainText, hook: PlainText) -> None:
+    """A hook that observes in this spec decides from the next launch on."""
+    enforce_hook(spec=name, hook=hook, author=request.user)
+
+
+@router.get("/denials.csv", openapi_extra=gives("text/csv"))
+def export_denials_csv(request: HttpRequest, query: Query[DenialExport]) -> StreamingHttpResponse:
+    """A row for each denial, newest first."""
+    found = denials.every_denial(query=query, group_id=query.group)
+    rows = (GroupMember.of(denial).model_dump() for denial in found)
+    return attachment(csv_lines(list(GroupMember.model_fields), rows), "denials.csv", "text/csv")
+
+
+@router.get("/denials.jsonl", openapi_extra=gives(JSON_LINES))
+def export_denials_jsonl(request: HttpRequest, query: Query[DenialExport]) -> StreamingHttpResponse:
+    """A line for each denial, newest first."""
+    found = denials.every_denial(query=query, group_id=query.group)
+    lines = (f"{GroupMember.of(denial).model_dump_json()}\n" for denial in found)
+    return attachment(lines, "denials.jsonl", JSON_LINES)

@@ -1,0 +1,65 @@
+from datetime import datetime
+from typing import Any, Self
+from uuid import UUID
+
+from django.http import HttpRequest, StreamingHttpResponse
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from dashboard.api.approvals import Ask
+from dashboard.api.downloads import attachment, gives
+from dashboard.api.paging import Page, Paging
+from dashboard.api.spreadsheets import csv_lines
+from sessions.models import HistoryEntry
+from sessions.services.history import HistoryFilter, find_history, whole_history
+
+router = Router(tags=["Approvals"])
+
+
+class HistoryPaging(HistoryFilter, Paging):
+    pass
+
+
+class Entry(BaseModel):
+    id: int
+    ts: datetime
+    person: str | None = Field(description="Null where nobody answered.")
+    answer: HistoryEntry.Answer
+    detail: str = Field(description="What a standing approval covers, or the two modes.")
+    by_standing: bool = Field(False, description="The person's standing approval answered.")
+    note: str = ""
+    tool_name: str | None = None
+    tool_input: dict[str, Any] | None = Field(None, description="As it was asked about.")
+    edited_input: dict[str, Any] | None = Field(None, description="As the person approved it.")
+    answers: dict[str, str] | None = Field(description="To the agent's questions.")
+    asks: list[Ask] | None = None
+    asked_at: datetime | None = None
+    approval_id: UUID | None
+    spec: str
+    run_id: UUID
+    scripted: bool
+
+    @classmethod
+    def of(cls, entry: HistoryEntry) -> Self:
+        own = ("id", "ts", "answer", "detail", "answers", "approval_id", "run_id")
+        fields = {name: getattr(entry, name) for name in own}
+        if approval := entry.approval:
+            asked = ("note", "tool_name", "tool_input", "edited_input", "asks")
+            fields |= {name: getattr(approval, name) for name in asked}
+            fields |= {"asked_at": approval.created_at, "by_standing": bool(approval.standing)}
+        person = str(entry.person) if entry.person else None
+        return cls(**fields, person=person, spec=entry.run.spec.name, scripted=entry.run.scripted)
+
+
+@router.get("/approval-history", response=Page[Entry])
+def list_approval_history(request: HttpRequest, query: Query[HistoryPaging]) -> Any:
+    """Answers, expiries, standing approvals and mode switches in any run, newest first."""
+    return query.rows(find_history(query=query), ["-id"], Entry.of)
+
+
+@router.get("/approval-history.csv", openapi_extra=gives("text/csv"))
+def export_approval_history(
+    request: HttpRequest, query: Query[HistoryFilter]
+) -> StreamingHttpResponse:
+    rows = (Entry.of(entry).model_dump() for entry in whole_history(query=query))
+    return attachment(csv_lines(list(Entry.model_fields), rows), "approvals.csv", "text/csv")

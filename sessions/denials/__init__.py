@@ -1,0 +1,1 @@
+"""Folding denials into groups, and following what came after them."""

@@ -1,0 +1,105 @@
+"""Adding a decision to its groups. A call that no hook objected to has none, and costs nothing."""
+
+import hashlib
+import json
+import logging
+from dataclasses import dataclass
+from datetime import UTC
+
+from django.db.models import F, Value
+from django.db.models.functions import Greatest
+
+from hooks_registry.records import DecisionRecord
+from sessions.denials.shapes import shape_of
+from sessions.models import (
+    DENYING,
+    MAIN_AGENT,
+    Decision,
+    DenialGroup,
+    DenialTally,
+    GroupedDenial,
+    Run,
+)
+
+logger = logging.getLogger(__name__)
+
+_REASON_LENGTH = 500
+
+
+@dataclass(frozen=True)
+class Objection:
+    """A denial, or what would have been one."""
+
+    observed: bool
+    hook: str
+    source: str
+    tool_name: str
+    shape: str
+    version: int | None
+    reason: str
+
+    @property
+    def identity(self) -> dict[str, object]:
+        names = ("observed", "hook", "source", "tool_name", "shape")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()
+
+
+def objections_in(record: DecisionRecord, workspace: str) -> list[Objection]:
+    """In the order of their keys, which is the order in which every writer locks groups."""
+    # Enforced, a hook's first denial would have ended the chain.
+    steps = {s.hook: s for s in reversed(record.steps) if s.observe and s.verdict in DENYING}
+    if not steps and record.verdict not in DENYING:
+        return []
+    call = (record.tool_name, _shape(record, workspace))
+    found = [Objection(True, s.hook, "hook", *call, s.version, s.reason) for s in steps.values()]
+    if record.verdict in DENYING:
+        # What the CLI refuses under a built-in's rule is that built-in's denial.
+        source = "hook" if record.hook and record.source == "cli" else record.source
+        hook = record.hook or ""
+        found.append(Objection(False, hook, source, *call, record.version, record.reason))
+    return sorted(found, key=lambda objection: objection.key)
+
+
+def _shape(record: DecisionRecord, workspace: str) -> str:
+    try:
+        return shape_of(
+            record.tool_name, record.tool_input, cwd=record.cwd, workspace=workspace or record.cwd
+        )
+    except Exception:
+        # An input that broke a hook may break this too, and its denial must still be stored.
+        logger.exception("A %s call's input could not be shaped", record.tool_name)
+        return "(unreadable)"
+
+
+def add_to_group(objection: Objection, decision: Decision, run: Run) -> None:
+    """Within the transaction that stores the decision."""
+    seen = {"first_at": decision.ts, "last_at": decision.ts}
+    one_more = {
+        "count": F("count") + 1,
+        "scripted": F("scripted") + int(run.scripted),
+        "last_at": Greatest("last_at", Value(decision.ts)),
+    }
+    group, _ = DenialGroup.objects.get_or_create(
+        key=objection.key, defaults=objection.identity | seen
+    )
+    reason = objection.reason[:_REASON_LENGTH]
+    DenialGroup.objects.filter(id=group.pk).update(reason=reason, **one_more)
+    tally, _ = DenialTally.objects.get_or_create(
+        group=group,
+        day=decision.ts.astimezone(UTC).date(),
+        spec_id=run.spec_id,
+        agent=decision.agent_type or MAIN_AGENT,
+        defaults=seen,
+    )
+    DenialTally.objects.filter(id=tally.pk).update(**one_more)
+    GroupedDenial.objects.create(
+        group=group,
+        tally=tally,
+        decision=decision,
+        version=objection.version,
+        reason=objection.reason,
+    )

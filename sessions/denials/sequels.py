@@ -1,0 +1,67 @@
+"""What an agent did after a denial. It is worked out afterwards, so that no call waits for it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from uuid import UUID
+
+from django.db.models import F, OuterRef, Subquery, TextField, Value
+from django.db.models.functions import Coalesce
+
+from hooks_registry.calls import same_input
+from hooks_registry.tools import NETWORK_ACCESS
+from sessions.models import Decision, DenialGroup, DenialTally, GroupedDenial, Sequel
+
+_BATCH = 200
+
+
+def follow(denials: Sequence[GroupedDenial]) -> None:
+    """Gives those that have no stored sequel the agent's next call, if it has made one."""
+    open_ones = {d.pk: d for d in denials if not d.sequel and not d.group.observed}
+    if not open_ones:
+        return
+    none = Value("", TextField())
+    later = (
+        Decision.objects.alias(agent=Coalesce("agent_id", none), call=Coalesce("tool_use_id", none))
+        .filter(
+            attempt=OuterRef("decision__attempt"),
+            seq__gt=OuterRef("decision__seq"),
+            agent=Coalesce(OuterRef("decision__agent_id"), none),
+        )
+        .exclude(call=Coalesce(OuterRef("decision__tool_use_id"), none))
+        # Neither is a step that the agent chose to take towards its goal.
+        .exclude(tool_name__in=("TodoWrite", NETWORK_ACCESS))
+        .order_by("seq")
+    )
+    rows = GroupedDenial.objects.filter(id__in=open_ones)
+    next_ids = dict(rows.values_list("id", Subquery(later.values("id")[:1])))
+    calls = Decision.objects.defer("steps", "disk").in_bulk(filter(None, next_ids.values()))
+    grouped = set(GroupedDenial.objects.filter(decision__in=calls).values_list("decision", "group"))
+    for key, denial in open_ones.items():
+        if call := calls.get(next_ids[key]):
+            again = (call.pk, denial.group_id) in grouped or _same_call(call, denial.decision)
+            denial.sequel = Sequel.RETRIED if again else Sequel.ANOTHER_WAY
+            denial.next_call = call
+
+
+def _same_call(one: Decision, other: Decision) -> bool:
+    return one.tool_name == other.tool_name and same_input(one.tool_input, other.tool_input)
+
+
+def settle_sequels(run_id: UUID, *, finished: bool) -> None:
+    """As an attempt ends. `finished` says that the agent ended it of its own accord."""
+    unsettled = GroupedDenial.objects.filter(
+        decision__run=run_id, sequel="", group__observed=False
+    ).select_related("decision", "group")
+    # Groups are locked in the order of their keys, as when a decision is stored.
+    while denials := list(unsettled.order_by("group__key")[:_BATCH]):
+        follow(denials)
+        for denial in denials:
+            stopped = denial.decision.verdict == "stop" or not finished
+            denial.sequel = denial.sequel or (Sequel.CUT_SHORT if stopped else Sequel.GAVE_UP)
+        GroupedDenial.objects.bulk_update(denials, ["sequel", "next_call"])
+        for group_id, members in groupby(denials, lambda denial: denial.group_id):
+            for (tally_id, sequel), n in Counter((d.tally_id, d.sequel) for d in members).items():
+                more = {str(sequel): F(sequel) + n}
+                DenialGroup.objects.filter(id=group_id).update(**more)
+                DenialTally.objects.filter(id=tally_id).update(**more)

@@ -1,0 +1,100 @@
+"""The shape of a call's input: what repeats of it have in common."""
+
+import posixpath
+import re
+from typing import Any
+
+from hooks_registry.disk import Disk
+from hooks_registry.hosts import url_host
+from hooks_registry.shell import Command, read_line
+from hooks_registry.tools import NETWORK_ACCESS
+
+MAX_SHAPE = 200
+
+_PATHS = {
+    **dict.fromkeys(("Read", "Write", "Edit"), "file_path"),
+    "NotebookEdit": "notebook_path",
+}
+_NAMES = {NETWORK_ACCESS: "host", "Agent": "subagent_type", "Skill": "skill"}
+_SUBCOMMANDS = {
+    **dict.fromkeys(("git", "npm", "pnpm", "yarn", "bun", "npx", "pip", "pip3", "uv"), 1),
+    **dict.fromkeys(("poetry", "cargo", "go", "make", "gem", "bundle", "brew", "conda"), 1),
+    **dict.fromkeys(("apt", "apt-get", "dnf", "systemctl", "docker", "podman", "kubectl"), 1),
+    **dict.fromkeys(("helm", "terraform", "tofu", "pulumi"), 1),
+    **dict.fromkeys(("gh", "glab", "aws", "az", "gcloud"), 2),
+}
+"""How many words after the program name what it does."""
+_WITH_VALUE = {"-C", "-c", "-n", "-R", "--namespace", "--context", "--profile", "--region"}
+_FILLER = {"cd", "echo", "printf", "true", "set", "export", "head", "tail", "wc", "sleep"}
+_GENERATED = re.compile(r"\d+|.*[0-9a-f]{8}-[0-9a-f-]{27}.*|[0-9a-f]{12,}")
+
+
+class _NoDisk(Disk):
+    """A shape is the same whatever is on the disk."""
+
+    def real_path(self, path: str) -> str:
+        return path
+
+    def is_folder(self, path: str) -> bool:
+        return False
+
+    def exists(self, path: str) -> bool:
+        return False
+
+    def glob(self, pattern: str) -> list[str]:
+        return []
+
+
+def shape_of(tool: str, tool_input: dict[str, Any], *, cwd: str, workspace: str) -> str:
+    """Empty where the tool's name says all that repeats share."""
+
+    def text(name: str) -> str:
+        value = tool_input.get(name)
+        return value.strip() if isinstance(value, str) else ""
+
+    if tool == "Bash":
+        shape = _programs(text("command"), cwd)
+    elif tool == "WebFetch":
+        shape = url_host(text("url")) or "(no clear host)"
+    elif tool in _PATHS:
+        folder, name = posixpath.split(text(_PATHS[tool]))
+        kind = name if name.startswith(".") else f"*{posixpath.splitext(name)[1].lower()}"
+        shape = _folder(folder, cwd, workspace).removeprefix("./") + kind
+    elif tool in ("Glob", "Grep"):
+        pattern = text("pattern") if tool == "Glob" else ""
+        # An absolute pattern overrides the path.
+        fixed = posixpath.dirname(re.split(r"[*?\[{]", pattern)[0]) if pattern[:1] == "/" else ""
+        shape = _folder(fixed or text("path"), cwd, workspace)
+    else:
+        shape = text(_NAMES[tool]) if tool in _NAMES else ""
+    return shape[:MAX_SHAPE]
+
+
+def _folder(path: str, cwd: str, workspace: str) -> str:
+    """Ends in a slash. Workspaces differ from run to run, and so do names that are ids."""
+    full = posixpath.normpath(path if path[:1] == "~" else posixpath.join(cwd, path))
+    if f"{full}/".startswith(f"{workspace}/"):
+        full = full[len(workspace) + 1 :] or "."
+    parts = ("*" if _GENERATED.fullmatch(part) else part for part in full.rstrip("/").split("/"))
+    return "/".join(parts) + "/"
+
+
+def _programs(line: str, cwd: str) -> str:
+    reading = read_line(line, folder=cwd, home="/~", disk=_NoDisk())
+    commands = [command for command in reading.commands if command.program]
+    telling = [command for command in commands if command.program not in _FILLER] or commands
+    names = ", ".join(dict.fromkeys(map(_with_subcommands, telling)))
+    return names or ("(unreadable)" if reading.fault else "(no program)")
+
+
+def _with_subcommands(command: Command) -> str:
+    words = [str(command.words[0]).rpartition("/")[2]]
+    arguments = map(str, command.arguments)
+    for argument in arguments:
+        if len(words) > _SUBCOMMANDS.get(command.program, 0):
+            break
+        if argument in _WITH_VALUE:
+            next(arguments, None)
+        elif re.fullmatch(r"[A-Za-z][\w:-]*", argument):
+            words.append(argument)
+    return " ".join(words)

@@ -1,0 +1,102 @@
+"""Denials folded into groups, with totals that are kept as decisions are stored."""
+
+from django.conf import settings
+from django.db import models
+
+from sessions.models.record import Decision
+from sessions.models.specs import Spec
+
+MAIN_AGENT = "main"
+
+
+class Sequel(models.TextChoices):
+    """What the agent did after a denial. Each is also a field of `Totals`."""
+
+    RETRIED = "retried"
+    ANOTHER_WAY = "another_way", "Went another way"
+    GAVE_UP = "gave_up", "Gave up"
+    CUT_SHORT = "cut_short", "Was stopped"
+
+
+class Totals(models.Model):
+    count = models.PositiveIntegerField(default=0)
+    scripted = models.PositiveIntegerField(default=0)
+    retried = models.PositiveIntegerField(default=0)
+    another_way = models.PositiveIntegerField(default=0)
+    gave_up = models.PositiveIntegerField(default=0)
+    cut_short = models.PositiveIntegerField(default=0)
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        abstract = True
+
+
+class DenialGroup(Totals):
+    """One hook's denials of one shape of input."""
+
+    class Review(models.TextChoices):
+        RIGHT = "right"
+        FALSE_ALARM = "false_alarm", "False alarm"
+
+    key = models.CharField(max_length=64, unique=True)
+    observed = models.BooleanField()
+    """The hook only observed, so these are calls that it would have denied."""
+    hook = models.CharField(max_length=64)
+    """Empty where no hook decided."""
+    source = models.CharField(max_length=16)
+    tool_name = models.TextField()
+    shape = models.TextField()
+    reason = models.TextField()
+    """The start of the latest."""
+
+    review = models.CharField(max_length=16, choices=Review, default="")
+    reviewed = models.GeneratedField(
+        expression=~models.Q(review=""), output_field=models.BooleanField(), db_persist=True
+    )
+    note = models.TextField(default="")
+    reviewed_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    reviewed_at = models.DateTimeField(null=True)
+    count_at_review = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["observed", "reviewed", "-last_at", "-id"])]
+
+    @property
+    def since_review(self) -> int:
+        return self.count - self.count_at_review if self.review else 0
+
+
+class DenialTally(Totals):
+    """A group's totals for one day (UTC), spec and agent. Filters and trends add these up."""
+
+    group = models.ForeignKey(DenialGroup, models.CASCADE, related_name="tallies", db_index=False)
+    day = models.DateField(db_index=True)
+    spec = models.ForeignKey(Spec, models.CASCADE, related_name="+")
+    agent = models.TextField()
+    """A subagent's type, or `MAIN_AGENT`."""
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["group", "day", "spec", "agent"], name="one_denial_tally"
+            )
+        ]
+
+
+class GroupedDenial(models.Model):
+    """A decision's place in a group. It has one more for each observing hook that objected."""
+
+    group = models.ForeignKey(DenialGroup, models.CASCADE, related_name="denials", db_index=False)
+    tally = models.ForeignKey(DenialTally, models.CASCADE, related_name="+")
+    decision = models.ForeignKey(Decision, models.CASCADE, related_name="groupings")
+    version = models.PositiveIntegerField(null=True)
+    reason = models.TextField()
+    sequel = models.CharField(max_length=16, choices=Sequel, default="")
+    """Stored when the attempt ends."""
+    next_call = models.ForeignKey(Decision, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["group", "-id"])]

@@ -1,0 +1,148 @@
+"""Finding groups of denials, and reviewing them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from typing import Any, Literal
+
+from django.db.models import F, Max, Min, QuerySet, Sum
+from django.utils import timezone
+from pydantic import Field
+
+from hooks_registry.errors import NotFound
+from hooks_registry.schema import Schema, Text
+from sessions.days import Days
+from sessions.denials.sequels import follow
+from sessions.models import DenialGroup, DenialTally, GroupedDenial, Sequel, Spec
+from sessions.services.secrets import current_masker
+
+TREND_DAYS = 14
+
+_TOTALS = {
+    **dict.fromkeys(("count", "scripted", *Sequel.values), Sum),
+    "first_at": Min,
+    "last_at": Max,
+}
+
+
+class Narrowing(Days):
+    """Filters that leave only some of a group's denials."""
+
+    spec: str = Field("", description="A spec's name.")
+    agent: str = Field("", description="A subagent's type, or `main`.")
+
+    def tallies(self, prefix: str = "") -> dict[str, Any]:
+        wanted = {
+            "spec__in": Spec.objects.filter(name=self.spec) if self.spec else None,
+            "agent": self.agent or None,
+            "day__gte": self.since,
+            "day__lte": self.until,
+        }
+        return {prefix + name: value for name, value in wanted.items() if value is not None}
+
+
+class GroupFilter(Narrowing):
+    hook: str = Field("", description="A hook's or built-in's name.")
+    tool: str = Field("", description="A tool's name.")
+    review: Literal["", "unreviewed", "right", "false_alarm"] = ""
+    observed: bool = Field(False, description="What observing hooks would have denied, instead.")
+    sort: Literal["latest", "count"] = Field("latest", description="Unreviewed groups come first.")
+
+    def groups(self, prefix: str = "") -> dict[str, Any]:
+        named = {"hook": self.hook, "tool_name": self.tool}
+        wanted: dict[str, Any] = {name: value for name, value in named.items() if value}
+        if self.review:
+            wanted["review"] = "" if self.review == "unreviewed" else self.review
+        # SQLite uses no index for a bare boolean column.
+        wanted["observed__in"] = [self.observed]
+        return {prefix + name: value for name, value in wanted.items()}
+
+    @property
+    def order(self) -> list[str]:
+        return ["reviewed", "-total_count" if self.sort == "count" else "-total_last_at", "-id"]
+
+
+class Review(Schema):
+    review: Literal["right", "false_alarm"]
+    note: Text = ""
+
+
+def _with_totals(groups: QuerySet[DenialGroup], within: Narrowing) -> QuerySet[DenialGroup]:
+    """Adds `total_count` and its like, of the denials that `within` leaves."""
+    if lookups := within.tallies("tallies__"):
+        sums = {f"total_{name}": add(f"tallies__{name}") for name, add in _TOTALS.items()}
+        return groups.filter(**lookups).annotate(**sums)
+    return groups.annotate(**{f"total_{name}": F(name) for name in _TOTALS})
+
+
+def find_groups(*, query: GroupFilter) -> QuerySet[DenialGroup]:
+    groups = DenialGroup.objects.filter(**query.groups()).select_related("reviewed_by")
+    return _with_totals(groups, query).order_by(*query.order)
+
+
+def get_group(*, group_id: int, within: Narrowing | None = None) -> DenialGroup:
+    """If `within` leaves none of its denials, its totals are zero."""
+    groups = DenialGroup.objects.filter(id=group_id).select_related("reviewed_by").order_by("id")
+    if group := _with_totals(groups, within or Narrowing()).first():
+        return group
+    if (group := groups.first()) is None:
+        raise NotFound(f"There is no group of denials {group_id}.")
+    for name, add in _TOTALS.items():
+        setattr(group, f"total_{name}", 0 if add is Sum else None)
+    return group
+
+
+def trend_days(within: Narrowing) -> list[date]:
+    last = min(within.until or date.max, timezone.now().date())
+    last = max(last, date.min + timedelta(TREND_DAYS))
+    return [last - timedelta(back) for back in reversed(range(TREND_DAYS))]
+
+
+def trends(*, groups: Sequence[DenialGroup], within: Narrowing) -> dict[int, list[int]]:
+    """By group id, a count for each of `trend_days`."""
+    days = trend_days(within)
+    rows = DenialTally.objects.filter(group__in=groups, day__range=(days[0], days[-1]))
+    sums = rows.filter(**within.tallies()).values_list("group", "day").annotate(n=Sum("count"))
+    counts = defaultdict(int, {(group, day): n for group, day, n in sums})
+    return {group.pk: [counts[group.pk, day] for day in days] for group in groups}
+
+
+def _denials() -> QuerySet[GroupedDenial]:
+    related = ("group__reviewed_by", "decision__run__spec", "next_call")
+    unused = [f"{call}__{part}" for call in ("decision", "next_call") for part in ("steps", "disk")]
+    return GroupedDenial.objects.select_related(*related).defer(
+        *unused, "decision__run__spec__body"
+    )
+
+
+def denials_of(*, group: DenialGroup, within: Narrowing) -> QuerySet[GroupedDenial]:
+    """Pass a page of them to `follow` for the sequels of live runs."""
+    return _denials().filter(group=group, **within.tallies("tally__")).order_by("-id")
+
+
+def every_denial(*, query: GroupFilter, group_id: int | None = None) -> Iterator[GroupedDenial]:
+    """Newest first, in batches, so that no cursor stays open while a client reads slowly."""
+    groups = {"group": group_id} if group_id else query.groups("group__")
+    wanted = GroupedDenial.objects.filter(**groups, **query.tallies("tally__"))
+    ids = list(wanted.order_by("-id").values_list("id", flat=True))
+    for start in range(0, len(ids), 200):
+        batch = list(_denials().filter(id__in=ids[start : start + 200]).order_by("-id"))
+        follow(batch)
+        yield from batch
+
+
+def review_group(*, group_id: int, review: Review, author: Any) -> DenialGroup:
+    DenialGroup.objects.filter(id=group_id).update(
+        review=review.review,
+        note=current_masker().text(review.note.strip()),
+        reviewed_by=author,
+        reviewed_at=timezone.now(),
+        count_at_review=F("count"),
+    )
+    return get_group(group_id=group_id)
+
+
+def reopen_group(*, group_id: int) -> None:
+    """Its note stays, for the next review to start from."""
+    groups = DenialGroup.objects.filter(id=get_group(group_id=group_id).pk)
+    groups.update(review="", reviewed_by=None, reviewed_at=None)

@@ -1,0 +1,35 @@
+"""Turning a hook that observes into one that decides."""
+
+from typing import Any
+
+from django.db import transaction
+
+from hooks_registry.errors import NotFound
+from sessions.models import Spec
+from sessions.services.specs import get_spec, update_spec
+from sessions.spec import HookUse
+
+
+def observing() -> list[tuple[str, str]]:
+    """Each hook that observes, with the spec in which it does."""
+    return sorted(
+        (use.name, spec)
+        for spec, uses in Spec.objects.active().values_list("name", "body__hooks")
+        for use in map(HookUse.parse, uses or [])
+        if use.observe
+    )
+
+
+@transaction.atomic
+def enforce_hook(*, spec: str, hook: str, author: Any) -> Spec:
+    """Holds for runs launched from now on. A hook that is enforced already stays so."""
+    stored = Spec.objects.select_for_update().get(pk=get_spec(name=spec).pk)
+    definition = stored.definition
+    if hook not in (use.name for use in definition.hooks):
+        raise NotFound(f"The spec {spec} does not use a hook named {hook}.")
+    uses = [HookUse(name=hook) if use.name == hook else use for use in definition.hooks]
+    if uses == list(definition.hooks):
+        return stored
+    return update_spec(
+        name=spec, definition=definition.model_copy(update={"hooks": uses}), author=author
+    )

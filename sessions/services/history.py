@@ -1,0 +1,52 @@
+"""Who approved what, across runs."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+from uuid import UUID
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from sessions.days import Days
+from sessions.models import HistoryEntry
+
+
+class HistoryFilter(Days):
+    person: str = Field("", description="A username.")
+    answer: Literal[
+        "",
+        "approved",
+        "edited",
+        "rejected",
+        "stopped",
+        "expired",
+        "withdrawn",
+        "standing",
+        "revoked",
+        "mode",
+    ] = Field("", description="`edited` is those of `approved` whose input the person changed.")
+    spec: str = Field("", description="A spec's name.")
+    run: UUID | None = None
+
+
+def find_history(*, query: HistoryFilter) -> QuerySet[HistoryEntry]:
+    """Newest first."""
+    named = {
+        "person__username": query.person,
+        "answer": query.answer,
+        "run__spec__name": query.spec,
+        "run": query.run,
+    }
+    wanted: dict[str, Any] = {name: value for name, value in named.items() if value}
+    if query.answer == "edited":
+        wanted |= {"answer": "approved", "approval__edited_input__isnull": False}
+    entries = HistoryEntry.objects.filter(**wanted, **query.moments("ts"))
+    return entries.select_related("person", "run__spec", "approval__standing").order_by("-id")
+
+
+def whole_history(*, query: HistoryFilter) -> Iterator[HistoryEntry]:
+    """In batches, so that no cursor stays open while a client reads slowly."""
+    entries = rest = find_history(query=query)
+    while batch := list(rest[:200]):
+        yield from batch
+        rest = entries.filter(id__lt=batch[-1].pk)
