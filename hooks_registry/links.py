@@ -62,6 +62,8 @@ class Link:
     """Given the reason of any hook's denial, which it may reword or turn into a stop."""
     closes: Callable[[], Closed] | None = None
     """Asked when a session starts, for the sandbox's lists and what searches omit."""
+    explains_refusals: bool = False
+    """Its judge has no effects, so it may be asked whose rule the CLI refused a call for."""
 
     async def consult(self, call: Call) -> Answer:
         if self.judge is None:

@@ -35,7 +35,8 @@ class Refusals:
 async def _by_cli(guard: Guard, call: Call, error: str, verdict: str | None) -> Decision | None:
     if verdict is None and error.startswith("<tool_use_error>"):
         # The CLI enforces closed files and the tool lists too; name the hook whose rule it was.
-        judged = await judge([link for link in guard.links if link.builtin or link.closes], call)
+        links = [link for link in guard.links if link.builtin or link.explains_refusals]
+        judged = await judge(links, call)
         if judged.verdict == "deny" and "InputValidationError" not in error:
             return replace(judged, source="cli")
         if not _BEFORE_HOOKS.search(error):

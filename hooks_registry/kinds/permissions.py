@@ -85,7 +85,9 @@ def build(config: Permissions, surroundings: Surroundings) -> Link:
             lambda path: any(e.find(path, home, os.path.isdir) for e in lists),
         )
 
-    return Link(judge=judge, closes=lambda: Closed(found("Read"), found("Edit")))
+    return Link(
+        judge=judge, closes=lambda: Closed(found("Read"), found("Edit")), explains_refusals=True
+    )
 
 
 KIND = Kind(

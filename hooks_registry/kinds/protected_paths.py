@@ -137,7 +137,7 @@ class _Protection:
 
 def build(config: ProtectedPaths, surroundings: Surroundings) -> Link:
     protection = _Protection(config, surroundings)
-    return Link(judge=protection.judge, closes=protection.closes)
+    return Link(judge=protection.judge, closes=protection.closes, explains_refusals=True)
 
 
 KIND = Kind(

@@ -1,6 +1,7 @@
 """Denies, allows, asks about, rewrites or stops the calls that match some conditions."""
 
 import os
+from functools import cache, partial
 from typing import Literal
 
 from pydantic import Field, JsonValue, ValidationInfo, field_validator
@@ -90,6 +91,7 @@ def build(config: Rule, surroundings: Surroundings) -> Link:
     tests = [(c.field in COMMAND_FIELDS, c.test(workspace, every=allowing)) for c in config.match]
     command_tests = [c.command_test() for c in config.match if c.field in COMMAND_FIELDS]
     program_tests = [c.command_test() for c in config.match if c.field == "program"]
+    selected = cache(partial(selects, config.tools))
     reason = config.reason or f"A rule applies: {config.summary()}"
 
     def fits(command: Command) -> bool:
@@ -114,11 +116,12 @@ def build(config: Rule, surroundings: Surroundings) -> Link:
 
     def judge(call: Call) -> Answer:
         caller = "main" if call.agent_id is None else "subagents"
-        if config.agent not in ("any", caller) or not selects(config.tools, call.tool_name):
+        if config.agent not in ("any", caller) or not selected(call.tool_name):
             return PASS
         parsed = bool(command_tests) and call.tool_name == "Bash"
-        if not all(test(call) for of_command, test in tests if not (parsed and of_command)):
-            return PASS
+        for of_command, test in tests:
+            if not (parsed and of_command) and not test(call):
+                return PASS
         if parsed and allowing and not covers_line(call, str(workspace), allows):
             return PASS
         if parsed and not any(map(fits, read_shell(call).commands)):

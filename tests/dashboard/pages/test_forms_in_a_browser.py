@@ -24,7 +24,7 @@ def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):
         page.keyboard.type(field)
     page.get_by_role("button", name="Remove condition").first.click()
     expect(page.get_by_text("New values")).to_be_hidden()
-    labelled("Rewrite").check()
+    labelled("Action").select_option("rewrite")
     press("Add new value")
     page.keyboard.type("timeout")
     labelled("Value").last.fill("soon")

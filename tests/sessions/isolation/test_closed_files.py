@@ -22,6 +22,7 @@ FILES = {
 
 
 async def test_secrets_are_closed_and_ordinary_work_goes_on(tmp_path):
+    tmp_path /= "App Support, [new] (1)"
     workspace = workspace_in(tmp_path)
     write_files(workspace, FILES)
     for words in (["init", "-q"], ["add", "tests", "uv.lock"]):
