@@ -8,7 +8,24 @@ from ninja.errors import HttpError, ValidationErrorContext
 from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
-from dashboard.api import (approvals, changes, denial_groups, denials, downloads, events, history, hooks, kinds, overview, pushes, roots, runs, search, secrets, specs,)
+from dashboard.api import (
+    approvals,
+    changes,
+    denial_groups,
+    denials,
+    downloads,
+    events,
+    history,
+    hooks,
+    kinds,
+    overview,
+    pushes,
+    roots,
+    runs,
+    search,
+    secrets,
+    specs,
+)
 from dashboard.api.errors import handle
 from dashboard.api.inputs import JsonParser
 from dashboard.api.openapi import complete

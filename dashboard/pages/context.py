@@ -11,8 +11,9 @@ from sessions.services.approvals import pending_approvals
 _SECTIONS = (
     ("Runs", "runs", ("", "runs")),
     ("Approvals", "approvals", ("approvals",)),
-    ("Denials", "denials", ("denials",)),
-    ("Hooks", "hooks", ("hooks",)),
+    ("Denials", "denial_groups", ("denials",)),
+    ("Overview", "overview", ("overview",)),
+    ("Hooks", "hooks", ("hooks", "replays")),
     ("Specs", "specs", ("specs",)),
     ("Settings", "settings", ("settings",)),
 )

@@ -1,14 +1,29 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from dashboard.pages import approvals, hooks, launch, settings, specs
+from dashboard.pages import (
+    approvals,
+    history,
+    hooks,
+    launch,
+    overview,
+    search,
+    settings,
+    specs,
+)
 
 # No name starts with a dash, so "/-/new" leaves room for a hook or spec named "new".
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("dashboard.pages.runs.urls")),
     path("runs/<uuid:run_id>/", include("dashboard.pages.changes.urls")),
+    path("denials/", include("dashboard.pages.denials.urls")),
     path("approvals", approvals.inbox, name="approvals"),
+    path("approvals/history", history.history, name="approval_history"),
     path("approvals/<uuid:approval_id>/card", approvals.card, name="approval_card"),
     path("approvals/<uuid:approval_id>/answer", approvals.answer, name="approval_answer"),
+    path("overview", overview.page, name="overview"),
+    path("search", search.page, name="search"),
+    path("runs/<uuid:run_id>/find", search.find, name="run_find"),
+    path("runs/<uuid:run_id>/find/<int:after>/<int:last>/<int:seq>", search.around),
     path("launch", launch.launch, name="launch"),
     path("tour", launch.tour, name="tour"),
     path("hooks", hooks.index, name="hooks"),

@@ -25,8 +25,8 @@ def snippet(text: str, sought: list[Phrase]) -> list[Piece]:
     pieces, reached = [Piece("…" if start else "", False)], start
     for begins, ends in spans:
         if ends > reached and begins < end:
-            begins = max(begins, reached)
-            pieces += [Piece(text[reached:begins], False), Piece(text[begins:ends], True)]
+            pieces.append(Piece(text[reached:begins], False))
+            pieces.append(Piece(text[max(begins, reached) : ends], True))
             reached = ends
     pieces.append(Piece(text[reached:end] + ("…" if max(end, reached) < len(text) else ""), False))
     return [Piece(re.sub(r"\s+", " ", piece.text), piece.match) for piece in pieces if piece.text]

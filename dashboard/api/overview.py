@@ -1,0 +1,12 @@
+from django.http import HttpRequest
+from ninja import Query, Router
+
+from sessions.services.overview import Overview, Period, get_overview
+
+router = Router(tags=["Overview"])
+
+
+@router.get("/overview", response=Overview)
+def overview(request: HttpRequest, query: Query[Period]) -> Overview:
+    """Runs, denials, approval waits and cost over time, and the hooks that never fired."""
+    return get_overview(period=query)

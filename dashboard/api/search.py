@@ -1,0 +1,56 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from dashboard.api.paging import Page
+from dashboard.rendering.permalinks import event_url
+from sessions.search.passages import Kind
+from sessions.services.search import Hit, Search, search_transcripts
+
+router = Router(tags=["Search"])
+
+
+class SnippetPiece(BaseModel):
+    text: str = Field(description="Plain text, not HTML.")
+    match: bool
+
+
+class SearchHit(BaseModel):
+    run_id: UUID
+    spec: str
+    seq: int
+    ts: datetime
+    kind: Kind
+    tool_name: str | None
+    snippet: list[SnippetPiece]
+    url: str = Field(description="The path of its card on the run's page.")
+
+
+class SearchPage(Page[SearchHit]):
+    complete: bool = Field(description="False while a backlog of events is being indexed.")
+
+
+def _shown(hit: Hit) -> dict[str, Any]:
+    event = hit.event
+    return {
+        "run_id": event.run_id,
+        "spec": event.run.spec.name,
+        "seq": event.seq,
+        "ts": event.ts,
+        "kind": hit.kind,
+        "tool_name": event.data.get("tool_name"),
+        "snippet": [piece._asdict() for piece in hit.snippet],
+        "url": event_url(event),
+    }
+
+
+@router.get("/search", response=SearchPage)
+def search(request: HttpRequest, query: Query[Search]) -> Any:
+    """Prompts, agent text, inputs, reasons and results that hold every word, newest first."""
+    hits = search_transcripts(search=query)
+    following = str(hits.next) if hits.next else None
+    return {"items": list(map(_shown, hits.items)), "next": following, "complete": hits.complete}

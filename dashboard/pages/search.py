@@ -1,0 +1,61 @@
+"""The Search page, and finding inside a run."""
+
+from uuid import UUID
+
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from dashboard.pages.addresses import read_filters, spec_names
+from dashboard.rendering import entries
+from dashboard.rendering.permalinks import event_url
+from hooks_registry.tools import TOOLS
+from sessions.models import Run
+from sessions.search.words import phrases
+from sessions.services.search import Search, find_in_run, search_transcripts
+
+KINDS = {
+    "prompt": "Prompt",
+    "text": "Agent text",
+    "input": "Input",
+    "reason": "Reason",
+    "result": "Result",
+}
+
+
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    search, problems = read_filters(request, Search)
+    hits = search_transcripts(search=search)
+    context = {
+        "search": search,
+        "problems": problems,
+        "has_words": bool(phrases(search.q)),
+        "narrows": search.kind or search.spec or search.tool or search.run or search.days,
+        "hits": hits,
+        "rows": [(hit, KINDS[hit.kind], event_url(hit.event, search.q)) for hit in hits.items],
+        "kinds": KINDS,
+        "specs": spec_names(search.spec),
+        "tools": sorted({*TOOLS, "Agent", search.tool} - {""}),
+        "periods": sorted({1, 7, 30, 90, search.days or 1}),
+    }
+    return render(request, "search/index.html", context, status=400 if problems else 200)
+
+
+@require_safe
+def find(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    hits = find_in_run(run=get_object_or_404(Run, id=run_id), text=request.GET.get("find", ""))
+    found = [{"seq": seq, "id": entries.card_id(call, seq)} for seq, call in hits]
+    return JsonResponse({"hits": found})
+
+
+@require_safe
+def around(request: HttpRequest, run_id: UUID, after: int, last: int, seq: int) -> HttpResponse:
+    """What replaces a gap so that one of its events shows."""
+    run = get_object_or_404(Run, id=run_id)
+    if not after < seq <= last <= run.last_seq:
+        raise Http404
+    reach = entries.WINDOW // 4
+    span = (max(seq - reach, after), min(seq + reach, last))
+    context = {"run": run, "entries": entries.with_gaps(run, (after, last), [span])}
+    return render(request, "runs/transcript/entries.html", context)

@@ -1,0 +1,64 @@
+"""Stacked bars. Widths are percentages and heights pixels, so text keeps its size on a phone."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+TOP, BASE = 20, 160
+"""Where the highest tick and zero are drawn."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    tone: str
+    values: list[float]
+    url: str = ""
+
+
+def ceiling(highest: float, least: float) -> float:
+    """A round top for the scale, whose half is a whole number of `least`."""
+    half = max(highest / 2 / least, 1)
+    unit = 10 ** math.floor(math.log10(half))
+    steps = (1, 2, 3, 4, 5, 10) if unit == 1 else (1, 1.5, 2, 2.5, 3, 4, 5, 7.5, 10)
+    return float(next(step * unit for step in steps if step * unit >= half) * 2 * least)
+
+
+def chart(
+    starts: list[date], layers: list[Layer], show: Callable[[float], str], least: float = 1
+) -> dict[str, Any] | None:
+    """None if there is nothing to draw."""
+    if not (layers := [layer for layer in layers if any(layer.values)]):
+        return None
+    stacks = list(zip(*(layer.values for layer in layers), strict=True))
+    top, slot = ceiling(max(map(sum, stacks)), least), 100 / len(starts)
+    columns = []
+    for index, (start, stack) in enumerate(zip(starts, stacks, strict=True)):
+        y, bars = float(BASE), []
+        for layer, value in zip(layers, stack, strict=True):
+            if value > 0:
+                height = max(value / top * (BASE - TOP), 1)
+                y -= height
+                place = {"y": f"{y:.1f}", "height": f"{height:.1f}"}
+                bars.append({**place, "tone": layer.tone, "says": f"{layer.name}: {show(value)}"})
+        columns.append(
+            {
+                "day": f"{start.day} {start:%b}",
+                "left": f"{index * slot:.2f}%",
+                "x": f"{(index + 0.14) * slot:.2f}%",
+                "middle": f"{(index + 0.5) * slot:.2f}%",
+                "bars": bars,
+                "cells": list(map(show, stack)),
+            }
+        )
+    every = math.ceil(len(starts) / 5)
+    return {
+        "columns": columns,
+        "slot": f"{slot:.2f}%",
+        "width": f"{slot * 0.72:.2f}%",
+        "labels": columns[every // 2 :: every],
+        "ticks": [{"y": BASE - (BASE - TOP) * n // 2, "says": show(top * n / 2)} for n in range(3)],
+        "legend": [{"layer": layer, "total": show(sum(layer.values))} for layer in layers],
+    }
