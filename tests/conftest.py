@@ -12,7 +12,12 @@ from dashboard.installation import private_redis_socket
 from dashboard.launcher.redis_server import redis_problem, server_command
 from sessions.isolation import sandbox_problem
 
-pytest_plugins = ["tests.support.stack", "tests.support.git_server", "tests.support.browser"]
+pytest_plugins = [
+    "tests.support.stack",
+    "tests.support.git_server",
+    "tests.support.browser",
+    "tests.support.postgres",
+]
 
 
 @functools.cache
@@ -28,6 +33,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "browser" in item.fixturenames:
             item.add_marker("browser")
+        if item.get_closest_marker("django_db") or "django_db_setup" in item.fixturenames:
+            item.add_marker("database")
 
 
 def pytest_runtest_setup(item):

@@ -1,0 +1,115 @@
+"""A private PostgreSQL, reached only through a socket in its own folder."""
+
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import tempfile
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import psycopg
+import pytest
+from django.conf import settings
+
+from tests.support.stack import wait_for
+
+USER = "hookboard"
+
+
+def programs():
+    """The folder of the server's programs, or None. Debian keeps them off PATH."""
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    return Path(found).resolve().parent if found else None
+
+
+class Postgres:
+    def __init__(self, folder):
+        self.folder, self.process, self._as_owner = folder, None, {}
+        if os.geteuid() == 0:  # The server refuses to run as root.
+            nobody = pwd.getpwnam("nobody")
+            os.chown(folder, nobody.pw_uid, nobody.pw_gid)
+            self._as_owner = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        flags = ["--no-sync", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8"]
+        self.run(programs() / "initdb", "--pgdata=data", f"--username={USER}", *flags)
+
+    def run(self, *command):
+        """As the server's own user."""
+        done = subprocess.run(
+            command, cwd=self.folder, capture_output=True, text=True, check=False, **self._as_owner
+        )
+        assert done.returncode == 0, done.stderr
+
+    def start(self):
+        log = self.folder / "log"
+        options = ["--listen_addresses=", f"--unix_socket_directories={self.folder}", "--fsync=off"]
+        with log.open("a") as output:
+            self.process = subprocess.Popen(
+                [programs() / "postgres", "-D", "data", "-p", "5432", *options],
+                cwd=self.folder,
+                stdout=output,
+                stderr=output,
+                **self._as_owner,
+            )
+
+        def answers():
+            assert self.process.poll() is None, log.read_text()
+            with suppress(psycopg.OperationalError), self.connect():
+                return True
+
+        wait_for(answers, log.read_text)
+
+    def stop(self):
+        """At once, as in a crash."""
+        if self.process:
+            self.process.send_signal(signal.SIGQUIT)
+            self.process.wait(60)
+
+    def url(self, name):
+        return f"postgres://{USER}@{quote(str(self.folder), safe='')}:5432/{name}"
+
+    def connect(self, name="postgres"):
+        return psycopg.connect(self.url(name), autocommit=True)
+
+    def create_database(self):
+        name = f"hookboard_{uuid.uuid4().hex[:8]}"
+        with self.connect() as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return name
+
+
+def _servers():
+    if programs() is None:
+        pytest.skip("No PostgreSQL server programs. On Debian or Ubuntu: apt install postgresql")
+    # Not under pytest's folder, which only the present user may enter.
+    with tempfile.TemporaryDirectory(prefix="hookboard-postgres-", dir="/tmp") as folder:
+        server = Postgres(Path(folder))
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared by every test: do not stop it."""
+    yield from _servers()
+
+
+@pytest.fixture(scope="module")
+def own_postgres():
+    """For a module that stops or harms its server."""
+    yield from _servers()
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request, django_db_modify_db_settings_parallel_suffix):
+    if settings.TEST_ON_POSTGRES:
+        server = request.getfixturevalue("postgres")
+        settings.DATABASES["default"].update(HOST=str(server.folder), PORT=5432, USER=USER)
