@@ -8,14 +8,15 @@ def _names(text: str) -> frozenset[str]:
 
 
 INERT = _names(
-    """: . [ [[ afplay awk base64 basename break cat cd chmod cmp comm continue cp curl cut date
-    diff dirname du echo egrep exit expr false fgrep file find flock fold getopts grep head hostname
-    id jq kill ln logger ls mapfile md5sum mkdir mktemp mv notify-send osascript paplay paste
-    printenv printf pwd read readarray readlink realpath return rg rm rmdir say sed seq set sha1sum
-    sha256sum shasum shift shopt sleep sort stat tail tee terminal-notifier test touch tr true type
-    umask uname uniq wait wc wget which whoami yes yq"""
+    """. : [ [[ afplay awk base64 basename bc break cat cd chmod cmp column comm command continue cp
+    curl cut date df diff dirname du echo egrep env exec exit expr false fgrep file find flock fold
+    getopts grep gzip head hostname id jq kill ln logger ls mapfile md5sum mkdir mktemp mv nl
+    notify-send osascript paplay paste pgrep printenv printf ps pwd read readarray readlink realpath
+    return rev rg rm rmdir say sed seq set sha1sum sha256sum shasum shift shopt sleep sort stat tac
+    tail tee terminal-notifier test touch tput tr true tty type umask uname uniq uptime uuidgen wait
+    wc wget which whoami xargs xxd yes yq"""
 )
-"""They take files as data only."""
+"""They take files as data only, unless they wrap a command."""
 
 RUNNERS = _names(
     """bazel bun bundle bunx cargo cmake composer ctest deno direnv docker dotnet eslint eval
@@ -28,7 +29,8 @@ RUNNERS = _names(
 GIT_QUERIES = _names("branch rev-parse symbolic-ref")
 """These start no filter, monitor or hook of the repository's."""
 
-WRAPPERS = _names("builtin command env exec nice nohup setsid stdbuf sudo time timeout xargs")
+LOADING_VARIABLES = _names("BASH_ENV LD_PRELOAD NODE_PATH PERL5LIB PYTHONPATH RUBYLIB")
+"""They say where code is loaded from. Setting PYTHONPATH also undoes the seal on imports."""
 
 PYTHON_RUNNERS = _names("doctest importlib nox pytest runpy tox unittest")
 

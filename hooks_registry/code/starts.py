@@ -13,6 +13,10 @@ from dataclasses import dataclass
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from hooks_registry.disk import Disk
+from hooks_registry.shell.launching import launches
+from hooks_registry.shell.reading import MAGIC, UNKNOWN, Command, Word
+
 _BASH = Language(tree_sitter_bash.language())
 _STARTERS = re.compile(
     r"(.*\.)?(Popen|check_call|check_output|get(status)?output|create_subprocess_\w+)"
@@ -26,6 +30,23 @@ class Start:
     """None for a word that is known only when the hook runs."""
     cwd: str | None
     heredoc: str | None = None
+    assigned: tuple[str, str | None] | None = None
+    """A variable's name and value, where it sets one and starts nothing."""
+
+    def wrapped(self) -> Iterator["Start"]:
+        """What it starts in turn, if it is a wrapper such as `timeout`, `xargs` or `find`."""
+        words = tuple(Word(UNKNOWN if word is None else word) for word in self.words)
+        for launch in launches(Command(words, self.cwd or UNKNOWN, Disk())):
+            cwd = absolute(_plain(launch.folder), self.cwd) if launch.folder else self.cwd
+            for assignment in launch.assignments:
+                name, _, value = assignment.text.partition("=")
+                yield Start([], cwd, assigned=(name, _plain(Word(value))))
+            lost = launch.remote or "-execdir" in self.words
+            yield Start([*map(_plain, launch.words)], None if lost else cwd, self.heredoc)
+
+
+def _plain(word: Word) -> str | None:
+    return word.text if word.known and not word.pattern else None
 
 
 class ShellText:
@@ -51,6 +72,7 @@ class ShellText:
         elif node.type == "variable_assignment":
             value = node.child_by_field_name("value")
             self._variables[_text(name)] = value and self._value(value)
+            yield Start([], self._cwd, assigned=(_text(name), self._variables[_text(name)]))
         elif node.type == "command" and (words := self._words(node)):
             if words[0] in ("cd", "pushd"):
                 self._cwd = absolute(words[-1], self._cwd)
@@ -64,6 +86,8 @@ class ShellText:
     def _value(self, node: Node) -> str | None:
         text = _text(node)
         match node.type:
+            case "word" if MAGIC.search(text):
+                return None
             case "word" | "number":
                 return os.path.expanduser(re.sub(r"\\(.)", r"\1", text))
             case "raw_string":

@@ -1,7 +1,6 @@
 """Reads a command hook for the scripts that it is made of, and for signs of other code."""
 
 import ast
-import itertools
 import os
 import re
 import shutil
@@ -14,6 +13,8 @@ from hooks_registry.code.starts import ShellText, Start, absolute, python_import
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import HookFault
 from hooks_registry.scope import within
+from hooks_registry.shell.options import parse_options
+from hooks_registry.shell.reading import Word
 
 MAX_FILES = 500
 _MAX_SCRIPT_BYTES = 2**20
@@ -48,14 +49,16 @@ class Survey:
 
     def _shell(self, text: str, cwd: str | None, script: str) -> None:
         known = {"CLAUDE_PROJECT_DIR": self._workspace, "HOME": os.path.expanduser("~")}
-        known |= {"0": script, "BASH_SOURCE": script, "PWD": "."}
+        known |= {"0": script, "BASH_SOURCE": script, "PWD": ".", "PATH": os.defpath}
         for start in ShellText(known, cwd).starts(text):
             self._start(start)
 
     def _start(self, start: Start) -> None:
         program, *arguments = start.words or [None]
         name = os.path.basename(program or "")
-        if program is None:
+        if start.assigned:
+            self._other_code(self._leads_to_other_code(*start.assigned, start.cwd))
+        elif program is None:
             self._other_code()
             self._scripts_among(arguments, start.cwd)
         elif "/" in program and self._is_script(program, start.cwd):
@@ -67,17 +70,14 @@ class Survey:
     def _program(self, name: str, arguments: list[str | None], start: Start) -> None:
         if language := programs.language_of(name):
             self._interpreter(language, arguments, start)
-        elif name in programs.WRAPPERS:
-            rest = list(itertools.dropwhile(_is_option, arguments))
-            if rest and not (name == "command" and arguments[0] in ("-v", "-V")):
-                self._start(Start(rest, start.cwd, start.heredoc))
+        elif name not in programs.RUNNERS and (wrapped := list(start.wrapped())):
+            for one in wrapped:
+                self._start(one)
         elif name == "trap" and arguments and arguments[0] not in (None, "-"):
             self._shell(arguments[0] or "", start.cwd, script="bash")
-        elif name == "find" and (at := [a for a in arguments if a in ("-exec", "-execdir")]):
-            self._start(Start(arguments[arguments.index(at[0]) + 1 :], None))
         elif name in ("awk", "jq", "sed", "grep") and "-f" in arguments[:-1]:
             self._script(arguments[arguments.index("-f") + 1], start.cwd, "data")
-        elif name == "git" and arguments and arguments[0] in programs.GIT_QUERIES:
+        elif name == "git" and _only_asks_git(arguments):
             pass
         elif name not in programs.INERT and name != "trap":
             self._scripts_among(arguments, start.cwd)
@@ -120,6 +120,12 @@ class Survey:
             return path is None
         known = name in programs.RUNNERS | programs.INERT or programs.language_of(name)
         return not (known and not self._around.agent_writes(path)) and "\0" not in _read(path)
+
+    def _leads_to_other_code(self, variable: str, value: str | None, cwd: str | None) -> bool:
+        if variable != "PATH":
+            return variable in programs.LOADING_VARIABLES
+        folders = [absolute(entry, cwd) for entry in value.split(":")] if value else [None]
+        return any(folder is None or self._around.agent_writes(folder) for folder in folders)
 
     def _installed_by_the_agent(self, program: str, cwd: str | None) -> bool:
         path = absolute(program, cwd) if "/" in program else shutil.which(program)
@@ -227,8 +233,10 @@ class Survey:
         return list(dict.fromkeys([*self.files, *scripts]))
 
 
-def _is_option(word: str | None) -> bool:
-    return word is not None and re.fullmatch(r"-.*|[\d.]+[smhd]?|\w+=.*|\{\}", word) is not None
+def _only_asks_git(arguments: list[str | None]) -> bool:
+    options = parse_options([Word(word or "") for word in arguments], "-C", stop=0)
+    plain = all(name in ("-C", "--no-pager") for name, _ in options.given)
+    return plain and not programs.GIT_QUERIES.isdisjoint(options.texts[:1])
 
 
 def _read(path: str) -> str:
