@@ -21,16 +21,16 @@ def start() -> None:
 
 
 def _keep_up() -> None:
-    while digest() == BATCH:
+    while digest(BATCH) == BATCH:
         time.sleep(0.02)  # Lets other writers in.
 
 
 def catch_up() -> bool:
     """For a reader, who should see what has just happened. False if events are still left."""
-    return any(digest() < BATCH for _ in range(5))
+    return any(digest(BATCH) < BATCH for _ in range(5))
 
 
-def digest(limit: int = BATCH) -> int:
+def digest(limit: int) -> int:
     """Takes the oldest events that wait, and says how many. Any number of processes may."""
     waiting = Event.objects.filter(digested=False).order_by("id")
     batch = list(waiting[:limit])

@@ -51,7 +51,7 @@ def page(request: HttpRequest) -> HttpResponse:
     ]
     lengths = [Layer(s.name, t, s.values) for s, t in zip(found.waits, _WAIT_TONES, strict=True)]
     cost, mean = found.cost_usd, found.mean_wait_seconds
-    wait = "" if mean is None else f"Answered in {elapsed(timedelta(seconds=mean))} on average"
+    wait = "" if mean is None else f"{elapsed(timedelta(seconds=mean))} to answer on average"
     panels = [
         {
             "title": "Runs by ending",
@@ -63,13 +63,13 @@ def page(request: HttpRequest) -> HttpResponse:
         {
             "title": "Denials by hook",
             "figure": _count(denials),
-            "remark": f"Of {found.decisions:,} decisions" if found.decisions > 1 else "",
+            "remark": f"of {found.decisions:,} decisions" if found.decisions > 1 else "",
             "chart": chart(found.starts, _denial_layers(found.denials, period.spec), _count),
             "nothing": "No call was denied.",
         },
         {
             "title": "Approval waits",
-            "figure": _count(waits),
+            "figure": f"{waits:,.0f} asked",
             "remark": wait,
             "chart": chart(found.starts, lengths, _count),
             "nothing": "Nobody was asked.",

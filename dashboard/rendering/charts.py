@@ -22,7 +22,7 @@ def ceiling(highest: float, least: float) -> float:
     """A round top for the scale, whose half is a whole number of `least`."""
     half = max(highest / 2 / least, 1)
     unit = 10 ** math.floor(math.log10(half))
-    steps = (1, 2, 3, 4, 5, 10) if unit == 1 else (1, 1.5, 2, 2.5, 3, 4, 5, 7.5, 10)
+    steps = range(1, 11) if unit == 1 else (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
     return float(next(step * unit for step in steps if step * unit >= half) * 2 * least)
 
 

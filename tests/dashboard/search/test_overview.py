@@ -97,5 +97,5 @@ def test_a_hook_is_quiet_if_attached_and_it_never_said_anything(record, overview
 
 
 def test_a_scale_ends_on_a_round_number_above_its_highest_bar():
-    assert [ceiling(highest, 1) for highest in (1, 3, 11, 21, 200, 201)] == [2, 4, 20, 30, 200, 300]
+    assert [ceiling(highest, 1) for highest in (1, 3, 11, 21, 200, 201)] == [2, 4, 12, 30, 200, 300]
     assert ceiling(0.001, 0.01) == 0.02
