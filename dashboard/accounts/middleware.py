@@ -1,4 +1,4 @@
-"""Sign-in by default: every route needs a person, except those named here."""
+"""Every route needs a person, except those named here, and the role that `access` gives it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,10 +6,12 @@ from typing import Any
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.middleware.csrf import CsrfViewMiddleware
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
 
+from dashboard.accounts.access import why_refused
 from dashboard.accounts.services import bearer_token, user_for_token
 
 OPEN_ROUTES = frozenset({"healthz", "sign_in", "sign_in_link"})
@@ -21,6 +23,18 @@ def is_api(request: HttpRequest) -> bool:
 
 def _unauthorized(detail: str) -> JsonResponse:
     return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
+
+
+def forbidden(request: HttpRequest, detail: str) -> HttpResponse:
+    if is_api(request) or not request.accepts("text/html"):
+        return JsonResponse({"detail": detail}, status=403)
+    return render(request, "403.html", {"detail": detail}, status=403)
+
+
+def _refuse_role(request: HttpRequest) -> HttpResponse | None:
+    assert request.resolver_match and request.method and request.user.is_authenticated
+    detail = why_refused(request.user, request.method, request.resolver_match.route)
+    return forbidden(request, detail) if detail else None
 
 
 def _protected_view(request: HttpRequest) -> HttpResponse:
@@ -39,10 +53,11 @@ class SignInMiddleware(MiddlewareMixin):
         if request.resolver_match and request.resolver_match.view_name in OPEN_ROUTES:
             return None
         if (token := bearer_token(request.headers.get("Authorization", ""))) is not None:
-            return self._admit_token(request, token)
+            return self._admit_token(request, token) or _refuse_role(request)
         if request.user.is_authenticated:
             csrf = CsrfViewMiddleware(_protected_view)
-            return csrf.process_view(request, _protected_view, args, kwargs)
+            forged = csrf.process_view(request, _protected_view, args, kwargs)
+            return forged or _refuse_role(request)
         if is_api(request):
             return _unauthorized(
                 "Send the header 'Authorization: Bearer TOKEN'. `hookboard token` prints one."

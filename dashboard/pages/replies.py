@@ -7,7 +7,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
-from hooks_registry.errors import HookboardError, Invalid, NotFound
+from hooks_registry.errors import Forbidden, HookboardError, Invalid, NotFound
 
 
 def _in_words(error: Invalid) -> str:
@@ -27,7 +27,7 @@ def background_form(view: Callable[..., None]) -> Callable[..., HttpResponse]:
         except Invalid as error:
             return JsonResponse({"detail": _in_words(error)}, status=422)
         except HookboardError as error:
-            status = 404 if isinstance(error, NotFound) else 409
+            status = {Forbidden: 403, NotFound: 404}.get(type(error), 409)
             return JsonResponse({"detail": str(error)}, status=status)
         return JsonResponse({})
 

@@ -1,0 +1,62 @@
+"""What a spec lets a person do to its run: how loose a mode, and whose approval counts."""
+
+from typing import Any
+
+from sessions.models import Approval, Run, StandingApproval
+
+_STEP_GATE = "step@"
+
+
+def is_own_to_approve(run: Run, person: Any) -> bool:
+    """Whether the person told this run what to do, and its spec wants another's approval."""
+    bodies = (run.latest_attempt().spec_body, run.spec.body)
+    if all(body.get("self_approval", True) for body in bodies):
+        return False
+    return run.author_id == person.pk or run.messages.filter(author=person).exists()
+
+
+def may_loosen(run: Run, person: Any) -> bool:
+    """An admin could edit the spec anyway. But to loosen one's own run is to approve it."""
+    return person.role == "admin" and not is_own_to_approve(run, person)
+
+
+def why_not_approve(approval: Approval, person: Any) -> str | None:
+    # To answer the agent's question lets no call run.
+    if approval.kind != "question" and is_own_to_approve(approval.run, person):
+        return (
+            "You launched this run or sent it a message, and its spec needs someone else to "
+            "approve. You can still reject or stop."
+        )
+    return None
+
+
+def why_not_mode(run: Run, mode: str, person: Any, *, by_plan: bool = False) -> str | None:
+    """`by_plan` is for the mode in which an approved plan is to run."""
+    floor = run.latest_attempt().spec_body["mode"]
+    # Plan mode reads and fetches without asking, so it too is looser than interactive.
+    if floor == "interactive" and mode not in (floor, run.mode):
+        why = f"This run's spec is interactive, and {mode} mode would ask about fewer calls."
+    elif floor == run.mode == "plan" and mode != floor and not by_plan:
+        why = "This run's spec starts in plan mode, which ends when a plan is approved."
+    else:
+        return None
+    return None if may_loosen(run, person) else why
+
+
+def why_not_stand(run: Run, askers: list[str], person: Any) -> str | None:
+    stepping = any(asker.startswith(_STEP_GATE) for asker in askers)
+    interactive = stepping and run.latest_attempt().spec_body["mode"] == "interactive"
+    if interactive and not may_loosen(run, person):
+        return "This run's spec is interactive, so each call is approved by itself."
+    return None
+
+
+def still_stands(standing: StandingApproval) -> bool:
+    """A standing approval answers only while its author could give it anew."""
+    author, run = standing.author, standing.run
+    return (
+        author.is_active
+        and author.role != "viewer"
+        and not is_own_to_approve(run, author)
+        and not why_not_stand(run, standing.askers, author)
+    )

@@ -1,0 +1,47 @@
+"""The log of who changed what. Entries are only ever added."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from pydantic import Field
+
+from hooks_registry.redaction import storable_text
+from hooks_registry.schema import Schema
+from sessions.models import LogEntry
+
+
+class LogFilter(Schema):
+    author: str = ""
+    kind: str = Field("", examples=["hook", "spec", "secret", "root", "import", "person", "token"])
+    action: str = Field("", examples=["created", "changed", "deleted"])
+    name: str = Field("", description="Part of the name of what was changed.")
+    since: date | None = Field(None, description="The first day, in UTC.")
+    until: date | None = Field(None, description="The last day, in UTC.")
+
+
+def log_change(author: Any, action: str, kind: str, name: str, detail: str = "") -> None:
+    """Reads as a sentence: `log_change(author, "deleted", "hook", name)`. Give it no secret."""
+    if not transaction.get_connection().in_atomic_block:
+        raise RuntimeError("Log a change in the transaction that makes it.")
+    LogEntry.objects.create(author=author, action=action, kind=kind, name=name, detail=detail)
+
+
+def changed_keys(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
+    """Names alone: a value may be stored as a secret later, and the log is never rewritten."""
+    return ", ".join(key for key in {**after, **before} if before.get(key) != after.get(key))
+
+
+def list_changes(*, filters: LogFilter) -> QuerySet[LogEntry]:
+    wanted = {
+        "author__username": storable_text(filters.author).strip().lower(),
+        "kind": storable_text(filters.kind).strip().lower(),
+        "action": storable_text(filters.action).strip().lower(),
+        "name__icontains": storable_text(filters.name).strip(),
+        "created_at__date__gte": filters.since,
+        "created_at__date__lte": filters.until,
+    }
+    given = {lookup: value for lookup, value in wanted.items() if value}
+    return LogEntry.objects.filter(**given).select_related("author").order_by("-id")
