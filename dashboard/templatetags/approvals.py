@@ -4,7 +4,7 @@ from django import template
 
 from dashboard.forms.answer import agent_questions, edit_fields
 from dashboard.rendering import inputs, supervision
-from sessions.models import Approval
+from sessions.models import Approval, HistoryEntry
 from sessions.services.approvals import standing_scopes
 
 register = template.Library()
@@ -25,6 +25,6 @@ def scopes(approval: Approval) -> list[tuple[str, str]]:
 
 @register.filter
 def answers(approval: Approval) -> list[tuple[str, str]]:
-    """The event holds them masked, and the row only sealed."""
-    event = approval.run.events.filter(type="answer", data__id=str(approval.id)).first()
-    return list((event.data["answers"] or {}).items()) if event else []
+    """The history holds them masked, and the row only sealed."""
+    entry = HistoryEntry.objects.filter(approval=approval).first()
+    return list((entry.answers or {}).items()) if entry else []

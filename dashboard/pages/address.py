@@ -1,0 +1,47 @@
+"""A service's filters, read from a page's address and shown as menus."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Generic, TypeVar
+
+from django.http import HttpRequest
+from django.utils.http import urlencode
+
+from hooks_registry.errors import Invalid
+from hooks_registry.schema import Schema
+
+Filter = TypeVar("Filter", bound=Schema)
+
+_PLACES = ("page", "before")
+
+
+class Address(Generic[Filter]):
+    """`query` is None if the address is wrong, and `problems` then says why."""
+
+    def __init__(self, request: HttpRequest, schema: type[Filter], **fixed: Any) -> None:
+        typed = {name: request.GET.get(name, "").strip() for name in schema.model_fields}
+        self.typed = {name: text for name, text in typed.items() if text and name not in fixed}
+        self.filters = {name: text for name, text in self.typed.items() if name not in _PLACES}
+        self.menus: list[dict[str, Any]] = []
+        self.problems: dict[str, str] = {}
+        self.query: Filter | None = None
+        try:
+            self.query = schema.parse(self.typed | fixed)
+        except Invalid as error:
+            self.problems = {str(where[0]): what for where, what in error.problems.items()}
+
+    @property
+    def status(self) -> int:
+        return 400 if self.problems else 200
+
+    def link(self, names: Iterable[str] | None = None, **more: Any) -> str:
+        """A query string that carries these filters, or all of them, to another address."""
+        kept = {name: text for name, text in self.filters.items() if not names or name in names}
+        return f"?{urlencode(kept | more)}" if kept or more else ""
+
+    def offer(self, name: str, options: Iterable[str] | Mapping[str, str], blank: str = "") -> None:
+        """A value from the address is offered too: it may name something that is gone."""
+        labels = dict(options) if isinstance(options, Mapping) else {o: o for o in sorted(options)}
+        chosen = self.typed.get(name, "")
+        labels = {"": blank or f"Any {name}"} | {key: text for key, text in labels.items() if key}
+        labels.setdefault(chosen, chosen)
+        self.menus.append({"name": name, "chosen": chosen, "options": list(labels.items())})

@@ -1,0 +1,130 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+from pydantic import Field
+
+from dashboard.pages.address import Address
+from hooks_registry.errors import HookboardError, Invalid, NotFound
+from hooks_registry.models import Hook
+from hooks_registry.schema import Name, Schema
+from sessions.denials.sequels import follow
+from sessions.models import MAIN_AGENT, DenialGroup, Spec
+from sessions.services import denials
+from sessions.services.enforcing import enforce_hook, observing
+
+PAGE_SIZE = 30
+
+_NARROWING = tuple(denials.Narrowing.model_fields)
+
+
+class GroupsQuery(denials.GroupFilter):
+    page: int = Field(1, ge=1, le=100_000)
+
+
+class GroupQuery(denials.Narrowing):
+    before: int | None = Field(None, ge=1, lt=2**63)
+
+
+class Enforcement(Schema):
+    spec: Name
+    hook: Name
+
+
+def _offer_narrowing(address: Address[Any]) -> None:
+    specs = dict(Spec.objects.active().values_list("name", "body__subagents"))
+    subagents = sorted({name for names in specs.values() for name in names or ()})
+    address.offer("spec", list(specs))
+    address.offer("agent", {MAIN_AGENT: "Main agent"} | {name: name for name in subagents})
+
+
+@require_safe
+def groups(request: HttpRequest, observed: bool) -> HttpResponse:
+    address = Address(request, GroupsQuery, observed=observed)
+    every = DenialGroup.objects.filter(observed=observed)
+    seen = list(every.values_list("hook", "tool_name").distinct())
+    address.offer("hook", {hook for hook, _ in seen})
+    address.offer("tool", {tool for _, tool in seen})
+    _offer_narrowing(address)
+    address.offer("review", {"unreviewed": "Unreviewed", **dict(DenialGroup.Review.choices)})
+    address.offer("sort", {"count": "Most first"}, "Latest first")
+    context: dict[str, Any] = {"address": address, "observed": observed, "any_seen": bool(seen)}
+    if query := address.query:
+        start = (query.page - 1) * PAGE_SIZE
+        found = list(denials.find_groups(query=query)[start : start + PAGE_SIZE + 1])
+        trends = denials.trends(groups=found, within=query)
+        context |= {
+            "rows": [(group, trends[group.pk]) for group in found[:PAGE_SIZE]],
+            "days": denials.trend_days(query),
+            "previous": query.page - 1,
+            "following": query.page + 1 if len(found) > PAGE_SIZE else None,
+            "narrowing": address.link(_NARROWING),
+            "export": address.link(observed="true") if observed else address.link(),
+        }
+    if observed:
+        context["observing"] = observing()
+    return render(request, "denials/groups.html", context, status=address.status)
+
+
+def _group_page(request: HttpRequest, group_id: int, **refused: Any) -> HttpResponse:
+    address = Address(request, GroupQuery)
+    query = address.query or GroupQuery.parse({})
+    try:
+        shown = denials.get_group(group_id=group_id, within=query)
+    except NotFound as error:
+        raise Http404(str(error)) from None
+    _offer_narrowing(address)
+    rows = denials.denials_of(group=shown, within=query)
+    found = list((rows.filter(id__lt=query.before) if query.before else rows)[: PAGE_SIZE + 1])
+    follow(found)
+    context = {
+        "address": address,
+        "group": shown,
+        "denials": found[:PAGE_SIZE],
+        "older": found[PAGE_SIZE - 1].pk if len(found) > PAGE_SIZE else None,
+        "trend": denials.trends(groups=[shown], within=query)[shown.pk],
+        "days": denials.trend_days(query),
+        "export": address.link(group=shown.pk),
+        "is_stored_hook": Hook.objects.active().filter(name=shown.hook).exists(),
+        "observing": [use for use in observing() if shown.observed and use[0] == shown.hook],
+        "note": shown.note,
+    }
+    status = 422 if refused else address.status
+    return render(request, "denials/group.html", context | refused, status=status)
+
+
+@require_safe
+def group(request: HttpRequest, group_id: int) -> HttpResponse:
+    return _group_page(request, group_id)
+
+
+@require_POST
+def review(request: HttpRequest, group_id: int) -> HttpResponse:
+    typed = {name: request.POST.get(name, "") for name in ("review", "note")}
+    try:
+        if typed["review"] == "reopen":
+            denials.reopen_group(group_id=group_id)
+        else:
+            given = denials.Review.parse(typed)
+            denials.review_group(group_id=group_id, review=given, author=request.user)
+    except NotFound as error:
+        raise Http404(str(error)) from None
+    except Invalid as error:
+        return _group_page(request, group_id, note=typed["note"], refusal=str(error))
+    return redirect(reverse("denial_group", args=[group_id]) + Address(request, GroupQuery).link())
+
+
+@require_POST
+def enforce(request: HttpRequest) -> HttpResponse:
+    try:
+        wanted = Enforcement.parse({name: request.POST.get(name) for name in ("spec", "hook")})
+        enforce_hook(spec=wanted.spec, hook=wanted.hook, author=request.user)
+    except HookboardError as error:
+        messages.error(request, f"Nothing was enforced. {error}")
+    else:
+        done = f"{wanted.hook} is enforced in {wanted.spec}, for runs launched from now on."
+        messages.success(request, done)
+    return redirect("observed_groups")

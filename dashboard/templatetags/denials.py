@@ -1,0 +1,58 @@
+"""What the pages show of a group of denials."""
+
+from datetime import date, datetime
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from sessions.models import DenialGroup, Sequel
+
+register = template.Library()
+
+_HEIGHT = 24
+
+
+@register.simple_tag
+def sparkline(counts: list[int], days: list[date]) -> SafeString:
+    """A bar a day, scaled to the group's own busiest."""
+    peak = max(*counts, 1)
+    heights = [max(round(_HEIGHT * count / peak, 1), 3) if count else 1 for count in counts]
+    bars = format_html_join(
+        "",
+        '<rect class="{}" x="{}" y="{}" width="5" height="{}"><title>{}: {}</title></rect>',
+        (
+            ("some" if count else "none", 7 * n, _HEIGHT - height, height, f"{day:%d %b}", count)
+            for n, (count, height, day) in enumerate(zip(counts, heights, days, strict=True))
+        ),
+    )
+    return format_html(
+        '<svg class="sparkline" viewBox="0 0 {} {}" preserveAspectRatio="none" role="img" '
+        'aria-label="{} in the week to {}, {} in the week before">{}</svg>',
+        *(7 * len(counts) - 2, _HEIGHT),
+        *(sum(counts[-7:]), f"{days[-1]:%d %B}", sum(counts[-14:-7]), bars),
+    )
+
+
+@register.filter
+def sequels(group: DenialGroup) -> list[dict[str, Any]]:
+    """What agents did next, the commonest first."""
+    counts = {sequel: getattr(group, f"total_{sequel}") for sequel in Sequel}
+    known = sum(counts.values())
+    return [
+        {"name": sequel.value, "label": sequel.label, "count": n, "share": round(100 * n / known)}
+        for sequel, n in sorted(counts.items(), key=lambda each: -each[1])
+        if n
+    ]
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    """Short enough for a column."""
+    seconds = int((timezone.now() - moment).total_seconds())
+    for unit, length in (("d", 86_400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{seconds // length}{unit} ago"
+    return "just now"
