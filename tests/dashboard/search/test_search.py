@@ -132,7 +132,8 @@ def test_inside_a_run_parts_of_words_match_and_a_call_is_one_hit(record, signed_
     assert [hit["id"].partition("-")[0] for hit in hits] == ["event", "call"]
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL scans a table this small.")
 def test_the_events_of_a_call_are_found_by_an_index(record):
     wanted = record().row.events.filter(tool_use_id__in=["toolu_1", "toolu_2"])
-    assert "events_of_a_call (run_id=? AND tool_use_id=?)" in wanted.explain()
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("SET LOCAL enable_seqscan = off")  # The table is tiny.
+    assert "events_of_a_call" in wanted.explain()
