@@ -45,7 +45,7 @@ def build(config: Command, surroundings: Surroundings) -> Link:
         else:
             done = await surroundings.sandbox(job)
         await asyncio.to_thread(seal.verify)
-        return _output(done, config.event, seal, surroundings)
+        return _output(done, config.event, seal, surroundings, in_sandbox=in_sandbox)
 
     link = event_link(config, surroundings, exchange)
 
@@ -70,7 +70,9 @@ def _environment(seal: Seal, surroundings: Surroundings) -> dict[str, str]:
     return {**env, "PATH": os.pathsep.join(filter(os.path.isabs, path)) or os.defpath}
 
 
-def _output(done: Finished, event: str, seal: Seal, surroundings: Surroundings) -> dict[str, Any]:
+def _output(
+    done: Finished, event: str, seal: Seal, surroundings: Surroundings, *, in_sandbox: bool
+) -> dict[str, Any]:
     stdout, stderr = (s.decode("utf-8-sig", "replace").strip() for s in (done.stdout, done.stderr))
 
     def end_of(text: str) -> str:
@@ -92,6 +94,7 @@ def _output(done: Finished, event: str, seal: Seal, surroundings: Surroundings) 
         return {"decision": "block", "reason": end_of(stderr or stdout)}
     if done.status != 0:
         how = f"exit status {done.status}" if done.status > 0 else f"signal {-done.status}"
+        how += " in the sandbox" if in_sandbox else ""
         said_last = end_of(f"{stdout}\n{stderr}".strip())
         raise HookFault(f"failed with {how}" + (f" ({said_last})" if said_last else ""))
     if done.oversized:

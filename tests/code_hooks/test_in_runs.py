@@ -98,6 +98,7 @@ def test_the_tests_must_pass_and_cannot_leave_the_sandbox(start_stack, tmp_path,
     run = start_stack().launch(steps, SPEC, [tests], files=files)
     run.wait("succeeded")
     assert "assert 3 == 2" in run.told()
+    assert "exit status 1 in the sandbox" in run.told()
     assert (run.workspace / "calc.py").read_text() == "TWO = 1 + 1\n"
     assert (run.workspace / "ran").exists()
     assert not marker.exists()
