@@ -52,7 +52,9 @@ class DenialGroup(Totals):
 
     review = models.CharField(max_length=16, choices=Review, default="")
     reviewed = models.GeneratedField(
-        expression=~models.Q(review=""), output_field=models.BooleanField(), db_persist=True
+        expression=models.ExpressionWrapper(~models.Q(review=""), models.BooleanField()),
+        output_field=models.BooleanField(),
+        db_persist=True,
     )
     note = models.TextField(default="")
     reviewed_by = models.ForeignKey(
