@@ -133,7 +133,11 @@ def test_inside_a_run_parts_of_words_match_and_a_call_is_one_hit(record, signed_
 
 
 def test_the_events_of_a_call_are_found_by_an_index(record):
-    wanted = record().row.events.filter(tool_use_id__in=["toolu_1", "toolu_2"])
+    run = record().row
+    Event.objects.bulk_create(
+        Event(run=run, seq=seq, tool_use_id=f"toolu_{seq}", data={}) for seq in range(10, 1000)
+    )
+    wanted = run.events.filter(tool_use_id__in=["toolu_1", "toolu_2"])
     if connection.vendor == "postgresql":
-        connection.cursor().execute("SET LOCAL enable_seqscan = off")  # The table is tiny.
+        connection.cursor().execute("ANALYZE agent_sessions_event")
     assert "events_of_a_call" in wanted.explain()
