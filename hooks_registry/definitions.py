@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, fi
 from hooks_registry.builtins import RESERVED_NAMES
 from hooks_registry.calls import Call
 from hooks_registry.catalogue import Unavailable, kind_named, kinds
+from hooks_registry.examples import MAX_EXAMPLES, Example
 from hooks_registry.kind import Config, Surroundings
 from hooks_registry.links import HookFault, Link
 from hooks_registry.schema import Name, Schema
@@ -19,6 +20,13 @@ class HookDefinition(Schema):
     kind: str
     description: str = Field("", max_length=500, description="Why this hook exists.")
     config: dict[str, Any] = Field(default_factory=dict, validate_default=True)
+    examples: list[Example] | None = Field(
+        None,
+        max_length=MAX_EXAMPLES,
+        exclude_if=lambda examples: examples is None,
+        description="Calls with their wanted verdicts. They are no part of a version, and a save "
+        "that leaves them out keeps the stored ones.",
+    )
 
     @field_validator("name")
     @classmethod
@@ -48,7 +56,11 @@ class HookDefinition(Schema):
         try:
             return cls.model_validate(body)
         except ValidationError:
-            return cast(Self, cls.model_construct(**body))
+            examples = [*map(Example.parse, body.get("examples") or ())] or None
+            return cast(Self, cls.model_construct(**{**body, "examples": examples}))
+
+    def with_examples(self, examples: list[Example] | None) -> Self:
+        return self.model_copy(update={"examples": examples})
 
     @property
     def runs_code(self) -> bool:

@@ -14,6 +14,8 @@ class Hook(models.Model):
 
     name = models.CharField(max_length=64)
     current = models.OneToOneField("HookVersion", models.PROTECT, null=True, related_name="+")
+    examples = models.JSONField(default=list)
+    """Apart from the versions, since they change nothing that runs."""
     created_at = models.DateTimeField(auto_now_add=True)
     archived_at = models.DateTimeField(null=True)
 
@@ -30,6 +32,11 @@ class Hook(models.Model):
     def version(self) -> "HookVersion":
         assert self.current is not None  # Empty only inside the transaction that creates the hook.
         return self.current
+
+    @property
+    def definition(self) -> HookDefinition:
+        """The current version's, with the examples."""
+        return HookDefinition.stored(self.version.body | {"examples": self.examples or None})
 
 
 class HookVersion(models.Model):

@@ -1,5 +1,6 @@
 """Storing hooks. `sessions.services.hooks` adds the rules that concern specs and secrets."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -7,6 +8,7 @@ from django.utils import timezone
 
 from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.examples import Example
 from hooks_registry.models import Hook, HookVersion
 
 
@@ -20,7 +22,10 @@ def get_hook(*, name: str) -> Hook:
 def add_hook(*, definition: HookDefinition, author: Any) -> Hook:
     try:
         with transaction.atomic():
-            return _write_version(Hook.objects.create(name=definition.name), 1, definition, author)
+            hook = Hook.objects.create(name=definition.name)
+            return _write_version(
+                set_examples(hook, definition.examples or []), 1, definition, author
+            )
     except IntegrityError:
         raise Conflict(f"A hook named {definition.name} already exists.") from None
 
@@ -34,11 +39,19 @@ def add_version(
     current = hook.version
     if definition.name != name:
         raise Invalid.field("name", f"Specs refer to this hook as {name}, so its name stays.")
-    if definition == current.definition:
+    if definition.examples is not None:
+        set_examples(hook, definition.examples)
+    if definition.with_examples(None) == current.definition:
         return hook
     if based_on not in (None, current.number):
         raise Conflict(f"{current.author} saved version {current.number} while you were editing.")
     return _write_version(hook, current.number + 1, definition, author)
+
+
+def set_examples(hook: Hook, examples: Sequence[Example]) -> Hook:
+    hook.examples = [example.model_dump(mode="json") for example in examples]
+    hook.save(update_fields=["examples"])
+    return hook
 
 
 def lock_hook(*, name: str) -> Hook:
@@ -53,8 +66,7 @@ def archive_hook(*, hook: Hook) -> None:
 
 
 def _write_version(hook: Hook, number: int, definition: HookDefinition, author: Any) -> Hook:
-    hook.current = HookVersion.objects.create(
-        hook=hook, number=number, body=definition.model_dump(mode="json"), author=author
-    )
+    body = definition.model_dump(mode="json", exclude={"examples"})
+    hook.current = HookVersion.objects.create(hook=hook, number=number, body=body, author=author)
     hook.save(update_fields=["current"])
     return hook

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from hooks_registry.calls import Call
 from hooks_registry.code.jobs import Finished, Job
+from hooks_registry.definitions import ChainedHook
 from hooks_registry.errors import HookboardError
 from hooks_registry.guard import Guard
 from hooks_registry.masking import Masker
@@ -19,6 +20,7 @@ from hooks_registry.wire import read_call
 from sessions.chains import built_in_links, chained_hooks, file_scope, surroundings_of
 from sessions.config_file import read_config_file
 from sessions.isolation.closed import with_closed_files
+from sessions.spec import SpecDefinition
 
 
 def check_calls(
@@ -28,10 +30,28 @@ def check_calls(
     definition = config.spec(spec)
     if not workspace.is_dir():
         raise HookboardError(f"The workspace {workspace} is not a folder.")
-    scope = file_scope(definition, workspace, protected)
     chain = chained_hooks(definition, config.hooks)
     named = (name for hook in chain for name in hook.definition.typed_config().secrets_used)
     secrets = {name: os.environ[name] for name in named if name in os.environ}
+    guard = offline_guard(definition, chain, workspace, secrets, protected)
+    with asyncio.Runner() as runner:
+        for number, line in enumerate(lines, 1):
+            if line := line.removeprefix("\ufeff").strip():
+                decision = runner.run(guard.rehearse(_call(line, number, workspace.resolve())))
+                warned = (step for step in decision.steps if step.answer.warning)
+                warnings = [f"{step.link.name}: {step.answer.warning}" for step in warned]
+                yield decision.summary() | ({"warnings": warnings} if warnings else {})
+
+
+def offline_guard(
+    definition: SpecDefinition,
+    chain: Sequence[ChainedHook],
+    workspace: Path,
+    secrets: Mapping[str, str],
+    protected: Sequence[Path],
+) -> Guard:
+    """A run's guard, with nobody to ask and no record."""
+    scope = file_scope(definition, workspace, protected)
 
     async def sandbox(job: Job) -> Finished:
         # On first use: it needs the SDK, which takes a second to import.
@@ -47,14 +67,7 @@ def check_calls(
     surroundings = surroundings_of(definition, scope, secrets=secrets, sandbox=sandbox)
     hooks = [hook.link(surroundings) for hook in chain]
     links = [*built_in_links(definition, scope), *hooks]
-    guard = Guard(links, mode=definition.mode, otherwise=definition.otherwise)
-    with asyncio.Runner() as runner:
-        for number, line in enumerate(lines, 1):
-            if line := line.removeprefix("\ufeff").strip():
-                decision = runner.run(guard.rehearse(_call(line, number, scope.workspace)))
-                warned = (step for step in decision.steps if step.answer.warning)
-                warnings = [f"{step.link.name}: {step.answer.warning}" for step in warned]
-                yield decision.summary() | ({"warnings": warnings} if warnings else {})
+    return Guard(links, mode=definition.mode, otherwise=definition.otherwise)
 
 
 def _call(line: str, number: int, workspace: Path) -> Call:

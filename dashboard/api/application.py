@@ -11,6 +11,7 @@ from ninja.operation import Operation
 from dashboard.api import (
     approvals,
     changes,
+    configuration,
     denial_groups,
     denials,
     downloads,
@@ -25,6 +26,7 @@ from dashboard.api import (
     search,
     secrets,
     specs,
+    tuning,
 )
 from dashboard.api.errors import handle
 from dashboard.api.inputs import JsonParser
@@ -64,6 +66,7 @@ for resource in (
     hooks,
     kinds,
     specs,
+    configuration,
     runs,
     events,
     downloads,
@@ -75,6 +78,7 @@ for resource in (
     search,
     overview,
     pushes,
+    tuning,
     secrets,
     roots,
 ):

@@ -9,8 +9,10 @@ from dashboard.api.inputs import PlainText, named_by_path, refuse_other_name
 from dashboard.api.paging import Page, Paging
 from hooks_registry import services as registry
 from hooks_registry.definitions import HookDefinition
+from hooks_registry.errors import Conflict
 from hooks_registry.models import Hook
 from sessions.services import hooks
+from sessions.services.bench import broken_examples
 
 router = Router(tags=["Hooks"])
 
@@ -19,6 +21,7 @@ class HookBody(HookDefinition):
     version: int | None = Field(None, description="In a PUT: refuse if it is no longer current.")
     author: str | None = Field(None, description="Ignored.")
     updated_at: datetime | None = Field(None, description="Ignored.")
+    warnings: list[str] = Field([], description="Ignored.")
 
     @model_validator(mode="before")
     @classmethod
@@ -33,12 +36,15 @@ class StoredHook(HookDefinition):
     version: int
     author: str
     updated_at: datetime
+    warnings: list[str] = Field(
+        [], exclude_if=lambda none: not none, description="The examples that this PUT broke."
+    )
 
     @classmethod
     def of(cls, hook: Hook) -> "StoredHook":
         now = hook.version
         about = {"version": now.number, "author": str(now.author), "updated_at": now.created_at}
-        return cls.stored(now.body | about)
+        return cls.stored(now.body | about | {"examples": hook.examples or None})
 
 
 @router.get("/hooks", response=Page[StoredHook])
@@ -57,15 +63,24 @@ def get_hook(request: HttpRequest, name: PlainText) -> StoredHook:
 
 
 @router.put("/hooks/{name}", response={200: StoredHook, 201: StoredHook})
-def put_hook(request: HttpRequest, name: PlainText, body: HookBody) -> Any:
-    """Saves a new version, or creates the hook. The body may leave out `name`."""
+def put_hook(request: HttpRequest, name: PlainText, body: HookBody, insist: bool = False) -> Any:
+    """Saves a new version, or creates the hook. The body may leave out `name`.
+
+    A body whose own `examples` it breaks gets 409, unless `insist` is set. A body without
+    `examples` is saved and keeps the stored ones; `warnings` names those that it broke.
+    """
     if not Hook.objects.active().filter(name=name).exists():
         refuse_other_name(in_path=name, in_body=body.name)
         return Status(201, create_hook(request, body))
+    definition = body.definition()
+    before = registry.get_hook(name=name).definition
+    broken = [str(tried) for tried in broken_examples(before=before, after=definition)]
+    if broken and definition.examples and not insist:
+        raise Conflict(f"Not saved. {' '.join(broken)} To save it anyway, add ?insist=true.")
     hook = hooks.update_hook(
-        name=name, definition=body.definition(), author=request.user, based_on=body.version
+        name=name, definition=definition, author=request.user, based_on=body.version
     )
-    return StoredHook.of(hook)
+    return StoredHook.of(hook).model_copy(update={"warnings": broken})
 
 
 @router.delete("/hooks/{name}", response={204: None})

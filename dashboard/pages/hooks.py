@@ -6,12 +6,14 @@ from django.contrib import messages
 from django.db.models import Prefetch
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from dashboard.forms.derive import controls_for
 from dashboard.forms.form import Form
-from dashboard.forms.groups import Group
+from dashboard.forms.hook import hook_controls
+from dashboard.pages.catalogue import shelves
 from dashboard.pages.editing import based_on, form_page, found
+from dashboard.pages.tuning.bench import bench_context, carried, carrying, unsaved_examples
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.catalogue import kind_named, kinds
 from hooks_registry.definitions import HookDefinition
@@ -20,7 +22,10 @@ from hooks_registry.kind import Kind
 from hooks_registry.models import Hook
 from hooks_registry.services import get_hook
 from sessions.models import Spec
+from sessions.services.bench import broken_examples
 from sessions.services.hooks import create_hook, delete_hook, update_hook
+from sessions.services.versions import list_versions
+from sessions.tuning.rules import rule_like
 
 
 @require_safe
@@ -31,7 +36,7 @@ def index(request: HttpRequest) -> HttpResponse:
     ]
     context = {
         "hooks": [(hook, definition, kind_named(definition.kind)) for hook, definition in hooks],
-        "kinds": kinds().values(),
+        "shelves": shelves(),
         "built_ins": BUILT_INS,
     }
     return render(request, "hooks/index.html", context)
@@ -39,18 +44,19 @@ def index(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def choose_kind(request: HttpRequest) -> HttpResponse:
-    return render(request, "hooks/choose_kind.html", {"kinds": kinds().values()})
+    return render(request, "hooks/choose_kind.html", {"shelves": shelves()})
 
 
 @form_page
 def create(request: HttpRequest, kind: str) -> HttpResponse:
-    form = Form.of(request, _controls(_kind(kind)))
+    form = Form.of(request, hook_controls(_kind(kind)), _started_rule(request, kind))
     if request.method == "POST":
         with form.catching("name"):
-            definition = HookDefinition.parse({**form.data(), "kind": kind})
+            given = {"kind": kind, "examples": unsaved_examples(request)}
+            definition = HookDefinition.parse(form.data() | given)
             create_hook(definition=definition, author=request.user)
             messages.success(request, f"Created {definition.name}. Tick it in a spec or at launch.")
-            return redirect("hook", definition.name)
+            return redirect(reverse("hook", args=[definition.name]) + carrying(request))
     return _editor(request, form, kind)
 
 
@@ -60,16 +66,21 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
         hook = get_hook(name=name)
     except NotFound:
         return _deleted_meanwhile(request, name)
-    versions = list(hook.versions.select_related("author").order_by("-number"))
+    versions = list(list_versions(hook=hook))
     shown = next((v for v in versions if str(v.number) == request.GET.get("version")), hook.version)
     kind = request.POST.get("kind", shown.definition.kind)
-    controls = _controls(kind_named(kind)).adjusting("name", readonly=True, help="")
+    controls = hook_controls(kind_named(kind)).adjusting("name", readonly=True, help="")
     stored = shown.definition.model_dump(mode="json")
     form = Form.of(request, controls, stored if stored["kind"] == kind else {})
     seen, outdated = hook.version.number, False
+    context = {"hook": hook, "versions": versions, "shown": shown, "specs": _users(hook)}
     if request.method == "POST":
         with form.catching():
             definition = HookDefinition.parse({**form.data(), "kind": kind})
+            broken = broken_examples(before=hook.definition, after=definition)
+            if broken and "insist" not in request.POST:
+                seen = based_on(request)
+                return _editor(request, form, kind, based_on=seen, broken=broken, **context)
             try:
                 saved = update_hook(
                     name=name,
@@ -84,10 +95,9 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
                 "Nothing changed." if saved == seen else f"Saved version {saved}. New runs use it."
             )
             messages.success(request, done)
-            return redirect("hook", name)
+            return redirect(reverse("hook", args=[name]) + carrying(request))
         # Only someone who has been told of the newer version may save over it.
         seen = seen if outdated else based_on(request)
-    context = {"hook": hook, "versions": versions, "shown": shown, "specs": _users(hook)}
     return _editor(request, form, kind, based_on=seen, outdated=outdated, **context)
 
 
@@ -112,10 +122,11 @@ def _kind(name: str) -> Kind:
     return kinds()[name]
 
 
-def _controls(kind: Kind) -> Group:
-    common = controls_for(HookDefinition).controls
-    controls = {key: control for key, control in common.items() if key != "kind"}
-    return Group(controls={**controls, "config": controls_for(kind.config)})
+def _started_rule(request: HttpRequest, kind: str) -> dict[str, Any]:
+    """Explain leads here with a call, and what to do with calls like it."""
+    if kind != "rule" or (story := carried(request)) is None:
+        return {}
+    return rule_like(story.trial(), "allow" if request.GET.get("action") == "allow" else "deny")
 
 
 def _users(hook: Hook) -> list[Spec]:
@@ -124,11 +135,13 @@ def _users(hook: Hook) -> list[Spec]:
 
 def _deleted_meanwhile(request: HttpRequest, name: str) -> HttpResponse:
     kind = request.POST.get("kind", "")
-    form = Form.of(request, _controls(_kind(kind)))
+    form = Form.of(request, hook_controls(_kind(kind)))
     form.problems = {(): f"{name} was deleted while you were editing. You can create it again."}
     return _editor(request, form, kind)
 
 
 def _editor(request: HttpRequest, form: Form, kind: str, **context: Any) -> HttpResponse:
     context |= {"form": form, "kind": kind_named(kind)}
+    context |= bench_context(request, kind, context["hook"].name if "hook" in context else None)
+    context["unsaved_examples"] = request.POST.getlist("example")
     return render(request, "hooks/edit.html", context, status=form.status)

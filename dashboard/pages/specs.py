@@ -6,13 +6,16 @@ from django.contrib import messages
 from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from dashboard.forms.form import Form
 from dashboard.forms.spec import sections, spec_controls
 from dashboard.pages.editing import based_on, form_page, found
+from dashboard.pages.tuning.bench import bench_context, carrying
 from hooks_registry.errors import Conflict, NotFound
 from sessions.models import Spec
+from sessions.services.configuration import idle_allow_lists
 from sessions.services.specs import create_spec, delete_spec, duplicate_of, get_spec, update_spec
 from sessions.spec import SpecDefinition
 
@@ -67,10 +70,11 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
                 outdated = stale
                 raise
             messages.success(request, "Saved. New runs use these settings.")
-            return redirect("spec", definition.name)
+            return redirect(reverse("spec", args=[definition.name]) + carrying(request))
         # Only someone who has been told of the newer revision may save over it.
         seen = seen if outdated else based_on(request)
-    return _editor(request, form, spec=spec, based_on=seen, outdated=outdated)
+    warnings = idle_allow_lists(spec=spec)
+    return _editor(request, form, spec=spec, based_on=seen, outdated=outdated, warnings=warnings)
 
 
 @form_page
@@ -92,5 +96,5 @@ def _gone_meanwhile(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _editor(request: HttpRequest, form: Form, **context: Any) -> HttpResponse:
-    context |= {"form": form, "sections": list(sections(form))}
+    context |= {"form": form, "sections": list(sections(form)), **bench_context(request, "spec")}
     return render(request, "specs/edit.html", context, status=form.status)

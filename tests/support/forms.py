@@ -17,7 +17,9 @@ class _Entries(HTMLParser):
             return
         if tag == "input" and name and attributes.get("type") != "file":
             if attributes.get("type") not in ("checkbox", "radio") or "checked" in attributes:
-                self.entries.setdefault(name, []).append(re.sub("[\r\n]", "", attributes["value"]))
+                self.entries.setdefault(name, []).append(
+                    re.sub("[\r\n]", "", attributes.get("value", ""))
+                )
         elif tag in ("textarea", "select"):
             self.open = tag, self.entries.setdefault(name, [])
         elif tag == "option" and ("selected" in attributes or not self.open[1]):

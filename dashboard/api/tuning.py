@@ -1,0 +1,93 @@
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from dashboard.api.denials import Denial
+from dashboard.api.inputs import PlainText
+from dashboard.api.paging import Page, Paging
+from dashboard.api.runs import RunSummary
+from hooks_registry.calls import Verdict
+from hooks_registry.definitions import HookDefinition
+from hooks_registry.errors import Invalid
+from hooks_registry.examples import Trial
+from hooks_registry.schema import Schema
+from hooks_registry.services import get_hook
+from sessions.services import bench, versions
+from sessions.services.explaining import explain
+from sessions.spec import SpecDefinition
+from sessions.tuning.passes import Pass
+
+router = Router(tags=["Tuning"])
+
+
+class Explained(Denial):
+    passes: list[Pass] = Field([], description="The whole chain, with the hooks not reached.")
+
+
+class BenchBody(Schema):
+    call: Trial
+    spec: SpecDefinition | None = Field(None, description="Without one, `hooks` judge alone.")
+    hooks: list[HookDefinition] = Field(
+        [], max_length=100, description="Drafts, in place of the spec's hooks of the same name."
+    )
+    run_code: bool = Field(False, description="Run the hooks that are code. Only for admins.")
+
+
+class Judged(BaseModel):
+    verdict: Verdict
+    hook: str | None
+    reason: str
+    tool_name: str
+    tool_input: dict[str, Any]
+    passes: list[Pass]
+    untried: list[str] = Field(description="Hooks that run code, and were left out.")
+
+
+class Version(BaseModel):
+    version: int
+    author: str
+    created_at: datetime
+    run_count: int
+    definition: dict[str, Any] = Field(description="PUT this to restore it.")
+
+    @classmethod
+    def of(cls, row: Any) -> "Version":
+        about = {"author": str(row.author), "created_at": row.created_at, "definition": row.body}
+        return cls(version=row.number, run_count=row.run_count, **about)
+
+
+@router.get("/decisions/{decision_id}", response=Explained)
+def explain_decision(request: HttpRequest, decision_id: int) -> Explained:
+    """The id is that of a denial, or in the data of a `decision` event."""
+    story = explain(decision_id=decision_id)
+    return Explained.model_validate(story.decision).model_copy(update={"passes": story.passes})
+
+
+@router.post("/bench", response=Judged)
+def try_call(request: HttpRequest, body: BenchBody) -> Judged:
+    """Judges a call by unsaved drafts. It runs no tool and stores nothing."""
+    if body.spec is None and not body.hooks:
+        raise Invalid.field("hooks", "Give a spec, or at least one hook.")
+    for draft in body.hooks if body.spec else ():
+        if body.spec and all(use.name != draft.name for use in body.spec.hooks):
+            raise Invalid.field("hooks", f"The spec does not use {draft.name}. List it there.")
+    opened = bench.open_bench(author=request.user, run_code=body.run_code)
+    result = bench.try_call(bench=opened, trial=body.call, spec=body.spec, drafts=body.hooks)
+    decided = result.decision.model_dump(include=set(Judged.model_fields))
+    return Judged(**decided, passes=result.passes, untried=result.untried)
+
+
+@router.get("/hooks/{name}/versions", response=Page[Version])
+def list_hook_versions(request: HttpRequest, name: PlainText, query: Query[Paging]) -> Any:
+    return query.rows(versions.list_versions(hook=get_hook(name=name)), ["-number"], Version.of)
+
+
+@router.get("/hooks/{name}/versions/{number}/runs", response=Page[RunSummary])
+def list_runs_of_version(
+    request: HttpRequest, name: PlainText, number: int, query: Query[Paging]
+) -> Any:
+    version = versions.get_version(hook=get_hook(name=name), number=number)
+    return query.rows(versions.runs_of(version=version), ["-created_at", "id"], RunSummary.of)

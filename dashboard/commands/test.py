@@ -1,0 +1,43 @@
+"""`hookboard test`: run a file's examples. Needs no server, database or data folder."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from dashboard.installation import protected_paths
+from hooks_registry.errors import HookboardError
+from hooks_registry.masking import Masker
+from sessions.config_file import read_config_file
+from sessions.tuning.bench import Bench
+
+FAILED, BAD_INPUT = 1, 2
+
+
+def run(*, file: Path, workspace: Path) -> int:
+    try:
+        hooks = [hook for hook in read_config_file(file).hooks if hook.examples]
+        if not hooks:
+            raise HookboardError(f"Nothing to test: no hook in {file} has `examples`.")
+        if not workspace.is_dir():
+            raise HookboardError(f"The workspace {workspace} is not a folder.")
+    except HookboardError as error:
+        print(f"hookboard: {error}", file=sys.stderr)
+        return BAD_INPUT
+    named = (name for hook in hooks for name in hook.typed_config().secrets_used)
+    secrets = {name: os.environ[name] for name in named if name in os.environ}
+    bench = Bench(True, workspace, secrets, Masker(secrets), protected_paths())
+    passed = failed = 0
+    for hook in hooks:
+        for number, tried in enumerate(bench.try_examples(hook, hook.examples or []), 1):
+            if tried.holds:
+                passed += 1
+                continue
+            failed, example = failed + 1, tried.example
+            print(f"FAIL {hook.name}, example {number}: wanted {example.verdict}, got {tried.said}")
+            by = f" by {example.agent}" if example.agent else ""
+            print(f"  {example.tool_name}{by} {json.dumps(example.tool_input):.500}")
+            if tried.reason:
+                print(f"  {tried.reason}")
+    print(f"{passed} passed, {failed} failed")
+    return FAILED if failed else 0

@@ -1,0 +1,1 @@
+"""Explain, the test bench and the versions of a hook."""

@@ -1,0 +1,37 @@
+"""One version of a hook: what it changed, and the runs that used it."""
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from dashboard.pages.editing import found
+from dashboard.rendering.diffs import diff
+from dashboard.rendering.inputs import Shape
+from hooks_registry.models import HookVersion
+from hooks_registry.services import get_hook
+from sessions.configuration.tidy import as_yaml, tidy
+from sessions.services.secrets import current_masker
+from sessions.services.versions import list_versions, runs_of
+
+RUNS_A_PAGE = 50
+
+
+@require_safe
+def page(request: HttpRequest, name: str, number: int) -> HttpResponse:
+    hook = found(get_hook, name)
+    versions = {version.number: version for version in list_versions(hook=hook)}
+    if (shown := versions.get(number)) is None:
+        raise Http404
+    title = f"Changes from version {number - 1}" if number > 1 else "As it was created"
+    diffs = [(title, _diff(versions.get(number - 1, shown), shown))]
+    if shown != hook.version:
+        diffs.append(("What restoring it would change", _diff(hook.version, shown)))
+    runs = Paginator(runs_of(version=shown), RUNS_A_PAGE).get_page(request.GET.get("page"))
+    context = {"hook": hook, "shown": shown, "versions": versions.values(), "diffs": diffs}
+    return render(request, "tuning/version.html", context | {"runs": runs})
+
+
+def _diff(before: HookVersion, after: HookVersion) -> Shape:
+    old, new = current_masker().value([tidy(before.definition), tidy(after.definition)])
+    return Shape(style="diff", lines=diff(as_yaml(old), as_yaml(new)))

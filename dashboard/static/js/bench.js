@@ -1,0 +1,95 @@
+// The test bench: sends the draft and the call at every change, and shows the newest verdict.
+
+const PAUSE = 150;
+const UNREACHED = "No verdict: that did not reach Hookboard. Check your connection and sign-in.";
+
+const editor = document.getElementById("editor");
+const bench = document.getElementById("bench");
+const call = bench.querySelector("form");
+const result = bench.querySelector("[data-result]");
+let timer;
+let wanted = null;
+let queue = Promise.resolve();
+let latest = 0;
+
+// The call goes wherever the draft goes, so a refused save brings it back.
+editor.addEventListener("formdata", ({ formData }) => {
+  for (const [name, value] of new FormData(call)) formData.append(name, value);
+});
+
+function show(html) {
+  const focused = result.contains(document.activeElement) && document.activeElement;
+  result.innerHTML = html;
+  const menu = document.getElementById("bench-wanted");
+  if (menu && wanted) menu.value = wanted;
+  if (focused) (document.getElementById(focused.id) ?? bench).focus({ preventScroll: true });
+}
+
+function showFailure() {
+  const note = Object.assign(document.createElement("p"), { className: "banner warning", textContent: UNREACHED });
+  note.dataset.verdict = "";
+  // The rest stays: it may hold examples that are not stored yet.
+  const stale = result.querySelector("[data-verdict]");
+  if (stale) stale.replaceWith(note);
+  else result.prepend(note);
+}
+
+async function send(action) {
+  const body = new URLSearchParams(new FormData(editor));
+  if (action) body.set(...action);
+  try {
+    const signal = AbortSignal.timeout(action ? 600_000 : 30_000);
+    const response = await fetch(call.dataset.bench, { method: "POST", body, redirect: "error", signal });
+    if (response.ok) show(await response.text());
+    else showFailure();
+  } catch {
+    showFailure();
+  }
+  const verdict = result.querySelector("[data-verdict]")?.innerText ?? "";
+  const announcer = bench.querySelector("[data-announce]");
+  if (announcer.textContent !== verdict) announcer.textContent = verdict;
+}
+
+// One request at a time, so that answers keep their order. A click is never skipped.
+function judge(action) {
+  clearTimeout(timer);
+  const turn = ++latest;
+  result.ariaBusy = "true";
+  queue = queue.then(async () => {
+    if (action || turn === latest) await send(action);
+    if (turn === latest) result.ariaBusy = null;
+  });
+}
+
+function judgeSoon() {
+  clearTimeout(timer);
+  latest += 1;
+  result.ariaBusy = "true";
+  timer = setTimeout(judge, PAUSE);
+}
+
+function load(entries) {
+  for (const [name, [value]] of Object.entries(entries)) call.elements[name].value = value;
+  call.elements["call.tool"].dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+editor.addEventListener("input", judgeSoon);
+// Removing a row or moving a hook changes the draft with no input event.
+new MutationObserver(judgeSoon).observe(editor, { childList: true, subtree: true });
+call.addEventListener("input", () => {
+  wanted = null;
+  if (call.elements["call.tool"].value === "other") call.querySelector("details").open = true;
+  judgeSoon();
+});
+call.addEventListener("submit", (event) => {
+  event.preventDefault();
+  event.stopPropagation();
+});
+result.addEventListener("input", ({ target }) => (wanted = target.value));
+result.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  if (button?.dataset.entries) load(JSON.parse(button.dataset.entries));
+  else if (button?.name === "add") judge(["add", document.getElementById("bench-wanted").value]);
+  else if (button) judge([button.name, button.value]);
+});
+addEventListener("pageshow", () => judge());

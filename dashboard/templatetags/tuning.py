@@ -1,0 +1,80 @@
+"""What Explain and the test bench show of a chain."""
+
+from django import template
+
+from dashboard.rendering import inputs
+from sessions.tuning.passes import Stage
+
+register = template.Library()
+register.simple_tag(inputs.rewrite)
+
+_PASSES = {
+    "rewrite": "Second pass: the hooks before the rewrite judge the new input",
+    "edit": "A person edited the input, so the chain judged it anew",
+    "approval": "After the approval, the built-ins judged again",
+}
+_SILENCES = {"not_reached": "not reached", "does_not_judge": "does not judge calls"}
+_DEEDS = {
+    "allow": ("allowed", "allow"),
+    "ask": ("asked", "ask"),
+    "deny": ("denied", "deny"),
+    "stop": ("stopped the turn", "stop"),
+}
+
+
+@register.filter
+def pass_title(after: str) -> str:
+    return _PASSES.get(after, "")
+
+
+@register.filter
+def deed(stage: Stage) -> tuple[str, str]:
+    """What the hook did, and the tone in which that is shown."""
+    if stage.said is None:
+        return _SILENCES[stage.part], "silent"
+    if stage.said.fault:
+        return "failed", "ask" if stage.observe else "deny"
+    if stage.said.verdict:
+        words, tone = _DEEDS[stage.said.verdict]
+    elif stage.said.new_input is not None:
+        words, tone = "rewritten" if stage.observe else "rewrote", "info"
+    else:
+        return "passed", "passed"
+    return (f"would have {words}", "ask") if stage.observe else (words, tone)
+
+
+@register.filter
+def fine_time(ms: float) -> str:
+    if ms >= 1000:
+        return f"{ms / 1000:.1f} s"
+    return "<0.1 ms" if ms < 0.1 else f"{ms:.1f} ms"
+
+
+_SAYINGS = {
+    "pass": ("Passed.", "allow", "This hook has no say, so the call goes on to the next."),
+    "approve": ("Allowed.", "allow", "Other hooks may still deny it, or ask."),
+    "rewrite": ("Rewritten.", "info", ""),
+    "ask": ("Held for a person.", "ask", ""),
+    "deny": ("Denied.", "deny", ""),
+    "stop": ("Denied, and the turn stopped.", "stop", ""),
+    "fault": ("The hook failed.", "deny", ""),
+}
+
+
+@register.filter
+def saying(said: str) -> tuple[str, str, str]:
+    """A heading, its tone and a remark."""
+    return _SAYINGS[said]
+
+
+@register.simple_tag
+def wanted_verdicts() -> list[tuple[str, str]]:
+    return [
+        ("allow", "Should get through"),
+        ("deny", "Should deny"),
+        ("ask", "Should ask"),
+        ("stop", "Should stop"),
+        ("pass", "Should have no say"),
+        ("approve", "Should answer allow"),
+        ("rewrite", "Should rewrite"),
+    ]

@@ -1,0 +1,105 @@
+"""The test bench on this installation, and the examples of stored hooks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from hooks_registry import services as registry
+from hooks_registry.definitions import ChainedHook, HookDefinition
+from hooks_registry.errors import Forbidden, Invalid
+from hooks_registry.examples import MAX_EXAMPLES, Example, Trial
+from hooks_registry.models import Hook
+from hooks_registry.records import DecisionRecord
+from sessions.chains import chained_hooks
+from sessions.services.secrets import current_masker, refuse_secret_values, secret_values
+from sessions.spec import SpecDefinition
+from sessions.tuning.bench import Bench, Tried, said_in
+from sessions.tuning.passes import Pass, passes_of
+
+
+@dataclass(frozen=True)
+class Result:
+    decision: DecisionRecord
+    passes: list[Pass]
+    untried: list[str]
+    """Hooks that run code, and were left out."""
+
+    @property
+    def said(self) -> str:
+        return said_in(self.decision)
+
+
+def open_bench(*, author: Any, run_code: bool = False) -> Bench:
+    if run_code and author.role != "admin":
+        raise Forbidden("Only an admin can try a hook that runs code.")
+    secrets, masker = secret_values(), current_masker()
+    return Bench(run_code, secrets=secrets, masker=masker, protected=settings.PROTECTED_PATHS)
+
+
+def try_call(
+    *,
+    bench: Bench,
+    trial: Trial,
+    spec: SpecDefinition | None = None,
+    drafts: Sequence[HookDefinition] = (),
+) -> Result:
+    """With a spec, drafts stand in for its hooks of the same name. Without, they are the chain."""
+    chain = [ChainedHook(definition=draft) for draft in drafts]
+    if spec is not None:
+        stored = Hook.objects.active().filter(name__in=[use.name for use in spec.hooks])
+        numbers = {hook.name: hook.version.number for hook in stored}
+        for draft in drafts:
+            numbers.pop(draft.name, None)
+        chain = [
+            hook.model_copy(update={"version": numbers.get(hook.definition.name)})
+            for hook in chained_hooks(spec, [*(hook.definition for hook in stored), *drafts])
+        ]
+    decision = bench.judge(trial, chain, spec)
+    tried = [hook for hook in chain if bench.tries(hook.definition)]
+    first = decision.tool_input if decision.first_input is None else decision.first_input
+    return Result(
+        decision,
+        passes_of(decision.steps, tried, first, built_ins=spec is not None),
+        [hook.definition.name for hook in chain if hook not in tried],
+    )
+
+
+def broken_examples(*, before: HookDefinition, after: HookDefinition) -> list[Tried]:
+    """The examples that `after` fails, apart from stored ones that failed already."""
+    bench, stored = Bench(), before.examples or []
+    wanted = stored if after.examples is None else after.examples
+    failing = [tried for tried in bench.try_examples(after, wanted) if not tried.holds]
+    known = [tried.example for tried in failing if tried.example in stored]
+    old = [tried.example for tried in bench.try_examples(before, known) if not tried.holds]
+    return [tried for tried in failing if tried.example not in old]
+
+
+def with_example(examples: Sequence[Example], example: Example) -> list[Example]:
+    """A call has one wanted verdict, so the example replaces another of the same call."""
+    refuse_secret_values(example)
+    others = [other for other in examples if other.key != example.key]
+    if len(others) >= MAX_EXAMPLES:
+        raise Invalid({(): f"A hook has at most {MAX_EXAMPLES} examples. Remove one first."})
+    return [*others, example]
+
+
+@transaction.atomic
+def add_example(*, name: str, example: Example, author: Any) -> Hook:
+    hook = _editable(name, author)
+    return registry.set_examples(hook, with_example(hook.definition.examples or [], example))
+
+
+@transaction.atomic
+def remove_example(*, name: str, key: str, author: Any) -> Hook:
+    hook = _editable(name, author)
+    return registry.set_examples(hook, [e for e in hook.definition.examples or [] if e.key != key])
+
+
+def _editable(name: str, author: Any) -> Hook:
+    hook = registry.lock_hook(name=name)
+    if hook.definition.runs_code and author.role != "admin":
+        raise Forbidden("Only an admin can change the examples of a hook that runs code.")
+    return hook

@@ -1,0 +1,92 @@
+"""A stored decision with its whole chain, and what could change it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from hooks_registry.calls import ToolInput, same_input
+from hooks_registry.errors import NotFound
+from hooks_registry.examples import Trial
+from hooks_registry.models import Hook
+from hooks_registry.records import StepRecord
+from sessions.models import Approval, Decision
+from sessions.tuning.bench import WORKSPACE, moved
+from sessions.tuning.passes import Pass, passes_of
+
+
+@dataclass
+class Explanation:
+    decision: Decision
+
+    @property
+    def first_input(self) -> ToolInput:
+        first = self.decision.first_input
+        return dict(self.decision.tool_input if first is None else first)
+
+    @cached_property
+    def steps(self) -> list[StepRecord]:
+        return list(map(StepRecord.model_validate, self.decision.steps))
+
+    @cached_property
+    def approvals(self) -> list[Approval]:
+        call = self.decision
+        if not call.tool_use_id or call.source in ("cli", "sandbox"):
+            return []
+        asked = call.run.approvals.filter(tool_use_id=call.tool_use_id, tool_name=call.tool_name)
+        return list(asked.select_related("answered_by", "standing__author").order_by("created_at"))
+
+    @cached_property
+    def passes(self) -> list[Pass]:
+        edits = [
+            approval.edited_input
+            for approval in self.approvals
+            if approval.edited_input and not same_input(approval.edited_input, approval.tool_input)
+        ]
+        return passes_of(self.steps, self.decision.attempt.chain, self.first_input, edits)
+
+    @cached_property
+    def hooks(self) -> list[str]:
+        """Those of its chain that still exist. A later hook of the same name is another."""
+        used = Hook.objects.active().filter(versions__attempts=self.decision.attempt)
+        return list(used.values_list("name", flat=True))
+
+    @property
+    def objector(self) -> str | None:
+        """The hook that denied or asked, which no allow overturns."""
+        if self.decision.verdict != "allow" and self.decision.hook:
+            return self.decision.hook
+        asking = (step.hook for step in self.steps if step.verdict == "ask" and not step.observe)
+        return next(asking, None)
+
+    @property
+    def observers(self) -> list[str]:
+        """Those that would have objected."""
+        objecting = (s for s in self.steps if s.observe and s.verdict in ("deny", "stop", "ask"))
+        return list(dict.fromkeys(step.hook for step in objecting))
+
+    def trial(self, hook: str | None = None) -> Trial:
+        """The call for the test bench: as `hook` last saw it, or else as the agent made it."""
+        seen = current = self.first_input
+        for each in self.passes:
+            current = each.edit or current
+            for stage in each.stages:
+                if stage.hook == hook and stage.part == "judged":
+                    seen = current
+                if stage.said and stage.said.new_input is not None and not stage.observe:
+                    current = stage.said.new_input
+            if self.decision.hook != hook:
+                break
+        call = self.decision
+        tool_input, cwd = moved([seen, call.cwd], call.run.workspace, WORKSPACE)
+        return Trial.model_construct(
+            tool_name=call.tool_name,
+            tool_input=tool_input,
+            agent=(call.agent_type or "subagent") if call.agent_id else "",
+            cwd="" if cwd == WORKSPACE else cwd,
+        )
+
+
+def explain(*, decision_id: int) -> Explanation:
+    rows = Decision.objects.select_related("run__spec", "attempt")
+    if (decision := rows.filter(pk=decision_id).first()) is None:
+        raise NotFound(f"There is no decision {decision_id}.")
+    return Explanation(decision)
