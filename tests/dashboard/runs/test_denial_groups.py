@@ -7,6 +7,7 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 from django.utils import timezone
 
 from hooks_registry.definitions import HookDefinition
@@ -81,6 +82,7 @@ def test_a_reviewed_group_comes_last_and_exports_as_text(api, signed_in, record)
     assert (refused.status_code, "Kept." in refused.text) == (422, True)
     page = signed_in.post(url, {"review": "false_alarm", "note": "1/2"}, follow=True)
     assert "A false alarm." in page.text
+    assert f'href="{reverse("explain", args=[run.row.decisions.latest("id").pk])}"' in page.text
     first = api.get("/api/v1/denial-groups?limit=1").json()
     both = first["items"] + items(api, f"/denial-groups?cursor={first['next']}")
     assert [group["id"] for group in both] == [earlier, latest]
