@@ -1,11 +1,15 @@
 """Whether the database and Redis answer."""
 
+import sys
+
 from django.conf import settings
-from django.db import Error, connection
-from django.http import HttpRequest, JsonResponse
+from django.db import Error, OperationalError, connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views import defaults
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from dashboard.accounts.middleware import is_api
 from dashboard.launcher.redis_server import redis_problem
 
 
@@ -27,3 +31,13 @@ def healthz(request: HttpRequest) -> JsonResponse:
         {part: "down" if problem else "ok" for part, problem in problems.items()},
         status=503 if any(problems.values()) else 200,
     )
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """A database that is away or full is worth another try, so it gives 503."""
+    if not isinstance(sys.exception(), OperationalError):
+        return defaults.server_error(request)
+    detail = "The database is away or cannot be written to. Try again in a moment."
+    if is_api(request):
+        return JsonResponse({"detail": detail}, status=503)
+    return HttpResponse(detail, content_type="text/plain; charset=utf-8", status=503)

@@ -1,6 +1,8 @@
 from django.urls import include, path
 
-from dashboard.health import healthz
+from dashboard.health import healthz, server_error
+
+handler500 = server_error
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),

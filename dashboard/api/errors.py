@@ -3,6 +3,7 @@
 import logging
 
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.db import OperationalError
 from django.http import HttpRequest, JsonResponse
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field
@@ -49,5 +50,7 @@ def handle(request: HttpRequest, error: object) -> JsonResponse:
     if isinstance(error, HookboardError | SuspiciousOperation):
         statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
         return refusal(next(statuses, 422), str(error))
+    if isinstance(error, OperationalError):
+        raise error  # For `server_error`, which also sees those from before the route.
     logger.exception("%s %r failed", request.method, request.path)
     return JsonResponse({"detail": "Hookboard failed. The server's log says why."}, status=500)
