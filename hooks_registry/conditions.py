@@ -1,7 +1,6 @@
 """A rule's test of one field of a call's input."""
 
 import json
-import os
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,6 +10,7 @@ import re2
 from pydantic import Field, ValidationInfo, field_validator
 
 from hooks_registry.calls import Call
+from hooks_registry.machine import machine
 from hooks_registry.schema import Schema
 from hooks_registry.scope import Area, areas, within
 from hooks_registry.shell import Command
@@ -96,7 +96,7 @@ class Condition(Schema):
 
     def _path_test(self, workspace: Path, narrowly: bool) -> Callable[[str], bool]:
         if self.op == "equals":
-            return os.path.realpath(workspace / os.path.expanduser(self.value)).__eq__
+            return machine().resolve(workspace / machine().expand(self.value)).__eq__
         if self.op == "glob":
             anywhere = self.value.startswith("**/") or "/" not in self.value
             pattern = "**/" + self.value.removeprefix("**/") if anywhere else self.value

@@ -35,6 +35,8 @@ class Decision:
     """The steps whose question stands."""
     end_turn: bool = False
     context: str = ""
+    question: "Decision | None" = None
+    """What the chain had decided, where that was put to a person."""
 
     @property
     def rewritten(self) -> bool:

@@ -3,6 +3,8 @@
 import errno
 import os
 import re
+import sys
+import tempfile
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -37,10 +39,27 @@ class Disk:
         matches: list[str] | None = self._ask("glob", pattern)
         return matches
 
+    def resolve(self, path: str | os.PathLike[str]) -> str:
+        """As `real_path`, for a path in a configuration: a loop of links is no error."""
+        return str(self._ask("resolve", os.fspath(path)))
+
+    def expand(self, path: str) -> str:
+        """With the home folder of the worker's user for a leading `~`."""
+        return str(self._ask("expand", path)) if path.startswith("~") else path
+
+    def temp_folder(self) -> str:
+        return str(self._ask("temp_folder", ""))
+
+    def ignores_case(self) -> bool:
+        return bool(self._ask("ignores_case", ""))
+
+    def _look(self, question: str, path: str) -> Any:
+        return _LOOKS[question](path)
+
     def _ask(self, question: str, path: str) -> Any:
         key = f"{question} {path}"
         if key not in self.facts:
-            self.facts[key] = _LOOKS[question](path)
+            self.facts[key] = self._look(question, path)
         return self.facts[key]
 
 
@@ -91,4 +110,8 @@ _LOOKS: dict[str, Any] = {
     "is_folder": os.path.isdir,
     "exists": os.path.lexists,
     "glob": _glob,
+    "resolve": os.path.realpath,
+    "expand": os.path.expanduser,
+    "temp_folder": lambda _: tempfile.gettempdir(),
+    "ignores_case": lambda _: sys.platform == "darwin",
 }

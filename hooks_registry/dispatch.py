@@ -37,6 +37,7 @@ class Dispatcher:
         self.reviews_batches = True
         """Off where the caller shows `refusals` each result, which saves a callback a call."""
         transcript.begin()
+        self.home = home
         self._known = {"cwd": cwd, "home": home}
         self._turn: str | None = None
         self._faulty_stops: Counter[str] = Counter()

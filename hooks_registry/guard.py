@@ -16,7 +16,7 @@ from hooks_registry.tools import NETWORK_ACCESS
 logger = logging.getLogger(__name__)
 
 _NO_NEW_HOST = "The run is in plan mode now, where no new host is opened."
-_AFTER_A_STOP = "The turn was stopped at an earlier call."
+AFTER_A_STOP = "The turn was stopped at an earlier call."
 
 
 class Guard:
@@ -62,12 +62,13 @@ class Guard:
             decision = await self._put_to_a_person(question)
         except asyncio.CancelledError:
             # The turn was interrupted, and the CLI no longer listens.
-            await asyncio.shield(self._conclude(_answered(question, Reply("withdrawn"))))
+            withdrawn = _answered(question, Reply("withdrawn"))
+            await asyncio.shield(self._conclude(replace(withdrawn, question=question)))
             raise
         async with self._one_at_a_time:
             if decision.verdict == "allow":
                 decision = await self._recheck(decision)
-            return await self._conclude(decision)
+            return await self._conclude(replace(decision, question=question))
 
     async def foresee(self, call: Call) -> Decision:
         """The decision before anyone is asked. Nothing is recorded."""
@@ -90,7 +91,7 @@ class Guard:
             return
         if outcome.tool_use_id:
             self._remembered.add(outcome.tool_use_id)
-        if outcome.reason.startswith(_AFTER_A_STOP):
+        if outcome.reason.startswith(AFTER_A_STOP):
             outcome = replace(outcome, verdict="stop")
         for link in self.links:
             if link.remember is not None:
@@ -214,7 +215,7 @@ def _after(stop: Decision, decision: Decision) -> Decision:
     return replace(
         decision,
         verdict="deny",
-        reason=f"{_AFTER_A_STOP} {stop.reason}".strip(),
+        reason=f"{AFTER_A_STOP} {stop.reason}".strip(),
         hook=stop.hook,
         version=stop.version,
         source=stop.source,

@@ -41,6 +41,26 @@ class StepRecord(BaseModel):
         )
 
 
+class Asked(BaseModel):
+    """The judging that ended in a question. An edit or the recheck after it has its own facts."""
+
+    tool_input: dict[str, Any]
+    mode: Mode
+    disk: dict[str, Any]
+    steps: int
+    """How many of the decision's steps are its."""
+
+    @classmethod
+    def of(cls, question: Decision, masker: Masker) -> "Asked":
+        call = question.call
+        return cls(
+            tool_input=redact(call.tool_input, masker),
+            mode=call.mode,
+            disk=redact(call.disk.facts, masker),
+            steps=len(question.steps),
+        )
+
+
 class DecisionRecord(BaseModel):
     verdict: Verdict
     hook: str | None
@@ -61,6 +81,7 @@ class DecisionRecord(BaseModel):
     mode: Mode
     steps: list[StepRecord]
     disk: dict[str, Any]
+    asked: Asked | None = None
 
     @classmethod
     def of(cls, decision: Decision, masker: Masker) -> "DecisionRecord":
@@ -85,6 +106,7 @@ class DecisionRecord(BaseModel):
             mode=call.mode,
             steps=[StepRecord.of(step, masker) for step in decision.steps],
             disk=redact(call.disk.facts, masker),
+            asked=Asked.of(decision.question, masker) if decision.question else None,
         )
 
 

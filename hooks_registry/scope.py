@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from wcmatch import glob
+
+from hooks_registry.machine import machine
 
 _MAGIC = re.compile(r"[*?\[{]")
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
@@ -62,15 +63,15 @@ class Area:
 def areas(entries: Iterable[str], workspace: Path, *, forbidding: bool = False) -> tuple[Area, ...]:
     """Entries as areas. Those that forbid are read as widely as they could be meant."""
     found: list[Area] = []
-    ignore_case = forbidding and sys.platform == "darwin"
+    ignore_case = forbidding and machine().ignores_case()
     if forbidding:
         entries = [part for entry in entries for part in (entry, *entry.split(", ")) if part]
-    for entry in map(os.path.expanduser, dict.fromkeys(entries)):
+    for entry in map(machine().expand, dict.fromkeys(entries)):
         fixed, rest = split_glob(entry.removesuffix("/**").rstrip("/") or "/")
         if forbidding and rest and "/" not in entry.rstrip("/"):
             rest = f"**/{rest}"
         named = os.path.normpath(workspace / fixed)
-        real = os.path.realpath(named)
+        real = machine().resolve(named)
         if forbidding:
             roots = [real, named]
         elif within(named, str(workspace)) and not within(real, str(workspace)):
@@ -112,23 +113,30 @@ class FileScope:
         protected: Iterable[str | Path] = (),
         tool_results: Iterable[str] = (),
     ) -> "FileScope":
-        real = Path(workspace).resolve()
+        real = Path(machine().resolve(workspace))
         return cls(
             workspace=real,
             readable=areas(readable, real),
             writable=areas(writable, real),
             denied=areas(denied, real, forbidding=True),
-            protected=tuple(Path(path).resolve() for path in protected),
+            protected=tuple(Path(machine().resolve(path)) for path in protected),
             tool_results=areas(tool_results, real),
         )
 
     def is_protected(self, path: str) -> bool:
         workspace = str(self.workspace)
         return any(
-            Area(folder, ignore_case=sys.platform == "darwin").holds(path)
-            and not (within(path, workspace) and workspace != folder and within(workspace, folder))
-            for folder in map(str, self.protected)
+            area.holds(path) and not (holds_workspace and within(path, workspace))
+            for area, holds_workspace in self._protected_areas
         )
+
+    @cached_property
+    def _protected_areas(self) -> list[tuple[Area, bool]]:
+        workspace, ignore_case = str(self.workspace), machine().ignores_case()
+        return [
+            (Area(folder, "", ignore_case), workspace != folder and within(workspace, folder))
+            for folder in map(str, self.protected)
+        ]
 
     def shown(self, path: str) -> str:
         """The path as a reason names it: relative, where it is in the workspace."""

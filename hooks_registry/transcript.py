@@ -63,7 +63,9 @@ class Transcript:
         if decision.source != "sandbox":
             self.verdicts[decision.call.tool_use_id] = decision.verdict
         record = DecisionRecord.of(decision, self.masker)
-        _append(self.path, call_line(datetime.now(UTC), record.model_dump(exclude={"disk"})))
+        _append(
+            self.path, call_line(datetime.now(UTC), record.model_dump(exclude={"disk", "asked"}))
+        )
         if self._recorder is not None:
             await self._recorder(record)
 

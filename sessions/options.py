@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,10 +14,12 @@ from claude_agent_sdk import (
 from claude_agent_sdk.types import HookEvent
 
 from hooks_registry.definitions import HookDefinition
+from hooks_registry.disk import Disk
 from hooks_registry.dispatch import Dispatcher
 from hooks_registry.errors import Invalid
 from hooks_registry.guard import Guard
 from hooks_registry.links import DEFAULT_TIMEOUT, Link
+from hooks_registry.machine import on_machine
 from hooks_registry.masking import Masker
 from hooks_registry.scope import FileScope
 from hooks_registry.tools import ASK_A_PERSON
@@ -56,6 +58,9 @@ class BuiltSession:
     scope: FileScope
     dispatcher: Dispatcher
     warnings: Sequence[str] = ()
+    machine: Disk = field(default_factory=Disk)
+    """What the chain learnt of this machine when it was built."""
+    attachments: Sequence[Path] = ()
 
     @property
     def guard(self) -> Guard:
@@ -79,7 +84,9 @@ def build_session_options(
         raise Invalid.field("secrets", f"There is no value for {', '.join(missing)}.")
     run_dir = Path(run_dir).resolve()
     run_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    scope = session_scope(config, run_dir, spec)
+    machine = Disk()
+    with on_machine(machine):
+        scope = session_scope(config, run_dir, spec)
 
     chain = config.chain
     if chain is None:
@@ -90,11 +97,12 @@ def build_session_options(
     surroundings = surroundings_of(
         spec, scope, secrets=config.secrets, masker=masker, sandbox=hook_sandbox, seals=config.seals
     )
-    links = [
-        *built_in_links(spec, scope),
-        *(hook.link(surroundings) for hook in chain),
-        *callback_links(hooks or {}),
-    ]
+    with on_machine(machine):
+        links = [
+            *built_in_links(spec, scope),
+            *(hook.link(surroundings) for hook in chain),
+            *callback_links(hooks or {}),
+        ]
     masker.finders += [link.finds_secrets for link in links if link.finds_secrets]
     transcript = Transcript(run_dir / "transcript.jsonl", masker, config.record)
     guard = Guard(
@@ -153,7 +161,9 @@ def build_session_options(
             spec.mcp_servers, run_dir, scope.workspace, config.secrets, isolation.env
         )
         options.extra_args["mcp-config"] = str(file)
-    return BuiltSession(options, transcript.path, spec, scope, dispatcher, warnings)
+    return BuiltSession(
+        options, transcript.path, spec, scope, dispatcher, warnings, machine, config.attachments
+    )
 
 
 def callback_links(hooks: ExtraHooks) -> Iterable[Link]:

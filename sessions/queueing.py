@@ -1,4 +1,4 @@
-"""Sending attempts and pushes to the workers. If Redis is away, the reaper sends them again."""
+"""Sending attempts, pushes and replays to workers. If Redis is away, the reaper sends them again."""
 
 import logging
 from uuid import UUID
@@ -9,6 +9,7 @@ logger = logging.getLogger(__name__)
 
 RUN_ATTEMPT = "sessions.tasks.run_attempt"
 RUN_PUSH = "sessions.tasks.run_push"
+RUN_REPLAY = "sessions.tasks.run_replay"
 
 
 def send_attempt(attempt_id: int) -> None:
@@ -17,6 +18,10 @@ def send_attempt(attempt_id: int) -> None:
 
 def send_push(push_id: UUID) -> None:
     _send(RUN_PUSH, str(push_id), "push")
+
+
+def send_replay(replay_id: UUID) -> None:
+    _send(RUN_REPLAY, str(replay_id), "replay")
 
 
 def _send(task: str, key: int | str, noun: str) -> None:

@@ -13,6 +13,7 @@ from sessions.periodic import repeat
 from sessions.presence import HEARTBEAT, SILENCE, live_workers
 from sessions.queueing import send_attempt
 from sessions.services.pushes import reap_pushes
+from sessions.services.replays import reap_replays
 
 RESEND_AFTER = timedelta(seconds=5)
 _ROUND = timedelta(seconds=2)
@@ -36,6 +37,7 @@ class Reaper:
         if now - self._awake_since > 2 * HEARTBEAT:
             reap_silent(now - SILENCE)
             reap_pushes(silent_since=now - SILENCE)
+            reap_replays(silent_since=now - SILENCE)
 
 
 def reap_silent(since: datetime) -> None:

@@ -1,7 +1,8 @@
 from celery import shared_task
 
 from sessions import push_worker, worker
-from sessions.queueing import RUN_ATTEMPT, RUN_PUSH
+from sessions.queueing import RUN_ATTEMPT, RUN_PUSH, RUN_REPLAY
+from sessions.replay import process
 
 
 @shared_task(name=RUN_ATTEMPT)
@@ -12,3 +13,8 @@ def run_attempt(attempt_id: int) -> None:
 @shared_task(name=RUN_PUSH)
 def run_push(push_id: str) -> None:
     push_worker.execute(push_id)
+
+
+@shared_task(name=RUN_REPLAY)
+def run_replay(replay_id: str) -> None:
+    process.start(replay_id)

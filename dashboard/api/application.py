@@ -21,6 +21,7 @@ from dashboard.api import (
     kinds,
     overview,
     pushes,
+    replays,
     roots,
     runs,
     search,

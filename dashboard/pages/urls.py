@@ -17,6 +17,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("dashboard.pages.runs.urls")),
     path("runs/<uuid:run_id>/", include("dashboard.pages.changes.urls")),
     path("", include("dashboard.pages.tuning.urls")),
+    path("", include("dashboard.pages.replays.urls")),
     path("denials/", include("dashboard.pages.denials.urls")),
     path("approvals", approvals.inbox, name="approvals"),
     path("approvals/history", history.history, name="approval_history"),

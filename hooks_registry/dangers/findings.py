@@ -2,10 +2,10 @@
 
 import os
 import re
-import tempfile
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hooks_registry.machine import machine
 from hooks_registry.scope import within
 from hooks_registry.shell import UNKNOWN, Command, Word
 
@@ -42,10 +42,10 @@ class Places:
             ours = ".git" in path[len(self.workspace) :].split("/")
             return "git" if ours and not path.endswith((".lock", ".sample")) else "inside"
         # A home, or the workspace's parent, is precious even in a temporary folder.
-        homes = (self.home, os.path.expanduser("~"))
+        homes = (self.home, machine().expand("~"))
         if within(self.workspace, whole) or any(within(path, h) or within(h, whole) for h in homes):
             return "outside"
-        folders = (*_TEMPORARY, tempfile.gettempdir())
+        folders = (*_TEMPORARY, machine().temp_folder())
         temporary = whole not in folders and any(within(path, folder) for folder in folders)
         return "temporary" if temporary else "outside"
 

@@ -10,6 +10,7 @@ from hooks_registry.dangers.downloads import RUNS_A_DOWNLOAD, running_downloads
 from hooks_registry.dangers.findings import Finding, Places
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
+from hooks_registry.machine import machine
 from hooks_registry.shell import Command, read_shell
 
 
@@ -37,7 +38,7 @@ def _findings(command: Command, places: Places) -> Iterator[Finding]:
 
 
 def build(config: DangerousCommands, surroundings: Surroundings) -> Link:
-    workspace = str(surroundings.workspace.resolve())
+    workspace = machine().resolve(surroundings.workspace)
 
     def judge(call: Call) -> Answer:
         reading = read_shell(call)

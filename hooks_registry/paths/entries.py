@@ -2,17 +2,16 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
+from hooks_registry.machine import machine
 from hooks_registry.scope import Area, areas, split_glob, within
 
 _WILDCARDS = re.compile(r"\[.*\]|\{.*\}|[*?/\\]")
-_IGNORE_CASE = sys.platform == "darwin"
 
 IsFolder = Callable[[str], bool]
 
@@ -32,7 +31,7 @@ class Entries:
 
     def __init__(self, texts: Iterable[str], workspace: Path, *, forbidding: bool = True) -> None:
         self.workspace = str(workspace)
-        self._own_home = os.path.realpath(os.path.expanduser("~"))
+        self._own_home = machine().resolve(machine().expand("~"))
         self._entries = [_entry(text, workspace, forbidding) for text in texts]
         self._candidates = lru_cache(4096)(self._matching)
 
@@ -73,7 +72,7 @@ class Entries:
 
 def _entry(text: str, workspace: Path, forbidding: bool) -> _Entry:
     path = re.sub(r"^\$(HOME\b|\{HOME\})", "~", text).rstrip("/") or "/"
-    only_folders, ignore_case = text.endswith("/"), forbidding and _IGNORE_CASE
+    only_folders, ignore_case = text.endswith("/"), forbidding and machine().ignores_case()
     if path == "~" or path.startswith("~/"):
         anchor: Literal["anywhere", "home"] = "home"
         glob = path[2:].removesuffix("/**") or "**"

@@ -20,6 +20,12 @@ from sessions.models.pushes import PushState as PushState
 from sessions.models.record import DENYING as DENYING
 from sessions.models.record import Decision as Decision
 from sessions.models.record import Event as Event
+from sessions.models.replays import LIVE_REPLAY_STATES as LIVE_REPLAY_STATES
+from sessions.models.replays import Change as Change
+from sessions.models.replays import Doubt as Doubt
+from sessions.models.replays import Replay as Replay
+from sessions.models.replays import ReplayedCall as ReplayedCall
+from sessions.models.replays import ReplayState as ReplayState
 from sessions.models.runs import LIVE_STATES as LIVE_STATES
 from sessions.models.runs import Attachment as Attachment
 from sessions.models.runs import Attempt as Attempt

@@ -61,6 +61,7 @@ class Decision(models.Model):
     masked = models.BooleanField()
     steps = models.JSONField()
     disk = models.JSONField()
+    asked = models.JSONField(null=True)
     first_input = models.JSONField(null=True)
     tool_input = models.JSONField()
 

@@ -99,6 +99,8 @@ class Attempt(models.Model):
     number = models.PositiveIntegerField()
     spec_body = models.JSONField()
     chain_body = models.JSONField()
+    setting = models.JSONField(null=True)
+    """A `Setting`, once the chain is built."""
     hook_versions = models.ManyToManyField(HookVersion, related_name="attempts")
     """Those in `chain_body`, for look-ups."""
     worker = models.CharField(max_length=200, default="")

@@ -18,6 +18,7 @@ from sessions.running.opener import open_session
 from sessions.running.phases import Phases
 from sessions.running.preparation import check, configure, prepare
 from sessions.running.recording import Recording
+from sessions.running.setting import store_setting
 
 INTERRUPT_SECONDS = 2
 ENDING_TRIES = 15
@@ -92,6 +93,7 @@ class Runner:
         for warning in built.warnings:
             await recording.notice(warning, "warning")
         await live.db(open_session, live.claim.attempt.run, built)
+        await live.db(store_setting, live.claim.attempt, built)
         await self._converse(Dialogue(live, built, recording, asking))
 
     async def _converse(self, dialogue: Dialogue) -> None:

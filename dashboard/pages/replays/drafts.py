@@ -1,0 +1,50 @@
+"""Replays of a hook's or a spec's unsaved form. It is sent in the background, so it is not lost."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from dashboard.forms.derive import controls_for
+from dashboard.forms.form import Form
+from dashboard.forms.groups import Group
+from dashboard.forms.spec import spec_controls
+from hooks_registry.catalogue import kinds
+from hooks_registry.definitions import HookDefinition
+from hooks_registry.models import Hook
+from sessions.models import Spec
+from sessions.replay.request import ReplayRequest
+from sessions.services.replays import start_replay
+from sessions.spec import SpecDefinition
+
+
+@require_POST
+def replay_hook(request: HttpRequest) -> HttpResponse:
+    if (kind := kinds().get(request.POST.get("kind", ""))) is None:
+        raise Http404
+    common = {k: c for k, c in controls_for(HookDefinition).controls.items() if k != "kind"}
+    controls = Group(controls={**common, "config": controls_for(kind.config)})
+    hook = Hook.objects.active().filter(name=request.POST.get("replay_stored", "")).first()
+    stored = hook.version.body if hook and hook.version.body["kind"] == kind.name else {}
+    form = Form.of(request, controls, stored)
+    return _start(
+        request, form, lambda: {"hooks": [HookDefinition.parse({**form.data(), "kind": kind.name})]}
+    )
+
+
+@require_POST
+def replay_spec(request: HttpRequest) -> HttpResponse:
+    spec = Spec.objects.active().filter(name=request.POST.get("replay_stored", "")).first()
+    form = Form.of(request, spec_controls(), spec.body if spec else {})
+    return _start(request, form, lambda: {"draft_spec": SpecDefinition.parse(form.data())})
+
+
+def _start(request: HttpRequest, form: Form, draft: Callable[[], dict[str, Any]]) -> HttpResponse:
+    with form.catching():
+        wanted = ReplayRequest.parse({**draft(), "spec": request.POST.get("replay_spec", "")})
+        replay = start_replay(request=wanted, author=request.user)
+        return HttpResponse(headers={"HX-Redirect": reverse("replay", args=[replay.id])})
+    return render(request, "replays/refused.html", {"form": form})

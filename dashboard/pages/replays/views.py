@@ -1,0 +1,155 @@
+"""Starting a replay, and reading its result."""
+
+import re
+from typing import Any, Literal
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from dashboard.pages.editing import form_page
+from hooks_registry.definitions import HookDefinition
+from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
+from sessions.models import Change, Replay, ReplayState, Spec
+from sessions.presence import why_queued
+from sessions.replay.request import ReplayRequest
+from sessions.services import replays
+
+_CHOICES = ("spec", "since", "until", "runs", "enforce_observed")
+_LABELS = {"spec": "Spec", "since": "From", "until": "To", "runs": "Runs"}
+_TONES = dict(zip(Change, ("deny", "allow", "ask", "info", "outline"), strict=True))
+
+
+@form_page
+def index(request: HttpRequest) -> HttpResponse:
+    def page(**more: Any) -> HttpResponse:
+        context = {
+            "replays": Paginator(replays.list_replays(), 50).get_page(request.GET.get("page")),
+            "specs": Spec.objects.active(),
+            "typed": request.POST or request.GET,
+        }
+        return render(request, "replays/index.html", context | more, status=422 if more else 200)
+
+    if request.method != "POST":
+        return page()
+    try:
+        return _start(request, {})
+    except HookboardError as error:
+        return page(refusal=_in_words(error))
+
+
+@require_POST
+def again(request: HttpRequest, replay_id: UUID) -> HttpResponse:
+    replay = _replay(replay_id)
+    try:
+        return _start(request, replay.request)
+    except HookboardError as error:
+        return _result(request, replay, refusal=_in_words(error), typed=request.POST)
+
+
+@require_safe
+def result(request: HttpRequest, replay_id: UUID) -> HttpResponse:
+    return _result(request, _replay(replay_id))
+
+
+@require_safe
+def progress(request: HttpRequest, replay_id: UUID) -> HttpResponse:
+    replay = _replay(replay_id)
+    if not replay.is_live:
+        return HttpResponse(headers={"HX-Refresh": "true"})
+    return render(request, "replays/progress.html", {"replay": replay, "why": _why(replay)})
+
+
+@require_safe
+def calls(request: HttpRequest, replay_id: UUID, group: int) -> HttpResponse:
+    replay = _replay(replay_id)
+    try:
+        found = replays.calls_of(replay=replay, group=group)
+    except NotFound:
+        raise Http404 from None
+    page = Paginator(found, 50).get_page(request.GET.get("page"))
+    return render(request, "replays/group.html", {"replay": replay, "calls": page})
+
+
+@require_POST
+def cancel(request: HttpRequest, replay_id: UUID) -> HttpResponse:
+    try:
+        replays.cancel_replay(replay_id=_replay(replay_id).id)
+    except Conflict as error:
+        messages.info(request, str(error))
+    return redirect("replay", replay_id)
+
+
+@require_POST
+def save(request: HttpRequest, replay_id: UUID) -> HttpResponse:
+    replay, typed = _replay(replay_id), request.POST.get("attach")
+    attach: Literal["", "observe", "enforce"] = (
+        "observe" if typed == "observe" else "enforce" if typed == "enforce" else ""
+    )
+    try:
+        spec = replays.save_draft(replay=replay, attach=attach, author=request.user)
+    except HookboardError as error:
+        return _result(request, replay, unsaved=str(error))
+    role = {"observe": f" It observes in {spec.name}.", "enforce": f" {spec.name} enforces it."}
+    messages.success(request, f"Saved.{role.get(attach, '')} New runs use what was saved.")
+    hooks = replay.request["hooks"]
+    return redirect("hook", hooks[0]["name"]) if hooks else redirect("spec", spec.name)
+
+
+def _replay(replay_id: UUID) -> Replay:
+    try:
+        return replays.get_replay(replay_id=replay_id)
+    except NotFound:
+        raise Http404 from None
+
+
+def _start(request: HttpRequest, draft: dict[str, Any]) -> HttpResponse:
+    typed: dict[str, Any] = {key: request.POST.get(key, "").strip() or None for key in _CHOICES}
+    # People paste a run's address as readily as its id.
+    words = re.findall(r"[^\s,;]+", typed["runs"] or "")
+    typed["runs"] = [re.sub(r".*/runs/([^/?#]+).*", r"\1", word) for word in words]
+    replay = replays.start_replay(request=ReplayRequest.parse(draft | typed), author=request.user)
+    return redirect("replay", replay.id)
+
+
+def _in_words(error: HookboardError) -> str:
+    if not isinstance(error, Invalid):
+        return str(error)
+    return " ".join(
+        f"{_LABELS.get(str(where[0]), where[0])}: {what}" for where, what in error.problems.items()
+    )
+
+
+def _why(replay: Replay) -> str:
+    if replay.state != ReplayState.QUEUED:
+        return ""
+    busy = Replay.objects.filter(state=ReplayState.RUNNING).exists()
+    return "Another replay is running. They go one at a time." if busy else why_queued()
+
+
+def _result(request: HttpRequest, replay: Replay, **more: Any) -> HttpResponse:
+    counts = [(change, getattr(replay, change.value), _TONES[change]) for change in Change]
+    wanted = request.GET.get("change")
+    sections = []
+    for change, count, _ in counts:
+        if count and not replay.is_live and wanted in (None, change):
+            groups = Paginator(
+                replays.groups_of(replay=replay, change=change), 50 if wanted else 10
+            )
+            page = groups.get_page(request.GET.get("page"))
+            firsts = replays.calls_of(replay=replay).in_bulk([group["first"] for group in page])
+            sections.append((change, page, [(group, firsts[group["first"]]) for group in page]))
+    hooks = list(map(HookDefinition.stored, replay.request["hooks"]))
+    context = {
+        "replay": replay,
+        "why": _why(replay),
+        "counts": counts,
+        "sections": sections,
+        "hooks": [(hook, replay.based_on.get(hook.name)) for hook in hooks],
+        "specs": Spec.objects.active(),
+        "typed": replay.request | {"runs": " ".join(replay.request["runs"])},
+    }
+    return render(request, "replays/result.html", context | more, status=422 if more else 200)

@@ -1,0 +1,113 @@
+"""A draft tried on recorded calls, and the calls that it would have changed."""
+
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from sessions.models.record import Decision
+from sessions.models.specs import Spec
+
+
+class ReplayState(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+LIVE_REPLAY_STATES = (ReplayState.QUEUED, ReplayState.RUNNING)
+
+
+class Change(models.TextChoices):
+    NEWLY_DENIED = "newly_denied", "Newly denied"
+    NEWLY_ALLOWED = "newly_allowed", "Newly allowed"
+    NEWLY_ASKED = "newly_asked", "Newly asked"
+    REWRITTEN = "rewritten", "Rewritten"
+    INEXACT = "inexact", "Not judged exactly"
+
+
+class Doubt(models.TextChoices):
+    MASKED = "masked", "The input was masked, so the record differs from what was judged."
+    CODE = "code", "A hook that runs code has no recorded answer for this version and input."
+    CLI = "cli", "The agent CLI refused the call before any hook saw it."
+    AFTER_A_STOP = "after_a_stop", "It came after a stop that the draft lifts, and was not judged."
+    UNREPEATABLE = "unrepeatable", "The run's own chain does not repeat its recorded verdict."
+
+
+class Replay(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    spec = models.ForeignKey(Spec, models.PROTECT, related_name="+")
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    request = models.JSONField()
+    """A `ReplayRequest`."""
+    spec_body = models.JSONField()
+    chain_body = models.JSONField()
+    """The spec's hooks with the drafts in place."""
+    based_on = models.JSONField()
+    """The version of each stored hook that a draft replaces."""
+    spec_revision = models.PositiveIntegerField()
+
+    state = models.CharField(max_length=16, choices=ReplayState, default=ReplayState.QUEUED)
+    error = models.TextField(default="")
+    total = models.PositiveIntegerField(default=0)
+    done = models.PositiveIntegerField(default=0)
+    """Of `total` decisions. A call that the sandbox refused has two."""
+    runs = models.PositiveIntegerField(default=0)
+    calls = models.PositiveIntegerField(default=0)
+    newly_denied = models.PositiveIntegerField(default=0)
+    newly_allowed = models.PositiveIntegerField(default=0)
+    newly_asked = models.PositiveIntegerField(default=0)
+    rewritten = models.PositiveIntegerField(default=0)
+    inexact = models.PositiveIntegerField(default=0)
+    guessed = models.PositiveIntegerField(default=0)
+    """Calls, changed or not, for which the draft asked more of the disk than is on record."""
+    heartbeat_at = models.DateTimeField(default=timezone.now)
+    """The worker's last sign of life or, while queued, when the task was last sent."""
+    created_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["state"],
+                condition=models.Q(state=ReplayState.RUNNING),
+                name="one_replay_at_a_time",
+            )
+        ]
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in LIVE_REPLAY_STATES
+
+    @property
+    def changed(self) -> int:
+        return self.newly_denied + self.newly_allowed + self.newly_asked + self.rewritten
+
+    @property
+    def unchanged(self) -> int:
+        return self.calls - self.changed - self.inexact
+
+
+class ReplayedCall(models.Model):
+    """A call that a replay changed, or could not judge exactly."""
+
+    replay = models.ForeignKey(Replay, models.CASCADE, related_name="found", db_index=False)
+    decision = models.ForeignKey(Decision, models.CASCADE, related_name="+")
+    change = models.CharField(max_length=16, choices=Change)
+    doubt = models.CharField(max_length=16, choices=Doubt, default="")
+    hook = models.CharField(max_length=64, default="")
+    """The hook that makes the difference, if one does."""
+    tool_name = models.TextField()
+    shape = models.TextField()
+    before = models.CharField(max_length=8)
+    after = models.CharField(max_length=8)
+    reason = models.TextField()
+    guessed = models.BooleanField()
+    new_input = models.JSONField(null=True)
+    """The fields in which the draft's final input differs from the recorded one."""
+
+    class Meta:
+        indexes = [models.Index(fields=["replay", "change"])]

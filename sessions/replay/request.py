@@ -1,0 +1,35 @@
+"""What to replay, and over which runs."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+from pydantic import Field, field_validator
+
+from hooks_registry.definitions import HookDefinition
+from hooks_registry.schema import Name
+from sessions.days import Days
+from sessions.models import Run, Spec
+from sessions.spec import SpecDefinition
+
+
+class ReplayRequest(Days):
+    spec: Name = Field(description="Its runs are replayed, by default through it as it now is.")
+    hooks: list[HookDefinition] = Field(
+        [], max_length=200, description="Drafts to add, or to replace hooks by name. Enforced."
+    )
+    draft_spec: SpecDefinition | None = Field(None, description="In place of the stored spec.")
+    runs: list[UUID] = Field([], max_length=500, description="Only these of the spec's runs.")
+    enforce_observed: bool = Field(False, description="Judge observing hooks as if enforced.")
+
+    @field_validator("hooks")
+    @classmethod
+    def _once_each(cls, hooks: list[HookDefinition]) -> list[HookDefinition]:
+        names = [hook.name for hook in hooks]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"{twice} is listed twice.")
+        return hooks
+
+    def runs_of(self, spec: Spec) -> QuerySet[Run]:
+        """Whole runs, by the day of their launch: hooks that count need every call."""
+        runs = Run.objects.filter(spec=spec, **self.moments("created_at"))
+        return runs.filter(id__in=self.runs) if self.runs else runs

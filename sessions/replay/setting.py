@@ -1,0 +1,24 @@
+"""What an attempt's chain knew beside its spec and hooks."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from hooks_registry.scope import Area
+
+
+class Setting(BaseModel):
+    workspace: str
+    home: str = "/~"
+    """What `~` meant in a call."""
+    machine: dict[str, Any] = {}
+    """The facts that its links were built on."""
+    protected: list[str] = []
+    tool_results: list[Area] = []
+    attachments: list[str] = []
+    servers: list[str] = []
+    """Beside the spec's, from the session opener."""
+    opener_hooks: list[str] = []
+    """Those that judge calls, in order."""
+    silent_hooks: list[str] = []
+    """Those of the chain that judge no calls."""

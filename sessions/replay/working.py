@@ -1,0 +1,81 @@
+"""Works through a claimed replay, a batch of decisions at a time."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import fields
+
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet
+
+from hooks_registry.definitions import ChainedHook
+from sessions.models import Attempt, Decision, Replay, ReplayedCall, ReplayState
+from sessions.replay.comparing import Comparison, Draft
+from sessions.replay.recorded_calls import Recorded
+from sessions.replay.request import ReplayRequest
+from sessions.services.replays import end_replay
+from sessions.spec import SpecDefinition
+
+BATCH = 200
+REPORT_SECONDS = 0.5
+_COLUMNS = [field.name for field in fields(Recorded)]
+
+
+def work(replay: Replay, *, abandoned: Callable[[], bool] = lambda: False) -> None:
+    """Returns early once the replay is no longer running, as after a cancel."""
+    # Its drafts are in `chain_body`.
+    request = ReplayRequest.parse({**replay.request, "hooks": [], "draft_spec": None})
+    chain = list(map(ChainedHook.parse, replay.chain_body))
+    draft = Draft(SpecDefinition.parse(replay.spec_body), chain, request.enforce_observed)
+    runs = request.runs_of(replay.spec)
+    # Live runs go on deciding meanwhile.
+    last = Decision.objects.aggregate(last=Max("id"))["last"] or 0
+    decisions = Decision.objects.filter(id__lte=last)
+    counts = Counter(total=decisions.filter(run__in=runs).count())
+    found: list[ReplayedCall] = []
+    reported, run_id, comparison = 0.0, None, None
+    with asyncio.Runner() as runner:
+        for attempt in _attempts(Attempt.objects.filter(run__in=runs)):
+            same_run, run_id = attempt.run_id == run_id, attempt.run_id
+            counts["runs"] += not same_run
+            comparison = Comparison(attempt, draft, comparison if same_run else None)
+            for rows in _batches(decisions.filter(attempt=attempt), steps=comparison.needs_steps):
+                found += runner.run(comparison.compare(rows, counts))
+                counts["done"] += len(rows)
+                if len(found) >= BATCH or time.monotonic() - reported > REPORT_SECONDS:
+                    if abandoned() or not _report(replay, counts, found):
+                        return
+                    reported, found = time.monotonic(), []
+    if _report(replay, counts, found):
+        end_replay(replay_id=replay.id, state=ReplayState.SUCCEEDED)
+
+
+def _attempts(attempts: QuerySet[Attempt]) -> Iterator[Attempt]:
+    """In pages, as an open cursor would keep SQLite from trimming its log."""
+    attempts, beyond = attempts.select_related("run").order_by("run_id", "number"), Q()
+    while page := list(attempts.filter(beyond)[:50]):
+        yield from page
+        last = page[-1]
+        beyond = Q(run_id__gt=last.run_id) | Q(run_id=last.run_id, number__gt=last.number)
+
+
+def _batches(decisions: QuerySet[Decision], *, steps: bool) -> Iterator[list[Recorded]]:
+    rows = decisions.order_by("seq").values_list(*(_COLUMNS if steps else _COLUMNS[:-1]))
+    after = -1
+    while batch := [Recorded(*row) for row in rows.filter(seq__gt=after)[:BATCH]]:
+        yield batch
+        if len(batch) < BATCH:
+            return
+        after = batch[-1].seq
+
+
+@transaction.atomic
+def _report(replay: Replay, counts: Counter[str], found: list[ReplayedCall]) -> bool:
+    running = Replay.objects.filter(id=replay.id, state=ReplayState.RUNNING)
+    if not running.update(**{str(name): count for name, count in counts.items()}):
+        return False
+    for call in found:
+        call.replay = replay
+    ReplayedCall.objects.bulk_create(found)
+    return True

@@ -1,0 +1,181 @@
+"""Starting, ending and reading replays, and saving what was tried."""
+
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, Literal
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+from django.db.models import Count, Min, Q, QuerySet
+from django.utils import timezone
+
+from hooks_registry.definitions import ChainedHook
+from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.models import Hook
+from sessions.models import LIVE_REPLAY_STATES, Replay, ReplayedCall, ReplayState, Spec
+from sessions.presence import live_workers
+from sessions.queueing import send_replay
+from sessions.replay.request import ReplayRequest
+from sessions.services.hooks import create_hook, update_hook
+from sessions.services.secrets import refuse_secret_values
+from sessions.services.specs import create_spec, get_spec, update_spec
+from sessions.spec import HookUse, SpecDefinition
+
+KEPT = 200
+MAX_QUEUED = 20
+RESEND_AFTER = timedelta(seconds=5)
+GROUPED_BY = ("change", "doubt", "hook", "tool_name", "shape")
+
+
+def start_replay(*, request: ReplayRequest, author: Any) -> Replay:
+    try:
+        spec = get_spec(name=request.spec)
+    except NotFound as error:
+        raise Invalid.field("spec", str(error)) from None
+    refuse_secret_values(request)
+    own = set(spec.runs.filter(id__in=request.runs).values_list("id", flat=True))
+    if stranger := next((run for run in request.runs if run not in own), None):
+        raise Invalid.field("runs", f"{stranger} is no run of {spec.name}.")
+    if Replay.objects.filter(state=ReplayState.QUEUED).count() >= MAX_QUEUED:
+        raise Conflict(f"{MAX_QUEUED} replays are waiting already. Wait for them, or cancel some.")
+    definition = request.draft_spec or spec.definition
+    replaced = Hook.objects.active().filter(name__in=[hook.name for hook in request.hooks])
+    replay = Replay.objects.create(
+        spec=spec,
+        author=author,
+        request=request.model_dump(mode="json"),
+        spec_body=definition.model_dump(mode="json"),
+        chain_body=[hook.model_dump(mode="json") for hook in _chain(definition, request)],
+        based_on={hook.name: hook.version.number for hook in replaced},
+        spec_revision=spec.revision,
+    )
+    transaction.on_commit(partial(send_replay, replay.id))
+    old = Replay.objects.order_by("-created_at").values_list("id", flat=True)[KEPT:]
+    Replay.objects.filter(id__in=list(old)).delete()
+    return replay
+
+
+def _chain(spec: SpecDefinition, request: ReplayRequest) -> list[ChainedHook]:
+    drafts = {hook.name: ChainedHook(definition=hook) for hook in request.hooks}
+    used = Hook.objects.active().filter(name__in=[use.name for use in spec.hooks])
+    stored = {hook.name: hook.version for hook in used}
+    chain = []
+    for use in spec.hooks:
+        if use.name in drafts:
+            chain.append(drafts.pop(use.name))
+        elif version := stored.get(use.name):
+            chain.append(
+                ChainedHook(
+                    definition=version.definition, version=version.number, observe=use.observe
+                )
+            )
+        else:
+            raise Invalid.field("draft_spec.hooks", f"There is no hook named {use.name}.")
+    return [*chain, *drafts.values()]
+
+
+def get_replay(*, replay_id: UUID | str) -> Replay:
+    try:
+        return list_replays().get(id=replay_id)
+    except (Replay.DoesNotExist, ValidationError):
+        raise NotFound(f"There is no replay {replay_id}.") from None
+
+
+def list_replays() -> QuerySet[Replay]:
+    return Replay.objects.select_related("spec", "author").order_by("-created_at")
+
+
+def groups_of(*, replay: Replay, change: str) -> Any:
+    """The largest first. A group's `id` is that of its first call."""
+    calls = replay.found.filter(change=change).values(*GROUPED_BY)
+    counted = calls.annotate(
+        count=Count("id"),
+        runs=Count("decision__run", distinct=True),
+        guesses=Count("id", filter=Q(guessed=True)),
+        first=Min("id"),
+    )
+    return counted.order_by("-count", "first")
+
+
+def calls_of(*, replay: Replay, group: int | None = None) -> QuerySet[ReplayedCall]:
+    calls = replay.found.select_related("decision__run").order_by("id")
+    if group is None:
+        return calls
+    if (shared := replay.found.filter(id=group).values(*GROUPED_BY).first()) is None:
+        raise NotFound(f"This replay has no group {group}.")
+    return calls.filter(**shared)
+
+
+def cancel_replay(*, replay_id: UUID | str) -> Replay:
+    replay = get_replay(replay_id=replay_id)
+    if not end_replay(replay_id=replay.id, state=ReplayState.CANCELLED):
+        raise Conflict("This replay has ended already.")
+    return get_replay(replay_id=replay.id)
+
+
+@transaction.atomic
+def save_draft(*, replay: Replay, attach: Literal["", "observe", "enforce"], author: Any) -> Spec:
+    """Refuses to save over what someone else has changed since the replay began."""
+    request, spec = ReplayRequest.parse(replay.request), replay.spec
+    for hook in request.hooks:
+        if seen := replay.based_on.get(hook.name):
+            update_hook(name=hook.name, definition=hook, author=author, based_on=seen)
+        elif not any(
+            h.version.definition == hook for h in Hook.objects.active().filter(name=hook.name)
+        ):
+            create_hook(definition=hook, author=author)
+    definition = request.draft_spec or spec.definition
+    if attach:
+        uses = {use.name: use for use in definition.hooks}
+        uses |= {h.name: HookUse(name=h.name, observe=attach == "observe") for h in request.hooks}
+        definition = definition.model_copy(update={"hooks": list(uses.values())})
+    if definition == spec.definition:
+        return spec
+    if definition.name != request.spec and request.draft_spec:
+        return create_spec(definition=definition, author=author)
+    if spec.archived_at:
+        raise Conflict(f"The spec {spec.name} was deleted meanwhile.")
+    seen = replay.spec_revision if request.draft_spec else spec.revision
+    return update_spec(name=spec.name, definition=definition, author=author, based_on=seen)
+
+
+def claim_replay(*, replay_id: UUID | str) -> bool:
+    """Fails while another is running."""
+    queued = Replay.objects.filter(id=replay_id, state=ReplayState.QUEUED)
+    try:
+        with transaction.atomic():
+            return bool(queued.update(state=ReplayState.RUNNING, heartbeat_at=timezone.now()))
+    except IntegrityError:
+        return False
+
+
+def keep_alive(*, replay_id: UUID | str) -> bool:
+    running = Replay.objects.filter(id=replay_id, state=ReplayState.RUNNING)
+    return bool(running.update(heartbeat_at=timezone.now()))
+
+
+def end_replay(*, replay_id: UUID | str, state: ReplayState, error: str = "") -> bool:
+    live = Replay.objects.filter(id=replay_id, state__in=LIVE_REPLAY_STATES)
+    return bool(live.update(state=state, error=error, ended_at=timezone.now()))
+
+
+def send_next() -> None:
+    if replay := Replay.objects.filter(state=ReplayState.QUEUED).order_by("created_at").first():
+        keep = Replay.objects.filter(id=replay.id, state=ReplayState.QUEUED)
+        keep.update(heartbeat_at=timezone.now())
+        send_replay(replay.id)
+
+
+def reap_replays(*, silent_since: datetime) -> None:
+    """Fails a replay whose worker is silent, and sends a queued one again: Redis may lose tasks."""
+    live = list(Replay.objects.filter(state__in=LIVE_REPLAY_STATES).order_by("created_at"))
+    for replay in live:
+        if replay.state == ReplayState.RUNNING:
+            if replay.heartbeat_at < silent_since:
+                error = "Its worker gave no sign of life. It may have crashed."
+                end_replay(replay_id=replay.id, state=ReplayState.FAILED, error=error)
+            return
+    due = live and live[0].heartbeat_at < timezone.now() - RESEND_AFTER
+    if due and any(worker.busy < worker.slots for worker in live_workers()):
+        send_next()
