@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.metadata import version
+from keyword import iskeyword
 from pathlib import Path
 
 import django
@@ -21,6 +22,8 @@ COMMANDS = {
     "link": "print a new one-time sign-in link",
     "token": "print a new API token",
     "check": "judge tool calls from stdin, with no server",
+    "import": "store the hooks and specs of a file, or of a Claude Code project",
+    "export": "print hooks and specs as YAML",
     "doctor": "check this installation, and say how to mend it",
 }
 
@@ -76,6 +79,16 @@ def build_parser() -> argparse.ArgumentParser:
     of[
         "check"
     ].epilog = 'Reads a {"tool_name", "tool_input"} object a line; prints a decision a line.'
+
+    of["import"].add_argument(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="YAML or JSON (- for stdin), or a Claude Code project's folder or settings.json",
+    )
+    of["import"].add_argument("--dry-run", action="store_true", help="only say what would change")
+    of["import"].add_argument("--name", default="", help="for a Claude Code project's spec")
+    of["export"].add_argument("--spec", metavar="NAME", help="only this spec, with its hooks")
     return parser
 
 
@@ -94,7 +107,8 @@ def _load(command: str) -> Callable[..., int]:
     if command != "check":
         _set_up_django()
     # By name, since most commands import models and `check` must not.
-    run: Callable[..., int] = import_module(f"dashboard.commands.{command}").run
+    module = f"{command}_" if iskeyword(command) else command
+    run: Callable[..., int] = import_module(f"dashboard.commands.{module}").run
     gc.freeze()
     gc.enable()
     return run

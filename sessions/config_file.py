@@ -1,16 +1,19 @@
 """A YAML or JSON file of hooks and specs."""
 
 import json
+from collections import Counter
 from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
 from pydantic import field_validator
 
 from hooks_registry.definitions import HookDefinition
-from hooks_registry.errors import HookboardError, NotFound
+from hooks_registry.errors import HookboardError, Invalid, Location, NotFound
 from hooks_registry.schema import Schema
 from sessions.spec import SpecDefinition
 
@@ -26,9 +29,8 @@ class ConfigFile(Schema):
     @field_validator("hooks", "specs")
     @classmethod
     def _unique(cls, entries: list[Any]) -> list[Any]:
-        names = [entry.name for entry in entries]
-        for name in names:
-            if names.count(name) > 1:
+        for name, count in Counter(entry.name for entry in entries).items():
+            if count > 1:
                 raise ValueError(f"{name} is defined twice.")
         return entries
 
@@ -79,27 +81,94 @@ class _Loader(yaml.SafeLoader):
         return super().construct_document(node)
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"{key} is repeated")
+    return dict(pairs)
+
+
 def load_data(content: bytes, name: str) -> Any:
     if len(content) > MAX_BYTES:
         raise HookboardError(f"{name} is larger than the limit of {MAX_BYTES // 1024} KiB.")
     try:
-        return (
-            json.loads(content) if name.lower().endswith(".json") else yaml.load(content, _Loader)
-        )
+        if name.lower().endswith(".json"):
+            return json.loads(content, object_pairs_hook=_without_repeats)
+        return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise HookboardError(f"{name}{line}: {error.problem}.") from None
+    except json.JSONDecodeError as error:
+        raise HookboardError(f"{name}, line {error.lineno}: {error.msg}.") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise HookboardError(f"{name} cannot be read: {error}.") from None
 
 
+@dataclass(frozen=True)
+class Document:
+    """A file's name and content, which can say on what line a field is."""
+
+    name: str
+    content: bytes
+
+    @classmethod
+    def read(cls, path: Path, name: str = "") -> Self:
+        try:
+            with path.open("rb") as file:
+                return cls(name or path.name, file.read(MAX_BYTES + 1))
+        except OSError as error:
+            raise HookboardError(f"{path} cannot be read: {error.strerror}.") from None
+
+    @classmethod
+    def pasted(cls, name: str, text: str) -> Self:
+        with suppress(ValueError, RecursionError):
+            json.loads(text)
+            name += ".json"  # YAML would refuse the tabs that may indent it.
+        return cls(name, text.encode())
+
+    @property
+    def text(self) -> str:
+        return self.content.decode(json.detect_encoding(self.content), "replace")
+
+    def data(self) -> Any:
+        return load_data(self.content, self.name)
+
+    def config(self) -> ConfigFile:
+        data = self.data()
+        if not isinstance(data, dict):
+            raise HookboardError(f"{self.name} should hold `hooks:` and `specs:` lists.")
+        try:
+            return ConfigFile.parse(data)
+        except Invalid as error:
+            raise self.with_lines(error) from None
+
+    def with_lines(self, error: Invalid) -> Invalid:
+        try:
+            # JSON is YAML, but for the tabs that may indent it.
+            root = yaml.compose(self.text.replace("\t", " "), yaml.SafeLoader)
+        except yaml.YAMLError:
+            root = None
+        if root is None:
+            return error
+        return Invalid(
+            {
+                where: f"{what} ({self.name}, line {_line(root, where)})"
+                for where, what in error.problems.items()
+            }
+        )
+
+
+def _line(node: yaml.Node, where: Location) -> int:
+    """For a field that is missing, the line of the entry that lacks it."""
+    marked = node
+    for part in where:
+        if isinstance(node, yaml.MappingNode):
+            pairs = (pair for pair in node.value if pair[0].value == part)
+            marked, node = next(pairs, (marked, node))
+        elif isinstance(node, yaml.SequenceNode) and part in range(len(node.value)):
+            marked = node = node.value[part]
+    return marked.start_mark.line + 1
+
+
 def read_config_file(path: Path) -> ConfigFile:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise HookboardError(f"{path} cannot be read: {error.strerror}.") from None
-    data = load_data(content, path.name)
-    if not isinstance(data, dict):
-        raise HookboardError(f"{path.name} should hold `hooks:` and `specs:` lists.")
-    return ConfigFile.parse(data)
+    return Document.read(path).config()

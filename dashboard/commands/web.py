@@ -9,12 +9,14 @@ import uvicorn
 from django.conf import settings
 from django.urls import reverse
 
+from dashboard.accounts.services import first_admin
 from dashboard.asgi import application
 from dashboard.launcher import address
 from dashboard.launcher.lifeline import Lifeline, interrupt_on_signals
 from dashboard.launcher.migration import migrate
 from dashboard.launcher.redis_server import require_redis
 from sessions import digesting, reaper
+from sessions.services.ready_specs import seed_ready_specs
 
 
 class Server(uvicorn.Server):
@@ -57,6 +59,7 @@ def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | Non
             on_ready = Lifeline(lifeline_fd).report_ready
         settings.ALLOWED_HOSTS += address.host_names(host, listener)
         reverse("healthz")  # Loads every view now, so that a fault shows at the start.
+        seed_ready_specs(author=first_admin())
         reaper.start()
         digesting.start()
         Server(on_ready).run([listener])

@@ -1,0 +1,18 @@
+"""`hookboard export`: hooks and specs as YAML, and nothing else."""
+
+import sys
+
+from dashboard.commands.check import BAD_INPUT
+from dashboard.launcher.migration import migrate
+from hooks_registry.errors import HookboardError
+from sessions.services.configuration import export_configuration
+
+
+def run(*, spec: str | None) -> int:
+    migrate()
+    try:
+        sys.stdout.buffer.write(export_configuration(spec=spec).encode())
+    except HookboardError as error:
+        print(f"hookboard: {error}", file=sys.stderr)
+        return BAD_INPUT
+    return 0

@@ -1,0 +1,66 @@
+"""`hookboard import`: a file of hooks and specs, or a Claude Code project."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from dashboard.accounts.services import first_admin
+from dashboard.commands.check import BAD_INPUT
+from dashboard.launcher.migration import migrate
+from hooks_registry.errors import HookboardError, Invalid
+from sessions.claude_code.project import project_of_file, read_folder
+from sessions.config_file import MAX_BYTES, Document
+from sessions.configuration.preview import Incoming, Preview
+from sessions.services.claude_code import convert_project
+from sessions.services.configuration import apply_import, preview_import
+from sessions.services.secrets import current_masker
+
+
+def run(*, file: Path, name: str, dry_run: bool) -> int:
+    migrate()
+    service = preview_import if dry_run else apply_import
+    try:
+        preview = service(incoming=_read(file, name), author=first_admin())
+    except HookboardError as error:
+        faults = error.problems.items() if isinstance(error, Invalid) else [((), str(error))]
+        for where, what in faults:
+            message = current_masker().text(str(Invalid({where: what})))
+            print(f"hookboard: {_printable(message)}", file=sys.stderr)
+        print("Nothing was imported.", file=sys.stderr)
+        return BAD_INPUT
+    print("\n".join(map(_printable, _report(preview, dry_run=dry_run))))
+    return 0
+
+
+def _read(file: Path, name: str) -> Incoming:
+    path = Path(os.path.abspath(file))
+    if str(file) == "-":
+        document = Document("stdin", sys.stdin.buffer.read(MAX_BYTES + 1))
+    elif path.is_dir():
+        return convert_project(project=read_folder(path), name=name)
+    else:
+        document = Document.read(path)
+    if project := project_of_file(path, document):
+        return convert_project(project=project, name=name)
+    if name:
+        raise HookboardError(f"--name is for a Claude Code project. {document.name} has its names.")
+    return Incoming(document.config(), document)
+
+
+def _report(preview: Preview, *, dry_run: bool) -> Iterator[str]:
+    for change in preview.changes:
+        used_by = f" (used by {', '.join(change.used_by)})" if change.used_by else ""
+        yield f"{change.action:<10}{change.type} {change.name}{used_by}"
+        if change.action == "changed" or dry_run:
+            yield from (f"    {line}" for line in change.diff() if change.action != "unchanged")
+    for heading, lines in (("Not carried over", preview.left_out), ("Warnings", preview.warnings)):
+        if lines:
+            yield from ("", f"{heading}:", *(f"  - {line}" for line in lines))
+    yield ""
+    yield f"Dry run, so nothing was stored: {preview.tally}." if dry_run else f"{preview.tally}."
+
+
+def _printable(line: str) -> str:
+    """A file's text must not steer the terminal, which could hide a warning."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)

@@ -1,0 +1,23 @@
+"""The hook kinds, on the shelves that the catalogue shows."""
+
+from hooks_registry.catalogue import kinds
+from hooks_registry.kind import Kind
+
+_GUARDS = ("dangerous_commands", "protected_paths", "secret_guard", "limits", "audit_log")
+_RULES = ("permissions", "rule", "domain_allowlist")
+_CODE = ("command", "webhook", "python")
+_SHELVES = (
+    ("Ready guards", "They work with no configuration.", _GUARDS),
+    ("Your own rules", "Say what is allowed, asked about or denied.", _RULES),
+    ("Your own code", "Bring the hooks that you use with Claude Code.", _CODE),
+)
+
+
+def shelves() -> list[tuple[str, str, list[Kind]]]:
+    left = dict(kinds())
+    filled = [
+        (title, about, [left.pop(name) for name in names]) for title, about, names in _SHELVES
+    ]
+    if left:
+        filled.append(("More kinds", "From the packages installed here.", list(left.values())))
+    return filled

@@ -1,0 +1,155 @@
+"""A project's files, put together as one spec with its hooks."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from hooks_registry.errors import HookboardError, Invalid
+from hooks_registry.masking import Masker
+from hooks_registry.tools import TOOLS
+from sessions.claude_code.agents import carry_agent
+from sessions.claude_code.credentials import is_credential, mask_marked
+from sessions.claude_code.draft import Draft, first_problem
+from sessions.claude_code.formats import Servers, Settings, as_text, read
+from sessions.claude_code.hooks import carry_hooks
+from sessions.claude_code.permissions import carry_permissions
+from sessions.claude_code.project import MAX_AGENTS, SERVERS, SETTINGS, Project
+from sessions.claude_code.servers import carry_servers
+from sessions.config_file import MAX_BYTES, ConfigFile
+from sessions.configuration.preview import Incoming
+from sessions.configuration.tidy import Definition, tidy
+from sessions.spec import SpecDefinition
+
+_FOR_THE_CLI = re.compile(r"(ANTHROPIC|CLAUDE|OTEL|DISABLE|MCP|BASH)_|MAX_\w+_TOKENS$")
+
+
+def convert(project: Project, *, name: str, workspace: Path | None) -> Incoming:
+    """Runs work on a copy of `workspace`, if there is one."""
+    if (
+        len(project.agents) > MAX_AGENTS
+        or sum(len(d.content) for d in project.documents) > MAX_BYTES
+    ):
+        raise HookboardError(
+            f"A project can have {MAX_AGENTS} subagents and {MAX_BYTES // 1024} KiB in all."
+        )
+    draft = Draft(SpecDefinition.parse({"name": name}).name)
+    try:
+        _carry(draft, project, workspace)
+    except Invalid:
+        raise
+    except HookboardError as error:
+        raise HookboardError(mask_marked(Masker(draft.credentials).text(str(error)))) from None
+    masker = Masker(draft.credentials)
+    spec = SpecDefinition.parse({"name": draft.name, "hooks": draft.uses, **draft.spec})
+    definitions: list[Definition] = [*draft.hooks, spec]
+    for definition in definitions:
+        for key, value in tidy(definition).items():
+            if masker.value(value) != value:
+                raise HookboardError(
+                    f"A credential from the project is repeated in what would be the {key} of "
+                    f"{definition.name}, which is stored in clear. Remove it from there."
+                )
+    return Incoming(
+        ConfigFile(hooks=draft.hooks, specs=[spec]),
+        warnings=[*map(mask_marked, masker.value(draft.warnings))],
+        left_out=[*map(mask_marked, masker.value(draft.left_out))],
+    )
+
+
+def _carry(draft: Draft, project: Project, workspace: Path | None) -> None:
+    files = {each.name: read(Settings, each) for each in project.named(*SETTINGS)}
+    draft.spec |= {"description": "Imported from Claude Code.", "claude_md": True}
+    if workspace:
+        draft.spec["workspace"] = {"source": "copy", "path": str(workspace)}
+    else:
+        why = f", as {project.folder} is not under an allowed root" if project.folder else ""
+        draft.warnings.append(
+            f"The spec {draft.name} starts in an empty workspace{why}. Point it at the project "
+            "before you launch, since a hook whose script is missing denies."
+        )
+    _carry_variables(draft, files)
+    for document in project.named(SERVERS):
+        carry_servers(draft, read(Servers, document), files.values())
+    servers = draft.spec.get("mcp_servers", {})
+    draft.spec["tools"] = [*TOOLS, *(f"mcp__{server}__*" for server in servers)]
+    for document in project.agents:
+        carry_agent(draft, document)
+    _carry_sandbox(draft, files)
+    asks = carry_hooks(draft, files)
+    carry_permissions(draft, files, asks=asks)
+    for name, settings in files.items():
+        _carry_the_rest(draft, name, settings)
+    for extra in project.extras:
+        skills = extra.endswith("skills")
+        draft.leave_out(
+            extra,
+            "List those you trust under the spec's skills."
+            if skills
+            else "Hookboard does not load these.",
+        )
+
+
+def _carry_variables(draft: Draft, files: Mapping[str, Settings]) -> None:
+    merged = {key: (name, value) for name, each in files.items() for key, value in each.env.items()}
+    draft.spec |= {"env": {}, "secrets": []}
+    for key, (name, typed) in merged.items():
+        where, value = f"{name}, env.{key}", as_text(typed)
+        if _FOR_THE_CLI.match(key):
+            if is_credential(key, value):
+                draft.credentials[key] = value
+            draft.leave_out(where, "Hookboard sets up the agent's CLI and its key itself.")
+        elif why := draft.problem_with(env={key: ""}):
+            draft.leave_out(where, why)
+        elif is_credential(key, value):
+            draft.spec["secrets"].append(draft.secret_for(value, key, where))
+        else:
+            draft.spec["env"][key] = value
+
+
+def _carry_sandbox(draft: Draft, files: Mapping[str, Settings]) -> None:
+    denied, read_only, domains = [], [], []
+    has_exceptions = any(each.sandbox.network.denied_domains for each in files.values())
+    for name, settings in files.items():
+        sandbox = settings.sandbox
+        denied += [*settings.ignore_patterns, *sandbox.filesystem.deny_read]
+        denied += [hidden.path for hidden in sandbox.credentials.files]
+        read_only += sandbox.filesystem.deny_write
+        for domain in sandbox.network.allowed_domains:
+            why = draft.problem_with(sandbox={"domains": [domain]})
+            if why := "deniedDomains has no equivalent." if has_exceptions else why:
+                draft.leave_out(f"{name}, allowed domain {domain}", f"{why} Bash cannot reach it.")
+            else:
+                domains.append(domain)
+        others = [] if sandbox.enabled else ["enabled"]
+        others += sandbox.other_keys()
+        for part in ("network", "filesystem", "credentials"):
+            others += [f"{part}.{key}" for key in getattr(sandbox, part).other_keys()]
+        for key in others:
+            draft.leave_out(f"{name}, sandbox.{key}", "Bash runs in Hookboard's own sandbox.")
+    draft.spec["files"] = {"denied": [re.sub("^//", "/", path) for path in denied]}
+    draft.spec["sandbox"] = {"domains": domains}
+    if read_only:
+        paths = [re.sub("^//", "/", path) for path in read_only]
+        config = {"common_secrets": False, "read_only": paths}
+        try:
+            draft.add_hook("read-only", "protected_paths", config, "sandbox.filesystem.denyWrite")
+        except Invalid as error:
+            raise draft.refusal("sandbox.filesystem.denyWrite", first_problem(error)) from None
+
+
+def _carry_the_rest(draft: Draft, name: str, settings: Settings) -> None:
+    if settings.agent:
+        raise draft.refusal(f"{name}, agent", "The main agent cannot take on a subagent's limits.")
+    for key, field, value in (
+        ("model", "model", settings.model),
+        ("effortLevel", "effort", settings.effort_level),
+    ):
+        if why := value and draft.problem_with(**{field: value}):
+            draft.leave_out(f"{name}, {key}", why)
+        elif value:
+            draft.spec[field] = value
+    for plugin in (plugin for plugin, enabled in settings.enabled_plugins.items() if enabled):
+        draft.leave_out(f"{name}, plugin {plugin}", "Hookboard loads no plugins.")
+        draft.warnings.append(f"If the plugin {plugin} has hooks that guard calls, add them here.")
+    for key in settings.other_keys():
+        draft.leave_out(f"{name}, {key}", "Hookboard has no such setting.")

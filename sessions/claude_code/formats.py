@@ -1,0 +1,130 @@
+"""The shapes of Claude Code's files. Keys that are not named here are kept, to be listed."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from hooks_registry.errors import HookboardError, Invalid
+from sessions.config_file import Document
+
+Scalar = str | bool | int | float
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(extra="allow", alias_generator=to_camel)
+
+    def other_keys(self) -> list[str]:
+        return [key for key in self.model_extra or {} if key != "$schema"]
+
+
+class Permissions(Shape):
+    allow: list[str] = []
+    ask: list[str] = []
+    deny: list[str] = []
+    default_mode: str | None = None
+    deny_instead_of_prompting: bool = False
+
+
+class Handler(Shape):
+    type: str = "command"
+    command: str = ""
+    args: list[str] | None = None
+    shell: str = "bash"
+    url: str = ""
+    headers: dict[str, str] = {}
+    allowed_env_vars: list[str] = []
+    timeout: float | None = None
+    only_if: str = Field("", alias="if")
+    in_background: bool = Field(False, alias="async")
+    status_message: str = ""
+
+
+class MatcherGroup(Shape):
+    matcher: str | None = None
+    hooks: list[Handler]
+
+
+class Network(Shape):
+    allowed_domains: list[str] = []
+    denied_domains: list[str] = []
+
+
+class Filesystem(Shape):
+    deny_read: list[str] = []
+    deny_write: list[str] = []
+
+
+class HiddenFile(Shape):
+    path: str
+
+
+class HiddenCredentials(Shape):
+    files: list[HiddenFile] = []
+
+
+class Sandbox(Shape):
+    enabled: bool = True
+    network: Network = Network()
+    filesystem: Filesystem = Filesystem()
+    credentials: HiddenCredentials = HiddenCredentials()
+
+
+class Settings(Shape):
+    permissions: Permissions = Permissions()
+    hooks: dict[str, list[MatcherGroup]] = {}
+    disable_all_hooks: bool | None = None
+    env: dict[str, Scalar] = {}
+    model: str | None = None
+    effort_level: str | None = None
+    agent: str | None = None
+    sandbox: Sandbox = Sandbox()
+    ignore_patterns: list[str] = []
+    enabled_plugins: dict[str, Any] = {}
+    enable_all_project_mcp_servers: bool = False
+    enabled_mcpjson_servers: list[str] = []
+    disabled_mcpjson_servers: list[str] = []
+    allowed_mcp_servers: list[dict[str, Any]] | None = None
+    denied_mcp_servers: list[dict[str, Any]] = []
+
+
+class Server(Shape):
+    type: str | None = None
+    command: str = ""
+    args: list[Scalar] = []
+    cwd: str = ""
+    env: dict[str, Scalar] = {}
+    url: str = ""
+    headers: dict[str, str] = {}
+    disabled: bool = False
+
+
+class Servers(Shape):
+    mcp_servers: dict[str, Server] = {}
+
+
+class Agent(Shape):
+    name: str
+    description: str = ""
+    tools: str | list[str] | None = None
+    disallowed_tools: str | list[str] | None = None
+    model: str | None = None
+    permission_mode: str | None = None
+    hooks: Any = None
+
+
+Read = TypeVar("Read", bound=Shape)
+
+
+def read(shape: type[Read], document: Document) -> Read:
+    data = document.data() if document.text.strip() else {}
+    if not isinstance(data, dict):
+        raise HookboardError(f"{document.name} should hold a JSON object.")
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        raise document.with_lines(Invalid.from_validation(error)) from None
+
+
+def as_text(value: Scalar) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

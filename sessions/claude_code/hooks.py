@@ -1,0 +1,154 @@
+"""The hooks of a project's settings."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
+
+from hooks_registry.code.configs import Event
+from hooks_registry.errors import HookboardError, Invalid
+from hooks_registry.tools import TOOLS
+from sessions.claude_code.credentials import holds_a_marked_credential
+from sessions.claude_code.draft import Draft, first_problem
+from sessions.claude_code.formats import Handler, Settings
+from sessions.claude_code.permissions import carry_rule
+
+_DEFAULT_TIMEOUT = 600
+"""Claude Code's, in seconds."""
+
+
+def carry_hooks(draft: Draft, files: Mapping[str, Settings]) -> bool:
+    """Whether a person may still be asked, which is so unless a lost hook answered for them."""
+    switches = [each.disable_all_hooks for each in files.values()]
+    disabled = next((switch for switch in reversed(switches) if switch is not None), False)
+    asks = True
+    for where, event, matcher, handler in _handlers(files):
+        if disabled:
+            draft.leave_out(where, "disableAllHooks turns it off.")
+            continue
+        try:
+            _carry(draft, where, event, matcher, handler)
+        except HookboardError as error:
+            why = first_problem(error) if isinstance(error, Invalid) else str(error)
+            draft.leave_out(where, why)
+            if not handler.in_background:
+                asks &= _make_up_for(draft, where, event, matcher, handler, why)
+    if any(hook.kind in ("command", "webhook") for hook in draft.hooks):
+        draft.warnings.append(
+            "Claude Code lets a call pass when a hook exits 1, crashes or times out. Hookboard "
+            "denies it. Set a hook's on_error to warn to let such calls pass."
+        )
+    return asks
+
+
+def _handlers(files: Mapping[str, Settings]) -> Iterator[tuple[str, str, str, Handler]]:
+    seen = set()
+    for name, settings in files.items():
+        for event, groups in settings.hooks.items():
+            for at, group in enumerate(groups):
+                for index, handler in enumerate(group.hooks):
+                    # Claude Code runs a hook once, though both files may list it.
+                    if (key := (event, group.matcher, handler.model_dump_json())) not in seen:
+                        seen.add(key)
+                        where = f"{name}, hooks.{event}.{at}.hooks.{index}"
+                        yield where, event, group.matcher or "", handler
+
+
+def _carry(draft: Draft, where: str, event: str, matcher: str, handler: Handler) -> None:
+    if event not in get_args(Event):
+        raise HookboardError(f"Hookboard runs no hooks on {event}.")
+    if handler.type not in ("command", "http"):
+        raise HookboardError(f"Hookboard has no hooks of type {handler.type}.")
+    if handler.only_if:
+        # Run on every call, a hook that allows would allow more than it did.
+        raise HookboardError("Hookboard's hooks have a matcher, but no `if`.")
+    if handler.shell != "bash":
+        raise HookboardError(f"Hookboard runs no {handler.shell} commands.")
+    if holds_a_marked_credential(" ".join([handler.command, *(handler.args or []), handler.url])):
+        raise HookboardError("Its command or URL holds a credential, which must become a secret.")
+    suffix = re.sub(r"(?<=.)(?=[A-Z])", "-", event).lower()
+    number = 1 + sum(hook.config.get("event") == event for hook in draft.hooks)
+    suffix += f"-{number}" if number > 1 else ""
+    config = {"event": event, "matcher": matcher, "timeout": handler.timeout or _DEFAULT_TIMEOUT}
+    if handler.type == "command":
+        kind, config = "command", config | _command(draft, handler)
+    else:
+        kind, config = "webhook", config | _webhook(draft, handler, where)
+    hook = draft.add_hook(suffix, kind, config, where, observe=handler.in_background)
+    if handler.in_background:
+        draft.leave_out(f"{where}, async", f"{hook.name} only observes, but it is waited for.")
+    for key in handler.other_keys():
+        draft.leave_out(f"{where}, {key}", "Hookboard's hooks have no such setting.")
+
+
+def _command(draft: Draft, handler: Handler) -> dict[str, Any]:
+    command = handler.command
+    if handler.args is not None:
+        quoted = shlex.join([command, *handler.args])
+        command = quoted.replace("${CLAUDE_PROJECT_DIR}", "'\"$CLAUDE_PROJECT_DIR\"'")
+    # Claude Code gives hooks the project's variables, and a guard may depend on them.
+    if command.strip() and (variables := draft.spec["env"]):
+        pairs = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
+        command = f"export {pairs}\n{command}"
+    return {"command": command, "secrets": draft.spec["secrets"]}
+
+
+def _webhook(draft: Draft, handler: Handler, where: str) -> dict[str, Any]:
+    def braced(found: re.Match[str]) -> str:
+        # Claude Code fills in only the variables that the hook lists.
+        name = found[1] or found[2]
+        if name not in handler.allowed_env_vars:
+            return ""
+        return str(draft.spec["env"].get(name, f"${{{name}}}"))
+
+    headers = {
+        key: draft.with_references(
+            key, re.sub(r"\$\{(\w+)\}|\$(\w+)", braced, value), "hook", f"{where}, headers.{key}"
+        )
+        for key, value in handler.headers.items()
+    }
+    return {"url": handler.url, "headers": headers}
+
+
+def _make_up_for(
+    draft: Draft, where: str, event: str, matcher: str, handler: Handler, why: str
+) -> bool:
+    """Puts something stricter in a lost hook's place. Says whether a person may still be asked."""
+    if event == "UserPromptSubmit":
+        raise draft.refusal(where, why)
+    if event in ("Stop", "SubagentStop", "PostToolUse"):
+        draft.warnings.append(f"{where} is left out, so its check of the agent's work is not made.")
+    if event not in ("PreToolUse", "PermissionRequest"):
+        return True
+    if not (tools := _matched(draft, matcher)):
+        return True
+    if event == "PermissionRequest":
+        draft.warnings.append(
+            f"{where} could have refused what a person would be asked about, so all such calls "
+            "are denied. To be asked instead, set the spec's mode to guided and otherwise to ask."
+        )
+        return False
+    rules = carry_rule(draft, "deny", handler.only_if, where) if handler.only_if else tools
+    if rules:
+        number = 1 + sum(hook.kind == "permissions" for hook in draft.hooks)
+        hook = draft.add_hook(f"stand-in-{number}", "permissions", {"deny": rules}, where)
+        draft.warnings.append(
+            f"{where} guards calls and cannot be carried over, so {hook.name} denies all that it "
+            f"would have judged: {', '.join(rules)}. Replace it, or move those rules to ask."
+        )
+    return True
+
+
+def _matched(draft: Draft, matcher: str) -> list[str]:
+    """The tools that a matcher may select. In doubt, all of them."""
+    own = [*TOOLS, "Agent"]
+    servers = [tool for tool in draft.spec["tools"] if tool.startswith("mcp__")]
+    if re.fullmatch(r"[\w|, -]+", matcher):
+        names = ["Agent" if name == "Task" else name for name in re.split(r"[|, ]+", matcher)]
+        return [name for name in names if name in own or name.startswith("mcp__")]
+    try:
+        pattern = re.compile(matcher)
+    except re.error:
+        return own + servers
+    # A server's tools are not known until it runs, so any of them might match.
+    return [tool for tool in own if pattern.search(tool)] + servers

@@ -1,0 +1,90 @@
+"""Permission rules and the default mode."""
+
+import re
+from collections.abc import Mapping
+
+from hooks_registry.definitions import HookDefinition
+from hooks_registry.errors import Invalid
+from hooks_registry.tools import TOOLS
+from sessions.claude_code.draft import Draft, first_problem
+from sessions.claude_code.formats import Settings
+
+READING = ["Read", "Glob", "Grep", "TodoWrite"]
+EDITING = ["Edit", "Write", "NotebookEdit"]
+_MODES = ("default", "manual", "acceptEdits", "plan", "dontAsk")
+# Claude Code asks before these are edited, whatever is allowed. .git and .claude never are, here.
+_ALWAYS_ASKED = [
+    *(f"Edit(**/{folder}/**)" for folder in (".vscode", ".idea", ".husky")),
+    *(f"Edit({name})" for name in (".mcp.json", ".claude.json", ".gitconfig", ".gitmodules")),
+    *(f"Edit({name})" for name in (".bashrc", ".bash_profile", ".zshrc", ".zprofile", ".profile")),
+    "Edit(.ripgreprc)",
+]
+_CALLABLE = {name.lower(): name for name in (*TOOLS, "Agent", "AskUserQuestion", "Skill")}
+_CALLABLE |= {"task": "Agent", "multiedit": "Edit"}
+
+
+def carry_permissions(draft: Draft, files: Mapping[str, Settings], *, asks: bool) -> None:
+    """Unless `asks`, whatever would be a question is denied."""
+    rules: dict[str, list[str]] = {"allow": [], "ask": [], "deny": []}
+    mode = "default"
+    for name, settings in files.items():
+        permissions = settings.permissions
+        for verdict, carried in rules.items():
+            for rule in getattr(permissions, verdict):
+                carried.extend(carry_rule(draft, verdict, rule, f"{name}, {verdict} rule {rule}"))
+        mode = permissions.default_mode or mode
+        asks = asks and not permissions.deny_instead_of_prompting
+        for key in permissions.other_keys():
+            draft.leave_out(
+                f"{name}, permissions.{key}",
+                "The agent keeps to its workspace. The spec's files setting can add folders."
+                if key == "additionalDirectories"
+                else "Hookboard has no such setting.",
+            )
+    if mode not in _MODES:
+        draft.leave_out(f"defaultMode {mode}", "Calls that no rule allows are asked about instead.")
+    rules["allow"] += [*READING, *(["Agent"] if draft.spec.get("subagents") else [])]
+    if mode == "acceptEdits":
+        rules["allow"] += EDITING
+    if any(rule.startswith((*EDITING, "MultiEdit", "*")) for rule in rules["allow"]):
+        rules["ask"] += _ALWAYS_ASKED
+    asks = asks and mode != "dontAsk"
+    if not asks:
+        rules["deny"] += rules.pop("ask")
+    draft.spec["mode"] = "plan" if mode == "plan" else "guided" if asks else "autonomous"
+    draft.spec["otherwise"] = "ask" if asks else "deny"
+    config = {verdict: list(dict.fromkeys(listed)) for verdict, listed in rules.items()}
+    draft.add_hook("permissions", "permissions", config, "its rules, and what it never asks about")
+
+
+def carry_rule(draft: Draft, verdict: str, rule: str, where: str) -> list[str]:
+    """The rule itself or, if it cannot be read, whatever is sure to be no looser."""
+    if not (problem := _problem(verdict, rule)):
+        return [rule]
+    if verdict == "allow":
+        draft.leave_out(where, f"{problem} It allows nothing here.")
+        return []
+    named = re.match(r"\s*([A-Za-z][\w-]*)\s*(\(|$)", rule)
+    if named is None:
+        raise draft.refusal(where, problem)
+    tool = named[1] if named[1].startswith("mcp__") else _CALLABLE.get(named[1].lower())
+    if tool is None:
+        draft.leave_out(where, f"The agent has no tool {named[1]} here, so it cannot call it.")
+        return []
+    # A rule about files speaks for every tool that reaches them, commands included.
+    wider = {"Read": ["Read", "Glob", "Grep", "Bash"], "Edit": [*EDITING, "Bash"]}.get(tool, [tool])
+    if any(_problem(verdict, each) for each in wider):
+        raise draft.refusal(where, problem)
+    draft.warnings.append(
+        f"{where} cannot be carried over. {problem} "
+        f"The {verdict} rule covers all of {', '.join(wider)} instead."
+    )
+    return wider
+
+
+def _problem(verdict: str, rule: str) -> str | None:
+    try:
+        HookDefinition.parse({"name": "rule", "kind": "permissions", "config": {verdict: [rule]}})
+    except Invalid as error:
+        return first_problem(error)
+    return None

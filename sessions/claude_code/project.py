@@ -1,0 +1,78 @@
+"""The files of a Claude Code project."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hooks_registry.errors import HookboardError
+from sessions.config_file import Document
+
+SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+SERVERS = ".mcp.json"
+AGENTS = ".claude/agents/"
+EXTRAS = (".claude/skills", ".claude/commands", ".claude/rules", ".claude/output-styles")
+MAX_AGENTS = 200
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    documents: list[Document]
+    """Each is named by its path in the project."""
+    folder: Path | None = None
+    extras: list[str] = field(default_factory=list)
+
+    def named(self, *names: str) -> list[Document]:
+        return [each for name in names for each in self.documents if each.name == name]
+
+    @property
+    def agents(self) -> list[Document]:
+        return [each for each in self.documents if each.name.startswith(AGENTS)]
+
+
+def is_claude_code(data: Any) -> bool:
+    """Hookboard's own files have only lists, under `hooks` and `specs`."""
+    if not isinstance(data, dict) or "specs" in data:
+        return False
+    hooks = data.get("hooks")
+    if isinstance(hooks, dict):
+        return all(re.fullmatch(r"[A-Z][A-Za-z]+", str(event)) for event in hooks)
+    return hooks is None and bool(data.keys() & {"permissions", "mcpServers", "env"})
+
+
+def read_folder(folder: Path, admit: Callable[[Path], object] = lambda real: None) -> Project:
+    """`admit` may refuse a real path, since a link can lead out of the folder."""
+    folder = folder.parent if folder.name == ".claude" else folder
+    for inner in (folder / ".claude", folder / AGENTS):
+        if inner.is_dir():
+            admit(inner.resolve())
+    documents = []
+    paths = [folder / name for name in (*SETTINGS, SERVERS)]
+    for path in [*paths, *sorted((folder / AGENTS).rglob("*.md"))[: MAX_AGENTS + 1]]:
+        if path.is_file():
+            admit(path.resolve().parent)
+            documents.append(Document.read(path, path.relative_to(folder).as_posix()))
+        elif path.is_symlink() or path.exists():
+            raise HookboardError(f"{path} is not a file that can be read.")
+    if not documents:
+        raise HookboardError(f"{folder} has no {SETTINGS[0]}, {AGENTS.rstrip('/')} or {SERVERS}.")
+    extras = [name for name in EXTRAS if (folder / name).is_dir()]
+    return Project(_spec_name(folder.name), documents, folder, extras)
+
+
+def project_of_file(path: Path, document: Document) -> Project | None:
+    """The project that a settings file or .mcp.json stands for. None for any other file."""
+    if path.name == SERVERS:
+        return read_folder(path.parent)
+    if f"{path.parent.name}/{path.name}" in SETTINGS:
+        return read_folder(path.parent)
+    if not is_claude_code(data := document.data()):
+        return None
+    name = SERVERS if data.keys() == {"mcpServers"} else SETTINGS[0]
+    return Project(_spec_name(path.parent.name), [Document(name, document.content)])
+
+
+def _spec_name(folder: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", folder)[:64].strip("-._") or "claude-code"

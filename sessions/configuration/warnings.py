@@ -1,0 +1,61 @@
+"""What a person should know before trusting a hook or spec that comes from a file."""
+
+import shlex
+from collections.abc import Collection, Iterator, Mapping
+
+from hooks_registry.definitions import HookDefinition
+from sessions.spec import SpecDefinition
+
+_STRICTNESS = ["allow", "ask", "deny"]
+
+
+def hook_warnings(hook: HookDefinition) -> Iterator[str]:
+    if hook.kind == "command":
+        yield f"The hook {hook.name} runs a command on this machine: {hook.config['command']}"
+    elif hook.kind == "webhook":
+        yield f"The hook {hook.name} sends what the agent does to {hook.config['url']}"
+    elif hook.runs_code:
+        summary = hook.typed_config().summary()
+        yield f"The hook {hook.name} runs Python code outside the sandbox. {summary}"
+
+
+def spec_warnings(spec: SpecDefinition) -> Iterator[str]:
+    if not spec.sandbox.enabled:
+        yield (
+            f"The spec {spec.name} turns the sandbox off, so its commands could read secrets "
+            "and approve the agent's own calls."
+        )
+    for name, server in spec.mcp_servers.items():
+        if server.type == "stdio":
+            command = shlex.join([server.command, *server.args])
+            yield f"The spec {spec.name} runs the MCP server {name} unsandboxed: {command}"
+        else:
+            yield f"The spec {spec.name} connects to the MCP server {name} at {server.url}"
+    if spec.workspace.source == "in_place":
+        yield f"The spec {spec.name} changes {spec.workspace.path} itself, not a copy."
+
+
+def loosening_warnings(before: SpecDefinition, after: SpecDefinition) -> Iterator[str]:
+    enforced = {use.name for use in after.hooks if not use.observe}
+    if lost := [use.name for use in before.hooks if not use.observe and use.name not in enforced]:
+        yield f"The spec {after.name} is no longer guarded by {', '.join(lost)}."
+    if _STRICTNESS.index(after.otherwise) < _STRICTNESS.index(before.otherwise):
+        yield f"The spec {after.name} goes from otherwise: {before.otherwise} to {after.otherwise}."
+
+
+def secret_warnings(name: str, used: Collection[str], stored: Collection[str]) -> Iterator[str]:
+    if missing := [secret for secret in dict.fromkeys(used) if secret not in stored]:
+        yield f"{name} needs these secrets to be stored in Settings: {', '.join(missing)}."
+
+
+def allow_list_warnings(spec: SpecDefinition, hooks: Mapping[str, HookDefinition]) -> Iterator[str]:
+    if spec.otherwise != "allow":
+        return
+    for hook in (hooks[use.name] for use in spec.hooks if not use.observe):
+        if (hook.kind == "permissions" and hook.config.get("allow")) or (
+            hook.kind == "rule" and hook.config["action"] == "allow"
+        ):
+            yield (
+                f"The allow list in {hook.name} restricts nothing: the spec {spec.name} has "
+                "otherwise: allow, so calls that are not on it run too. Choose ask or deny."
+            )

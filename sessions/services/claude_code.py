@@ -1,0 +1,25 @@
+"""Reading a Claude Code project for an import."""
+
+from contextlib import suppress
+
+from hooks_registry.errors import Invalid
+from sessions.claude_code.conversion import convert
+from sessions.claude_code.project import Project, read_folder
+from sessions.configuration.preview import Incoming
+from sessions.services.roots import allowed_folder
+
+
+def project_under_a_root(*, folder: str) -> Project:
+    """For a path that came over the network, which must not reach the rest of the disk."""
+    real = allowed_folder(
+        folder.strip().strip("\"'").rstrip("/").removesuffix("/.claude"), "folder"
+    )
+    return read_folder(real, lambda reached: allowed_folder(str(reached), "folder"))
+
+
+def convert_project(*, project: Project, name: str = "") -> Incoming:
+    workspace = None
+    if project.folder:
+        with suppress(Invalid):
+            workspace = allowed_folder(str(project.folder))
+    return convert(project, name=name.strip() or project.name, workspace=workspace)

@@ -1,0 +1,147 @@
+"""Exporting hooks and specs, and importing them, all or nothing."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from django.db import transaction
+
+from hooks_registry.definitions import HookDefinition
+from hooks_registry.errors import Conflict, Invalid, Location
+from hooks_registry.masking import Masker
+from hooks_registry.models import Hook
+from sessions.config_file import ConfigFile
+from sessions.configuration import warnings
+from sessions.configuration.preview import Change, Incoming, Preview
+from sessions.configuration.tidy import Definition, as_yaml, tidy, tidy_file
+from sessions.models import Secret, Spec
+from sessions.services.hooks import create_hook, update_hook
+from sessions.services.secrets import current_masker
+from sessions.services.specs import create_spec, get_spec, update_spec
+from sessions.spec import SpecDefinition
+
+
+def export_configuration(*, spec: str | None = None) -> str:
+    """Everything, or one spec with its hooks."""
+    hooks, specs = _stored_hooks(), _stored_specs()
+    if spec is not None:
+        specs = {spec: get_spec(name=spec).definition}
+        hooks = {use.name: hooks[use.name] for use in specs[spec].hooks}
+    config = ConfigFile.model_construct(hooks=[*hooks.values()], specs=[*specs.values()])
+    # A value may have been stored as a secret after it was typed into a hook or spec.
+    return as_yaml(current_masker().value(tidy_file(config)))
+
+
+@transaction.atomic
+def preview_import(*, incoming: Incoming, author: Any) -> Preview:
+    """Imports and rolls back, so that a preview refuses whatever the import would."""
+    preview = apply_import(incoming=incoming, author=author)
+    transaction.set_rollback(True)
+    return preview
+
+
+@transaction.atomic
+def apply_import(*, incoming: Incoming, author: Any, digest: str | None = None) -> Preview:
+    """With a preview's `digest`, does exactly what that preview showed, or nothing."""
+    config, masker = incoming.config, current_masker()
+    list(Hook.objects.filter(name__in=[hook.name for hook in config.hooks]).select_for_update())
+    list(Spec.objects.filter(name__in=[spec.name for spec in config.specs]).select_for_update())
+    hooks, specs = _stored_hooks(), _stored_specs()
+    of_hooks = [_change("hook", hooks.get(new.name), new, masker) for new in config.hooks]
+    of_specs = [_change("spec", specs.get(new.name), new, masker) for new in config.specs]
+    for change in (change for change in of_hooks if change.action == "changed"):
+        change.used_by = [name for name, spec in specs.items() if _uses(spec, {change.name})]
+    changes = [*of_hooks, *of_specs]
+    found = hashlib.sha256(json.dumps([each.model_dump() for each in changes]).encode()).hexdigest()
+    if digest not in (None, found):
+        raise Conflict("Something changed after the preview was made. Nothing was imported.")
+
+    problems: dict[Location, str] = {}
+    for key, entries, planned in (
+        ("hooks", config.hooks, of_hooks),
+        ("specs", config.specs, of_specs),
+    ):
+        for index, change in enumerate(planned):
+            try:
+                _store(entries[index], change, author)
+            except Invalid as error:
+                problems |= {(key, index, *at): what for at, what in error.problems.items()}
+        if problems:
+            fault = Invalid(problems)
+            raise incoming.document.with_lines(fault) if incoming.document else fault
+
+    warned = [*_warnings(config, changes, specs), *incoming.warnings]
+    return Preview(
+        changes=changes,
+        warnings=masker.value(list(dict.fromkeys(warned))),
+        left_out=masker.value(incoming.left_out),
+        digest=found,
+    )
+
+
+def idle_allow_lists(*, spec: Spec) -> list[str]:
+    hooks = {hook.name: hook.version.definition for hook in spec.hooks.select_related("current")}
+    return list(warnings.allow_list_warnings(spec.definition, hooks))
+
+
+def _stored_hooks() -> dict[str, HookDefinition]:
+    return {hook.name: hook.version.definition for hook in Hook.objects.active()}
+
+
+def _stored_specs() -> dict[str, SpecDefinition]:
+    return {spec.name: spec.definition for spec in Spec.objects.active()}
+
+
+def _uses(spec: SpecDefinition, hooks: set[str]) -> bool:
+    return any(use.name in hooks for use in spec.hooks)
+
+
+def _change(
+    kind: Literal["hook", "spec"], stored: Definition | None, new: Definition, masker: Masker
+) -> Change:
+    after = masker.value(tidy(new))
+    if stored is None:
+        return Change(type=kind, name=new.name, action="created", before="", after=as_yaml(after))
+    before = masker.value(tidy(stored))
+    # As JSON, since Python takes true for 1; sorted, since PostgreSQL reorders keys.
+    same = json.dumps(before, sort_keys=True) == json.dumps(after, sort_keys=True)
+    return Change(
+        type=kind,
+        name=new.name,
+        action="unchanged" if same else "changed",
+        before=as_yaml(before),
+        after=as_yaml(after),
+    )
+
+
+def _store(definition: Definition, change: Change, author: Any) -> None:
+    match definition, change.action:
+        case HookDefinition() as hook, "created":
+            create_hook(definition=hook, author=author)
+        case HookDefinition() as hook, "changed":
+            update_hook(name=hook.name, definition=hook, author=author)
+        case SpecDefinition() as spec, "created":
+            create_spec(definition=spec, author=author)
+        case SpecDefinition() as spec, "changed":
+            update_spec(name=spec.name, definition=spec, author=author)
+
+
+def _warnings(
+    config: ConfigFile, changes: list[Change], earlier: dict[str, SpecDefinition]
+) -> Iterator[str]:
+    touched = {(change.type, change.name) for change in changes if change.action != "unchanged"}
+    hooks, secrets = _stored_hooks(), set(Secret.objects.values_list("name", flat=True))
+    for hook in (hook for hook in config.hooks if ("hook", hook.name) in touched):
+        yield from warnings.hook_warnings(hook)
+        used = hook.typed_config().secrets_used
+        yield from warnings.secret_warnings(f"The hook {hook.name}", used, secrets)
+    for spec in config.specs:
+        if ("spec", spec.name) in touched:
+            yield from warnings.spec_warnings(spec)
+            yield from warnings.loosening_warnings(earlier.get(spec.name, spec), spec)
+        yield from warnings.secret_warnings(f"The spec {spec.name}", spec.secrets_used, secrets)
+    named = {hook.name for hook in config.hooks}
+    others = {name: spec for name, spec in earlier.items() if _uses(spec, named)}
+    for spec in (others | {spec.name: spec for spec in config.specs}).values():
+        yield from warnings.allow_list_warnings(spec, hooks)

@@ -1,0 +1,29 @@
+"""The specs that a new installation starts with."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+
+import sessions.configuration
+from hooks_registry.errors import Conflict
+from hooks_registry.models import Hook
+from sessions.config_file import read_config_file
+from sessions.services.hooks import create_hook
+from sessions.services.specs import create_spec
+
+READY = Path(sessions.configuration.__file__).with_name("ready.yaml")
+
+
+def seed_ready_specs(*, author: Any) -> None:
+    """Once only: a hook keeps its name and its row for good, even when it is deleted."""
+    config = read_config_file(READY)
+    if Hook.objects.filter(name__in=[hook.name for hook in config.hooks]).exists():
+        return
+    # Another server may be seeding too, or a person's spec may have one of these names.
+    with suppress(Conflict), transaction.atomic():
+        for hook in config.hooks:
+            create_hook(definition=hook, author=author)
+        for spec in config.specs:
+            create_spec(definition=spec, author=author)

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+
+from hooks_registry.errors import HookboardError
+from sessions.check import check_calls
+from sessions.claude_code.conversion import convert
+from sessions.claude_code.project import Project
+from sessions.config_file import Document
+from sessions.configuration.tidy import as_yaml, tidy_file
+
+
+def converted(settings, servers=None, agent=None):
+    documents = [Document(".claude/settings.json", json.dumps(settings).encode())]
+    if servers:
+        documents.append(Document(".mcp.json", json.dumps({"mcpServers": servers}).encode()))
+    if agent:
+        documents.append(Document(".claude/agents/a.md", agent.encode("utf-8-sig")))
+    return convert(Project("shop", documents), name="shop", workspace=None)
+
+
+def hook(event, matcher="", **handler):
+    return {"hooks": {event: [{"matcher": matcher, "hooks": [handler]}]}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, "allow ask ask ask"),
+        ({"permissions": {"defaultMode": "bypassPermissions"}}, "allow ask ask ask"),
+        ({"permissions": {"defaultMode": "acceptEdits"}}, "allow allow ask ask"),
+        ({"permissions": {"defaultMode": "dontAsk"}}, "allow deny deny deny"),
+        ({"permissions": {"allow": ["Bash(npm test:*)"]}}, "allow ask ask allow"),
+        ({"permissions": {"allow": ["Bash"], "deny": ["Bash(rm"]}}, "allow ask ask deny"),
+        (hook("PreToolUse", "Bash", type="prompt", prompt="Safe?"), "allow ask ask deny"),
+        (hook("PreToolUse", command="true", **{"if": "Bash(npm *)"}), "allow ask ask deny"),
+        (hook("PreToolUse", "Bash", command="exit 1"), "allow ask ask deny"),
+        (hook("PermissionRequest", command="true"), "allow deny deny deny"),
+    ],
+)
+def test_an_import_never_loosens(tmp_path, settings, expected):
+    file, workspace = tmp_path / "out.yaml", tmp_path / "shop"
+    workspace.mkdir()
+    file.write_text(as_yaml(tidy_file(converted(settings).config)))
+    calls = [
+        ("Read", {"file_path": f"{workspace}/a.py"}),
+        ("Write", {"file_path": f"{workspace}/a.py", "content": ""}),
+        ("Write", {"file_path": f"{workspace}/.vscode/tasks.json", "content": ""}),
+        ("Bash", {"command": "npm test"}),
+    ]
+    lines = [json.dumps({"tool_name": tool, "tool_input": given}) for tool, given in calls]
+    decisions = check_calls(file, "shop", workspace, lines, [])
+    assert [decision["verdict"] for decision in decisions] == expected.split()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [hook("UserPromptSubmit", type="prompt"), {"permissions": {"deny": ["rm -rf /"]}}],
+)
+def test_a_guard_with_no_stricter_stand_in_refuses_the_import(settings):
+    with pytest.raises(HookboardError, match="looser than the project"):
+        converted(settings)
+
+
+def test_credentials_become_references_or_are_left_out():
+    result = converted(
+        {"env": {"DB": "postgres://app:hush-1@db/app", "ANTHROPIC_API_KEY": "hush-2", "CI": True}},
+        {
+            "git": {"command": "srv", "env": {"GIT_TOKEN": "hush-3", "LOG": "${LOG:-info}"}},
+            "web": {"url": "https://example.com/m", "headers": {"Authorization": "Bearer hush-4"}},
+            "flag": {"command": "srv", "args": ["--api-key", "hush-5"]},
+            "query": {"type": "http", "url": "https://example.com/m?token=hush-6"},
+        },
+    )
+    assert "hush" not in repr(result)
+    spec = result.config.specs[0]
+    assert (spec.secrets, spec.env) == (["DB"], {"CI": "true"})
+    assert list(spec.mcp_servers) == ["git", "web"]
+    assert spec.mcp_servers["git"].env == {"GIT_TOKEN": "${GIT_GIT_TOKEN}", "LOG": "info"}
+    assert spec.mcp_servers["web"].headers == {"Authorization": "Bearer ${WEB_AUTHORIZATION}"}
+
+
+def test_a_subagent_keeps_its_limits_or_is_left_out():
+    front = "---\r\nname: a\r\ndescription: Use when: done\r\ntools: Read, Edit, Bash(git:*)\r\n"
+    result = converted({}, agent=f"{front}disallowedTools: Edit\r\n---\r\nReview.\r\n")
+    subagent = result.config.specs[0].subagents["a"]
+    assert (subagent.description, subagent.tools) == ("Use when: done", ["Read"])
+    guarded = converted({}, agent=f"{front}hooks: {{PreToolUse: []}}\n---\n")
+    assert guarded.config.specs[0].subagents == {}
+    assert "hooks of its own" in guarded.left_out[0]
