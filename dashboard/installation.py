@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
@@ -22,6 +23,14 @@ class SetupError(Exception):
 def variable(name: str) -> str:
     """An environment variable; blank counts as unset."""
     return os.environ.get(name, "").strip()
+
+
+def days(name: str) -> timedelta | None:
+    if not (text := variable(name)):
+        return None
+    if not re.fullmatch(r"[0-9]{1,5}", text) or not int(text):
+        raise SetupError(f"{name} must be a number of days from 1 to 99999, or unset to keep all.")
+    return timedelta(days=int(text))
 
 
 def data_dir() -> Path:

@@ -18,6 +18,8 @@ django_stubs_ext.monkeypatch()
 DEBUG = False
 
 DATA_DIR = installation.make_data_dir()
+# Names the disk that holds a run's workspace, whichever worker process serves it.
+DATA_FOLDER_ID = stored_key(DATA_DIR / "folder.id", lambda: secrets.token_hex(8))
 PROTECTED_PATHS = installation.protected_paths()
 WORKSPACE_ROOTS = installation.workspace_roots()
 SESSION_OPENER = variable("HOOKBOARD_SESSION_OPENER")
@@ -186,6 +188,18 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 36 * 1024 * 1024
 # A form with many rows has several fields for each.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 
+KEEP_WORKSPACES = installation.days("HOOKBOARD_KEEP_WORKSPACES_DAYS")
+KEEP_TRANSCRIPTS = installation.days("HOOKBOARD_KEEP_TRANSCRIPTS_DAYS")
+KEEP_DECISIONS = installation.days("HOOKBOARD_KEEP_DECISIONS_DAYS")
+if KEEP_DECISIONS and not (KEEP_TRANSCRIPTS and KEEP_TRANSCRIPTS <= KEEP_DECISIONS):
+    raise SetupError(
+        "A transcript shows its decisions, so it cannot outlive them. Set "
+        "HOOKBOARD_KEEP_TRANSCRIPTS_DAYS to HOOKBOARD_KEEP_DECISIONS_DAYS or less."
+    )
+
+LOG_FORMAT = variable("HOOKBOARD_LOG_FORMAT").lower() or "text"
+if LOG_FORMAT not in ("text", "json"):
+    raise SetupError("HOOKBOARD_LOG_FORMAT must be text or json.")
 LOG_LEVEL = variable("HOOKBOARD_LOG_LEVEL").upper() or "WARNING"
 if LOG_LEVEL not in ("DEBUG", "INFO", "WARNING", "ERROR"):
     raise SetupError("HOOKBOARD_LOG_LEVEL must be debug, info, warning or error.")
@@ -193,12 +207,13 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "line": {
+        "json": {"()": "sessions.log_masking.JsonFormatter"},
+        "text": {
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
             "datefmt": "%Y-%m-%dT%H:%M:%SZ",
-        }
+        },
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     # Libraries stay at warnings: their chatter holds frames, queries and sign-in links.
     "root": {"handlers": ["stderr"], "level": "ERROR" if LOG_LEVEL == "ERROR" else "WARNING"},
     "loggers": {

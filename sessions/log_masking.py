@@ -1,13 +1,37 @@
 """Keeps secrets out of a worker's log, whichever library writes to it."""
 
+import json
 import logging
 import os
 from collections.abc import Mapping
+from contextvars import ContextVar
+from datetime import UTC, datetime
 
 from hooks_registry.masking import Masker
 from sessions.isolation import credential_values
 
 _masker = Masker()
+current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
+
+
+class JsonFormatter(logging.Formatter):
+    """An object a line. Texts are masked first, since escaping would disguise a secret."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        texts = {
+            "message": record.getMessage(),
+            "run_id": getattr(record, "run_id", None) or current_run.get(),
+            "exception": record.exc_info and self.formatException(record.exc_info),
+        }
+        return json.dumps(
+            {
+                "time": datetime.fromtimestamp(record.created, UTC).isoformat(),
+                "level": record.levelname.lower(),
+                "logger": record.name,
+                "pid": record.process,
+                **{name: _masker.text(str(text)) for name, text in texts.items() if text},
+            }
+        )
 
 
 class _MaskingFormatter(logging.Formatter):
@@ -21,7 +45,8 @@ class _MaskingFormatter(logging.Formatter):
 def install() -> None:
     learn(credential_values(os.environ))
     for handler in logging.getLogger().handlers:
-        handler.setFormatter(_MaskingFormatter(handler.formatter))
+        if not isinstance(handler.formatter, JsonFormatter):
+            handler.setFormatter(_MaskingFormatter(handler.formatter))
 
 
 def learn(secrets: Mapping[str, str]) -> None:

@@ -22,6 +22,8 @@ from sessions.variables import API_KEY_SECRET, variable_name
 from sessions.work_spec import PRESET_HOSTS, Preset, Script, SkillFolders, Variables
 from sessions.workspace_spec import Workspace
 
+DEFAULT_QUEUE = "default"
+
 
 def _covered(tools: list[str]) -> list[str]:
     # Subagents bring the first, and every mode but autonomous the second.
@@ -153,6 +155,9 @@ class SpecDefinition(Schema):
         description="For Bash, setup and verify. $PATH, $HOME and $WORKSPACE are filled in.",
     )
     workspace: Workspace = Workspace()
+    queue: Name = Field(
+        DEFAULT_QUEUE, description="Only workers started with this --queue take its runs."
+    )
     setup: Script = Field(
         "",
         description="Commands that run once, before the agent, in Bash's sandbox.",

@@ -27,7 +27,7 @@ _SECTIONS = (
     Section(
         "Task", "What the agent is told.", ("prompt", "system_prompt", "model", "effort", "script")
     ),
-    Section("Workspace", "The folder in which the agent works.", ("workspace",)),
+    Section("Workspace", "The folder in which the agent works.", ("workspace", "queue")),
     Section(
         "Setup and verify",
         "They run in Bash's sandbox, and no hook judges them.",
@@ -57,8 +57,8 @@ MODES = {
 _SOURCES = {
     "empty": "Each run gets a new, empty folder.",
     "git": "Each run gets its own clone of a repository.",
-    "copy": "Each run gets its own copy of a folder on this machine.",
-    "in_place": "The agent changes a folder on this machine directly, one run at a time.",
+    "copy": "Each run gets its own copy of a folder on the worker's machine.",
+    "in_place": "The agent changes a worker's folder directly, one run at a time.",
 }
 _REGISTRIES = [(name, name, hosts[0]) for name, hosts in PRESET_HOSTS.items()]
 _SANDBOX_OFF = (

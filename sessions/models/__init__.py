@@ -11,6 +11,7 @@ from sessions.models.digest import Passage as Passage
 from sessions.models.digest import Tallied as Tallied
 from sessions.models.digest import Tally as Tally
 from sessions.models.history import HistoryEntry as HistoryEntry
+from sessions.models.installation import KeyPrint as KeyPrint
 from sessions.models.installation import Secret as Secret
 from sessions.models.installation import Worker as Worker
 from sessions.models.installation import WorkspaceRoot as WorkspaceRoot

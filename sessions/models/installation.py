@@ -4,6 +4,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from sessions.spec import DEFAULT_QUEUE
+
 
 class Secret(models.Model):
     name = models.CharField(max_length=64, unique=True)
@@ -20,12 +22,31 @@ class WorkspaceRoot(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
 
+class KeyPrint(models.Model):
+    """A digest of one of the web server's keys, which each worker compares with its own."""
+
+    name = models.CharField(max_length=64, primary_key=True)
+    digest = models.CharField(max_length=64)
+
+
+def this_data_folder() -> str:
+    return str(settings.DATA_FOLDER_ID)
+
+
+def default_queues() -> list[str]:
+    return [DEFAULT_QUEUE]
+
+
 class Worker(models.Model):
     """What a worker process last said about itself."""
 
     name = models.CharField(max_length=200, unique=True)
     slots = models.PositiveIntegerField()
     busy = models.PositiveIntegerField(default=0)
+    queues = models.JSONField(default=default_queues)
+    data_folder = models.CharField(max_length=64, default=this_data_folder)
+    draining = models.BooleanField(default=False)
+    key_problem = models.TextField(default="")
     has_credentials = models.BooleanField()
     sandbox_problem = models.TextField(default="")
     started_at = models.DateTimeField(default=timezone.now)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from hooks_registry.definitions import ChainedHook
 from hooks_registry.models import HookVersion
 from sessions.models.specs import Spec
-from sessions.spec import SpecDefinition
+from sessions.spec import DEFAULT_QUEUE, SpecDefinition
 
 
 class State(models.TextChoices):
@@ -47,6 +47,13 @@ class Run(models.Model):
     """Where the workspace came from, once it is filled: the fields of an `Origin`."""
     set_up = models.BooleanField(default=False)
     """Whether `setup` has passed, and the starting point for changes has been taken."""
+    queue = models.CharField(max_length=64, default=DEFAULT_QUEUE)
+    data_folder = models.CharField(max_length=64, default="")
+    """The id of the one that holds its workspace or starting point, once that is filled."""
+    workspace_removed = models.BooleanField(default=False)
+    """By retention, as are the next two. It rules out a follow-up."""
+    transcript_removed = models.BooleanField(default=False)
+    decisions_removed = models.BooleanField(default=False)
     session_id = models.CharField(max_length=64, default="")
 
     claim = models.UUIDField(null=True)
