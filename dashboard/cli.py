@@ -22,6 +22,7 @@ COMMANDS = {
     "link": "print a new one-time sign-in link",
     "token": "print a new API token",
     "check": "judge tool calls from stdin, with no server",
+    "test": "run the examples of a file's hooks, with no server",
     "import": "store the hooks and specs of a file, or of a Claude Code project",
     "export": "print hooks and specs as YAML",
     "doctor": "check this installation, and say how to mend it",
@@ -80,6 +81,15 @@ def build_parser() -> argparse.ArgumentParser:
         "check"
     ].epilog = 'Reads a {"tool_name", "tool_input"} object a line; prints a decision a line.'
 
+    of["test"].add_argument("file", type=Path, metavar="FILE", help="hooks, YAML or JSON")
+    of["test"].add_argument(
+        "--workspace",
+        type=Path,
+        default=Path(),
+        metavar="DIR",
+        help="where hooks that are code run (default: the current folder)",
+    )
+
     of["import"].add_argument(
         "file",
         type=Path,
@@ -104,7 +114,7 @@ def _set_up_django() -> None:
 def _load(command: str) -> Callable[..., int]:
     # Imports make many objects that live for good; collecting among them slows start and exit.
     gc.disable()
-    if command != "check":
+    if command not in ("check", "test"):
         _set_up_django()
     # By name, since most commands import models and `check` must not.
     module = f"{command}_" if iskeyword(command) else command

@@ -21,7 +21,6 @@ from dashboard.api import (
     kinds,
     overview,
     pushes,
-    replays,
     roots,
     runs,
     search,

@@ -41,7 +41,7 @@ def _input_controls() -> Iterator[tuple[str, Control]]:
 _CALL = Group(
     controls={
         "tool": Choice(label="Tool", options=[*((t, t) for t in _TOOLS), (_OTHER, "Another…")]),
-        "agent": Text(label="Subagent", placeholder="None: main agent"),
+        "agent": Text(label="Subagent", placeholder="Main agent"),
         "tool_name": Text(
             label="Which tool",
             code=True,

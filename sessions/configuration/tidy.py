@@ -19,6 +19,8 @@ def tidy(definition: Definition) -> dict[str, Any]:
         data.pop("config", None)
         if config := definition.typed_config().model_dump(mode="json", exclude_defaults=True):
             data["config"] = config
+        if "examples" in data:
+            data["examples"] = data.pop("examples")  # After the configuration that they test.
     return data
 
 

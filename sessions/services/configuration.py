@@ -16,6 +16,7 @@ from sessions.configuration import warnings
 from sessions.configuration.preview import Change, Incoming, Preview
 from sessions.configuration.tidy import Definition, as_yaml, tidy, tidy_file
 from sessions.models import Secret, Spec
+from sessions.services.bench import broken_examples
 from sessions.services.hooks import create_hook, update_hook
 from sessions.services.secrets import current_masker
 from sessions.services.specs import create_spec, get_spec, update_spec
@@ -71,7 +72,12 @@ def apply_import(*, incoming: Incoming, author: Any, digest: str | None = None) 
             fault = Invalid(problems)
             raise incoming.document.with_lines(fault) if incoming.document else fault
 
-    warned = [*_warnings(config, changes, specs), *incoming.warnings]
+    broken = [
+        f"{new.name}: {tried}"
+        for new in config.hooks
+        for tried in broken_examples(before=hooks.get(new.name, new.with_examples(None)), after=new)
+    ]
+    warned = [*broken, *_warnings(config, changes, specs), *incoming.warnings]
     return Preview(
         changes=changes,
         warnings=masker.value(list(dict.fromkeys(warned))),
@@ -86,7 +92,7 @@ def idle_allow_lists(*, spec: Spec) -> list[str]:
 
 
 def _stored_hooks() -> dict[str, HookDefinition]:
-    return {hook.name: hook.version.definition for hook in Hook.objects.active()}
+    return {hook.name: hook.definition for hook in Hook.objects.active()}
 
 
 def _stored_specs() -> dict[str, SpecDefinition]:
@@ -100,6 +106,9 @@ def _uses(spec: SpecDefinition, hooks: set[str]) -> bool:
 def _change(
     kind: Literal["hook", "spec"], stored: Definition | None, new: Definition, masker: Masker
 ) -> Change:
+    if isinstance(new, HookDefinition):
+        kept = stored.examples if isinstance(stored, HookDefinition) else None
+        new = new.with_examples(kept if new.examples is None else new.examples or None)
     after = masker.value(tidy(new))
     if stored is None:
         return Change(type=kind, name=new.name, action="created", before="", after=as_yaml(after))

@@ -14,7 +14,10 @@ from dashboard.forms.call import CallForm
 from hooks_registry.errors import Forbidden
 from hooks_registry.examples import Trial
 from hooks_registry.services import get_hook
+from sessions.config_file import ConfigFile
+from sessions.configuration.preview import Incoming
 from sessions.services.bench import open_bench
+from sessions.services.configuration import apply_import, export_configuration
 from tests.support.forms import entries_of, submit
 
 SITES = {"name": "sites", "kind": "domain_allowlist", "config": {"domains": ["a.test"]}}
@@ -40,7 +43,7 @@ def test_the_bench_judges_the_draft_and_saves_nothing(api, signed_in):
 
     assert "b.test is not listed" in tried("a.test")
     assert "Passed." in tried("b.test")
-    assert "No verdict yet" in tried("") and "List at least one host" in tried("")
+    assert "No verdict yet" in tried("") and "Allowed hosts: This is required" in tried("")
     assert get_hook(name="sites").version.number == 1
 
 
@@ -148,6 +151,18 @@ def test_the_api_keeps_examples_apart_from_versions(api):
     assert (without["version"], without["examples"]) == (4, stored["examples"])
     assert "should get allow, but gets deny" in without["warnings"][0]
     assert "examples" not in send(api, "put", "/hooks/sites", without | {"examples": []}).json()
+
+
+def test_examples_survive_export_and_import(admin):
+    def imported(hook):
+        incoming = Incoming(config=ConfigFile.parse({"hooks": [hook]}))
+        return apply_import(incoming=incoming, author=admin)
+
+    imported(SITES | {"examples": [EXAMPLE]})
+    assert yaml.safe_load(export_configuration())["hooks"] == [SITES | {"examples": [EXAMPLE]}]
+    assert imported(SITES).changes[0].action == "unchanged"
+    assert "should get allow, but gets deny" in imported(MOVED).warnings[0]
+    assert len(get_hook(name="sites").examples) == 1
 
 
 def test_hookboard_test_needs_no_data_folder_and_names_each_failure(tmp_path):

@@ -52,6 +52,8 @@ async function send(action) {
 
 // One request at a time, so that answers keep their order. A click is never skipped.
 function judge(action) {
+  // It is hidden from those who may not edit.
+  if (!bench.offsetParent) return;
   clearTimeout(timer);
   const turn = ++latest;
   result.ariaBusy = "true";
@@ -92,4 +94,6 @@ result.addEventListener("click", ({ target }) => {
   else if (button?.name === "add") judge(["add", document.getElementById("bench-wanted").value]);
   else if (button) judge([button.name, button.value]);
 });
+// The link brings the card into view, where a refusal or the lack of runs is told.
+editor.querySelector("[data-replay]").addEventListener("click", () => document.querySelector("#replay-offer button")?.click());
 addEventListener("pageshow", () => judge());
