@@ -7,10 +7,15 @@ from sessions.models import Approval, Run, StandingApproval
 _STEP_GATE = "step@"
 
 
+def forbids_self_approval(run: Run) -> bool:
+    """The spec as it now is counts too, so that forbidding it holds for live runs at once."""
+    bodies = (run.latest_attempt().spec_body, run.spec.body)
+    return not all(body.get("self_approval", True) for body in bodies)
+
+
 def is_own_to_approve(run: Run, person: Any) -> bool:
     """Whether the person told this run what to do, and its spec wants another's approval."""
-    bodies = (run.latest_attempt().spec_body, run.spec.body)
-    if all(body.get("self_approval", True) for body in bodies):
+    if not forbids_self_approval(run):
         return False
     return run.author_id == person.pk or run.messages.filter(author=person).exists()
 

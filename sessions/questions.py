@@ -4,6 +4,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from sessions.authority import still_stands
 from sessions.events import Answered, Asked, StateChanged
 from sessions.journal import append_event
 from sessions.models import Approval, HistoryEntry, Run, StandingApproval, State
@@ -74,7 +75,7 @@ def covering(approval: Approval) -> StandingApproval | None:
     in_force = StandingApproval.objects.filter(
         run_id=approval.run_id, revoked_at=None, call_digest__in=("", approval.call_digest)
     )
-    by_asker = {asker: standing for standing in in_force for asker in standing.askers}
+    by_asker = {asker: each for each in filter(still_stands, in_force) for asker in each.askers}
     answered = [by_asker.get(asker) for asker in approval.askers]
     return answered[0] if all(answered) else None
 

@@ -145,6 +145,11 @@ class SpecDefinition(Schema):
     mcp_servers: McpServers = Field({}, title="MCP servers")
     hooks: HookUses = []
     otherwise: Otherwise = Field("allow", description="For a call that no hook has decided.")
+    self_approval: bool = Field(
+        True,
+        title="People may approve their own runs",
+        description="If not, whoever launched a run or sent it a message can only reject or stop.",
+    )
     secrets: Annotated[Words, AfterValidator(_bash_secrets)] = Field(
         [], description="Stored secrets that Bash gets as variables."
     )

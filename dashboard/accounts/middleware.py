@@ -12,9 +12,9 @@ from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
 
 from dashboard.accounts.access import why_refused
-from dashboard.accounts.services import bearer_token, user_for_token
+from dashboard.accounts.services import bearer_token, use_token
 
-OPEN_ROUTES = frozenset({"healthz", "sign_in", "sign_in_link"})
+OPEN_ROUTES = frozenset({"healthz", "sign_in", "sign_in_link", "password_link"})
 
 
 def is_api(request: HttpRequest) -> bool:
@@ -68,10 +68,13 @@ class SignInMiddleware(MiddlewareMixin):
         return redirect_to_login(request.get_full_path())
 
     def _admit_token(self, request: HttpRequest, token: str) -> HttpResponse | None:
-        user = user_for_token(token)
-        if user is None:
-            return _unauthorized("This token is unknown or expired. `hookboard token` prints one.")
-        request.user = user
+        found = use_token(token)
+        if found is None:
+            return _unauthorized(
+                "This token is unknown, expired or revoked. Make one on your Account page."
+            )
+        request.user = found.user
+        request.api_token = found  # type: ignore[attr-defined]
         # Another site cannot make a browser send this header, so there is nothing to forge.
         request.csrf_processing_done = True  # type: ignore[attr-defined]
         return None

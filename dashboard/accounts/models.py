@@ -1,6 +1,8 @@
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 
 class Role(models.TextChoices):
@@ -15,6 +17,11 @@ class User(AbstractBaseUser):
     )
     role = models.CharField(max_length=16, choices=Role.choices, default=Role.VIEWER)
     is_active = models.BooleanField(default=True)
+    """False once removed. The row stays, so that what they authored keeps their name."""
+    invited = models.BooleanField(default=False)
+    """True until they have accepted."""
+    generation = models.PositiveIntegerField(default=0)
+    """Raising it ends every session."""
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = BaseUserManager["User"]()
@@ -26,6 +33,10 @@ class User(AbstractBaseUser):
             models.CheckConstraint(condition=models.Q(role__in=Role.values), name="user_role_known")
         ]
 
+    def get_session_auth_hash(self) -> str:
+        state = f"{self.generation}:{self.password}"
+        return salted_hmac("hookboard.session", state, algorithm="sha256").hexdigest()
+
 
 class SignInLink(models.Model):
     """A link that signs its holder in once. Only its digest is kept."""
@@ -34,6 +45,9 @@ class SignInLink(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True, blank=True)
+    sets_password = models.BooleanField(default=False)
+    """An invitation or a reset: it signs in only by choosing a password."""
+    issuer = models.ForeignKey(User, models.CASCADE, null=True, related_name="issued_links")
 
 
 class ApiToken(models.Model):
@@ -45,3 +59,11 @@ class ApiToken(models.Model):
     last_characters = models.CharField(max_length=4)
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.name} (…{self.last_characters})".lstrip()
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()

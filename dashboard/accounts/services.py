@@ -2,17 +2,33 @@
 
 import hashlib
 import secrets
-from datetime import timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
 
 from django.contrib.auth.hashers import make_password
-from django.db.models import Q
+from django.db import DatabaseError, transaction
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
+from pydantic import Field
 
 from dashboard.accounts.models import ApiToken, Role, SignInLink, User
+from hooks_registry.errors import Forbidden, Invalid, NotFound
+from hooks_registry.schema import Schema, Text
+from sessions.services.change_log import log_change
+from sessions.services.secrets import refuse_secret_values
 
 LINK_LIFETIME = timedelta(hours=1)
+INVITATION_LIFETIME = timedelta(days=7)
+RESET_LIFETIME = timedelta(days=1)
 TOKEN_PREFIX = "hb_"
+_LAST_USED_STEP = timedelta(minutes=1)
+
+
+class NewToken(Schema):
+    name: Text = Field(description="What it is for.")
+    days: int = Field(90, ge=1, le=365, description="Until it expires.")
 
 
 def _digest(secret: str) -> str:
@@ -20,13 +36,22 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+def admins() -> QuerySet[User]:
+    return User.objects.filter(role=Role.ADMIN, is_active=True, invited=False).order_by("pk")
+
+
 def first_admin() -> User:
     """The longest-standing admin. A new installation gets one named `admin`."""
-    if user := User.objects.filter(role=Role.ADMIN, is_active=True).order_by("pk").first():
+    if user := admins().first():
         return user
     user, _ = User.objects.update_or_create(
         username="admin",
-        defaults={"role": Role.ADMIN, "is_active": True, "password": make_password(None)},
+        defaults={
+            "role": Role.ADMIN,
+            "is_active": True,
+            "invited": False,
+            "password": make_password(None),
+        },
     )
     return user
 
@@ -43,23 +68,87 @@ def create_sign_in_link(*, user: User) -> str:
 def use_sign_in_link(*, secret: str) -> User | None:
     """Spend a link. Of two requests that race, one gets the user."""
     now = timezone.now()
-    link = SignInLink.objects.filter(digest=_digest(secret))
+    link = SignInLink.objects.filter(digest=_digest(secret), sets_password=False)
     if not link.filter(used_at=None, expires_at__gt=now).update(used_at=now):
         return None
     return User.objects.filter(sign_in_links__in=link, is_active=True).first()
 
 
-def create_token(*, user: User, name: str = "") -> str:
+def create_password_link(*, user: User, issuer: User) -> str:
+    """The path of a link for choosing a password. It replaces the person's earlier one."""
+    user.sign_in_links.filter(sets_password=True).delete()
+    secret = secrets.token_hex(32)
+    expires_at = timezone.now() + (INVITATION_LIFETIME if user.invited else RESET_LIFETIME)
+    user.sign_in_links.create(
+        digest=_digest(secret), expires_at=expires_at, sets_password=True, issuer=issuer
+    )
+    return reverse("password_link", args=[secret])
+
+
+def password_links(*, secret: str) -> QuerySet[SignInLink]:
+    """The link with this secret, if it still works."""
+    return SignInLink.objects.select_related("user").filter(
+        digest=_digest(secret),
+        sets_password=True,
+        expires_at__gt=timezone.now(),
+        user__is_active=True,
+    )
+
+
+@transaction.atomic
+def create_token(*, user: User, name: str = "", expires_at: datetime | None = None) -> str:
+    # Waits for a removal or change of role under way, which would miss this token.
+    same = User.objects.select_for_update().filter(pk=user.pk, generation=user.generation)
+    if not same.first():
+        raise Forbidden("Your access has just been changed. Sign in again.")
     token = TOKEN_PREFIX + secrets.token_urlsafe(32)
-    ApiToken.objects.create(user=user, name=name, digest=_digest(token), last_characters=token[-4:])
+    stored = user.api_tokens.create(
+        name=name, digest=_digest(token), last_characters=token[-4:], expires_at=expires_at
+    )
+    expiry = f"Expires on {expires_at:%Y-%m-%d}" if expires_at else "Never expires"
+    log_change(user, "created", "token", str(stored), expiry)
     return token
 
 
-def user_for_token(token: str) -> User | None:
+def create_personal_token(
+    *, user: Any, new: NewToken, by_token: ApiToken | None = None
+) -> tuple[ApiToken, str]:
+    """One that is made with another token does not outlive it."""
+    name = " ".join(new.name.split())
+    if not 0 < len(name) <= 100:
+        raise Invalid.field("name", "Say what the token is for, in up to 100 characters.")
+    refuse_secret_values(new)
+    expires_at = timezone.now() + timedelta(days=new.days)
+    if by_token and by_token.expires_at:
+        expires_at = min(expires_at, by_token.expires_at)
+    token = create_token(user=user, name=name, expires_at=expires_at)
+    return ApiToken.objects.get(digest=_digest(token)), token
+
+
+@transaction.atomic
+def revoke_token(*, token_id: int, author: Any) -> None:
+    token = author.api_tokens.filter(pk=token_id).first()
+    if token is None:
+        raise NotFound("You have no such token. It may have been revoked already.")
+    log_change(author, "revoked", "token", str(token))
+    token.delete()
+
+
+def live_tokens() -> QuerySet[ApiToken]:
     unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    tokens = ApiToken.objects.filter(unexpired, digest=_digest(token), user__is_active=True)
-    found = tokens.select_related("user").first()
-    return found.user if found else None
+    return ApiToken.objects.filter(unexpired, user__is_active=True)
+
+
+def use_token(token: str) -> ApiToken | None:
+    found, now = (
+        live_tokens().filter(digest=_digest(token)).select_related("user").first(),
+        timezone.now(),
+    )
+    if found and (found.last_used_at is None or now - found.last_used_at > _LAST_USED_STEP):
+        # A full disk must not keep people from reading what happened.
+        with suppress(DatabaseError):
+            ApiToken.objects.filter(pk=found.pk).update(last_used_at=now)
+    return found
 
 
 def bearer_token(authorization: str) -> str | None:

@@ -3,12 +3,17 @@ import re
 from django.contrib.auth import login, logout
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods, require_POST
 
 from dashboard.accounts.middleware import is_api
-from dashboard.accounts.services import use_sign_in_link
+from dashboard.accounts.passwords import Throttled, check_password, use_password_link
+from dashboard.accounts.services import password_links, use_sign_in_link
+from hooks_registry.errors import HookboardError, Invalid, NotFound
 
+BACKEND = "django.contrib.auth.backends.ModelBackend"
 PREVIEWERS = re.compile(
     r"bot\b|crawler|spider|preview|facebookexternalhit|whatsapp|slack|mattermost|synapse",
     re.IGNORECASE,
@@ -26,12 +31,50 @@ def _is_preview(request: HttpRequest) -> bool:
     )
 
 
+def problems_of(error: Invalid) -> dict[str | int, str]:
+    return {where[0]: what for where, what in error.problems.items()}
+
+
+@sensitive_post_parameters()
 @never_cache
-@require_safe
+@require_http_methods(["GET", "HEAD", "POST"])
 def sign_in(request: HttpRequest) -> HttpResponse:
-    if request.user.is_authenticated:
-        return redirect("/")
-    return render(request, "accounts/sign_in.html")
+    onward = request.GET.get("next", "")
+    if not onward.startswith("/") or not url_has_allowed_host_and_scheme(onward, None):
+        onward = "/"
+    if request.method != "POST":
+        if request.user.is_authenticated:
+            return redirect(onward)
+        return render(request, "accounts/sign_in.html")
+    username = request.POST.get("username", "")
+    try:
+        user = check_password(request, username=username, password=request.POST.get("password", ""))
+    except HookboardError as error:
+        context = {"username": username, "problem": error}
+        status = 429 if isinstance(error, Throttled) else 403
+        return render(request, "accounts/sign_in.html", context, status=status)
+    login(request, user, BACKEND)
+    return redirect(onward)
+
+
+@sensitive_post_parameters()
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def password_link(request: HttpRequest, secret: str) -> HttpResponse:
+    """Only choosing the password spends the link, so a chat app's preview does not."""
+    link, problems = password_links(secret=secret).first(), {}
+    if link and request.method == "POST":
+        password, again = request.POST.get("password", ""), request.POST.get("again", "")
+        try:
+            login(request, use_password_link(link=link, password=password, again=again), BACKEND)
+            return redirect("/")
+        except Invalid as error:
+            problems = problems_of(error)
+        except NotFound:
+            link = None
+    status = 403 if link is None else 422 if problems else 200
+    context = {"person": link and link.user, "problems": problems}
+    return render(request, "accounts/join.html", context, status=status)
 
 
 @never_cache
@@ -40,7 +83,7 @@ def sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
     if _is_preview(request):
         return render(request, "accounts/confirm.html")
     if user := use_sign_in_link(secret=secret):
-        login(request, user)
+        login(request, user, BACKEND)
     elif not request.user.is_authenticated:
         return render(request, "accounts/sign_in.html", {"link_refused": True}, status=403)
     return redirect("/")

@@ -20,6 +20,7 @@ from dashboard.api import (
     hooks,
     kinds,
     overview,
+    people,
     pushes,
     roots,
     runs,
@@ -81,5 +82,6 @@ for resource in (
     tuning,
     secrets,
     roots,
+    people,
 ):
     api.add_router("", resource.router)

@@ -86,4 +86,4 @@ def put_hook(request: HttpRequest, name: PlainText, body: HookBody, insist: bool
 @router.delete("/hooks/{name}", response={204: None})
 def delete_hook(request: HttpRequest, name: PlainText) -> None:
     """Refused while a spec uses the hook."""
-    hooks.delete_hook(name=name)
+    hooks.delete_hook(name=name, author=request.user)

@@ -36,4 +36,4 @@ def add_root(request: HttpRequest, body: RootPath) -> Root:
 
 @router.delete("/workspace-roots", response={204: None})
 def remove_root(request: HttpRequest, query: Query[RootPath]) -> None:
-    roots.remove_root(path=query.path)
+    roots.remove_root(path=query.path, author=request.user)

@@ -43,4 +43,4 @@ def put_secret(request: HttpRequest, name: PlainText, body: SecretBody) -> Store
 @router.delete("/secrets/{name}", response={204: None})
 def delete_secret(request: HttpRequest, name: PlainText) -> None:
     """Refused while a spec uses the secret."""
-    secrets.delete_secret(name=name)
+    secrets.delete_secret(name=name, author=request.user)

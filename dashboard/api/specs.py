@@ -70,4 +70,4 @@ def put_spec(request: HttpRequest, name: PlainText, body: SpecBody) -> Any:
 @router.delete("/specs/{name}", response={204: None})
 def delete_spec(request: HttpRequest, name: PlainText) -> None:
     """Its runs stay."""
-    specs.delete_spec(name=name)
+    specs.delete_spec(name=name, author=request.user)

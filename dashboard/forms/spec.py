@@ -41,7 +41,11 @@ _SECTIONS = (
         ("mcp_servers",),
     ),
     Section("Files", "What the agent may touch. One entry a line.", ("files", "plan_files")),
-    Section("Guards", "How each call is judged before it runs.", ("mode", "hooks", "otherwise")),
+    Section(
+        "Guards",
+        "How each call is judged before it runs.",
+        ("mode", "hooks", "otherwise", "self_approval"),
+    ),
     Section("Subagents", "Only these can be started. They take the same chain.", ("subagents",)),
     Section(
         "Bash", "For the agent's Bash, and for setup and verify.", ("sandbox", "env", "secrets")

@@ -106,7 +106,7 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
     hook, status = found(get_hook, name), 200
     if request.method == "POST":
         try:
-            delete_hook(name=name)
+            delete_hook(name=name, author=request.user)
         except Conflict:
             status = 409
         else:

@@ -58,7 +58,7 @@ def remove_secret(request: HttpRequest, name: str) -> HttpResponse:
     secret, status = get_object_or_404(Secret, name=name), 200
     if request.method == "POST":
         try:
-            delete_secret(name=name)
+            delete_secret(name=name, author=request.user)
         except HookboardError:
             status = 409
         else:
@@ -83,7 +83,7 @@ def allow_root(request: HttpRequest) -> HttpResponse:
 def disallow_root(request: HttpRequest) -> HttpResponse:
     path = request.POST.get("path", "")
     try:
-        remove_root(path=path)
+        remove_root(path=path, author=request.user)
     except HookboardError as error:
         messages.error(request, str(error))
     else:

@@ -81,7 +81,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
 def delete(request: HttpRequest, name: str) -> HttpResponse:
     spec = found(get_spec, name)
     if request.method == "POST":
-        delete_spec(name=name)
+        delete_spec(name=name, author=request.user)
         messages.success(request, f"Deleted {name}.")
         return redirect("specs")
     return render(request, "specs/delete.html", {"spec": spec})

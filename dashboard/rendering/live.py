@@ -53,15 +53,16 @@ def denials_context(run: Run) -> dict[str, Any]:
 class PageUpdates:
     """Makes the frames for one open page. `slots` holds HTML by the id of its element."""
 
-    def __init__(self, run_id: UUID) -> None:
+    def __init__(self, run_id: UUID, user: Any = None) -> None:
         self._run_id = run_id
+        self._user = user
         self._denial_count: int | None = None
         self._call_count: int | None = None
         self._attempt: int | None = None
 
     def frame(self, span: Span) -> dict[str, Any]:
         run = Run.objects.get(id=self._run_id)
-        context = status_context(run)
+        context = status_context(run) | {"user": self._user}
         slots = list(_EVERY_FRAME)
         if run.call_count != self._call_count:
             self._call_count = run.call_count

@@ -28,8 +28,8 @@ async def _event_frames(feed: Feed) -> AsyncIterator[str]:
             yield frame.text
 
 
-async def _page_frames(feed: Feed) -> AsyncIterator[str]:
-    render = database_sync_to_async(PageUpdates(feed.run_id).frame, thread_sensitive=False)
+async def _page_frames(feed: Feed, user: object) -> AsyncIterator[str]:
+    render = database_sync_to_async(PageUpdates(feed.run_id, user).frame, thread_sensitive=False)
     after = feed.after
     async for batch in feed.batches():
         if not batch:
@@ -86,7 +86,11 @@ async def watch_run(scope: Scope, receive: Receive, send: Send) -> None:
         return await refuse(scope, send, 404, "There is no such run.")
 
     feed = Feed(run_id, int(after))
-    frames = _page_frames(feed) if query.get("view") == "page" else _event_frames(feed)
+    frames = (
+        _page_frames(feed, scope.get("user"))
+        if query.get("view") == "page"
+        else _event_frames(feed)
+    )
     async with feed.subscribed():
         await stream(frames, receive, send)
     return None

@@ -5,7 +5,6 @@ from django import template
 from dashboard.forms.answer import agent_questions, edit_fields
 from dashboard.rendering import inputs, supervision
 from sessions.models import Approval, HistoryEntry
-from sessions.services.approvals import standing_scopes
 
 register = template.Library()
 register.filter(agent_questions)
@@ -14,13 +13,6 @@ register.filter(supervision.headline)
 register.filter(supervision.waits_for)
 register.simple_tag(inputs.exact)
 register.simple_tag(inputs.rewrite)
-
-
-@register.filter
-def scopes(approval: Approval) -> list[tuple[str, str]]:
-    """Each standing scope as the form spells it, with what it covers."""
-    found = standing_scopes(approval).items()
-    return [(f"{scope}:{hook or ''}", covers) for (scope, hook), covers in found]
 
 
 @register.filter

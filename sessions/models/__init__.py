@@ -1,5 +1,6 @@
 from sessions.models.approvals import Approval as Approval
 from sessions.models.approvals import StandingApproval as StandingApproval
+from sessions.models.change_log import LogEntry as LogEntry
 from sessions.models.changes import ChangedFile as ChangedFile
 from sessions.models.changes import Changes as Changes
 from sessions.models.denials import MAIN_AGENT as MAIN_AGENT

@@ -131,6 +131,9 @@ class Message(models.Model):
     """What a person said to the agent, as typed and so encrypted."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="messages")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
     sealed_text = models.TextField()
     delivered = models.BooleanField(default=False)
 

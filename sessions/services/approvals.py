@@ -11,9 +11,9 @@ from django.utils import timezone
 from pydantic import Field
 
 from hooks_registry.calls import same_input
-from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
 from hooks_registry.schema import Schema, Text
-from sessions import questions
+from sessions import authority, questions
 from sessions.events import StandingChanged
 from sessions.journal import append_event, hold_run
 from sessions.models import Approval, HistoryEntry, Run, StandingApproval
@@ -44,7 +44,7 @@ class Answer(Schema):
     hook: str | None = Field(None, description="For the scope `hook`, where several hooks ask.")
     answers: dict[str, Text] | None = Field(None, description="To the agent's questions, by text.")
     mode: Literal["guided", "interactive"] | None = Field(
-        None, description="To run a plan in. By default guided, but an interactive run stays so."
+        None, description="To run a plan in. Guided, unless the run or spec is interactive."
     )
 
 
@@ -72,6 +72,8 @@ def answer_approval(*, approval_id: UUID | str, answer: Answer, author: Any) -> 
         raise Conflict(_TOO_LATE[status].format(approval.answered_by))
 
     approving = answer.answer == "approve"
+    if approving and (why := authority.why_not_approve(approval, author)):
+        raise Forbidden(why)
     edit = _edit(approval, answer) if approving else None
     answers = _answers(approval, answer) if approving and approval.kind == "question" else None
     note = "" if answers and not answer.answers else answer.note.strip()
@@ -86,11 +88,19 @@ def answer_approval(*, approval_id: UUID | str, answer: Answer, author: Any) -> 
         sealed_reply=seal(json.dumps({"note": note, "new_input": edit, "answers": answers})),
     )
     if approving and approval.kind == "plan":
-        change_mode(run, answer.mode or ("guided" if run.mode == "plan" else run.mode), author)
+        mode = answer.mode or mode_after_plan(run)
+        if why := authority.why_not_mode(run, mode, author, by_plan=True):
+            raise Forbidden(why)
+        change_mode(run, mode, author)
     if approving and answer.scope != "once":
         _let_stand(run, approval, answer, author)
     questions.follow_questions(run)
     return approval
+
+
+def mode_after_plan(run: Run) -> str:
+    stepping = "interactive" in (run.mode, run.latest_attempt().spec_body["mode"])
+    return "interactive" if stepping else "guided"
 
 
 def _edit(approval: Approval, answer: Answer) -> dict[str, Any] | None:
@@ -145,10 +155,13 @@ def _let_stand(run: Run, approval: Approval, answer: Answer, author: Any) -> Non
     if (answer.scope, hook) not in scopes:
         choice = f"Name one of these hooks: {', '.join(map(str, hooks))}."
         raise Invalid.field("scope", choice if hooks else "This can be approved only once.")
+    askers = [a for a in approval.askers if not hook or a.startswith(f"{hook}@")]
+    if why := authority.why_not_stand(run, askers, author):
+        raise Forbidden(why)
     standing = StandingApproval.objects.create(
         run=run,
         call_digest="" if hook else approval.call_digest,
-        askers=[a for a in approval.askers if not hook or a.startswith(f"{hook}@")],
+        askers=askers,
         description=scopes[answer.scope, hook],
         author=author,
     )

@@ -8,8 +8,9 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import Field
 
-from hooks_registry.errors import Conflict, Invalid
+from hooks_registry.errors import Conflict, Forbidden, Invalid
 from hooks_registry.schema import Schema, Text
+from sessions import authority
 from sessions.attachments import Uploads
 from sessions.events import FollowedUp, ModeChanged, StateChanged
 from sessions.journal import append_event, hold_run
@@ -39,7 +40,7 @@ def send_message(*, run_id: UUID | str, message: NewMessage, author: Any) -> Run
         raise Invalid.field("text", "Write a message.")
     run = hold_run(get_run(run_id=run_id).id)
     if not run.is_live:
-        follow_up(run, current_hooks=message.current_hooks)
+        _follow_up_within_spec(run, author, current_hooks=message.current_hooks)
     elif run.cancelled_by:
         raise Conflict("This run is being cancelled. Send the message again in a moment.")
     elif message.current_hooks:
@@ -65,6 +66,8 @@ def switch_mode(*, run_id: UUID | str, switch: ModeSwitch, author: Any) -> Run:
     run = hold_run(get_run(run_id=run_id).id)
     if run.mode == "autonomous":
         raise Conflict("An autonomous run asks nobody, and keeps that mode.")
+    if why := authority.why_not_mode(run, switch.mode, author):
+        raise Forbidden(why)
     change_mode(run, switch.mode, author)
     return get_run(run_id=run.id)
 
@@ -75,6 +78,28 @@ def change_mode(run: Run, mode: str, author: Any) -> None:
         HistoryEntry.objects.create(
             run=run, person=author, answer=HistoryEntry.Answer.MODE, detail=f"{run.mode} → {mode}"
         )
+
+
+def _follow_up_within_spec(run: Run, author: Any, *, current_hooks: bool) -> None:
+    """An old run is no way around what its spec has become, nor around its mode."""
+    last = run.latest_attempt()
+    if author.role != "admin" and run.spec.archived_at:
+        raise Forbidden("This run's spec was deleted, so only an admin can follow it up.")
+    follow_up(run, current_hooks=current_hooks or (author.role != "admin" and _outdated(run, last)))
+    mode = run.latest_attempt().spec.mode
+    # The sender is about to be one of the run's authors, whoever launched it.
+    held = author.role != "admin" or authority.forbids_self_approval(run)
+    if mode in ("interactive", "plan") and (held or mode != last.spec.mode):
+        change_mode(run, mode, author)
+
+
+def _outdated(run: Run, last: Attempt) -> bool:
+    frozen = last.spec
+    current = run.spec.definition.model_copy(update={"workspace": frozen.workspace})
+    used = set(last.hook_versions.values_list("pk", flat=True))
+    return current != frozen or not used.issuperset(
+        run.spec.hooks.values_list("current", flat=True)
+    )
 
 
 def follow_up(run: Run, *, current_hooks: bool = False) -> None:

@@ -9,22 +9,32 @@ from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, Forbidden
 from hooks_registry.models import Hook
 from sessions.models import Spec
+from sessions.services.change_log import changed_keys, log_change
 from sessions.services.secrets import refuse_secret_values
 
 
+@transaction.atomic
 def create_hook(*, definition: HookDefinition, author: Any) -> Hook:
     refuse_code_from_others(definition, author)
     refuse_secret_values(definition)
-    return registry.add_hook(definition=definition, author=author)
+    hook = registry.add_hook(definition=definition, author=author)
+    log_change(author, "created", "hook", hook.name, definition.kind)
+    return hook
 
 
+@transaction.atomic
 def update_hook(
     *, name: str, definition: HookDefinition, author: Any, based_on: int | None = None
 ) -> Hook:
     refuse_code_from_others(definition, author)
-    refuse_code_from_others(registry.get_hook(name=name).version.definition, author)
+    before = registry.lock_hook(name=name).version
+    refuse_code_from_others(before.definition, author)
     refuse_secret_values(definition)
-    return registry.add_version(name=name, definition=definition, author=author, based_on=based_on)
+    hook = registry.add_version(name=name, definition=definition, author=author, based_on=based_on)
+    if hook.version != before:
+        keys = changed_keys(before.body, hook.version.body)
+        log_change(author, "changed", "hook", name, f"Version {hook.version.number}: {keys}")
+    return hook
 
 
 def refuse_code_from_others(definition: HookDefinition, author: Any) -> None:
@@ -35,8 +45,9 @@ def refuse_code_from_others(definition: HookDefinition, author: Any) -> None:
 
 
 @transaction.atomic
-def delete_hook(*, name: str) -> None:
+def delete_hook(*, name: str, author: Any) -> None:
     hook = registry.lock_hook(name=name)
     if users := [spec.name for spec in Spec.objects.active().filter(hooks=hook)]:
         raise Conflict(f"{name} is used by these specs: {', '.join(users)}. Remove it there first.")
     registry.archive_hook(hook=hook)
+    log_change(author, "deleted", "hook", name)

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.db import transaction
 
 from hooks_registry.errors import Invalid, NotFound
 from sessions.models import WorkspaceRoot
+from sessions.services.change_log import log_change
 
 
 def _real_folder(typed: str, field: str) -> Path:
@@ -19,14 +21,20 @@ def _real_folder(typed: str, field: str) -> Path:
     return Path(path).resolve()
 
 
+@transaction.atomic
 def add_root(*, path: str, author: Any) -> WorkspaceRoot:
     real = _real_folder(path, "path")
-    return WorkspaceRoot.objects.get_or_create(path=str(real), defaults={"author": author})[0]
+    root, is_new = WorkspaceRoot.objects.get_or_create(path=str(real), defaults={"author": author})
+    if is_new:
+        log_change(author, "created", "root", root.path)
+    return root
 
 
-def remove_root(*, path: str) -> None:
+@transaction.atomic
+def remove_root(*, path: str, author: Any) -> None:
     if not WorkspaceRoot.objects.filter(path=path).delete()[0]:
         raise NotFound(f"{path} is not a removable workspace root.")
+    log_change(author, "deleted", "root", path)
 
 
 def allowed_roots() -> list[Path]:

@@ -89,7 +89,7 @@ def launch_run(*, launch: Launch, author: Any) -> Run:
 
 def add_message(run: Run, text: str, author: Any, attachments: Uploads) -> None:
     masker = current_masker()
-    message = Message.objects.create(run=run, sealed_text=seal(text))
+    message = Message.objects.create(run=run, author=author, sealed_text=seal(text))
     names = [masker.text(upload.name) for upload in attachments]
     for name, upload in zip(names, attachments, strict=True):
         message.attachments.create(name=name, sealed_content=seal_bytes(upload.content))

@@ -5,6 +5,7 @@ import os
 from datetime import datetime
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Max
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
@@ -15,11 +16,13 @@ from hooks_registry.schema import Schema
 from sessions.isolation import credential_values, model_credentials
 from sessions.models import Secret, Spec
 from sessions.sealing import seal, unseal
+from sessions.services.change_log import log_change
 from sessions.variables import API_KEY_SECRET, variable_name
 
 MAX_SECRET_LENGTH = 16_384
 
 
+@transaction.atomic
 def put_secret(*, name: str, value: str, author: Any) -> Secret:
     try:
         name = variable_name(name.strip())
@@ -36,10 +39,13 @@ def put_secret(*, name: str, value: str, author: Any) -> Secret:
     if storable_text(value) != value:
         raise Invalid.field("value", "This holds a NUL byte or a broken character; remove it.")
     fields = {"sealed_value": seal(value), "author": author}
-    return Secret.objects.update_or_create(name=name, defaults=fields)[0]
+    secret, is_new = Secret.objects.update_or_create(name=name, defaults=fields)
+    log_change(author, "created" if is_new else "changed", "secret", name)
+    return secret
 
 
-def delete_secret(*, name: str) -> None:
+@transaction.atomic
+def delete_secret(*, name: str, author: Any) -> None:
     users = [spec.name for spec in Spec.objects.active() if name in spec.definition.secrets_used]
     if users:
         raise Conflict(f"{name} is used by these specs: {', '.join(users)}. Remove it there first.")
@@ -48,6 +54,7 @@ def delete_secret(*, name: str) -> None:
         raise Conflict(f"{name} is used by these hooks: {', '.join(users)}. Remove it there first.")
     if not Secret.objects.filter(name=name).delete()[0]:
         raise NotFound(f"There is no secret named {name}.")
+    log_change(author, "deleted", "secret", name)
 
 
 def secret_values() -> dict[str, str]:

@@ -11,6 +11,7 @@ from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.services import lock_hook
 from sessions.models import Spec
+from sessions.services.change_log import changed_keys, log_change
 from sessions.services.roots import allowed_folder
 from sessions.services.secrets import refuse_secret_values
 from sessions.spec import HookUse, SpecDefinition
@@ -49,8 +50,10 @@ def duplicate_of(*, name: str) -> SpecDefinition:
     return get_spec(name=name).definition.model_copy(update={"name": free})
 
 
-def delete_spec(*, name: str) -> None:
+@transaction.atomic
+def delete_spec(*, name: str, author: Any) -> None:
     Spec.objects.filter(pk=get_spec(name=name).pk).update(archived_at=timezone.now())
+    log_change(author, "deleted", "spec", name)
 
 
 def hooks_named(uses: Sequence[HookUse]) -> list[Hook]:
@@ -77,6 +80,7 @@ def _save(spec: Spec, definition: SpecDefinition, author: Any) -> Spec:
     check_folders(definition)
     check_skills(definition)
     hooks = hooks_named(definition.hooks)
+    before = spec.definition if spec.pk else None
     spec.name, spec.body, spec.author = definition.name, definition.model_dump(mode="json"), author
     try:
         with transaction.atomic():
@@ -84,4 +88,26 @@ def _save(spec: Spec, definition: SpecDefinition, author: Any) -> Spec:
     except IntegrityError:
         raise Conflict(f"A spec named {definition.name} already exists.") from None
     spec.hooks.set(hooks)
+    if before is None:
+        log_change(author, "created", "spec", spec.name)
+    elif difference := _difference(before, definition):
+        log_change(author, "changed", "spec", spec.name, difference)
     return spec
+
+
+def _difference(before: SpecDefinition, after: SpecDefinition) -> str:
+    """The keys that changed, with the values of those that are names or choices."""
+    old, new = (
+        spec.model_dump(mode="json")
+        | {
+            "hooks": ", ".join(f"{use.name}{' (observes)' * use.observe}" for use in spec.hooks)
+            or "none"
+        }
+        for spec in (before, after)
+    )
+    spelled = [
+        f"{key}: {old.pop(key)} → {new.pop(key)}"
+        for key in ("name", "mode", "otherwise", "self_approval", "hooks")
+        if old[key] != new[key]
+    ]
+    return "; ".join(filter(None, [*spelled, changed_keys(old, new)]))

@@ -12,11 +12,11 @@ from django.urls import URLResolver, get_resolver, resolve
 from django.utils import timezone
 
 from dashboard.accounts.models import ApiToken
-from dashboard.accounts.services import create_token, user_for_token
+from dashboard.accounts.services import create_token, use_token
 from dashboard.asgi import application
 from dashboard.sockets.routing import websocket_urlpatterns
 
-OPEN = {"/healthz", "/sign-in", "/sign-in/1"}
+OPEN = {"/healthz", "/sign-in", "/sign-in/1", "/join/1"}
 
 
 def example_paths(patterns, prefix="/"):
@@ -91,10 +91,10 @@ def test_a_token_ends_with_its_expiry_or_its_person(admin):
     expired = create_token(user=admin)
     ApiToken.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
     token = create_token(user=admin)
-    assert (user_for_token(expired), user_for_token(token)) == (None, admin)
+    assert (use_token(expired), use_token(token).user) == (None, admin)
     admin.is_active = False
     admin.save()
-    assert user_for_token(token) is None
+    assert use_token(token) is None
 
 
 def test_a_cookie_changes_nothing_through_the_api_without_the_csrf_token(admin):

@@ -79,9 +79,9 @@ def test_an_edit_of_an_outdated_version_is_saved_only_after_a_warning(signed_in,
     assert get_hook(name="new").version.body["config"]["reason"] == "Mine."
 
 
-def test_an_edit_survives_the_hook_being_deleted_meanwhile(signed_in, rule):
+def test_an_edit_survives_the_hook_being_deleted_meanwhile(signed_in, admin, rule):
     opened = entries_of(signed_in.get("/hooks/new").text) | {"config.reason": "Mine."}
-    delete_hook(name="new")
+    delete_hook(name="new", author=admin)
     response = signed_in.post("/hooks/new", opened)
     assert 'action="/hooks/-/new/rule"' in response.text
     assert entries_of(response.text)["config.reason"] == ["Mine."]
@@ -92,7 +92,7 @@ def test_a_hook_is_deleted_only_once_no_spec_uses_it(signed_in, admin, rule):
     refused = signed_in.post("/hooks/new/delete")
     assert refused.status_code == 409
     assert 'href="/specs/user"' in refused.text
-    delete_spec(name="user")
+    delete_spec(name="user", author=admin)
     assert "Delete the hook new?" in signed_in.get("/hooks/new/delete").text
     assert signed_in.post("/hooks/new/delete").url == "/hooks"
     assert not Hook.objects.active().exists()

@@ -48,7 +48,7 @@ def test_a_secret_is_deleted_only_once_no_spec_uses_it(signed_in, admin):
     create_spec(definition=SpecDefinition(name="user", secrets=["TOKEN"]), author=admin)
     assert 'href="/specs/user"' in signed_in.post("/settings/secrets/TOKEN/delete").text
     assert secret_values() == {"TOKEN": VALUE}
-    delete_spec(name="user")
+    delete_spec(name="user", author=admin)
     signed_in.post("/settings/secrets/TOKEN/delete")
     assert secret_values() == {}
 

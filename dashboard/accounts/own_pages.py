@@ -1,0 +1,79 @@
+"""The Account page: a person's own password and tokens."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST, require_safe
+
+from dashboard.accounts.middleware import forbidden
+from dashboard.accounts.models import ApiToken
+from dashboard.accounts.passwords import change_password
+from dashboard.accounts.people_pages import ROLES
+from dashboard.accounts.services import NewToken, create_personal_token, revoke_token
+from dashboard.accounts.views import problems_of
+from hooks_registry.errors import Forbidden, Invalid, NotFound
+
+
+@require_safe
+def account(request: HttpRequest) -> HttpResponse:
+    return _page(request)
+
+
+@sensitive_post_parameters()
+@require_POST
+def password(request: HttpRequest) -> HttpResponse:
+    if hasattr(request, "api_token"):
+        return forbidden(request, "A token cannot change a password. Sign in with a browser.")
+    assert request.user.is_authenticated
+    typed = {name: request.POST.get(name, "") for name in ("current", "password", "again")}
+    try:
+        change_password(request, user=request.user, **typed)
+    except Invalid as error:
+        return _page(request, problems=problems_of(error))
+    update_session_auth_hash(request, request.user)
+    messages.success(request, "Saved your password, and signed you out everywhere else.")
+    return redirect("account")
+
+
+@never_cache
+@require_POST
+def new_token(request: HttpRequest) -> HttpResponse:
+    """Answers with the page itself: a redirect would have to store the token."""
+    typed = {name: request.POST.get(name, "") for name in ("name", "days")}
+    try:
+        made, secret = create_personal_token(
+            user=request.user,
+            new=NewToken.parse(typed),
+            by_token=getattr(request, "api_token", None),
+        )
+    except Invalid as error:
+        return _page(request, problems=problems_of(error), typed=typed)
+    except Forbidden as error:
+        return forbidden(request, str(error))
+    return _page(request, made=made, secret=secret)
+
+
+@require_POST
+def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
+    try:
+        revoke_token(token_id=token_id, author=request.user)
+        messages.success(request, "Revoked the token.")
+    except NotFound as error:
+        messages.error(request, str(error))
+    return redirect("account")
+
+
+def _page(request: HttpRequest, **context: Any) -> HttpResponse:
+    assert request.user.is_authenticated
+    context |= {
+        "tokens": ApiToken.objects.filter(user=request.user).order_by("-id"),
+        "role_note": ROLES[request.user.role],
+        "lifetimes": ("7", "30", "90", "365"),
+    }
+    status = 422 if "problems" in context else 200
+    return render(request, "accounts/account.html", context, status=status)

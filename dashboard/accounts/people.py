@@ -1,0 +1,122 @@
+"""Inviting people, changing their role and removing them."""
+
+import re
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+from pydantic import Field
+
+from dashboard.accounts.models import Role, User
+from dashboard.accounts.services import admins, create_password_link
+from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
+from hooks_registry.redaction import storable_text
+from hooks_registry.schema import Schema
+from sessions.services.change_log import log_change
+
+
+class RoleChange(Schema):
+    role: Role
+
+
+class Invitation(Schema):
+    username: str = Field(description="A short name or an email address. It cannot be changed.")
+    role: Role = Role.VIEWER
+
+
+def plain_username(typed: str) -> str:
+    """Phones capitalise the first letter and add a space."""
+    return User.normalize_username(storable_text(typed)).strip().lower()
+
+
+def list_people() -> QuerySet[User]:
+    live = Q(api_tokens__expires_at=None) | Q(api_tokens__expires_at__gt=timezone.now())
+    counted = User.objects.annotate(token_count=Count("api_tokens", filter=live))
+    return counted.order_by("-is_active", "username")
+
+
+def get_person(*, username: str) -> User:
+    person = User.objects.filter(username=plain_username(username), is_active=True).first()
+    if person is None:
+        raise NotFound(f"There is nobody named {plain_username(username)}.")
+    return person
+
+
+@transaction.atomic
+def invite(*, invitation: Invitation, author: Any) -> tuple[User, str]:
+    """The person, and the path of their link. A removed person comes back under their name."""
+    _hold_admins(author)
+    username = plain_username(invitation.username)
+    if not re.fullmatch(r"\w[\w.@+-]{0,149}", username):
+        raise Invalid.field(
+            "username",
+            "Use up to 150 letters, digits and . @ + - _, with no spaces and a letter or digit "
+            "first.",
+        )
+    person, is_new = User.objects.get_or_create(username=username)
+    if person.is_active and not is_new:
+        raise Conflict(f"{username} is already here. You can give them a new link instead.")
+    person.role, person.is_active, person.invited = invitation.role.value, True, True
+    person.set_unusable_password()
+    person.save()
+    log_change(author, "invited", "person", username, f"As {person.role}")
+    return person, create_password_link(user=person, issuer=author)
+
+
+@transaction.atomic
+def issue_link(*, username: str, author: Any) -> tuple[User, str]:
+    """A new invitation, or a reset. The present password works until the link is used."""
+    _hold_admins(author)
+    person = get_person(username=username)
+    what = "New invitation link" if person.invited else "Password reset link"
+    log_change(author, "changed", "person", person.username, what)
+    return person, create_password_link(user=person, issuer=author)
+
+
+@transaction.atomic
+def change_role(*, username: str, change: RoleChange, author: Any) -> User:
+    present = _hold_admins(author)
+    person = get_person(username=username)
+    if person.role != change.role:
+        _refuse_last_admin(person, present)
+        detail = f"role: {person.role} → {change.role.value}"
+        log_change(author, "changed", "person", person.username, detail)
+        person.role = change.role.value
+        _end_access(person, author)
+    return person
+
+
+@transaction.atomic
+def remove_person(*, username: str, author: Any) -> None:
+    present = _hold_admins(author)
+    person = get_person(username=username)
+    _refuse_last_admin(person, present)
+    log_change(author, "removed", "person", person.username, f"Was {person.role}")
+    person.is_active = False
+    person.sign_in_links.all().delete()
+    _end_access(person, author)
+
+
+def _hold_admins(author: Any) -> list[User]:
+    """Changes to people take turns, so two admins cannot remove each other at once."""
+    present = list(admins().select_for_update())
+    if author not in present:
+        raise Forbidden("Only an admin can manage people.")
+    return present
+
+
+def _refuse_last_admin(person: User, present: list[User]) -> None:
+    if present == [person]:
+        raise Conflict(f"{person} is the last admin. Make someone else an admin first.")
+
+
+def _end_access(person: User, author: Any) -> None:
+    person.generation += 1
+    person.save(update_fields=["role", "is_active", "generation"])
+    for token in person.api_tokens.all():
+        log_change(author, "revoked", "token", str(token), f"It belonged to {person}")
+        token.delete()
+    person.sign_in_links.filter(sets_password=False).delete()
+    # They have seen these links, and could come back through one as someone else.
+    person.issued_links.all().delete()

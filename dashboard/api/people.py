@@ -1,0 +1,135 @@
+"""People, one's own tokens, and the change log."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from django.http import HttpRequest
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from dashboard.accounts import people, services
+from dashboard.accounts.models import ApiToken, Role, User
+from dashboard.accounts.people_pages import link_url
+from dashboard.api.paging import Page, Paging
+from sessions.models import LogEntry
+from sessions.services.change_log import LogFilter, list_changes
+
+router = Router(tags=["People"])
+
+
+class Person(BaseModel):
+    username: str
+    role: Role
+    state: Literal["invited", "active", "removed"]
+    last_sign_in: datetime | None
+
+
+class PersonWithLink(Person):
+    link: str = Field(description="For choosing a password. Shown only here, and works once.")
+
+
+class Token(BaseModel):
+    id: int
+    name: str
+    last_characters: str
+    created_at: datetime
+    expires_at: datetime | None
+    last_used_at: datetime | None = Field(description="To the minute.")
+
+
+class TokenWithSecret(Token):
+    token: str = Field(description="Shown only here.")
+
+
+class LoggedChange(BaseModel):
+    id: int
+    created_at: datetime
+    author: str
+    action: str
+    kind: str
+    name: str
+    detail: str
+
+
+class LogQuery(Paging, LogFilter):
+    pass
+
+
+def _person(user: Any) -> dict[str, Any]:
+    state = "removed" if not user.is_active else "invited" if user.invited else "active"
+    return {
+        "username": user.username,
+        "role": user.role,
+        "state": state,
+        "last_sign_in": user.last_login,
+    }
+
+
+def _token(token: ApiToken) -> dict[str, Any]:
+    return {field: getattr(token, field) for field in Token.model_fields}
+
+
+def _change(entry: LogEntry) -> dict[str, Any]:
+    fields = {field: getattr(entry, field) for field in LoggedChange.model_fields}
+    return fields | {"author": str(entry.author)}
+
+
+@router.get("/me", response=Person)
+def get_me(request: HttpRequest) -> Any:
+    return _person(request.user)
+
+
+@router.get("/people", response=Page[Person])
+def list_people(request: HttpRequest, query: Query[Paging]) -> Any:
+    return query.rows(User.objects.all(), ["username"], _person)
+
+
+@router.post("/people", response={201: PersonWithLink})
+def invite_person(request: HttpRequest, body: people.Invitation) -> Any:
+    person, path = people.invite(invitation=body, author=request.user)
+    return _person(person) | {"link": link_url(request, path)}
+
+
+@router.delete("/people/{username}", response={204: None})
+def remove_person(request: HttpRequest, username: str) -> None:
+    """Ends their sessions, tokens and sockets. What they authored keeps their name."""
+    people.remove_person(username=username, author=request.user)
+
+
+@router.put("/people/{username}/role", response=Person)
+def change_role(request: HttpRequest, username: str, body: people.RoleChange) -> Any:
+    """Ends their sessions, tokens and sockets."""
+    return _person(people.change_role(username=username, change=body, author=request.user))
+
+
+@router.post("/people/{username}/link", response={201: PersonWithLink})
+def issue_password_link(request: HttpRequest, username: str) -> Any:
+    person, path = people.issue_link(username=username, author=request.user)
+    return _person(person) | {"link": link_url(request, path)}
+
+
+@router.get("/tokens", response=Page[Token])
+def list_tokens(request: HttpRequest, query: Query[Paging]) -> Any:
+    """Your own."""
+    assert request.user.is_authenticated
+    return query.rows(request.user.api_tokens.all(), ["-id"], _token)
+
+
+@router.post("/tokens", response={201: TokenWithSecret})
+def create_token(request: HttpRequest, body: services.NewToken) -> Any:
+    """It has your role, and does not outlive the token that makes it."""
+    made, secret = services.create_personal_token(
+        user=request.user, new=body, by_token=getattr(request, "api_token", None)
+    )
+    return _token(made) | {"token": secret}
+
+
+@router.delete("/tokens/{token_id}", response={204: None})
+def revoke_token(request: HttpRequest, token_id: int) -> None:
+    services.revoke_token(token_id=token_id, author=request.user)
+
+
+@router.get("/change-log", response=Page[LoggedChange])
+def list_change_log(request: HttpRequest, query: Query[LogQuery]) -> Any:
+    """Newest first."""
+    return query.rows(list_changes(filters=query), ["-id"], _change)
