@@ -89,7 +89,7 @@ def _with_the_silent(stages: list[Stage], lineup: list[Stage], *, ended: bool) -
     last, past, placed = next(reversed(judged)), False, []
     for stage in lineup:
         part = "not_reached" if past and ended else "does_not_judge"
-        placed.append(judged.pop(stage.hook, None) or stage.model_copy(update={"part": part}))
+        placed.append(judged.pop(stage.hook, stage.model_copy(update={"part": part})))
         past = past or stage.hook == last
     # What is left came from the session's opener.
     return [*placed, *judged.values(), *(stage for stage in stages if stage.part != "judged")]
