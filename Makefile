@@ -6,7 +6,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run link setup test lint
+.PHONY: run link setup test lint drill upgrade-fixture
 
 run: setup
 	@exec $(BIN)/hookboard up $(if $(PORT),--port $(PORT)) $(ARGS)
@@ -18,6 +18,12 @@ setup: $(INSTALLED)
 
 test: setup
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+drill: setup
+	$(BIN)/pytest -s tests/drills/long_drill.py $(ARGS)
+
+upgrade-fixture: setup
+	$(BIN)/pytest -q tests/upgrade/make_fixture.py --basetemp=/tmp/hookboard-upgrade-fixture
 
 # mypy and the migration check load the settings, which must not touch your own data folder.
 lint: export HOOKBOARD_DATA_DIR := $(CURDIR)/.tools/lint-data

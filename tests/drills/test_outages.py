@@ -1,0 +1,196 @@
+"""Redis, the web process, the database and the model's API fail, while the workers live."""
+
+import json
+import socket
+import time
+
+import psutil
+import pytest
+from celery import Celery
+from channels_redis.pubsub import RedisPubSubChannelLayer
+from playwright.sync_api import expect
+from redis import Redis
+from websockets.exceptions import ConnectionClosed
+
+from dashboard.sockets.runs import STALL_SECONDS
+from sessions.queueing import RUN_ATTEMPT
+from tests.drills.evidence import (
+    BASH,
+    HOLD,
+    assert_sound,
+    events_until,
+    held,
+    is_alive,
+    release,
+    write,
+    written,
+)
+from tests.drills.storm import storm
+from tests.support.agent import bash
+from tests.support.stack import wait_for
+
+
+@pytest.fixture(scope="module", autouse=True)
+def workers(cluster):
+    return [cluster.add_worker(slots=2) for _ in range(2)]
+
+
+def test_redis_restarts_empty(cluster):
+    live = [held(cluster, write("after")) for _ in range(3)]
+    asking = cluster.launch([write("asked")], {"mode": "interactive"})
+    asking.questions()
+    queued = cluster.launch([write("queued")])
+    assert queued.get()["state"] == "queued"
+    with cluster.watch(live[0]) as during, cluster.watch(queued) as afterwards:
+        cluster.redis.kill()
+        assert cluster.api.get(f"{cluster.url}/healthz").json()["redis"] == "down"
+        meanwhile = cluster.launch([write("meanwhile")])
+        release(live[0])
+        asking.answer("approve")
+        assert events_until(during, "succeeded") == live[0].events()
+        asking.wait("succeeded")
+        cluster.redis.start()
+        assert events_until(afterwards, "succeeded") == queued.events()
+    for run in live:
+        release(run)
+    runs = [*live, asking, queued, meanwhile]
+    for run in runs:
+        run.wait("succeeded")
+        assert_sound(run)
+    assert list(map(written, runs)) == [{"before", "after"}] * 3 + [
+        {name} for name in ("asked", "queued", "meanwhile")
+    ]
+
+
+def test_the_web_process_restarts(cluster, new_page):
+    says = [{**write(f"after-{n}"), "say": f"Step {n}."} for n in range(3)]
+    run = held(cluster, *says, {"say": "Finished."})
+    page = cluster.signed_in(new_page(cluster))
+    page.goto(f"/runs/{run.id}")
+    expect(page.locator("#entries > .call")).to_have_count(2, timeout=30_000)
+    page.evaluate("window.neverReloaded = true")
+    cluster.web.kill()
+    release(run)
+    wait_for(lambda: "after-2" in written(run), "the run to go on with no web process")
+    cluster.web.start()
+    texts = ["Step 0.", "Step 1.", "Step 2.", "Finished."]
+    expect(page.locator(".entry-text")).to_have_text(texts, timeout=30_000)
+    expect(page.locator("#entries > .call.allowed")).to_have_count(5)
+    assert page.evaluate("window.neverReloaded")
+    run.wait("succeeded")
+    assert_sound(run)
+    page.errors[:] = [error for error in page.errors if "WebSocket" not in error]
+
+
+@pytest.mark.parametrize("fault", ["away", "full"])
+def test_the_database_is_away_or_its_disk_is_full(cluster, workers, fault):
+    run = held(cluster, write("after"), write("later"))
+    agent = [process for worker in workers for process in worker.descendants()]
+    database = cluster.database
+    with database.away() if fault == "away" else database.full([*workers, cluster.web]):
+        release(run)
+        if (database.name, fault) == ("sqlite", "away"):
+            # A lock that goes within SQLite's 20 seconds of patience only delays the run.
+            time.sleep(2)
+            assert written(run) == {"before"}
+        else:
+            wait_for(lambda: not any(map(is_alive, agent)), "the worker to end its agent")
+            refused = cluster.api.post("/runs", json={"spec": run.spec, "prompt": "Again."})
+            assert refused.status_code == 503, cluster.log
+    if (database.name, fault) == ("sqlite", "away"):
+        run.wait("succeeded")
+    else:
+        error = run.wait("failed")["error"]
+        assert "could not be recorded" in error or "could not be stored" in error
+        assert written(run) == {"before"}
+        assert not [told for told in run.results()[1:] if "created" in told]
+        run.post("messages", text="The database is back.")
+        run.wait("succeeded")
+    assert_sound(run, attempts=len(run.events("user_message")))
+
+
+def test_the_same_task_arrives_twice(cluster):
+    run = cluster.launch([bash("echo ran >> count"), HOLD], BASH)
+    [(attempt,)] = cluster.query("SELECT max(id) FROM agent_sessions_attempt")
+    broker = cluster.redis_url.replace("unix:", "redis+socket:")
+    with Celery(set_as_current=False) as celery, celery.connection_for_write(broker) as connection:
+
+        def repeat():
+            for _ in range(4):
+                celery.send_task(RUN_ATTEMPT, [attempt], queue="hookboard", connection=connection)
+            with Redis.from_url(cluster.redis_url) as redis:
+                wait_for(lambda: not redis.llen("hookboard"), "the workers to take the tasks")
+
+        repeat()
+        release(run)
+        run.wait("succeeded")
+        repeat()
+    cluster.launch([{"say": "This comes after them."}]).wait("succeeded")
+    assert (run.workspace / "count").read_text() == "ran\n"
+    assert len(run.events("session")) == 1
+    assert_sound(run)
+
+
+def test_the_models_api_fails_for_a_while_or_for_good(cluster):
+    faults = [
+        {"status": 429, "times": 2, "retry_after": 0},
+        {"status": 529, "times": 2, "retry_after": 0},
+        {"cut": True, "times": 1},
+        {"status": 400},
+    ]
+    runs = [cluster.launch([write("before"), {**write("after"), "fault": f}]) for f in faults]
+    *passing, lasting = runs
+    for run, cause in zip(passing, ["429", "529", ""], strict=True):
+        run.wait("succeeded")
+        assert written(run) == {"before", "after"}
+        assert len(run.events("decision")) == 2
+        retries = [event["data"]["cause"] for event in run.events("retry")]
+        assert retries, run.events()
+        assert all(cause in each for each in retries)
+    assert "400" in lasting.wait("failed")["error"]
+    assert written(lasting) == {"before"}
+    for run in runs:
+        assert_sound(run)
+
+
+def test_many_runs_with_faults_injected(cluster):
+    storm(cluster, runs=12, faults=["redis", "pause", "cancel"])
+
+
+def flood(cluster, run, reading):
+    """Announces 150 MB of a run's draft text, each piece as soon as `reading` has the last."""
+    text = json.dumps({"type": "text_delta", "data": {"text": "word " * 10_000}})
+    layer = RedisPubSubChannelLayer()
+    message = layer.serialize({"type": "run.frame", "seq": None, "text": text})
+    events = []
+    with Redis.from_url(cluster.redis_url) as redis:
+        [channel] = redis.pubsub_channels(f"*{run.id}")
+        for _ in range(3000):
+            redis.publish(channel, message)
+            while (frame := reading.recv(STALL_SECONDS / 2)) != text:
+                events.append(json.loads(frame))
+    return [event for event in events if "seq" in event]
+
+
+def test_a_watcher_stops_reading(cluster):
+    run = held(cluster, write("after"))
+    web = psutil.Process(cluster.web.process.pid)
+    narrow = socket.socket()
+    narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    narrow.connect(("127.0.0.1", cluster.port))
+    options = {"sock": narrow, "max_queue": 1, "compression": None, "ping_interval": None}
+    with cluster.watch(run, **options) as stalled, cluster.watch(run, compression=None) as reading:
+        memory = web.memory_info().rss
+        early = flood(cluster, run, reading)
+        grown, since = web.memory_info().rss - memory, time.monotonic()
+        release(run)
+        assert early + events_until(reading, "succeeded") == run.events()
+        time.sleep(max(0, since + STALL_SECONDS - time.monotonic()))
+        got = []
+        with pytest.raises(ConnectionClosed):
+            while True:
+                got += [frame for frame in [json.loads(stalled.recv(20))] if "seq" in frame]
+    assert grown < 50_000_000
+    assert len(got) < len(run.events())
+    with cluster.watch(run, after=got[-1]["seq"] if got else 0) as again:
+        assert got + events_until(again, "succeeded") == run.events()
