@@ -1,12 +1,16 @@
 """Which workers are alive, and what a run could expect of them."""
 
 import os
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
+from django.conf import settings
+from django.db import connection
 from django.utils import timezone
 
 from sessions.isolation import has_credentials, sandbox_problem
-from sessions.models import Secret, Worker
+from sessions.models import Run, Secret, Worker
+from sessions.spec import DEFAULT_QUEUE
 from sessions.variables import API_KEY_SECRET
 
 HEARTBEAT = timedelta(seconds=3)
@@ -18,27 +22,74 @@ def live_workers() -> list[Worker]:
     return list(Worker.objects.filter(heartbeat_at__gt=timezone.now() - SILENCE).order_by("name"))
 
 
-def credentials_available() -> bool:
+def _serving(queue: str | None, workers: Iterable[Worker]) -> list[Worker]:
+    return [worker for worker in workers if queue is None or queue in worker.queues]
+
+
+def suits(worker: Worker, run: Run) -> bool:
+    """Whether it serves the run's queue and, if the run has a workspace, holds that."""
+    return run.queue in worker.queues and run.data_folder in ("", worker.data_folder)
+
+
+def shares_disk(queue: str | None = None) -> bool:
+    """Whether what this process sees on disk is what the queue's workers will see."""
+    if known := _serving(queue, Worker.objects.all()):
+        return all(worker.data_folder == settings.DATA_FOLDER_ID for worker in known)
+    # No other machine can reach a database file or a unix socket.
+    return connection.vendor == "sqlite" or settings.REDIS_URL.startswith("unix:")
+
+
+def credentials_available(queue: str | None = None) -> bool:
+    workers = _serving(queue, live_workers())
     return (
         has_credentials(os.environ)
         or Secret.objects.filter(name=API_KEY_SECRET).exists()
-        or any(worker.has_credentials for worker in live_workers())
+        or any(worker.has_credentials for worker in workers)
+        # The worker that comes may bring its own, and refuses the run if not.
+        or (queue is not None and not workers and not shares_disk(queue))
     )
 
 
-def sandbox_unavailable() -> str | None:
-    """Why no worker can start the sandbox. With no worker yet, this machine stands in."""
-    problems = [worker.sandbox_problem for worker in live_workers()]
+def sandbox_unavailable(queue: str | None = None) -> str | None:
+    """Why no worker can start the sandbox. With no worker yet, this machine may stand in."""
+    problems = [worker.sandbox_problem for worker in _serving(queue, live_workers())]
     if not problems:
-        return sandbox_problem()
+        return sandbox_problem() if shares_disk(queue) else None
     return problems[0] if all(problems) else None
 
 
-def why_queued() -> str:
-    workers = live_workers()
+def placeable(runs: Iterable[Run]) -> Iterator[Run]:
+    """Those for which a slot is free, so that runs that must wait hold up no others."""
+    workers = [worker for worker in live_workers() if worker.free]
+    for run in runs if workers else ():
+        if worker := next((each for each in workers if each.free and suits(each, run)), None):
+            worker.busy += 1
+            yield run
+
+
+def why_queued(run: Run) -> str:
+    workers = [worker for worker in live_workers() if suits(worker, run)]
+    named = run.queue != DEFAULT_QUEUE
+    of_queue = f" for the queue {run.queue}" * named
+    command = "hookboard worker" + f" --queue {run.queue}" * named
+    if not workers and run.data_folder:
+        holder = run.attempts.exclude(worker="").order_by("number").last()
+        return (
+            f"Its workspace is in the data folder of {holder.worker if holder else 'a worker'}, "
+            f"where no worker is running{of_queue}. Start one on that folder with `{command}`. "
+            "If the folder is gone, so is the workspace: cancel this run and launch a new one."
+        )
     if not workers:
-        return "No worker is running. Start one with: hookboard worker"
-    slots = sum(worker.slots for worker in workers)
-    if sum(worker.busy for worker in workers) >= slots:
-        return f"All {slots} worker slots are taken. A run that waits for a person keeps its slot."
-    return "Waiting for a worker to pick it up."
+        return f"No worker is running{of_queue}. Start one with: {command}"
+    taking = [worker for worker in workers if worker.takes_runs]
+    if not taking:
+        first = workers[0]
+        why = first.key_problem or "It is shutting down, and takes no more runs."
+        return f"Waiting for the worker {first.name}. {why}"
+    if not any(worker.free for worker in taking):
+        where = f" on {taking[0].name}, which holds its workspace" if run.data_folder else ""
+        return (
+            f"All {sum(worker.slots for worker in taking)} worker slots{of_queue} are taken{where}."
+            " A run that waits for a person keeps its slot."
+        )
+    return f"Waiting for a worker{of_queue} to pick it up."

@@ -10,7 +10,7 @@ from sessions.endings import Ending, end_run
 from sessions.journal import Superseded
 from sessions.models import Run, State, Worker
 from sessions.periodic import repeat
-from sessions.presence import HEARTBEAT, SILENCE, live_workers
+from sessions.presence import HEARTBEAT, SILENCE, placeable
 from sessions.queueing import send_attempt
 from sessions.services.pushes import reap_pushes
 from sessions.services.replays import reap_replays
@@ -55,7 +55,6 @@ def resend_queued() -> None:
     """Redis may have lost their tasks. Only as many are sent as there are free slots."""
     now = timezone.now()
     due = Run.objects.filter(state=State.QUEUED, heartbeat_at__lt=now - RESEND_AFTER)
-    free = sum(max(0, worker.slots - worker.busy) for worker in live_workers())
-    for run in due.order_by("created_at")[:free]:
+    for run in placeable(due.order_by("created_at").defer("prompt", "origin")):
         if due.filter(id=run.id).update(heartbeat_at=now):
             send_attempt(run.latest_attempt().pk)

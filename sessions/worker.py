@@ -1,17 +1,23 @@
 """The life of a worker process: its runs, its heartbeat, its sweeping and its shutdown."""
 
+import logging
 import os
 import socket
 import threading
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 
+from django.conf import settings
+from django.db import Error as DatabaseError
 from django.db import connections
 from django.utils import timezone
 
-from sessions import log_masking, reaper
+from sessions import log_masking, reaper, retention
 from sessions.endings import Ending
 from sessions.isolation import has_credentials, sandbox_problem
+from sessions.keys import key_problem
 from sessions.models import LIVE_STATES, Attempt, Run, State, Worker
 from sessions.periodic import repeat
 from sessions.presence import HEARTBEAT
@@ -19,6 +25,7 @@ from sessions.presence import live_workers as live_workers
 from sessions.push_worker import sweep_ended_pushes
 from sessions.running.claim import Claim
 from sessions.running.folders import attempts_folder, end_sessions, remove
+from sessions.running.old_folders import remove_old_folders
 from sessions.running.runner import Runner
 from sessions.running.workspace import take_changes
 from sessions.services.secrets import current_masker
@@ -27,16 +34,25 @@ NAME = f"{socket.gethostname()}:{os.getpid()}"
 SHUTDOWN_SECONDS = 8
 _SHUT_DOWN = Ending(State.STOPPED, "The worker was shut down.")
 
+logger = logging.getLogger(__name__)
+
 _runners: set[Runner] = set()
-_closing = threading.Event()
+_draining = threading.Event()
+_ending = threading.Event()
+_over = threading.Event()
+_beating = threading.Lock()
 
 
-def start(*, slots: int) -> None:
+def start(*, slots: int, queues: Sequence[str]) -> None:
     log_masking.install()
     fields = {
         "slots": slots,
+        "queues": list(queues),
+        "data_folder": settings.DATA_FOLDER_ID,
+        "started_at": timezone.now(),
         "has_credentials": has_credentials(os.environ),
         "sandbox_problem": sandbox_problem() or "",
+        "key_problem": "",
     }
 
     def beat() -> None:
@@ -45,9 +61,12 @@ def start(*, slots: int) -> None:
         Run.objects.filter(state__in=(State.RUNNING, State.WAITING), claim__in=claims).update(
             heartbeat_at=now
         )
-        Worker.objects.update_or_create(
-            name=NAME, defaults={**fields, "busy": len(claims), "heartbeat_at": now}
-        )
+        if (problem := key_problem()) and problem != fields["key_problem"]:
+            logger.error(problem)
+        fields.update(key_problem=problem, draining=_draining.is_set(), busy=len(claims))
+        with _beating:
+            if not _over.is_set():
+                Worker.objects.update_or_create(name=NAME, defaults={**fields, "heartbeat_at": now})
 
     def look_around() -> None:
         sweep_ended_attempts()
@@ -56,26 +75,32 @@ def start(*, slots: int) -> None:
             fields["sandbox_problem"] = sandbox_problem() or ""
 
     beat()
-    repeat(beat, every=HEARTBEAT, until=_closing)
-    repeat(look_around, every=timedelta(seconds=5), until=_closing)
+    repeat(beat, every=HEARTBEAT, until=_over)
+    repeat(look_around, every=timedelta(seconds=5), until=_draining)
+    repeat(remove_old_folders, every=retention.ROUND, until=_draining)
     reaper.start()
 
 
 def execute(attempt_id: int) -> None:
     try:
-        claim = None if _closing.is_set() else Claim.take(attempt_id, NAME)
+        claim = None if _draining.is_set() or key_problem() else Claim.take(attempt_id, NAME)
     finally:
         connections.close_all()
     if claim is None:
         return
     runner = Runner(claim, NAME)
     _runners.add(runner)
+    logged = log_masking.current_run.set(str(claim.run_id))
     try:
-        if _closing.is_set():
+        logger.info("Run %s started, attempt %d.", claim.run_id, claim.attempt.number)
+        if _ending.is_set():
             runner.live.asked_to_end = _SHUT_DOWN
         runner.run()
+        ending = runner.live.ending
+        logger.info("Run %s ended as %s.", claim.run_id, ending and ending.state)
     finally:
         _runners.discard(runner)
+        log_masking.current_run.reset(logged)
 
 
 def sweep_ended_attempts() -> None:
@@ -93,12 +118,24 @@ def sweep_ended_attempts() -> None:
         remove(folders[attempt_id])
 
 
+def drain() -> None:
+    """Takes no more runs. The live ones go on, and keep their heartbeat."""
+    _draining.set()
+
+
+def is_busy() -> bool:
+    return bool(_runners)
+
+
 def shut_down() -> None:
     """Takes no more runs, and ends the live ones as stopped."""
-    _closing.set()
+    _draining.set()
+    _ending.set()
     deadline = time.monotonic() + SHUTDOWN_SECONDS
     while _runners and time.monotonic() < deadline:
         for runner in _runners.copy():
             runner.live.asked_to_end = _SHUT_DOWN
         time.sleep(0.05)
-    Worker.objects.filter(name=NAME).delete()
+    with _beating, suppress(DatabaseError):
+        _over.set()
+        Worker.objects.filter(name=NAME).delete()

@@ -69,7 +69,11 @@ class ChainEntry(BaseModel):
 
 
 class RunDetail(RunSummary):
+    queue: str
     queued_reason: str | None
+    workspace_removed: bool = Field(description="By retention, so it takes no follow-up.")
+    transcript_removed: bool
+    decisions_removed: bool
     chain: list[ChainEntry] = Field(description="As frozen for the latest attempt, in order.")
     frozen_spec: dict[str, Any]
     origin: dict[str, Any] | None = Field(description="What the workspace started from.")
@@ -81,7 +85,11 @@ def _detail(run: Run) -> RunDetail:
     built_ins = [ChainEntry(name=built_in.name, builtin=True) for built_in in BUILT_INS]
     return RunDetail(
         **dict(RunSummary.of(run)),
-        queued_reason=presence.why_queued() if run.state == State.QUEUED else None,
+        queue=run.queue,
+        workspace_removed=run.workspace_removed,
+        transcript_removed=run.transcript_removed,
+        decisions_removed=run.decisions_removed,
+        queued_reason=presence.why_queued(run) if run.state == State.QUEUED else None,
         chain=[*built_ins, *map(ChainEntry.of, attempt.chain)],
         frozen_spec=attempt.spec_body,
         origin=run.origin,

@@ -16,6 +16,7 @@ from dashboard.launcher.lifeline import interrupt_on_signals
 from dashboard.launcher.migration import migrate
 from dashboard.launcher.redis_server import require_redis
 from dashboard.launcher.supervisor import Child, PrivateRedis, keep_running
+from sessions.keys import publish_keys
 
 
 def run(*, host: str, port: int, concurrency: int, no_worker: bool) -> int:
@@ -26,6 +27,7 @@ def run(*, host: str, port: int, concurrency: int, no_worker: bool) -> int:
             listener = stack.enter_context(address.listen(host, port))
             redis = _start(stack, _redis())
             migrate()
+            publish_keys()  # Before the worker compares its own.
             fd = listener.fileno()
             roles = [Child("web server", ["web", f"--host={host}", f"--listener-fd={fd}"], [fd])]
             if not no_worker:

@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import socket
+import threading
 from collections.abc import Callable
+from datetime import timedelta
 
 import uvicorn
 from django.conf import settings
@@ -15,8 +17,11 @@ from dashboard.launcher import address
 from dashboard.launcher.lifeline import Lifeline, interrupt_on_signals
 from dashboard.launcher.migration import migrate
 from dashboard.launcher.redis_server import require_redis
-from sessions import digesting, reaper
+from sessions import digesting, log_masking, reaper, retention
+from sessions.keys import publish_keys
+from sessions.periodic import repeat
 from sessions.services.ready_specs import seed_ready_specs
+from sessions.services.secrets import SecretWatch
 
 
 class Server(uvicorn.Server):
@@ -37,6 +42,12 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         self._on_ready()
+
+
+def _mask_logs() -> None:
+    log_masking.install()
+    watch, every = SecretWatch(), timedelta(seconds=2)
+    repeat(lambda: log_masking.learn(watch.changed()), every=every, until=threading.Event())
 
 
 def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | None) -> int:
@@ -60,6 +71,9 @@ def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | Non
         settings.ALLOWED_HOSTS += address.host_names(host, listener)
         reverse("healthz")  # Loads every view now, so that a fault shows at the start.
         seed_ready_specs(author=first_admin())
+        publish_keys()
+        _mask_logs()
+        retention.start()
         reaper.start()
         digesting.start()
         Server(on_ready).run([listener])

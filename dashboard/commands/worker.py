@@ -1,31 +1,49 @@
 """`hookboard worker`: a Celery worker that runs attempts."""
 
 import functools
+import logging
 import os
+import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import NoReturn
 
 from celery.worker import state
 from celery.worker.consumer import Consumer
 from django.conf import settings
+from pydantic import TypeAdapter, ValidationError
 
 from dashboard.celery import app
+from dashboard.installation import SetupError
 from dashboard.launcher.lifeline import Lifeline, interrupt_on_signals
 from dashboard.launcher.migration import migrate
 from dashboard.launcher.redis_server import require_redis
+from hooks_registry.schema import Name
 from sessions import worker
+from sessions.keys import key_problem
+from sessions.queueing import routes
+from sessions.spec import DEFAULT_QUEUE
+
+logger = logging.getLogger(__name__)
 
 
-def run(*, concurrency: int, lifeline_fd: int | None) -> NoReturn:
+def run(
+    *, concurrency: int, lifeline_fd: int | None, queue: list[str] | None = None, grace: int = 20
+) -> NoReturn:
+    queues = _queue_names(queue or [DEFAULT_QUEUE])
     on_ready: Callable[[], None]
     if lifeline_fd is None:
         require_redis(settings.REDIS_URL)
         migrate()
-        on_ready = functools.partial(print, f"Worker ready, with {concurrency} slots.", flush=True)
+        if problem := key_problem():
+            raise SetupError(problem)
+        notice = f"Worker ready, with {concurrency} slots. Queues: {', '.join(queues)}."
+        on_ready = functools.partial(print, notice, flush=True)
     else:
         on_ready = Lifeline(lifeline_fd).report_ready
+        grace = 0  # Stopping `up` stops everything promptly.
 
     def consuming(consumer: Consumer) -> None:
         # A pool thread cannot wake Celery's loop, which would leave a free slot idle for a second.
@@ -35,6 +53,7 @@ def run(*, concurrency: int, lifeline_fd: int | None) -> NoReturn:
     # Embedded, because Celery's own program answers a signal by waiting for tasks to finish.
     celery = app.WorkController(
         concurrency=concurrency,
+        queues=routes(queues, settings.DATA_FOLDER_ID),
         ready_callback=consuming,
         without_gossip=True,
         without_heartbeat=True,
@@ -44,14 +63,43 @@ def run(*, concurrency: int, lifeline_fd: int | None) -> NoReturn:
     status = 1
     try:
         interrupt_on_signals()
-        worker.start(slots=concurrency)
+        worker.start(slots=concurrency, queues=queues)
         consumer.start()
         consumer.join()
     except KeyboardInterrupt:
         status = 0
     # Celery's flag holds an exit status; any number stops it taking tasks.
     state.should_stop = 0  # type: ignore[assignment]
+    _drain(grace)
     worker.shut_down()
     sys.stdout.flush()
     # An orderly exit would wait for a pool thread that a hook has left hanging.
     os._exit(status)
+
+
+def _queue_names(typed: list[str]) -> list[str]:
+    names = " ".join(typed).replace(",", " ").split()
+    try:
+        return list(dict.fromkeys(TypeAdapter(list[Name]).validate_python(names or [""])))
+    except ValidationError as error:
+        problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise SetupError(f"--queue: {problem}") from None
+
+
+def _drain(grace: int) -> None:
+    deadline = time.monotonic() + grace
+
+    def hurry(number: int, frame: object) -> None:
+        nonlocal deadline
+        deadline = 0
+
+    def busy() -> bool:
+        return worker.is_busy() or bool(state.active_requests)  # Pushes count too.
+
+    signal.signal(signal.SIGINT, hurry)
+    signal.signal(signal.SIGTERM, hurry)
+    worker.drain()
+    if grace and busy():
+        logger.warning("Draining: live runs have %d s to end. Signal again to stop now.", grace)
+    while busy() and time.monotonic() < deadline:
+        time.sleep(0.05)

@@ -29,7 +29,7 @@ def status_context(run: Run) -> dict[str, Any]:
     attempt = run.latest_attempt()
     return {
         "run": run,
-        "why_queued": presence.why_queued() if run.state == State.QUEUED else "",
+        "why_queued": presence.why_queued(run) if run.state == State.QUEUED else "",
         "waiting": open_approval_ids(run) if run.state == State.WAITING else [],
         "modes": [(mode, meaning) for mode, meaning in MODES.items() if mode != "autonomous"],
         "standing_approvals": run.standing_approvals.filter(revoked_at=None).order_by("id"),

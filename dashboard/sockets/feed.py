@@ -60,7 +60,7 @@ class Feed:
         while True:
             read = database_sync_to_async(_stored, thread_sensitive=False)
             stored = await read(self.run_id, self.after)
-            self.after += len(stored)
+            self.after = (stored and stored[-1].seq) or self.after  # Retention leaves gaps.
             yield stored
             if len(stored) == _BATCH:
                 continue

@@ -51,3 +51,11 @@ class Worker(models.Model):
     sandbox_problem = models.TextField(default="")
     started_at = models.DateTimeField(default=timezone.now)
     heartbeat_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def takes_runs(self) -> bool:
+        return not self.draining and not self.key_problem
+
+    @property
+    def free(self) -> int:
+        return max(0, self.slots - self.busy) if self.takes_runs else 0

@@ -30,9 +30,13 @@ def check_workspace(run: Run) -> None:
         # The roots, or what the path leads to, may have changed while the run was queued.
         folder = allowed_folder(run.workspace)
         if str(folder) != run.workspace:
-            raise HookboardError(f"{run.workspace} has become a link to {folder}.")
+            raise HookboardError(
+                f"{run.workspace} has become a link to {folder}. Name the real folder."
+            )
     elif run.origin is not None and not own_workspace(run.id).is_dir():
-        raise HookboardError("This run's workspace is gone, or is on another worker's disk.")
+        raise HookboardError(
+            "This run's workspace is gone from its worker's disk. Launch a new run."
+        )
 
 
 def fill(claim: Claim, abandoned: threading.Event) -> Origin:
@@ -54,7 +58,7 @@ def fill(claim: Claim, abandoned: threading.Event) -> Origin:
     run.workspace, run.origin = str(target), redact(dataclasses.asdict(origin), current_masker())
     if spec.workspace.source in ("git", "copy"):
         mark_source(run)
-    claim.update(workspace=run.workspace, origin=run.origin)
+    claim.update(workspace=run.workspace, origin=run.origin, data_folder=settings.DATA_FOLDER_ID)
     return origin
 
 

@@ -104,6 +104,8 @@ def _outdated(run: Run, last: Attempt) -> bool:
 
 def follow_up(run: Run, *, current_hooks: bool = False) -> None:
     """Queues another attempt of a run that has ended, and that the caller holds."""
+    if run.workspace_removed:
+        raise Conflict("This run is past its retention age and cannot resume. Launch a new run.")
     last = run.latest_attempt()
     attempt = Attempt(run=run, number=last.number + 1)
     if current_hooks:
@@ -137,7 +139,8 @@ def follow_up(run: Run, *, current_hooks: bool = False) -> None:
 def _take_current(run: Run, attempt: Attempt, last: Attempt) -> None:
     if run.spec.archived_at is not None:
         raise Conflict("This run's spec was deleted, so only its frozen hooks are left.")
-    spec = run.spec.definition.model_copy(update={"workspace": last.spec.workspace})
+    kept = {"workspace": last.spec.workspace, "queue": run.queue}
+    spec = run.spec.definition.model_copy(update=kept)
     if spec.scripted != run.scripted:
         raise Conflict("The spec has changed between a script and a model. Launch a new run.")
     added = [

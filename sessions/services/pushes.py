@@ -190,4 +190,4 @@ def reap_pushes(*, silent_since: datetime) -> None:
 
 
 def _slot_is_free() -> bool:
-    return any(worker.busy < worker.slots for worker in live_workers())
+    return any(worker.free for worker in live_workers())

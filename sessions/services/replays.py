@@ -177,5 +177,5 @@ def reap_replays(*, silent_since: datetime) -> None:
                 end_replay(replay_id=replay.id, state=ReplayState.FAILED, error=error)
             return
     due = live and live[0].heartbeat_at < timezone.now() - RESEND_AFTER
-    if due and any(worker.busy < worker.slots for worker in live_workers()):
+    if due and any(worker.free for worker in live_workers()):
         send_next()

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import transaction
 
 from hooks_registry.errors import Invalid, NotFound
+from sessions import presence
 from sessions.models import WorkspaceRoot
 from sessions.services.change_log import log_change
 
@@ -22,8 +23,16 @@ def _real_folder(typed: str, field: str) -> Path:
 
 
 @transaction.atomic
+def distant_folder(typed: str, field: str) -> Path:
+    """A folder that may be on another machine, whose worker checks it before each attempt."""
+    path = typed.strip().strip("\"'")
+    if not os.path.isabs(path) or "\0" in path:
+        raise Invalid.field(field, "Give the full path on the worker's machine, starting with /.")
+    return Path(os.path.normpath(path))
+
+
 def add_root(*, path: str, author: Any) -> WorkspaceRoot:
-    real = _real_folder(path, "path")
+    real = (_real_folder if presence.shares_disk() else distant_folder)(path, "path")
     root, is_new = WorkspaceRoot.objects.get_or_create(path=str(real), defaults={"author": author})
     if is_new:
         log_change(author, "created", "root", root.path)

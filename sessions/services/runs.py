@@ -19,7 +19,7 @@ from sessions.journal import Superseded, append_event
 from sessions.models import LIVE_STATES, Attempt, Message, Run, Secret, State
 from sessions.queueing import send_attempt
 from sessions.sealing import seal, seal_bytes
-from sessions.services.roots import allowed_folder
+from sessions.services.roots import allowed_folder, distant_folder
 from sessions.services.secrets import current_masker
 from sessions.services.specs import check_folders, get_spec, hooks_named
 from sessions.spec import HookUses, SpecDefinition
@@ -58,9 +58,13 @@ def launch_run(*, launch: Launch, author: Any) -> Run:
     if not prompt.strip():
         raise Invalid.field("prompt", "Say what the agent should do.")
     refuse_unrunnable(definition)
-    check_folders(definition)
+    here = presence.shares_disk(definition.queue)
+    if here:
+        check_folders(definition)
     source = definition.workspace
-    folder = source.source == "in_place" and source.path and allowed_folder(source.path)
+    folder = source.source == "in_place" and source.path
+    if folder:
+        folder = str(allowed_folder(folder) if here else distant_folder(folder, "workspace.path"))
     if launch.ref:
         if source.source != "git":
             raise Invalid.field("ref", "Only a spec with a git workspace takes a ref.")
@@ -75,6 +79,7 @@ def launch_run(*, launch: Launch, author: Any) -> Run:
             mode=definition.mode,
             scripted=definition.scripted,
             unsandboxed=definition.unsandboxed,
+            queue=definition.queue,
             workspace=str(folder or ""),
             in_place=bool(folder),
         )
@@ -97,9 +102,9 @@ def add_message(run: Run, text: str, author: Any, attachments: Uploads) -> None:
 
 
 def refuse_unrunnable(spec: SpecDefinition) -> None:
-    if not spec.scripted and not presence.credentials_available():
+    if not spec.scripted and not presence.credentials_available(spec.queue):
         raise Invalid.field("spec", NO_CREDENTIALS)
-    if spec.needs_sandbox and (problem := presence.sandbox_unavailable()):
+    if spec.needs_sandbox and (problem := presence.sandbox_unavailable(spec.queue)):
         raise Invalid.field("spec", problem)
     _refuse_missing_secrets(spec.secrets_used)
 

@@ -10,9 +10,10 @@ from django.utils import timezone
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.services import lock_hook
+from sessions import presence
 from sessions.models import Spec
 from sessions.services.change_log import changed_keys, log_change
-from sessions.services.roots import allowed_folder
+from sessions.services.roots import allowed_folder, distant_folder
 from sessions.services.secrets import refuse_secret_values
 from sessions.spec import HookUse, SpecDefinition
 from sessions.work_spec import is_in_workspace
@@ -77,8 +78,11 @@ def check_skills(spec: SpecDefinition) -> None:
 
 def _save(spec: Spec, definition: SpecDefinition, author: Any) -> Spec:
     refuse_secret_values(definition)
-    check_folders(definition)
-    check_skills(definition)
+    if presence.shares_disk(definition.queue):
+        check_folders(definition)
+        check_skills(definition)
+    elif definition.workspace.source == "in_place":
+        distant_folder(definition.workspace.path or "", "workspace.path")
     hooks = hooks_named(definition.hooks)
     before = spec.definition if spec.pk else None
     spec.name, spec.body, spec.author = definition.name, definition.model_dump(mode="json"), author

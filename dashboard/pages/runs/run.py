@@ -26,11 +26,12 @@ class Permalink(forms.Form):
 def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     run = get_object_or_404(Run.objects.select_related("spec", "author"), id=run_id)
     link = Permalink(request.GET)
+    at = link.cleaned_data["at"] if link.is_valid() else None
     context = {
         **status_context(run),
         **denials_context(run),
         **tasks_context(run),
-        "entries": entries.opening(run, link.cleaned_data["at"] if link.is_valid() else None),
+        "entries": [] if run.transcript_removed else entries.opening(run, at),
         "has_audit_log": has_audit_log(run=run),
     }
     return render(request, "runs/run.html", context)

@@ -1,0 +1,96 @@
+"""Removes what is past its age from the database. Any number of processes may."""
+
+import threading
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from sessions.models import (
+    LIVE_PUSH_STATES,
+    Attachment,
+    ChangedFile,
+    Changes,
+    DenialGroup,
+    Event,
+    GroupedDenial,
+    Push,
+    Run,
+)
+from sessions.periodic import repeat
+
+ROUND = timedelta(minutes=1)
+BATCH = 100
+"""Small, because on SQLite a call's decision waits while a batch is deleted."""
+
+
+def start() -> None:
+    if settings.KEEP_WORKSPACES or settings.KEEP_TRANSCRIPTS:
+        repeat(remove_old, every=ROUND, until=threading.Event())
+
+
+def remove_old() -> None:
+    if settings.KEEP_WORKSPACES:
+        old = _ended(settings.KEEP_WORKSPACES).filter(workspace_removed=False)
+        for run in _each(old):
+            old.filter(id=run.id).update(workspace_removed=True)
+    if settings.KEEP_TRANSCRIPTS:
+        old = _ended(settings.KEEP_TRANSCRIPTS).filter(transcript_removed=False)
+        # The Overview must have counted its events first.
+        old = old.exclude(Exists(Event.objects.filter(run=OuterRef("id"), digested=False)))
+        for run in _each(old):
+            # Either a follow-up came first and this matches nothing, or none can come now.
+            if old.filter(id=run.id).update(workspace_removed=True):
+                _remove_transcript(run)
+    if settings.KEEP_DECISIONS:
+        old = _ended(settings.KEEP_DECISIONS)
+        for run in _each(old.filter(transcript_removed=True, decisions_removed=False)):
+            _remove_decisions(run)
+
+
+def _ended(age: timedelta) -> QuerySet[Run]:
+    pushing = Push.objects.filter(run=OuterRef("id"), state__in=LIVE_PUSH_STATES)
+    return Run.objects.filter(~Exists(pushing), ended_at__lt=timezone.now() - age)
+
+
+def _each(runs: QuerySet[Run]) -> Iterator[Run]:
+    """The caller takes each one out of `runs`."""
+    while batch := list(runs.only("id")[:BATCH]):
+        yield from batch
+
+
+def _delete(rows: QuerySet[Any]) -> None:
+    while keys := list(rows.values_list("pk", flat=True)[:BATCH]):
+        rows.model._default_manager.filter(pk__in=keys).only("pk").delete()
+        time.sleep(0.02)  # Lets other writers in.
+
+
+def _remove_transcript(run: Run) -> None:
+    _delete(run.events.all())
+    _delete(run.conversation.all())
+    _delete(Attachment.objects.filter(message__run=run))
+    _delete(run.messages.all())
+    _delete(ChangedFile.objects.filter(changes__run=run))
+    _delete(Changes.objects.filter(run=run))
+    Run.objects.filter(id=run.id).update(transcript_removed=True)
+
+
+def _remove_decisions(run: Run) -> None:
+    _delete(run.history.all())
+    _delete(run.approvals.all())
+    _delete(run.standing_approvals.all())
+    while keys := list(run.decisions.values_list("pk", flat=True)[:BATCH]):
+        with transaction.atomic():
+            members = GroupedDenial.objects.filter(decision__in=keys)
+            groups = DenialGroup.objects.filter(id__in=members.values("group")).order_by("key")
+            held = list(groups.select_for_update().values_list("id", flat=True))
+            run.decisions.filter(pk__in=keys).only("pk").delete()
+            # A group quotes its denials, so it goes with the last of them.
+            DenialGroup.objects.filter(id__in=held, denials=None).delete()
+        time.sleep(0.02)
+    Run.objects.filter(id=run.id).update(decisions_removed=True)

@@ -1,0 +1,50 @@
+"""A worker's side of retention: the folders that old runs left in its data folder."""
+
+import logging
+import os
+import shutil
+import stat
+from contextlib import suppress
+from pathlib import Path
+from uuid import UUID
+
+from django.conf import settings
+
+from sessions.models import Run
+
+logger = logging.getLogger(__name__)
+
+# An in_place folder is never among them: none may be inside the data folder.
+KINDS = ("workspaces", "homes", "seals", "starts")
+BATCH = 200
+
+
+def remove_old_folders() -> None:
+    for kind in KINDS:
+        found: dict[UUID, Path] = {}
+        for path in Path(settings.DATA_DIR, kind).glob("*"):
+            with suppress(ValueError):
+                found[UUID(path.name)] = path
+        ids = list(found)
+        for start in range(0, len(ids), BATCH):
+            old = Run.objects.filter(id__in=ids[start : start + BATCH], workspace_removed=True)
+            for run_id in old.values_list("id", flat=True):
+                try:
+                    _remove(found[run_id])
+                except FileNotFoundError:
+                    pass  # Another worker on this data folder was quicker.
+                except (OSError, RecursionError) as error:
+                    logger.warning("%s stays: %r", found[run_id], error, extra={"run_id": run_id})
+
+
+def _remove(folder: Path) -> None:
+    if folder.is_symlink():
+        folder.unlink()
+        return
+    # Some tools, such as Go, leave folders that even their owner cannot write to.
+    folder.chmod(stat.S_IRWXU)
+    for parent, names, _ in os.walk(folder):
+        for inner in (Path(parent, name) for name in names):
+            if not inner.is_symlink():
+                inner.chmod(stat.S_IRWXU)
+    shutil.rmtree(folder)
