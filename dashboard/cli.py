@@ -25,6 +25,8 @@ COMMANDS = {
     "test": "run the examples of a file's hooks, with no server",
     "import": "store the hooks and specs of a file, or of a Claude Code project",
     "export": "print hooks and specs as YAML",
+    "backup": "write the database and keys to one file, while running or not",
+    "restore": "put a backup into this installation",
     "doctor": "check this installation, and say how to mend it",
 }
 
@@ -65,6 +67,20 @@ def build_parser() -> argparse.ArgumentParser:
             help="runs at a time (default: 8)",
         )
     of["up"].add_argument("--no-worker", action="store_true", help="runs wait for another worker")
+    of["worker"].add_argument(
+        "--queue", action="append", metavar="NAME", help="may be repeated (default: default)"
+    )
+    of["worker"].add_argument(
+        "--grace",
+        type=_between(0, 604_800),
+        default=20,
+        metavar="SECONDS",
+        help="how long live runs may go on after SIGTERM (default: 20)",
+    )
+    of["backup"].add_argument("file", type=Path, metavar="FILE", help="a new file")
+    of["backup"].add_argument("--without-keys", action="store_true", help="you keep them apart")
+    of["restore"].add_argument("file", type=Path, metavar="FILE", help="from `hookboard backup`")
+    of["restore"].add_argument("--force", action="store_true", help="replace the data that is here")
     # How `up` talks to the processes it starts.
     of["web"].add_argument("--listener-fd", type=int, help=argparse.SUPPRESS)
     for name in ("web", "worker"):
