@@ -94,10 +94,16 @@ def load_data(content: bytes, name: str) -> Any:
     try:
         if name.lower().endswith(".json"):
             return json.loads(content, object_pairs_hook=_without_repeats)
-        return yaml.load(content, _Loader)
+        # A closing `---` starts an empty document.
+        documents = [data for data in yaml.load_all(content, _Loader) if data is not None]
+        if len(documents) > 1:
+            raise ValueError("`---` divides it into several documents; join them into one")
+        return documents[0] if documents else None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise HookboardError(f"{name}{line}: {error.problem}.") from None
+        starred = "alias" in f"{error.context} {error.problem}"
+        hint = " Put quotes round a value that starts with *." if starred else ""
+        raise HookboardError(f"{name}{line}: {error.problem}.{hint}") from None
     except json.JSONDecodeError as error:
         raise HookboardError(f"{name}, line {error.lineno}: {error.msg}.") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:

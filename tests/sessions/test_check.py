@@ -80,6 +80,8 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in
         ("specs:\n  - name: docs\n    mode: plan\n    mode: guided", "line 4: mode is repeated"),
         ("specs:\n\t- name: docs", "line 2"),
         ("specs:\n- name: docs\n  files:\n    denied: a.txt, .env", "comma does not separate"),
+        ("specs: [{name: docs, files: {denied: [*.pem]}}]", "Put quotes round"),
+        ("hooks: []\n---\nspecs: []", "several documents"),
         ("- name: docs", "should hold"),
         pytest.param(BOMB, "expands to more than", id="aliases"),
         pytest.param("#" * 2_000_000, "larger than the limit", id="size"),
@@ -99,7 +101,7 @@ def test_a_value_is_matched_as_it_was_typed(tmp_path, typed):
 
 
 def test_a_list_with_its_entries_commented_out_is_empty(tmp_path):
-    file = b"hooks:\nspecs:\n  - name: docs\n    hooks:\n    # - gone\n    files: {denied: }"
+    file = b"hooks:\nspecs:\n  - name: docs\n    hooks:\n    # - gone\n    files: {denied: }\n---\n"
     assert check(tmp_path, [call("Read")], file) == [("allow", None)]
 
 
