@@ -25,6 +25,11 @@ PROTECTED_PATHS = installation.protected_paths()
 WORKSPACE_ROOTS = installation.workspace_roots()
 SESSION_OPENER = variable("HOOKBOARD_SESSION_OPENER")
 
+_launches = variable("HOOKBOARD_LAUNCHES_PER_MINUTE") or "600"
+if not re.fullmatch("[1-9][0-9]{0,8}", _launches):
+    raise SetupError("HOOKBOARD_LAUNCHES_PER_MINUTE must be a whole number from 1, such as 600.")
+LAUNCHES_PER_MINUTE = int(_launches)
+
 SECRET_KEY = variable("HOOKBOARD_SECRET_KEY") or stored_key(
     DATA_DIR / "secret.key", lambda: secrets.token_urlsafe(50)
 )

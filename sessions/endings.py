@@ -11,6 +11,7 @@ from sessions.events import StateChanged
 from sessions.journal import append_event, hold_run
 from sessions.models import LIVE_STATES, Approval, Attempt, State
 from sessions.questions import close_approval
+from sessions.webhooks.outbox import run_ended
 
 
 class Ending(NamedTuple):
@@ -39,3 +40,4 @@ def end_run(run_id: UUID, ending: Ending, **only_if: Any) -> None:
     )
     Attempt.objects.filter(run_id=run_id, ended_at=None).update(ended_at=now)
     settle_sequels(run_id, finished=ending.state == State.SUCCEEDED)
+    run_ended(run_id, ending.state)

@@ -8,6 +8,7 @@ from sessions.authority import still_stands
 from sessions.events import Answered, Asked, StateChanged
 from sessions.journal import append_event
 from sessions.models import Approval, HistoryEntry, Run, StandingApproval, State
+from sessions.webhooks.outbox import approval_waiting
 
 
 def open_approval(run: Run, approval: Approval) -> None:
@@ -27,6 +28,7 @@ def open_approval(run: Run, approval: Approval) -> None:
         ),
     )
     follow_questions(run)
+    approval_waiting(approval)
 
 
 def close_approval(

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from sessions import scheduling
 from sessions.endings import Ending, end_run
 from sessions.journal import Superseded
 from sessions.models import Run, State, Worker
@@ -14,13 +15,17 @@ from sessions.presence import HEARTBEAT, SILENCE, placeable
 from sessions.queueing import send_attempt
 from sessions.services.pushes import reap_pushes
 from sessions.services.replays import reap_replays
+from sessions.webhooks import sending
 
 RESEND_AFTER = timedelta(seconds=5)
 _ROUND = timedelta(seconds=2)
 
 
 def start() -> None:
+    """With it, the other upkeep that every web process and worker shares."""
     repeat(Reaper().round, every=_ROUND, until=threading.Event())
+    scheduling.start()
+    sending.start()
 
 
 class Reaper:

@@ -109,6 +109,13 @@ class Limits(Schema):
     budget_usd: float = Field(
         5, gt=0, le=100_000, title="Budget (USD)", description="For the run with its follow-ups."
     )
+    daily_budget_usd: float | None = Field(
+        None,
+        gt=0,
+        le=1_000_000,
+        title="Daily budget (USD)",
+        description="For all of this spec's runs in a UTC day. By default, there is none.",
+    )
     minutes: float = Field(60, gt=0, le=10_080, description="Waiting for a person does not count.")
     approval_minutes: float = Field(
         1440, gt=0, le=10_080, description="A question unanswered this long is denied."

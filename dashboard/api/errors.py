@@ -9,6 +9,7 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from hooks_registry.errors import Conflict, Forbidden, HookboardError, Invalid, NotFound
+from sessions.launch_rate import TooManyLaunches
 from sessions.services.secrets import current_masker
 
 logger = logging.getLogger(__name__)
@@ -47,6 +48,10 @@ def handle(request: HttpRequest, error: object) -> JsonResponse:
             for where, what in error.problems.items()
         ]
         return refusal(422, str(error), problems)
+    if isinstance(error, TooManyLaunches):
+        response = refusal(429, str(error))
+        response["Retry-After"] = error.retry_after
+        return response
     if isinstance(error, HookboardError | SuspiciousOperation):
         statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
         return refusal(next(statuses, 422), str(error))

@@ -2,8 +2,8 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpRequest
-from ninja import Query, Router
+from django.http import HttpRequest, HttpResponse
+from ninja import HeaderEx, P, Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page, Paging
@@ -11,9 +11,10 @@ from hooks_registry.builtins import BUILT_INS
 from hooks_registry.definitions import ChainedHook
 from sessions import presence
 from sessions.models import Run, State
-from sessions.services import conversation, runs, tour
+from sessions.services import conversation, idempotency, runs, tour
 
 router = Router(tags=["Runs"])
+_KEY = P(alias=idempotency.HEADER, description="Sent again, it gives the same run.")
 
 
 class RunFilter(Paging):
@@ -114,9 +115,17 @@ def list_runs(request: HttpRequest, query: Query[RunFilter]) -> Any:
 
 
 @router.post("/runs", response={201: RunDetail})
-def launch_run(request: HttpRequest, body: runs.Launch) -> RunDetail:
+def launch_run(
+    request: HttpRequest,
+    response: HttpResponse,
+    body: runs.Launch,
+    key: HeaderEx[str | None, _KEY] = None,
+) -> RunDetail:
     """`hooks` come after the spec's and only tighten: allows are ignored and rewrites deny."""
-    return _detail(runs.launch_run(launch=body, author=request.user))
+    run, replayed = idempotency.launch_once(launch=body, author=request.user, key=key)
+    if replayed:
+        response["Idempotent-Replayed"] = "true"
+    return _detail(run)
 
 
 @router.post("/tour", response={201: RunDetail})

@@ -8,6 +8,7 @@ import psutil
 from django.conf import settings
 
 from dashboard.installation import SetupError
+from sessions.site import base_url as base_url
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
 
@@ -57,8 +58,3 @@ def record_url(listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     (settings.DATA_DIR / "address").write_text(f"http://{_bracketed(host)}:{port}")
-
-
-def base_url() -> str:
-    file = settings.DATA_DIR / "address"
-    return settings.PUBLIC_URL or (file.read_text() if file.exists() else "http://127.0.0.1:8000")

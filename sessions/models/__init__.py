@@ -16,6 +16,8 @@ from sessions.models.installation import KeyPrint as KeyPrint
 from sessions.models.installation import Secret as Secret
 from sessions.models.installation import Worker as Worker
 from sessions.models.installation import WorkspaceRoot as WorkspaceRoot
+from sessions.models.launches import LaunchKey as LaunchKey
+from sessions.models.launches import Spending as Spending
 from sessions.models.pushes import LIVE_PUSH_STATES as LIVE_PUSH_STATES
 from sessions.models.pushes import Push as Push
 from sessions.models.pushes import PushState as PushState
@@ -35,4 +37,8 @@ from sessions.models.runs import ConversationPart as ConversationPart
 from sessions.models.runs import Message as Message
 from sessions.models.runs import Run as Run
 from sessions.models.runs import State as State
+from sessions.models.schedules import Firing as Firing
+from sessions.models.schedules import Schedule as Schedule
 from sessions.models.specs import Spec as Spec
+from sessions.models.webhooks import Delivery as Delivery
+from sessions.models.webhooks import Webhook as Webhook

@@ -15,9 +15,10 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.records import DecisionRecord
 from hooks_registry.redaction import cut
 from hooks_registry.tools import NETWORK_ACCESS
+from sessions.budgets import add_spending
 from sessions.denials.grouping import Objection, add_to_group, objections_in
 from sessions.endings import Ending, end_run
-from sessions.events import Decided, EventData, Observation, StateChanged
+from sessions.events import Decided, EventData, Observation, StateChanged, Usage
 from sessions.journal import Superseded, append_event, hold_run, next_seq, store_event
 from sessions.models import DENYING, Attempt, ConversationPart, Decision, Message, Run, State
 from sessions.sealing import seal, unseal
@@ -65,6 +66,12 @@ class Claim:
 
     def append(self, data: EventData, **changes: Any) -> None:
         append_event(self.run_id, data, {"claim": self.token}, **changes)
+
+    @transaction.atomic
+    def store_usage(self, usage: Usage) -> None:
+        before = hold_run(self.run_id, claim=self.token)
+        self.append(usage, **usage.model_dump())
+        add_spending(before.spec_id, (usage.cost_usd or 0) - (before.cost_usd or 0))
 
     def store_decision(self, record: DecisionRecord) -> None:
         # Reading a long command takes time, so it is done before the database is held.

@@ -16,6 +16,7 @@ from hooks_registry.questions import Asker
 from hooks_registry.transcript import Recorder
 from sessions import log_masking
 from sessions.attachments import readable_paths
+from sessions.budgets import require_budget
 from sessions.events import ModeChanged
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import Run, Worker
@@ -82,7 +83,8 @@ def prepare(claim: Claim, *, record: Recorder, ask: Asker, stack: ExitStack) -> 
     options.include_partial_messages = True
     options.forward_subagent_text = True
     if options.max_budget_usd is not None:
-        options.max_budget_usd = max(options.max_budget_usd - (run.cost_usd or 0), 0.000001)
+        left = min(options.max_budget_usd - (run.cost_usd or 0), require_budget(run.spec_id))
+        options.max_budget_usd = max(left, 0.000001)
     built.guard.mode = cast(Mode, run.mode)
     if any(link.remember for link in built.guard.links):
         fields = ("tool_name", "tool_input", "verdict", "reason", "tool_use_id")

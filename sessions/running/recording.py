@@ -8,7 +8,7 @@ from django.db import Error as DatabaseError
 
 from hooks_registry.records import DecisionRecord, Record
 from hooks_registry.redaction import cut, redact
-from sessions import events, log_masking
+from sessions import budgets, events, log_masking
 from sessions.announcing import announce
 from sessions.endings import Ending
 from sessions.journal import Superseded
@@ -68,13 +68,24 @@ class Recording:
                 await self._append(event)
         if isinstance(message, ResultMessage):
             await self._report(self._meter.total(message.total_cost_usd, message.model_usage))
+            if message.subtype == "error_max_budget_usd":
+                # The CLI was given the lesser of two budgets, and cannot say which that was.
+                attempt = self._live.claim.attempt
+                cost = (attempt.run.cost_usd or 0) + (message.total_cost_usd or 0)
+                if cost < attempt.spec.limits.budget_usd:
+                    await self._stop_for_the_day()
 
     async def notice(self, text: str, level: Any = "info") -> None:
         await self._append(events.Notice(level=level, text=cut(redact(text, self._live.masker))))
 
     async def keep_up(self, client: ClaudeSDKClient) -> None:
         await self.store_conversation()
-        await self._report(await self._meter.read(client))
+        if usage := await self._meter.read(client):
+            await self._report(usage)
+            # The spec's other runs spend from the same budget.
+            spec_id = self._live.claim.attempt.run.spec_id
+            if usage.cost_usd and await self._live.db(budgets.left_today, spec_id) <= 0:
+                await self._stop_for_the_day()
         if changed := await self._live.db(self._secrets.changed):
             self._live.masker.learn(changed)
             log_masking.learn(changed)
@@ -85,7 +96,11 @@ class Recording:
 
     async def _report(self, usage: events.Usage | None) -> None:
         if usage is not None:
-            await self._append(usage, **usage.model_dump())
+            await self._live.db(self._live.claim.store_usage, usage)
+
+    async def _stop_for_the_day(self) -> None:
+        reason = await self._live.db(budgets.why_spent, self._live.claim.attempt.run.spec_id)
+        self._live.end(Ending(State.STOPPED, reason))
 
     async def _append(self, event: events.EventData, **changes: Any) -> None:
         await self._live.db(self._live.claim.append, event, **changes)

@@ -12,6 +12,7 @@ from hooks_registry.errors import Conflict, Forbidden, Invalid
 from hooks_registry.schema import Schema, Text
 from sessions import authority
 from sessions.attachments import Uploads
+from sessions.budgets import require_budget
 from sessions.events import FollowedUp, ModeChanged, StateChanged
 from sessions.journal import append_event, hold_run
 from sessions.models import Attempt, HistoryEntry, Run, State
@@ -116,6 +117,7 @@ def follow_up(run: Run, *, current_hooks: bool = False) -> None:
         attempt.hook_versions.set(last.hook_versions.all())
     spec = attempt.spec
     refuse_unrunnable(spec)
+    require_budget(run.spec_id)
     if (run.cost_usd or 0) >= spec.limits.budget_usd:
         raise Conflict(
             f"This run has spent its budget of ${spec.limits.budget_usd:g}. Raise the spec's "

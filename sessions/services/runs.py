@@ -13,9 +13,11 @@ from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.schema import Name, Schema, Text
 from sessions import presence
 from sessions.attachments import Uploads
+from sessions.budgets import require_budget
 from sessions.endings import cancelled, end_run
 from sessions.events import StateChanged, UserMessage
 from sessions.journal import Superseded, append_event
+from sessions.launch_rate import refuse_past_rate
 from sessions.models import LIVE_STATES, Attempt, Message, Run, Secret, State
 from sessions.queueing import send_attempt
 from sessions.sealing import seal, seal_bytes
@@ -72,6 +74,8 @@ def launch_run(*, launch: Launch, author: Any) -> Run:
         definition = definition.model_copy(update={"workspace": source})
 
     with transaction.atomic():
+        refuse_past_rate(author)
+        require_budget(spec.pk)
         run = Run(
             spec=spec,
             author=author,

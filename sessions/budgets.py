@@ -1,0 +1,45 @@
+"""A spec's daily budget. Days are UTC, and the limit is the spec's as it now is."""
+
+import math
+
+from django.db.models import F
+from django.utils import timezone
+
+from hooks_registry.errors import Conflict
+from sessions.models import Spec, Spending
+
+
+class BudgetSpent(Conflict):
+    pass
+
+
+def add_spending(spec_id: int, usd: float) -> None:
+    if usd > 0:
+        row, _ = Spending.objects.get_or_create(spec_id=spec_id, day=timezone.now().date())
+        Spending.objects.filter(pk=row.pk).update(usd=F("usd") + usd)
+
+
+def spent_today(spec_id: int) -> float:
+    row = Spending.objects.filter(spec_id=spec_id, day=timezone.now().date()).first()
+    return round(row.usd, 6) if row else 0
+
+
+def left_today(spec_id: int) -> float:
+    """Infinite without a daily budget."""
+    limit = Spec.objects.get(pk=spec_id).definition.limits.daily_budget_usd
+    return math.inf if limit is None else limit - spent_today(spec_id)
+
+
+def why_spent(spec_id: int) -> str:
+    return (
+        f"The daily budget of {Spec.objects.get(pk=spec_id).name} is used up: its runs cost "
+        f"${spent_today(spec_id):g} on {timezone.now().date()} (UTC). It starts again at "
+        "00:00 UTC, or an admin can raise it."
+    )
+
+
+def require_budget(spec_id: int) -> float:
+    """What is left today, if anything is."""
+    if (left := left_today(spec_id)) <= 0:
+        raise BudgetSpent(why_spent(spec_id))
+    return left

@@ -1,0 +1,60 @@
+"""Schedules, and what became of each of their times."""
+
+from datetime import datetime
+from itertools import islice
+
+from django.conf import settings
+from django.db import models
+
+from sessions import cron
+from sessions.models.runs import Run
+
+
+class Schedule(models.Model):
+    name = models.CharField(max_length=64, unique=True)
+    spec = models.CharField(max_length=64)
+    """A name, looked up at each time as a launch does."""
+    prompt = models.TextField(default="")
+    cron = models.CharField(max_length=200)
+    time_zone = models.CharField(max_length=64)
+    next_at = models.DateTimeField(null=True, db_index=True)
+    """Null while it is disabled."""
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    """Who saved or enabled it last. Its runs are theirs."""
+    updated_at = models.DateTimeField(auto_now=True)
+
+    @property
+    def enabled(self) -> bool:
+        return self.next_at is not None
+
+    @property
+    def in_words(self) -> str:
+        return cron.in_words(self.cron)
+
+    @property
+    def next_times(self) -> list[datetime]:
+        if self.next_at is None:
+            return []
+        return [self.next_at, *islice(cron.times(self.cron, self.time_zone, self.next_at), 4)]
+
+
+class Firing(models.Model):
+    """One time of a schedule: the run it launched, or why it was skipped."""
+
+    class Skip(models.TextChoices):
+        OVERLAP = "overlap"
+        DOWN = "down"
+        BUDGET = "budget"
+        REFUSED = "refused"
+        AUTHOR = "author"
+
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="firings")
+    due_at = models.DateTimeField()
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
+    skipped = models.CharField(max_length=16, choices=Skip, default="")
+    reason = models.TextField(default="")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["schedule", "due_at"], name="one_firing_a_time")
+        ]

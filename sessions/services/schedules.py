@@ -1,0 +1,103 @@
+"""Storing schedules."""
+
+from typing import Annotated, Any
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+from pydantic import AfterValidator, Field
+
+from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.redaction import storable_text
+from hooks_registry.schema import Name, Schema, Text
+from sessions import cron
+from sessions.models import Schedule
+from sessions.services.change_log import changed_keys, log_change
+from sessions.services.secrets import refuse_secret_values
+from sessions.services.specs import get_spec
+
+Cron = Annotated[str, Field(max_length=200), AfterValidator(cron.checked_expression)]
+Zone = Annotated[str, AfterValidator(cron.checked_zone)]
+
+
+class Timing(Schema):
+    cron: Cron = Field(
+        description="Minute, hour, day of month, month, day of week.", examples=["0 9 * * 1-5"]
+    )
+    time_zone: Zone = Field("UTC", description="Such as Europe/Berlin. Clock changes are followed.")
+
+
+class ScheduleDefinition(Timing):
+    name: Name
+    spec: Name
+    prompt: Text = Field("", description="By default, the spec's.")
+    enabled: bool = True
+
+    @classmethod
+    def of(cls, schedule: Schedule) -> "ScheduleDefinition":
+        return cls(**{name: getattr(schedule, name) for name in cls.model_fields})
+
+
+def get_schedule(*, name: str, lock: bool = False) -> Schedule:
+    rows = Schedule.objects.select_for_update() if lock else Schedule.objects.all()
+    if schedule := rows.filter(name=storable_text(name)).first():
+        return schedule
+    raise NotFound(f"There is no schedule {name}.")
+
+
+def create_schedule(*, definition: ScheduleDefinition, author: Any) -> Schedule:
+    try:
+        with transaction.atomic():
+            log_change(author, "created", "schedule", definition.name)
+            return _save(Schedule(), definition, author)
+    except IntegrityError:
+        raise Conflict(f"There is already a schedule {definition.name}.") from None
+
+
+@transaction.atomic
+def update_schedule(*, name: str, definition: ScheduleDefinition, author: Any) -> Schedule:
+    schedule = get_schedule(name=name, lock=True)
+    if definition.name != name:
+        raise Invalid.field("name", f"A schedule keeps its name, and this one is {name}.")
+    before = ScheduleDefinition.of(schedule).model_dump() | {"author": schedule.author.pk}
+    if changed := changed_keys(before, definition.model_dump() | {"author": author.pk}):
+        log_change(author, "changed", "schedule", name, changed)
+    return _save(schedule, definition, author)
+
+
+@transaction.atomic
+def switch_schedule(*, name: str, enabled: bool, author: Any) -> Schedule:
+    stored = ScheduleDefinition.of(get_schedule(name=name, lock=True))
+    definition = stored.model_copy(update={"enabled": enabled})
+    return update_schedule(name=name, definition=definition, author=author)
+
+
+@transaction.atomic
+def delete_schedule(*, name: str, author: Any) -> None:
+    get_schedule(name=name, lock=True).delete()
+    log_change(author, "deleted", "schedule", name)
+
+
+def _save(schedule: Schedule, definition: ScheduleDefinition, author: Any) -> Schedule:
+    # One that can no longer launch can still be disabled.
+    if definition.enabled or not schedule.pk or definition.prompt != schedule.prompt:
+        _check(definition)
+    timing = (definition.cron, definition.time_zone)
+    if not definition.enabled:
+        schedule.next_at = None
+    elif not schedule.enabled or timing != (schedule.cron, schedule.time_zone):
+        schedule.next_at = next(cron.times(*timing, timezone.now()))
+    for field, value in definition.model_dump(exclude={"enabled"}).items():
+        setattr(schedule, field, value)
+    schedule.author = author
+    schedule.save()
+    return schedule
+
+
+def _check(definition: ScheduleDefinition) -> None:
+    refuse_secret_values(definition)
+    try:
+        spec = get_spec(name=definition.spec).definition
+    except NotFound as error:
+        raise Invalid.field("spec", str(error)) from None
+    if not (definition.prompt.strip() or spec.prompt.strip()):
+        raise Invalid.field("prompt", "Say what the agent should do. The spec has no prompt.")

@@ -1,0 +1,1 @@
+"""Notifications to other systems: an outbox, its two formats, and the senders."""
