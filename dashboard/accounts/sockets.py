@@ -71,7 +71,8 @@ async def _serve_while(
         lapsing.cancel()
         await asyncio.wait([serving, lapsing])
     if not serving.cancelled():
-        return serving.result()
+        serving.result()
+        return
     closing: Message = {"type": "websocket.close", "code": lapsing.result()}
     with suppress(OSError):  # Gone, or stalled.
         async with asyncio.timeout(CHECK_SECONDS):

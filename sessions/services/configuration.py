@@ -17,6 +17,7 @@ from sessions.configuration.preview import Change, Incoming, Preview
 from sessions.configuration.tidy import Definition, as_yaml, tidy, tidy_file
 from sessions.models import Secret, Spec
 from sessions.services.bench import broken_examples
+from sessions.services.change_log import log_change
 from sessions.services.hooks import create_hook, update_hook
 from sessions.services.secrets import current_masker
 from sessions.services.specs import create_spec, get_spec, update_spec
@@ -77,6 +78,8 @@ def apply_import(*, incoming: Incoming, author: Any, digest: str | None = None) 
         for new in config.hooks
         for tried in broken_examples(before=hooks.get(new.name, new.with_examples(None)), after=new)
     ]
+    if made := [f"{each.type} {each.name}" for each in changes if each.action != "unchanged"]:
+        log_change(author, "applied", "import", found[:8], ", ".join(made))
     warned = [*broken, *_warnings(config, changes, specs), *incoming.warnings]
     return Preview(
         changes=changes,
