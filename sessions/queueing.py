@@ -1,4 +1,4 @@
-"""Sending work to the workers. If Redis is away, the reaper sends it again."""
+"""Sending tasks to the workers. If Redis is away, the reaper sends them again."""
 
 import logging
 from collections.abc import Iterable

@@ -64,6 +64,7 @@ api = Api(
 api.add_exception_handler(Exception, handle)
 api.add_exception_handler(HttpError, handle)
 for resource in (
+    replays,
     hooks,
     kinds,
     specs,

@@ -8,10 +8,10 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from dashboard.forms.derive import controls_for
 from dashboard.forms.form import Form
-from dashboard.forms.groups import Group
+from dashboard.forms.hook import hook_controls
 from dashboard.forms.spec import spec_controls
+from dashboard.pages.tuning.bench import unsaved_examples
 from hooks_registry.catalogue import kinds
 from hooks_registry.definitions import HookDefinition
 from hooks_registry.models import Hook
@@ -25,14 +25,11 @@ from sessions.spec import SpecDefinition
 def replay_hook(request: HttpRequest) -> HttpResponse:
     if (kind := kinds().get(request.POST.get("kind", ""))) is None:
         raise Http404
-    common = {k: c for k, c in controls_for(HookDefinition).controls.items() if k != "kind"}
-    controls = Group(controls={**common, "config": controls_for(kind.config)})
     hook = Hook.objects.active().filter(name=request.POST.get("replay_stored", "")).first()
     stored = hook.version.body if hook and hook.version.body["kind"] == kind.name else {}
-    form = Form.of(request, controls, stored)
-    return _start(
-        request, form, lambda: {"hooks": [HookDefinition.parse({**form.data(), "kind": kind.name})]}
-    )
+    form = Form.of(request, hook_controls(kind), stored)
+    given = {"kind": kind.name, "examples": unsaved_examples(request) or None}
+    return _start(request, form, lambda: {"hooks": [HookDefinition.parse(form.data() | given)]})
 
 
 @require_POST

@@ -13,10 +13,12 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.pages.editing import form_page
 from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
+from hooks_registry.models import Hook
 from sessions.models import Change, Replay, ReplayState, Spec
 from sessions.presence import why_queued
 from sessions.replay.request import ReplayRequest
 from sessions.services import replays
+from sessions.services.bench import broken_examples
 
 _CHOICES = ("spec", "since", "until", "runs", "enforce_observed")
 _LABELS = {"spec": "Spec", "since": "From", "until": "To", "runs": "Runs"}
@@ -130,6 +132,15 @@ def _why(replay: Replay) -> str:
     return "Another replay is running. They go one at a time." if busy else why_queued()
 
 
+def _broken(drafts: list[HookDefinition]) -> list[str]:
+    return [
+        str(example)
+        for draft in drafts
+        for hook in Hook.objects.active().filter(name=draft.name)
+        for example in broken_examples(before=hook.definition, after=draft)
+    ]
+
+
 def _result(request: HttpRequest, replay: Replay, **more: Any) -> HttpResponse:
     counts = [(change, getattr(replay, change.value), _TONES[change]) for change in Change]
     wanted = request.GET.get("change")
@@ -149,6 +160,7 @@ def _result(request: HttpRequest, replay: Replay, **more: Any) -> HttpResponse:
         "counts": counts,
         "sections": sections,
         "hooks": [(hook, replay.based_on.get(hook.name)) for hook in hooks],
+        "broken": [] if replay.is_live else _broken(hooks),
         "specs": Spec.objects.active(),
         "typed": replay.request | {"runs": " ".join(replay.request["runs"])},
     }
