@@ -1,0 +1,142 @@
+"""An operator cannot weaken a spec, and a spec can forbid approving one's own run."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from dashboard.accounts.people import remove_person
+from hooks_registry.errors import Forbidden
+from hooks_registry.tools import PRESENT_PLAN
+from sessions.models import Approval
+from sessions.questions import open_approval
+from sessions.services.approvals import Answer, answer_approval
+from sessions.services.conversation import ModeSwitch, NewMessage, send_message, switch_mode
+from sessions.services.runs import Launch, launch_run
+from tests.support.recorded import Recorded
+
+JSON = "application/json"
+
+
+@pytest.fixture
+def save_spec(api):
+    api.post("/api/v1/hooks", {"name": "log", "kind": "audit_log"}, JSON)
+
+    def save(**keys):
+        assert api.put("/api/v1/specs/tidy", {"script": "tour", **keys}, JSON).status_code < 300
+
+    return save
+
+
+def ask(run, tool="Write", hook="step"):
+    approval = Approval(
+        run_id=run.id,
+        tool_name=tool,
+        tool_input={},
+        call_digest="same",
+        asks=[{"hook": hook, "version": None, "reason": ""}],
+        deadline=timezone.now() + timedelta(hours=1),
+    )
+    open_approval(run.row, approval)
+    return approval
+
+
+def answer(approval, author, answer="approve", **more):
+    given = Answer(answer=answer, **more)
+    return answer_approval(approval_id=approval.id, answer=given, author=author).status
+
+
+def switch(run, mode, author):
+    return switch_mode(run_id=run.id, switch=ModeSwitch(mode=mode), author=author).mode
+
+
+def say(run, author):
+    return send_message(run_id=run.id, message=NewMessage(text="More."), author=author)
+
+
+def test_a_launch_cannot_turn_a_specs_hook_into_an_observer(save_spec, operator):
+    save_spec(hooks=["log"])
+    launch = Launch(spec="tidy", prompt="Go", hooks=[{"name": "log", "observe": True}])
+    first = launch_run(launch=launch, author=operator).latest_attempt().chain[0]
+    assert (first.definition.name, first.observe) == ("log", False)
+
+
+def test_an_operator_switches_a_guided_run_freely(save_spec, operator):
+    save_spec()
+    run, modes = Recorded(operator), ["interactive", "plan", "guided"]
+    assert [switch(run, mode, operator) for mode in modes] == modes
+
+
+def test_no_road_loosens_an_interactive_spec(save_spec, operator, admin):
+    save_spec(mode="interactive")
+    run = Recorded(operator)
+    for mode in ("guided", "plan"):
+        with pytest.raises(Forbidden):
+            switch(run, mode, operator)
+    call = ask(run)
+    with pytest.raises(Forbidden):
+        answer(call, operator, scope="call")
+    assert answer(call, operator) == "approved"
+    switch(run, "plan", admin)
+    plan = ask(run, PRESENT_PLAN, "plan")
+    with pytest.raises(Forbidden):
+        answer(plan, operator, mode="guided")
+    answer(plan, operator)
+    assert run.row.mode == "interactive"
+    switch(run, "guided", admin)
+    run.end()
+    assert say(run, operator).mode == "interactive"
+
+
+def test_a_plan_spec_is_left_only_by_a_plan_and_plans_again_at_a_follow_up(save_spec, operator):
+    save_spec(mode="plan")
+    run = Recorded(operator)
+    for mode in ("guided", "interactive"):
+        with pytest.raises(Forbidden):
+            switch(run, mode, operator)
+    answer(ask(run, PRESENT_PLAN, "plan"), operator)
+    assert run.row.mode == "guided"
+    run.end()
+    assert say(run, operator).mode == "plan"
+
+
+def test_an_old_run_is_no_way_around_a_tightened_or_deleted_spec(save_spec, operator, api):
+    save_spec()
+    run, other = Recorded(operator), Recorded(operator)
+    answer(ask(run), operator, scope="call")
+    assert ask(run).status == "approved"
+    run.end()
+    other.end()
+    save_spec(mode="interactive", hooks=["log"])
+    resumed = say(run, operator)
+    assert resumed.mode == "interactive"
+    assert [hook.definition.name for hook in resumed.latest_attempt().chain] == ["log"]
+    assert ask(run).status == "pending"
+    api.delete("/api/v1/specs/tidy")
+    with pytest.raises(Forbidden):
+        say(other, operator)
+
+
+def test_authors_reject_and_stop_but_only_others_approve(save_spec, operator, admin, signed_in):
+    save_spec(self_approval=False, mode="plan")
+    run = Recorded(admin)
+    for approval, refusal in ((ask(run), "reject"), (ask(run, PRESENT_PLAN, "plan"), "stop")):
+        assert "needs someone else to approve" in signed_in.get("/approvals").text
+        with pytest.raises(Forbidden):
+            answer(approval, admin)
+        assert answer(approval, admin, refusal) in ("rejected", "stopped")
+    with pytest.raises(Forbidden):
+        switch(run, "guided", admin)
+    answer(ask(run, hook="log"), operator, scope="hook")
+    assert ask(run, hook="log").status == "approved"
+    say(run, operator)
+    with pytest.raises(Forbidden):
+        answer(ask(run, hook="log"), operator)
+
+
+def test_a_standing_approval_lapses_with_its_author(save_spec, operator, admin):
+    save_spec()
+    run = Recorded(admin)
+    answer(ask(run), operator, scope="call")
+    remove_person(username="operator", author=admin)
+    assert ask(run).status == "pending"
