@@ -21,7 +21,8 @@ from sessions.running.recording import Recording
 from sessions.running.setting import store_setting
 
 INTERRUPT_SECONDS = 2
-ENDING_TRIES = 15
+ENDING_TRIES = 3600
+"""One a second: only this worker knows the cause, so it outwaits a database that is away."""
 
 
 class Runner:
