@@ -1,0 +1,104 @@
+"""Times a replay in its own process: python -m tests.benchmarks.replay [RUNS of 500 calls]"""
+
+import logging
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import django
+from django.core.management import call_command
+
+LINES = (
+    "pytest tests/test_{n}.py -q 2>&1 | tail -20",
+    "git diff -- src/m{n}.py",
+    "cat src/m{n}.py",
+    "cd src && python m{n}.py > out{n}.log",
+    "npm run build -- --id {n}",
+    "git status --short && ls src/p{n}",
+    "git push --force origin b{n}",
+)
+
+
+def call(chance):
+    n = chance.randrange(10**6)
+    path = {"file_path": f"src/m{n}.{chance.choice(['py'] * 18 + ['lock', 'sql'])}"}
+    return chance.choice(
+        [("Bash", {"command": chance.choice(LINES).format(n=n)})] * 3
+        + [("Read", path)] * 3
+        + [
+            ("Write", {**path, "content": "value = 1\n" * 50}),
+            ("Edit", {**path, "old_string": "a", "new_string": "b"}),
+            ("Grep", {"pattern": f"name{n}", "path": "src"}),
+            ("WebFetch", {"url": f"https://docs.example.com/{n}"}),
+        ]
+    )
+
+
+def main(runs, scratch):
+    os.environ["HOOKBOARD_DATA_DIR"] = f"{scratch}/data"
+    os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
+    os.environ.pop("DATABASE_URL", None)
+    os.environ.pop("REDIS_URL", None)
+    django.setup()
+    logging.disable(logging.WARNING)  # No Redis runs, and none is needed.
+    call_command("migrate", verbosity=0)
+    # These need Django to be set up.
+    from django.db import connection
+
+    from dashboard.accounts.services import first_admin
+    from sessions.models import Attempt, Decision, Run
+    from sessions.replay.request import ReplayRequest
+    from sessions.services import replays
+    from tests.support.judged import judged_run, rule, store_spec
+
+    admin, workspace, chance = first_admin(), scratch / "work", random.Random(1)
+    (workspace / "src").mkdir(parents=True)
+    plain = ("dangerous_commands", "protected_paths", "secret_guard", "limits")
+    hooks = [
+        *({"name": kind, "kind": kind} for kind in plain),
+        {"name": "sites", "kind": "domain_allowlist", "config": {"domains": ["docs.example.com"]}},
+        {"name": "lists", "kind": "permissions", "config": {"deny": ["Bash(curl *)"]}},
+        rule("locks", "deny", "Write", "file_path", "glob", "**/*.lock"),
+        rule("no-sudo", "deny", "Bash", "program", "equals", "sudo"),
+        rule("short", "rewrite", "Grep", "pattern", "contains", "name", set={"head_limit": 50}),
+    ]
+    store_spec(admin, hooks)
+    judged = [judged_run(admin, workspace, [call(chance) for _ in range(500)]) for _ in range(4)]
+    # Copies, 2,000 calls apart, so no cache of command lines holds them.
+    own = ("id", "run_id", "attempt_id")
+    columns = ", ".join(f.column for f in Decision._meta.fields if f.column not in own)
+    table = Decision._meta.db_table
+    for number in range(runs - len(judged)):
+        old = judged[number % len(judged)].latest_attempt()
+        run = Run.objects.create(spec=old.run.spec, author=admin, state="succeeded")
+        frozen = {name: getattr(old, name) for name in ("spec_body", "chain_body", "setting")}
+        new = Attempt.objects.create(run=run, number=1, **frozen)
+        connection.cursor().execute(
+            f"INSERT INTO {table} (run_id, attempt_id, {columns}) "
+            f"SELECT %s, %s, {columns} FROM {table} WHERE attempt_id = %s",
+            [run.id.hex, new.pk, old.pk],
+        )
+    draft = rule("no-sql", "deny", "Read", "file_path", "glob", "**/*.sql")
+    request = ReplayRequest.parse({"spec": "work", "hooks": [draft]})
+    replay = replays.start_replay(request=request, author=admin)
+    replays.claim_replay(replay_id=replay.id)
+    began = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "django", "work_on_replay", str(replay.id)])
+    usage = os.wait4(process.pid, 0)[2]
+    seconds = time.perf_counter() - began
+    replay.refresh_from_db()
+    assert replay.state == "succeeded"
+    print(
+        f"{replay.calls} calls, {replay.changed} changed, {replay.inexact} inexact: "
+        f"{seconds:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU, "
+        f"{usage.ru_maxrss / 1024:.0f} MB, load {os.getloadavg()[0]:.1f}"
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(int(sys.argv[1]) if sys.argv[1:] else 200, Path(folder).resolve())
