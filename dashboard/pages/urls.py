@@ -10,6 +10,7 @@ from dashboard.pages import (
     search,
     settings,
     specs,
+    workers,
 )
 
 # No name starts with a dash, so "/-/new" leaves room for a hook or spec named "new".
@@ -43,6 +44,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("import/claude-code", importing.from_claude_code, name="import_claude_code"),
     path("import/apply", importing.apply, name="apply_import"),
     path("settings", settings.index, name="settings"),
+    path("settings/workers", workers.page, name="workers"),
     path("settings/key", settings.save_key, name="save_key"),
     path("settings/secrets", settings.save_secret, name="save_secret"),
     path("settings/secrets/<str:name>/delete", settings.remove_secret, name="delete_secret"),

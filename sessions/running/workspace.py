@@ -30,13 +30,9 @@ def check_workspace(run: Run) -> None:
         # The roots, or what the path leads to, may have changed while the run was queued.
         folder = allowed_folder(run.workspace)
         if str(folder) != run.workspace:
-            raise HookboardError(
-                f"{run.workspace} has become a link to {folder}. Name the real folder."
-            )
+            raise HookboardError(f"{run.workspace} is a link. Name its target, {folder}.")
     elif run.origin is not None and not own_workspace(run.id).is_dir():
-        raise HookboardError(
-            "This run's workspace is gone from its worker's disk. Launch a new run."
-        )
+        raise HookboardError("This run's workspace is gone from its worker's disk.")
 
 
 def fill(claim: Claim, abandoned: threading.Event) -> Origin:

@@ -1,0 +1,21 @@
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Query, Router
+
+from dashboard.api.paging import Page, Paging
+from sessions.services import workers
+
+router = Router(tags=["Settings"])
+
+
+@router.get("/workers", response=Page[workers.WorkerReport])
+def list_workers(request: HttpRequest, query: Query[Paging]) -> Any:
+    """Each worker's slots, queues and last heartbeat."""
+    return query.entries({worker.name: worker for worker in workers.list_workers()})
+
+
+@router.get("/queues", response=Page[workers.QueueReport])
+def list_queues(request: HttpRequest, query: Query[Paging]) -> Any:
+    """The queues that a worker serves or a run waits in."""
+    return query.entries({queue.name: queue for queue in workers.list_queues()})

@@ -1,0 +1,1 @@
+"""An installation as one file, which either database can read."""

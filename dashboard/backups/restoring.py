@@ -1,0 +1,108 @@
+"""Replacing the database with a backup's, wholly or not at all."""
+
+import json
+import tempfile
+from itertools import islice
+from pathlib import Path
+from zipfile import ZipFile
+
+from django.apps import apps
+from django.conf import settings
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+
+from dashboard.backups.archive import Manifest, stored_fields, tables
+from dashboard.installation import SetupError, variable
+from dashboard.launcher.migration import migrate
+from sessions.endings import Ending, end_run
+from sessions.keys import ENCRYPTION, SECRET, key_print
+from sessions.models import LIVE_PUSH_STATES, LIVE_STATES, KeyPrint, Push, Run, State, Worker
+from sessions.services.pushes import record_failure
+
+KEY_FILES = {ENCRYPTION: "encryption.key", SECRET: "secret.key"}
+_CUT_OFF = "It was under way when the backup was made."
+
+
+def restore(archive: ZipFile, manifest: Manifest) -> None:
+    _refuse_another_key(manifest)
+    loader = MigrationLoader(None)
+    if set(manifest.migrations) - loader.graph.nodes.keys():
+        raise SetupError("A newer Hookboard made this backup. Upgrade, then restore it.")
+    models = tables(loader, manifest.migrations)
+    if manifest.columns != {table: list(stored_fields(model)) for table, model in models.items()}:
+        raise SetupError("This backup's tables are not this version's. Use the one that made it.")
+    # SQLite changes its schema inside a transaction only if the checks were off before.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        _drop_tables()
+        MigrationExecutor(connection).migrate(manifest.migrations)
+        for model in models.values():
+            _load(archive, model)
+        connection.check_constraints(list(models))
+        with connection.cursor() as cursor:
+            for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
+                cursor.execute(statement)
+    for name, file in KEY_FILES.items():
+        if name in manifest.keys and not variable(name):
+            _replace_key(settings.DATA_DIR / file, manifest.keys[name])
+    migrate()
+    _settle(manifest)
+
+
+def _refuse_another_key(manifest: Manifest) -> None:
+    comes_along = manifest.keys and not variable(ENCRYPTION)
+    if not comes_along and key_print(settings.ENCRYPTION_KEY) != manifest.encryption_key_print:
+        way = ", or unset it to take the backup's own" if manifest.keys else ""
+        raise SetupError(
+            "This backup's secrets were encrypted with another key, so nothing was restored. "
+            f"Set {ENCRYPTION} to that key{way}."
+        )
+
+
+def _drop_tables() -> None:
+    """Only Hookboard's, should the database hold others."""
+    own = {model._meta.db_table for model in apps.get_models(include_auto_created=True)}
+    present = set(connection.introspection.table_names())
+    cascade = " CASCADE" if connection.vendor == "postgresql" else ""
+    with connection.cursor() as cursor:
+        for table in present & {*own, "django_migrations", "search_index"}:
+            cursor.execute(f"DROP TABLE {connection.ops.quote_name(table)}{cascade}")
+
+
+def _load(archive: ZipFile, model: type[Model]) -> None:
+    """In plain SQL, since the ORM would give new times to `auto_now` columns."""
+    quote, fields = connection.ops.quote_name, list(stored_fields(model).values())
+    table, columns = model._meta.db_table, ", ".join(quote(str(f.column)) for f in fields)
+    insert = f"INSERT INTO {quote(table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    with archive.open(f"{table}.jsonl") as lines, connection.cursor() as cursor:
+        while batch := list(islice(lines, 100)):
+            rows = [
+                [
+                    field.get_db_prep_save(field.to_python(value), connection)
+                    for field, value in zip(fields, json.loads(line), strict=True)
+                ]
+                for line in batch
+            ]
+            cursor.executemany(insert, rows)
+
+
+def _replace_key(file: Path, key: str) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=file.parent, prefix=".key-", delete=False) as draft:
+        draft.write(f"{key}\n")
+    Path(draft.name).replace(file)
+
+
+def _settle(manifest: Manifest) -> None:
+    """Nothing starts again by itself: it may have happened since, and tools have side effects."""
+    Worker.objects.all().delete()
+    KeyPrint.objects.all().delete()
+    for run_id in Run.objects.filter(state__in=LIVE_STATES).values_list("id", flat=True):
+        end_run(run_id, Ending(State.STOPPED, _CUT_OFF))
+    for push in Push.objects.filter(state__in=LIVE_PUSH_STATES):
+        record_failure(push=push, error=f"{_CUT_OFF} Check whether the branch arrived.")
+    if manifest.database == "sqlite":
+        # That was one machine and this is its successor, so follow-ups must not wait for it.
+        moved = Run.objects.filter(data_folder=manifest.data_folder)
+        moved.update(data_folder=settings.DATA_FOLDER_ID)

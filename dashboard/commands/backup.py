@@ -1,0 +1,33 @@
+"""`hookboard backup`: the database and the keys, as one file."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from dashboard.backups.writing import write_backup
+from dashboard.installation import SetupError
+
+
+def run(*, file: Path, without_keys: bool) -> int:
+    file = file.expanduser()
+    if os.path.lexists(file):
+        raise SetupError(f"{file} exists. Name a new file.")
+    try:
+        # Private from the start, and under its name only once it is whole.
+        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as folder:
+            draft = Path(folder, "draft")
+            draft.touch(0o600)
+            with draft.open("wb") as output:
+                rows = write_backup(output, with_keys=not without_keys)
+                output.flush()
+                os.fsync(output.fileno())
+            draft.rename(file)
+    except OSError as error:
+        raise SetupError(f"Cannot write {file} ({error.strerror}).") from error
+    print(f"Wrote {rows:,} rows to {file}.")
+    if without_keys:
+        print("It holds no keys. To restore it you need this installation's encryption key.")
+    else:
+        print("It holds the keys, so whoever has it can read your secrets. Keep it private.")
+    print("It holds no workspaces: those stay in each worker's data folder.")
+    return 0
