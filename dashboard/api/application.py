@@ -22,6 +22,7 @@ from dashboard.api import (
     overview,
     people,
     pushes,
+    replays,
     roots,
     runs,
     search,
