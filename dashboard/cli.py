@@ -21,6 +21,7 @@ COMMANDS = {
     "worker": "start only a worker",
     "link": "print a new one-time sign-in link",
     "token": "print a new API token",
+    "run": "launch a run, follow it, and exit by its outcome",
     "check": "judge tool calls from stdin, with no server",
     "test": "run the examples of a file's hooks, with no server",
     "import": "store the hooks and specs of a file, or of a Claude Code project",
@@ -115,7 +116,26 @@ def build_parser() -> argparse.ArgumentParser:
     of["import"].add_argument("--dry-run", action="store_true", help="only say what would change")
     of["import"].add_argument("--name", default="", help="for a Claude Code project's spec")
     of["export"].add_argument("--spec", metavar="NAME", help="only this spec, with its hooks")
+    _describe_run(of["run"])
     return parser
+
+
+def _describe_run(run: argparse.ArgumentParser) -> None:
+    run.add_argument("spec", metavar="SPEC", help="a spec's name")
+    run.add_argument(
+        "prompt", metavar="PROMPT", nargs="?", default="", help="default: the spec's; - for stdin"
+    )
+    run.add_argument("--url", default="", help="of another installation (or set HOOKBOARD_URL)")
+    run.add_argument(
+        "--token",
+        default=os.environ.get("HOOKBOARD_TOKEN", "").strip(),
+        help="an API token for it (better: set HOOKBOARD_TOKEN, which other users cannot see)",
+    )
+    run.add_argument("--key", help="an idempotency key: given again, it follows the same run")
+    run.epilog = (
+        "Exits 0 succeeded, 1 failed, 2 not launched or not followed, 3 stopped, 4 lost, "
+        "5 cancelled, 130 cancelled by Ctrl-C."
+    )
 
 
 def _set_up_django() -> None:
@@ -130,7 +150,7 @@ def _set_up_django() -> None:
 def _load(command: str) -> Callable[..., int]:
     # Imports make many objects that live for good; collecting among them slows start and exit.
     gc.disable()
-    if command not in ("check", "test"):
+    if command not in ("check", "test", "run_remote"):
         _set_up_django()
     # By name, since most commands import models and `check` must not.
     module = f"{command}_" if iskeyword(command) else command
@@ -147,6 +167,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if command is None:
         parser.print_help()
         return 0
+    if command == "run" and (options["url"] or options["token"]):
+        command = "run_remote"
     try:
         return _load(command)(**options)
     except SetupError as error:

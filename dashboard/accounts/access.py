@@ -45,6 +45,8 @@ ADMIN_AREAS = (
     "/import",
     "/hooks/-/new",
     "/hooks/*/delete",
+    "/schedules/-/new",
+    "/schedules/*/delete",
     "/specs/-/new",
     "/specs/*/delete",
     "/specs/*/duplicate",

@@ -25,10 +25,12 @@ from dashboard.api import (
     replays,
     roots,
     runs,
+    schedules,
     search,
     secrets,
     specs,
     tuning,
+    webhooks,
 )
 from dashboard.api.errors import handle
 from dashboard.api.inputs import JsonParser
@@ -85,5 +87,7 @@ for resource in (
     secrets,
     roots,
     people,
+    schedules,
+    webhooks,
 ):
     api.add_router("", resource.router)

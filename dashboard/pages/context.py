@@ -14,7 +14,7 @@ _SECTIONS = (
     ("Denials", "denial_groups", ("denials",)),
     ("Overview", "overview", ("overview",)),
     ("Hooks", "hooks", ("hooks", "replays")),
-    ("Specs", "specs", ("specs",)),
+    ("Specs", "specs", ("specs", "schedules")),
     ("Settings", "settings", ("settings",)),
 )
 

@@ -19,6 +19,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("runs/<uuid:run_id>/", include("dashboard.pages.changes.urls")),
     path("", include("dashboard.pages.tuning.urls")),
     path("", include("dashboard.pages.replays.urls")),
+    path("", include("dashboard.pages.schedules")),
+    path("", include("dashboard.pages.webhooks")),
     path("denials/", include("dashboard.pages.denials.urls")),
     path("approvals", approvals.inbox, name="approvals"),
     path("approvals/history", history.history, name="approval_history"),

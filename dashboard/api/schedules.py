@@ -1,0 +1,92 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest
+from ninja import Query, Router
+from pydantic import BaseModel, Field, model_validator
+
+from dashboard.api.inputs import PlainText, named_by_path
+from dashboard.api.paging import Page, Paging
+from sessions.models import Firing, Schedule
+from sessions.services import schedules
+
+router = Router(tags=["Schedules"])
+
+
+class ScheduleBody(schedules.ScheduleDefinition):
+    _named = model_validator(mode="before")(named_by_path)
+
+
+class StoredSchedule(BaseModel):
+    name: str
+    spec: str
+    prompt: str
+    cron: str
+    time_zone: str
+    enabled: bool
+    author: str = Field(description="Who saved or enabled it last. Its runs are theirs.")
+    next_times: list[datetime]
+
+    @classmethod
+    def of(cls, schedule: Schedule) -> "StoredSchedule":
+        fields = {name: getattr(schedule, name) for name in cls.model_fields}
+        return cls(**fields | {"author": str(schedule.author)})
+
+
+class PastTime(BaseModel):
+    due_at: datetime
+    run: UUID | None
+    skipped: Firing.Skip | None
+    reason: str
+
+    @classmethod
+    def of(cls, firing: Firing) -> "PastTime":
+        skipped = Firing.Skip(firing.skipped) if firing.skipped else None
+        return cls(due_at=firing.due_at, run=firing.run_id, skipped=skipped, reason=firing.reason)
+
+
+@router.get("/schedules", response=Page[StoredSchedule])
+def list_schedules(request: HttpRequest, query: Query[Paging]) -> Any:
+    return query.rows(Schedule.objects.select_related("author"), ["name"], StoredSchedule.of)
+
+
+@router.post("/schedules", response={201: StoredSchedule})
+def create_schedule(request: HttpRequest, body: ScheduleBody) -> StoredSchedule:
+    return StoredSchedule.of(schedules.create_schedule(definition=body, author=request.user))
+
+
+@router.get("/schedules/{name}", response=StoredSchedule)
+def get_schedule(request: HttpRequest, name: PlainText) -> StoredSchedule:
+    return StoredSchedule.of(schedules.get_schedule(name=name))
+
+
+@router.put("/schedules/{name}", response=StoredSchedule)
+def update_schedule(request: HttpRequest, name: PlainText, body: ScheduleBody) -> StoredSchedule:
+    saved = schedules.update_schedule(name=name, definition=body, author=request.user)
+    return StoredSchedule.of(saved)
+
+
+@router.post("/schedules/{name}/enable", response=StoredSchedule)
+def enable_schedule(request: HttpRequest, name: PlainText) -> StoredSchedule:
+    """Times that passed while it was disabled are not made up."""
+    saved = schedules.switch_schedule(name=name, enabled=True, author=request.user)
+    return StoredSchedule.of(saved)
+
+
+@router.post("/schedules/{name}/disable", response=StoredSchedule)
+def disable_schedule(request: HttpRequest, name: PlainText) -> StoredSchedule:
+    saved = schedules.switch_schedule(name=name, enabled=False, author=request.user)
+    return StoredSchedule.of(saved)
+
+
+@router.delete("/schedules/{name}", response={204: None})
+def delete_schedule(request: HttpRequest, name: PlainText) -> None:
+    """Its runs stay."""
+    schedules.delete_schedule(name=name, author=request.user)
+
+
+@router.get("/schedules/{name}/times", response=Page[PastTime])
+def list_schedule_times(request: HttpRequest, name: PlainText, query: Query[Paging]) -> Any:
+    """Newest first: each time's run, or why it was skipped."""
+    return query.rows(schedules.get_schedule(name=name).firings.all(), ["-due_at"], PastTime.of)

@@ -1,0 +1,85 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest
+from ninja import Query, Router
+from pydantic import BaseModel, Field, model_validator
+
+from dashboard.api.inputs import PlainText, named_by_path
+from dashboard.api.paging import Page, Paging
+from sessions.models import Delivery, Webhook
+from sessions.services import webhooks
+
+router = Router(tags=["Webhooks"])
+
+
+class WebhookBody(webhooks.WebhookDefinition):
+    _named = model_validator(mode="before")(named_by_path)
+
+
+class StoredWebhook(BaseModel):
+    name: str
+    format: str
+    events: list[str]
+    enabled: bool
+    host: str
+    signed: bool
+
+    @classmethod
+    def of(cls, webhook: Webhook) -> "StoredWebhook":
+        return cls(**webhooks.shown(webhook), host=webhook.host, signed=bool(webhook.sealed_secret))
+
+
+class StoredDelivery(BaseModel):
+    id: UUID
+    event: str
+    status: Delivery.Status
+    tries: int
+    result: str = Field(description="Of the last try.")
+    created_at: datetime
+    next_at: datetime | None
+
+    @classmethod
+    def of(cls, delivery: Delivery) -> "StoredDelivery":
+        return cls.model_validate(delivery, from_attributes=True)
+
+
+@router.get("/webhooks", response=Page[StoredWebhook])
+def list_webhooks(request: HttpRequest, query: Query[Paging]) -> Any:
+    """No route gives a URL or a signing secret back."""
+    return query.rows(Webhook.objects.all(), ["name"], StoredWebhook.of)
+
+
+@router.post("/webhooks", response={201: StoredWebhook})
+def create_webhook(request: HttpRequest, body: WebhookBody) -> StoredWebhook:
+    return StoredWebhook.of(webhooks.create_webhook(definition=body, author=request.user))
+
+
+@router.get("/webhooks/{name}", response=StoredWebhook)
+def get_webhook(request: HttpRequest, name: PlainText) -> StoredWebhook:
+    return StoredWebhook.of(webhooks.get_webhook(name=name))
+
+
+@router.put("/webhooks/{name}", response=StoredWebhook)
+def update_webhook(request: HttpRequest, name: PlainText, body: WebhookBody) -> StoredWebhook:
+    saved = webhooks.update_webhook(name=name, definition=body, author=request.user)
+    return StoredWebhook.of(saved)
+
+
+@router.delete("/webhooks/{name}", response={204: None})
+def delete_webhook(request: HttpRequest, name: PlainText) -> None:
+    webhooks.delete_webhook(name=name, author=request.user)
+
+
+@router.post("/webhooks/{name}/test", response=StoredDelivery)
+def test_webhook(request: HttpRequest, name: PlainText) -> StoredDelivery:
+    """Tries once, and waits for the receiver's answer."""
+    return StoredDelivery.of(webhooks.send_test(name=name))
+
+
+@router.get("/webhooks/{name}/deliveries", response=Page[StoredDelivery])
+def list_deliveries(request: HttpRequest, name: PlainText, query: Query[Paging]) -> Any:
+    """Newest first."""
+    deliveries = webhooks.get_webhook(name=name).deliveries.defer("data")
+    return query.rows(deliveries, ["-created_at", "-id"], StoredDelivery.of)

@@ -1,0 +1,126 @@
+"""The Schedules pages."""
+
+from itertools import islice
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils import timezone
+from django.views.decorators.http import require_POST, require_safe
+
+from dashboard.forms.derive import controls_for
+from dashboard.forms.fields import Choice
+from dashboard.forms.form import Form
+from dashboard.forms.groups import Group
+from dashboard.pages.editing import form_page, found
+from hooks_registry.errors import HookboardError, Invalid
+from sessions import cron
+from sessions.models import Schedule, Spec
+from sessions.services import schedules
+from sessions.services.schedules import ScheduleDefinition, Timing
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    rows = [
+        (schedule, schedule.firings.select_related("run").order_by("-due_at").first())
+        for schedule in Schedule.objects.order_by("name")
+    ]
+    return render(request, "schedules/index.html", {"schedules": rows})
+
+
+@form_page
+def create(request: HttpRequest) -> HttpResponse:
+    form = Form.of(request, _controls(request.POST.get("spec", "")))
+    if request.method == "POST":
+        with form.catching("name"):
+            definition = ScheduleDefinition.parse(form.data())
+            schedules.create_schedule(definition=definition, author=request.user)
+            messages.success(request, f"Created {definition.name}.")
+            return redirect("schedule", definition.name)
+    return _editor(request, form)
+
+
+@form_page
+def edit(request: HttpRequest, name: str) -> HttpResponse:
+    schedule = Schedule.objects.filter(name=name).first()
+    if schedule is None and request.method == "POST":
+        form = Form.of(request, _controls(request.POST.get("spec", "")))
+        form.problems = {(): f"{name} was deleted while you were editing. You can create it again."}
+        return _editor(request, form)
+    schedule = schedule or found(schedules.get_schedule, name)
+    controls = _controls(request.POST.get("spec", schedule.spec)).adjusting("name", readonly=True)
+    form = Form.of(request, controls, ScheduleDefinition.of(schedule).model_dump())
+    if request.method == "POST":
+        with form.catching():
+            definition = ScheduleDefinition.parse(form.data())
+            schedules.update_schedule(name=name, definition=definition, author=request.user)
+            messages.success(request, f"Saved {name}.")
+            return redirect("schedule", name)
+    past = Paginator(schedule.firings.select_related("run").order_by("-due_at"), 20)
+    return _editor(request, form, schedule=schedule, past=past.get_page(request.GET.get("page")))
+
+
+@require_POST
+def switch(request: HttpRequest, name: str) -> HttpResponse:
+    enabled = request.POST.get("enabled") == "true"
+    try:
+        schedules.switch_schedule(name=name, enabled=enabled, author=request.user)
+    except HookboardError as error:
+        messages.error(request, f"{name} is unchanged. {error}")
+    else:
+        messages.success(request, f"{'Enabled' if enabled else 'Disabled'} {name}.")
+    return redirect("schedules")
+
+
+@form_page
+def delete(request: HttpRequest, name: str) -> HttpResponse:
+    schedule = found(schedules.get_schedule, name)
+    if request.method == "POST":
+        schedules.delete_schedule(name=name, author=request.user)
+        messages.success(request, f"Deleted {name}.")
+        return redirect("schedules")
+    return render(request, "schedules/delete.html", {"schedule": schedule})
+
+
+@require_safe
+def preview(request: HttpRequest) -> HttpResponse:
+    return render(request, "schedules/next.html", _next_times(dict(request.GET.lists())))
+
+
+def _next_times(entries: Any) -> dict[str, Any]:
+    given = {name: entries.get(name, [""])[0] for name in Timing.model_fields}
+    try:
+        timing = Timing.parse(given)
+    except Invalid as error:
+        return {"problem": given["cron"].strip() and " ".join(error.problems.values())}
+    times = list(islice(cron.times(timing.cron, timing.time_zone, timezone.now()), 5))
+    return {"in_words": cron.in_words(timing.cron), "zone": timing.time_zone, "times": times}
+
+
+def _controls(chosen: str) -> Group:
+    names = list(Spec.objects.active().values_list("name", flat=True))
+    options = [("", "Choose a spec, whose hooks and limits apply"), *((n, n) for n in names)]
+    if chosen and chosen not in names:
+        options.append((chosen, f"{chosen} (deleted)"))
+    derived = controls_for(ScheduleDefinition).adjusting("cron", code=True).controls
+    first = {"name": derived["name"], "spec": Choice(label="Spec", options=options, required=True)}
+    return Group(controls={**first, **derived, **first})
+
+
+def _editor(request: HttpRequest, form: Form, **context: Any) -> HttpResponse:
+    context |= {"form": form, **_next_times(form.entries)}
+    return render(request, "schedules/edit.html", context, status=form.status)
+
+
+urlpatterns = [
+    path("schedules", index, name="schedules"),
+    path("schedules/-/new", create, name="new_schedule"),
+    path("schedules/-/next", preview, name="schedule_preview"),
+    path("schedules/<str:name>", edit, name="schedule"),
+    path("schedules/<str:name>/switch", switch, name="switch_schedule"),
+    path("schedules/<str:name>/delete", delete, name="delete_schedule"),
+]

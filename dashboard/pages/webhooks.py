@@ -1,0 +1,110 @@
+"""The Webhooks pages. A stored URL or signing secret is never put in a template's context."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST, require_safe
+
+from dashboard.forms.derive import controls_for
+from dashboard.forms.form import Form
+from dashboard.forms.groups import Group
+from dashboard.pages.editing import form_page, found
+from sessions.models import Delivery, Webhook
+from sessions.services import webhooks
+from sessions.services.webhooks import WebhookDefinition
+from sessions.site import base_url
+
+_EVENTS = [
+    ("approval.waiting", "An approval waits", ""),
+    ("run.finished", "A run finishes", ""),
+    ("run.lost", "A run is lost", ""),
+    ("schedule.skipped", "A schedule skips a time", ""),
+]
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    context = {
+        "webhooks": Webhook.objects.order_by("name").values(*webhooks.SHOWN_FIELDS, "host"),
+        "deliveries": Delivery.objects.order_by("-created_at").values(
+            "webhook__name", "event", "status", "tries", "result", "created_at", "next_at", "data"
+        )[:30],
+        "local_links": not settings.PUBLIC_URL and base_url(),
+    }
+    return render(request, "webhooks/index.html", context)
+
+
+@never_cache
+@sensitive_post_parameters()
+@form_page
+def create(request: HttpRequest) -> HttpResponse:
+    controls = _controls().adjusting("url", help="Encrypted, and never shown again.")
+    advice = "Encrypted, and never shown again. At least 16 characters. Slack needs none."
+    form = Form.of(request, controls.adjusting("secret", help=advice))
+    if request.method == "POST":
+        with form.catching("name"):
+            definition = WebhookDefinition.parse(form.data())
+            webhooks.create_webhook(definition=definition, author=request.user)
+            messages.success(request, f"Created {definition.name}. Send it a test.")
+            return redirect("webhooks")
+    return render(request, "webhooks/edit.html", {"form": form}, status=form.status)
+
+
+@never_cache
+@sensitive_post_parameters()
+@form_page
+def edit(request: HttpRequest, name: str) -> HttpResponse:
+    webhook = found(webhooks.get_webhook, name)
+    controls = _controls().adjusting("name", readonly=True)
+    form = Form.of(request, controls, webhooks.shown(webhook))
+    if request.method == "POST":
+        with form.catching():
+            definition = WebhookDefinition.parse(form.data())
+            webhooks.update_webhook(name=name, definition=definition, author=request.user)
+            messages.success(request, f"Saved {name}.")
+            return redirect("webhooks")
+    context = {"form": form, "name": name, "host": webhook.host}
+    return render(request, "webhooks/edit.html", context, status=form.status)
+
+
+@require_POST
+def send_test(request: HttpRequest, name: str) -> HttpResponse:
+    delivery = found(webhooks.send_test, name)
+    if delivery.status == Delivery.Status.DELIVERED:
+        messages.success(request, f"{name} took the test ({delivery.result}).")
+    else:
+        messages.error(request, f"{name} did not take the test: {delivery.result}")
+    return redirect("webhooks")
+
+
+@form_page
+def delete(request: HttpRequest, name: str) -> HttpResponse:
+    found(webhooks.get_webhook, name)
+    if request.method == "POST":
+        webhooks.delete_webhook(name=name, author=request.user)
+        messages.success(request, f"Deleted {name}.")
+        return redirect("webhooks")
+    return render(request, "webhooks/delete.html", {"name": name})
+
+
+def _controls() -> Group:
+    return (
+        controls_for(WebhookDefinition)
+        .adjusting("format", options=[("json", "Signed JSON"), ("slack", "Slack")])
+        .adjusting("url", code=True)
+        .adjusting("secret", code=True)
+        .adjusting("events", label="Send when", options=_EVENTS)
+    )
+
+
+urlpatterns = [
+    path("settings/webhooks", index, name="webhooks"),
+    path("settings/webhooks/-/new", create, name="new_webhook"),
+    path("settings/webhooks/<str:name>", edit, name="webhook"),
+    path("settings/webhooks/<str:name>/test", send_test, name="test_webhook"),
+    path("settings/webhooks/<str:name>/delete", delete, name="delete_webhook"),
+]

@@ -1,0 +1,1 @@
+"""Following a run from a terminal, through the API. Nothing here needs Django."""
