@@ -23,7 +23,7 @@ def start(replay_id: str) -> None:
 
 
 def _attend(replay_id: str) -> None:
-    command = [sys.executable, "-m", "django", "work_on_replay", replay_id]
+    command = [sys.executable, "-P", "-m", "django", "work_on_replay", replay_id]
     try:
         with subprocess.Popen(command, stdin=subprocess.DEVNULL) as process:
             while process.returncode is None:

@@ -65,7 +65,7 @@ class RecordedAnswers:
     def turn_to(self, recorded: Recorded) -> None:
         self.missing, self._said, self._used = None, [], set()
         seen = recorded.given_input
-        for step in (recorded.steps or [])[: recorded.asked and recorded.asked["steps"]]:
+        for step in (recorded.steps or [])[: recorded.asked["steps"] if recorded.asked else None]:
             self._said.append((step, seen))
             if step["new_input"] is not None and not step["observe"]:
                 seen = step["new_input"]

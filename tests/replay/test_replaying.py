@@ -32,7 +32,7 @@ def workspace(tmp_path):
     for name in ("src", "vault"):
         (folder / name).mkdir(parents=True)
     (folder / ".env").write_text("A=1")
-    for name, target in dict(alias="src", out="/usr", notes=".env", hidden="vault").items():
+    for name, target in {"alias": "src", "out": "/usr", "notes": ".env", "hidden": "vault"}.items():
         (folder / name).symlink_to(target)
     return folder
 

@@ -15,7 +15,7 @@ from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from sessions.models import Change, Replay, ReplayState, Spec
-from sessions.presence import why_queued
+from sessions.presence import live_workers
 from sessions.replay.request import ReplayRequest
 from sessions.services import replays
 from sessions.services.bench import broken_examples
@@ -129,7 +129,9 @@ def _why(replay: Replay) -> str:
     if replay.state != ReplayState.QUEUED:
         return ""
     busy = Replay.objects.filter(state=ReplayState.RUNNING).exists()
-    return "Another replay is running. They go one at a time." if busy else why_queued()
+    if busy:
+        return "Another replay is running. They go one at a time."
+    return "Waiting for a free worker slot." if live_workers() else "No worker is running."
 
 
 def _broken(drafts: list[HookDefinition]) -> list[str]:
