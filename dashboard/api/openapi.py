@@ -21,7 +21,8 @@ def _describe_errors(document: dict[str, Any]) -> None:
     error = Error.model_json_schema(ref_template=_SCHEMAS + "{model}")
     document["components"]["schemas"] |= {**error.pop("$defs"), "Error": error}
     refusal = {
-        "description": "401 no token, 403 role, 404 not found, 409 conflict, 413 size, 422 input",
+        "description": "401 no token, 403 role, 404 not found, 409 conflict, 413 size, 422 input, "
+        "429 launch rate",
         "content": {"application/json": {"schema": {"$ref": _SCHEMAS + "Error"}}},
     }
     for operations in document["paths"].values():
