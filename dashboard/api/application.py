@@ -31,6 +31,7 @@ from dashboard.api import (
     specs,
     tuning,
     webhooks,
+    workers,
 )
 from dashboard.api.errors import handle
 from dashboard.api.inputs import JsonParser
@@ -86,6 +87,7 @@ for resource in (
     tuning,
     secrets,
     roots,
+    workers,
     people,
     schedules,
     webhooks,
