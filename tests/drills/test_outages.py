@@ -3,6 +3,7 @@
 import json
 import socket
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -95,8 +96,8 @@ def test_the_database_is_away_or_its_disk_is_full(cluster, workers, fault):
             assert written(run) == {"before"}
         else:
             wait_for(lambda: not any(map(is_alive, agent)), "the worker to end its agent")
-            refused = cluster.api.post("/runs", json={"spec": run.spec, "prompt": "Again."})
-            assert refused.status_code == 503, cluster.log
+            refused = cluster.api.post("/specs", json={"name": "meanwhile"})
+            assert refused.status_code == 503, refused.text
     if (database.name, fault) == ("sqlite", "away"):
         run.wait("succeeded")
     else:
@@ -107,6 +108,45 @@ def test_the_database_is_away_or_its_disk_is_full(cluster, workers, fault):
         run.post("messages", text="The database is back.")
         run.wait("succeeded")
     assert_sound(run, attempts=len(run.events("user_message")))
+
+
+def flood(cluster, run, reading):
+    """Announces 150 MB of a run's draft text, each piece as soon as `reading` has the last."""
+    text = json.dumps({"type": "text_delta", "data": {"text": "word " * 10_000}})
+    layer = RedisPubSubChannelLayer()
+    message = layer.serialize({"type": "run.frame", "seq": None, "text": text})
+    events = []
+    with Redis.from_url(cluster.redis_url) as redis:
+        [channel] = redis.pubsub_channels(f"*{run.id}")
+        for _ in range(3000):
+            redis.publish(channel, message)
+            while (frame := reading.recv(STALL_SECONDS / 2)) != text:
+                events.append(json.loads(frame))
+    return [event for event in events if "seq" in event]
+
+
+@pytest.fixture(scope="module")
+def stall(cluster):
+    """A watcher that stops reading. The drills between its two tests pass the time for it."""
+    run = held(cluster, write("after"))
+    web = psutil.Process(cluster.web.process.pid)
+    narrow = socket.socket()
+    narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    narrow.connect(("127.0.0.1", cluster.port))
+    options = {"sock": narrow, "max_queue": 1, "compression": None, "ping_interval": None}
+    with cluster.watch(run, **options) as stalled:
+        with cluster.watch(run, compression=None) as reading:
+            memory = web.memory_info().rss
+            read = flood(cluster, run, reading)
+            grown, since = web.memory_info().rss - memory, time.monotonic()
+            release(run)
+            read += events_until(reading, "succeeded")
+        yield SimpleNamespace(run=run, socket=stalled, read=read, grown=grown, since=since)
+
+
+def test_a_watcher_that_stops_reading_costs_no_memory_and_holds_up_nobody(stall):
+    assert stall.read == stall.run.events()
+    assert stall.grown < 50_000_000
 
 
 def test_the_same_task_arrives_twice(cluster):
@@ -157,40 +197,12 @@ def test_many_runs_with_faults_injected(cluster):
     storm(cluster, runs=12, faults=["redis", "pause", "cancel"])
 
 
-def flood(cluster, run, reading):
-    """Announces 150 MB of a run's draft text, each piece as soon as `reading` has the last."""
-    text = json.dumps({"type": "text_delta", "data": {"text": "word " * 10_000}})
-    layer = RedisPubSubChannelLayer()
-    message = layer.serialize({"type": "run.frame", "seq": None, "text": text})
-    events = []
-    with Redis.from_url(cluster.redis_url) as redis:
-        [channel] = redis.pubsub_channels(f"*{run.id}")
-        for _ in range(3000):
-            redis.publish(channel, message)
-            while (frame := reading.recv(STALL_SECONDS / 2)) != text:
-                events.append(json.loads(frame))
-    return [event for event in events if "seq" in event]
-
-
-def test_a_watcher_stops_reading(cluster):
-    run = held(cluster, write("after"))
-    web = psutil.Process(cluster.web.process.pid)
-    narrow = socket.socket()
-    narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    narrow.connect(("127.0.0.1", cluster.port))
-    options = {"sock": narrow, "max_queue": 1, "compression": None, "ping_interval": None}
-    with cluster.watch(run, **options) as stalled, cluster.watch(run, compression=None) as reading:
-        memory = web.memory_info().rss
-        early = flood(cluster, run, reading)
-        grown, since = web.memory_info().rss - memory, time.monotonic()
-        release(run)
-        assert early + events_until(reading, "succeeded") == run.events()
-        time.sleep(max(0, since + STALL_SECONDS - time.monotonic()))
-        got = []
-        with pytest.raises(ConnectionClosed):
-            while True:
-                got += [frame for frame in [json.loads(stalled.recv(20))] if "seq" in frame]
-    assert grown < 50_000_000
-    assert len(got) < len(run.events())
-    with cluster.watch(run, after=got[-1]["seq"] if got else 0) as again:
-        assert got + events_until(again, "succeeded") == run.events()
+def test_a_watcher_that_stops_reading_is_dropped_and_can_catch_up(cluster, stall):
+    time.sleep(max(0, stall.since + STALL_SECONDS - time.monotonic()))
+    got = []
+    with pytest.raises(ConnectionClosed):
+        while True:
+            got += [frame for frame in [json.loads(stall.socket.recv(20))] if "seq" in frame]
+    assert len(got) < len(stall.read)
+    with cluster.watch(stall.run, after=got[-1]["seq"] if got else 0) as again:
+        assert got + events_until(again, "succeeded") == stall.run.events()
