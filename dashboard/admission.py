@@ -53,6 +53,9 @@ class Admission:
             detail = "Hookboard does not answer to this name. Add it to HOOKBOARD_ALLOWED_HOSTS."
             return await refuse(scope, send, 400, detail)
 
+        if "\0" in scope["path"]:  # PostgreSQL would refuse even to look for such a name.
+            return await refuse(scope, send, 404, "No address holds a NUL byte.")
+
         attaching = _TAKES_ATTACHMENTS.fullmatch(scope["path"])
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE if attaching else MAX_BODY_BYTES
         too_large = f"A request can be {limit // 2**20} MiB at most."

@@ -11,6 +11,11 @@ def test_an_unknown_host_is_told_how_to_allow_it(stack):
     assert "HOOKBOARD_ALLOWED_HOSTS" in response.json()["detail"]
 
 
+def test_a_nul_byte_in_an_address_reaches_no_query(stack):
+    response = stack.api.get(f"{stack.url}/hooks/a%00b")
+    assert (response.status_code, response.text) == (404, "No address holds a NUL byte.\n")
+
+
 def test_health_and_static_files_need_no_sign_in(stack):
     with httpx.Client(base_url=stack.url, trust_env=False) as visitor:
         assert visitor.get("/healthz").json() == {"database": "ok", "redis": "ok"}

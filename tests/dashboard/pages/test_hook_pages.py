@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from hooks_registry.catalogue import kinds
@@ -52,7 +54,8 @@ def test_saving_a_hook_from_the_api_unchanged_makes_no_version(signed_in, api):
 def test_an_edit_is_a_new_version_and_an_old_one_can_be_restored(signed_in, rule):
     submit(signed_in, "/hooks/new", {"config.reason": "Because."})
     config = get_hook(name="new").version.definition.config
-    assert repr(config) == repr(rule.version.definition.config | {"reason": "Because."})
+    wanted = rule.version.definition.config | {"reason": "Because."}
+    assert json.dumps(config, sort_keys=True) == json.dumps(wanted, sort_keys=True)
     submit(signed_in, "/hooks/new?version=1")
     restored = get_hook(name="new").version
     assert (restored.number, restored.body) == (3, rule.version.body)

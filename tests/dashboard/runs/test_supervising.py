@@ -32,7 +32,10 @@ def ask(run, tool="mcp__db__save", tool_input=TYPED, parent=None, call=None):
 
 def answer(client, approval, edits=(), **fields):
     sent = entries_of(client.get(f"/approvals/{approval.id}/card").text)
-    sent |= {f"input-{approval.id}.{position}": text for position, text in dict(edits).items()}
+    # PostgreSQL keeps an object's keys in an order of its own, and the card follows that.
+    typed, shown = list(approval.tool_input), list(Approval.objects.get(id=approval.id).tool_input)
+    for position, text in dict(edits).items():
+        sent[f"input-{approval.id}.{shown.index(typed[position])}"] = text
     response = client.post(
         f"/approvals/{approval.id}/answer", sent | {"answer": "approve"} | fields
     )
