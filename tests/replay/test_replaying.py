@@ -113,3 +113,15 @@ def test_a_cancel_or_a_dead_worker_ends_a_replay(admin):
     assert replays.claim_replay(replay_id=second.id)
     replays.reap_replays(silent_since=timezone.now() + timedelta(seconds=1))
     assert [replay.state for replay in replays.list_replays()] == ["failed", "cancelled"]
+
+
+def test_the_result_page_saves_the_draft_and_attaches_it(admin, signed_in):
+    store_spec(admin, [rule("old", "deny", "Read", "file_path", "glob", "*.md")])
+    replay = replayed(admin, hooks=[rule("old", "deny", "Read", "file_path", "glob", "*.rst")])
+
+    response = signed_in.post(f"/replays/{replay.id}/save", {"attach": "observe"}, follow=True)
+
+    assert response.redirect_chain == [("/hooks/old", 302)]
+    assert response.context["hook"].version.number == 2
+    replay.spec.refresh_from_db()
+    assert replay.spec.body["hooks"] == [{"name": "old", "observe": True}]
