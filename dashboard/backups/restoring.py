@@ -4,7 +4,7 @@ import json
 import tempfile
 from itertools import islice
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 from django.apps import apps
 from django.conf import settings
@@ -27,6 +27,8 @@ _CUT_OFF = "It was under way when the backup was made."
 
 
 def restore(archive: ZipFile, manifest: Manifest) -> None:
+    if damaged := archive.testzip():
+        raise BadZipFile(f"{damaged} fails its checksum")
     _refuse_another_key(manifest)
     loader = MigrationLoader(None)
     if set(manifest.migrations) - loader.graph.nodes.keys():
@@ -38,6 +40,9 @@ def restore(archive: ZipFile, manifest: Manifest) -> None:
     with connection.constraint_checks_disabled(), transaction.atomic():
         _drop_tables()
         MigrationExecutor(connection).migrate(manifest.migrations)
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("SET CONSTRAINTS ALL DEFERRED")  # Migrating made some immediate.
         for model in models.values():
             _load(archive, model)
         connection.check_constraints(list(models))

@@ -1,0 +1,3 @@
+from tests.support.recorded import record
+
+__all__ = ["record"]

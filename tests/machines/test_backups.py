@@ -1,0 +1,105 @@
+"""A live SQLite installation goes to PostgreSQL and back, through the real commands."""
+
+import json
+import subprocess
+import sys
+from zipfile import ZipFile
+
+import pytest
+
+from dashboard.commands import backup, restore
+from dashboard.installation import SetupError
+from sessions.models import Spec
+from tests.guarantees.steps import in_turn, write
+from tests.support.stack import HOOKBOARD, accepted, environment
+
+# Run in the restored installation, with only the keys that the backup brought.
+LOOK = """
+import django; django.setup()
+from sessions.models import Run
+from sessions.services.search import Search, search_transcripts
+from sessions.services.secrets import put_secret, secret_values
+hit = search_transcripts(search=Search(q="aardvark4711")).items[0]
+put_secret(name="ONE_MORE", value="needs the next id", author=hit.event.run.author)
+print(secret_values()["KEPT_SAFE"], hit.event.run.state)
+"""
+
+
+def hookboard(folder, *arguments, status=0, **variables):
+    done = subprocess.run(
+        [*HOOKBOARD, *map(str, arguments)],
+        env=environment(folder, **variables),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def tables(file):
+    with ZipFile(file) as archive:
+        names = json.loads(archive.read("manifest.json"))["columns"]
+        return {
+            name: list(map(json.loads, archive.read(f"{name}.jsonl").splitlines()))
+            for name in names
+        }
+
+
+def look(folder, **variables):
+    env = environment(folder, DJANGO_SETTINGS_MODULE="dashboard.settings", **variables)
+    return subprocess.check_output([sys.executable, "-c", LOOK], env=env, text=True).strip()
+
+
+def test_a_round_trip_keeps_every_row_with_secrets_and_search(stack, postgres, tmp_path):
+    accepted(stack.api.put("/secrets/KEPT_SAFE", json={"value": "kept-safe-4711"}))
+    stack.launch(in_turn(write("é.txt"))).wait("succeeded")
+    live = stack.launch(in_turn(write("b.txt")), {"mode": "interactive"}, prompt="aardvark4711")
+    live.questions()
+    stack.items("/search", q="aardvark4711", limit=1)
+    first, second = tmp_path / "first.zip", tmp_path / "second.zip"
+    assert "holds the keys" in stack.output("backup", str(first))
+    live.post("cancel")
+    accepted(stack.api.delete("/secrets/KEPT_SAFE"))
+    assert first.stat().st_mode & 0o777 == 0o600
+
+    on_postgres = {"DATABASE_URL": postgres.url(postgres.create_database())}
+    hookboard(tmp_path / "a", "restore", first, **on_postgres)
+    hookboard(tmp_path / "a", "backup", second, **on_postgres)
+    assert look(tmp_path / "a", **on_postgres) == "kept-safe-4711 stopped"
+    hookboard(tmp_path / "b", "restore", second)
+    assert look(tmp_path / "b") == "kept-safe-4711 stopped"
+
+    before, after = tables(first), tables(second)
+    # Stopping the live run changes or adds to these, and the last two start afresh.
+    changed = ("run", "attempt", "approval", "worker", "keyprint")
+    for name in before.keys() - {f"agent_sessions_{each}" for each in changed}:
+        rows = {json.dumps(row, sort_keys=True) for row in after[name]}
+        assert {json.dumps(row, sort_keys=True) for row in before[name]} <= rows, name
+    assert len(after["agent_sessions_run"]) == len(before["agent_sessions_run"])
+    assert before["agent_sessions_changedfile"]
+
+
+def test_a_refused_or_failed_restore_changes_nothing(transactional_db, record, settings, tmp_path):
+    file, cut = tmp_path / "backup.zip", tmp_path / "cut.zip"
+    record(spec="earlier").end()
+    backup.run(file=file, without_keys=True)
+    record(spec="later").end()
+    assert settings.ENCRYPTION_KEY.encode() not in ZipFile(file).read("manifest.json")
+    with pytest.raises(SetupError, match="exists"):
+        backup.run(file=file, without_keys=True)
+    with pytest.raises(SetupError, match="--force"):
+        restore.run(file=file, force=False)
+    content = bytearray(file.read_bytes())
+    content[content.index(b"agent_sessions_event.jsonl") + 80] ^= 255
+    cut.write_bytes(content)
+    with pytest.raises(SetupError, match="damaged"):
+        restore.run(file=cut, force=True)
+    settings.ENCRYPTION_KEY, usual = "another", settings.ENCRYPTION_KEY
+    with pytest.raises(SetupError, match="another key"):
+        restore.run(file=file, force=True)
+    assert Spec.objects.count() == 2
+
+    settings.ENCRYPTION_KEY = usual
+    restore.run(file=file, force=True)
+    assert Spec.objects.get().name == "earlier"

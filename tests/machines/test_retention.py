@@ -1,0 +1,70 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from sessions import digesting, retention
+from sessions.models import DenialGroup, Passage, Run
+from sessions.running.old_folders import KINDS, remove_old_folders
+
+
+@pytest.fixture
+def aged(record):
+    def make(days, word, **fields):
+        run = record(**fields)
+        run.say(f"About {word}.")
+        run.deny("Bash", {"command": word})
+        run.end()
+        Run.objects.filter(id=run.id).update(ended_at=timezone.now() - timedelta(days=days))
+        return run
+
+    return make
+
+
+def test_decisions_outlive_transcripts_and_pages_say_so(aged, record, settings, api, signed_in):
+    recent, old, ancient, live = aged(1, "ant"), aged(40, "bee"), aged(400, "cat"), record()
+    digesting.catch_up()
+    retention.remove_old()
+    assert ancient.row.events.exists(), "off by default"
+
+    uncounted = aged(40, "dog")
+    settings.KEEP_TRANSCRIPTS, settings.KEEP_DECISIONS = timedelta(30), timedelta(365)
+    retention.remove_old()
+    runs = [run.row for run in (recent, old, ancient, live, uncounted)]
+    assert [run.events.exists() for run in runs] == [True, False, False, True, True]
+    assert [run.messages.exists() for run in runs] == [True, False, False, True, True]
+    assert [run.decisions.count() for run in runs] == [1, 1, 0, 0, 1]
+    assert not Passage.objects.filter(words__contains="bee").exists()
+    assert sorted(DenialGroup.objects.values_list("shape", flat=True)) == ["ant", "bee", "dog"]
+
+    assert "Its decisions are kept" in signed_in.get(old.url).text
+    assert "only its summary is left" in signed_in.get(ancient.url).text
+    assert "were removed" in signed_in.get(f"{old.url}/changes").text
+    group = DenialGroup.objects.get(shape="bee")
+    for path in (f"{old.url}/files", "/denials", f"/denials/groups/{group.pk}", "/overview", "/"):
+        assert signed_in.get(path, follow=True).status_code == 200, path
+    assert api.get(f"/api/v1/runs/{old.id}/denials").json()["items"][0]["tool_name"] == "Bash"
+    refused = api.post(f"/api/v1{old.url}/messages", {"text": "Go."}, "application/json")
+    assert (refused.status_code, "retention" in refused.json()["detail"]) == (409, True)
+
+
+def test_a_worker_removes_only_its_own_folders_of_old_runs(aged, settings, tmp_path):
+    settings.DATA_DIR, settings.KEEP_WORKSPACES = tmp_path / "data", timedelta(7)
+    project = tmp_path / "project"
+    project.mkdir(0o755)
+    (project / "kept.txt").touch()
+    recent, old = aged(1, "ant"), aged(8, "bee", in_place=True, workspace=str(project))
+    linked = aged(8, "cat")
+    for kind in KINDS:
+        for run in (recent, old):
+            inner = settings.DATA_DIR / kind / str(run.id) / "inner"
+            inner.mkdir(parents=True)
+            (inner / "link").symlink_to(project)
+            inner.chmod(0o500 if run is old else 0o700)
+        (settings.DATA_DIR / kind / str(linked.id)).symlink_to(project)
+    retention.remove_old()
+    remove_old_folders()
+    assert [path.name for path in settings.DATA_DIR.glob("*/*")] == [str(recent.id)] * len(KINDS)
+    assert (project / "kept.txt").exists()
+    assert project.stat().st_mode & 0o777 == 0o755
+    assert old.row.events.exists()
