@@ -34,6 +34,8 @@ def transcript_lines(*, run: Run) -> Iterator[str]:
 
 
 def has_audit_log(*, run: Run) -> bool:
+    if run.transcript_removed:  # Its lines are events.
+        return False
     chains = (attempt.chain for attempt in run.attempts.all())
     return any(hook.definition.kind == "audit_log" for chain in chains for hook in chain)
 

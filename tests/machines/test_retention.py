@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from sessions import digesting, retention
@@ -37,11 +38,14 @@ def test_decisions_outlive_transcripts_and_pages_say_so(aged, record, settings, 
     assert not Passage.objects.filter(words__contains="bee").exists()
     assert sorted(DenialGroup.objects.values_list("shape", flat=True)) == ["ant", "bee", "dog"]
 
-    assert "Its decisions are kept" in signed_in.get(old.url).text
+    explanation = reverse("explain", args=[old.row.decisions.get().pk])
+    page = signed_in.get(old.url).text
+    assert "Its decisions are kept" in page
+    assert explanation in page
     assert "only its summary is left" in signed_in.get(ancient.url).text
     assert "were removed" in signed_in.get(f"{old.url}/changes").text
     group = DenialGroup.objects.get(shape="bee")
-    for path in (f"{old.url}/files", "/denials", f"/denials/groups/{group.pk}", "/overview", "/"):
+    for path in (f"{old.url}/files", "/denials", f"/denials/groups/{group.pk}", explanation, "/"):
         assert signed_in.get(path, follow=True).status_code == 200, path
     assert api.get(f"/api/v1/runs/{old.id}/denials").json()["items"][0]["tool_name"] == "Bash"
     refused = api.post(f"/api/v1{old.url}/messages", {"text": "Go."}, "application/json")
