@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from hooks_registry.calls import Answer, Call, Verdict, deny
+from hooks_registry.calls import PASS, Answer, Call, Verdict, deny
 from hooks_registry.decisions import Decision, Step
 from hooks_registry.links import Link
 
@@ -46,9 +46,10 @@ class _Judging:
                 last_rewriter = place
 
         # Those before the last rewriter have not yet seen the input that would run.
+        again = replace(self.call, again=True) if last_rewriter else self.call
         for place, link in enumerate(links[:last_rewriter]):
             first = self.standing.get(place)
-            answer = await self._consult(place, link, replace(self.call, again=True))
+            answer = await self._consult(place, link, again)
             if answer is None or first is None:
                 continue
             if answer.verdict in ("deny", "stop"):
@@ -77,7 +78,7 @@ class _Judging:
         return answer
 
     def decision(self, otherwise: Otherwise) -> Decision:
-        standing = self.standing.values()
+        standing = [step for step in self.standing.values() if step.answer is not PASS]
         decision = Decision(
             self.call,
             self.first_input,

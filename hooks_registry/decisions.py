@@ -9,7 +9,7 @@ from hooks_registry.links import Link, Outcome
 Source = Literal["hook", "otherwise", "person", "expiry", "cli", "sandbox"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Not frozen: one is made for each hook and call, and freezing is slow.
 class Step:
     """What one hook said, one time it was consulted."""
 

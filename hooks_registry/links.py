@@ -73,6 +73,8 @@ class Link:
         except HookFault as fault:
             reason = f"The hook {self.name} {fault}, so the call was not run."
             return Answer("deny", reason, fault=True)
+        if answer is PASS:
+            return answer
         if same_input(answer.new_input, call.tool_input):
             answer = replace(answer, new_input=None)
         return self._tightened(answer) if self.tighten_only else answer
@@ -94,7 +96,7 @@ class Link:
         started = time.monotonic()
         try:
             said = hook(given)
-            if inspect.isawaitable(said):
+            if type(said) is not wanted and inspect.isawaitable(said):
                 said = await self._awaited(said)
         except HookFault:
             raise

@@ -140,5 +140,5 @@ class FileScope:
 
     def shown(self, path: str) -> str:
         """The path as a reason names it: relative, where it is in the workspace."""
-        inside = within(path, str(self.workspace))
-        return os.path.relpath(path, self.workspace) if inside else path
+        workspace = str(self.workspace)
+        return path[len(workspace) :].lstrip("/") or "." if within(path, workspace) else path

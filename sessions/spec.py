@@ -17,7 +17,7 @@ from hooks_registry.hosts import Hosts
 from hooks_registry.schema import Lines, Name, Schema, Text, Words
 from hooks_registry.tools import ASK_A_PERSON, TOOLS, ToolNames
 from sessions.mcp_spec import McpServers
-from sessions.scripted.script import Step, load_script
+from sessions.scripted.script import Step, load_script, script_names
 from sessions.variables import API_KEY_SECRET, variable_name
 from sessions.work_spec import PRESET_HOSTS, Preset, Script, SkillFolders, Variables
 from sessions.workspace_spec import Workspace
@@ -185,8 +185,8 @@ class SpecDefinition(Schema):
     @field_validator("script", mode="before")
     @classmethod
     def _playable(cls, script: Any) -> Any:
-        if isinstance(script, str):
-            load_script(script)
+        if isinstance(script, str) and script not in script_names():
+            load_script(script)  # Raises, naming those there are.
         return script
 
     @field_validator("subagents")
