@@ -22,7 +22,8 @@ def _program(
     use: Use, text: str = "", reads: str = "", writes: str = "", script: str | None = None
 ) -> Program:
     given = None if script is None else frozenset(script.split())
-    return Program(use, *(frozenset(names.split()) for names in (text, reads, writes)), given)
+    plain, read, written = (frozenset(names.split()) for names in (text, reads, writes))
+    return Program(use, plain, read, written, given)
 
 
 def _each(names: str, program: Program) -> dict[str, Program]:

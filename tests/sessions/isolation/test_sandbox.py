@@ -40,13 +40,13 @@ async def test_bash_reads_its_scope_and_toolchains_only(tmp_path, monkeypatch, o
     folder = tmp_path / name
     closed = ["home/diary", "home/.cargo/credentials", "data/db", "data/workspaces/other/a", "near"]
     write_files(folder, dict.fromkeys(closed, "CLOSED\n"))
-    write_files(folder, {"shared/a": "OPEN shared\n", "home/.cargo/bin/tool": "OPEN tool\n"})
+    write_files(folder, {"common/a": "OPEN common\n", "home/.cargo/bin/tool": "OPEN tool\n"})
     write_files(other_temp, {"a": "CLOSED\n"})
     denied = [".env", "sub/.env", "sub/a.pem", "keys/a", "a b,c.txt", "app/[id]/a"]
     write_files(workspace_in(folder), {"a": "OPEN own\n", **dict.fromkeys(denied, "CLOSED\n")})
     monkeypatch.setenv("HOME", str(folder / "home"))
     files = spec(
-        readable=[".", "../../../shared"],
+        readable=[".", "../../../common"],
         denied=["**/.env", "*.{pem,key}", "keys", "a b,c.txt", "app/[id]"],
     )
     search = bash(f"grep -rshE '^(OPEN|CLOSED)' ../../.. {other_temp} --exclude-dir=attempts; true")
@@ -54,7 +54,7 @@ async def test_bash_reads_its_scope_and_toolchains_only(tmp_path, monkeypatch, o
     run = await run_script(folder, files, [search, bash("mv sub moved; true"), search])
 
     for result in run.results[::2]:
-        assert sorted(result.splitlines()) == ["OPEN own", "OPEN shared", "OPEN tool"]
+        assert sorted(result.splitlines()) == ["OPEN own", "OPEN common", "OPEN tool"]
 
 
 async def test_a_scope_around_the_data_folder_does_not_open_it(tmp_path, other_temp):
