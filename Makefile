@@ -6,6 +6,9 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
+# Without cached bytecode, every process that a test starts takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run link setup test lint drill upgrade-fixture
 
 run: setup

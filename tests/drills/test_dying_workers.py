@@ -9,7 +9,7 @@ import pytest
 from tests.drills.evidence import BASH, assert_sound, held, is_alive, release, write, written
 from tests.support.stack import accepted, wait_for
 
-pytestmark = pytest.mark.sandbox
+pytestmark = [pytest.mark.sandbox, pytest.mark.timeout(400)]
 
 
 def freeze(cluster, worker, run):
