@@ -6,10 +6,17 @@ from django.db.models import QuerySet
 from pydantic import Field, field_validator
 
 from hooks_registry.definitions import HookDefinition
-from hooks_registry.schema import Name
+from hooks_registry.schema import Name, Schema
 from sessions.days import Days
 from sessions.models import Run, Spec
 from sessions.spec import SpecDefinition
+
+
+class OpenedOn(Schema):
+    """What a draft's form was opened on, and so what saving the draft may replace."""
+
+    name: Name | None = Field(None, description="None on the form of a new hook or spec.")
+    number: int = Field(0, description="The hook's version, or the spec's revision.")
 
 
 class ReplayRequest(Days):
@@ -20,6 +27,7 @@ class ReplayRequest(Days):
     draft_spec: SpecDefinition | None = Field(None, description="In place of the stored spec.")
     runs: list[UUID] = Field([], max_length=500, description="Only these of the spec's runs.")
     enforce_observed: bool = Field(False, description="Judge observing hooks as if enforced.")
+    opened_on: OpenedOn | None = Field(None, description="For saving from the replay's page.")
 
     @field_validator("hooks")
     @classmethod
@@ -28,6 +36,13 @@ class ReplayRequest(Days):
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"{twice} is listed twice.")
         return hooks
+
+    @property
+    def replaces_spec(self) -> str | None:
+        """The stored spec that saving `draft_spec` replaces. None where it creates one."""
+        if self.opened_on:
+            return self.opened_on.name
+        return self.spec if self.draft_spec and self.draft_spec.name == self.spec else None
 
     def runs_of(self, spec: Spec) -> QuerySet[Run]:
         """Whole runs, by the day of their launch: hooks that count need every call."""

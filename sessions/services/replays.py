@@ -41,13 +41,16 @@ def start_replay(*, request: ReplayRequest, author: Any) -> Replay:
         raise Conflict(f"{MAX_QUEUED} replays are waiting already. Wait for them, or cancel some.")
     definition = request.draft_spec or spec.definition
     replaced = Hook.objects.active().filter(name__in=[hook.name for hook in request.hooks])
+    based_on = {hook.name: hook.version.number for hook in replaced}
+    if (opened := request.opened_on) and opened.name in based_on:
+        based_on[opened.name] = opened.number
     replay = Replay.objects.create(
         spec=spec,
         author=author,
         request=request.model_dump(mode="json"),
         spec_body=definition.model_dump(mode="json"),
         chain_body=[hook.model_dump(mode="json") for hook in _chain(definition, request)],
-        based_on={hook.name: hook.version.number for hook in replaced},
+        based_on=based_on,
         spec_revision=spec.revision,
     )
     transaction.on_commit(partial(send_replay, replay.id))
@@ -116,10 +119,10 @@ def cancel_replay(*, replay_id: UUID | str) -> Replay:
 
 @transaction.atomic
 def save_draft(*, replay: Replay, attach: Literal["", "observe", "enforce"], author: Any) -> Spec:
-    """Refuses to save over what someone else has changed since the replay began."""
+    """Refuses to save over what someone else has changed since the draft was begun."""
     request, spec = ReplayRequest.parse(replay.request), replay.spec
     for hook in request.hooks:
-        if seen := replay.based_on.get(hook.name):
+        if (seen := replay.based_on.get(hook.name)) is not None:
             update_hook(name=hook.name, definition=hook, author=author, based_on=seen)
         elif not any(
             h.version.definition == hook for h in Hook.objects.active().filter(name=hook.name)
@@ -130,13 +133,18 @@ def save_draft(*, replay: Replay, attach: Literal["", "observe", "enforce"], aut
         uses = {use.name: use for use in definition.hooks}
         uses |= {h.name: HookUse(name=h.name, observe=attach == "observe") for h in request.hooks}
         definition = definition.model_copy(update={"hooks": list(uses.values())})
+    seen = spec.revision
+    if request.draft_spec:
+        if request.replaces_spec is None:
+            return create_spec(definition=definition, author=author)
+        if request.opened_on:
+            spec, seen = get_spec(name=request.replaces_spec), request.opened_on.number
+        else:
+            seen = replay.spec_revision
     if definition == spec.definition:
         return spec
-    if definition.name != request.spec and request.draft_spec:
-        return create_spec(definition=definition, author=author)
     if spec.archived_at:
         raise Conflict(f"The spec {spec.name} was deleted meanwhile.")
-    seen = replay.spec_revision if request.draft_spec else spec.revision
     return update_spec(name=spec.name, definition=definition, author=author, based_on=seen)
 
 

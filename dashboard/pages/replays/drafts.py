@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from dashboard.forms.form import Form
 from dashboard.forms.hook import hook_controls
 from dashboard.forms.spec import spec_controls
+from dashboard.pages.editing import based_on
 from dashboard.pages.tuning.bench import unsaved_examples
 from hooks_registry.catalogue import kinds
 from hooks_registry.definitions import HookDefinition
@@ -41,7 +42,15 @@ def replay_spec(request: HttpRequest) -> HttpResponse:
 
 def _start(request: HttpRequest, form: Form, draft: Callable[[], dict[str, Any]]) -> HttpResponse:
     with form.catching():
-        wanted = ReplayRequest.parse({**draft(), "spec": request.POST.get("replay_spec", "")})
+        about = {"spec": request.POST.get("replay_spec", ""), "opened_on": _opened_on(request)}
+        wanted = ReplayRequest.parse(draft() | about)
         replay = start_replay(request=wanted, author=request.user)
         return HttpResponse(headers={"HX-Redirect": reverse("replay", args=[replay.id])})
     return render(request, "replays/refused.html", {"form": form})
+
+
+def _opened_on(request: HttpRequest) -> dict[str, Any]:
+    # A duplicate's form names its original too, but has no revision.
+    if "based_on" not in request.POST:
+        return {}
+    return {"name": request.POST.get("replay_stored"), "number": based_on(request)}

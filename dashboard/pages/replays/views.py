@@ -162,6 +162,7 @@ def _result(request: HttpRequest, replay: Replay, **more: Any) -> HttpResponse:
         "counts": counts,
         "sections": sections,
         "hooks": [(hook, replay.based_on.get(hook.name)) for hook in hooks],
+        "replaces": ReplayRequest.parse(replay.request | {"hooks": []}).replaces_spec,
         "broken": [] if replay.is_live else _broken(hooks),
         "specs": Spec.objects.active(),
         "typed": replay.request | {"runs": " ".join(replay.request["runs"])},
