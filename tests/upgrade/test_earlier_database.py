@@ -1,0 +1,98 @@
+"""Today's code on a database that an earlier commit made."""
+
+import html
+import json
+import lzma
+import re
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+from cryptography.fernet import Fernet
+
+from tests.support.stack import accepted
+from tests.upgrade import earlier
+
+NOTES = json.loads(earlier.NOTES.read_text())
+
+
+@pytest.fixture(scope="module")
+def database(tmp_path_factory):
+    path = tmp_path_factory.mktemp("earlier") / "hookboard.db"
+    path.write_bytes(lzma.decompress(earlier.DATABASE.read_bytes()))
+    return path
+
+
+@pytest.fixture(scope="module")
+def stack(start_module_stack, database):
+    key = NOTES["encryption_key"]
+    env = {"DATABASE_URL": f"sqlite:///{database}", "HOOKBOARD_ENCRYPTION_KEY": key}
+    return start_module_stack("--no-worker", env=env)
+
+
+def test_no_applied_migration_has_been_edited():
+    now = earlier.migration_digests()
+    edited = [name for name, digest in NOTES["migrations"].items() if now.get(name) != digest]
+    assert not edited, "Installations have applied these already. Add a new migration instead."
+
+
+def test_no_row_is_lost(stack, database):
+    now = earlier.row_counts(database)
+    assert [table for table, count in NOTES["rows"].items() if now.get(table, 0) < count] == []
+
+
+def test_every_row_loads_into_its_model(stack):
+    command = [sys.executable, earlier.ROOT / "manage.py", "dumpdata", "--all"]
+    env = {**stack.env, "DJANGO_SETTINGS_MODULE": "dashboard.settings"}
+    rows = json.loads(subprocess.check_output(command, env=env))
+    events = [row for row in rows if row["model"] == "agent_sessions.event"]
+    assert len(events) == NOTES["rows"]["agent_sessions_event"]
+
+
+def test_everything_sealed_opens_with_the_key(stack, database):
+    with closing(sqlite3.connect(database)) as connection:
+        columns = connection.execute(
+            "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c "
+            "WHERE t.type = 'table' AND c.name LIKE 'sealed%'"
+        ).fetchall()
+        sealed = [row[0] for t, c in columns for row in connection.execute(f"SELECT {c} FROM {t}")]
+    opened = [Fernet(NOTES["encryption_key"]).decrypt(value) for value in sealed if value]
+    assert b"Add notes." in opened
+
+
+def test_runs_show_what_they_showed(stack):
+    assert earlier.what_runs_show(stack) == NOTES["runs"]
+    assert stack.items("/search", q="parser", limit=100)
+
+
+def test_every_page_and_download_that_links_lead_to_opens(stack):
+    seen, due = set(), ["/"]
+    with httpx.Client(base_url=stack.url, trust_env=False, follow_redirects=True) as browser:
+        browser.get(stack.sign_in_link())
+        while due:
+            page = accepted(browser.get(due.pop()))
+            assert page.url.path != "/sign-in"
+            if "text/html" not in page.headers["Content-Type"]:
+                continue
+            for link in map(html.unescape, re.findall(r'(?:href|hx-get)="(/[^"#]*)', page.text)):
+                # Filters multiply without end, so each path is opened once.
+                if (path := urlsplit(link).path) not in seen and not path.startswith("/static/"):
+                    seen.add(path)
+                    due.append(link)
+    assert {f"/runs/{run}" for run in NOTES["runs"]} | {"/hooks/no-locks"} <= seen
+    for ending in ("/changes", "/diff", "/transcript.jsonl"):
+        assert any(path.endswith(ending) for path in seen), ending
+
+
+def test_the_files_that_runs_made_can_be_downloaded(stack):
+    contents = {
+        file["path"]: accepted(stack.api.get(f"/runs/{run}/files/{file['path']}")).content
+        for run, shown in NOTES["runs"].items()
+        if shown["ending"][0] == "succeeded"
+        for file in stack.items(f"/runs/{run}/files")
+    }
+    assert (contents["parser.py"].decode(), contents["b.txt"]) == ("Grüße\n", b"b\n")
