@@ -1,4 +1,4 @@
-"""A live SQLite installation goes to PostgreSQL and back, through the real commands."""
+"""A live SQLite installation goes to PostgreSQL through the real commands; refusals run in place."""
 
 import json
 import subprocess
@@ -9,7 +9,10 @@ import pytest
 
 from dashboard.commands import backup, restore
 from dashboard.installation import SetupError
+from sessions.digesting import catch_up
 from sessions.models import Spec
+from sessions.services.search import Search, search_transcripts
+from sessions.services.secrets import put_secret, secret_values
 from tests.guarantees.steps import in_turn, write
 from tests.support.stack import HOOKBOARD, accepted, environment
 
@@ -67,8 +70,6 @@ def test_a_round_trip_keeps_every_row_with_secrets_and_search(stack, postgres, t
     hookboard(tmp_path / "a", "restore", first, **on_postgres)
     hookboard(tmp_path / "a", "backup", second, **on_postgres)
     assert look(tmp_path / "a", **on_postgres) == "kept-safe-4711 stopped"
-    hookboard(tmp_path / "b", "restore", second)
-    assert look(tmp_path / "b") == "kept-safe-4711 stopped"
 
     before, after = tables(first), tables(second)
     # Stopping the live run changes or adds to these, and the last two start afresh.
@@ -82,7 +83,9 @@ def test_a_round_trip_keeps_every_row_with_secrets_and_search(stack, postgres, t
 
 def test_a_refused_or_failed_restore_changes_nothing(transactional_db, record, settings, tmp_path):
     file, cut = tmp_path / "backup.zip", tmp_path / "cut.zip"
-    record(spec="earlier").end()
+    run = record("Find the aardvark.", spec="earlier").end()
+    put_secret(name="KEPT_SAFE", value="kept-safe-4711", author=run.row.author)
+    catch_up()
     backup.run(file=file, without_keys=True)
     record(spec="later").end()
     assert settings.ENCRYPTION_KEY.encode() not in ZipFile(file).read("manifest.json")
@@ -103,3 +106,5 @@ def test_a_refused_or_failed_restore_changes_nothing(transactional_db, record, s
     settings.ENCRYPTION_KEY = usual
     restore.run(file=file, force=True)
     assert Spec.objects.get().name == "earlier"
+    assert secret_values() == {"KEPT_SAFE": "kept-safe-4711"}
+    assert search_transcripts(search=Search(q="aardvark")).items[0].event.run_id == run.id
