@@ -54,7 +54,7 @@ async def test_bash_reads_its_scope_and_toolchains_only(tmp_path, monkeypatch, o
     run = await run_script(folder, files, [search, bash("mv sub moved; true"), search])
 
     for result in run.results[::2]:
-        assert sorted(result.splitlines()) == ["OPEN own", "OPEN common", "OPEN tool"]
+        assert sorted(result.splitlines()) == ["OPEN common", "OPEN own", "OPEN tool"]
 
 
 async def test_a_scope_around_the_data_folder_does_not_open_it(tmp_path, other_temp):
