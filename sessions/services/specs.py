@@ -78,13 +78,11 @@ def check_skills(spec: SpecDefinition) -> None:
 
 def _save(spec: Spec, definition: SpecDefinition, author: Any) -> Spec:
     refuse_secret_values(definition)
-    if presence.shares_disk(definition.queue):
-        check_folders(definition)
-        check_skills(definition)
-    elif definition.workspace.source == "in_place":
-        distant_folder(definition.workspace.path or "", "workspace.path")
-    hooks = hooks_named(definition.hooks)
     before = spec.definition if spec.pk else None
+    # A folder that is away for now must not keep a guard from being added; a launch checks it.
+    if before is None or _places(before) != _places(definition):
+        _check_places(definition)
+    hooks = hooks_named(definition.hooks)
     spec.name, spec.body, spec.author = definition.name, definition.model_dump(mode="json"), author
     try:
         with transaction.atomic():
@@ -97,6 +95,18 @@ def _save(spec: Spec, definition: SpecDefinition, author: Any) -> Spec:
     elif difference := _difference(before, definition):
         log_change(author, "changed", "spec", spec.name, difference)
     return spec
+
+
+def _places(spec: SpecDefinition) -> tuple[object, ...]:
+    return spec.workspace, spec.skills, spec.queue
+
+
+def _check_places(spec: SpecDefinition) -> None:
+    if presence.shares_disk(spec.queue):
+        check_folders(spec)
+        check_skills(spec)
+    elif spec.workspace.source == "in_place":
+        distant_folder(spec.workspace.path or "", "workspace.path")
 
 
 def _difference(before: SpecDefinition, after: SpecDefinition) -> str:
