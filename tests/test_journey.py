@@ -73,7 +73,7 @@ def launch(page, stack, prompt, steps):
     page.get_by_role("link", name="Launch", exact=True).click()
     page.get_by_label("Spec", exact=True).select_option("journey")
     expect(page.locator("#plan")).to_have_attribute("data-spec", "journey")
-    page.get_by_label("Prompt").fill(prompt)
+    page.get_by_label("Prompt", exact=True).fill(prompt)
     page.get_by_role("button", name="Launch run").click()
     page.wait_for_url(re.compile("/runs/"))
     return page.url.rsplit("/", 1)[1]

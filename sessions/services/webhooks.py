@@ -1,5 +1,6 @@
 """Storing and testing webhooks. No function here gives a URL or a signing secret back."""
 
+import re
 from typing import Annotated, Any, Literal, get_args
 
 import httpx
@@ -24,7 +25,8 @@ def _url(text: str) -> str:
         return ""
     try:
         url = httpx.URL(text)
-        usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 2**16
+        named = re.fullmatch(r"[\w.:-]+", url.host)
+        usable = url.scheme in ("http", "https") and named and 0 < (url.port or 1) < 2**16
     except (httpx.InvalidURL, ValueError):
         usable = False
     if not usable or len(text.split()) > 1:

@@ -19,7 +19,8 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def session_cookies(stack):
+def session_cookies(_shared_stack):
+    stack = _shared_stack
     response = httpx.get(stack.sign_in_link(), trust_env=False)
     return [
         {"name": name, "value": value, "url": stack.url} for name, value in response.cookies.items()

@@ -258,10 +258,22 @@ def _stacks(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory):
-    """Shared by every test: do not stop or reconfigure it."""
+def _shared_stack(tmp_path_factory):
     for start in _stacks(tmp_path_factory):
         yield start()
+
+
+@pytest.fixture(scope="module")
+def stack(_shared_stack):
+    """Shared by every test: do not stop or reconfigure it. Tidied after each module."""
+    shared = _shared_stack
+    yield shared
+    for run in shared.items("/runs", state=["queued", "running", "waiting"]):
+        shared.api.post(f"/runs/{run['id']}/cancel")
+    for path in ("/specs", "/hooks"):
+        for item in shared.items(path):
+            if not item["name"].startswith("ready-"):
+                shared.api.delete(f"{path}/{item['name']}")
 
 
 @pytest.fixture
