@@ -19,8 +19,9 @@ link: setup
 
 setup: $(INSTALLED)
 
+# Three at once on two cores too: many tests mostly wait.
 test: setup
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 drill: setup
 	$(BIN)/pytest -s tests/drills/long_drill.py $(ARGS)

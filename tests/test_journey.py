@@ -142,6 +142,7 @@ def test_from_a_new_hook_to_a_reviewed_denial(page, stack, other_site):
     expect(page.locator(".call.allowed .output")).to_contain_text("No files found")
 
     page.get_by_role("navigation").get_by_role("link", name="Denials").click()
+    page.get_by_role("link", name="Every denial").click()
     page.get_by_label("Hook", exact=True).select_option("journey-reads-only")
     page.get_by_role("button", name="Filter").click()
     page.wait_for_url(re.compile("hook=journey-reads-only"))

@@ -1,4 +1,4 @@
-"""A live SQLite installation goes to PostgreSQL through the real commands; refusals run in place."""
+"""A live SQLite installation goes to PostgreSQL by the real commands; refusals run in place."""
 
 import json
 import subprocess
