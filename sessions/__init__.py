@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sessions.options import BuiltSession, build_session_options
     from sessions.session_config import SessionConfig
-    from sessions.spec import SpecDefinition
+    from sessions.specs.definition import SpecDefinition
 
 __all__ = ["BuiltSession", "SessionConfig", "SpecDefinition", "build_session_options"]
 

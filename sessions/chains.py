@@ -19,9 +19,9 @@ from hooks_registry.kind import Surroundings
 from hooks_registry.links import Link
 from hooks_registry.scope import FileScope, areas
 from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN
-from sessions.mcp_spec import OWN_SERVER
-from sessions.spec import SpecDefinition
-from sessions.work_spec import SKILLS_PLUGIN, skill_name
+from sessions.specs.definition import SpecDefinition
+from sessions.specs.mcp import OWN_SERVER
+from sessions.specs.work import SKILLS_PLUGIN, skill_name
 
 
 def file_scope(

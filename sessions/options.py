@@ -25,24 +25,24 @@ from hooks_registry.scope import FileScope
 from hooks_registry.tools import ASK_A_PERSON
 from hooks_registry.transcript import Transcript
 from hooks_registry.wire import Callback, callback_judge, callback_reactor
+from sessions.agent.hook_sandbox import HookSandbox
+from sessions.agent.instructions import claude_md, write_skills_plugin
+from sessions.agent.mcp_servers import write_mcp_config
+from sessions.agent.supervision import Supervision
 from sessions.chains import agent_tools, built_in_links, chained_hooks, skill_names, surroundings_of
-from sessions.hook_sandbox import HookSandbox
-from sessions.instructions import claude_md, write_skills_plugin
 from sessions.isolation import (
     credential_values,
 )
 from sessions.isolation.closed import with_closed_files
 from sessions.isolation.exit_status import report_failures_as_output
 from sessions.isolation.folders import Folders
-from sessions.mcp_servers import write_mcp_config
 from sessions.session_config import (
     SessionConfig,
     isolated_options,
     session_isolation,
     session_scope,
 )
-from sessions.spec import SpecDefinition
-from sessions.supervision import Supervision
+from sessions.specs.definition import SpecDefinition
 
 # Longer than any question may wait. Each hook in the chain has its own, short timeout.
 _CALLBACK_TIMEOUT = 20 * 24 * 3600

@@ -14,14 +14,14 @@ from django.utils import timezone
 from hooks_registry.errors import Conflict, HookboardError
 from hooks_registry.redaction import cut, redact
 from sessions.models import Push, PushState
-from sessions.periodic import repeat
-from sessions.presence import HEARTBEAT
 from sessions.services import pushes
 from sessions.services.changes import patch_bytes
 from sessions.services.roots import allowed_folder
 from sessions.services.secrets import current_masker, secret_values
 from sessions.sources.filling import remote_of
 from sessions.sources.pushing import Proposal, Pushed, push_branch
+from sessions.upkeep.periodic import repeat
+from sessions.upkeep.presence import HEARTBEAT
 
 logger = logging.getLogger(__name__)
 

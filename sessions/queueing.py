@@ -7,7 +7,7 @@ from uuid import UUID
 from celery import current_app
 
 from sessions.models import Run
-from sessions.presence import live_workers
+from sessions.upkeep.presence import live_workers
 
 logger = logging.getLogger(__name__)
 

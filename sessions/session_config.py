@@ -23,7 +23,7 @@ from sessions.isolation import (
     tool_results_pattern,
 )
 from sessions.isolation.folders import Folders
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 MAX_MESSAGE_BYTES = 128 * 1024 * 1024
 

@@ -14,21 +14,22 @@ from django.db import Error as DatabaseError
 from django.db import connections
 from django.utils import timezone
 
-from sessions import log_masking, reaper, retention
 from sessions.endings import Ending
 from sessions.isolation import has_credentials, sandbox_problem
-from sessions.keys import key_problem
 from sessions.models import LIVE_STATES, Attempt, Run, State, Worker
-from sessions.periodic import repeat
-from sessions.presence import HEARTBEAT
-from sessions.presence import live_workers as live_workers
 from sessions.push_worker import sweep_ended_pushes
 from sessions.running.claim import Claim
 from sessions.running.folders import attempts_folder, end_sessions, remove
 from sessions.running.old_folders import remove_old_folders
 from sessions.running.runner import Runner
 from sessions.running.workspace import take_changes
+from sessions.secrecy import log_masking
+from sessions.secrecy.keys import key_problem
 from sessions.services.secrets import current_masker
+from sessions.upkeep import reaper, retention
+from sessions.upkeep.periodic import repeat
+from sessions.upkeep.presence import HEARTBEAT
+from sessions.upkeep.presence import live_workers as live_workers
 
 NAME = f"{socket.gethostname()}:{os.getpid()}"
 SHUTDOWN_SECONDS = 8

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from dashboard.api.inputs import PlainText
 from hooks_registry.schema import Schema
 from sessions.claude_code.project import AGENTS, SERVERS, SETTINGS, Project
-from sessions.config_file import Document
+from sessions.configuration.file import Document
 from sessions.configuration.preview import Incoming, Preview
 from sessions.services import claude_code, configuration
 

@@ -9,7 +9,7 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from hooks_registry.errors import Conflict, Forbidden, HookboardError, Invalid, NotFound
-from sessions.launch_rate import TooManyLaunches
+from sessions.policy.launch_rate import TooManyLaunches
 from sessions.services.secrets import current_masker
 
 logger = logging.getLogger(__name__)

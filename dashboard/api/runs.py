@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from dashboard.api.paging import Page, Paging
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.definitions import ChainedHook
-from sessions import presence
 from sessions.models import Run, State
 from sessions.services import conversation, idempotency, runs, tour
+from sessions.upkeep import presence
 
 router = Router(tags=["Runs"])
 _KEY = P(alias=idempotency.HEADER, description="Sent again, it gives the same run.")

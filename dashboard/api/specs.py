@@ -9,7 +9,7 @@ from dashboard.api.inputs import PlainText, named_by_path, refuse_other_name
 from dashboard.api.paging import Page, Paging
 from sessions.models import Spec
 from sessions.services import specs
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 router = Router(tags=["Specs"])
 

@@ -17,7 +17,7 @@ from hooks_registry.schema import Schema
 from hooks_registry.services import get_hook
 from sessions.services import bench, versions
 from sessions.services.explaining import explain
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 from sessions.tuning.passes import Pass
 
 router = Router(tags=["Tuning"])

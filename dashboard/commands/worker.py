@@ -22,9 +22,9 @@ from dashboard.launcher.migration import migrate
 from dashboard.launcher.redis_server import require_redis
 from hooks_registry.schema import Name
 from sessions import worker
-from sessions.keys import key_problem
 from sessions.queueing import routes
-from sessions.spec import DEFAULT_QUEUE
+from sessions.secrecy.keys import key_problem
+from sessions.specs.definition import DEFAULT_QUEUE
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any
 from dashboard.forms.control import ABSENT, Control, Entries
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.models import Hook
-from sessions.spec import HookUse
+from sessions.specs.definition import HookUse
 
 
 @dataclass(frozen=True, kw_only=True)

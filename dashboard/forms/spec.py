@@ -11,9 +11,9 @@ from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
 from dashboard.forms.script import script_control
 from sessions.models import Secret
-from sessions.spec import SpecDefinition
-from sessions.variables import API_KEY_SECRET
-from sessions.work_spec import PRESET_HOSTS
+from sessions.specs.definition import SpecDefinition
+from sessions.specs.variables import API_KEY_SECRET
+from sessions.specs.work import PRESET_HOSTS
 
 
 class Section(NamedTuple):

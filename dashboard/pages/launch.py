@@ -17,11 +17,11 @@ from dashboard.forms.spec import MODES
 from dashboard.forms.uploads import attachments_of
 from dashboard.pages.editing import form_page
 from hooks_registry.errors import HookboardError, Invalid
-from sessions import presence
 from sessions.models import Run, Spec
 from sessions.services.runs import Launch, launch_run, refuse_unrunnable
 from sessions.services.tour import launch_tour
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
+from sessions.upkeep import presence
 
 MASK = "[secret:"
 MASKED = "A secret in this prompt was masked. Replace or remove each [secret:…] before launching."

@@ -12,12 +12,12 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.pages.editing import form_page
 from hooks_registry.errors import HookboardError, Invalid
-from sessions import presence
 from sessions.isolation import has_credentials
 from sessions.models import Secret, Spec, WorkspaceRoot
 from sessions.services.roots import add_root, remove_root
 from sessions.services.secrets import delete_secret, put_secret
-from sessions.variables import API_KEY_SECRET
+from sessions.specs.variables import API_KEY_SECRET
+from sessions.upkeep import presence
 
 
 @require_safe

@@ -17,7 +17,7 @@ from hooks_registry.errors import Conflict, NotFound
 from sessions.models import Spec
 from sessions.services.configuration import idle_allow_lists
 from sessions.services.specs import create_spec, delete_spec, duplicate_of, get_spec, update_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 
 @require_safe

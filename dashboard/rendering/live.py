@@ -9,8 +9,8 @@ from dashboard.forms.spec import MODES
 from dashboard.rendering import supervision
 from dashboard.rendering.entries import Span, entries, open_approval_ids
 from hooks_registry.builtins import BUILT_INS
-from sessions import presence
 from sessions.models import Run, State
+from sessions.upkeep import presence
 
 LISTED_DENIALS = 50
 _EVERY_FRAME = (

@@ -4,8 +4,8 @@ from typing import Any
 
 from django import template
 
-from sessions import authority
 from sessions.models import Approval, Run
+from sessions.policy import authority
 from sessions.services.approvals import mode_after_plan, standing_scopes
 
 register = template.Library()

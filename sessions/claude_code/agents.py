@@ -8,7 +8,7 @@ from hooks_registry.errors import HookboardError
 from sessions.claude_code.draft import Draft
 from sessions.claude_code.formats import Agent, read
 from sessions.claude_code.permissions import READING
-from sessions.config_file import Document
+from sessions.configuration.file import Document
 
 _FRONT_MATTER = re.compile(r"\s*(---[ \t]*\n.*?\n)---[ \t]*(?:\n|$)(.*)", re.DOTALL)
 # Claude Code writes descriptions with colons in them, unquoted, and reads them back.

@@ -15,10 +15,10 @@ from sessions.claude_code.hooks import carry_hooks
 from sessions.claude_code.permissions import carry_permissions
 from sessions.claude_code.project import MAX_AGENTS, SERVERS, SETTINGS, Project
 from sessions.claude_code.servers import carry_servers
-from sessions.config_file import MAX_BYTES, ConfigFile
+from sessions.configuration.file import MAX_BYTES, ConfigFile
 from sessions.configuration.preview import Incoming
 from sessions.configuration.tidy import Definition, tidy
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 _FOR_THE_CLI = re.compile(r"(ANTHROPIC|CLAUDE|OTEL|DISABLE|MCP|BASH)_|MAX_\w+_TOKENS$")
 

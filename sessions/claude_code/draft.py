@@ -7,8 +7,8 @@ from typing import Any
 from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.claude_code.credentials import REFERENCE, is_credential, names_a_credential
-from sessions.spec import HookUse, SpecDefinition
-from sessions.variables import API_KEY_SECRET
+from sessions.specs.definition import HookUse, SpecDefinition
+from sessions.specs.variables import API_KEY_SECRET
 
 
 @dataclass

@@ -5,8 +5,8 @@ from typing import Any
 import yaml
 
 from hooks_registry.definitions import HookDefinition
-from sessions.config_file import ConfigFile
-from sessions.spec import SpecDefinition
+from sessions.configuration.file import ConfigFile
+from sessions.specs.definition import SpecDefinition
 
 Definition = HookDefinition | SpecDefinition
 

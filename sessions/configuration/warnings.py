@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping
 
 from hooks_registry.definitions import HookDefinition
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 _STRICTNESS = ["allow", "ask", "deny"]
 

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from sessions.spec import DEFAULT_QUEUE
+from sessions.specs.definition import DEFAULT_QUEUE
 
 
 class Secret(models.Model):

@@ -11,7 +11,7 @@ from django.utils import timezone
 from hooks_registry.definitions import ChainedHook
 from hooks_registry.models import HookVersion
 from sessions.models.specs import Spec
-from sessions.spec import DEFAULT_QUEUE, SpecDefinition
+from sessions.specs.definition import DEFAULT_QUEUE, SpecDefinition
 
 
 class State(models.TextChoices):

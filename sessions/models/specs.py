@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 
 from hooks_registry.models import Hook
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 
 class SpecQuerySet(models.QuerySet["Spec"]):

@@ -16,7 +16,7 @@ from sessions.replay.recorded_calls import Recorded
 from sessions.replay.recorded_disk import RecordedDisk
 from sessions.replay.rehearsal import Rehearsal
 from sessions.replay.setting import Setting
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 _NEWLY = {
     "allow": Change.NEWLY_ALLOWED,

@@ -12,7 +12,7 @@ from sessions.chains import built_in_links, file_scope, surroundings_of
 from sessions.replay.recorded_calls import RecordedAnswers
 from sessions.replay.recorded_disk import RecordedDisk
 from sessions.replay.setting import Setting
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 _NEVER_RECORDED = 0
 """In place of a version: no stored hook has it."""

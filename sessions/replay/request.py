@@ -9,7 +9,7 @@ from hooks_registry.definitions import HookDefinition
 from hooks_registry.schema import Name, Schema
 from sessions.days import Days
 from sessions.models import Run, Spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 
 class OpenedOn(Schema):

@@ -15,7 +15,7 @@ from sessions.replay.comparing import Comparison, Draft
 from sessions.replay.recorded_calls import Recorded
 from sessions.replay.request import ReplayRequest
 from sessions.services.replays import end_replay
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 BATCH = 200
 REPORT_SECONDS = 0.5

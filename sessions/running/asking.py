@@ -18,7 +18,7 @@ from sessions import questions
 from sessions.journal import hold_run
 from sessions.models import Approval
 from sessions.running.live import POLL_SECONDS, Live
-from sessions.sealing import unseal
+from sessions.secrecy.sealing import unseal
 
 Status = Approval.Status
 _ANSWERS: dict[str, Any] = {

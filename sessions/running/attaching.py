@@ -7,7 +7,7 @@ from sessions.changes.recording import add_to_start
 from sessions.events import Phase
 from sessions.models import Attachment, Run
 from sessions.running.claim import Claim
-from sessions.sealing import unseal_bytes
+from sessions.secrecy.sealing import unseal_bytes
 
 
 def place_attachments(claim: Claim) -> list[str]:

@@ -15,13 +15,13 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.records import DecisionRecord
 from hooks_registry.redaction import cut
 from hooks_registry.tools import NETWORK_ACCESS
-from sessions.budgets import add_spending
 from sessions.denials.grouping import Objection, add_to_group, objections_in
 from sessions.endings import Ending, end_run
 from sessions.events import Decided, EventData, Observation, StateChanged, Usage
 from sessions.journal import Superseded, append_event, hold_run, next_seq, store_event
 from sessions.models import DENYING, Attempt, ConversationPart, Decision, Message, Run, State
-from sessions.sealing import seal, unseal
+from sessions.policy.budgets import add_spending
+from sessions.secrecy.sealing import seal, unseal
 from sessions.services.conversation import follow_up
 
 

@@ -9,7 +9,7 @@ from claude_agent_sdk import SessionKey, SessionStoreEntry, project_key_for_dire
 
 from sessions.models import Run
 from sessions.options import BuiltSession
-from sessions.sealing import seal, unseal
+from sessions.secrecy.sealing import seal, unseal
 
 
 class ConversationBuffer:

@@ -7,10 +7,9 @@ from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient, ClaudeSDKError, ResultMessage, SystemMessage
 
+from sessions.agent.mcp_servers import last_words
 from sessions.endings import Ending
 from sessions.isolation import keep_out_of_git
-from sessions.mcp_servers import last_words
-from sessions.mcp_spec import OWN_SERVER
 from sessions.models import State
 from sessions.options import BuiltSession
 from sessions.running.asking import Asking
@@ -18,6 +17,7 @@ from sessions.running.attaching import place_attachments
 from sessions.running.live import POLL_SECONDS, Live
 from sessions.running.outcomes import ending_of, is_final
 from sessions.running.recording import Recording
+from sessions.specs.mcp import OWN_SERVER
 
 
 class Dialogue:

@@ -11,8 +11,8 @@ from typing import Any, Literal
 from hooks_registry.errors import HookboardError
 from hooks_registry.links import Link
 from hooks_registry.redaction import cut, redact
+from sessions.agent.commands import run_command
 from sessions.changes.recording import mark_start
-from sessions.commands import run_command
 from sessions.endings import Ending
 from sessions.events import Phase
 from sessions.isolation.closed import with_closed_files

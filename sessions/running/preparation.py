@@ -14,19 +14,19 @@ from hooks_registry.links import Outcome
 from hooks_registry.masking import Masker
 from hooks_registry.questions import Asker
 from hooks_registry.transcript import Recorder
-from sessions import log_masking
 from sessions.attachments import readable_paths
-from sessions.budgets import require_budget
 from sessions.events import ModeChanged
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import Run, Worker
 from sessions.options import BuiltSession, build_session_options
+from sessions.policy.budgets import require_budget
 from sessions.running.attaching import placed_attachments
 from sessions.running.claim import Claim
 from sessions.running.conversation import resume
 from sessions.running.folders import attempt_folder, bash_home, hook_seals
 from sessions.running.workspace import check_workspace
 from sessions.scripted.server import ScriptedModel
+from sessions.secrecy import log_masking
 from sessions.services.runs import NO_CREDENTIALS
 from sessions.services.secrets import current_masker, secret_values, stored_credentials
 from sessions.services.specs import check_skills

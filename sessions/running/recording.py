@@ -8,17 +8,19 @@ from django.db import Error as DatabaseError
 
 from hooks_registry.records import DecisionRecord, Record
 from hooks_registry.redaction import cut, redact
-from sessions import budgets, events, log_masking
+from sessions import events
 from sessions.announcing import announce
 from sessions.endings import Ending
 from sessions.journal import Superseded
 from sessions.models import State
 from sessions.options import BuiltSession
+from sessions.policy import budgets
 from sessions.running.conversation import ConversationBuffer
 from sessions.running.live import Live
 from sessions.running.refusals import Refusals
 from sessions.running.translation import Translator
 from sessions.running.usage import Meter
+from sessions.secrecy import log_masking
 from sessions.services.secrets import SecretWatch
 
 MAX_UNSTORED_DECISIONS = 3

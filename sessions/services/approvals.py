@@ -13,11 +13,12 @@ from pydantic import Field
 from hooks_registry.calls import same_input
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
 from hooks_registry.schema import Schema, Text
-from sessions import authority, questions
+from sessions import questions
 from sessions.events import StandingChanged
 from sessions.journal import append_event, hold_run
 from sessions.models import Approval, HistoryEntry, Run, StandingApproval
-from sessions.sealing import seal
+from sessions.policy import authority
+from sessions.secrecy.sealing import seal
 from sessions.services.conversation import change_mode
 from sessions.services.secrets import current_masker
 

@@ -15,7 +15,7 @@ from hooks_registry.models import Hook
 from hooks_registry.records import DecisionRecord
 from sessions.chains import chained_hooks
 from sessions.services.secrets import current_masker, refuse_secret_values, secret_values
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 from sessions.tuning.bench import Bench, Tried, said_in
 from sessions.tuning.passes import Pass, passes_of
 

@@ -11,8 +11,8 @@ from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, Invalid, Location
 from hooks_registry.masking import Masker
 from hooks_registry.models import Hook
-from sessions.config_file import ConfigFile
 from sessions.configuration import warnings
+from sessions.configuration.file import ConfigFile
 from sessions.configuration.preview import Change, Incoming, Preview
 from sessions.configuration.tidy import Definition, as_yaml, tidy, tidy_file
 from sessions.models import Secret, Spec
@@ -21,7 +21,7 @@ from sessions.services.change_log import log_change
 from sessions.services.hooks import create_hook, update_hook
 from sessions.services.secrets import current_masker
 from sessions.services.specs import create_spec, get_spec, update_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 
 def export_configuration(*, spec: str | None = None) -> str:

@@ -10,15 +10,15 @@ from pydantic import Field
 
 from hooks_registry.errors import Conflict, Forbidden, Invalid
 from hooks_registry.schema import Schema, Text
-from sessions import authority
 from sessions.attachments import Uploads
-from sessions.budgets import require_budget
 from sessions.events import FollowedUp, ModeChanged, StateChanged
 from sessions.journal import append_event, hold_run
 from sessions.models import Attempt, HistoryEntry, Run, State
+from sessions.policy import authority
+from sessions.policy.budgets import require_budget
 from sessions.queueing import send_attempt
 from sessions.services.runs import add_message, freeze, get_run, refuse_unrunnable, save_as_live
-from sessions.spec import HookUse
+from sessions.specs.definition import HookUse
 
 
 class NewMessage(Schema):

@@ -7,7 +7,7 @@ from django.db import transaction
 from hooks_registry.errors import NotFound
 from sessions.models import Spec
 from sessions.services.specs import get_spec, update_spec
-from sessions.spec import HookUse
+from sessions.specs.definition import HookUse
 
 
 def observing() -> list[tuple[str, str]]:

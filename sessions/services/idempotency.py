@@ -7,8 +7,8 @@ from django.db import transaction
 from django.utils.crypto import salted_hmac
 
 from hooks_registry.errors import Invalid
-from sessions.launch_rate import hold_launches
 from sessions.models import LaunchKey, Run
+from sessions.policy.launch_rate import hold_launches
 from sessions.services.runs import Launch, launch_run
 
 HEADER = "Idempotency-Key"

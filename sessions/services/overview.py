@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from hooks_registry.models import Hook
 from hooks_registry.schema import Schema
-from sessions.digesting import catch_up
 from sessions.models import LIVE_STATES, State, Tally
 from sessions.overview.tallying import EXPIRED, WAITS, Measure
+from sessions.upkeep.digesting import catch_up
 
 LONGEST_BY_DAY = 92
 ENDINGS = [state.value for state in State if state not in LIVE_STATES]

@@ -17,11 +17,11 @@ from hooks_registry.schema import Schema, Text
 from sessions.events import Notice
 from sessions.journal import append_event, hold_run
 from sessions.models import LIVE_PUSH_STATES, Changes, Push, PushState, Run
-from sessions.presence import live_workers
 from sessions.queueing import send_push
 from sessions.services.changes import get_changes
 from sessions.services.secrets import refuse_secret_values
-from sessions.workspace_spec import Ref, Workspace
+from sessions.specs.workspace import Ref, Workspace
+from sessions.upkeep.presence import live_workers
 
 DEFAULT_EMAIL = "hookboard@localhost"
 RESEND_AFTER = timedelta(seconds=10)

@@ -9,7 +9,7 @@ from django.db import transaction
 import sessions.configuration
 from hooks_registry.errors import Conflict
 from hooks_registry.models import Hook
-from sessions.config_file import read_config_file
+from sessions.configuration.file import read_config_file
 from sessions.services.hooks import create_hook
 from sessions.services.specs import create_spec
 

@@ -14,13 +14,13 @@ from hooks_registry.definitions import ChainedHook
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
 from sessions.models import LIVE_REPLAY_STATES, Replay, ReplayedCall, ReplayState, Spec
-from sessions.presence import live_workers
 from sessions.queueing import send_replay
 from sessions.replay.request import ReplayRequest
 from sessions.services.hooks import create_hook, update_hook
 from sessions.services.secrets import refuse_secret_values
 from sessions.services.specs import create_spec, get_spec, update_spec
-from sessions.spec import HookUse, SpecDefinition
+from sessions.specs.definition import HookUse, SpecDefinition
+from sessions.upkeep.presence import live_workers
 
 KEPT = 200
 MAX_QUEUED = 20

@@ -8,9 +8,9 @@ from django.conf import settings
 from django.db import transaction
 
 from hooks_registry.errors import Invalid, NotFound
-from sessions import presence
 from sessions.models import WorkspaceRoot
 from sessions.services.change_log import log_change
+from sessions.upkeep import presence
 
 
 def _real_folder(typed: str, field: str) -> Path:

@@ -11,21 +11,21 @@ from django.db import IntegrityError, transaction
 from hooks_registry.definitions import ChainedHook
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.schema import Name, Schema, Text
-from sessions import presence
 from sessions.attachments import Uploads
-from sessions.budgets import require_budget
 from sessions.endings import cancelled, end_run
 from sessions.events import StateChanged, UserMessage
 from sessions.journal import Superseded, append_event
-from sessions.launch_rate import refuse_past_rate
 from sessions.models import LIVE_STATES, Attempt, Message, Run, Secret, State
+from sessions.policy.budgets import require_budget
+from sessions.policy.launch_rate import refuse_past_rate
 from sessions.queueing import send_attempt
-from sessions.sealing import seal, seal_bytes
+from sessions.secrecy.sealing import seal, seal_bytes
 from sessions.services.roots import allowed_folder, distant_folder
 from sessions.services.secrets import current_masker
 from sessions.services.specs import check_folders, get_spec, hooks_named
-from sessions.spec import HookUses, SpecDefinition
-from sessions.workspace_spec import Ref
+from sessions.specs.definition import HookUses, SpecDefinition
+from sessions.specs.workspace import Ref
+from sessions.upkeep import presence
 
 NO_CREDENTIALS = (
     "There are no model credentials. Save an API key in Settings, or set ANTHROPIC_API_KEY (or "

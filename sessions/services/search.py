@@ -9,12 +9,12 @@ from django.utils import timezone
 from pydantic import Field, StringConstraints
 
 from hooks_registry.schema import Schema
-from sessions.digesting import catch_up
 from sessions.models import Event, Passage, Run
 from sessions.search.index import newest_matching
 from sessions.search.passages import Kind, facet, texts
 from sessions.search.snippets import Piece, snippet
 from sessions.search.words import phrases
+from sessions.upkeep.digesting import catch_up
 
 MAX_QUERY = 500
 _BEYOND_ANY_ID = 2**62

@@ -15,9 +15,9 @@ from hooks_registry.redaction import storable_text
 from hooks_registry.schema import Schema
 from sessions.isolation import credential_values, model_credentials
 from sessions.models import Secret, Spec
-from sessions.sealing import seal, unseal
+from sessions.secrecy.sealing import seal, unseal
 from sessions.services.change_log import log_change
-from sessions.variables import API_KEY_SECRET, variable_name
+from sessions.specs.variables import API_KEY_SECRET, variable_name
 
 MAX_SECRET_LENGTH = 16_384
 

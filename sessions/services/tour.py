@@ -12,7 +12,7 @@ from sessions.services.hooks import create_hook
 from sessions.services.runs import Launch, launch_run
 from sessions.services.secrets import put_secret
 from sessions.services.specs import create_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 TOUR_SECRET = "TOUR_TOKEN"
 _HOOKS: list[dict[str, Any]] = [

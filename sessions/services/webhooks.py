@@ -11,7 +11,7 @@ from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.redaction import storable_text
 from hooks_registry.schema import Name, Schema
 from sessions.models import Delivery, Webhook
-from sessions.sealing import seal
+from sessions.secrecy.sealing import seal
 from sessions.services.change_log import changed_keys, log_change
 from sessions.site import base_url
 from sessions.webhooks.sending import send

@@ -8,7 +8,7 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from sessions.models import Run, State, Worker
-from sessions.presence import SILENCE, live_workers, why_queued
+from sessions.upkeep.presence import SILENCE, live_workers, why_queued
 
 
 class WorkerReport(BaseModel):

@@ -12,7 +12,7 @@ from sessions.sources.copying import copy_folder
 from sessions.sources.git import Git, GitFailed
 from sessions.sources.origin import Origin
 from sessions.sources.remote import Remote
-from sessions.workspace_spec import Workspace
+from sessions.specs.workspace import Workspace
 
 CLONE_SECONDS = 1800
 

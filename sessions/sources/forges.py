@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote, urlencode
 
-from sessions.git_address import Address
+from sessions.specs.git_address import Address
 
 _PRINTED = re.compile(r"^remote:\s+(https?://[\w.:-]+/[!-~]*)\s*$", re.MULTILINE)
 _OPENS_A_REQUEST = re.compile(r"/(pull|pulls|pull-requests|merge_requests|compare)\b")

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError
-from sessions.git_address import Address
 from sessions.sources.git import Git, GitFailed, is_git_folder
+from sessions.specs.git_address import Address
 
 _TOKEN_USERS = {"bitbucket.org": "x-token-auth"}
 _STALLED = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}

@@ -19,8 +19,8 @@ from hooks_registry.machine import machine, on_machine
 from hooks_registry.masking import Masker
 from hooks_registry.records import DecisionRecord
 from hooks_registry.scope import within
-from sessions.check import offline_guard
-from sessions.spec import SpecDefinition
+from sessions.configuration.check import offline_guard
+from sessions.specs.definition import SpecDefinition
 
 WORKSPACE = "/workspace"
 HOME = "/home/agent"

@@ -16,8 +16,8 @@ from django.utils import timezone
 
 from hooks_registry.errors import HookboardError
 from sessions.models import Delivery
-from sessions.periodic import repeat
-from sessions.sealing import unseal
+from sessions.secrecy.sealing import unseal
+from sessions.upkeep.periodic import repeat
 from sessions.webhooks.slack import slack_message
 
 logger = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from hooks_registry.models import HookVersion
 from sessions.models import Approval, Attempt, Decision, Event, Run
 from sessions.services.hooks import create_hook
 from sessions.services.specs import create_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 HOOKS = ["no-force-push", "trusted-sites", "protect-ci", "no-sudo", "lockfiles", "no-prod-db"]
 TOPICS = ["billing", "checkout", "invoices", "sign-in", "exports", "webhooks", "reports", "cache"]

@@ -23,7 +23,7 @@ from django.test import Client  # noqa: E402
 from django.test.utils import CaptureQueriesContext  # noqa: E402
 
 from dashboard.accounts.services import first_admin  # noqa: E402
-from sessions.digesting import digest  # noqa: E402
+from sessions.upkeep.digesting import digest  # noqa: E402
 from tests.benchmarks.history import History  # noqa: E402
 
 EVENTS_A_RUN = 200

@@ -12,7 +12,7 @@ from hooks_registry.kind import Surroundings
 from sessions.services.hooks import create_hook, update_hook
 from sessions.services.runs import Launch, launch_run
 from sessions.services.specs import create_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 from tests.support.agent import write_files
 from tests.support.chain import call, decide, hook
 

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from hooks_registry.errors import HookboardError
-from sessions.check import check_calls
 from sessions.claude_code.conversion import convert
 from sessions.claude_code.project import Project
-from sessions.config_file import Document
+from sessions.configuration.check import check_calls
+from sessions.configuration.file import Document
 from sessions.configuration.tidy import as_yaml, tidy_file
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hooks_registry.errors import Conflict, Invalid
 from hooks_registry.models import Hook
-from sessions.config_file import ConfigFile, Document
+from sessions.configuration.file import ConfigFile, Document
 from sessions.configuration.preview import Incoming
 from sessions.models import Spec
 from sessions.services.configuration import apply_import, export_configuration, preview_import

@@ -20,7 +20,8 @@ async def denies(*args, **wire):
 
 
 def test_the_python_surface_needs_no_django():
-    code = "import sys, hooks_registry, sessions.check; sys.exit('django' in sys.modules)"
+    modules = "hooks_registry, sessions.configuration.check"
+    code = f"import sys, {modules}; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

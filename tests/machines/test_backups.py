@@ -9,10 +9,10 @@ import pytest
 
 from dashboard.commands import backup, restore
 from dashboard.installation import SetupError
-from sessions.digesting import catch_up
 from sessions.models import Spec
 from sessions.services.search import Search, search_transcripts
 from sessions.services.secrets import put_secret, secret_values
+from sessions.upkeep.digesting import catch_up
 from tests.guarantees.steps import in_turn, write
 from tests.support.stack import HOOKBOARD, accepted, environment
 

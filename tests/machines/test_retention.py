@@ -4,9 +4,9 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from sessions import digesting, retention
 from sessions.models import DenialGroup, Passage, Run
 from sessions.running.old_folders import KINDS, remove_old_folders
+from sessions.upkeep import digesting, retention
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from hooks_registry.definitions import HookDefinition
 from sessions.models import Spec
 from sessions.services.hooks import update_hook
 from sessions.services.specs import create_spec, get_spec, update_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 from tests.support.forms import entries_of
 from tests.support.judged import rule, store_spec
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 from hooks_registry.decisions import Decision
 from hooks_registry.masking import Masker
 from hooks_registry.records import DecisionRecord
-from sessions import reaper, worker
+from sessions import worker
 from sessions.endings import Ending
 from sessions.events import Notice
 from sessions.journal import Superseded
@@ -15,7 +15,8 @@ from sessions.running.claim import Claim
 from sessions.running.folders import attempt_folder
 from sessions.services.runs import Launch, cancel_run, launch_run
 from sessions.services.specs import create_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
+from sessions.upkeep import reaper
 from tests.support.chain import call
 
 ALLOWED = DecisionRecord.of(Decision(call(), {}, "allow"), Masker())

@@ -11,7 +11,7 @@ from sessions.services import pushes
 from sessions.services.runs import Launch, launch_run
 from sessions.services.secrets import put_secret
 from sessions.services.specs import create_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 PATCH = b"--- /dev/null\n+++ b/b.txt\n@@ -0,0 +1 @@\n+later-a-secret\n"
 DIGEST = hashlib.sha256(PATCH).hexdigest()

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from hooks_registry.errors import Invalid
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 from tests.support.agent import call
 from tests.support.stack import wait_for
 

@@ -15,7 +15,7 @@ from sessions.services.hooks import create_hook
 from sessions.services.runs import Launch, launch_run
 from sessions.services.specs import create_spec
 from sessions.session_config import SessionConfig
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 
 def rule(name, action, tool, field, op, value, **more):

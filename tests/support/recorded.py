@@ -9,7 +9,7 @@ from sessions.models import Run, Spec, State
 from sessions.running.claim import Claim
 from sessions.services.runs import Launch, launch_run
 from sessions.services.specs import create_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 
 class Recorded:

@@ -14,7 +14,7 @@ from dashboard.forms.call import CallForm
 from hooks_registry.errors import Forbidden
 from hooks_registry.examples import Trial
 from hooks_registry.services import get_hook
-from sessions.config_file import ConfigFile
+from sessions.configuration.file import ConfigFile
 from sessions.configuration.preview import Incoming
 from sessions.services.bench import open_bench
 from sessions.services.configuration import apply_import, export_configuration

@@ -12,9 +12,9 @@ from hooks_registry.examples import Trial
 from hooks_registry.masking import Masker
 from hooks_registry.questions import Reply
 from hooks_registry.records import DecisionRecord
-from sessions.check import offline_guard
+from sessions.configuration.check import offline_guard
 from sessions.services.hooks import create_hook, update_hook
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 from sessions.tuning.bench import Bench
 from sessions.tuning.passes import passes_of
 from sessions.tuning.rules import rule_like

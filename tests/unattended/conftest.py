@@ -1,7 +1,7 @@
 import pytest
 
 from sessions.services.specs import create_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 from tests.support.receiver import receiving
 
 

@@ -4,8 +4,8 @@ import pytest
 from django.db.models import F
 
 from dashboard.accounts.models import User
-from sessions.budgets import add_spending
 from sessions.models import Run, Spending
+from sessions.policy.budgets import add_spending
 from sessions.services.idempotency import launch_once
 from sessions.services.runs import Launch
 

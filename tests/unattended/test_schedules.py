@@ -4,9 +4,9 @@ from itertools import islice
 import pytest
 
 from sessions import cron
-from sessions.budgets import add_spending
 from sessions.models import Delivery, Run, Schedule, Spec, Webhook
-from sessions.scheduling import fire_due
+from sessions.policy.budgets import add_spending
+from sessions.upkeep.scheduling import fire_due
 
 HOUR = timedelta(hours=1)
 

@@ -12,7 +12,7 @@ from sessions.models import Changes, State
 from sessions.running.folders import attempt_folder, own_workspace
 from sessions.services.runs import Launch, launch_run
 from sessions.services.specs import create_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 from sessions.worker import sweep_ended_attempts
 from tests.support.agent import bash
 from tests.support.package_index import package_index

@@ -19,7 +19,7 @@ from hooks_registry.models import Hook
 from sessions.models import Spec
 from sessions.replay.request import ReplayRequest
 from sessions.services.replays import start_replay
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 
 @require_POST

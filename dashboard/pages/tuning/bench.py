@@ -20,7 +20,7 @@ from hooks_registry.models import Hook
 from sessions.models import Spec
 from sessions.services import bench as services
 from sessions.services.explaining import Explanation, explain
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 _FIRST_TOOLS = {"domain_allowlist": "WebFetch", "protected_paths": "Read", "spec": "Write"}
 

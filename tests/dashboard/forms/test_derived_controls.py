@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue
 from dashboard.forms.derive import controls_for
 from dashboard.forms.form import Form
 from hooks_registry.schema import Lines, Name, Schema, Text, Words
-from sessions.spec import Tools
+from sessions.specs.definition import Tools
 from tests.support.forms import entries_of
 
 

@@ -8,7 +8,7 @@ from hooks_registry.models import Hook
 from hooks_registry.services import get_hook
 from sessions.services.hooks import create_hook, delete_hook
 from sessions.services.specs import create_spec, delete_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 from tests.support.forms import entries_of, errors_of, submit
 
 RULE = {

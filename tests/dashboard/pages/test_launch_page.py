@@ -6,7 +6,7 @@ from sessions.models import Attempt, Run
 from sessions.services.hooks import create_hook
 from sessions.services.secrets import put_secret
 from sessions.services.specs import create_spec
-from sessions.spec import API_KEY_SECRET, SpecDefinition
+from sessions.specs.definition import API_KEY_SECRET, SpecDefinition
 from tests.support.forms import errors_of
 
 

@@ -5,7 +5,7 @@ from sessions.models import Worker
 from sessions.services.roots import allowed_roots
 from sessions.services.secrets import secret_values
 from sessions.services.specs import create_spec, delete_spec
-from sessions.spec import API_KEY_SECRET, SpecDefinition
+from sessions.specs.definition import API_KEY_SECRET, SpecDefinition
 
 VALUE = "made-up-value-123"
 

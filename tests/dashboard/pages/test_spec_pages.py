@@ -6,7 +6,7 @@ from dashboard.forms.spec import sections, spec_controls
 from hooks_registry.definitions import HookDefinition
 from sessions.services.hooks import create_hook
 from sessions.services.specs import get_spec
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 from tests.support.forms import entries_of, errors_of, submit
 
 FULL = {

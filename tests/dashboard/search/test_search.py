@@ -7,9 +7,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from sessions import digesting
 from sessions.models import Event, Passage
 from sessions.search.index import newest_matching
+from sessions.upkeep import digesting
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from sessions.sources import fill_workspace
-from sessions.workspace_spec import Workspace
+from sessions.specs.workspace import Workspace
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import pytest
 
 from hooks_registry.errors import Invalid
 from sessions.sources.forges import pull_request_url
-from sessions.spec import SpecDefinition
-from sessions.workspace_spec import Workspace
+from sessions.specs.definition import SpecDefinition
+from sessions.specs.workspace import Workspace
 
 URL = "https://git.example.com/team/project.git"
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5"

@@ -18,9 +18,9 @@ from hooks_registry.guard import Guard
 from hooks_registry.masking import Masker
 from hooks_registry.wire import read_call
 from sessions.chains import built_in_links, chained_hooks, file_scope, surroundings_of
-from sessions.config_file import read_config_file
+from sessions.configuration.file import read_config_file
 from sessions.isolation.closed import with_closed_files
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 
 def check_calls(
@@ -55,7 +55,7 @@ def offline_guard(
 
     async def sandbox(job: Job) -> Finished:
         # On first use: it needs the SDK, which takes a second to import.
-        module = import_module("sessions.hook_sandbox")
+        module = import_module("sessions.agent.hook_sandbox")
         own = module.SessionConfig(scope.workspace, secrets, protected=protected)
         closed = with_closed_files(scope, links)
         with TemporaryDirectory() as folder:

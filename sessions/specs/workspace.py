@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
 from hooks_registry.schema import Lines, Schema
-from sessions.git_address import Address, clean_ref, clean_url
-from sessions.variables import API_KEY_SECRET, variable_name
+from sessions.specs.git_address import Address, clean_ref, clean_url
+from sessions.specs.variables import API_KEY_SECRET, variable_name
 
 _GIT: dict[str, Any] = {"only_when": {"source": "git"}}
 _HOST_KEY = re.compile(r"(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+)\s+(AAAA[A-Za-z0-9+/]+=*)(?:\s|$)")

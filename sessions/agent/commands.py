@@ -30,7 +30,7 @@ from sessions.session_config import (
     session_isolation,
     session_scope,
 )
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 OUTPUT_LIMIT = 30_000
 """Characters kept, from the end."""

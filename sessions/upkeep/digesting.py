@@ -9,8 +9,8 @@ from django.db import transaction
 from sessions.events import Decided
 from sessions.models import Decision, Event, Passage, Run
 from sessions.overview.tallying import tally
-from sessions.periodic import repeat
 from sessions.search.passages import passages
+from sessions.upkeep.periodic import repeat
 
 BATCH = 100
 """Small, because on SQLite a call's decision waits while a batch is written."""

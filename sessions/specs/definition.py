@@ -16,11 +16,11 @@ from hooks_registry.chain import Otherwise
 from hooks_registry.hosts import Hosts
 from hooks_registry.schema import Lines, Name, Schema, Text, Words
 from hooks_registry.tools import ASK_A_PERSON, TOOLS, ToolNames
-from sessions.mcp_spec import McpServers
 from sessions.scripted.script import Step, load_script, script_names
-from sessions.variables import API_KEY_SECRET, variable_name
-from sessions.work_spec import PRESET_HOSTS, Preset, Script, SkillFolders, Variables
-from sessions.workspace_spec import Workspace
+from sessions.specs.mcp import McpServers
+from sessions.specs.variables import API_KEY_SECRET, variable_name
+from sessions.specs.work import PRESET_HOSTS, Preset, Script, SkillFolders, Variables
+from sessions.specs.workspace import Workspace
 
 DEFAULT_QUEUE = "default"
 

@@ -22,7 +22,7 @@ from sessions.models import (
     Push,
     Run,
 )
-from sessions.periodic import repeat
+from sessions.upkeep.periodic import repeat
 
 ROUND = timedelta(minutes=1)
 BATCH = 100

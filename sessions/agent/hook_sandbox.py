@@ -17,10 +17,10 @@ from hooks_registry.code.protocol import MAX_ANSWER_BYTES
 from hooks_registry.links import HookFault
 from hooks_registry.masking import Masker
 from hooks_registry.scope import Area, FileScope
-from sessions.commands import run_command
+from sessions.agent.commands import run_command
 from sessions.isolation.folders import Folders
 from sessions.session_config import SessionConfig
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 _STARTED = "hook started"
 

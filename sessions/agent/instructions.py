@@ -13,7 +13,7 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.redaction import storable_text
 from hooks_registry.scope import FileScope
 from sessions.isolation.reach import is_closed
-from sessions.work_spec import SKILLS_PLUGIN, is_in_workspace, skill_name
+from sessions.specs.work import SKILLS_PLUGIN, is_in_workspace, skill_name
 
 MAX_CLAUDE_MD_BYTES = 40_000
 MAX_SKILL_BYTES = 20 * 2**20

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sessions import mcp_launcher
+from sessions.agent import mcp_launcher
 from sessions.isolation.credentials import CA_BUNDLES, PROXIES
 from sessions.isolation.processes import MARK
-from sessions.mcp_spec import SECRET_REFERENCE, McpServer
+from sessions.specs.mcp import SECRET_REFERENCE, McpServer
 
 _FROM_THE_CLI = ("PATH", "LANG", "LC_ALL", "TZ", "USER", MARK, *PROXIES, *CA_BUNDLES)
 

@@ -15,7 +15,7 @@ from pydantic import field_validator
 from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import HookboardError, Invalid, Location, NotFound
 from hooks_registry.schema import Schema
-from sessions.spec import SpecDefinition
+from sessions.specs.definition import SpecDefinition
 
 MAX_BYTES = 1024 * 1024
 MAX_VALUES = 100_000

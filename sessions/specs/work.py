@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from hooks_registry.schema import Lines, Text
-from sessions.variables import variable_name
+from sessions.specs.variables import variable_name
 
 Preset = Literal["pypi", "npm", "crates", "go", "rubygems", "maven", "conda", "github"]
 PRESET_HOSTS: dict[Preset, tuple[str, ...]] = {

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import Run, Secret, Worker
-from sessions.spec import DEFAULT_QUEUE
-from sessions.variables import API_KEY_SECRET
+from sessions.specs.definition import DEFAULT_QUEUE
+from sessions.specs.variables import API_KEY_SECRET
 
 HEARTBEAT = timedelta(seconds=3)
 SILENCE = timedelta(seconds=20)

@@ -13,7 +13,7 @@ from hooks_registry.guard import Guard
 from hooks_registry.questions import Asker, Reply
 from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 from hooks_registry.transcript import Transcript
-from sessions.mcp_spec import OWN_SERVER
+from sessions.specs.mcp import OWN_SERVER
 
 
 class Supervision:

@@ -11,10 +11,10 @@ from django.utils import timezone
 
 from hooks_registry.errors import HookboardError
 from sessions import cron
-from sessions.budgets import BudgetSpent
 from sessions.models import LIVE_STATES, Firing, Schedule
-from sessions.periodic import repeat
+from sessions.policy.budgets import BudgetSpent
 from sessions.services.runs import Launch, launch_run
+from sessions.upkeep.periodic import repeat
 from sessions.webhooks.outbox import schedule_skipped
 
 logger = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""What a session gives its agent besides the chain. Importable without Django."""

@@ -1,0 +1,1 @@
+"""The installation's keys, and keeping secrets out of rows and logs."""

@@ -1,0 +1,1 @@
+"""A spec and its parts, as files, forms and the API describe them."""

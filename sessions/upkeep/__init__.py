@@ -1,0 +1,1 @@
+"""Work that goes on beside the runs: heartbeats, reaping, schedules, indexing, retention."""
