@@ -53,7 +53,8 @@ def main(runs, scratch):
     from sessions.models import Attempt, Decision, Run
     from sessions.replay.request import ReplayRequest
     from sessions.services import replays
-    from tests.support.judged import judged_run, rule, store_spec
+    from tests.support.chain import rule
+    from tests.support.judged import judged_run, store_spec
 
     admin, workspace, chance = first_admin(), scratch / "work", random.Random(1)
     (workspace / "src").mkdir(parents=True)

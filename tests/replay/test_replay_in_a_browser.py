@@ -3,7 +3,7 @@ import shutil
 from axe_playwright_python.sync_playwright import Axe
 
 from tests.support.agent import call
-from tests.support.judged import rule
+from tests.support.chain import rule
 from tests.support.stack import accepted, wait_for
 
 

@@ -11,7 +11,8 @@ from sessions.models import Attempt, Decision
 from sessions.replay.request import ReplayRequest
 from sessions.replay.working import work
 from sessions.services import replays
-from tests.support.judged import judged_run, replayed, rule, store_spec
+from tests.support.chain import rule
+from tests.support.judged import judged_run, replayed, store_spec
 
 HOOKS = [
     rule("short", "rewrite", "Read", "file_path", "glob", "*.log", set={"limit": 5}),

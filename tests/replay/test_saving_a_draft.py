@@ -7,8 +7,9 @@ from sessions.models import Spec
 from sessions.services.hooks import update_hook
 from sessions.services.specs import create_spec, get_spec, update_spec
 from sessions.specs.definition import SpecDefinition
+from tests.support.chain import rule
 from tests.support.forms import entries_of
-from tests.support.judged import rule, store_spec
+from tests.support.judged import store_spec
 
 LOCKS = rule("locks", "deny", "Write", "file_path", "glob", "*.lock")
 

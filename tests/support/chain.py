@@ -29,3 +29,9 @@ def decide(links, call, otherwise="allow"):
 def hook(kind, workspace, name="hook", **config):
     definition = HookDefinition.parse({"name": name, "kind": kind, "config": config})
     return ChainedHook(definition=definition).link(Surroundings(workspace))
+
+
+def rule(name, action, tool, field, op, value, **more):
+    match = [{"field": field, "op": op, "value": value}]
+    config = {"tools": [tool], "match": match, "action": action, **more}
+    return {"name": name, "kind": "rule", "config": config}

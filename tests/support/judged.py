@@ -18,12 +18,6 @@ from sessions.session_config import SessionConfig
 from sessions.specs.definition import SpecDefinition
 
 
-def rule(name, action, tool, field, op, value, **more):
-    match = [{"field": field, "op": op, "value": value}]
-    config = {"tools": [tool], "match": match, "action": action, **more}
-    return {"name": name, "kind": "rule", "config": config}
-
-
 def store_spec(author, hooks, **spec):
     for hook in hooks:
         create_hook(definition=HookDefinition.parse(hook), author=author)
