@@ -5,26 +5,15 @@ import os
 import shutil
 import tempfile
 
+from tests.support.own_environment import forget_the_developers_variables
+
 NO_SKIPS = os.environ.get("HOOKBOARD_NO_SKIPS") == "1"
 TEST_ON_POSTGRES = os.environ.get("TEST_DATABASE") == "postgres"
 
-FOREIGN = (
-    "HOOKBOARD_",
-    "ANTHROPIC_",
-    "CLAUDE",
-    "AWS_",
-    "GOOGLE_",
-    "AZURE_",
-    "CLOUD_ML_",
-    "CELERY_",
-)
-for _name in list(os.environ):
-    if _name.startswith(FOREIGN) or _name in ("DATABASE_URL", "REDIS_URL"):
-        del os.environ[_name]
+forget_the_developers_variables()
 if NO_SKIPS:
     # Test processes started from this one need it too.
     os.environ["HOOKBOARD_NO_SKIPS"] = "1"
-os.environ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
 os.environ["HOOKBOARD_DATA_DIR"] = tempfile.mkdtemp(prefix="hookboard-test-")
 atexit.register(shutil.rmtree, os.environ["HOOKBOARD_DATA_DIR"], ignore_errors=True)
 if TEST_ON_POSTGRES:
