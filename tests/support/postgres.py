@@ -7,7 +7,7 @@ import signal
 import subprocess
 import tempfile
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -83,9 +83,8 @@ class Postgres:
         return name
 
 
-def _servers():
-    if programs() is None:
-        pytest.skip("No PostgreSQL server programs. On Debian or Ubuntu: apt install postgresql")
+@contextmanager
+def private_server():
     # Not under pytest's folder, which only the present user may enter.
     with tempfile.TemporaryDirectory(prefix="hookboard-postgres-", dir="/tmp") as folder:
         server = Postgres(Path(folder))
@@ -94,6 +93,13 @@ def _servers():
             yield server
         finally:
             server.stop()
+
+
+def _servers():
+    if programs() is None:
+        pytest.skip("No PostgreSQL server programs. On Debian or Ubuntu: apt install postgresql")
+    with private_server() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
