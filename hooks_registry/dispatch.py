@@ -10,9 +10,9 @@ from hooks_registry.builtins.plan import plan_news
 from hooks_registry.calls import Reaction
 from hooks_registry.guard import Guard
 from hooks_registry.links import HookFault, Link
-from hooks_registry.records import HookNote
-from hooks_registry.refusals import Refusals
-from hooks_registry.transcript import RESULT_EVENTS, Transcript
+from hooks_registry.record.records import HookNote
+from hooks_registry.record.refusals import Refusals
+from hooks_registry.record.transcript import RESULT_EVENTS, Transcript
 from hooks_registry.wire import Callback, read_call, write_decision
 
 STOP_EVENTS = ("Stop", "SubagentStop")

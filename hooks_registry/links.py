@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from hooks_registry.calls import PASS, Answer, Call, Judge, Reaction, Reactor, deny, same_input
-from hooks_registry.masking import Finder
+from hooks_registry.secrecy.masking import Finder
 
 DEFAULT_TIMEOUT = 60.0
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from hooks_registry.calls import Verdict
 from hooks_registry.decisions import Source
-from hooks_registry.records import HookNote
+from hooks_registry.record.records import HookNote
 
 
 class EventData(BaseModel):

@@ -20,10 +20,10 @@ from hooks_registry.errors import Invalid
 from hooks_registry.guard import Guard
 from hooks_registry.links import DEFAULT_TIMEOUT, Link
 from hooks_registry.machine import on_machine
-from hooks_registry.masking import Masker
+from hooks_registry.record.transcript import Transcript
 from hooks_registry.scope import FileScope
+from hooks_registry.secrecy.masking import Masker
 from hooks_registry.tools import ASK_A_PERSON
-from hooks_registry.transcript import Transcript
 from hooks_registry.wire import Callback, callback_judge, callback_reactor
 from sessions.agent.hook_sandbox import HookSandbox
 from sessions.agent.instructions import claude_md, write_skills_plugin

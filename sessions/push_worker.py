@@ -12,7 +12,7 @@ from django.db import connections
 from django.utils import timezone
 
 from hooks_registry.errors import Conflict, HookboardError
-from hooks_registry.redaction import cut, redact
+from hooks_registry.secrecy.redaction import cut, redact
 from sessions.models import Push, PushState
 from sessions.services import pushes
 from sessions.services.changes import patch_bytes

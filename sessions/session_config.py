@@ -12,8 +12,8 @@ from claude_agent_sdk import (
 
 from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.questions import Asker
+from hooks_registry.record.transcript import Recorder
 from hooks_registry.scope import Area, FileScope
-from hooks_registry.transcript import Recorder
 from sessions.chains import file_scope
 from sessions.isolation import (
     Isolation,

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from dashboard.api.paging import Page, Paging
 from hooks_registry.calls import Verdict
 from hooks_registry.decisions import Source
-from hooks_registry.records import StepRecord
+from hooks_registry.record.records import StepRecord
 from sessions.models import Decision
 from sessions.services.runs import get_run
 

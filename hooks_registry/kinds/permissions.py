@@ -7,9 +7,9 @@ from pydantic import Field, ValidationInfo, field_validator
 from hooks_registry.calls import PASS, Answer, Call, deny
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Closed, Link
+from hooks_registry.matching.permission_lists import RuleList
+from hooks_registry.matching.permission_rules import parse_rule
 from hooks_registry.paths.closing import find_covered
-from hooks_registry.permission_lists import RuleList
-from hooks_registry.permission_rules import parse_rule
 from hooks_registry.schema import Lines
 from hooks_registry.shell import read_shell
 

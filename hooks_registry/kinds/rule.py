@@ -7,10 +7,10 @@ from typing import Literal
 from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from hooks_registry.calls import PASS, Answer, Call
-from hooks_registry.conditions import COMMAND_FIELDS, Condition
-from hooks_registry.coverage import covers_line
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
+from hooks_registry.matching.conditions import COMMAND_FIELDS, Condition
+from hooks_registry.matching.coverage import covers_line
 from hooks_registry.shell import Command, read_shell
 from hooks_registry.tools import ToolNames, selects
 

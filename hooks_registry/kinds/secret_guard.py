@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import Field
 
 from hooks_registry.calls import PASS, Answer, Call, Reaction, deny
-from hooks_registry.credential_formats import find_credentials
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
-from hooks_registry.masking import Masker
 from hooks_registry.schema import Words
+from hooks_registry.secrecy.credential_formats import find_credentials
+from hooks_registry.secrecy.masking import Masker
 
 # These neither write nor send their input. Nor does `old_string`: removing a key is welcome.
 _ONLY_LOOK = ("Read", "Glob", "Grep")

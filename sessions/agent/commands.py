@@ -18,9 +18,9 @@ from typing import IO, Any
 import claude_agent_sdk as sdk
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.masking import Masker
-from hooks_registry.redaction import storable_text
 from hooks_registry.scope import FileScope
+from hooks_registry.secrecy.masking import Masker
+from hooks_registry.secrecy.redaction import storable_text
 from sessions.isolation import Isolation, credential_values, end_agent, tidy
 from sessions.isolation.credentials import PROXIES
 from sessions.scripted import ScriptedModel

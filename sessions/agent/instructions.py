@@ -10,8 +10,8 @@ from pathlib import Path
 import yaml
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.redaction import storable_text
 from hooks_registry.scope import FileScope
+from hooks_registry.secrecy.redaction import storable_text
 from sessions.isolation.reach import is_closed
 from sessions.specs.work import SKILLS_PLUGIN, is_in_workspace, skill_name
 

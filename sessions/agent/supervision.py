@@ -11,8 +11,8 @@ from hooks_registry.calls import Call
 from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.questions import Asker, Reply
+from hooks_registry.record.transcript import Transcript
 from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
-from hooks_registry.transcript import Transcript
 from sessions.specs.mcp import OWN_SERVER
 
 

@@ -10,8 +10,8 @@ from django.conf import settings
 from django.db import transaction
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.masking import Masker
 from hooks_registry.scope import Area, areas, within
+from hooks_registry.secrecy.masking import Masker
 from sessions.changes import limits
 from sessions.changes.comparison import Comparison
 from sessions.changes.limits import Omission

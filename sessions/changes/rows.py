@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import replace
 
-from hooks_registry.masking import Masker
+from hooks_registry.secrecy.masking import Masker
 from sessions.changes.comparison import Difference
 from sessions.changes.store import Store, Version
 from sessions.models.changes import ChangedFile

@@ -2,7 +2,7 @@
 
 import re
 
-from hooks_registry.credential_formats import find_credentials
+from hooks_registry.secrecy.credential_formats import find_credentials
 
 _NAMED = re.compile(
     r"(key|token|secret|passw(or)?d|passphrase|credentials?|authorization|cookie|signature)"

@@ -15,7 +15,7 @@ from hooks_registry.code.jobs import Finished, Job
 from hooks_registry.definitions import ChainedHook
 from hooks_registry.errors import HookboardError
 from hooks_registry.guard import Guard
-from hooks_registry.masking import Masker
+from hooks_registry.secrecy.masking import Masker
 from hooks_registry.wire import read_call
 from sessions.chains import built_in_links, chained_hooks, file_scope, surroundings_of
 from sessions.configuration.file import read_config_file

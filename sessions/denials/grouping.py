@@ -9,7 +9,7 @@ from datetime import UTC
 from django.db.models import F, Value
 from django.db.models.functions import Greatest
 
-from hooks_registry.records import DecisionRecord
+from hooks_registry.record.records import DecisionRecord
 from sessions.denials.shapes import shape_of
 from sessions.models import (
     DENYING,

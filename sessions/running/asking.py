@@ -13,7 +13,7 @@ from django.utils.crypto import salted_hmac
 from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.questions import Reply
-from hooks_registry.redaction import redact
+from hooks_registry.secrecy.redaction import redact
 from sessions import questions
 from sessions.journal import hold_run
 from sessions.models import Approval

@@ -10,7 +10,7 @@ from claude_agent_sdk import ClaudeSDKError
 from django.db import Error as DatabaseError
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.masking import Masker
+from hooks_registry.secrecy.masking import Masker
 from sessions.endings import Ending, cancelled
 from sessions.journal import Superseded
 from sessions.models import State

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.links import Link
-from hooks_registry.redaction import cut, redact
+from hooks_registry.secrecy.redaction import cut, redact
 from sessions.agent.commands import run_command
 from sessions.changes.recording import mark_start
 from sessions.endings import Ending

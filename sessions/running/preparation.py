@@ -11,9 +11,9 @@ from django.conf import settings
 from hooks_registry.calls import Mode
 from hooks_registry.errors import HookboardError
 from hooks_registry.links import Outcome
-from hooks_registry.masking import Masker
 from hooks_registry.questions import Asker
-from hooks_registry.transcript import Recorder
+from hooks_registry.record.transcript import Recorder
+from hooks_registry.secrecy.masking import Masker
 from sessions.attachments import readable_paths
 from sessions.events import ModeChanged
 from sessions.isolation import has_credentials, sandbox_problem

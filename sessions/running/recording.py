@@ -6,8 +6,8 @@ from typing import Any, cast
 from claude_agent_sdk import ClaudeSDKClient, Message, ResultMessage, SystemMessage
 from django.db import Error as DatabaseError
 
-from hooks_registry.records import DecisionRecord, Record
-from hooks_registry.redaction import cut, redact
+from hooks_registry.record.records import DecisionRecord, Record
+from hooks_registry.secrecy.redaction import cut, redact
 from sessions import events
 from sessions.announcing import announce
 from sessions.endings import Ending

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 
 from django.db import Error as DatabaseError
 
-from hooks_registry.redaction import cut, redact
+from hooks_registry.secrecy.redaction import cut, redact
 from sessions.isolation import end_agent
 from sessions.journal import Superseded
 from sessions.running.asking import Asking

@@ -1,6 +1,6 @@
 """Storing what an attempt's chain was built on, so that replay needs no machine."""
 
-from hooks_registry.redaction import redact
+from hooks_registry.secrecy.redaction import redact
 from sessions.models import Attempt
 from sessions.options import BuiltSession
 from sessions.replay.setting import Setting

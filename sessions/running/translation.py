@@ -8,9 +8,15 @@ from typing import Any
 
 import claude_agent_sdk as sdk
 
-from hooks_registry.masking import Masker, StreamMasker
-from hooks_registry.records import DecisionRecord
-from hooks_registry.redaction import cut, redact, redact_result, storable_text, without_images
+from hooks_registry.record.records import DecisionRecord
+from hooks_registry.secrecy.masking import Masker, StreamMasker
+from hooks_registry.secrecy.redaction import (
+    cut,
+    redact,
+    redact_result,
+    storable_text,
+    without_images,
+)
 from sessions import events
 from sessions.isolation.exit_status import FAILED
 

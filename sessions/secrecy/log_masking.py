@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-from hooks_registry.masking import Masker
+from hooks_registry.secrecy.masking import Masker
 from sessions.isolation import credential_values
 
 _masker = Masker()

@@ -12,7 +12,7 @@ from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.examples import MAX_EXAMPLES, Example, Trial
 from hooks_registry.models import Hook
-from hooks_registry.records import DecisionRecord
+from hooks_registry.record.records import DecisionRecord
 from sessions.chains import chained_hooks
 from sessions.services.secrets import current_masker, refuse_secret_values, secret_values
 from sessions.specs.definition import SpecDefinition

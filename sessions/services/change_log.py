@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from pydantic import Field
 
-from hooks_registry.redaction import storable_text
 from hooks_registry.schema import Schema
+from hooks_registry.secrecy.redaction import storable_text
 from sessions.models import LogEntry
 
 

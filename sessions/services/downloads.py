@@ -4,8 +4,8 @@ import heapq
 from collections.abc import Iterator
 from typing import Any
 
-from hooks_registry.records import DecisionRecord, HookNote
-from hooks_registry.transcript import audit_line, call_line, line
+from hooks_registry.record.records import DecisionRecord, HookNote
+from hooks_registry.record.transcript import audit_line, call_line, line
 from sessions.events import HookActed, ToolResult
 from sessions.models import Run
 

@@ -7,8 +7,8 @@ from django.utils import timezone
 from pydantic import AfterValidator, Field
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.redaction import storable_text
 from hooks_registry.schema import Name, Schema, Text
+from hooks_registry.secrecy.redaction import storable_text
 from sessions import cron
 from sessions.models import Schedule
 from sessions.services.change_log import changed_keys, log_change

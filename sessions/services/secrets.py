@@ -9,10 +9,10 @@ from django.db import transaction
 from django.db.models import Max
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.masking import MIN_SECRET_LENGTH, Masker
 from hooks_registry.models import Hook
-from hooks_registry.redaction import storable_text
 from hooks_registry.schema import Schema
+from hooks_registry.secrecy.masking import MIN_SECRET_LENGTH, Masker
+from hooks_registry.secrecy.redaction import storable_text
 from sessions.isolation import credential_values, model_credentials
 from sessions.models import Secret, Spec
 from sessions.secrecy.sealing import seal, unseal

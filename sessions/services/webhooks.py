@@ -8,8 +8,8 @@ from django.db import IntegrityError, transaction
 from pydantic import AfterValidator, Field
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.redaction import storable_text
 from hooks_registry.schema import Name, Schema
+from hooks_registry.secrecy.redaction import storable_text
 from sessions.models import Delivery, Webhook
 from sessions.secrecy.sealing import seal
 from sessions.services.change_log import changed_keys, log_change

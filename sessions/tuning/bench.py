@@ -16,9 +16,9 @@ from hooks_registry.disk import Disk
 from hooks_registry.examples import Example, Trial
 from hooks_registry.guard import Guard
 from hooks_registry.machine import machine, on_machine
-from hooks_registry.masking import Masker
-from hooks_registry.records import DecisionRecord
+from hooks_registry.record.records import DecisionRecord
 from hooks_registry.scope import within
+from hooks_registry.secrecy.masking import Masker
 from sessions.configuration.check import offline_guard
 from sessions.specs.definition import SpecDefinition
 

@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from tests.guarantees.steps import delegate, in_turn
+from tests.support.steps import delegate, in_turn
 
 
 class Agent:

@@ -3,7 +3,7 @@ from claude_agent_sdk import ClaudeSDKClient
 from hooks_registry.questions import Reply
 from sessions import build_session_options
 from sessions.scripted.server import ScriptedModel
-from tests.guarantees.steps import PLAIN_BASH, bash, call, delegate, files_in, in_turn, read, write
+from tests.support.steps import PLAIN_BASH, bash, call, delegate, files_in, in_turn, read, write
 
 
 def test_file_tools_stay_in_scope_and_every_call_is_on_record(agent, workspace):

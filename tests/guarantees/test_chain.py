@@ -1,5 +1,5 @@
-from tests.guarantees.steps import call, delegate, files_in, in_turn, read, rule, started, write
 from tests.support.stack import accepted
+from tests.support.steps import call, delegate, files_in, in_turn, read, rule, started, write
 
 
 def test_no_rewrite_or_allow_gets_a_call_past_an_earlier_gate(agent, workspace):

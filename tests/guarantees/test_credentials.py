@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from sessions.scripted import wire
-from tests.guarantees.steps import files_in, started
 from tests.support.stack import accepted
+from tests.support.steps import files_in, started
 
 KEY = "not-a-real-key-4f1c9a"
 LAUNCH = {"spec": "real", "prompt": "Go."}

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from tests.guarantees.opener import NONSENSE
-from tests.guarantees.steps import call, files_in, in_turn, write
+from tests.support.steps import call, files_in, in_turn, write
 
 
 @pytest.fixture(scope="module")

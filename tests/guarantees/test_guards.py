@@ -1,7 +1,7 @@
 """Hooks whose work reaches past one decision, in whole runs."""
 
-from tests.guarantees.steps import in_turn, read, write
 from tests.support.stack import wait_for
+from tests.support.steps import in_turn, read, write
 
 
 def test_counts_outlast_a_follow_up_and_a_cli_refusal_is_the_hooks(stack):

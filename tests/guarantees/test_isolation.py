@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from dashboard.installation import private_redis_socket
-from tests.guarantees.steps import PLAIN_BASH, bash, files_in, in_turn, write
+from tests.support.steps import PLAIN_BASH, bash, files_in, in_turn, write
 
 
 def test_a_file_named_in_a_prompt_is_not_read(stack, workspace):

@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 from websockets.sync.client import connect
 
-from tests.guarantees.steps import (
+from tests.support.stack import ENDED, accepted
+from tests.support.steps import (
     PLAIN_BASH,
     bash,
     delegate,
@@ -15,7 +16,6 @@ from tests.guarantees.steps import (
     rule,
     write,
 )
-from tests.support.stack import ENDED, accepted
 
 AUDIT = {"name": "audit", "kind": "audit_log"}
 

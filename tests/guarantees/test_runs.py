@@ -4,8 +4,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.guarantees.steps import PLAIN_BASH, bash, files_in, in_turn, rule, started, write
 from tests.support.stack import accepted, wait_for
+from tests.support.steps import PLAIN_BASH, bash, files_in, in_turn, rule, started, write
 
 HOLD = bash("touch held; until [ -e go ]; do sleep 0.05; done")
 

@@ -1,13 +1,11 @@
 import sys
-from pathlib import Path
 
 import pytest
 
-from tests.support.agent import bash, call
+from tests.support.agent import MCP_SERVER, bash, call
 
 TOKEN = "ghp_" + "q7Zk2Rw9Xb4Lm8Tn3Vc6Yp1Hs5Jd0FgA9876"
 GUARD = {"name": "secrets", "kind": "secret_guard"}
-SERVER = str(Path(__file__).parents[1] / "support/mcp_server.py")
 
 
 @pytest.mark.parametrize("sandboxed", [pytest.param(True, marks=pytest.mark.sandbox), False])
@@ -36,7 +34,7 @@ def test_a_denied_credential_is_not_on_record_and_an_unmaskable_error_ends_the_t
         call("mcp__notes__fail_with", name="key"),
         {"say": "Done."},
     ]
-    servers = {"notes": {"command": sys.executable, "args": [SERVER, "{workspace}"]}}
+    servers = {"notes": {"command": sys.executable, "args": [MCP_SERVER, "{workspace}"]}}
     run = stack.launch(steps, {"mcp_servers": servers}, [GUARD], files={"key": TOKEN})
     assert "cannot be masked" in run.wait("stopped")["error"]
     assert [path.name for path in run.workspace.iterdir()] == ["key"]

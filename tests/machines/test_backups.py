@@ -13,8 +13,8 @@ from sessions.models import Spec
 from sessions.services.search import Search, search_transcripts
 from sessions.services.secrets import put_secret, secret_values
 from sessions.upkeep.digesting import catch_up
-from tests.guarantees.steps import in_turn, write
 from tests.support.stack import HOOKBOARD, accepted, environment
+from tests.support.steps import in_turn, write
 
 # Run in the restored installation, with only the keys that the backup brought.
 LOOK = """

@@ -7,8 +7,8 @@ import pytest
 
 from sessions.scripted.server import ScriptedModel
 from tests.drills.cluster import Cluster, Part, Sqlite
-from tests.guarantees.steps import call, in_turn
 from tests.support.stack import HOOKBOARD, wait_for
+from tests.support.steps import call, in_turn
 
 ASKING = {"queue": "gpu", "mode": "interactive", "workspace": {"source": "empty"}}
 WRITE = in_turn(call("Write", file_path="a.txt", content="a"))

@@ -16,6 +16,8 @@ from sessions.options import BuiltSession, build_session_options
 from sessions.scripted import ScriptedModel
 from sessions.session_config import SessionConfig
 
+MCP_SERVER = str(Path(__file__).with_name("mcp_server.py"))
+
 
 def call(tool, **tool_input):
     """A step with one call."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hooks_registry.records import DecisionRecord
+from hooks_registry.record.records import DecisionRecord
 from sessions import events
 from sessions.endings import Ending
 from sessions.models import Run, Spec, State

@@ -2,8 +2,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.guarantees.steps import call, in_turn
 from tests.support.changed import PNG
+from tests.support.steps import call, in_turn
 
 BEFORE = '''"""Prices."""
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from hooks_registry.credential_formats import find_credentials
 from hooks_registry.definitions import ChainedHook
 from hooks_registry.kind import Surroundings
-from hooks_registry.masking import Masker, StreamMasker
+from hooks_registry.secrecy.credential_formats import find_credentials
+from hooks_registry.secrecy.masking import Masker, StreamMasker
 from tests.support.chain import call, decide, hook
 
 RANDOM = "q7Zk2Rw9Xb4Lm8Tn3Vc6Yp1Hs5Jd0FgA" * 3

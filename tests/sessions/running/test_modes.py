@@ -1,5 +1,4 @@
 import sys
-from pathlib import Path
 
 import httpx
 
@@ -8,9 +7,7 @@ from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.questions import Reply
 from hooks_registry.tools import NETWORK_ACCESS
-from tests.support.agent import bash, call, subagent
-
-SERVER = str(Path(__file__).parents[1] / "support/mcp_server.py")
+from tests.support.agent import MCP_SERVER, bash, call, subagent
 
 
 def write(name):
@@ -36,7 +33,7 @@ def test_plan_mode_changes_nothing_until_the_plan_is_approved(stack):
         present("Two"),
         write("z"),
     ]
-    server = {"command": sys.executable, "args": [SERVER, "{workspace}"]}
+    server = {"command": sys.executable, "args": [MCP_SERVER, "{workspace}"]}
     spec = {
         "mode": "plan",
         "tools": ["Write", "Bash"],

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from hooks_registry.calls import Mode, Verdict
 from hooks_registry.decisions import Decision, Source, Step
-from hooks_registry.masking import Masker
-from hooks_registry.redaction import redact
+from hooks_registry.secrecy.masking import Masker
+from hooks_registry.secrecy.redaction import redact
 
 
 class StepRecord(BaseModel):

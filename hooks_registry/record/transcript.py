@@ -9,9 +9,9 @@ from typing import Any
 
 from hooks_registry.calls import Verdict
 from hooks_registry.decisions import Decision
-from hooks_registry.masking import Masker
-from hooks_registry.records import DecisionRecord, HookNote, Record
-from hooks_registry.redaction import redact, redact_result
+from hooks_registry.record.records import DecisionRecord, HookNote, Record
+from hooks_registry.secrecy.masking import Masker
+from hooks_registry.secrecy.redaction import redact, redact_result
 
 Recorder = Callable[[Record], Awaitable[None]]
 """Stores a record somewhere durable, or raises."""

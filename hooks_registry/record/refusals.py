@@ -7,7 +7,7 @@ from hooks_registry.calls import Call
 from hooks_registry.chain import judge
 from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
-from hooks_registry.transcript import Transcript
+from hooks_registry.record.transcript import Transcript
 
 _BEFORE_HOOKS = re.compile("No such tool available|InputValidationError|your permission settings")
 _AFTER_HOOKS = re.compile(

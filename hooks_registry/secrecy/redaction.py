@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from hooks_registry.masking import Masker
+from hooks_registry.secrecy.masking import Masker
 
 RESULT_LIMIT = 100_000
 """Characters kept of a tool's result."""

@@ -1,17 +1,15 @@
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 
 from hooks_registry.errors import Invalid
 from sessions.specs.definition import SpecDefinition
-from tests.support.agent import call
+from tests.support.agent import MCP_SERVER, call
 from tests.support.stack import wait_for
 
-SERVER = str(Path(__file__).parents[1] / "support/mcp_server.py")
 TOKEN = "token-for-the-notes"
 
 
@@ -19,7 +17,9 @@ TOKEN = "token-for-the-notes"
 def http_url(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    server = psutil.Popen([sys.executable, SERVER, tmp_path, str(port)], stderr=subprocess.DEVNULL)
+    server = psutil.Popen(
+        [sys.executable, MCP_SERVER, tmp_path, str(port)], stderr=subprocess.DEVNULL
+    )
     try:
         wait_for(server.net_connections, "the MCP server")
         yield f"http://127.0.0.1:{port}/mcp"
@@ -33,7 +33,7 @@ def test_servers_get_their_secrets_and_their_calls_take_the_chain(stack, http_ur
     servers = {
         "local": {
             "command": sys.executable,
-            "args": [SERVER, "{workspace}"],
+            "args": [MCP_SERVER, "{workspace}"],
             "env": {"T": "${NOTES}"},
         },
         "remote": {"url": http_url, "headers": {"Authorization": "Bearer ${NOTES}"}},

@@ -12,17 +12,17 @@ import re2
 
 from hooks_registry.builtins.file_scope import SEARCHING_TOOLS
 from hooks_registry.calls import Call
-from hooks_registry.coverage import covers_line
 from hooks_registry.hosts import url_host
-from hooks_registry.paths.entries import Entries
-from hooks_registry.paths.touches import touches
-from hooks_registry.permission_rules import (
+from hooks_registry.matching.coverage import covers_line
+from hooks_registry.matching.permission_rules import (
     PermissionRule,
     domain_regex,
     parse_rule,
     path_entry,
     wildcard_regex,
 )
+from hooks_registry.paths.entries import Entries
+from hooks_registry.paths.touches import touches
 from hooks_registry.shell import NAME, UNKNOWN, Command, read_shell
 
 _GIT_OPTIONS = re.compile(r"^git(?: (?:-[Cc] \S+|--(?:git-dir|work-tree) \S+|-\S+))+")

@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from hooks_registry.decisions import Decision
-from hooks_registry.masking import Masker
-from hooks_registry.records import DecisionRecord
+from hooks_registry.record.records import DecisionRecord
+from hooks_registry.secrecy.masking import Masker
 from sessions import worker
 from sessions.endings import Ending
 from sessions.events import Notice

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from hooks_registry.masking import Masker, StreamMasker
-from hooks_registry.redaction import RESULT_LIMIT, redact, redact_result
+from hooks_registry.secrecy.masking import Masker, StreamMasker
+from hooks_registry.secrecy.redaction import RESULT_LIMIT, redact, redact_result
 
 SECRET = 's3cr"et/va+lue é\\ &(ok)?'
 MASKER = Masker({"KEY": SECRET})

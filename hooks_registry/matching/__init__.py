@@ -1,0 +1,1 @@
+"""Holding rules against calls: conditions, and rules in Claude Code's syntax."""
