@@ -5,12 +5,16 @@ import time
 
 import pytest
 from django.conf import settings
+from django.db import connection
+from django.db.models.signals import pre_save
+from django.dispatch import receiver
 from django.test import Client
 
 from dashboard.accounts.services import create_token, first_admin
 from dashboard.installation import private_redis_socket
 from dashboard.launcher.redis_server import redis_problem, server_command
 from sessions.isolation import sandbox_problem
+from sessions.models import LogEntry
 
 pytest_plugins = [
     "tests.support.stack",
@@ -58,6 +62,12 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return fail_if_skipped((yield))
+
+
+@receiver(pre_save, sender=LogEntry)
+def refuse_logging_outside_a_transaction(**signal):
+    """A test's own transaction would hide a service that has none, and fails for a real request."""
+    assert not all(block._from_testcase for block in connection.atomic_blocks)
 
 
 @pytest.fixture(scope="session")

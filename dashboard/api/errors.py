@@ -1,6 +1,7 @@
 """One shape for every refusal, and the one handler that gives it."""
 
 import logging
+from contextlib import suppress
 
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.db import OperationalError
@@ -10,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from hooks_registry.errors import Conflict, Forbidden, HookboardError, Invalid, NotFound
 from sessions.policy.launch_rate import TooManyLaunches
+from sessions.secrecy.sealing import WrongKey
 from sessions.services.secrets import current_masker
 
 logger = logging.getLogger(__name__)
@@ -36,7 +38,9 @@ class Error(BaseModel):
 def refusal(status: int, detail: str, errors: list[Problem] | None = None) -> JsonResponse:
     error = Error(detail=detail, errors=errors or []).model_dump(exclude_defaults=True)
     # A message may quote the input, and the input may be a secret pasted in the wrong place.
-    return JsonResponse(current_masker().value(error), status=status)
+    with suppress(WrongKey):
+        error = current_masker().value(error)
+    return JsonResponse(error, status=status)
 
 
 def handle(request: HttpRequest, error: object) -> JsonResponse:

@@ -14,8 +14,6 @@ _OPENING_LENGTH = 4
 # A line break in wrapped base64, with the number that a tool may put before the next line.
 _WRAP = r"(?:\r?\n|\\n)(?: *\d+[\t:-])?"
 _WRAPS = re.compile(_WRAP)
-# Where the CLI shortens long output, which it may do in the middle of a secret.
-_CUTS = re.compile(r"\n+\.\.\.(?: \[[^\]\n]*truncated[^\]\n]*\] \.\.\.)?\n+")
 
 
 class _Form:
@@ -101,8 +99,16 @@ class Masker:
                 self._known = {**self._known, secret: name}
                 self._forms = [*self._forms, *_forms(name, secret)]
 
+    @property
+    def longest(self) -> int:
+        return max(map(len, self._known), default=0)
+
     def spans(self, text: str) -> list[tuple[int, int, str]]:
-        """Start, end and name of each secret in `text`, in order. Overlapping ones are joined."""
+        """Start, end and name of each secret in `text`, in order. Overlapping ones are joined.
+
+        Never of a secret's start or end alone: whoever can see what is masked could then guess
+        the rest, a character at a time.
+        """
         if len(text) < MIN_SECRET_LENGTH or not (self._forms or self.finders):
             return []
         lower = text.lower()
@@ -115,7 +121,6 @@ class Masker:
                     if form.clue in (unwrapped if form.wrapped else lower)
                     for match in form.pattern.finditer(text)
                 ),
-                *self._halves(text),
                 *(span for find in self.finders for span in find(text)),
             ]
         )
@@ -126,15 +131,6 @@ class Masker:
             else:
                 joined.append((start, end, name))
         return joined
-
-    def _halves(self, text: str) -> Iterator[tuple[int, int, str]]:
-        for cut in _CUTS.finditer(text) if "\n..." in text else ():
-            for secret, name in self._known.items():
-                for size in range(MIN_SECRET_LENGTH, len(secret)):
-                    if text.endswith(secret[:size], 0, cut.start()):
-                        yield cut.start() - size, cut.start(), name
-                    if text.startswith(secret[-size:], cut.end()):
-                        yield cut.end(), cut.end() + size, name
 
     def text(self, text: str) -> str:
         pieces, done = [], 0

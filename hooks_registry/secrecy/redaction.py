@@ -9,6 +9,7 @@ from hooks_registry.secrecy.masking import Masker
 RESULT_LIMIT = 100_000
 """Characters kept of a tool's result."""
 
+_CLI_CUT = re.compile(r"(\n\n\.{3} \[\d+ \w+ truncated\] \.{3}\n\n|\n\.{3}\n</persisted-output>)")
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
@@ -65,8 +66,19 @@ def without_images(value: Any) -> Any:
     }
 
 
+def _without_cut_edges(text: str, width: int) -> str:
+    """The CLI may cut a secret in two, so the lines that it broke lose `width` characters more."""
+    parts = _CLI_CUT.split(text) if "\n..." in text else [text]
+    for at in range(1, len(parts), 2):
+        before, after = parts[at - 1], parts[at + 1]
+        parts[at - 1] = before[: max(before.rfind("\n") + 1, len(before) - width)]
+        parts[at + 1] = after[len(after[:width].partition("\n")[0]) :]
+    return "".join(parts)
+
+
 def redact_result(result: Any, masker: Masker) -> Any:
     try:
-        return cut(redact(without_images(result), masker))
+        masked = redact(without_images(result), masker)
+        return cut(_map_text(masked, lambda text: _without_cut_edges(text, masker.longest)))
     except Exception as error:
         return f"[withheld: masking failed with {type(error).__name__}]"

@@ -6,6 +6,10 @@ from django.conf import settings
 from hooks_registry.errors import HookboardError
 
 
+class WrongKey(HookboardError):
+    pass
+
+
 def seal(text: str) -> str:
     return seal_bytes(text.encode()).decode()
 
@@ -22,7 +26,7 @@ def unseal_bytes(sealed: bytes) -> bytes:
     try:
         return Fernet(settings.ENCRYPTION_KEY).decrypt(sealed)
     except InvalidToken:
-        raise HookboardError(
+        raise WrongKey(
             "Stored secrets were encrypted with another key. Restore the data folder's "
             "encryption key, or set HOOKBOARD_ENCRYPTION_KEY to it."
         ) from None

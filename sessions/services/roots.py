@@ -22,7 +22,6 @@ def _real_folder(typed: str, field: str) -> Path:
     return Path(path).resolve()
 
 
-@transaction.atomic
 def distant_folder(typed: str, field: str) -> Path:
     """A folder that may be on another machine, whose worker checks it before each attempt."""
     path = typed.strip().strip("\"'")
@@ -31,6 +30,7 @@ def distant_folder(typed: str, field: str) -> Path:
     return Path(os.path.normpath(path))
 
 
+@transaction.atomic
 def add_root(*, path: str, author: Any) -> WorkspaceRoot:
     real = (_real_folder if presence.shares_disk() else distant_folder)(path, "path")
     root, is_new = WorkspaceRoot.objects.get_or_create(path=str(real), defaults={"author": author})

@@ -1,4 +1,5 @@
 import pytest
+from cryptography.fernet import Fernet
 
 VALUE = "shop-7c1f0e55aa90"
 
@@ -29,14 +30,33 @@ def test_a_stored_secret_pasted_in_the_wrong_place_is_not_quoted(send):
     assert VALUE not in str(refusal)
 
 
+@pytest.mark.parametrize("cut", ["\n...\n", "\n\n... [9 characters truncated] ...\n\n"])
+def test_masking_does_not_tell_whether_the_start_of_a_secret_was_guessed(send, cut):
+    send("PUT", "/secrets/SHOP_TOKEN", {"value": VALUE})
+    for guess in (VALUE[:7], "shop-00"):
+        assert guess in send("GET", "/export", spec=guess + cut, expect=404)["detail"]
+
+
+def test_with_the_wrong_encryption_key_a_refusal_says_so(send, launch, settings):
+    launch()
+    send("PUT", "/secrets/SHOP_TOKEN", {"value": VALUE})
+    settings.ENCRYPTION_KEY = Fernet.generate_key().decode()
+    assert (
+        "another key"
+        in send("POST", "/runs", {"spec": "demo", "prompt": "Go."}, expect=422)["detail"]
+    )
+    send("GET", "/specs/none", expect=404)
+
+
 def test_a_root_opens_its_folders_to_specs_until_it_is_removed(send, wrong_fields, tmp_path):
-    spec = {"workspace": {"source": "in_place", "path": str(tmp_path)}}
+    spec = {"script": [], "workspace": {"source": "in_place", "path": str(tmp_path)}}
     assert "Settings" in wrong_fields("PUT", "/specs/here", spec)["workspace.path"]
     root = send("POST", "/workspace-roots", {"path": f"{tmp_path}/"}, expect=201)
     assert root in send("GET", "/workspace-roots")["items"]
     send("PUT", "/specs/here", spec, expect=201)
     send("DELETE", "/workspace-roots", path=root["path"], expect=204)
-    assert "workspace.path" in wrong_fields("PUT", "/specs/here", spec)
+    assert "workspace.path" in wrong_fields("PUT", "/specs/there", spec)
+    assert "workspace.path" in wrong_fields("POST", "/runs", {"spec": "here", "prompt": "Go."})
     assert "path" in wrong_fields("POST", "/workspace-roots", {"path": str(tmp_path / "none")})
 
 

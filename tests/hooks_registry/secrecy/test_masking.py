@@ -98,7 +98,8 @@ def test_wrapped_base64_is_masked_where_a_tool_numbers_its_lines():
     assert MASKER.text(f"1\t{first}\n2\t{second}").startswith(f"1\t{first[:60]}[secret:KEY]")
 
 
-def test_the_halves_of_a_secret_that_the_cli_cut_are_masked():
-    cut = "\n\n... [9 characters truncated] ...\n\n"
-    text = f"a {SECRET[:15]}{cut}{SECRET[8:]} b {SECRET[:20]}\n...\n"
-    assert MASKER.text(text).count("[secret:KEY]") == 3
+@pytest.mark.parametrize("word", [SECRET, "x" * len(SECRET)])
+def test_a_result_loses_the_edges_of_the_clis_cuts_whatever_they_hold(word):
+    cut, preview = "\n\n... [9 characters truncated] ...\n\n", "\n...\n</persisted-output>"
+    text = f"a\n{word[:15]}{cut}{word[8:]}\nb {word[:-1]}{preview}"
+    assert redact_result(text, MASKER) == f"a\n{cut}\nb {preview}"
