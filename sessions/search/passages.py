@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Literal
 
 from sessions import events
@@ -60,18 +61,22 @@ def facet(name: str, value: object) -> str:
     return f"§{hashlib.sha256(f'{name}={value}'.encode()).hexdigest()[:12]}"
 
 
+@lru_cache(1000)
+def _facets(**values: object) -> str:
+    return " ".join(facet(name, value) for name, value in values.items() if value)
+
+
 def passages(event: Event, run: Run, decision: Decision | None) -> Iterator[Passage]:
-    shared = {"run": run.id, "spec": run.spec.name, "tool": event.data.get("tool_name")}
+    tool = event.data.get("tool_name")
     for kind, text in texts(event).items():
         # The call's own event has the input, unless it was changed since.
         if kind == "input" and decision and decision.tool_use_id and decision.first_input is None:
             continue
         if found := words(text):
-            facets = (facet(*each) for each in {**shared, "kind": kind}.items() if each[1])
             yield Passage(
-                event=event,
+                event_id=event.pk,
                 kind=kind,
                 ts=event.ts,
-                facets=" ".join(facets),
+                facets=_facets(run=run.id, spec=run.spec.name, tool=tool, kind=kind),
                 words=f" {' '.join(found)} ",
             )

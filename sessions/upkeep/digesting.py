@@ -14,6 +14,7 @@ from sessions.upkeep.periodic import repeat
 
 BATCH = 100
 """Small, because on SQLite a call's decision waits while a batch is written."""
+_OF_A_DECISION = ("verdict", "hook", "source", "steps", "tool_use_id", "first_input")
 
 
 def start() -> None:
@@ -38,7 +39,7 @@ def digest(limit: int) -> int:
         return 0
     runs = Run.objects.select_related("spec").in_bulk({event.run_id for event in batch})
     decided = {event.data["id"]: event.pk for event in batch if event.type == Decided.type}
-    rows = Decision.objects.filter(id__in=decided).defer("disk", "tool_input")
+    rows = Decision.objects.filter(id__in=decided).only(*_OF_A_DECISION)
     decisions = {decided[row.pk]: row for row in rows}
     found = {
         event.pk: list(passages(event, runs[event.run_id], decisions.get(event.pk)))
@@ -47,8 +48,9 @@ def digest(limit: int) -> int:
     }
     with transaction.atomic():
         # Meanwhile another process may have taken some, or deleted them.
-        held = list(waiting.filter(id__in=found).select_for_update().values_list("id", flat=True))
+        held = set(waiting.filter(id__in=found).select_for_update().values_list("id", flat=True))
+        taken = [event for event in batch if event.pk in held]
         Event.objects.filter(id__in=held).update(digested=True)
-        Passage.objects.bulk_create(passage for key in held for passage in found[key])
-        tally([event for event in batch if event.pk in held], runs, decisions)
+        Passage.objects.bulk_create(passage for event in taken for passage in found[event.pk])
+        tally(taken, runs, decisions)
     return len(batch)

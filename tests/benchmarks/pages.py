@@ -1,73 +1,100 @@
-"""Times Runs, Overview and Search at two sizes: python -m tests.benchmarks.pages [EVENTS...]
+"""Times pages with 100,000 events and ten times as many: python -m tests.benchmarks.pages
 
-It fills a new SQLite database, or the empty one that BENCHMARK_DATABASE_URL names.
+With --postgres, on a private PostgreSQL in place of SQLite.
 """
 
+import gc
 import os
 import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
 
 import django
+import httpx
 
-FOLDER = tempfile.TemporaryDirectory(prefix="hookboard-benchmark-")
-os.environ["HOOKBOARD_DATA_DIR"] = FOLDER.name
-os.environ["DATABASE_URL"] = os.environ.get("BENCHMARK_DATABASE_URL", "")
-os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
-django.setup()
+from sessions.scripted import ScriptedModel
+from tests.benchmarks import report
+from tests.support.own_environment import forget_the_developers_variables
+from tests.support.postgres import private_server
+from tests.support.stack import Stack, accepted
 
-from django.core.management import call_command  # noqa: E402
-from django.db import connection  # noqa: E402
-from django.test import Client  # noqa: E402
-from django.test.utils import CaptureQueriesContext  # noqa: E402
-
-from dashboard.accounts.services import first_admin  # noqa: E402
-from sessions.upkeep.digesting import digest  # noqa: E402
-from tests.benchmarks.history import History  # noqa: E402
-
-EVENTS_A_RUN = 200
-PAGES = [
-    "/",
-    "/overview",
-    "/overview?days=364",
-    "/search?q=failed",
-    "/search?q=step_4242.py",
-    "/search?q=git+push+--force&spec=research&days=7",
-    "/search?q=nowhere",
-    "/search?q=pytest+AssertionError",
-]
+SIZES = (100_000, 1_000_000)
+TRIALS = 9
 
 
-def measure(client, path):
-    times = []
-    for _ in range(9):
-        with CaptureQueriesContext(connection) as queries:
-            began = time.perf_counter()
-            assert client.get(path).status_code == 200
-            times.append(time.perf_counter() - began)
-    return f"{statistics.median(times) * 1000:.0f} ms, {len(queries)} queries"
+def prepare(environment, events):
+    """In a process of its own. Gives each page's address and number of queries."""
+    os.environ.update(environment, DJANGO_SETTINGS_MODULE="dashboard.settings")
+    django.setup()
+    # These need Django to be set up.
+    from django.core.management import call_command
+    from django.db import connection
+    from django.test import Client
 
+    from dashboard.accounts.services import first_admin
+    from tests.benchmarks.history import History
+    from tests.benchmarks.visits import addresses, query_count
 
-def main(sizes):
     call_command("migrate", verbosity=0)
-    history, client, runs = History(first_admin()), Client(headers={"Host": "localhost"}), 0
-    client.force_login(history.author)
-    for size in sizes:
-        more = size // EVENTS_A_RUN - runs
-        for number in range(more):
-            history.add_run(days_ago=90 * (1 - number / more))
-        runs += more
-        began = time.process_time()
-        while digest(1000):
-            pass
-        each = (time.process_time() - began) / more / EVENTS_A_RUN * 1000
-        if connection.vendor == "postgresql":
-            connection.cursor().execute("VACUUM ANALYZE")
-        print(f"{size:,} events on {connection.vendor}; digesting took {each:.2f} ms of CPU each")
-        for path in PAGES:
-            print(f"  {path}: {measure(client, path)}", flush=True)
+    gc.set_threshold(200_000)  # Else collecting takes much of the fill's time.
+    History(first_admin()).fill(events)
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum would have, over a year.
+    client = Client(headers={"Host": "localhost"})
+    client.force_login(first_admin())
+    return {label: (path, query_count(client, path)) for label, path in addresses().items()}
+
+
+def milliseconds(client, path):
+    began = time.perf_counter()
+    accepted(client.get(path))
+    return (time.perf_counter() - began) * 1000
+
+
+def compare(database, clients, visits):
+    """Each argument but the first has the small installation's, then the large one's."""
+    sizes = [f"{size:,} events" for size in SIZES]
+    report.heading(f"Pages on {database}", "Page", *sizes, "Ratio", "Queries", "Target")
+    for label in visits[0]:
+        paths, queries = zip(*(each[label] for each in visits), strict=True)
+        trials = [list(map(milliseconds, clients, paths)) for _ in range(1 + TRIALS)]
+        small, large = zip(*trials[1:], strict=True)
+        ratio = report.ratio(large, small)
+        met = statistics.median(large) < 200 and ratio <= 2 and queries[0] == queries[1]
+        report.row(
+            label,
+            *(report.median_and_range(times, "ms") for times in (small, large)),
+            f"{ratio:.2f}",
+            "{} and {}".format(*queries),
+            report.against("200 ms, 2 times", met=met),
+        )
+
+
+def signed_in(stack):
+    client = httpx.Client(base_url=stack.url, trust_env=False, timeout=60)
+    client.get(stack.sign_in_link())
+    return client
+
+
+def main(on_postgres):
+    forget_the_developers_variables()
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+        model, stacks = cleanup.enter_context(ScriptedModel()), []
+        server = cleanup.enter_context(private_server()) if on_postgres else None
+        for size in SIZES:
+            env = {"DATABASE_URL": server and server.url(server.create_database())}
+            stacks.append(Stack(folder / str(size), model, "--no-worker", env=env))
+            cleanup.callback(stacks[-1].close)
+        with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
+            visits = list(pool.map(prepare, [stack.env for stack in stacks], SIZES))
+        clients = [signed_in(stack.start()) for stack in stacks]
+        compare("PostgreSQL" if on_postgres else "SQLite", clients, visits)
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [100_000, 1_000_000])
+    main(on_postgres="--postgres" in sys.argv)
