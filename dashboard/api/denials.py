@@ -2,7 +2,6 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,16 +10,14 @@ from dashboard.api.paging import Page, Paging
 from hooks_registry.calls import Verdict
 from hooks_registry.decisions import Source
 from hooks_registry.record.records import StepRecord
-from sessions.models import Decision
+from sessions.services.denied_calls import DenialFilter, find_denials
 from sessions.services.runs import get_run
 
 router = Router(tags=["Denials"])
 
 
-class DenialFilter(Paging):
-    hook: str = Field("", description="The deciding hook's or built-in's name.")
-    tool: str = Field("", description="A tool's name.")
-    spec: str = Field("", description="A spec's name.")
+class DenialPaging(DenialFilter, Paging):
+    pass
 
 
 class Denial(BaseModel):
@@ -45,19 +42,14 @@ class Denial(BaseModel):
     steps: list[StepRecord] = Field(description="What each hook said.")
 
 
-def _denials(query: DenialFilter) -> QuerySet[Decision]:
-    wanted = {"hook": query.hook, "tool_name": query.tool, "run__spec__name": query.spec}
-    return Decision.objects.denials().filter(**{key: v for key, v in wanted.items() if v})
-
-
 @router.get("/denials", response=Page[Denial])
-def list_denials(request: HttpRequest, query: Query[DenialFilter]) -> Any:
+def list_denials(request: HttpRequest, query: Query[DenialPaging]) -> Any:
     """Decisions that denied or stopped a call, in any run, newest first."""
-    return query.rows(_denials(query), ["-id"], Denial.model_validate)
+    return query.rows(find_denials(query=query), ["-id"], Denial.model_validate)
 
 
 @router.get("/runs/{run_id}/denials", response=Page[Denial])
-def list_run_denials(request: HttpRequest, run_id: str, query: Query[DenialFilter]) -> Any:
+def list_run_denials(request: HttpRequest, run_id: str, query: Query[DenialPaging]) -> Any:
     """In the order in which they were made."""
-    denials = _denials(query).filter(run=get_run(run_id=run_id))
+    denials = find_denials(query=query, run_id=get_run(run_id=run_id).id)
     return query.rows(denials, ["id"], Denial.model_validate)

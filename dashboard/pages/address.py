@@ -1,13 +1,16 @@
 """A service's filters, read from a page's address and shown as menus."""
 
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.http import urlencode
 
 from hooks_registry.errors import Invalid
 from hooks_registry.schema import Schema
+from sessions.models import Spec
 
 Filter = TypeVar("Filter", bound=Schema)
 
@@ -37,6 +40,32 @@ class Address(Generic[Filter]):
         """A query string that carries these filters, or all of them, to another address."""
         kept = {name: text for name, text in self.filters.items() if not names or name in names}
         return f"?{urlencode(kept | more)}" if kept or more else ""
+
+    @property
+    def carried(self) -> str:
+        """The filters that the tabs of Denials share."""
+        return self.link(("hook", "tool", "spec", "since", "until"))
+
+    @property
+    def carried_to_history(self) -> str:
+        return self.link(("spec", "run", "since", "until"))
+
+    @property
+    def weeks(self) -> list[dict[str, Any]]:
+        """Short cuts for the two days. A week is Monday to Sunday."""
+        today = timezone.now().date()
+        found = []
+        for label, back in (("This week", 0), ("Last week", 7)):
+            monday = today - timedelta(today.weekday() + back)
+            days = {"since": str(monday), "until": str(monday + timedelta(6))}
+            link = f"?{urlencode(self.filters | days)}"
+            found.append(
+                {"label": label, "link": link, "chosen": days.items() <= self.typed.items()}
+            )
+        return found
+
+    def offer_specs(self) -> None:
+        self.offer("spec", Spec.objects.active().values_list("name", flat=True))
 
     def offer(self, name: str, options: Iterable[str] | Mapping[str, str], blank: str = "") -> None:
         """A value from the address is offered too: it may name something that is gone."""

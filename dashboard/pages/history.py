@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 from pydantic import Field
 
 from dashboard.pages.address import Address
-from sessions.models import HistoryEntry, Spec
+from sessions.models import HistoryEntry
 from sessions.services.history import HistoryFilter, find_history
 
 PAGE_SIZE = 50
@@ -23,7 +23,7 @@ def history(request: HttpRequest) -> HttpResponse:
     answers = {"approved": "", "edited": "Edited and approved"} | dict(HistoryEntry.Answer.choices)
     address.offer("person", get_user_model().objects.values_list("username", flat=True))
     address.offer("answer", answers)
-    address.offer("spec", Spec.objects.active().values_list("name", flat=True))
+    address.offer_specs()
     found: list[HistoryEntry] = []
     if query := address.query:
         rows = find_history(query=query)

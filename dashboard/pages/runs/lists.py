@@ -1,21 +1,52 @@
 """The Runs and Denials pages. Both page by position, so a page costs the same however deep."""
 
+from datetime import UTC, datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
+from pydantic import AwareDatetime, Field
 
-from dashboard.pages.runs.filters import DenialFilters, RunFilters
+from dashboard.pages.address import Address
+from hooks_registry.builtins import BUILT_INS
+from hooks_registry.models import Hook
+from hooks_registry.tools import TOOLS
+from sessions.days import Days
 from sessions.models import LIVE_STATES, Decision, Run, State
 from sessions.services.approvals import pending_approvals
+from sessions.services.denied_calls import DenialFilter, find_denials
 
 PAGE_SIZE = 30
 
 
+class RunsQuery(Days):
+    state: State | None = None
+    spec: str = ""
+    before: AwareDatetime | None = Field(
+        None, gt=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC)
+    )
+
+    def runs(self) -> QuerySet[Run]:
+        named = {"state": self.state, "spec__name": self.spec, "created_at__lt": self.before}
+        wanted = {name: value for name, value in named.items() if value}
+        return Run.objects.filter(**wanted, **self.moments("created_at"))
+
+
+class DenialsQuery(DenialFilter):
+    run: UUID | None = None
+    before: int | None = Field(None, ge=1, lt=2**63)
+
+
 @require_safe
 def runs(request: HttpRequest) -> HttpResponse:
-    filters = RunFilters(request.GET)
-    rows = filters.apply(Run.objects.select_related("spec", "author")).order_by("-created_at")
-    is_first_page = not request.GET.get("before")
+    address = Address(request, RunsQuery)
+    address.offer("state", {state: state for state in State.values})
+    address.offer_specs()
+    rows = address.query.runs() if address.query else Run.objects.none()
+    rows = rows.select_related("spec", "author").order_by("-created_at")
+    is_first_page = "before" not in address.typed
     live = list(rows.filter(state__in=LIVE_STATES)) if is_first_page else []
     # A run that ends between the two queries is listed once.
     ended = list(
@@ -29,24 +60,31 @@ def runs(request: HttpRequest) -> HttpResponse:
         "Recent" if is_first_page else "Older": ended[:PAGE_SIZE],
     }
     context = {
-        "filters": filters,
+        "address": address,
         "sections": {title: listed for title, listed in sections.items() if listed},
         "questions": list(pending_approvals().filter(run__in=sections["Needs you"])),
         "is_live": bool(live),
         "is_first_run": not (live or ended or Run.objects.exists()),
         "older": ended[PAGE_SIZE - 1].created_at.isoformat() if len(ended) > PAGE_SIZE else None,
     }
-    return render(request, "runs/runs.html", context, status=400 if filters.errors else 200)
+    return render(request, "runs/runs.html", context, status=address.status)
 
 
 @require_safe
 def denials(request: HttpRequest) -> HttpResponse:
-    filters = DenialFilters(request.GET)
-    rows = filters.apply(Decision.objects.denials()).select_related("run__spec")
-    found = list(rows.defer("steps", "disk", "first_input").order_by("-id")[: PAGE_SIZE + 1])
+    address = Address(request, DenialsQuery)
+    hooks = Hook.objects.active().values_list("name", flat=True)
+    address.offer("hook", [*hooks, *(built_in.name for built_in in BUILT_INS)])
+    address.offer("tool", [*TOOLS, "Agent"])
+    address.offer_specs()
+    found: list[Decision] = []
+    if query := address.query:
+        rows = find_denials(query=query, run_id=query.run).select_related("run__spec")
+        rows = rows.filter(id__lt=query.before) if query.before else rows
+        found = list(rows.defer("steps", "disk", "first_input").order_by("-id")[: PAGE_SIZE + 1])
     context = {
-        "filters": filters,
+        "address": address,
         "denials": found[:PAGE_SIZE],
         "older": found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None,
     }
-    return render(request, "runs/denials.html", context, status=400 if filters.errors else 200)
+    return render(request, "runs/denials.html", context, status=address.status)

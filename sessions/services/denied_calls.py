@@ -1,0 +1,26 @@
+"""Finding single denials, across runs."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from sessions.days import Days
+from sessions.models import Decision
+
+
+class DenialFilter(Days):
+    hook: str = Field("", description="The deciding hook's or built-in's name.")
+    tool: str = Field("", description="A tool's name.")
+    spec: str = Field("", description="A spec's name.")
+
+
+def find_denials(*, query: DenialFilter, run_id: UUID | None = None) -> QuerySet[Decision]:
+    named = {
+        "hook": query.hook,
+        "tool_name": query.tool,
+        "run__spec__name": query.spec,
+        "run": run_id,
+    }
+    wanted = {name: value for name, value in named.items() if value}
+    return Decision.objects.denials().filter(**wanted, **query.moments("ts"))
