@@ -1,10 +1,45 @@
-"""What a spec lets a person do to its run: how loose a mode, and whose approval counts."""
+"""What a spec lets a person do to its run, so that an operator cannot weaken it."""
 
 from typing import Any
 
-from sessions.models import Approval, Run, StandingApproval
+from sessions.models import Approval, Attempt, Run, StandingApproval
 
 _STEP_GATE = "step@"
+
+
+def why_not_ref(attempt: Attempt, person: Any) -> str | None:
+    """For a launch at another ref than its spec's."""
+    commands = [hook.definition.name for hook in attempt.chain if hook.definition.kind == "command"]
+    if commands and person.role != "admin":
+        return (
+            f"The hook {commands[0]} may run scripts from the repository, which another ref would "
+            "replace. Only an admin can choose one."
+        )
+    return None
+
+
+def why_not_follow_up(run: Run, person: Any) -> str | None:
+    """A follow-up keeps its folder and machine, even with the current spec."""
+    if person.role == "admin":
+        return None
+    if run.spec.archived_at:
+        return "This run's spec was deleted, so only an admin can follow it up."
+    spec = run.spec.definition
+    then, now = run.latest_attempt().spec.workspace, spec.workspace
+    moved = (then.source, then.path, then.url) != (now.source, now.path, now.url)
+    if moved or run.queue != spec.queue:
+        return (
+            f"This run's spec now has another {'workspace' if moved else 'queue'}, so only an "
+            "admin can follow it up. Launch a new run."
+        )
+    return None
+
+
+def hides_otherwise(run: Run, hook: str) -> bool:
+    """Whether a hook added at launch asks in place of `otherwise`, which asks call by call."""
+    attempt = run.latest_attempt()
+    added = (each.definition.name for each in attempt.chain if each.tighten_only)
+    return attempt.spec_body["otherwise"] == "ask" and hook in added
 
 
 def forbids_self_approval(run: Run) -> bool:

@@ -146,6 +146,7 @@ def standing_scopes(approval: Approval) -> dict[tuple[str, str | None], str]:
         for ask in approval.asks
         # To stop the step gate's questions is to switch mode, which every page then shows.
         if ask["hook"] not in (None, "step")
+        and not authority.hides_otherwise(approval.run, ask["hook"])
     }
 
 

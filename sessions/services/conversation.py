@@ -84,8 +84,8 @@ def change_mode(run: Run, mode: str, author: Any) -> None:
 def _follow_up_within_spec(run: Run, author: Any, *, current_hooks: bool) -> None:
     """An old run is no way around what its spec has become, nor around its mode."""
     last = run.latest_attempt()
-    if author.role != "admin" and run.spec.archived_at:
-        raise Forbidden("This run's spec was deleted, so only an admin can follow it up.")
+    if why := authority.why_not_follow_up(run, author):
+        raise Forbidden(why)
     follow_up(run, current_hooks=current_hooks or (author.role != "admin" and _outdated(run, last)))
     mode = run.latest_attempt().spec.mode
     # The sender is about to be one of the run's authors, whoever launched it.

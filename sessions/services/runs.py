@@ -16,6 +16,7 @@ from sessions.endings import cancelled, end_run
 from sessions.events import StateChanged, UserMessage
 from sessions.journal import Superseded, append_event
 from sessions.models import LIVE_STATES, Attempt, Message, Run, Secret, State
+from sessions.policy.authority import why_not_ref
 from sessions.policy.budgets import require_budget
 from sessions.policy.launch_rate import refuse_past_rate
 from sessions.queueing import send_attempt
@@ -90,6 +91,8 @@ def launch_run(*, launch: Launch, author: Any) -> Run:
         save_as_live(run)
         attempt = Attempt(run=run, number=1)
         freeze(attempt, definition, launch.hooks)
+        if source != spec.definition.workspace and (why := why_not_ref(attempt, author)):
+            raise Invalid.field("ref", why)
         add_message(run, prompt, author, launch.attachments)
         append_event(run.id, StateChanged(state=State.QUEUED.value))
         transaction.on_commit(partial(send_attempt, attempt.pk))

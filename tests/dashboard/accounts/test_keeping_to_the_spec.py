@@ -1,14 +1,15 @@
 """An operator cannot weaken a spec, and a spec can forbid approving one's own run."""
 
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
 
 from dashboard.accounts.people import remove_person
-from hooks_registry.errors import Forbidden
+from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.tools import PRESENT_PLAN
-from sessions.models import Approval
+from sessions.models import Approval, Run
 from sessions.questions import open_approval
 from sessions.services.approvals import Answer, answer_approval
 from sessions.services.conversation import ModeSwitch, NewMessage, send_message, switch_mode
@@ -16,6 +17,7 @@ from sessions.services.runs import Launch, launch_run
 from tests.support.recorded import Recorded
 
 JSON = "application/json"
+REPOSITORY = {"source": "git", "url": "https://git.invalid/shop.git", "ref": "main"}
 
 
 @pytest.fixture
@@ -115,6 +117,44 @@ def test_an_old_run_is_no_way_around_a_tightened_or_deleted_spec(save_spec, oper
     api.delete("/api/v1/specs/tidy")
     with pytest.raises(Forbidden):
         say(other, operator)
+
+
+def test_an_old_run_is_no_way_back_to_a_place_that_its_spec_has_left(save_spec, operator, admin):
+    save_spec()
+    run = Recorded(operator).end()
+    for key, value in {"workspace": REPOSITORY, "queue": "far"}.items():
+        save_spec(**{key: value})
+        with pytest.raises(Forbidden, match=f"another {key}"):
+            say(run, operator)
+    assert say(run, admin).state == "queued"
+
+
+def test_an_operator_cannot_swap_a_hooks_script_by_choosing_a_ref(save_spec, operator, admin, api):
+    config = {"event": "PreToolUse", "command": "./hooks/check.sh"}
+    api.post("/api/v1/hooks", {"name": "own", "kind": "command", "config": config}, JSON)
+
+    def launch(author, **keys):
+        launched = launch_run(launch=Launch(spec="tidy", prompt="Go", **keys), author=author)
+        return launched.latest_attempt().spec.workspace.ref
+
+    save_spec(workspace=REPOSITORY, hooks=["log"])
+    assert launch(operator, ref="other") == "other"
+    with pytest.raises(Invalid, match="The hook own"):
+        launch(operator, ref="other", hooks=["own"])
+    save_spec(workspace=REPOSITORY, hooks=["own"])
+    with pytest.raises(Invalid, match="The hook own"):
+        launch(operator, ref="other")
+    assert [launch(operator, ref="main"), launch(admin, ref="other")] == ["main", "other"]
+    assert Run.objects.count() == 3
+
+
+def test_an_added_hook_is_no_way_to_approve_all_that_otherwise_asks(save_spec, operator):
+    save_spec(otherwise="ask")
+    launched = launch_run(launch=Launch(spec="tidy", prompt="Go", hooks=["log"]), author=operator)
+    run = SimpleNamespace(id=launched.id, row=launched)
+    with pytest.raises(Invalid, match="only once"):
+        answer(ask(run, hook="log"), operator, scope="hook")
+    assert answer(ask(run, hook="log"), operator, scope="call") == "approved"
 
 
 def test_authors_reject_and_stop_but_only_others_approve(save_spec, operator, admin, signed_in):
