@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
+from hooks_registry.builtins.step import STEPPING
 from hooks_registry.calls import PASS, Answer, Call, Verdict, deny
 from hooks_registry.decisions import Decision, Step
 from hooks_registry.links import Link
@@ -90,11 +91,19 @@ class _Judging:
             end_turn=any(step.answer.end_turn for step in standing),
             context="\n".join(step.answer.context for step in standing if step.answer.context),
         )
+        if otherwise == "deny" and all(map(_opens_nothing, standing)):
+            return replace(decision, asks=())
         for verdict in PRECEDENCE:
             for step in standing:
                 if step.answer.verdict == verdict:
                     return decided_by(step, decision)
         return decision
+
+
+def _opens_nothing(step: Step) -> bool:
+    """An operator can bring these questions about, so they must not lift `otherwise: deny`."""
+    added = step.link.tighten_only or step.answer is STEPPING
+    return step.answer.verdict is None or (added and step.answer.verdict == "ask")
 
 
 def decided_by(step: Step, decision: Decision) -> Decision:

@@ -3,10 +3,10 @@
 from hooks_registry.calls import PASS, Answer, Call
 from hooks_registry.tools import ASK_A_PERSON
 
-_ASK = Answer("ask", "The run is in interactive mode, where every call needs approval.")
+STEPPING = Answer("ask", "The run is in interactive mode, where every call needs approval.")
 
 
 def step_gate(call: Call) -> Answer:
     if call.tool_name == ASK_A_PERSON:
         return Answer("ask", "The agent has a question.")
-    return _ASK if call.mode == "interactive" else PASS
+    return STEPPING if call.mode == "interactive" else PASS
