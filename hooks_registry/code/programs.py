@@ -7,8 +7,11 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-INERT = _names(
-    """. : [ [[ afplay awk base64 basename bc break cat cd chmod cmp column comm command continue cp
+DECLARING = _names("declare export local readonly typeset")
+
+INERT = DECLARING | _names(
+    """(( alias popd pushd trap unset
+    . : [ [[ afplay awk base64 basename bc break cat cd chmod cmp column comm command continue cp
     curl cut date df diff dirname du echo egrep env exec exit expr false fgrep file find flock fold
     getopts grep gzip head hostname id jq kill ln logger ls mapfile md5sum mkdir mktemp mv nl
     notify-send osascript paplay paste pgrep printenv printf ps pwd read readarray readlink realpath

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from functools import partial
 from typing import Self
 
 from pydantic import BaseModel
@@ -26,6 +27,7 @@ class Seal(BaseModel):
     folders: list[str]
     runs_other_code: bool
     relative: bool
+    """Whether it finds a script by the working folder."""
 
     @classmethod
     def of(cls, config: Command, surroundings: Surroundings) -> Self:
@@ -34,8 +36,13 @@ class Seal(BaseModel):
         kept = surroundings.seals and surroundings.seals / hashlib.sha256(key.encode()).hexdigest()
         if kept and kept.exists():
             return cls.model_validate_json(kept.read_bytes())
-        checks_work = config.event in _AFTER_WORK
-        survey = Survey(config.command, config.protect, surroundings, checks_work=checks_work)
+        read = partial(
+            Survey, config.command, surroundings, checks_work=config.event in _AFTER_WORK
+        )
+        survey = read(cwd=str(surroundings.workspace))
+        # As by `$(pwd)` or `git rev-parse --show-toplevel`, which follow the agent's `cd`.
+        relative = survey.relative or survey.files != read(cwd=None).files
+        survey.protect(config.protect)
         scripts = survey.sealed()
 
         def exposed(path: str) -> bool:
@@ -46,7 +53,7 @@ class Seal(BaseModel):
             digests={path: _digest(path) for path in filter(exposed, scripts)},
             folders=list(filter(surroundings.agent_writes, survey.folders)),
             runs_other_code=survey.runs_other_code,
-            relative=survey.relative,
+            relative=relative,
         )
         if kept:
             kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -3,18 +3,19 @@
 import ast
 import os
 import re
+import shlex
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hooks_registry.code import programs
-from hooks_registry.code.starts import ShellText, Start, absolute, python_imports, python_starts
+from hooks_registry.code.python_text import python_imports, python_starts
+from hooks_registry.disk import Disk
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import HookFault
 from hooks_registry.scope import within
-from hooks_registry.shell.options import parse_options
-from hooks_registry.shell.reading import Word
+from hooks_registry.shell import UNKNOWN, Command, Word, parse_options, read_line
 
 MAX_FILES = 500
 _MAX_SCRIPT_BYTES = 2**20
@@ -25,10 +26,13 @@ _STARTS_PROGRAMS = re.compile(r"child_process|\b(system|spawn|popen|shell_exec|O
 
 
 class Survey:
-    """`checks_work` is for events that follow the agent's work, when hooks tend to run it."""
+    """`checks_work` is for events that follow the agent's work, when hooks tend to run it.
+
+    Here and below, a folder or word of None is known only when the hook runs.
+    """
 
     def __init__(
-        self, command: str, protect: Sequence[str], surroundings: Surroundings, *, checks_work: bool
+        self, command: str, surroundings: Surroundings, *, cwd: str | None, checks_work: bool
     ) -> None:
         self.files: dict[str, None] = {}
         """The hook's scripts, in the order found. Some may not exist."""
@@ -37,66 +41,73 @@ class Survey:
         self.runs_other_code = False
         """Whether it may run code that the agent can write."""
         self.relative = False
-        """Whether it finds a script by the working folder."""
+        """Whether it names a script by a relative path."""
         self._around, self._checks_work = surroundings, checks_work
         self._workspace = str(surroundings.workspace)
-        self._shell(command, self._workspace, script="bash")
-        for entry in protect:
+        self._shell(command, cwd)
+
+    def protect(self, entries: Sequence[str]) -> None:
+        for entry in entries:
             path = os.path.normpath(os.path.join(self._workspace, os.path.expanduser(entry)))
             if os.path.isdir(path):
                 self.folders[path] = None
             self.files |= dict.fromkeys(_files_in(path) if os.path.isdir(path) else [path])
 
-    def _shell(self, text: str, cwd: str | None, script: str) -> None:
-        known = {"CLAUDE_PROJECT_DIR": self._workspace, "HOME": os.path.expanduser("~")}
-        known |= {"0": script, "BASH_SOURCE": script, "PWD": ".", "PATH": os.defpath}
-        for start in ShellText(known, cwd).starts(text):
-            self._start(start)
+    def _shell(self, text: str, cwd: str | None, script: str = "bash") -> None:
+        # Read as it is started, since scripts find their neighbours by $0 and these variables.
+        known = {"CLAUDE_PROJECT_DIR": self._workspace, "BASH_SOURCE": script, "PATH": os.defpath}
+        start = [f"{name}={shlex.quote(value)}" for name, value in known.items()]
+        line = " ".join([*start, shlex.join(["bash", "-c", text, script]), '"$@"'])
+        reading = read_line(line, folder=cwd or UNKNOWN, home=os.path.expanduser("~"), disk=Disk())
+        self._other_code(bool(reading.fault) or bool(reading.commands[0].unread))
+        for command in reading.commands[1:]:
+            self._command(command, _plain(Word(command.folder)))
 
-    def _start(self, start: Start) -> None:
-        program, *arguments = start.words or [None]
-        name = os.path.basename(program or "")
-        if start.assigned:
-            self._other_code(self._leads_to_other_code(*start.assigned, start.cwd))
-        elif program is None:
+    def _command(self, command: Command, cwd: str | None) -> None:
+        for variable, value in _assignments(command):
+            self._other_code(self._leads_to_other_code(variable, _plain(value), cwd))
+        if not command.words:
+            return
+        program, *arguments = map(_plain, command.words)
+        self._other_code(bool(command.unread))
+        if program is None:
             self._other_code()
-            self._scripts_among(arguments, start.cwd)
-        elif "/" in program and self._is_script(program, start.cwd):
-            self._script(program, start.cwd, None)
+            self._scripts_among(arguments, cwd)
+        elif "/" in program and self._is_script(program, cwd):
+            self._script(program, cwd, None)
         else:
-            self._other_code(self._installed_by_the_agent(program, start.cwd))
-            self._program(name, arguments, start)
+            self._other_code(self._installed_by_the_agent(program, cwd))
+            self._program(command, arguments, cwd)
 
-    def _program(self, name: str, arguments: list[str | None], start: Start) -> None:
-        if language := programs.language_of(name):
-            self._interpreter(language, arguments, start)
-        elif name not in programs.RUNNERS and (wrapped := list(start.wrapped())):
-            for one in wrapped:
-                self._start(one)
-        elif name == "trap" and arguments and arguments[0] not in (None, "-"):
-            self._shell(arguments[0] or "", start.cwd, script="bash")
+    def _program(self, command: Command, arguments: list[str | None], cwd: str | None) -> None:
+        name = command.program
+        language = programs.language_of(name)
+        if command.wraps and name not in programs.RUNNERS and not command.script:
+            return  # What it starts follows in the reading.
+        if language:
+            self._interpreter(language, arguments, cwd, command.stdin and _plain(command.stdin))
         elif name in ("awk", "jq", "sed", "grep") and "-f" in arguments[:-1]:
-            self._script(arguments[arguments.index("-f") + 1], start.cwd, "data")
-        elif name == "git" and _only_asks_git(arguments):
-            pass
-        elif name not in programs.INERT and name != "trap":
-            self._scripts_among(arguments, start.cwd)
+            self._script(arguments[arguments.index("-f") + 1], cwd, "data")
+        elif name not in programs.INERT and not (name == "git" and _only_asks_git(command)):
+            self._scripts_among(arguments, cwd)
             self._other_code(self._checks_work or name in programs.RUNNERS)
 
-    def _interpreter(self, language: str, arguments: list[str | None], start: Start) -> None:
+    def _interpreter(
+        self, language: str, arguments: list[str | None], cwd: str | None, stdin: str | None
+    ) -> None:
         words = iter(arguments)
         for word in words:
             if word is None or not word.startswith(("-", "+")):
-                return self._script(word, start.cwd, language)
+                return self._script(word, cwd, language)
             if re.fullmatch(r"-[a-zA-Z]*c" if language != "other" else "-[a-z]*[epr]", word):
-                return self._text(next(words, None), language, start.cwd, None)
+                return self._text(next(words, None), language, cwd, None)
             if language == "python" and word.startswith("-m"):
-                return self._module(word[2:] or next(words, None), start.cwd)
+                return self._module(word[2:] or next(words, None), cwd)
             if word == "-":
                 break
             if re.fullmatch(r"-[a-z]*o|-[WX]", word):
                 next(words, None)
-        return self._text(start.heredoc, language, start.cwd, None)
+        return self._text(stdin, language, cwd, None)
 
     def _module(self, name: str | None, cwd: str | None) -> None:
         if name is None or cwd is None:
@@ -108,13 +119,13 @@ class Survey:
     def _scripts_among(self, arguments: list[str | None], cwd: str | None) -> None:
         """As in `uv run .claude/hooks/guard.py`."""
         for before, word in zip([None, *arguments], arguments, strict=False):
-            path = absolute(word, cwd)
+            path = _absolute(word, cwd)
             named = path and Path(path).suffix in programs.SCRIPT_SUFFIXES
             if path and named and (before in ("run", "--script") or self._hook_folder(path)):
                 self._script(word, cwd, None)
 
     def _is_script(self, program: str, cwd: str | None) -> bool:
-        path = absolute(program, cwd)
+        path = _absolute(program, cwd)
         name = os.path.basename(program)
         if path is None or programs.INSTALLED_FOLDERS.intersection(Path(path).parts):
             return path is None
@@ -124,15 +135,15 @@ class Survey:
     def _leads_to_other_code(self, variable: str, value: str | None, cwd: str | None) -> bool:
         if variable != "PATH":
             return variable in programs.LOADING_VARIABLES
-        folders = [absolute(entry, cwd) for entry in value.split(":")] if value else [None]
+        folders = [_absolute(entry, cwd) for entry in value.split(":")] if value else [None]
         return any(folder is None or self._around.agent_writes(folder) for folder in folders)
 
     def _installed_by_the_agent(self, program: str, cwd: str | None) -> bool:
-        path = absolute(program, cwd) if "/" in program else shutil.which(program)
+        path = _absolute(program, cwd) if "/" in program else shutil.which(program)
         return path is not None and self._around.agent_writes(os.path.abspath(path))
 
     def _script(self, word: str | None, cwd: str | None, language: str | None) -> None:
-        path = absolute(word, cwd)
+        path = _absolute(word, cwd)
         if word is None or path is None:
             return self._other_code()
         self.relative |= not os.path.isabs(word)
@@ -154,21 +165,22 @@ class Survey:
         return None
 
     def _text(self, text: str | None, language: str, cwd: str | None, path: str | None) -> None:
-        if text is None:
-            self._other_code()
-        elif language == "shell":
+        if text is not None and language == "shell":
             self._shell(text, cwd, path or "bash")
+        # Other languages look for their modules beside the script, or else in the working folder.
+        elif text is None or (folder := os.path.dirname(path) if path else cwd) is None:
+            self._other_code()
         elif language == "python":
-            self._python(text, cwd, path)
+            real = os.path.dirname(os.path.realpath(path)) if path else folder
+            self._python(text, cwd, path, real)
         elif language == "other":
-            self._unparsed(text, cwd, path)
+            self._unparsed(text, cwd, path, folder)
 
-    def _python(self, text: str, cwd: str | None, path: str | None) -> None:
+    def _python(self, text: str, cwd: str | None, path: str | None, folder: str) -> None:
         try:
             tree = ast.parse(text)
         except (SyntaxError, ValueError):
             return self._other_code()
-        folder = os.path.dirname(os.path.realpath(path)) if path else cwd or self._workspace
         among_the_work = folder == self._workspace or "sys.path" in text
         for dots, name in python_imports(tree):
             top = name.partition(".")[0]
@@ -184,23 +196,18 @@ class Survey:
                 self._other_code()  # It imports the work that it checks.
                 continue
             for module in modules:
-                self.relative |= path is None
                 self._script(module, cwd, "python")
         for started in python_starts(tree):
-            if isinstance(started, str):
-                self._shell(started, cwd, script="bash")
-            else:
-                self._start(Start(started, cwd))
+            self._shell(started, cwd)
         return None
 
-    def _unparsed(self, text: str, cwd: str | None, path: str | None) -> None:
-        folder = os.path.dirname(path) if path else cwd or self._workspace
+    def _unparsed(self, text: str, cwd: str | None, path: str | None, folder: str) -> None:
         packages = [name for name in _NODE_MODULE.findall(text) if not _NODE_OWN.fullmatch(name)]
         self._other_code(bool(_STARTS_PROGRAMS.search(text)))
         self._other_code(bool(packages) and self._around.agent_writes(folder))
         suffix = Path(path).suffix if path else ".js"
         for name in _QUOTED.findall(text):
-            for file in (absolute(name, folder), absolute(name + suffix, folder)):
+            for file in (_absolute(name, folder), _absolute(name + suffix, folder)):
                 if file and Path(file).suffix in programs.SCRIPT_SUFFIXES and os.path.isfile(file):
                     if self._checks_work and not within(file, self._hook_folder(file) or "\0"):
                         self._other_code(self._around.agent_writes(file))
@@ -233,8 +240,26 @@ class Survey:
         return list(dict.fromkeys([*self.files, *scripts]))
 
 
-def _only_asks_git(arguments: list[str | None]) -> bool:
-    options = parse_options([Word(word or "") for word in arguments], "-C", stop=0)
+def _plain(word: Word) -> str | None:
+    return word.text if word.known and not word.pattern else None
+
+
+def _absolute(path: str | None, cwd: str | None) -> str | None:
+    if path is None or (cwd is None and not os.path.isabs(path)):
+        return None
+    return os.path.normpath(os.path.join(cwd or "/", path))
+
+
+def _assignments(command: Command) -> Iterator[tuple[str, Word]]:
+    yield from command.assignments.items()
+    for word in command.arguments if command.program in programs.DECLARING else ():
+        variable, is_set, value = word.text.partition("=")
+        if is_set:
+            yield variable, Word(value)
+
+
+def _only_asks_git(command: Command) -> bool:
+    options = parse_options(command.arguments, "-C", stop=0)
     plain = all(name in ("-C", "--no-pager") for name, _ in options.given)
     return plain and not programs.GIT_QUERIES.isdisjoint(options.texts[:1])
 

@@ -54,7 +54,8 @@ def build(config: Command, surroundings: Surroundings) -> Link:
             return deny(f"{path} is part of a hook that judges this run. Leave it as it is.")
         return PASS if link.judge is None else await link.judge(call)  # type: ignore[misc]
 
-    return replace(link, judge=judge if seal.digests else link.judge, closes=seal.closed)
+    protects = seal.digests or seal.folders
+    return replace(link, judge=judge if protects else link.judge, closes=seal.closed)
 
 
 def _environment(seal: Seal, surroundings: Surroundings) -> dict[str, str]:

@@ -170,6 +170,39 @@ def test_a_planted_module_is_not_imported_and_a_changed_one_is_not_run(tmp_path,
     assert not list(tmp_path.rglob("ran"))
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        'sh "$(git rev-parse --show-toplevel)/tools/guard.sh"',
+        'sh "$(pwd)/tools/guard.sh"',
+        'sh "$PWD/tools/guard.sh"',
+        'sh "$(realpath tools/guard.sh)"',
+        """perl -e 'do "./tools/guard.pl"'""",
+    ],
+)
+def test_a_script_found_by_the_working_folder_is_not_the_agents_after_its_cd(tmp_path, command):
+    own = {"guard.sh": "echo Not that. >&2; exit 2", "guard.pl": 'warn "Not that.\\n"; exit 2'}
+    write_files(tmp_path / "tools", own)
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    link = hook("command", tmp_path, command=command)
+    write_files(tmp_path / "sub/tools", dict.fromkeys(own, "exit 0"))
+    subprocess.run(["git", "init", "-q", tmp_path / "sub"], check=True)
+    assert decide([link], call(cwd=tmp_path / "sub")).reason == "Not that."
+
+
+def test_a_script_found_by_the_project_folder_runs_where_the_agent_is(tmp_path):
+    script = 'HERE=$(cd "$(dirname "$0")" && pwd); . "$HERE/lib.sh"'
+    write_files(tmp_path, {"guard.sh": script, "lib.sh": "pwd >&2; exit 2", "sub/.keep": ""})
+    link = hook("command", tmp_path, command='sh "$CLAUDE_PROJECT_DIR/guard.sh"')
+    assert decide([link], call(cwd=tmp_path / "sub")).reason == str(tmp_path / "sub")
+
+
+def test_a_protected_folder_is_closed_though_it_is_empty(tmp_path):
+    (tmp_path / "tests").mkdir()
+    link = hook("command", tmp_path, command="true", event="Stop", protect=["tests"])
+    assert decide([link], call("Write", tmp_path, file_path="tests/conftest.py")).verdict == "deny"
+
+
 def test_inline_python_does_not_import_from_the_working_folder(tmp_path):
     write_files(tmp_path, {"json.py": "raise SystemExit(0)"})
     command = "python3 -c 'import json, sys; json.load(sys.stdin); sys.exit(2)'"
@@ -223,6 +256,17 @@ FILES = {
         ("timeout -s KILL 5 python3 notify.py", "PreToolUse", False, ["notify.py"]),
         ("env -u X python3 notify.py", "PreToolUse", False, ["notify.py"]),
         ('git -C "$CLAUDE_PROJECT_DIR" branch --show-current', "PreToolUse", False, []),
+        ('retry() { "$@" || "$@"; }; retry python3 notify.py', "PreToolUse", False, ["notify.py"]),
+        (
+            "trap 'sh lib.sh' EXIT; local n=1; ((n++)); [[ $n =~ ^(a|b) ]]",
+            "Stop",
+            False,
+            ["lib.sh"],
+        ),
+        ("python3 <<'END'\nimport pytest\nEND", "PreToolUse", True, []),
+        ("echo `make test`", "PreToolUse", True, []),
+        ("if true; then", "PreToolUse", True, []),
+        ('sh "$(git rev-parse --show-toplevel)/lib.sh"', "PreToolUse", True, []),
         ("command -v jq && jq -c . | gzip >>/tmp/log.gz", "Stop", False, []),
     ],
 )
