@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from hooks_registry.builtins.file_scope import WRITING_TOOLS
 from hooks_registry.calls import PASS, Answer, Call, Reaction, deny
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
@@ -13,9 +14,8 @@ from hooks_registry.schema import Words
 from hooks_registry.secrecy.credential_formats import find_credentials
 from hooks_registry.secrecy.masking import Masker
 
-# These neither write nor send their input. Nor does `old_string`: removing a key is welcome.
+# These neither write nor send their input.
 _ONLY_LOOK = ("Read", "Glob", "Grep")
-_WRITE_FILES = ("Write", "Edit", "NotebookEdit")
 _LEAKED = (
     "A failed call's error holds a credential and cannot be masked, so the model was not shown "
     "it. A follow-up resumes with it masked."
@@ -40,12 +40,18 @@ class SecretGuard(Config):
 
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
-        value = [part for pair in value.items() if pair[0] != "old_string" for part in pair]
+        value = [part for pair in value.items() for part in pair]
     if isinstance(value, list):
         for item in value:
             yield from _texts(item)
     elif value is not None:
         yield str(value)
+
+
+def _given_out(call: Call) -> Iterator[str]:
+    """What a call writes or sends. An Edit that removes a key is welcome."""
+    removed = {"old_string": None} if call.tool_name == "Edit" else {}
+    return _texts(call.tool_input | removed)
 
 
 def _withheld(value: Any) -> Any:
@@ -65,7 +71,7 @@ class _Guarding:
     def judge(self, call: Call) -> Answer:
         if call.tool_name in _ONLY_LOOK:
             return PASS
-        for _, _, name in self._masker.spans("\n".join(_texts(call.tool_input))):
+        for _, _, name in self._masker.spans("\n".join(_given_out(call))):
             return deny(
                 f"This call holds a credential ({name}). Do not write or send its value. Read it "
                 "from an environment variable where it is needed, or leave a placeholder."
@@ -73,7 +79,7 @@ class _Guarding:
         return PASS
 
     def judge_with_masks(self, call: Call) -> Answer:
-        written = _texts(call.tool_input) if call.tool_name in _WRITE_FILES else ()
+        written = _given_out(call) if call.tool_name in WRITING_TOOLS else ()
         if any(self._masker.holds_mask(text) for text in written):
             return deny(
                 "This would write a [secret:…] mask in place of the real value. Use Edit on the "

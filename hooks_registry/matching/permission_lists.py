@@ -10,7 +10,6 @@ from typing import Any
 
 import re2
 
-from hooks_registry.builtins.file_scope import SEARCHING_TOOLS
 from hooks_registry.calls import Call
 from hooks_registry.hosts import url_host
 from hooks_registry.matching.coverage import covers_line
@@ -117,8 +116,8 @@ class RuleList:
             return bool(self._commands) and self._allows_line(call)
         found = touches(call)[:1] if self.paths else []
         pattern = str(call.tool_input.get("pattern", "")) if call.tool_name == "Glob" else ""
-        if call.tool_name in SEARCHING_TOOLS and pattern.strip().startswith(("/", "~", "{")):
-            return False
+        if pattern.strip().startswith(("/", "~", "{")) or ".." in pattern:
+            return False  # It may lead out of the folder that is searched.
         return bool(found) and all(
             self._allows_path(call, call.tool_name, p) for p in found[0].paths
         )
@@ -172,9 +171,8 @@ class RuleList:
                 return self.forbidding
             return re.fullmatch(domain_regex(rule.specifier), host) is not None
         if rule.subject == "name":
-            name = str(
-                given.get("skill") or given.get("subagent_type") or "general-purpose"
-            ).lower()
+            field = "skill" if call.tool_name == "Skill" else "subagent_type"
+            name = str(given.get(field) or "general-purpose").lower()
             pattern = _compiled(wildcard_regex(rule.specifier.lower().replace(":*", "*")))
             return _fits(pattern, name) or _fits(pattern, name.rpartition(":")[2])
         if rule.subject == "parameter":

@@ -41,6 +41,13 @@ def test_a_deny_applies_to_any_command_in_a_line(tmp_path):
     assert verdicts(tmp_path, wanted, **config) == wanted
 
 
+def test_an_allow_does_not_cover_a_glob_that_leaves_its_folder(tmp_path):
+    wanted = {"**/*.md": "allow", "../*": None, "a/../../*": None, "/*": None}
+    allow = ["Read(/docs/**)"]
+    got = {p: said(tmp_path, "Glob", {"path": "docs", "pattern": p}, allow=allow) for p in wanted}
+    assert got == wanted
+
+
 def test_an_allow_must_cover_every_command_and_nothing_widens_it(tmp_path):
     allowed = [
         "npm run test",
@@ -116,6 +123,7 @@ def test_an_allow_must_cover_every_command_and_nothing_widens_it(tmp_path):
         ("mcp__db__*", "mcp__db__query", {}, True),
         ("mcp__db__query", "mcp__db__query_all", {}, False),
         ("Agent(Explore)", "Agent", {"subagent_type": "explore"}, True),
+        ("Agent(Explore)", "Agent", {"subagent_type": "explore", "skill": "other"}, True),
         ("Task(tester)", "Agent", {"subagent_type": "other"}, False),
     ],
 )

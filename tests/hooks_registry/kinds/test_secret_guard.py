@@ -56,6 +56,10 @@ def test_ordinary_work_passes(ordinary):
     assert decide([guard()], ordinary).verdict == "allow"
 
 
+def test_only_an_edit_may_hold_a_credential_as_its_old_string():
+    assert decide([guard()], call("mcp__wiki__edit", old_string=GITHUB)).verdict == "deny"
+
+
 def test_a_value_listed_as_harmless_passes(tmp_path):
     lenient = hook("secret_guard", tmp_path, harmless=[GITHUB])
     assert decide([lenient], call(content=GITHUB)).verdict == "allow"
