@@ -4,6 +4,7 @@ from typing import Any
 
 import yaml
 
+from hooks_registry.catalogue import Unavailable
 from hooks_registry.definitions import HookDefinition
 from sessions.configuration.file import ConfigFile
 from sessions.specs.definition import SpecDefinition
@@ -17,7 +18,13 @@ def tidy(definition: Definition) -> dict[str, Any]:
     data = definition.model_dump(mode="json", exclude_defaults=True)
     if isinstance(definition, HookDefinition):
         data.pop("config", None)
-        if config := definition.typed_config().model_dump(mode="json", exclude_defaults=True):
+        typed = definition.typed_config()
+        # Without the kind's package, nothing says which values are defaults.
+        if config := (
+            definition.config
+            if isinstance(typed, Unavailable)
+            else typed.model_dump(mode="json", exclude_defaults=True)
+        ):
             data["config"] = config
         if "examples" in data:
             data["examples"] = data.pop("examples")  # After the configuration that they test.

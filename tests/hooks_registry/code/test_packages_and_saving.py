@@ -93,6 +93,9 @@ def test_a_hook_whose_package_is_gone_denies_and_still_shows(uninstall, admin, s
         assert "package that it needs is missing" in signed_in.get(path).text, path
     assert len(signed_in.get("/api/v1/hooks").json()["items"]) >= 2
     assert signed_in.get("/api/v1/hooks/curfew").json()["config"] == {"hour": 22}
+    exported = signed_in.get("/api/v1/export").text
+    assert "hour: 22" in exported
+    assert "callback: closed" in exported
 
 
 def test_only_an_admin_saves_or_replaces_a_hook_that_runs_code(admin):
