@@ -12,8 +12,9 @@ from django.db import connections
 from django.utils import timezone
 
 from hooks_registry.errors import Conflict, HookboardError
+from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import cut, redact
-from sessions.models import Push, PushState
+from sessions.models import Changes, Push, PushState
 from sessions.services import pushes
 from sessions.services.changes import patch_bytes
 from sessions.services.roots import allowed_folder
@@ -66,14 +67,13 @@ def _carry_out(push: Push) -> None:
 
 def _push(push: Push, scratch: Path, abandoned: threading.Event) -> Pushed:
     run = push.run
-    patch = patch_bytes(changes=pushes.pushable_changes(run=run, digest=push.digest))
+    changes = pushes.pushable_changes(run=run, digest=push.digest)
+    patch = patch_bytes(changes=changes)
     # A follow-up may have replaced the patch between the two reads above.
     if hashlib.sha256(patch).hexdigest() != push.digest:
         raise Conflict("The changes were recorded anew meanwhile. Review them again.")
     secrets = secret_values()
-    for name, value in secrets.items():
-        if value.encode() in patch:
-            raise Conflict(f"The changes hold {name}, a secret that was stored after the run.")
+    _refuse_later_secrets(changes, patch, Masker(secrets))
     target = pushes.push_target(run=run)
     if target.folder:
         allowed_folder(target.folder)
@@ -89,6 +89,14 @@ def _push(push: Push, scratch: Path, abandoned: threading.Event) -> Pushed:
     )
     remote = remote_of(target, to_push=True)
     return push_branch(remote, proposal, secrets=secrets, scratch=scratch, abandoned=abandoned)
+
+
+def _refuse_later_secrets(changes: Changes, patch: bytes, masker: Masker) -> None:
+    # A binary file's part of the patch is compressed.
+    binaries = changes.files.filter(binary=True, ignored=False).values_list("content", flat=True)
+    for content in (patch, *binaries):
+        for _, _, name in masker.spans(bytes(content).decode(errors="surrogateescape")):
+            raise Conflict(f"The changes hold {name}, a secret that was stored after the run.")
 
 
 def sweep_ended_pushes() -> None:

@@ -95,6 +95,20 @@ def test_the_worker_checks_the_changes_again(run, repository, redis):
     assert list(repository.branches()) == ["main"]
 
 
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("value", ["the first long line\nthe second long line", "in-a-binary"])
+def test_a_later_secret_is_found_over_several_lines_or_in_a_binary_file(run, redis, value):
+    patch = (
+        b"--- /dev/null\n+++ b/b\n@@ -0,0 +1,2 @@\n+the first long line\n+the second long line\n"
+    )
+    digest = hashlib.sha256(patch).hexdigest()
+    Changes.objects.update(digest=digest)
+    ChangedFile.objects.update(patch=patch)
+    run.changes.files.create(number=1, path="c.db", binary=True, content=b"\0\xffin-a-binary\0")
+    put_secret(name="LATER", value=value, author=run.author)
+    assert "hold LATER" in carried_out(ask(run, digest=digest)).error
+
+
 def test_a_lost_task_is_sent_again_and_then_given_up(run, monkeypatch):
     push, sent, now = ask(run), [], timezone.now()
     monkeypatch.setattr(pushes, "send_push", sent.append)
