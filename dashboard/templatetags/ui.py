@@ -1,8 +1,13 @@
 """Small pieces that every page shares."""
 
+from datetime import datetime, timedelta
+
 from django import template
+from django.contrib.humanize.templatetags.humanize import naturaltime
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
 
 register = template.Library()
 
@@ -45,4 +50,16 @@ def icon(name: str) -> SafeString:
     return format_html(
         '<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d="{}"/></svg>',
         _ICONS[name],
+    )
+
+
+@register.simple_tag
+def when(moment: datetime) -> SafeString:
+    """How long ago, in one unit. The tooltip has the time itself."""
+    is_old = timezone.now() - moment >= timedelta(days=1)
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>',
+        moment.isoformat(),
+        f"{moment.day} {moment:%b %Y, %H:%M:%S %Z}",
+        f"{timesince(moment, depth=1)} ago" if is_old else naturaltime(moment),
     )
