@@ -91,7 +91,7 @@ def spec_controls() -> Group:
         .replacing(hooks=chain, secrets=secrets, script=script_control())
         .adjusting("mcp_servers", noun="MCP server")
         .adjusting("mode", notes=MODES)
-        .adjusting("workspace.source", notes=_SOURCES)
+        .adjusting("workspace.source", notes=_SOURCES, help="")
         .adjusting("setup", code=True)
         .adjusting("verify", code=True)
         .adjusting("sandbox.presets", options=_REGISTRIES)

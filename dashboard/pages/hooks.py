@@ -7,7 +7,7 @@ from django.db.models import Prefetch
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.forms.form import Form
 from dashboard.forms.hook import hook_controls
@@ -17,15 +17,22 @@ from dashboard.pages.tuning.bench import bench_context, carried, carrying, unsav
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.catalogue import kind_named, kinds
 from hooks_registry.definitions import HookDefinition
-from hooks_registry.errors import Conflict, NotFound
+from hooks_registry.errors import Conflict, HookboardError, NotFound
 from hooks_registry.kind import Kind
 from hooks_registry.models import Hook
+from hooks_registry.schema import Name, Schema
 from hooks_registry.services import get_hook
 from sessions.models import Spec
 from sessions.services.bench import broken_examples
+from sessions.services.enforcing import attach_hook
 from sessions.services.hooks import create_hook, delete_hook, update_hook
 from sessions.services.versions import list_versions
+from sessions.specs.definition import HookUse
 from sessions.tuning.rules import rule_like
+
+
+class SpecChoice(Schema):
+    spec: Name
 
 
 @require_safe
@@ -55,7 +62,7 @@ def create(request: HttpRequest, kind: str) -> HttpResponse:
             given = {"kind": kind, "examples": unsaved_examples(request)}
             definition = HookDefinition.parse(form.data() | given)
             create_hook(definition=definition, author=request.user)
-            messages.success(request, f"Created {definition.name}. Tick it in a spec or at launch.")
+            messages.success(request, f"Created {definition.name}. Now add it to a spec.")
             return redirect(reverse("hook", args=[definition.name]) + carrying(request))
     return _editor(request, form, kind)
 
@@ -74,6 +81,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
     form = Form.of(request, controls, stored if stored["kind"] == kind else {})
     seen, outdated = hook.version.number, False
     context = {"hook": hook, "versions": versions, "shown": shown, "specs": _users(hook)}
+    context["other_specs"] = Spec.objects.active().exclude(hooks=hook)
     if request.method == "POST":
         with form.catching():
             definition = HookDefinition.parse({**form.data(), "kind": kind})
@@ -99,6 +107,20 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
         # Only someone who has been told of the newer version may save over it.
         seen = seen if outdated else based_on(request)
     return _editor(request, form, kind, based_on=seen, outdated=outdated, **context)
+
+
+@require_POST
+def attach(request: HttpRequest, name: str) -> HttpResponse:
+    use = HookUse(name=found(get_hook, name).name, observe="observe" in request.POST)
+    try:
+        spec = SpecChoice.parse({"spec": request.POST.get("spec")}).spec
+        attach_hook(spec=spec, use=use, author=request.user)
+    except HookboardError as error:
+        messages.error(request, f"Not added. {error}")
+        return redirect("hook", name)
+    does = "observes in" if use.observe else "guards"
+    messages.success(request, f"{name} {does} {spec}, for runs launched from now on.")
+    return redirect("spec", spec)
 
 
 @form_page

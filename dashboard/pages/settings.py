@@ -59,7 +59,8 @@ def remove_secret(request: HttpRequest, name: str) -> HttpResponse:
     if request.method == "POST":
         try:
             delete_secret(name=name, author=request.user)
-        except HookboardError:
+        except HookboardError as error:
+            messages.error(request, str(error))
             status = 409
         else:
             messages.success(request, f"Deleted {name}.")
@@ -98,7 +99,7 @@ def _by_field(error: Invalid) -> dict[str | int, str]:
 def _users() -> dict[str, list[Spec]]:
     users: dict[str, list[Spec]] = {}
     for spec in Spec.objects.active():
-        for name in spec.definition.secrets:
+        for name in dict.fromkeys(spec.definition.secrets_used):
             users.setdefault(name, []).append(spec)
     return users
 
@@ -107,7 +108,10 @@ def _page(request: HttpRequest, **refused: Any) -> HttpResponse:
     rows = Secret.objects.order_by("name").values("name", "updated_at", "author__username")
     users, workers = _users(), presence.live_workers()
     secrets = {row["name"]: {**row, "specs": users.get(row["name"])} for row in rows}
+    wanted = {name: specs for name, specs in users.items() if name not in secrets}
     context = {
+        "wanted": wanted.items(),
+        "secret_name": next(iter(wanted), ""),
         "key": secrets.pop(API_KEY_SECRET, None),
         "secrets": secrets.values(),
         "in_environment": has_credentials(os.environ),

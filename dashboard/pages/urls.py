@@ -36,6 +36,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("hooks/-/new", hooks.choose_kind, name="hook_kinds"),
     path("hooks/-/new/<str:kind>", hooks.create, name="new_hook"),
     path("hooks/<str:name>", hooks.edit, name="hook"),
+    path("hooks/<str:name>/attach", hooks.attach, name="attach_hook"),
     path("hooks/<str:name>/delete", hooks.delete, name="delete_hook"),
     path("specs", specs.index, name="specs"),
     path("specs/-/new", specs.create, name="new_spec"),

@@ -1,13 +1,13 @@
-"""Turning a hook that observes into one that decides."""
+"""Putting a hook to work in a spec: to observe, or to decide."""
 
 from typing import Any
 
 from django.db import transaction
 
-from hooks_registry.errors import NotFound
+from hooks_registry.errors import Conflict, NotFound
 from sessions.models import Spec
 from sessions.services.specs import get_spec, update_spec
-from sessions.specs.definition import HookUse
+from sessions.specs.definition import HookUse, SpecDefinition
 
 
 def observing() -> list[tuple[str, str]]:
@@ -18,6 +18,17 @@ def observing() -> list[tuple[str, str]]:
         for use in map(HookUse.parse, uses or [])
         if use.observe
     )
+
+
+@transaction.atomic
+def attach_hook(*, spec: str, use: HookUse, author: Any) -> Spec:
+    """It comes last in the chain. A hook that the spec has already stays as it is."""
+    stored = Spec.objects.select_for_update().get(pk=get_spec(name=spec).pk)
+    body = stored.definition.model_dump(mode="json")
+    if any(each.name == use.name for each in stored.definition.hooks):
+        raise Conflict(f"{spec} uses {use.name} already.")
+    definition = SpecDefinition.parse(body | {"hooks": [*body["hooks"], use.model_dump()]})
+    return update_spec(name=spec, definition=definition, author=author)
 
 
 @transaction.atomic

@@ -50,6 +50,7 @@ TABLE = {
         GET /hooks/-/new
         GET POST /hooks/-/new/*
         POST /hooks/*
+        POST /hooks/*/attach
         GET POST /hooks/*/delete
         GET POST /import
         POST GET /import/apply

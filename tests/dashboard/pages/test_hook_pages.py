@@ -44,6 +44,21 @@ def test_a_created_hook_is_listed_with_its_summary(signed_in):
     assert "only docs.example.com, b.example.com" in signed_in.get("/hooks").text
 
 
+@pytest.mark.parametrize("observe", [{}, {"observe": "on"}])
+def test_a_hook_is_added_to_a_spec_from_its_own_page_once(signed_in, admin, rule, observe):
+    create_hook(definition=HookDefinition.parse({"name": "first", "kind": "limits"}), author=admin)
+    spec = create_spec(definition=SpecDefinition(name="shop", hooks=["first"]), author=admin)
+    assert ">shop</option>" in signed_in.get("/hooks/new").text
+    assert signed_in.post("/hooks/new/attach", {"spec": "shop", **observe}).url == "/specs/shop"
+    for name, refusal in [("shop", "already"), ("gone", "no spec named"), ("\0", "NUL")]:
+        again = signed_in.post("/hooks/new/attach", {"spec": name, "observe": "on"}, follow=True)
+        assert refusal in again.text
+    assert ">shop</option>" not in again.text
+    spec.refresh_from_db()
+    uses = [(use.name, use.observe) for use in spec.definition.hooks]
+    assert uses == [("first", False), ("new", bool(observe))]
+
+
 def test_saving_a_hook_from_the_api_unchanged_makes_no_version(signed_in, api):
     assert api.post("/api/v1/hooks", RULE, content_type="application/json").status_code < 300
     assert submit(signed_in, "/hooks/new").url == "/hooks/new"

@@ -1,11 +1,14 @@
 import pytest
 
+from hooks_registry.definitions import HookDefinition
 from sessions.isolation.credentials import KEYS, PROVIDER_SWITCHES
 from sessions.models import Worker
+from sessions.services.hooks import create_hook
 from sessions.services.roots import allowed_roots
 from sessions.services.secrets import secret_values
 from sessions.services.specs import create_spec, delete_spec
 from sessions.specs.definition import API_KEY_SECRET, SpecDefinition
+from tests.support.forms import submit
 
 VALUE = "made-up-value-123"
 
@@ -50,6 +53,33 @@ def test_a_secret_is_deleted_only_once_no_spec_uses_it(signed_in, admin):
     assert secret_values() == {"TOKEN": VALUE}
     delete_spec(name="user", author=admin)
     signed_in.post("/settings/secrets/TOKEN/delete")
+    assert secret_values() == {}
+
+
+def test_a_repositorys_credential_is_asked_for_and_then_kept(signed_in, admin):
+    workspace = {"source": "git", "url": "http://127.0.0.1/shop.git", "credential": "TOKEN"}
+    create_spec(definition=SpecDefinition(name="shop", workspace=workspace), author=admin)
+    page = signed_in.get("/settings").text
+    assert "is not saved yet" in page and 'value="TOKEN"' in page
+    page = signed_in.post("/settings/secrets", {"name": "TOKEN", "value": VALUE}, follow=True).text
+    assert "is not saved yet" not in page and 'href="/specs/shop"' in page
+    assert "TOKEN is in use" in signed_in.get("/settings/secrets/TOKEN/delete").text
+
+
+def test_a_secret_that_a_hook_needs_says_why_it_stays(signed_in, admin):
+    signed_in.post("/settings/secrets", {"name": "TOKEN", "value": VALUE})
+    hook = {"name": "check", "kind": "command", "config": {"command": ":", "secrets": ["TOKEN"]}}
+    create_hook(definition=HookDefinition.parse(hook), author=admin)
+    assert "used by these hooks: check" in signed_in.post("/settings/secrets/TOKEN/delete").text
+
+
+def test_a_token_pasted_in_place_of_its_name_is_not_stored(signed_in):
+    token = "ghp_" + "a1" * 18
+    git = {"workspace.source": "git", "workspace.url": "http://127.0.0.1/shop.git"}
+    for typed in ({**git, "workspace.credential": token}, {"secrets": token}):
+        assert submit(signed_in, "/specs/-/new", {"name": "shop", **typed}).status_code == 422
+    response = signed_in.post("/settings/secrets", {"name": token, "value": "GIT_TOKEN"})
+    assert "looks like a secret" in response.text
     assert secret_values() == {}
 
 
