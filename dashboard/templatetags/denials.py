@@ -1,10 +1,9 @@
 """What the pages show of a group of denials."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 from django import template
-from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
@@ -46,13 +45,3 @@ def sequels(group: DenialGroup) -> list[dict[str, Any]]:
         for sequel, n in sorted(counts.items(), key=lambda each: -each[1])
         if n
     ]
-
-
-@register.filter
-def ago(moment: datetime) -> str:
-    """Short enough for a column."""
-    seconds = int((timezone.now() - moment).total_seconds())
-    for unit, length in (("d", 86_400), ("h", 3600), ("m", 60)):
-        if seconds >= length:
-            return f"{seconds // length}{unit} ago"
-    return "just now"
