@@ -26,6 +26,13 @@ def same_input(one: ToolInput | None, other: ToolInput | None) -> bool:
     return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
 
 
+def changed_fields(before: ToolInput, after: ToolInput) -> list[str]:
+    def field_of(side: ToolInput, name: str) -> ToolInput:
+        return {name: side[name]} if name in side else {}
+
+    return [n for n in before | after if not same_input(field_of(before, n), field_of(after, n))]
+
+
 @dataclass(frozen=True, slots=True)
 class Call:
     tool_name: str

@@ -8,7 +8,7 @@ from typing import Annotated
 import idna
 from pydantic import AfterValidator
 
-from hooks_registry.schema import Words
+from hooks_registry.schema import Words, unquoted
 
 _HOST_AND_PORT = r"(?P<host>\[[0-9A-Fa-f:.]+\]|[^\s\\/?#@:%\[\]]+)(?::\d*)?"
 _ENTRY = re.compile(rf"(?:(?i:https?)://)?(?P<wild>\*\.)?{_HOST_AND_PORT}(?P<rest>[/?#].*)?")
@@ -35,7 +35,7 @@ def url_host(url: object) -> str | None:
 
 
 def host_entry(typed: str) -> str:
-    match = _ENTRY.fullmatch(typed.strip().strip("\"'"))
+    match = _ENTRY.fullmatch(unquoted(typed))
     host = _canonical(match["host"]) if match else None
     if match is None or host is None:
         raise ValueError(f"{typed} is not a host. Write docs.example.com or *.example.com.")

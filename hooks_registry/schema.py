@@ -1,6 +1,7 @@
 """Building blocks of the one schema that serves forms, the API and files."""
 
 import re
+from collections import Counter
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -87,3 +88,16 @@ Text = Annotated[
     AfterValidator(lambda text: text.replace("\r\n", "\n")),
     Field(max_length=100_000, json_schema_extra={"widget": "text"}),
 ]
+
+
+def unquoted(typed: str) -> str:
+    """As it may be pasted from a shell or a file."""
+    return typed.strip().strip("\"'")
+
+
+def once_each(entries: list[Any]) -> list[Any]:
+    """A validator for a list of things that have names."""
+    for name, count in Counter(entry.name for entry in entries).items():
+        if count > 1:
+            raise ValueError(f"{name} is listed twice.")
+    return entries

@@ -2,10 +2,10 @@ from datetime import datetime
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
 from ninja import Query, Router
 from pydantic import BaseModel, ConfigDict, Field
 
+from dashboard.api.files import gives, inert
 from dashboard.api.paging import Page, Paging
 from hooks_registry.errors import NotFound
 from sessions.services import changes
@@ -50,30 +50,13 @@ class Changes(BaseModel):
     left_out_count: int
 
 
-def _attachment(content: bytes, name: str, media_type: str, **marks: bool) -> HttpResponse:
-    """Even if a browser were made to show it, it would have no origin and run no script."""
-    headers = {
-        "Content-Disposition": content_disposition_header(True, name),
-        "Content-Security-Policy": "sandbox; default-src 'none'; frame-ancestors 'none'",
-        "X-Content-Type-Options": "nosniff",
-        "Cache-Control": "private, no-store",
-        **{f"Hookboard-{mark.title()}": str(value).lower() for mark, value in marks.items()},
-    }
-    return HttpResponse(content, content_type=media_type, headers=headers)
-
-
-def _gives(media_type: str) -> dict[str, Any]:
-    schema = {"type": "string", "format": "binary"}
-    return {"responses": {200: {"content": {media_type: {"schema": schema}}}}}
-
-
-@router.get("/runs/{run_id}/diff", openapi_extra=_gives("text/x-diff"))
+@router.get("/runs/{run_id}/diff", openapi_extra=gives("text/x-diff", binary=True))
 def download_diff(request: HttpRequest, run_id: str) -> HttpResponse:
     """A patch that `git apply` takes. Headers: `Hookboard-Masked`, `Hookboard-Complete`."""
     run = get_run(run_id=run_id)
     patch, found = changes.run_patch(run=run), changes.get_changes(run=run)
     marks = {"masked": bool(found and found.masked), "complete": not found or found.complete}
-    return _attachment(patch, f"run-{run.id.hex[:8]}.patch", "text/x-diff", **marks)
+    return inert(patch, f"run-{run.id.hex[:8]}.patch", "text/x-diff", **marks)
 
 
 @router.get("/runs/{run_id}/changes", response=Changes)
@@ -86,24 +69,24 @@ def get_changes(request: HttpRequest, run_id: str) -> Any:
 
 
 @router.get("/runs/{run_id}/files", response=Page[ChangedFile])
-def list_files(request: HttpRequest, run_id: str, paging: Query[Paging]) -> Any:
+def list_files(request: HttpRequest, run_id: str, query: Query[Paging]) -> Any:
     """The files that the run made or changed."""
     files = changes.made_files(run=get_run(run_id=run_id))
-    return paging.rows(files, ["number"], ChangedFile.model_validate)
+    return query.rows(files, ["number"], ChangedFile.model_validate)
 
 
-@router.get("/runs/{run_id}/files.zip", openapi_extra=_gives("application/zip"))
+@router.get("/runs/{run_id}/files.zip", openapi_extra=gives("application/zip", binary=True))
 def download_files(request: HttpRequest, run_id: str) -> HttpResponse:
     """The files that the run made or changed, zipped."""
     run = get_run(run_id=run_id)
     masked = changes.made_files(run=run).filter(content_masked=True).exists()
     name = f"run-{run.id.hex[:8]}.zip"
-    return _attachment(changes.zip_bytes(run=run), name, "application/zip", masked=masked)
+    return inert(changes.zip_bytes(run=run), name, "application/zip", masked=masked)
 
 
-@router.get("/runs/{run_id}/files/{path:path}", openapi_extra=_gives(_BYTES))
+@router.get("/runs/{run_id}/files/{path:path}", openapi_extra=gives(_BYTES, binary=True))
 def download_file(request: HttpRequest, run_id: str, path: str) -> HttpResponse:
     """One file, by a `path` from the list. Of a link, where it points."""
     file = changes.get_file(run=get_run(run_id=run_id), path=path)
     media_type = file.image_type or _BYTES
-    return _attachment(bytes(file.content), file.name, media_type, masked=file.content_masked)
+    return inert(bytes(file.content), file.name, media_type, masked=file.content_masked)

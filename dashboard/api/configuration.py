@@ -5,6 +5,7 @@ from django.utils.http import content_disposition_header
 from ninja import Router
 from pydantic import Field, field_validator, model_validator
 
+from dashboard.api.files import gives
 from dashboard.api.inputs import PlainText
 from hooks_registry.schema import Schema
 from sessions.claude_code.project import AGENTS, SERVERS, SETTINGS, Project
@@ -56,10 +57,7 @@ class ProjectBody(Options):
         return Project("claude-code", [Document(k, v.encode()) for k, v in self.files.items()])
 
 
-@router.get(
-    "/export",
-    openapi_extra={"responses": {200: {"content": {_YAML: {"schema": {"type": "string"}}}}}},
-)
+@router.get("/export", openapi_extra=gives(_YAML))
 def export_configuration(request: HttpRequest, spec: PlainText | None = None) -> HttpResponse:
     """All hooks and specs, or one spec with its hooks."""
     return HttpResponse(

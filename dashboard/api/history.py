@@ -7,7 +7,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.approvals import Ask
-from dashboard.api.downloads import attachment, gives
+from dashboard.api.files import gives, streamed
 from dashboard.api.paging import Page, Paging
 from dashboard.api.spreadsheets import csv_lines
 from sessions.models import HistoryEntry
@@ -62,4 +62,4 @@ def export_approval_history(
     request: HttpRequest, query: Query[HistoryFilter]
 ) -> StreamingHttpResponse:
     rows = (Entry.of(entry).model_dump() for entry in whole_history(query=query))
-    return attachment(csv_lines(list(Entry.model_fields), rows), "approvals.csv", "text/csv")
+    return streamed(csv_lines(list(Entry.model_fields), rows), "approvals.csv", "text/csv")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dashboard.rendering.diffs import Line, diff, diff_lines
+from hooks_registry.calls import changed_fields
 from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 
 SHOWN_CHARACTERS = 100_000
@@ -104,7 +105,7 @@ def _label(tool: str, name: str) -> str:
 
 def rewrite(before: dict[str, Any], after: dict[str, Any]) -> Shape:
     """The fields that a hook changed."""
-    changed = [name for name in before | after if before.get(name, ...) != after.get(name, ...)]
+    changed = changed_fields(before, after)
     old, new = (
         "\n".join(f"{name}: {as_text(side[name])}" for name in changed if name in side)
         for side in (before, after)

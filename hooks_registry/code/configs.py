@@ -11,7 +11,7 @@ from hooks_registry.hosts import url_host
 from hooks_registry.kind import Config
 from hooks_registry.schema import Lines, Text, Words
 
-Event = Literal[
+HookEvent = Literal[
     "PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "Stop", "SubagentStop"
 ]
 VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
@@ -49,7 +49,7 @@ SecretNames = Annotated[Words, AfterValidator(_secret_names)]
 
 class EventHook(Config):
     # First among a kind's bases, which puts these fields after the other's in a form.
-    event: Event = Field("PreToolUse", description="Stop is when the agent wants to finish.")
+    event: HookEvent = Field("PreToolUse", description="Stop is when the agent wants to finish.")
     matcher: Annotated[str, AfterValidator(_matcher)] = Field(
         "",
         max_length=1000,

@@ -12,8 +12,14 @@ from hooks_registry.calls import PASS, Answer, Call, Reaction
 from hooks_registry.code.configs import EventHook
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import HookFault, Link
-from hooks_registry.wire import OUTPUT_KEYS, SPECIFIC_KEYS, matches, read_answer, read_reaction
-from hooks_registry.wire import write_call as call_as_input
+from hooks_registry.wire import (
+    OUTPUT_KEYS,
+    SPECIFIC_KEYS,
+    matches,
+    read_answer,
+    read_reaction,
+    write_call,
+)
 
 MAX_ANSWER_BYTES = 2**20
 
@@ -59,7 +65,7 @@ def event_link(config: EventHook, surroundings: Surroundings, exchange: Exchange
         return f"It {fault}. It is set to warn, so the run went on."
 
     async def judge(call: Call) -> Answer:
-        wire = call_as_input(call)
+        wire = write_call(call)
         if not matches(config.matcher, wire):
             return PASS
         try:

@@ -12,7 +12,7 @@ from hooks_registry.paths.closing import find_covered
 from hooks_registry.paths.defaults import LOOK_ALIKES, SECRETS
 from hooks_registry.paths.entries import Entries, IsFolder
 from hooks_registry.paths.touches import Touch, touches
-from hooks_registry.schema import Lines
+from hooks_registry.schema import Lines, unquoted
 from hooks_registry.shell import read_shell
 
 Finder = Callable[[str, str, IsFolder], str | None]
@@ -48,7 +48,7 @@ class ProtectedPaths(Config):
     @field_validator("off_limits", "read_only", "exceptions")
     @classmethod
     def _usable(cls, entries: list[str]) -> list[str]:
-        entries = [entry.strip("\"'") for entry in entries]
+        entries = [unquoted(entry) for entry in entries]
         for entry in entries:
             if entry.startswith("!"):
                 raise ValueError(f"{entry} is negated. List {entry[1:]} under exceptions instead.")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, takewhile
 
-from hooks_registry.paths.programs import GIT, INTERPRETERS, PROGRAMS, UNKNOWN, Program
+from hooks_registry.paths.programs import GIT, INTERPRETERS, PROGRAMS, UNLISTED, Program
 
 _SEEKS_SECRETS = re.compile(
     r"(?i:(key|secret|token|pass(w|wd|word)|credential)s?(?![a-z]))|^[.^*=$+]*$"
@@ -63,7 +63,7 @@ def operands(program: str, args: Sequence[str], code: str = "") -> Iterator[Oper
     elif program.rstrip("0123456789.") in INTERPRETERS:
         yield from _interpreter(program, args, code)
     else:
-        yield from _by_table(program, PROGRAMS.get(program, UNKNOWN), args)
+        yield from _by_table(program, PROGRAMS.get(program, UNLISTED), args)
 
 
 def _deleted_by_find(args: Sequence[str]) -> Iterator[Operand]:
@@ -203,7 +203,7 @@ def _git(args: Sequence[str]) -> Iterator[Operand]:
         return
     if action in ("restore", "checkout") and "--staged" in rest:
         return
-    for operand in _by_table(action, GIT.get(action, UNKNOWN), rest):
+    for operand in _by_table(action, GIT.get(action, UNLISTED), rest):
         if not operand.word.startswith((":!", ":^", ":(exclude")):
             # A revision may stand before the path, as in HEAD:.env.
             path = os.path.join(folder, operand.word.rpartition(":")[2])
@@ -214,7 +214,7 @@ def _git(args: Sequence[str]) -> Iterator[Operand]:
 def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]:
     given = [word for option, word in pairwise(args) if _CODE_OPTION.fullmatch(option)]
     in_place = name in ("perl", "ruby") and any(re.match(r"-[0-9pnl]*i", word) for word in args)
-    for operand in _by_table(name, UNKNOWN, [word for word in args if word not in given]):
+    for operand in _by_table(name, UNLISTED, [word for word in args if word not in given]):
         yield replace(operand, writes=operand.writes or in_place)
     for text in {_JOINED.sub("/", source) for source in (*given, code)}:
         runs = _RUNS_COMMANDS.search(text)

@@ -34,7 +34,7 @@ _WORDS = "--message --title --body --subject --notes --description --exclude --i
 _SEARCH = "-e --regexp -A -B -C -m --max-count --include --exclude --exclude-dir --exclude-from"
 _SSH = "-i -o -p -P -l -F -J"
 
-UNKNOWN = _program("guess", f"{_WORDS} -m -k --ignore-pattern --ignore-glob", writes="--output")
+UNLISTED = _program("guess", f"{_WORDS} -m -k --ignore-pattern --ignore-glob", writes="--output")
 
 PROGRAMS: dict[str, Program] = {
     **_each(

@@ -9,6 +9,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import transaction
 
+from hooks_registry.builtins.file_scope import WRITING_TOOLS
 from hooks_registry.errors import HookboardError
 from hooks_registry.scope import Area, areas, within
 from hooks_registry.secrecy.masking import Masker
@@ -19,8 +20,6 @@ from sessions.changes.rows import file_rows, printable
 from sessions.changes.start import SOURCE, START, Start
 from sessions.changes.store import Store
 from sessions.models import ChangedFile, Changes, Run
-
-_WRITING_TOOLS = ("Write", "Edit", "NotebookEdit")
 
 
 def start_folder(run: Run) -> Path:
@@ -94,7 +93,7 @@ def record_changes(run: Run, masker: Masker, *, denied: Iterable[Area]) -> None:
 
 
 def _written(run: Run, root: str) -> set[str]:
-    calls = run.decisions.filter(verdict="allow", tool_name__in=_WRITING_TOOLS)
+    calls = run.decisions.filter(verdict="allow", tool_name__in=WRITING_TOOLS)
     named = calls.values_list("cwd", "tool_input__file_path", "tool_input__notebook_path")
     paths = (os.path.join(root, cwd, str(file or notebook)) for cwd, file, notebook in named)
     return {os.path.relpath(path, root) for path in paths}

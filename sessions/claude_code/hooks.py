@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 
-from hooks_registry.code.configs import Event
+from hooks_registry.code.configs import HookEvent
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.tools import TOOLS
 from sessions.claude_code.credentials import holds_a_marked_credential
@@ -55,7 +55,7 @@ def _handlers(files: Mapping[str, Settings]) -> Iterator[tuple[str, str, str, Ha
 
 
 def _carry(draft: Draft, where: str, event: str, matcher: str, handler: Handler) -> None:
-    if event not in get_args(Event):
+    if event not in get_args(HookEvent):
         raise HookboardError(f"Hookboard runs no hooks on {event}.")
     if handler.type not in ("command", "http"):
         raise HookboardError(f"Hookboard has no hooks of type {handler.type}.")

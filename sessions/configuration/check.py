@@ -3,24 +3,17 @@
 import asyncio
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, cast
+from typing import Any
 
 from hooks_registry.calls import Call
-from hooks_registry.code.jobs import Finished, Job
-from hooks_registry.definitions import ChainedHook
 from hooks_registry.errors import HookboardError
-from hooks_registry.guard import Guard
-from hooks_registry.secrecy.masking import Masker
 from hooks_registry.wire import read_call
-from sessions.chains import built_in_links, chained_hooks, file_scope, surroundings_of
+from sessions.chains import chained_hooks
 from sessions.configuration.file import read_config_file
-from sessions.isolation.closed import with_closed_files
-from sessions.specs.definition import SpecDefinition
+from sessions.offline import offline_guard
 
 
 def check_calls(
@@ -41,33 +34,6 @@ def check_calls(
                 warned = (step for step in decision.steps if step.answer.warning)
                 warnings = [f"{step.link.name}: {step.answer.warning}" for step in warned]
                 yield decision.summary() | ({"warnings": warnings} if warnings else {})
-
-
-def offline_guard(
-    definition: SpecDefinition,
-    chain: Sequence[ChainedHook],
-    workspace: Path,
-    secrets: Mapping[str, str],
-    protected: Sequence[Path],
-) -> Guard:
-    """A run's guard, with nobody to ask and no record."""
-    scope = file_scope(definition, workspace, protected)
-
-    async def sandbox(job: Job) -> Finished:
-        # On first use: it needs the SDK, which takes a second to import.
-        module = import_module("sessions.agent.hook_sandbox")
-        own = module.SessionConfig(scope.workspace, secrets, protected=protected)
-        closed = with_closed_files(scope, links)
-        with TemporaryDirectory() as folder:
-            run = module.HookSandbox(
-                own, Path(folder).resolve(), definition, closed, Masker(secrets)
-            )
-            return cast(Finished, await run(job))
-
-    surroundings = surroundings_of(definition, scope, secrets=secrets, sandbox=sandbox)
-    hooks = [hook.link(surroundings) for hook in chain]
-    links = [*built_in_links(definition, scope), *hooks]
-    return Guard(links, mode=definition.mode, otherwise=definition.otherwise)
 
 
 def _call(line: str, number: int, workspace: Path) -> Call:

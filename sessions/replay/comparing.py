@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hooks_registry.calls import Call, Mode, same_input
+from hooks_registry.calls import Call, Mode, changed_fields, same_input
 from hooks_registry.decisions import Decision
 from hooks_registry.definitions import ChainedHook
 from hooks_registry.machine import on_machine
@@ -143,7 +143,7 @@ class Comparison:
         hook, reason, new_input = row.hook, row.reason, None
         if now is not None and now.verdict not in DENYING:
             then, final = row.chain_input, now.call.tool_input
-            differing = (key for key in {**then, **final} if then.get(key) != final.get(key))
+            differing = changed_fields(then, final)
             new_input = cut({key: final.get(key) for key in differing}, 2000) or None
         if now is not None and change == Change.REWRITTEN:
             last = next((s for s in reversed(now.steps) if s.answer.new_input is not None), None)

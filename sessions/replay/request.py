@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from pydantic import Field, field_validator
 
 from hooks_registry.definitions import HookDefinition
-from hooks_registry.schema import Name, Schema
+from hooks_registry.schema import Name, Schema, once_each
 from sessions.days import Days
 from sessions.models import Run, Spec
 from sessions.specs.definition import SpecDefinition
@@ -29,13 +29,7 @@ class ReplayRequest(Days):
     enforce_observed: bool = Field(False, description="Judge observing hooks as if enforced.")
     opened_on: OpenedOn | None = Field(None, description="For saving from the replay's page.")
 
-    @field_validator("hooks")
-    @classmethod
-    def _once_each(cls, hooks: list[HookDefinition]) -> list[HookDefinition]:
-        names = [hook.name for hook in hooks]
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise ValueError(f"{twice} is listed twice.")
-        return hooks
+    _once_each = field_validator("hooks")(once_each)
 
     @property
     def replaces_spec(self) -> str | None:

@@ -1,25 +1,21 @@
 """The log of who changed what. Entries are only ever added."""
 
 from collections.abc import Mapping
-from datetime import date
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 from pydantic import Field
 
-from hooks_registry.schema import Schema
-from hooks_registry.secrecy.redaction import storable_text
+from sessions.days import Days
 from sessions.models import LogEntry
 
 
-class LogFilter(Schema):
+class LogFilter(Days):
     author: str = ""
     kind: str = Field("", examples=["hook", "spec", "secret", "root", "import", "person", "token"])
     action: str = Field("", examples=["created", "changed", "deleted"])
     name: str = Field("", description="Part of the name of what was changed.")
-    since: date | None = Field(None, description="The first day, in UTC.")
-    until: date | None = Field(None, description="The last day, in UTC.")
 
 
 def log_change(author: Any, action: str, kind: str, name: str, detail: str = "") -> None:
@@ -36,12 +32,11 @@ def changed_keys(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
 
 def list_changes(*, filters: LogFilter) -> QuerySet[LogEntry]:
     wanted = {
-        "author__username": storable_text(filters.author).strip().lower(),
-        "kind": storable_text(filters.kind).strip().lower(),
-        "action": storable_text(filters.action).strip().lower(),
-        "name__icontains": storable_text(filters.name).strip(),
-        "created_at__date__gte": filters.since,
-        "created_at__date__lte": filters.until,
+        "author__username": filters.author.lower(),
+        "kind": filters.kind.lower(),
+        "action": filters.action.lower(),
+        "name__icontains": filters.name,
     }
     given = {lookup: value for lookup, value in wanted.items() if value}
-    return LogEntry.objects.filter(**given).select_related("author").order_by("-id")
+    entries = LogEntry.objects.filter(**given, **filters.moments("created_at"))
+    return entries.select_related("author").order_by("-id")

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from hooks_registry.errors import Invalid
+from hooks_registry.schema import unquoted
 from sessions.claude_code.conversion import convert
 from sessions.claude_code.project import Project, read_folder
 from sessions.configuration.preview import Incoming
@@ -11,9 +12,7 @@ from sessions.services.roots import allowed_folder
 
 def project_under_a_root(*, folder: str) -> Project:
     """For a path that came over the network, which must not reach the rest of the disk."""
-    real = allowed_folder(
-        folder.strip().strip("\"'").rstrip("/").removesuffix("/.claude"), "folder"
-    )
+    real = allowed_folder(unquoted(folder).rstrip("/").removesuffix("/.claude"), "folder")
     return read_folder(real, lambda reached: allowed_folder(str(reached), "folder"))
 
 

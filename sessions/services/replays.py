@@ -18,7 +18,7 @@ from sessions.queueing import send_replay
 from sessions.replay.request import ReplayRequest
 from sessions.services.hooks import create_hook, update_hook
 from sessions.services.secrets import refuse_secret_values
-from sessions.services.specs import create_spec, get_spec, update_spec
+from sessions.services.specs import create_spec, get_spec, spec_asked_for, update_spec
 from sessions.specs.definition import HookUse, SpecDefinition
 from sessions.upkeep.presence import live_workers
 
@@ -29,10 +29,7 @@ GROUPED_BY = ("change", "doubt", "hook", "tool_name", "shape")
 
 
 def start_replay(*, request: ReplayRequest, author: Any) -> Replay:
-    try:
-        spec = get_spec(name=request.spec)
-    except NotFound as error:
-        raise Invalid.field("spec", str(error)) from None
+    spec = spec_asked_for(request.spec)
     refuse_secret_values(request)
     own = set(spec.runs.filter(id__in=request.runs).values_list("id", flat=True))
     if stranger := next((run for run in request.runs if run not in own), None):

@@ -8,13 +8,14 @@ from django.conf import settings
 from django.db import transaction
 
 from hooks_registry.errors import Invalid, NotFound
+from hooks_registry.schema import unquoted
 from sessions.models import WorkspaceRoot
 from sessions.services.change_log import log_change
 from sessions.upkeep import presence
 
 
 def _real_folder(typed: str, field: str) -> Path:
-    path = os.path.expanduser(typed.strip().strip("\"'"))
+    path = os.path.expanduser(unquoted(typed))
     if not os.path.isabs(path):
         raise Invalid.field(field, "Give the folder's full path, starting with / or ~.")
     if not os.path.isdir(path):
@@ -24,7 +25,7 @@ def _real_folder(typed: str, field: str) -> Path:
 
 def distant_folder(typed: str, field: str) -> Path:
     """A folder that may be on another machine, whose worker checks it before each attempt."""
-    path = typed.strip().strip("\"'")
+    path = unquoted(typed)
     if not os.path.isabs(path) or "\0" in path:
         raise Invalid.field(field, "Give the full path on the worker's machine, starting with /.")
     return Path(os.path.normpath(path))

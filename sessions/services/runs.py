@@ -23,7 +23,7 @@ from sessions.queueing import send_attempt
 from sessions.secrecy.sealing import seal, seal_bytes
 from sessions.services.roots import allowed_folder, distant_folder
 from sessions.services.secrets import current_masker
-from sessions.services.specs import check_folders, get_spec, hooks_named
+from sessions.services.specs import check_folders, hooks_named, spec_asked_for
 from sessions.specs.definition import HookUses, SpecDefinition
 from sessions.specs.workspace import Ref
 from sessions.upkeep import presence
@@ -52,10 +52,7 @@ def get_run(*, run_id: UUID | str) -> Run:
 
 
 def launch_run(*, launch: Launch, author: Any) -> Run:
-    try:
-        spec = get_spec(name=launch.spec)
-    except NotFound as error:
-        raise Invalid.field("spec", str(error)) from None
+    spec = spec_asked_for(launch.spec)
     definition = spec.definition
     prompt = launch.prompt if launch.prompt.strip() else definition.prompt
     if not prompt.strip():

@@ -46,15 +46,25 @@ def put_secret(*, name: str, value: str, author: Any) -> Secret:
 
 @transaction.atomic
 def delete_secret(*, name: str, author: Any) -> None:
-    users = [spec.name for spec in Spec.objects.active() if name in spec.definition.secrets_used]
-    if users:
-        raise Conflict(f"{name} is used by these specs: {', '.join(users)}. Remove it there first.")
-    configs = {hook.name: hook.version.definition.typed_config() for hook in Hook.objects.active()}
-    if users := [hook for hook, config in configs.items() if name in config.secrets_used]:
-        raise Conflict(f"{name} is used by these hooks: {', '.join(users)}. Remove it there first.")
+    for what, users in secret_users().get(name, {}).items():
+        raise Conflict(
+            f"{name} is used by these {what}: {', '.join(users)}. Remove it there first."
+        )
     if not Secret.objects.filter(name=name).delete()[0]:
         raise NotFound(f"There is no secret named {name}.")
     log_change(author, "deleted", "secret", name)
+
+
+def secret_users() -> dict[str, dict[str, list[str]]]:
+    """By secret, the names of the "specs" and "hooks" that need it."""
+    needs = [("specs", spec.name, spec.definition.secrets_used) for spec in Spec.objects.active()]
+    for hook in Hook.objects.active():
+        needs.append(("hooks", hook.name, hook.version.definition.typed_config().secrets_used))
+    users: dict[str, dict[str, list[str]]] = {}
+    for what, user, secrets in needs:
+        for secret in dict.fromkeys(secrets):
+            users.setdefault(secret, {}).setdefault(what, []).append(user)
+    return users
 
 
 def secret_values() -> dict[str, str]:
@@ -88,7 +98,7 @@ def refuse_secret_values(definition: Schema) -> None:
 
 
 class SecretWatch:
-    """Lets a live run mask a secret that was stored after it began."""
+    """Lets a process mask a secret that was stored after it began."""
 
     def __init__(self) -> None:
         self._seen: datetime | None = None

@@ -26,6 +26,14 @@ def get_spec(*, name: str) -> Spec:
     return spec
 
 
+def spec_asked_for(name: str) -> Spec:
+    """The one that a request names in its `spec` field."""
+    try:
+        return get_spec(name=name)
+    except NotFound as error:
+        raise Invalid.field("spec", str(error)) from None
+
+
 @transaction.atomic
 def create_spec(*, definition: SpecDefinition, author: Any) -> Spec:
     return _save(Spec(), definition, author)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError
+from sessions.sources.cloning import commit_of, current_branch
 from sessions.sources.copied_repository import adopt_worktree, rewrite_config
 from sessions.sources.git import Abandoned, Git, is_git_folder
 from sessions.sources.origin import Origin, position
@@ -52,8 +53,7 @@ def copy_folder(source: Path, git: Git, protected: Sequence[Path]) -> Origin:
 def _head(git: Git) -> tuple[str | None, str | None]:
     if not is_git_folder(git.folder / ".git"):
         return None, None
-    branch = git.ask("branch", "--show-current")
-    return git.ask("rev-parse", "--verify", "--quiet", "HEAD"), branch or None
+    return commit_of(git, "HEAD"), current_branch(git)
 
 
 def _within_limits(source: Path, git: Git, own: set[str]) -> list[tuple[str, os.stat_result]]:

@@ -14,7 +14,7 @@ from pydantic import (
 from hooks_registry.calls import Mode
 from hooks_registry.chain import Otherwise
 from hooks_registry.hosts import Hosts
-from hooks_registry.schema import Lines, Name, Schema, Text, Words
+from hooks_registry.schema import Lines, Name, Schema, Text, Words, once_each
 from hooks_registry.tools import ASK_A_PERSON, TOOLS, ToolNames
 from sessions.scripted.script import Step, load_script, script_names
 from sessions.specs.mcp import McpServers
@@ -76,15 +76,7 @@ class HookUse(Schema):
         return {"name": self.name, "observe": True} if self.observe else self.name
 
 
-def _once_each(uses: list[HookUse]) -> list[HookUse]:
-    names = [use.name for use in uses]
-    for name in names:
-        if names.count(name) > 1:
-            raise ValueError(f"{name} is listed twice.")
-    return uses
-
-
-HookUses = Annotated[list[HookUse], Field(max_length=200), AfterValidator(_once_each)]
+HookUses = Annotated[list[HookUse], Field(max_length=200), AfterValidator(once_each)]
 
 
 class Sandbox(Schema):

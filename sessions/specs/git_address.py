@@ -4,6 +4,8 @@ import re
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
+from hooks_registry.schema import unquoted
+
 _HOST = r"(?P<host>[A-Za-z0-9][\w.-]*|\[[0-9A-Fa-f:]+\])"
 _USER = r"(?:\w[\w.-]*@)?"
 _URL = re.compile(
@@ -49,7 +51,7 @@ class Address(NamedTuple):
 
 
 def clean_url(typed: str) -> str:
-    url = typed.strip().removeprefix("git clone ").strip().strip("\"'")
+    url = unquoted(typed.strip().removeprefix("git clone "))
     url = re.sub(r"^\w+://", lambda scheme: scheme[0].lower(), url)
     Address.of(url)
     return url

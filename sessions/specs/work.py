@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from hooks_registry.schema import Lines, Text
+from hooks_registry.schema import Lines, Text, unquoted
 from sessions.specs.variables import variable_name
 
 Preset = Literal["pypi", "npm", "crates", "go", "rubygems", "maven", "conda", "github"]
@@ -59,7 +59,7 @@ def skill_name(folder: str) -> str:
 
 
 def _skill_folders(entries: list[str]) -> list[str]:
-    folders = [entry.strip("\"'").removesuffix("/SKILL.md").rstrip("/") for entry in entries]
+    folders = [unquoted(entry).removesuffix("/SKILL.md").rstrip("/") for entry in entries]
     names = list(map(skill_name, folders))
     for folder, name in zip(folders, names, strict=True):
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
-from hooks_registry.schema import Lines, Schema
+from hooks_registry.schema import Lines, Schema, unquoted
 from sessions.specs.git_address import Address, clean_ref, clean_url
 from sessions.specs.variables import API_KEY_SECRET, variable_name
 
@@ -83,7 +83,7 @@ class Workspace(Schema):
     @field_validator("path")
     @classmethod
     def _folder(cls, path: str | None, info: ValidationInfo) -> str | None:
-        path = (path or "").strip().strip("\"'") or None
+        path = unquoted(path or "") or None
         source = info.data.get("source")
         if source in ("copy", "in_place") and not (path and path.startswith(("/", "~"))):
             raise ValueError("Give the folder's full path, starting with / or ~.")

@@ -19,7 +19,7 @@ from hooks_registry.machine import machine, on_machine
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.scope import within
 from hooks_registry.secrecy.masking import Masker
-from sessions.configuration.check import offline_guard
+from sessions.offline import offline_guard
 from sessions.specs.definition import SpecDefinition
 
 WORKSPACE = "/workspace"

@@ -89,3 +89,8 @@ def test_a_calls_one_line(tool, tool_input, line):
 def test_a_rewrite_shows_only_what_changed():
     lines = rewrite({"command": "ls", "timeout": 9}, {"command": "ls", "timeout": 5}).lines
     assert lines == [("removed", "timeout: 9"), ("added", "timeout: 5")]
+
+
+def test_a_rewrite_shows_a_change_that_python_would_call_none():
+    shown = rewrite({"force": 1, "same": 1}, {"force": True, "same": 1, "added": None})
+    assert [line.text for line in shown.lines] == ["force: 1", "force: true", "added: null"]

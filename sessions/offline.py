@@ -1,0 +1,40 @@
+"""A spec's guard outside any run, for `hookboard check` and the test bench."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hooks_registry.code.jobs import Finished, Job
+from hooks_registry.definitions import ChainedHook
+from hooks_registry.guard import Guard
+from hooks_registry.secrecy.masking import Masker
+from sessions.chains import built_in_links, file_scope, surroundings_of
+from sessions.isolation.closed import with_closed_files
+from sessions.specs.definition import SpecDefinition
+
+
+def offline_guard(
+    definition: SpecDefinition,
+    chain: Sequence[ChainedHook],
+    workspace: Path,
+    secrets: Mapping[str, str],
+    protected: Sequence[Path],
+) -> Guard:
+    """A run's guard, with nobody to ask and no record."""
+    scope = file_scope(definition, workspace, protected)
+
+    async def sandbox(job: Job) -> Finished:
+        # On first use: these need the SDK, which takes a second to import.
+        from sessions.agent.hook_sandbox import HookSandbox
+        from sessions.session_config import SessionConfig
+
+        own = SessionConfig(scope.workspace, secrets, protected=protected)
+        closed = with_closed_files(scope, links)
+        with TemporaryDirectory() as folder:
+            run = HookSandbox(own, Path(folder).resolve(), definition, closed, Masker(secrets))
+            return await run(job)
+
+    surroundings = surroundings_of(definition, scope, secrets=secrets, sandbox=sandbox)
+    hooks = [hook.link(surroundings) for hook in chain]
+    links = [*built_in_links(definition, scope), *hooks]
+    return Guard(links, mode=definition.mode, otherwise=definition.otherwise)
