@@ -30,6 +30,12 @@ class Tally(models.Model):
     amount = models.FloatField()
 
     class Meta:
+        indexes = [
+            # In the order of the Overview's sums, which then need neither the rows nor a sort.
+            models.Index(
+                fields=["measure", "day", "key", "scripted", "spec", "amount"], name="tally_sums"
+            )
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["measure", "day", "spec", "scripted", "key"], name="one_tally"

@@ -31,11 +31,24 @@ class Event(models.Model):
 
 
 DENYING = ("deny", "stop")
+_DENIES = models.Q(verdict__in=DENYING)
+# A model can make up a tool, and PostgreSQL refuses a row whose index entry is too long.
+_INDEXED = 100
+_TOOL_START = models.Func("tool_name", template=f"SUBSTR(%(expressions)s, 1, {_INDEXED})")
 
 
 class DecisionQuerySet(models.QuerySet["Decision"]):
     def denials(self) -> "DecisionQuerySet":
-        return self.filter(verdict__in=DENYING)
+        # Spelled out, because SQLite matches no list of parameters to a partial index.
+        among = f"%(expressions)s IN {DENYING}"
+        return self.filter(
+            models.Func("verdict", template=among, output_field=models.BooleanField())
+        )
+
+    def of_tool(self, name: str) -> "DecisionQuerySet":
+        if len(name) >= _INDEXED:
+            return self.filter(tool_name=name)
+        return self.alias(start=_TOOL_START).filter(start=name)
 
 
 class Decision(models.Model):
@@ -69,7 +82,12 @@ class Decision(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["-id"], condition=models.Q(verdict__in=DENYING), name="denials"),
-            models.Index(fields=["hook", "-id"]),
+            # It holds what filters compare, so a denial that they leave out is not read.
+            models.Index(fields=["-id", "ts", "hook", "run"], condition=_DENIES, name="denials"),
+            models.Index(_TOOL_START, "id", condition=_DENIES, name="denials_of_a_tool"),
+            models.Index(fields=["run", "-id"], condition=_DENIES, name="denials_of_a_run"),
+            models.Index(
+                fields=["run", "-id"], condition=models.Q(tool_name="TodoWrite"), name="task_lists"
+            ),
             models.Index(fields=["attempt", "seq"]),
         ]

@@ -1,7 +1,7 @@
 """Finding groups of denials, and reviewing them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from typing import Any, Literal
 
@@ -58,8 +58,12 @@ class GroupFilter(Narrowing):
         return {prefix + name: value for name, value in wanted.items()}
 
     @property
+    def sorted_by(self) -> str:
+        return "count" if self.sort == "count" else "last_at"
+
+    @property
     def order(self) -> list[str]:
-        return ["reviewed", "-total_count" if self.sort == "count" else "-total_last_at", "-id"]
+        return ["reviewed", f"-total_{self.sorted_by}", "-id"]
 
 
 class Review(Schema):
@@ -67,17 +71,26 @@ class Review(Schema):
     note: Text = ""
 
 
-def _with_totals(groups: QuerySet[DenialGroup], within: Narrowing) -> QuerySet[DenialGroup]:
+def _with_totals(
+    groups: QuerySet[DenialGroup], within: Narrowing, names: Iterable[str] = _TOTALS
+) -> QuerySet[DenialGroup]:
     """Adds `total_count` and its like, of the denials that `within` leaves."""
     if lookups := within.tallies("tallies__"):
-        sums = {f"total_{name}": add(f"tallies__{name}") for name, add in _TOTALS.items()}
+        sums = {f"total_{name}": _TOTALS[name](f"tallies__{name}") for name in names}
         return groups.filter(**lookups).annotate(**sums)
-    return groups.annotate(**{f"total_{name}": F(name) for name in _TOTALS})
+    return groups.annotate(**{f"total_{name}": F(name) for name in names})
 
 
 def find_groups(*, query: GroupFilter) -> QuerySet[DenialGroup]:
-    groups = DenialGroup.objects.filter(**query.groups()).select_related("reviewed_by")
-    return _with_totals(groups, query).order_by(*query.order)
+    """With only what orders them, since every match is sorted. Pass a page to `load_groups`."""
+    groups = DenialGroup.objects.filter(**query.groups()).only("reviewed")
+    return _with_totals(groups, query, [query.sorted_by]).order_by(*query.order)
+
+
+def load_groups(*, found: Iterable[DenialGroup], within: Narrowing) -> list[DenialGroup]:
+    ids = [group.pk for group in found]
+    groups = _with_totals(DenialGroup.objects.select_related("reviewed_by"), within).in_bulk(ids)
+    return [groups[key] for key in ids if key in groups]
 
 
 def get_group(*, group_id: int, within: Narrowing | None = None) -> DenialGroup:

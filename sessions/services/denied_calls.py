@@ -16,11 +16,7 @@ class DenialFilter(Days):
 
 
 def find_denials(*, query: DenialFilter, run_id: UUID | None = None) -> QuerySet[Decision]:
-    named = {
-        "hook": query.hook,
-        "tool_name": query.tool,
-        "run__spec__name": query.spec,
-        "run": run_id,
-    }
+    named = {"hook": query.hook, "run__spec__name": query.spec, "run": run_id}
     wanted = {name: value for name, value in named.items() if value}
-    return Decision.objects.denials().filter(**wanted, **query.moments("ts"))
+    denials = Decision.objects.denials().filter(**wanted, **query.moments("ts"))
+    return denials.of_tool(query.tool) if query.tool else denials

@@ -19,7 +19,7 @@ def addresses():
     one_group = f"/denials/groups/{group.pk}"
     middle = Decision.objects.latest("id").pk // 2
     busiest_run = Run.objects.order_by("-denial_count")[0]
-    passage = Passage.objects.latest("id").pk // 2
+    passage = Passage.objects.count() // 2
     first_edit = Decision.objects.filter(tool_name="Edit", verdict="allow").earliest("id")
     rare = "{file_path} {old_string} {new_string}".format_map(first_edit.tool_input)
     spring = {"since": (half_a_year - timedelta(days=90)).date(), "until": half_a_year.date()}
@@ -27,6 +27,8 @@ def addresses():
         "Runs": ("/", {}),
         "Runs, failed ones of a spec": ("/", {"state": "failed", "spec": "fix-tests"}),
         "Runs of a seldom used spec": ("/", {"spec": "release"}),
+        "Runs of the busiest spec": ("/", {"spec": "fix-tests"}),
+        "Runs of a past quarter": ("/", spring),
         "Runs, a later page": ("/", {"before": half_a_year.isoformat()}),
         "Denial groups": ("/denials/groups", {}),
         "Groups, most first, page 3": ("/denials/groups", {"sort": "count", "page": 3}),
@@ -47,8 +49,11 @@ def addresses():
         "Every denial": ("/denials", {}),
         "Every denial, a later page": ("/denials", {"before": middle}),
         "Every denial of a hook": ("/denials", {"hook": "no-sudo"}),
+        "Every denial of a tool": ("/denials", {"tool": "Bash"}),
         "Every denial of a tool never denied": ("/denials", {"tool": "Glob"}),
         "Every denial of a spec": ("/denials", {"spec": "fix-tests"}),
+        "Every denial of a seldom used spec": ("/denials", {"spec": "release"}),
+        "Every denial of a past quarter": ("/denials", spring),
         "Every denial of a run": ("/denials", {"run": busiest_run.id}),
         "Overview, 7 days": ("/overview", {"days": 7}),
         "Overview, 30 days": ("/overview", {}),

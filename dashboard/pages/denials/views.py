@@ -55,9 +55,10 @@ def groups(request: HttpRequest, observed: bool) -> HttpResponse:
     if query := address.query:
         start = (query.page - 1) * PAGE_SIZE
         found = list(denials.find_groups(query=query)[start : start + PAGE_SIZE + 1])
-        trends = denials.trends(groups=found, within=query)
+        shown = denials.load_groups(found=found[:PAGE_SIZE], within=query)
+        trends = denials.trends(groups=shown, within=query)
         context |= {
-            "rows": [(group, trends[group.pk]) for group in found[:PAGE_SIZE]],
+            "rows": [(group, trends[group.pk]) for group in shown],
             "days": denials.trend_days(query),
             "previous": query.page - 1,
             "following": query.page + 1 if len(found) > PAGE_SIZE else None,
