@@ -6,7 +6,7 @@ from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from dashboard.api.downloads import JSON_LINES, attachment, gives
+from dashboard.api.files import JSON_LINES, gives, streamed
 from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
 from dashboard.api.spreadsheets import csv_lines
@@ -129,7 +129,8 @@ class GroupMember(BaseModel):
 def list_denial_groups(request: HttpRequest, query: Query[GroupPaging]) -> Any:
     """Denials by hook and shape of input. Unreviewed groups come first."""
     page = query.rows(denials.find_groups(query=query), query.order, lambda group: group)
-    return page | {"items": Group.all_of(page["items"], query)}
+    groups = denials.load_groups(found=page["items"], within=query)
+    return page | {"items": Group.all_of(groups, query)}
 
 
 @router.get("/denial-groups/{group_id}", response=Group)
@@ -168,7 +169,7 @@ def export_denials_csv(request: HttpRequest, query: Query[DenialExport]) -> Stre
     """A row for each denial, newest first."""
     found = denials.every_denial(query=query, group_id=query.group)
     rows = (GroupMember.of(denial).model_dump() for denial in found)
-    return attachment(csv_lines(list(GroupMember.model_fields), rows), "denials.csv", "text/csv")
+    return streamed(csv_lines(list(GroupMember.model_fields), rows), "denials.csv", "text/csv")
 
 
 @router.get("/denials.jsonl", openapi_extra=gives(JSON_LINES))
@@ -176,4 +177,4 @@ def export_denials_jsonl(request: HttpRequest, query: Query[DenialExport]) -> St
     """A line for each denial, newest first."""
     found = denials.every_denial(query=query, group_id=query.group)
     lines = (f"{GroupMember.of(denial).model_dump_json()}\n" for denial in found)
-    return attachment(lines, "denials.jsonl", JSON_LINES)
+    return streamed(lines, "denials.jsonl", JSON_LINES)
