@@ -1,0 +1,62 @@
+"""Time per Bash call, and from launch to the first request: python -m tests.benchmarks.calls"""
+
+import statistics
+import sys
+import time
+
+from tests.benchmarks.report import against, heading, median_and_range, ratio, row
+from tests.benchmarks.rig import rig
+
+CALLS = 60
+TARGETS = {False: 1.4, True: 1.2}
+START_TARGET_MS = 150
+
+
+def _figures(asked, began):
+    return (asked[-1] - asked[0]) / CALLS * 1000, (asked[0] - began) * 1000
+
+
+def bare_trial(both, sandbox):
+    prompt = both.prompt(CALLS)
+    began, _ = both.bare([prompt], sandbox=sandbox)
+    return _figures(both.asked(prompt, CALLS), began)
+
+
+def guarded_trial(both, sandbox):
+    prompt = both.prompt(CALLS)
+    began = time.monotonic()
+    both.watch(both.launch(prompt, sandbox=sandbox))
+    return _figures(both.asked(prompt, CALLS), began)
+
+
+def main(trials):
+    per_call, start = {}, {}
+    with rig() as both:
+        for sandbox in TARGETS:
+            rounds = []
+            for _ in range(trials + 1):
+                rounds.append((*guarded_trial(both, sandbox), *bare_trial(both, sandbox)))
+                time.sleep(0.5)  # So that the next launch finds the machine idle.
+            ours, our_start, bare, bare_start = zip(*rounds[1:], strict=True)
+            per_call[sandbox], start[sandbox] = (ours, bare), (our_start, bare_start)
+
+    heading("Time per Bash call", "Sandbox", "Hookboard", "Bare SDK", "Ratio", "Target")
+    for sandbox, (ours, bare) in per_call.items():
+        times, target = ratio(ours, bare), TARGETS[sandbox]
+        figures = (median_and_range(each, "ms", 1) for each in (ours, bare))
+        row(
+            "On" if sandbox else "Off",
+            *figures,
+            f"{times:.2f}",
+            against(target, met=times <= target),
+        )
+    heading("Launch to first model request", "Sandbox", "Hookboard", "Bare SDK", "More", "Target")
+    for sandbox, (ours, bare) in start.items():
+        more = statistics.median(ours) - statistics.median(bare)
+        figures = (median_and_range(each, "ms") for each in (ours, bare))
+        verdict = against(f"{START_TARGET_MS} ms", met=more <= START_TARGET_MS)
+        row("On" if sandbox else "Off", *figures, f"{more:.0f} ms", verdict)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 9)

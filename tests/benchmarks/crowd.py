@@ -1,0 +1,76 @@
+"""24 runs at once, beside 24 bare sessions: python -m tests.benchmarks.crowd [TRIALS]"""
+
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+from sessions.isolation.processes import find_cli
+from tests.benchmarks.report import against, heading, median_and_range, ratio, row
+from tests.benchmarks.rig import rig
+from tests.support.stack import accepted
+
+RUNS, CALLS = 24, 20
+TARGET, TARGET_MB = 1.25, 10
+
+
+def own_memory(stack):
+    """Megabytes of proportional set size in all but the CLIs and their commands."""
+    total, waiting = 0, [psutil.Process(stack.process.pid)]
+    while waiting:
+        with suppress(psutil.Error):
+            process = waiting.pop()
+            if process.exe() != str(find_cli().resolve()):
+                total += process.memory_full_info().pss
+                waiting += process.children()
+    return total / 2**20
+
+
+def guarded_trial(both, meanwhile=lambda: None):
+    """Seconds from the first launch until the last run has ended."""
+    prompts = [both.prompt(CALLS) for _ in range(RUNS)]
+    live = {"state": ["queued", "running"], "limit": 1}
+    began = time.monotonic()
+    for prompt in prompts:
+        both.launch(prompt)
+    # Asking the API all along would cost Hookboard time that the baseline does not pay.
+    while not both.finished(prompts, CALLS):
+        assert time.monotonic() - began < 300, both.stack.log
+        meanwhile()
+        time.sleep(0.05)
+    while accepted(both.stack.api.get("/runs", params=live)).json()["items"]:
+        time.sleep(0.05)
+    seconds = time.monotonic() - began
+    for prompt in prompts:
+        both.asked(prompt, CALLS)
+    return seconds
+
+
+def bare_trial(both):
+    prompts = [both.prompt(CALLS) for _ in range(RUNS)]
+    began, ended = both.bare(prompts)
+    for prompt in prompts:
+        both.asked(prompt, CALLS)
+    return ended - began
+
+
+def main(trials):
+    with rig(f"--concurrency={RUNS}") as both:
+        both.watch(both.launch(both.prompt(CALLS)))
+        idle, samples = own_memory(both.stack), []
+        # Reading memory takes time, so it has a trial of its own, which also warms up.
+        guarded_trial(both, lambda: samples.append(own_memory(both.stack)))
+        bare_trial(both)
+        rounds = [(guarded_trial(both), bare_trial(both)) for _ in range(trials)]
+    ours, bare = zip(*rounds, strict=True)
+    times, each = ratio(ours, bare), (max(samples) - idle) / RUNS
+    heading(f"{RUNS} runs at once", "Measure", "Hookboard", "Bare SDK", "Ratio", "Target")
+    figures = (median_and_range(seconds, "s", 1) for seconds in (ours, bare))
+    row("Wall time", *figures, f"{times:.2f}", against(TARGET, met=times <= TARGET))
+    verdict = against(f"{TARGET_MB} MB", met=each <= TARGET_MB)
+    row("Peak memory a run, beyond the CLI", f"{each:.1f} MB", "", "", verdict)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 5)
