@@ -23,9 +23,10 @@ def group_name(run_id: UUID | str) -> str:
     return f"run.{run_id}"
 
 
-def announce(run_id: UUID, frame: dict[str, Any]) -> None:
-    """The run's group gets `{"type": "run.frame", "seq": number or None, "text": JSON}`."""
-    message = {"type": "run.frame", "seq": frame.get("seq"), "text": json.dumps(frame)}
+def announce(run_id: UUID, *frames: dict[str, Any]) -> None:
+    """The run's group gets one message, whose `frames` are pairs of number (or None) and JSON."""
+    pairs = [(frame.get("seq"), json.dumps(frame)) for frame in frames]
+    message = {"type": "run.frames", "frames": pairs}
     with _starting:
         loop, queue = _sender()
     if queue.qsize() < _BACKLOG:

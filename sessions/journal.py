@@ -1,5 +1,6 @@
 """The one way an event is added to a run: numbered without gaps, stored, then announced."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -24,21 +25,19 @@ def hold_run(run_id: UUID, **only_if: Any) -> Run:
     return run
 
 
-def next_seq(run_id: UUID, only_if: dict[str, Any], **changes: Any) -> int:
-    """Takes the next number, and with it the run's row, until the transaction ends."""
-    if not Run.objects.filter(id=run_id, **only_if).update(last_seq=F("last_seq") + 1, **changes):
-        raise Superseded("the run has ended or is being cancelled")
-    return Run.objects.values_list("last_seq", flat=True).get(id=run_id)
-
-
-def store_event(run_id: UUID, seq: int, data: EventData) -> Event:
+def unnumbered(run_id: UUID, data: EventData) -> Event:
+    """`data` must be redacted already."""
     # A hook's note may name a call, but is an entry of its own.
     call = "" if isinstance(data, HookActed) else getattr(data, "tool_use_id", None) or ""
-    event = Event.objects.create(
-        run_id=run_id, seq=seq, type=data.type, tool_use_id=call, data=data.model_dump()
-    )
-    transaction.on_commit(partial(announce, run_id, event.frame()))
-    return event
+    return Event(run_id=run_id, type=data.type, tool_use_id=call, data=data.model_dump())
+
+
+def store_events(events: Sequence[Event], last_seq: int) -> None:
+    """In the transaction that took their numbers, which end with `last_seq`."""
+    for seq, event in enumerate(events, last_seq - len(events) + 1):
+        event.pk, event.seq = None, seq  # An earlier try may have been rolled back.
+    Event.objects.bulk_create(events)
+    transaction.on_commit(partial(announce, events[0].run_id, *map(Event.frame, events)))
 
 
 @transaction.atomic
@@ -46,4 +45,9 @@ def append_event(
     run_id: UUID, data: EventData, only_if: dict[str, Any] | None = None, **changes: Any
 ) -> Event:
     """`data` must be redacted already. `changes` are made to the run in the same step."""
-    return store_event(run_id, next_seq(run_id, only_if or {}, **changes), data)
+    run = Run.objects.filter(id=run_id)
+    if not run.filter(**only_if or {}).update(last_seq=F("last_seq") + 1, **changes):
+        raise Superseded("the run has ended or is being cancelled")
+    event = unnumbered(run_id, data)
+    store_events([event], run.values_list("last_seq", flat=True).get())
+    return event

@@ -17,6 +17,7 @@ from dashboard.accounts.access import why_refused
 from dashboard.accounts.models import User
 from dashboard.accounts.services import bearer_token, live_tokens, use_token
 from dashboard.admission import Application, Message, Receive, Scope, Send, header, refuse
+from dashboard.sockets.database import read
 from dashboard.sockets.routing import websocket_urlpatterns
 
 CHECK_SECONDS = 1.0
@@ -52,7 +53,7 @@ async def _until_lapsed(holds: Callable[[], bool]) -> int:
     """Gives the code to close with."""
     try:
         await asyncio.sleep(CHECK_SECONDS)
-        while await database_sync_to_async(holds, thread_sensitive=False)():
+        while await read(holds):
             await asyncio.sleep(CHECK_SECONDS)
     except DatabaseError:
         return 1013  # Try again later.

@@ -7,22 +7,14 @@ from django.template.loader import render_to_string
 
 from dashboard.forms.spec import MODES
 from dashboard.rendering import supervision
-from dashboard.rendering.entries import Span, entries, open_approval_ids
+from dashboard.rendering.entries import Card, Entry, Span, entries, open_approval_ids
 from hooks_registry.builtins import BUILT_INS
+from sessions.events import AgentText, Thinking
 from sessions.models import Run, State
 from sessions.upkeep import presence
 
 LISTED_DENIALS = 50
-_EVERY_FRAME = (
-    "state",
-    "tabs",
-    "facts",
-    "standing",
-    "needs_you",
-    "mode",
-    "standing_approvals",
-    "follow_up",
-)
+_STATUS = ("state", "tabs", "standing", "needs_you", "mode", "standing_approvals", "follow_up")
 
 
 def status_context(run: Run) -> dict[str, Any]:
@@ -50,32 +42,37 @@ def denials_context(run: Run) -> dict[str, Any]:
     return {"denials": latest[:LISTED_DENIALS][::-1], "more_denials": len(latest) > LISTED_DENIALS}
 
 
+def _is_routine(entry: Entry) -> bool:
+    """Whether it is the agent's own work, which changes nothing that a person steers by."""
+    if isinstance(entry, Card):
+        plain = not entry.approvals and entry.tool != "TodoWrite"
+        return plain and all(map(_is_routine, entry.children))
+    return entry.kind in (AgentText.type, Thinking.type)
+
+
 class PageUpdates:
     """Makes the frames for one open page. `slots` holds HTML by the id of its element."""
 
     def __init__(self, run_id: UUID, user: Any = None) -> None:
         self._run_id = run_id
         self._user = user
+        self._status: tuple[str, str] | None = None
         self._denial_count: int | None = None
         self._call_count: int | None = None
         self._attempt: int | None = None
 
     def frame(self, span: Span) -> dict[str, Any]:
         run = Run.objects.get(id=self._run_id)
-        context = status_context(run) | {"user": self._user}
-        slots = list(_EVERY_FRAME)
-        if run.call_count != self._call_count:
-            self._call_count = run.call_count
-            context |= tasks_context(run)
-            slots.append("tasks")
-        if context["attempt"].number != self._attempt:
-            self._attempt = context["attempt"].number
-            slots.append("setup")
+        shown = entries(run, [span]) if span[0] < span[1] else []
+        context, slots = {"run": run, "user": self._user, "entries": shown}, ["facts"]
+        before, self._status = self._status, (run.state, run.cancelled_by)
+        at_work = before == self._status == (State.RUNNING, "")
+        if not (at_work and shown and all(map(_is_routine, shown))):
+            slots += self._add_status(run, context)
         if run.denial_count != self._denial_count:
             self._denial_count = run.denial_count
             context |= denials_context(run)
             slots += ["denials", "denial_count"]
-        context["entries"] = entries(run, [span]) if span[0] < span[1] else []
         return {
             "type": "page",
             "after": span[1],
@@ -84,3 +81,16 @@ class PageUpdates:
             "entries": render_to_string("runs/transcript/entries.html", context),
             "slots": {name: render_to_string(f"runs/slots/{name}.html", context) for name in slots},
         }
+
+    def _add_status(self, run: Run, context: dict[str, Any]) -> list[str]:
+        """Adds to the context, and gives the slots that it is for."""
+        context |= status_context(run)
+        slots = list(_STATUS)
+        if run.call_count != self._call_count:
+            self._call_count = run.call_count
+            context |= tasks_context(run)
+            slots.append("tasks")
+        if context["attempt"].number != self._attempt:
+            self._attempt = context["attempt"].number
+            slots.append("setup")
+        return slots

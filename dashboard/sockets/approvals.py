@@ -4,19 +4,18 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 
-from channels.db import database_sync_to_async
-
 from dashboard.admission import Receive, Scope, Send
 from dashboard.rendering.supervision import open_questions
+from dashboard.sockets.database import read
 from dashboard.sockets.runs import stream
 
 _POLL_SECONDS = 1.0
 
 
 async def _frames() -> AsyncIterator[str]:
-    read, sent = database_sync_to_async(open_questions, thread_sensitive=False), None
+    sent = None
     while True:
-        questions = await read()
+        questions = await read(open_questions)
         if questions != sent:
             sent = questions
             yield json.dumps(questions)

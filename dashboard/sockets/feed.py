@@ -11,9 +11,9 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from channels.db import database_sync_to_async
 from channels.layers import get_channel_layer
 
+from dashboard.sockets.database import read
 from sessions.announcing import group_name
 from sessions.models import Event
 
@@ -58,8 +58,7 @@ class Feed:
         """Whatever is ready, in order. A poll that finds nothing gives an empty batch."""
         clock = asyncio.get_running_loop().time
         while True:
-            read = database_sync_to_async(_stored, thread_sensitive=False)
-            stored = await read(self.run_id, self.after)
+            stored = await read(_stored, self.run_id, self.after)
             self.after = (stored and stored[-1].seq) or self.after  # Retention leaves gaps.
             yield stored
             if len(stored) == _BATCH:
@@ -110,7 +109,8 @@ class Feed:
             while True:
                 message = await layer.receive(channel)
                 with suppress(asyncio.QueueFull):
-                    self._announced.put_nowait(Frame(message["seq"], message["text"]))
+                    for frame in message["frames"]:
+                        self._announced.put_nowait(Frame(*frame))
         finally:
             with suppress(Exception):
                 async with asyncio.timeout(_REDIS_SECONDS):

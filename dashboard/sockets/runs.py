@@ -4,14 +4,15 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator
+from functools import partial
 from itertools import groupby
 
-from channels.db import database_sync_to_async
 from django.http import QueryDict
 
 from dashboard.admission import Receive, Scope, Send, refuse
 from dashboard.rendering.entries import card_id
 from dashboard.rendering.live import PageUpdates
+from dashboard.sockets.database import read
 from dashboard.sockets.feed import Feed
 from sessions.events import TextDelta
 from sessions.models import Run
@@ -19,7 +20,8 @@ from sessions.models import Run
 STALL_SECONDS = 15.0
 """A watcher that takes nothing for this long is dropped. It can come back with `after`."""
 
-_PAGE_PAUSE_SECONDS = 0.05
+_DRAFT_PAUSE_SECONDS = 0.05
+_RENDER_PAUSE_SECONDS = 0.2
 
 
 async def _event_frames(feed: Feed) -> AsyncIterator[str]:
@@ -29,7 +31,7 @@ async def _event_frames(feed: Feed) -> AsyncIterator[str]:
 
 
 async def _page_frames(feed: Feed, user: object) -> AsyncIterator[str]:
-    render = database_sync_to_async(PageUpdates(feed.run_id, user).frame, thread_sensitive=False)
+    render = partial(read, PageUpdates(feed.run_id, user).frame)
     after = feed.after
     async for batch in feed.batches():
         if not batch:
@@ -48,7 +50,8 @@ async def _page_frames(feed: Feed, user: object) -> AsyncIterator[str]:
                     text = transient["data"]["text"]
                     yield json.dumps({"type": "draft", "card": card, "text": text})
         # Lets a busy run's events gather, to be rendered together.
-        await asyncio.sleep(_PAGE_PAUSE_SECONDS)
+        rendered = any(frame.seq for frame in batch)
+        await asyncio.sleep(_RENDER_PAUSE_SECONDS if rendered else _DRAFT_PAUSE_SECONDS)
 
 
 async def _send_all(frames: AsyncIterator[str], send: Send) -> None:
@@ -82,7 +85,7 @@ async def watch_run(scope: Scope, receive: Receive, send: Send) -> None:
     after = query.get("after") or "0"
     if not re.fullmatch(r"[0-9]{1,18}", after):
         return await refuse(scope, send, 422, "after must be an event's number, or 0.")
-    if not await database_sync_to_async(Run.objects.filter(id=run_id).exists)():
+    if not await read(Run.objects.filter(id=run_id).exists):
         return await refuse(scope, send, 404, "There is no such run.")
 
     feed = Feed(run_id, int(after))

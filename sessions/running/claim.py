@@ -3,12 +3,11 @@
 import uuid
 from collections.abc import Container
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, F
 from django.utils import timezone
 
 from hooks_registry.errors import HookboardError
@@ -18,9 +17,10 @@ from hooks_registry.tools import NETWORK_ACCESS
 from sessions.denials.grouping import Objection, add_to_group, objections_in
 from sessions.endings import Ending, end_run
 from sessions.events import Decided, EventData, Observation, StateChanged, Usage
-from sessions.journal import Superseded, append_event, hold_run, next_seq, store_event
-from sessions.models import DENYING, Attempt, ConversationPart, Decision, Message, Run, State
+from sessions.journal import Superseded, append_event, hold_run, store_events, unnumbered
+from sessions.models import DENYING, Attempt, ConversationPart, Decision, Event, Message, Run, State
 from sessions.policy.budgets import add_spending
+from sessions.running import statements
 from sessions.secrecy.sealing import seal, unseal
 from sessions.services.conversation import follow_up
 
@@ -29,6 +29,8 @@ from sessions.services.conversation import follow_up
 class Claim:
     attempt: Attempt
     token: uuid.UUID
+    queued: list[Event] = field(default_factory=list)
+    """Events that go with the next write. One thread adds at the end, and one takes the start."""
 
     @classmethod
     def take(cls, attempt_id: int, worker: str) -> "Claim | None":
@@ -64,21 +66,31 @@ class Claim:
         if not Run.objects.filter(id=self.run_id, claim=self.token).update(**changes):
             raise Superseded("this worker no longer holds the run")
 
-    def append(self, data: EventData, **changes: Any) -> None:
-        append_event(self.run_id, data, {"claim": self.token}, **changes)
+    def append(self, *more: EventData) -> None:
+        """Stores the queued events, and then these."""
+        waiting = self.queued[:]
+        if events := [*waiting, *(unnumbered(self.run_id, data) for data in more)]:
+            with transaction.atomic():
+                store_events(events, statements.take_numbers(self.run_id, self.token, len(events)))
+            del self.queued[: len(waiting)]
 
-    @transaction.atomic
     def store_usage(self, usage: Usage) -> None:
-        before = hold_run(self.run_id, claim=self.token)
-        self.append(usage, **usage.model_dump())
-        add_spending(before.spec_id, (usage.cost_usd or 0) - (before.cost_usd or 0))
+        self.append()
+        with transaction.atomic():
+            before = hold_run(self.run_id, claim=self.token)
+            append_event(self.run_id, usage, **usage.model_dump())
+            add_spending(before.spec_id, (usage.cost_usd or 0) - (before.cost_usd or 0))
 
     def store_decision(self, record: DecisionRecord) -> None:
         # Reading a long command takes time, so it is done before the database is held.
-        self._store_decision(record, objections_in(record, self.attempt.run.workspace))
+        objections, waiting = objections_in(record, self.attempt.run.workspace), self.queued[:]
+        self._store_decision(record, objections, waiting)
+        del self.queued[: len(waiting)]
 
     @transaction.atomic
-    def _store_decision(self, record: DecisionRecord, objections: list[Objection]) -> None:
+    def _store_decision(
+        self, record: DecisionRecord, objections: list[Objection], waiting: list[Event]
+    ) -> None:
         denied = record.verdict in DENYING
         # The CLI or the sandbox may refuse a call that is already counted, as allowed.
         repeat = (
@@ -89,22 +101,24 @@ class Claim:
                 and self.attempt.decisions.filter(tool_use_id=record.tool_use_id).exists()
             )
         )
-        seq = next_seq(
+        seq = statements.take_numbers(
             self.run_id,
-            {"claim": self.token} | ({} if denied else {"cancelled_by": ""}),
-            call_count=F("call_count") + int(not repeat),
-            denial_count=F("denial_count") + int(denied),
+            self.token,
+            len(waiting) + 1,
+            calls=int(not repeat),
+            denials=int(denied),
+            unless_cancelled=not denied,
         )
         row = Decision.objects.create(
             run_id=self.run_id, attempt=self.attempt, seq=seq, **record.model_dump()
         )
-        store_event(self.run_id, seq, _decided(row.pk, record))
+        store_events([*waiting, unnumbered(self.run_id, _decided(row.pk, record))], seq)
         for objection in objections:
             add_to_group(objection, row, self.attempt.run)
 
     @transaction.atomic
     def store_conversation(self, sealed: list[tuple[str, str]]) -> None:
-        self.update(heartbeat_at=timezone.now())
+        statements.take_numbers(self.run_id, self.token, 0)
         ConversationPart.objects.bulk_create(
             ConversationPart(run_id=self.run_id, subpath=subpath, sealed_entries=entries)
             for subpath, entries in sealed
@@ -140,14 +154,8 @@ class Claim:
     def unread(self) -> int:
         return Message.objects.filter(run_id=self.run_id, delivered=False).count()
 
-    def orders(self) -> dict[str, Any]:
-        """What people have asked of the run."""
-        unread = Exists(Message.objects.filter(run_id=self.run_id, delivered=False))
-        held = Run.objects.filter(id=self.run_id, claim=self.token)
-        found = held.values("cancelled_by", "interrupted_by", "mode", unread=unread).first()
-        if found is None:
-            raise Superseded("this worker no longer holds the run")
-        return dict(found)
+    def orders(self) -> statements.Orders:
+        return statements.orders(self.run_id, self.token)
 
     @transaction.atomic
     def end(self, ending: Ending, *, verifying: bool = False) -> None:

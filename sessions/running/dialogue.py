@@ -17,6 +17,7 @@ from sessions.running.attaching import place_attachments
 from sessions.running.live import POLL_SECONDS, Live
 from sessions.running.outcomes import ending_of, is_final
 from sessions.running.recording import Recording
+from sessions.running.statements import Orders
 from sessions.specs.mcp import OWN_SERVER
 
 
@@ -116,9 +117,9 @@ class Dialogue:
         while True:
             await asyncio.sleep(POLL_SECONDS)
             orders = await self._orders()
-            if self._connected and orders["interrupted_by"]:
-                await self._interrupt(orders["interrupted_by"])
-            elif self._connected and orders["unread"] and not self._interrupted_by:
+            if self._connected and orders.interrupted_by:
+                await self._interrupt(orders.interrupted_by)
+            elif self._connected and orders.unread and not self._interrupted_by:
                 await self._deliver()
             await self._recording.keep_up(self.client)
             now = time.monotonic()
@@ -131,9 +132,10 @@ class Dialogue:
         # Last: until then, it keeps people from answering this turn's questions.
         await self._live.db(self._live.claim.update, interrupted_by="")
 
-    async def _orders(self) -> dict[str, Any]:
+    async def _orders(self) -> Orders:
         orders = await self._live.orders()
-        self._built.guard.mode = orders["mode"]
+        self._built.guard.mode = orders.mode
+        await self._recording.learn_secrets(orders.secrets_saved)
         return orders
 
     async def _catch_up(self) -> None:

@@ -4,18 +4,18 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Awaitable
-from typing import Any
 
 from claude_agent_sdk import ClaudeSDKError
 from django.db import Error as DatabaseError
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.secrecy.masking import Masker
+from sessions.database_threads import DatabaseThreads
 from sessions.endings import Ending, cancelled
 from sessions.journal import Superseded
 from sessions.models import State
 from sessions.running.claim import Claim
-from sessions.running.database import DatabaseThread
+from sessions.running.statements import Orders
 
 logger = logging.getLogger(__name__)
 
@@ -25,8 +25,9 @@ POLL_SECONDS = 0.25
 class Live:
     def __init__(self, claim: Claim) -> None:
         self.claim = claim
-        self.db = DatabaseThread()
-        self.disk = DatabaseThread()
+        self.db = DatabaseThreads()
+        """One thread, so that its writes keep their order and wait for no other run's."""
+        self.disk = DatabaseThreads()
         """For long work on the workspace, which must not hold up a cancel."""
         self._worked = 0.0
         self.masker = Masker()
@@ -56,10 +57,10 @@ class Live:
         if self._worked > minutes * 60:
             self.end(Ending(State.STOPPED, f"The limit of {minutes:g} minutes was reached."))
 
-    async def orders(self) -> dict[str, Any]:
-        """What people have asked of the run. A cancel or a shutdown ends it."""
+    async def orders(self) -> Orders:
+        """A cancel or a shutdown ends it."""
         orders = await self.db(self.claim.orders)
-        by = orders["cancelled_by"]
+        by = orders.cancelled_by
         if ending := self.asked_to_end or (by and cancelled(by)):
             self.end(ending)
         return orders

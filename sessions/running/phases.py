@@ -38,7 +38,7 @@ class Phases:
         unread = await live.db(live.claim.unread)
 
         async def look() -> None:
-            if by := (await live.orders())["interrupted_by"]:
+            if by := (await live.orders()).interrupted_by:
                 await live.db(live.claim.update, interrupted_by="")
                 # An interrupt that comes with a message asks only that the agent reads it first.
                 if not (agent_follows and await live.db(live.claim.unread) > unread):

@@ -11,7 +11,7 @@ from hooks_registry.secrecy.redaction import cut, redact
 from sessions import events
 from sessions.announcing import announce
 from sessions.endings import Ending
-from sessions.journal import Superseded
+from sessions.journal import Superseded, unnumbered
 from sessions.models import State
 from sessions.options import BuiltSession
 from sessions.policy import budgets
@@ -21,9 +21,11 @@ from sessions.running.refusals import Refusals
 from sessions.running.translation import Translator
 from sessions.running.usage import Meter
 from sessions.secrecy import log_masking
-from sessions.services.secrets import SecretWatch
+from sessions.services.secrets import secret_values
 
 MAX_UNSTORED_DECISIONS = 3
+QUEUE_SECONDS = 0.1
+"""How long an event may wait for a decision to be stored with. A decision never waits."""
 
 
 class Recording:
@@ -31,7 +33,9 @@ class Recording:
         self._live = live
         self._conversation = ConversationBuffer()
         self._meter = Meter(live.claim.attempt.run)
-        self._secrets = SecretWatch()
+        self._secrets_saved: object = None
+        self._due: asyncio.TimerHandle | None = None
+        self._storing: set[asyncio.Task[None]] = set()
         self.unstored: list[Ending] = []
         """One for each decision that could not be stored."""
 
@@ -44,7 +48,7 @@ class Recording:
     async def record(self, record: Record) -> None:
         live = self._live
         if not isinstance(record, DecisionRecord):
-            return await self._append(events.HookActed(**record.model_dump()))
+            return self._queue(events.HookActed(**record.model_dump()))
         if live.ending is not None and record.verdict == "allow":
             raise Superseded("the run is ending")
         try:
@@ -54,20 +58,25 @@ class Recording:
             if len(self.unstored) >= MAX_UNSTORED_DECISIONS:
                 live.end(self.unstored[0])
             raise
+        if self._due and not live.claim.queued:
+            self._due.cancel()
+            self._due = None
         self._refusals.decided(record)
         return self._translator.decided(record)
 
     async def message(self, message: Message) -> None:
+        live = self._live
         self._meter.saw(message)
-        if self._live.ending is None:
+        if live.ending is None:
             await self._refusals.note(message)
         for event in self._translator.translate(message):
             if isinstance(event, events.TextDelta):
-                announce(self._live.claim.run_id, {"type": event.type, "data": event.model_dump()})
-            elif isinstance(event, events.SessionStarted) and isinstance(message, SystemMessage):
-                await self._append(event, session_id=message.data["session_id"])
-            else:
-                await self._append(event)
+                await self.store_queued()  # They come before this text.
+                announce(live.claim.run_id, {"type": event.type, "data": event.model_dump()})
+                continue
+            if isinstance(event, events.SessionStarted) and isinstance(message, SystemMessage):
+                await live.db(live.claim.update, session_id=message.data["session_id"])
+            self._queue(event)
         if isinstance(message, ResultMessage):
             await self._report(self._meter.total(message.total_cost_usd, message.model_usage))
             if message.subtype == "error_max_budget_usd":
@@ -78,7 +87,8 @@ class Recording:
                     await self._stop_for_the_day()
 
     async def notice(self, text: str, level: Any = "info") -> None:
-        await self._append(events.Notice(level=level, text=cut(redact(text, self._live.masker))))
+        self._queue(events.Notice(level=level, text=cut(redact(text, self._live.masker))))
+        await self.store_queued()
 
     async def keep_up(self, client: ClaudeSDKClient) -> None:
         await self.store_conversation()
@@ -88,9 +98,18 @@ class Recording:
             spec_id = self._live.claim.attempt.run.spec_id
             if usage.cost_usd and await self._live.db(budgets.left_today, spec_id) <= 0:
                 await self._stop_for_the_day()
-        if changed := await self._live.db(self._secrets.changed):
-            self._live.masker.learn(changed)
-            log_masking.learn(changed)
+
+    async def learn_secrets(self, saved: object) -> None:
+        """So that a secret is masked though it was stored after the run began."""
+        if saved != self._secrets_saved:
+            secrets = await self._live.db(secret_values)
+            self._secrets_saved = saved
+            self._live.masker.learn(secrets)
+            log_masking.learn(secrets)
+
+    async def store_queued(self) -> None:
+        if self._live.claim.queued:
+            await self._live.db(self._live.claim.append)
 
     async def store_conversation(self) -> None:
         if sealed := self._conversation.take_sealed():
@@ -104,5 +123,14 @@ class Recording:
         reason = await self._live.db(budgets.why_spent, self._live.claim.attempt.run.spec_id)
         self._live.end(Ending(State.STOPPED, reason))
 
-    async def _append(self, event: events.EventData, **changes: Any) -> None:
-        await self._live.db(self._live.claim.append, event, **changes)
+    def _queue(self, event: events.EventData) -> None:
+        claim = self._live.claim
+        claim.queued.append(unnumbered(claim.run_id, event))
+        if self._due is None:
+            self._due = asyncio.get_running_loop().call_later(QUEUE_SECONDS, self._store_soon)
+
+    def _store_soon(self) -> None:
+        self._due = None
+        task = asyncio.create_task(self._live.guarded(self.store_queued()))
+        self._storing.add(task)
+        task.add_done_callback(self._storing.discard)

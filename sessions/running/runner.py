@@ -53,6 +53,7 @@ class Runner:
         if live.ending is None:
             with ExitStack() as stack:
                 await live.guarded(self._session(stack))
+            await live.guarded(self._recording.store_queued())
             await live.guarded(self._recording.store_conversation())
         await live.guarded(asyncio.to_thread(end_sessions, self._folder))
         verifying = bool(live.claim.attempt.spec.verify) and live.go_on()
@@ -64,6 +65,8 @@ class Runner:
         assert live.ending is not None
         ending = live.ending._replace(reason=cut(redact(live.ending.reason, live.masker), 2000))
         for _ in range(ENDING_TRIES):
+            with suppress(DatabaseError, Superseded):
+                await self._recording.store_queued()
             with suppress(DatabaseError):
                 with suppress(Superseded):
                     await live.db(live.claim.end, ending, verifying=verifying)
@@ -113,5 +116,6 @@ class Runner:
             talk.cancel()
             closing = asyncio.create_task(dialogue.client.disconnect())
             await asyncio.wait([talk, closing], timeout=0.5)
-            await asyncio.to_thread(end_agent, self._folder)
+            if not closing.done():
+                await asyncio.to_thread(end_agent, self._folder)
             await closing

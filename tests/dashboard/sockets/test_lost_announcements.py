@@ -26,7 +26,7 @@ async def store(run, *numbers):
 
 
 async def announce(run, seq):
-    message = {"seq": seq, "text": json.dumps({"seq": seq})}
+    message = {"frames": [(seq, json.dumps({"seq": seq}))]}
     await get_channel_layer().group_send(group_name(run.id), message)
 
 

@@ -9,7 +9,7 @@ from hooks_registry.secrecy.masking import Masker
 from sessions import worker
 from sessions.endings import Ending
 from sessions.events import Notice
-from sessions.journal import Superseded
+from sessions.journal import Superseded, unnumbered
 from sessions.models import Run, State
 from sessions.running.claim import Claim
 from sessions.running.folders import attempt_folder
@@ -53,6 +53,21 @@ def test_no_decision_is_stored_after_a_cancel(run, admin):
     with pytest.raises(Superseded):
         claim.store_decision(ALLOWED)
     assert run.decisions.count() == 1
+
+
+def test_queued_events_are_stored_once_and_in_order_though_a_write_is_refused(run, admin):
+    claim = take(run)
+    claim.queued.extend(unnumbered(run.id, Notice(text=text)) for text in "ab")
+    claim.store_decision(ALLOWED)
+    claim.queued.append(unnumbered(run.id, Notice(text="c")))
+    cancel_run(run_id=run.id, author=admin)
+    with pytest.raises(Superseded):
+        claim.store_decision(ALLOWED)
+    claim.append(Notice(text="d"))
+    claim.append()
+    stored = run.events.filter(seq__gt=3).order_by("seq").values_list("seq", "data__text")
+    assert list(stored) == [(4, "a"), (5, "b"), (6, None), (7, "c"), (8, "d")]
+    assert run.decisions.get().seq == 6
 
 
 def test_a_silent_run_is_lost_and_its_worker_can_write_no_more(run):

@@ -1,4 +1,4 @@
-"""A run's own database thread: its writes keep their order and wait for no other run's."""
+"""Database work for an event loop, on threads that keep their connections."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,9 +11,9 @@ Params = ParamSpec("Params")
 Result = TypeVar("Result")
 
 
-class DatabaseThread:
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, "run-database")
+class DatabaseThreads:
+    def __init__(self, count: int = 1) -> None:
+        self._threads = ThreadPoolExecutor(count, "database")
 
     async def __call__(
         self, work: Callable[Params, Result], *args: Params.args, **kwargs: Params.kwargs
@@ -25,8 +25,8 @@ class DatabaseThread:
                 connections.close_all()  # The connection may be broken; the next use reconnects.
                 raise
 
-        return await asyncio.wrap_future(self._thread.submit(run))
+        return await asyncio.wrap_future(self._threads.submit(run))
 
     def close(self) -> None:
-        self._thread.submit(connections.close_all)
-        self._thread.shutdown()
+        self._threads.submit(connections.close_all)
+        self._threads.shutdown()

@@ -1,0 +1,61 @@
+"""The statements that every call waits for. The ORM takes longer to build them than they run."""
+
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import connection
+
+from hooks_registry.calls import Mode
+from sessions.journal import Superseded
+from sessions.models import Message, Run, Secret
+
+_RUNS, _MESSAGES, _SECRETS = (model._meta.db_table for model in (Run, Message, Secret))
+_ORDERS = f"""
+    SELECT cancelled_by, interrupted_by, mode,
+        EXISTS (SELECT 1 FROM {_MESSAGES} WHERE run_id = run.id AND NOT delivered),
+        (SELECT MAX(updated_at) FROM {_SECRETS})
+    FROM {_RUNS} AS run WHERE id = %s AND claim = %s
+"""
+_COUNT = f"""
+    UPDATE {_RUNS}
+    SET last_seq = last_seq + %s, call_count = call_count + %s, denial_count = denial_count + %s
+    WHERE id = %s AND claim = %s AND (cancelled_by = '' OR NOT %s)
+"""
+_LAST_SEQ = f"SELECT last_seq FROM {_RUNS} WHERE id = %s"
+
+
+class Orders(NamedTuple):
+    """What people have asked of a run."""
+
+    cancelled_by: str
+    interrupted_by: str
+    mode: Mode
+    unread: bool
+    secrets_saved: object
+    """Differs once a secret has been saved."""
+
+
+def orders(run_id: UUID, claim: UUID) -> Orders:
+    with connection.cursor() as cursor:
+        cursor.execute(_ORDERS, [run_id.hex, claim.hex])
+        if (found := cursor.fetchone()) is None:
+            raise Superseded("this worker no longer holds the run")
+    return Orders(*found)
+
+
+def take_numbers(
+    run_id: UUID,
+    claim: UUID,
+    count: int,
+    *,
+    calls: int = 0,
+    denials: int = 0,
+    unless_cancelled: bool = False,
+) -> int:
+    """Gives the last of them. The run's row is held until the transaction ends."""
+    with connection.cursor() as cursor:
+        cursor.execute(_COUNT, [count, calls, denials, run_id.hex, claim.hex, unless_cancelled])
+        if not cursor.rowcount:
+            raise Superseded("the run has ended or is being cancelled")
+        cursor.execute(_LAST_SEQ, [run_id.hex])
+        return int(cursor.fetchone()[0])
