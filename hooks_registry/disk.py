@@ -65,10 +65,12 @@ class Disk:
 
 def _real_path(path: str) -> str:
     """`os.path.realpath`, but it stops at /proc, whose links differ from process to process."""
-    real, pending, links = "/", path.split("/")[::-1], 0
+    real, pending, links = "", path.split("/")[::-1], 0
     while pending:
-        here = os.path.normpath(os.path.join(real, pending.pop()))
-        if here == "/proc":
+        if (name := pending.pop()) in ("", ".", ".."):
+            real = real.rpartition("/")[0] if name == ".." else real
+            continue
+        if (here := f"{real}/{name}") == "/proc":
             return "/".join([here, *reversed(pending)])
         try:
             target = os.readlink(here)
@@ -77,9 +79,9 @@ def _real_path(path: str) -> str:
             continue
         if (links := links + 1) > _MAX_LINKS:
             raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), path)
-        real = "/" if target.startswith("/") else real
+        real = "" if target.startswith("/") else real
         pending += target.split("/")[::-1]
-    return real
+    return real or "/"
 
 
 def _glob(pattern: str) -> list[str] | None:

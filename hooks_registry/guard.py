@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-from hooks_registry.calls import Call, Mode
+from hooks_registry.calls import Call, Mode, same_input
 from hooks_registry.chain import Otherwise, decided_by, judge
 from hooks_registry.decisions import Decision, Step
 from hooks_registry.disk import Disk
@@ -120,7 +120,8 @@ class Guard:
                 return _unasked(decision)
             try:
                 reply = await self.ask(decision)
-                if reply.answer != "approve" or reply.new_input in (None, decision.call.tool_input):
+                shown, typed = decision.call.tool_input, reply.new_input
+                if reply.answer != "approve" or typed is None or same_input(typed, shown):
                     return _answered(decision, reply)
             except Exception as error:
                 logger.warning("A question could not be asked: %s", type(error).__name__)
@@ -143,7 +144,7 @@ class Guard:
         if judged.verdict in ("deny", "stop"):
             return judged
         # The approval covers the edit as typed, and only the questions the person was shown.
-        as_typed = judged.call.tool_input == reply.new_input
+        as_typed = same_input(judged.call.tool_input, reply.new_input)
         if judged.verdict == "allow" or (as_typed and _questions(judged) <= _questions(asked)):
             return _answered(replace(judged, hook=asked.hook, version=asked.version), reply)
         return judged

@@ -55,9 +55,15 @@ def set_examples(hook: Hook, examples: Sequence[Example]) -> Hook:
 
 
 def lock_hook(*, name: str) -> Hook:
-    """The hook as it now is, held until the transaction ends."""
-    list(Hook.objects.filter(name=name, archived_at=None).select_for_update())
-    return get_hook(name=name)
+    return lock_hooks(names=[name])[0]
+
+
+def lock_hooks(*, names: Sequence[str]) -> list[Hook]:
+    """The hooks as they now are, held until the transaction ends."""
+    named = Hook.objects.filter(name__in=names, archived_at=None)
+    list(named.order_by("name").select_for_update().values("id"))
+    found = {hook.name: hook for hook in named.active()}
+    return [found.get(name) or get_hook(name=name) for name in names]
 
 
 def archive_hook(*, hook: Hook) -> None:

@@ -30,9 +30,7 @@ from sessions.agent.instructions import claude_md, write_skills_plugin
 from sessions.agent.mcp_servers import write_mcp_config
 from sessions.agent.supervision import Supervision
 from sessions.chains import agent_tools, built_in_links, chained_hooks, skill_names, surroundings_of
-from sessions.isolation import (
-    credential_values,
-)
+from sessions.isolation import credential_values
 from sessions.isolation.closed import with_closed_files
 from sessions.isolation.exit_status import report_failures_as_output
 from sessions.isolation.folders import Folders
@@ -122,9 +120,9 @@ def build_session_options(
     )
     if guard.masks_results:
         report_failures_as_output(Folders(run_dir))
-    project, warnings = claude_md(scope) if spec.claude_md else ("", [])
+    project, warnings = claude_md(closed_scope) if spec.claude_md else ("", [])
     plugin = Folders(run_dir).plugin
-    skills = write_skills_plugin(plugin, spec.skills, scope) if spec.skills else ""
+    skills = write_skills_plugin(plugin, spec.skills, closed_scope) if spec.skills else ""
     appended = (isolation.guidance, masker.text(project), masker.text(skills), spec.system_prompt)
     home = isolation.env.get("HOME") or os.path.expanduser("~")
     dispatcher = Dispatcher(guard, transcript, cwd=str(isolation.cwd), home=home)

@@ -120,5 +120,4 @@ def isolated_options(isolation: Isolation) -> ClaudeAgentOptions:
         settings=json.dumps(isolation.settings),
         sandbox=isolation.sandbox,
         disallowed_tools=isolation.disallowed_tools,
-        add_dirs=list(isolation.add_dirs),
     )

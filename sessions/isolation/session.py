@@ -48,7 +48,6 @@ class Isolation:
     settings: dict[str, Any]
     sandbox: "SandboxSettings | None"
     disallowed_tools: list[str]
-    add_dirs: list[Path]
     guidance: str
 
 
@@ -115,7 +114,6 @@ def isolate(
         else None,
         # Unlike the rules in the settings, these do not reach the sandbox.
         disallowed_tools=search_rules(scope.unsearched),
-        add_dirs=[],
         guidance=_guidance(scope, reach, cwd) if sandbox else "",
     )
 

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from hooks_registry.calls import changed_fields
 from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.questions import Reply
@@ -102,8 +103,9 @@ def _reply(closed: Approval, question: Decision, shown: dict[str, Any]) -> Reply
     real = question.call.tool_input
     if typed.get("new_input") is not None:
         # A field left as it was shown keeps its real value, with any secret in it.
+        edited = changed_fields(shown, typed["new_input"])
         typed["new_input"] = {
-            name: real[name] if name in real and value == shown.get(name) else value
+            name: value if name in edited else real.get(name, value)
             for name, value in typed["new_input"].items()
         }
     if typed.get("answers"):

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
-from hooks_registry.services import lock_hook
+from hooks_registry.services import lock_hooks
 from sessions.models import Spec
 from sessions.services.change_log import changed_keys, log_change
 from sessions.services.roots import allowed_folder, distant_folder
@@ -68,10 +68,9 @@ def delete_spec(*, name: str, author: Any) -> None:
 def hooks_named(uses: Sequence[HookUse]) -> list[Hook]:
     """Held until the transaction ends, so that none is deleted meanwhile."""
     try:
-        hooks = {name: lock_hook(name=name) for name in sorted(use.name for use in uses)}
+        return lock_hooks(names=[use.name for use in uses])
     except NotFound as error:
         raise Invalid.field("hooks", str(error)) from None
-    return [hooks[use.name] for use in uses]
 
 
 def check_folders(spec: SpecDefinition) -> None:

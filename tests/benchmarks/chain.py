@@ -15,6 +15,7 @@ from pathlib import Path
 from hooks_registry.calls import Call
 from hooks_registry.chain import judge
 from hooks_registry.definitions import HookDefinition
+from hooks_registry.shell.grammar import parse_outline
 from sessions.chains import chained_hooks
 from sessions.configuration.check import offline_guard
 from sessions.specs.definition import SpecDefinition
@@ -29,7 +30,8 @@ ROUNDS = 9
 
 
 async def one_round(cases, workspace):
-    """Milliseconds for each call. Each round has a new workspace, so nothing is cached for it."""
+    """Milliseconds for each call, with nothing cached from an earlier round."""
+    parse_outline.cache_clear()
     names = [hook["name"] for hook in TWENTY]
     spec = SpecDefinition.parse({"name": "bench", "tools": TOOLS, "hooks": names})
     chain = chained_hooks(spec, list(map(HookDefinition.parse, TWENTY)))

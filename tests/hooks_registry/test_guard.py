@@ -73,6 +73,12 @@ async def test_an_edit_goes_through_the_chain_again():
     assert (bad.verdict, bad.hook) == ("deny", "gate")
 
 
+async def test_an_edit_from_one_to_true_is_an_edit():
+    ask = replying(Reply("approve", new_input={"n": True}))
+    decision = await Guard([says("a", "ask")], ask=ask).decide(call(n=1))
+    assert decision.call.tool_input["n"] is True
+
+
 async def test_an_edit_that_raises_a_new_question_is_asked_about():
     big = Link("big", lambda c: Answer("ask" if c.tool_input["n"] > 5 else None))
     ask = replying(Reply("approve", new_input={"n": 9}), Reply("reject"))
