@@ -27,10 +27,16 @@ class Address(Generic[Filter]):
         self.menus: list[dict[str, Any]] = []
         self.problems: dict[str, str] = {}
         self.query: Filter | None = None
+        self._schema, self._fixed = schema, fixed
         try:
             self.query = schema.parse(self.typed | fixed)
         except Invalid as error:
             self.problems = {str(where[0]): what for where, what in error.problems.items()}
+
+    def lenient_query(self) -> Filter:
+        """Of the filters that make sense."""
+        sound = {name: text for name, text in self.typed.items() if name not in self.problems}
+        return self._schema.parse(sound | self._fixed)
 
     @property
     def status(self) -> int:
@@ -64,8 +70,13 @@ class Address(Generic[Filter]):
             )
         return found
 
+    def spec_names(self) -> list[str]:
+        """The chosen one may have been deleted."""
+        chosen = "" if "spec" in self.problems else self.typed.get("spec", "")
+        return sorted({*Spec.objects.active().values_list("name", flat=True), chosen} - {""})
+
     def offer_specs(self) -> None:
-        self.offer("spec", Spec.objects.active().values_list("name", flat=True))
+        self.offer("spec", self.spec_names())
 
     def offer(self, name: str, options: Iterable[str] | Mapping[str, str], blank: str = "") -> None:
         """A value from the address is offered too: it may name something that is gone."""

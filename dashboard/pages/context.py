@@ -11,10 +11,10 @@ from sessions.services.approvals import pending_approvals
 _SECTIONS = (
     ("Runs", "runs", ("", "runs")),
     ("Approvals", "approvals", ("approvals",)),
-    ("Denials", "denial_groups", ("denials",)),
+    ("Denials", "denial_groups", ("denials", "decisions")),
     ("Overview", "overview", ("overview",)),
     ("Hooks", "hooks", ("hooks", "replays")),
-    ("Specs", "specs", ("specs", "schedules")),
+    ("Specs", "specs", ("specs", "schedules", "import")),
     ("Settings", "settings", ("settings",)),
 )
 

@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from dashboard.pages.addresses import read_filters, spec_names
+from dashboard.pages.address import Address
 from dashboard.rendering.charts import Layer, chart
 from dashboard.templatetags.runs import decider, dollars, elapsed
 from sessions.services.overview import Period, Series, get_overview
@@ -25,26 +25,28 @@ def _link(page: str, **filters: str) -> str:
     return f"{reverse(page)}?{urlencode({key: v for key, v in filters.items() if v})}"
 
 
-def _denial_layers(denials: list[Series], spec: str) -> list[Layer]:
+def _denial_layers(denials: list[Series], within: dict[str, str]) -> list[Layer]:
     layers = [
         Layer(f"By {decider(each.name[1:])}", tone, each.values)
         if each.name.startswith("@")
-        else Layer(each.name, tone, each.values, _link("denials", hook=each.name, spec=spec))
+        else Layer(each.name, tone, each.values, _link("denials", hook=each.name, **within))
         for each, tone in zip(denials, _HOOK_TONES, strict=False)
     ]
     if rest := [each.values for each in denials[len(layers) :]]:
         sums = [sum(step) for step in zip(*rest, strict=True)]
-        layers.append(Layer(f"{len(rest)} more", "cancelled", sums, _link("denials", spec=spec)))
+        layers.append(Layer(f"{len(rest)} more", "cancelled", sums, _link("denials", **within)))
     return layers
 
 
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    period, problems = read_filters(request, Period)
+    address = Address(request, Period)
+    period = address.lenient_query()
     found = get_overview(period=period)
     runs, denials, waits = (
         sum(each.total for each in group) for group in (found.runs, found.denials, found.waits)
     )
+    within = {"spec": period.spec, "since": str(found.starts[0])}
     endings = [
         Layer(s.name.capitalize(), s.name, s.values, _link("runs", state=s.name, spec=period.spec))
         for s in found.runs
@@ -64,7 +66,7 @@ def page(request: HttpRequest) -> HttpResponse:
             "title": "Denials by hook",
             "figure": _count(denials),
             "remark": f"of {found.decisions:,} decisions" if found.decisions > 1 else "",
-            "chart": chart(found.starts, _denial_layers(found.denials, period.spec), _count),
+            "chart": chart(found.starts, _denial_layers(found.denials, within), _count),
             "nothing": "No call was denied.",
         },
         {
@@ -84,11 +86,11 @@ def page(request: HttpRequest) -> HttpResponse:
     ]
     context = {
         "period": period,
-        "problems": problems,
+        "problems": address.problems,
         "overview": found,
         "panels": panels if runs or found.decisions or waits or cost.total else [],
         "step": "day" if found.step_days == 1 else "week",
-        "specs": spec_names(period.spec),
+        "specs": address.spec_names(),
         "periods": sorted({7, 30, 90, 364, period.days}),
     }
-    return render(request, "overview/index.html", context, status=400 if problems else 200)
+    return render(request, "overview/index.html", context, status=address.status)

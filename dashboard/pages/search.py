@@ -6,7 +6,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from dashboard.pages.addresses import read_filters, spec_names
+from dashboard.pages.address import Address
 from dashboard.rendering import entries
 from dashboard.rendering.permalinks import event_url
 from hooks_registry.tools import TOOLS
@@ -25,21 +25,22 @@ KINDS = {
 
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    search, problems = read_filters(request, Search)
+    address = Address(request, Search)
+    search = address.lenient_query()
     hits = search_transcripts(search=search)
     context = {
         "search": search,
-        "problems": problems,
+        "problems": address.problems,
         "has_words": bool(phrases(search.q)),
         "narrows": search.kind or search.spec or search.tool or search.run or search.days,
         "hits": hits,
         "rows": [(hit, KINDS[hit.kind], event_url(hit.event, search.q)) for hit in hits.items],
         "kinds": KINDS,
-        "specs": spec_names(search.spec),
+        "specs": address.spec_names(),
         "tools": sorted({*TOOLS, "Agent", search.tool} - {""}),
         "periods": sorted({1, 7, 30, 90, search.days or 1}),
     }
-    return render(request, "search/index.html", context, status=400 if problems else 200)
+    return render(request, "search/index.html", context, status=address.status)
 
 
 @require_safe

@@ -15,7 +15,7 @@ from hooks_registry.errors import HookboardError, Invalid
 from sessions.isolation import has_credentials
 from sessions.models import Secret, Spec, WorkspaceRoot
 from sessions.services.roots import add_root, remove_root
-from sessions.services.secrets import delete_secret, put_secret
+from sessions.services.secrets import delete_secret, put_secret, secret_users
 from sessions.specs.variables import API_KEY_SECRET
 from sessions.upkeep import presence
 
@@ -65,7 +65,8 @@ def remove_secret(request: HttpRequest, name: str) -> HttpResponse:
         else:
             messages.success(request, f"Deleted {name}.")
             return redirect("settings")
-    context = {"name": secret.name, "specs": _users().get(name)}
+    specs = Spec.objects.active().filter(name__in=secret_users().get(name, {}).get("specs", ()))
+    context = {"name": secret.name, "specs": specs}
     return render(request, "settings/delete_secret.html", context, status=status)
 
 
@@ -96,19 +97,11 @@ def _by_field(error: Invalid) -> dict[str | int, str]:
     return {where[0]: message for where, message in error.problems.items()}
 
 
-def _users() -> dict[str, list[Spec]]:
-    users: dict[str, list[Spec]] = {}
-    for spec in Spec.objects.active():
-        for name in dict.fromkeys(spec.definition.secrets_used):
-            users.setdefault(name, []).append(spec)
-    return users
-
-
 def _page(request: HttpRequest, **refused: Any) -> HttpResponse:
     rows = Secret.objects.order_by("name").values("name", "updated_at", "author__username")
-    users, workers = _users(), presence.live_workers()
-    secrets = {row["name"]: {**row, "specs": users.get(row["name"])} for row in rows}
-    wanted = {name: specs for name, specs in users.items() if name not in secrets}
+    users, workers = secret_users(), presence.live_workers()
+    secrets = {row["name"]: {**row, "users": users.get(row["name"])} for row in rows}
+    wanted = {name: by for name, by in users.items() if name not in secrets}
     context = {
         "wanted": wanted.items(),
         "secret_name": next(iter(wanted), ""),

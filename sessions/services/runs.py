@@ -106,17 +106,21 @@ def add_message(run: Run, text: str, author: Any, attachments: Uploads) -> None:
 
 
 def refuse_unrunnable(spec: SpecDefinition) -> None:
-    if not spec.scripted and not presence.credentials_available(spec.queue):
-        raise Invalid.field("spec", NO_CREDENTIALS)
-    if spec.needs_sandbox and (problem := presence.sandbox_unavailable(spec.queue)):
-        raise Invalid.field("spec", problem)
-    _refuse_missing_secrets(spec.secrets_used)
+    """Names every obstacle, so that one visit to Settings clears them."""
+    lacks_key = not spec.scripted and not presence.credentials_available(spec.queue)
+    obstacles = [
+        NO_CREDENTIALS if lacks_key else None,
+        presence.sandbox_unavailable(spec.queue) if spec.needs_sandbox else None,
+        _missing_secrets(spec.secrets_used),
+    ]
+    if any(obstacles):
+        raise Invalid.field("spec", " ".join(filter(None, obstacles)))
 
 
-def _refuse_missing_secrets(names: list[str]) -> None:
+def _missing_secrets(names: list[str]) -> str | None:
     stored = set(Secret.objects.values_list("name", flat=True))
-    if missing := [name for name in dict.fromkeys(names) if name not in stored]:
-        raise Invalid.field("spec", f"Save these secrets in Settings first: {', '.join(missing)}.")
+    missing = [name for name in dict.fromkeys(names) if name not in stored]
+    return f"Save these secrets in Settings first: {', '.join(missing)}." if missing else None
 
 
 def save_as_live(run: Run) -> None:
@@ -141,7 +145,8 @@ def freeze(attempt: Attempt, spec: SpecDefinition, added: HookUses) -> None:
     uses = [*spec.hooks, *(use for use in added if use not in spec.hooks)]
     versions = [hook.version for hook in hooks_named(uses)]
     configs = (version.definition.typed_config() for version in versions)
-    _refuse_missing_secrets([name for config in configs for name in config.secrets_used])
+    if missing := _missing_secrets([name for config in configs for name in config.secrets_used]):
+        raise Invalid.field("spec", missing)
     attempt.spec_body = spec.model_dump(mode="json")
     attempt.chain_body = [
         ChainedHook(

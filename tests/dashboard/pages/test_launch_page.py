@@ -44,6 +44,12 @@ def test_missing_credentials_are_told_beforehand_and_a_refusal_keeps_the_form(si
     assert not Run.objects.exists()
 
 
+def test_all_that_a_spec_lacks_is_told_at_once(signed_in, admin, spec):
+    create_spec(definition=SpecDefinition(name="shop", secrets=["SHOP_TOKEN"]), author=admin)
+    page = signed_in.get("/launch?spec=shop").text
+    assert "no model credentials" in page and "Settings first: SHOP_TOKEN" in page
+
+
 def test_added_hooks_follow_the_specs_in_the_order_given(signed_in, admin, spec):
     put_secret(name=API_KEY_SECRET, value="not-a-real-key", author=admin)
     sent = {"spec": "docs", "prompt": "Mine", "hooks": ["b", "a"], "hooks.observe": "a"}

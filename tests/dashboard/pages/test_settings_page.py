@@ -70,6 +70,7 @@ def test_a_secret_that_a_hook_needs_says_why_it_stays(signed_in, admin):
     signed_in.post("/settings/secrets", {"name": "TOKEN", "value": VALUE})
     hook = {"name": "check", "kind": "command", "config": {"command": ":", "secrets": ["TOKEN"]}}
     create_hook(definition=HookDefinition.parse(hook), author=admin)
+    assert 'href="/hooks/check"' in signed_in.get("/settings").text
     assert "used by these hooks: check" in signed_in.post("/settings/secrets/TOKEN/delete").text
 
 
