@@ -1,0 +1,118 @@
+"""The manual's tables name what the product has: no more, and no less."""
+
+import argparse
+import re
+import shlex
+import subprocess
+from typing import get_args
+
+import pytest
+from pydantic import BaseModel
+
+from dashboard.api.application import api
+from dashboard.cli import COMMANDS, build_parser
+from hooks_registry.builtins import BUILT_INS
+from hooks_registry.catalogue import kinds
+from sessions.specs.definition import SpecDefinition
+from tests.docs.manual import PAGES, ROOT, blocks, code_spans, named, rows
+
+SOURCE = ("dashboard", "sessions", "hooks_registry")
+INTERNAL_VARIABLES = {"HOOKBOARD_SEALED", "HOOKBOARD_WRITABLE"}
+SCRIPTS = blocks("sh") + blocks("console")
+
+
+def first_column(page, heading):
+    return {name for row in rows(f"docs/{page}.md", heading) for name in named(row[0])}
+
+
+def test_routes_and_their_methods():
+    def bare(route):
+        return re.sub(r"\{[^}]*\}", "{}", route)
+
+    documented = {
+        (method, bare(route))
+        for routes, methods, _ in rows("docs/api.md", "Route")
+        for route in named(routes)
+        for method in methods.split(", ")
+    }
+    paths = api.get_openapi_schema(path_prefix="/")["paths"]
+    assert documented == {(verb.upper(), bare(path)) for path in paths for verb in paths[path]}
+
+
+def test_commands_and_their_options():
+    documented = {
+        usage.split()[1]: set(re.findall(r"--[a-z-]+", usage))
+        for usage in first_column("running", "Command")
+    }
+    [commands] = [action.choices for action in build_parser()._actions if action.dest == "command"]
+    assert documented == {
+        name: {
+            option
+            for action in parser._actions
+            if action.help != argparse.SUPPRESS and action.dest != "help"
+            for option in action.option_strings
+        }
+        for name, parser in commands.items()
+    }
+    mentioned = {span.split()[1] for span in code_spans() if span.startswith("hookboard ")}
+    assert mentioned <= set(COMMANDS)
+
+
+@pytest.mark.parametrize(("page", "script"), SCRIPTS, ids=[page for page, _ in SCRIPTS])
+def test_a_script_is_shell_and_its_commands_take_those_arguments(page, script):
+    subprocess.run(["bash", "-n"], input=script, text=True, check=True)
+    for arguments in re.findall(r"(?:^|[ (]|bin/)hookboard ([a-z][^|)`\n]*)", script, re.M):
+        build_parser().parse_args(shlex.split(arguments, comments=True))
+
+
+def test_make_targets():
+    targets = set(re.search(r"\.PHONY:(.*)", (ROOT / "Makefile").read_text())[1].split())
+    assert {usage.split()[1] for usage in first_column("running", "Make target")} == targets
+    text = "\n".join([*code_spans(), *(script for _, script in SCRIPTS)])
+    assert set(re.findall(r"^make ([a-z-]+)", text, re.M)) <= targets
+
+
+def test_environment_variables():
+    def variables(*files):
+        text = "".join(file.read_text() for file in files)
+        return set(re.findall(r"\bHOOKBOARD_[A-Z_]*[A-Z]\b", text))
+
+    real = variables(*(file for package in SOURCE for file in (ROOT / package).rglob("*.py")))
+    listed = {name for name in first_column("running", "Variable") if "HOOKBOARD" in name}
+    assert listed == real - INTERNAL_VARIABLES
+    assert variables(*(ROOT / page for page in PAGES)) <= real | variables(
+        ROOT / "tests/settings.py"
+    )
+
+
+def test_the_buttons_to_press():
+    pages = " ".join(file.read_text() for file in (ROOT / "dashboard").rglob("*.html"))
+    pages += (ROOT / "dashboard/pages/address.py").read_text()
+    manual = " ".join(" ".join((ROOT / page).read_text().split()) for page in PAGES)
+    labels = set(re.findall(r"(?:[Pp]ress|click|then) \*\*(.+?)\*\*", manual))
+    assert "Take the tour" in labels
+    assert {label for label in labels if label.removesuffix("no-locks") not in pages} == set()
+
+
+def keys_of(model, prefix=""):
+    """A group's keys are written `group.key`, and those of named entries stand alone."""
+    for name, field in model.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from keys_of(field.annotation, f"{name}.")
+        elif name in ("subagents", "mcp_servers"):
+            yield from keys_of(get_args(field.annotation)[1])
+        else:
+            yield prefix + name
+
+
+def test_the_keys_of_a_spec():
+    assert first_column("specs", "Key") == set(keys_of(SpecDefinition))
+
+
+def test_built_ins_and_kinds_with_their_keys():
+    assert first_column("hooks", "Name") == {built_in.name for built_in in BUILT_INS}
+    assert first_column("kinds", "Kind") == set(kinds())
+    pages = [f"docs/{name}.md" for name in ("kinds", "shell", "code-hooks")]
+    text = " ".join([*code_spans(*pages), *(text for _, text in blocks("yaml", pages))])
+    keys = {key for kind in kinds().values() for key in kind.config.model_fields}
+    assert keys - set(re.findall(r"\w+", text)) == set()
