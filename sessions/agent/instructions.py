@@ -68,6 +68,10 @@ def write_skills_plugin(plugin: Path, folders: Sequence[str], scope: FileScope) 
 def _is_own_file(scope: FileScope, named: Path, bounds: Path) -> bool:
     real = Path(os.path.realpath(named))
     closed = is_closed(scope, real) or is_closed(scope, named)
+    closed = closed or any(area.holds(str(real)) for area in scope.unsearched)
+    # The spec asked for the file of this name, and not for whatever a link there leads to.
+    if real != named and bounds == scope.workspace:
+        closed = closed or not any(area.holds(str(real)) for area in scope.readable)
     return real.is_relative_to(bounds) and not closed and real.is_file()
 
 

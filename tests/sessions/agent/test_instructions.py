@@ -61,15 +61,28 @@ async def test_claude_md_and_a_skill_reach_the_model_as_text_and_nothing_more(tm
     assert "Launching" not in run.results[2]
 
 
-@pytest.mark.parametrize("target", ["../outside.md", "private.md"])
-def test_claude_md_is_not_read_through_a_link_to_what_is_closed(tmp_path, target):
+@pytest.mark.parametrize(
+    ("target", "passed_on"),
+    [
+        ("docs/AGENTS.md", True),
+        ("../outside.md", False),
+        ("docs/private.md", False),
+        ("docs/.env", False),
+        ("unlisted.md", False),
+    ],
+)
+def test_a_link_passes_on_only_what_the_agent_may_read(tmp_path, target, passed_on):
     workspace = workspace_in(tmp_path)
-    (workspace / target).write_text("never-shown")
-    (workspace / "CLAUDE.md").symlink_to(target)
-    spec = {"claude_md": True, "files": {"denied": ["private.md"]}}
-    with scripted_session(tmp_path, spec, []) as session:
-        assert "never-shown" not in session.built.options.system_prompt["append"]
-        assert "was not passed on" in session.built.warnings[0]
+    write_files(workspace, {target: "linked-text", "notes/SKILL.md": "Take notes."})
+    for link in ("CLAUDE.md", "notes/more.md"):
+        (workspace / link).symlink_to(workspace / target)
+    files = {"readable": ["docs"], "denied": ["docs/private.md"]}
+    spec = {"claude_md": True, "skills": ["notes"], "files": files, "hooks": ["paths"]}
+    hooks = [{"name": "paths", "kind": "protected_paths"}]
+    with scripted_session(tmp_path, spec, [], definitions=hooks) as session:
+        assert ("linked-text" in session.built.options.system_prompt["append"]) == passed_on
+        assert ("was not passed on" not in "".join(session.built.warnings)) == passed_on
+        assert (session.run_dir / "given/plugin/skills/notes/more.md").exists() == passed_on
 
 
 def test_a_skill_behind_an_outward_link_is_refused(tmp_path):
