@@ -5,6 +5,7 @@ import sys
 from django.conf import settings
 from django.db import Error, OperationalError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 from django.views import defaults
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
@@ -40,4 +41,5 @@ def server_error(request: HttpRequest) -> HttpResponse:
     detail = "The database is away or cannot be written to. Try again in a moment."
     if is_api(request):
         return JsonResponse({"detail": detail}, status=503)
-    return HttpResponse(detail, content_type="text/plain; charset=utf-8", status=503)
+    # With no request, so that the page makes no query.
+    return HttpResponse(render_to_string("503.html", {"detail": detail}), status=503)
