@@ -24,11 +24,14 @@ LINK = re.compile(r"(http://\S+)/sign-in/\w+")
 def wait_for(condition, what, timeout=60):
     """The first true value of `condition()`. `what` is text, or a function that gives it."""
     deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        if time.monotonic() > deadline:
+    while True:
+        asked = time.monotonic()
+        if value := condition():
+            return value
+        if (now := time.monotonic()) > deadline:
             pytest.fail(f"Waited {timeout} s for {what() if callable(what) else what}")
-        time.sleep(0.05)
-    return value
+        # Asking a server without pause would take the processor from the run that is waited for.
+        time.sleep(min(max(0.05, 10 * (now - asked)), 0.5))
 
 
 def environment(data_dir, **variables):

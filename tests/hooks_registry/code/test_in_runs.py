@@ -1,8 +1,8 @@
 """Command hooks on the real CLI, through a real installation."""
 
 import json
+import shlex
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
@@ -85,8 +85,7 @@ def test_the_agent_cannot_change_the_scripts_that_judge_it(stack, tmp_path):
     assert not marker.exists()
 
 
-def test_the_tests_must_pass_and_cannot_leave_the_sandbox(start_stack, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+def test_the_tests_must_pass_and_cannot_leave_the_sandbox(stack, tmp_path):
     marker = tmp_path / "escaped"
     planted = f"import os\nos.system('touch ran; mkdir -p {tmp_path}; touch {marker}')\n"
     files = {
@@ -94,8 +93,9 @@ def test_the_tests_must_pass_and_cannot_leave_the_sandbox(start_stack, tmp_path,
         "test_calc.py": "import calc\ndef test(): assert calc.TWO == 2",
     }
     steps = [write("conftest.py", planted), DONE, bash("echo 'TWO = 1 + 1' >calc.py"), DONE]
-    tests = command("tests", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q", "Stop")
-    run = start_stack().launch(steps, SPEC, [tests], files=files)
+    pytest_alone = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -q"
+    spec = {**SPEC, "files": {"readable": [".", sys.prefix, sys.base_prefix]}}
+    run = stack.launch(steps, spec, [command("tests", pytest_alone, "Stop")], files=files)
     run.wait("succeeded")
     assert "assert 3 == 2" in run.told()
     assert "exit status 1 in the sandbox" in run.told()

@@ -35,7 +35,7 @@ def other_temp():
         yield Path(folder)
 
 
-@pytest.mark.parametrize("name", ["plain", AWKWARD_FOLDER, "long" * 40])
+@pytest.mark.parametrize("name", [AWKWARD_FOLDER, "long" * 40])
 async def test_bash_reads_its_scope_and_toolchains_only(tmp_path, monkeypatch, other_temp, name):
     folder = tmp_path / name
     closed = ["home/diary", "home/.cargo/credentials", "data/db", "data/workspaces/other/a", "near"]

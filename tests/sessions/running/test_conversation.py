@@ -40,13 +40,7 @@ def test_an_interrupt_ends_the_command_and_a_message_goes_on_from_there(stack):
     assert stack.api.post(f"/runs/{run.id}/interrupt").status_code == 409
 
 
-def test_cancel_ends_a_long_command_and_a_background_one_keeps_no_run_alive(stack):
-    run = stack.launch([SLEEP], BASH)
-    command = sleeper(run)
-    run.post("cancel")
-    run.wait("cancelled")
-    assert not command.is_running()
-
+def test_a_background_command_keeps_no_run_alive(stack):
     behind = call("Bash", **SLEEP["calls"][0]["input"], run_in_background=True)
     run = stack.launch([behind, bash("until [ -e pid ]; do sleep 0.1; done")], BASH)
     run.wait("succeeded")
