@@ -1,13 +1,23 @@
-"""Two whole jobs in Chromium, with the sandbox on. Only the model is scripted."""
+"""Whole jobs in Chromium. Only the model is scripted.
+
+Turning a false denial into a mended hook is in sessions/tuning/test_the_loop_in_a_browser.py.
+"""
+
+import json
+import sqlite3
+from contextlib import closing
 
 import pytest
+import trustme
 from playwright.sync_api import expect
 
+from sessions.models import Decision, DenialTally, HistoryEntry
 from tests.support.agent import bash, call
 from tests.support.package_index import package_index
+from tests.support.sites import site
 from tests.support.stack import accepted
 
-pytestmark = pytest.mark.sandbox
+expect.set_options(timeout=30_000)
 
 PROJECT = {
     ".gitignore": ".venv\n__pycache__\n",
@@ -18,11 +28,18 @@ PROJECT = {
 }
 
 
+def click(page, *names):
+    for name in names:
+        named = {"name": name, "exact": True}
+        page.get_by_role("link", **named).or_(page.get_by_role("button", **named)).first.click()
+
+
 def wait_until_succeeded(page, times=1):
     expect(page.locator(".entry-state")).to_have_count(times, timeout=90_000)
     expect(page.locator(".entry-state").last).to_contain_text("Succeeded")
 
 
+@pytest.mark.sandbox
 def test_a_developer_has_a_test_fixed_reviews_the_diff_and_pushes_a_branch(stack, page, git_server):
     repository = git_server.seed({"README.md": "The shop.\n"})
     start = repository.commit(PROJECT, to="refs/heads/next")
@@ -69,7 +86,7 @@ def test_a_developer_has_a_test_fixed_reviews_the_diff_and_pushes_a_branch(stack
     assert ("AssertionError" in failing, committed) == (True, "shop.py")
     assert git_server.token not in stack.model.told(prompt)
 
-    page.get_by_role("link", name="Changes").first.click()
+    page.get_by_role("link", name="Review the diff").click()
     expect(page.get_by_role("heading", name="1 file changed")).to_be_visible()
     expect(page.locator(".file-diff")).to_contain_text("greeting.WORD + '!'")
     page.get_by_role("button", name="Push branch").click()
@@ -82,6 +99,7 @@ def test_a_developer_has_a_test_fixed_reviews_the_diff_and_pushes_a_branch(stack
     assert repository.git("show", "fix-welcome:shop.py").endswith("'!'")
 
 
+@pytest.mark.sandbox
 def test_an_analyst_uploads_documents_and_downloads_the_report(stack, page):
     spec = {"name": "analyst", "tools": ["Read", "Write", "Bash"], "verify": "test -s report.md"}
     accepted(stack.api.post("/specs", json=spec))
@@ -119,3 +137,103 @@ def test_an_analyst_uploads_documents_and_downloads_the_report(stack, page):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download", exact=True).click()
     assert download.value.path().read_text() == "# Sales\n\nTotal: 50\n"
+
+
+@pytest.fixture
+def authority(tmp_path):
+    made = trustme.CA()
+    made.cert_pem.write_to_path(tmp_path / "authority.pem")
+    return made
+
+
+@pytest.fixture
+def sites(authority):
+    with (
+        site("127.0.0.1", b"<p>Tea is 4.</p>", authority) as first,
+        site("127.0.0.2", b"<p>Tea is 5.</p>", authority) as second,
+        site("127.0.0.3", b"<p>Tea is 6.</p>", authority) as unlisted,
+    ):
+        yield first, second, unlisted
+
+
+def let_a_week_pass(stack):
+    times = [(Decision, "ts", "datetime"), (HistoryEntry, "ts", "datetime")]
+    with (
+        closing(sqlite3.connect(stack.data_dir / "hookboard.db", timeout=30)) as database,
+        database,
+    ):
+        for model, column, kind in [*times, (DenialTally, "day", "date")]:
+            table = model._meta.db_table
+            database.execute(f"UPDATE {table} SET {column} = {kind}({column}, '-7 days')")
+
+
+def test_a_newcomer_researches_two_sites_and_a_week_later_sees_what_was_denied_and_approved(
+    start_stack, new_page, sites, tmp_path
+):
+    stack = start_stack(env={"NODE_EXTRA_CA_CERTS": tmp_path / "authority.pem"})
+    page = new_page(stack)
+    page.goto(stack.printed_link)
+
+    def add_hook(kind, name, fill_in):
+        click(page, "Hooks", "New hook")
+        page.locator(f"a[href$='/new/{kind}']").click()
+        page.get_by_label("Name", exact=True).fill(name)
+        fill_in()
+        click(page, "Create hook")
+        page.get_by_label("Spec to add it to").select_option("ready-web-research")
+        click(page, "Add to spec")
+        expect(page.get_by_text(f"{name} guards ready-web-research")).to_be_visible()
+
+    def ask_about_writes():
+        page.locator("[name='config.tools']").fill("Write")
+        page.locator("[name='config.action']").select_option("ask")
+
+    allowed = f"{sites[0].url}, {sites[1].url}"
+    add_hook(
+        "domain_allowlist", "two-sites", lambda: page.get_by_label("Allowed hosts").fill(allowed)
+    )
+    add_hook("rule", "ask-first", ask_about_writes)
+
+    # In the spec itself: for any other model, the CLI checks a fetched host with Anthropic.
+    report = "# Tea\n\nFrom 4 to 5.\n"
+    steps = [
+        call("Read", file_path="{workspace}/inputs/brief.md"),
+        *(call("WebFetch", url=f"{each.url}/tea", prompt="The price?") for each in sites),
+        call("Write", file_path="{workspace}/notes/report.md", content=report),
+    ]
+    page.get_by_role("radio", name="Own steps").check()
+    page.get_by_label("Steps", exact=True).fill(json.dumps(steps))
+    with page.expect_navigation():
+        click(page, "Save")
+    click(page, "Launch this spec")
+    page.wait_for_load_state()
+    page.get_by_label("Prompt").fill("Compare the prices of tea.")
+    brief = {"name": "brief.md", "mimeType": "text/markdown", "buffer": b"Green tea only."}
+    page.get_by_label("Attachments").set_input_files(brief)
+    click(page, "Launch run")
+    page.get_by_role("button", name="Approve", exact=True).click(timeout=90_000)
+    wait_until_succeeded(page)
+    assert [each.asked for each in sites] == [["/tea"], ["/tea"], []]
+    page.locator(".call.allowed summary").first.click()
+    expect(page.locator(".call.allowed").first).to_contain_text("Green tea only.")
+    click(page, "Get the files")
+    with page.expect_download() as download:
+        click(page, "Download")
+    assert download.value.path().read_text() == report
+
+    click(page, "Denials")
+    expect(page.locator(".groups")).to_contain_text("127.0.0.3")
+    let_a_week_pass(stack)
+    click(page, "This week")
+    expect(page.get_by_text("No group matches")).to_be_visible()
+    click(page, "Last week")
+    expect(page.locator(".groups")).to_contain_text("127.0.0.3")
+    click(page, "Every denial")
+    expect(page.locator(".denial-row")).to_contain_text("Denied by two-sites")
+    with page.expect_download() as download:
+        click(page, "CSV")
+    assert sites[2].url in download.value.path().read_text()
+    click(page, "Who approved what")
+    expect(page.get_by_role("main")).to_contain_text("Approved by admin")
+    expect(page.get_by_role("main")).to_contain_text("notes/report.md")
+    expect(page.get_by_role("link", name="Last week")).to_have_attribute("aria-current", "true")
