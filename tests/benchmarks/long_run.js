@@ -7,6 +7,7 @@ globalThis.WebSocket = class extends WebSocket {
   constructor(url) {
     super(url);
     if (!String(url).includes("/ws/runs/")) return;
+    probe.after = Number(new URL(url).searchParams.get("after"));
     this.addEventListener("message", ({ data }) => {
       probe.connected = true;
       probe.after = Number(/"after": ?(\d+)/.exec(data.slice(0, 80))?.[1] ?? probe.after);

@@ -1,67 +1,29 @@
 """Times a run's page in Chromium, at 100 events and 10,000: python -m tests.benchmarks.long_run"""
 
-import random
+import os
 import shutil
 import statistics
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import count
 from pathlib import Path
 
+import django
 from playwright.sync_api import sync_playwright
 
 from sessions.scripted import ScriptedModel
 from tests.benchmarks import report
-from tests.benchmarks.invented_calls import invent
 from tests.support.own_environment import forget_the_developers_variables
 from tests.support.stack import Stack, wait_for
 
 SIZES = (100, 10_000)
 FLOOD = 5_000
 TRIALS = 5
-CALLS_A_STEP = 5
-EVENTS_A_STEP = 1 + 3 * CALLS_A_STEP
-STEPS_A_TRIAL = 20
-STOP = {"calls": [{"tool": "Glob", "input": {"pattern": "*"}}]}
-"""The run waits here until the benchmark approves."""
-ASK = {"kind": "rule", "config": {"tools": ["Glob"], "action": "ask", "reason": "Go on?"}}
-SPEC = {
-    "files": {"writable": ["notes"]},
-    "subagents": {"writer": {"description": "Writes notes", "tools": ["Write"]}},
-    "limits": {"turns": 10_000, "budget_usd": 1000},
-}
+EVENTS_A_SECOND = 50
+EVENTS_A_TRIAL = 100
 
-
-class Script:
-    def __init__(self):
-        self.random, self.numbers = random.Random(6), count()
-
-    def step(self, pace=0):
-        """Some Markdown, then writes. One in twenty is denied, and so shows as an open card."""
-        calls, said = [], ""
-        for made in invent(self.random, "billing", CALLS_A_STEP):
-            folder = "src" if self.random.random() < 0.05 else "notes"
-            path = f"{{workspace}}/{folder}/{next(self.numbers)}.md"
-            calls.append({"tool": "Write", "input": {"file_path": path, "content": made.result}})
-            said = f"{said}\n\n{made.saying}"[-200:]
-        return {"say": said.strip(), "calls": calls, "pace": pace}
-
-    def events(self, wanted):
-        """Steps that make at least so many. A subagent takes a fifth of each thousand."""
-        steps = []
-        for made in range(0, wanted, 60 * EVENTS_A_STEP):
-            block = [self.step() for _ in range(min(60, -((made - wanted) // EVENTS_A_STEP)))]
-            task = {"subagent_type": "writer", "description": "Write notes"}
-            agent = {"tool": "Agent", "input": task | {"prompt": f"Part {next(self.numbers)}."}}
-            if len(block) == 60:
-                block[:12] = [{"calls": [agent | {"steps": [*block[:12], {"say": "Written."}]}]}]
-            steps += block
-        return [*steps, STOP]
-
-    def trials(self):
-        """Each streams for some seconds, text deltas included."""
-        paced = ([self.step(pace=0.01) for _ in range(STEPS_A_TRIAL)] for _ in range(TRIALS))
-        return [step for steps in paced for step in (*steps, STOP)]
+# Django refuses queries in the thread that runs Playwright.
+writer = ThreadPoolExecutor(1)
 
 
 class Reader:
@@ -77,7 +39,7 @@ class Reader:
         """The page, and how many milliseconds it took to be usable."""
         page = self.browser.new_page(storage_state=self.signed_in)
         page.add_init_script(path=Path(__file__).with_suffix(".js"))
-        page.goto(f"{self.stack.url}/runs/{run.id}{query}", wait_until="commit")
+        page.goto(f"{self.stack.url}{run.url}{query}", wait_until="commit")
         page.evaluate("probe.until(() => probe.connected)")
         page.locator("#entries > .call.allowed > details:not([open]) > summary").last.click()
         shown = "document.querySelector('summary:focus + .call-body > *')"
@@ -89,36 +51,33 @@ class Reader:
         return milliseconds
 
 
-def go_on(run, meanwhile=lambda: None):
-    """To the run's next stop."""
-    answered = run.answer("approve")["id"]
-
-    def stopped():
-        meanwhile()
-        return any(each["id"] != answered for each in run.stack.items("/approvals", run=run.id))
-
-    wait_for(stopped, "the next question", 900)
-
-
 def scroll_while_streaming(page, run):
     """Turns the wheel up and down, from the transcript's end, for one stretch of the run."""
     session = page.context.new_cdp_session(page)
-
-    def up_and_down():
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+    page.evaluate("scrollTo(0, document.body.scrollHeight); probe.seen = probe.record(); 0")
+    streaming = writer.submit(run.stream, EVENTS_A_TRIAL, EVENTS_A_SECOND)
+    while not streaming.done():
         for distance in (1000, -1500):
             wheel = {"x": 400, "y": 400, "gestureSourceType": "mouse", "speed": 2500}
             session.send("Input.synthesizeScrollGesture", wheel | {"yDistance": distance})
-
-    page.evaluate("scrollTo(0, document.body.scrollHeight); probe.seen = probe.record(); 0")
-    go_on(run, up_and_down)
+    streaming.result()
+    catch_up(page, run)
     seen = page.evaluate("probe.recording = false; probe.seen")
-    assert seen["pixels"] > 1000, seen
-    assert seen["events"] > STEPS_A_TRIAL * EVENTS_A_STEP * 0.9, seen
-    return seen
+    assert seen["pixels"] > 500, seen
+    assert seen["events"] == EVENTS_A_TRIAL, seen
+    seen["entries"] = page.locator("#entries [data-seq]").count()
+    metrics = session.send("Performance.getMetrics")["metrics"]
+    session.detach()
+    return seen | {metric["name"]: metric["value"] for metric in metrics}
+
+
+def catch_up(page, run):
+    page.evaluate(f"probe.until(() => probe.after >= {writer.submit(lambda: run.events).result()})")
 
 
 def report_opening(reader, runs):
-    sizes = [f"{len(run.events()):,} events" for run in runs]
+    sizes = [f"{size:,} events" for size in SIZES]
     report.heading("Opening a run until it is usable", "Opened", *sizes, "Target")
     middles = [f"?at={size // 2}" for size in SIZES]
     for label, queries in (("At its end", ["", ""]), ("With a link to its middle", middles)):
@@ -133,7 +92,8 @@ def report_scrolling(label, trials):
     long_tasks = [len(seen["longTasks"]) for seen in trials]
     report.row(
         label,
-        f"{statistics.median(seen['events'] / seen['seconds'] for seen in trials):.0f}",
+        max(seen["entries"] for seen in trials),
+        f"{statistics.median(seen['TaskDuration'] / seen['seconds'] for seen in trials):.0%}",
         report.median_and_range([len(seen["frames"]) / seen["seconds"] for seen in trials], "fps"),
         report.median_and_range(slow, "ms"),
         report.median_and_range([max(seen["frames"]) for seen in trials], "ms"),
@@ -145,24 +105,35 @@ def report_scrolling(label, trials):
     )
 
 
+def live_runs(stack):
+    os.environ.update(stack.env, DJANGO_SETTINGS_MODULE="dashboard.settings")
+    django.setup()
+    # These need Django to be set up.
+    from sessions.models import Event
+    from tests.benchmarks.played_run import PlayedRun
+
+    runs = [PlayedRun() for _ in SIZES]
+    for run, size in zip(runs, SIZES, strict=True):
+        run.grow(size - run.events)
+    wait_for(lambda: not Event.objects.filter(digested=False).exists(), "the index", 600)
+    return runs
+
+
 def measure(stack, browser):
-    script, reader = Script(), Reader(browser, stack)
-    short_steps, long_steps = (script.events(size) + script.trials() for size in SIZES)
-    long_steps += script.events(FLOOD) + script.trials()
-    runs = [stack.launch(steps, SPEC, [ASK]) for steps in (short_steps, long_steps)]
-    for run in runs:
-        run.wait("waiting", 900)
+    runs, reader = writer.submit(live_runs, stack).result(), Reader(browser, stack)
     report_opening(reader, runs)
 
-    columns = ("Events a second", "Frames", "95th percentile", "Longest frame", "Tasks over 50 ms")
-    report.heading("Scrolling while the run streams", "Page", *columns, "Target")
+    columns = ["Entries", "Main thread busy", "Frames", "95th percentile", "Longest frame"]
+    columns += ["Tasks over 50 ms"]
+    report.heading(f"Scrolling at {EVENTS_A_SECOND} events a second", "Page", *columns, "Target")
     pages = [reader.open(run)[0] for run in runs]
     trials = [list(map(scroll_while_streaming, pages, runs)) for _ in range(TRIALS)]
     for size, seen in zip(SIZES, zip(*trials, strict=True), strict=True):
         report_scrolling(f"Opened at {size:,} events", seen)
     pages[0].close()
     pages[1].evaluate("scrollTo(0, document.body.scrollHeight)")
-    go_on(runs[1])
+    writer.submit(runs[1].grow, FLOOD).result()
+    catch_up(pages[1], runs[1])
     flooded = [scroll_while_streaming(pages[1], runs[1]) for _ in range(TRIALS)]
     report_scrolling(f"The same page, {FLOOD:,} events later", flooded)
 
@@ -171,7 +142,7 @@ def main():
     forget_the_developers_variables()
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        stack = Stack(folder, cleanup.enter_context(ScriptedModel()))
+        stack = Stack(folder, cleanup.enter_context(ScriptedModel()), "--no-worker")
         cleanup.callback(stack.close)
         browser = cleanup.enter_context(sync_playwright()).chromium.launch(
             executable_path=shutil.which("chromium"),

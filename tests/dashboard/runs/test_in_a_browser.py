@@ -33,6 +33,29 @@ def test_earlier_parts_load_into_their_places(page, long_run):
     expect(page.locator(".gap")).to_have_count(0)
 
 
+@pytest.mark.parametrize("place", [0, READS // 2, READS - 1])
+def test_far_entries_fold_away_without_moving_the_page_and_come_back(page, long_run, place):
+    entries, gaps = page.locator("#entries [data-seq]"), page.locator(".gap")
+
+    def unfolded():
+        while gaps.count():
+            gap = page.locator(f"#{gaps.first.get_attribute('id')}")
+            gap.get_by_role("button").click()
+            expect(gap).to_have_count(0)
+        return entries.evaluate_all("all => all.map((e) => [e.parentNode.parentNode.id, e.id])")
+
+    page.set_viewport_size({"width": 1280, "height": 400})
+    page.goto(f"/runs/{long_run.id}")
+    whole = unfolded()
+    read = page.locator(f"#{page.locator('.call .call').nth(place).get_attribute('id')}")
+    read.evaluate("card => card.scrollIntoView()")
+    before = read.bounding_box()
+    page.evaluate("import('/static/js/run/folding.js').then((m) => m.foldFarEntries(20, 3))")
+    assert entries.count() < len(whole) / 2
+    assert read.bounding_box() == pytest.approx(before, abs=1)
+    assert unfolded() == whole
+
+
 def test_a_denial_leads_to_a_card_that_was_not_loaded(page, long_run):
     page.goto(f"/runs/{long_run.id}")
     expect(page.locator(".call.denied")).to_have_count(0)

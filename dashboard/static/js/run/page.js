@@ -2,6 +2,7 @@
 
 import { openCards, steadily } from "../approvals/card.js";
 import { watch } from "./connection.js";
+import { foldFarEntries } from "./folding.js";
 import { stopFollowing, toQuestion, whileFollowing } from "./following.js";
 import "./steering.js";
 import "./tabs.js";
@@ -15,6 +16,7 @@ let factsAt = performance.now();
 function apply(frame) {
   if (frame.type === "draft") return draft(frame.card, frame.text);
   merge(frame.entries);
+  if (frame.entries.trim()) foldFarEntries();
   run.toggleAttribute("data-live", frame.live);
   if (frame.live) document.getElementById("ending")?.remove();
   else dropDrafts();
