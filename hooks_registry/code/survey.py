@@ -85,7 +85,8 @@ class Survey:
         if command.wraps and name not in programs.RUNNERS and not command.script:
             return  # What it starts follows in the reading.
         if language:
-            self._interpreter(language, arguments, cwd, command.stdin and _plain(command.stdin))
+            stdin = _plain(command.stdin) if command.stdin else None
+            self._interpreter(language, arguments, cwd, stdin)
         elif name in ("awk", "jq", "sed", "grep") and "-f" in arguments[:-1]:
             self._script(arguments[arguments.index("-f") + 1], cwd, "data")
         elif name not in programs.INERT and not (name == "git" and _only_asks_git(command)):

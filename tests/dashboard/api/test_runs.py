@@ -124,6 +124,8 @@ def test_only_a_run_with_an_audit_hook_has_an_audit_log(api, send, launch):
     Event.objects.create(run=run, seq=3, type="hook", data={**note, "tool_name": "Grep"})
     [text] = chunks_of(api.get(f"/api/v1/runs/{run.id}/audit.log"))
     assert b"Grep" in text
+    Run.objects.update(transcript_removed=True)
+    assert "retention" in send("GET", f"/runs/{run.id}/audit.log", expect=404)["detail"]
 
 
 @pytest.mark.parametrize("run_id", [uuid.UUID(int=1), "latest", "%00"])
