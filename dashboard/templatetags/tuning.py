@@ -3,6 +3,7 @@
 from django import template
 
 from dashboard.rendering import inputs
+from hooks_registry.catalogue import kind_named
 from sessions.tuning.passes import Stage
 
 register = template.Library()
@@ -78,3 +79,8 @@ def wanted_verdicts() -> list[tuple[str, str]]:
         ("approve", "Should answer allow"),
         ("rewrite", "Should rewrite"),
     ]
+
+
+@register.filter
+def kind_title(name: str) -> str:
+    return kind_named(name).title
