@@ -3,7 +3,6 @@
 import os
 import subprocess
 from collections.abc import Callable
-from importlib.resources import files
 
 from django.conf import settings
 from django.db import connection
@@ -13,6 +12,7 @@ from dashboard.launcher.migration import is_migrated
 from dashboard.launcher.redis_server import redis_problem, redis_remedy
 from hooks_registry.errors import HookboardError
 from sessions.isolation import has_credentials, sandbox_problem
+from sessions.isolation.processes import find_cli
 from sessions.services.secrets import model_environment
 from sessions.worker import live_workers
 
@@ -60,10 +60,9 @@ def _credentials() -> str:
 
 
 def _agent_cli() -> str:
-    program = str(files("claude_agent_sdk") / "_bundled" / "claude")
     try:
         return subprocess.run(
-            [program, "--version"], capture_output=True, text=True, timeout=30, check=True
+            [find_cli(), "--version"], capture_output=True, text=True, timeout=30, check=True
         ).stdout.strip()
     except (OSError, subprocess.SubprocessError) as error:
         raise Fault(f"{error} Reinstall claude-agent-sdk from its wheel.") from error

@@ -1,5 +1,6 @@
 """The Schedules pages."""
 
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -16,6 +17,7 @@ from dashboard.forms.fields import Choice
 from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
 from dashboard.pages.editing import form_page, found
+from dashboard.pages.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.errors import HookboardError, Invalid
 from sessions import cron
 from sessions.models import Schedule, Spec
@@ -35,12 +37,8 @@ def index(request: HttpRequest) -> HttpResponse:
 @form_page
 def create(request: HttpRequest) -> HttpResponse:
     form = Form.of(request, _controls(request.POST.get("spec", "")))
-    if request.method == "POST":
-        with form.catching("name"):
-            definition = ScheduleDefinition.parse(form.data())
-            schedules.create_schedule(definition=definition, author=request.user)
-            messages.success(request, f"Created {definition.name}.")
-            return redirect("schedule", definition.name)
+    if name := saved(request, form, ScheduleDefinition, schedules.create_schedule, "Created {}."):
+        return redirect("schedule", name)
     return _editor(request, form)
 
 
@@ -49,17 +47,13 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
     schedule = Schedule.objects.filter(name=name).first()
     if schedule is None and request.method == "POST":
         form = Form.of(request, _controls(request.POST.get("spec", "")))
-        form.problems = {(): f"{name} was deleted while you were editing. You can create it again."}
-        return _editor(request, form)
+        return _editor(request, deleted_meanwhile(form, name))
     schedule = schedule or found(schedules.get_schedule, name)
     controls = _controls(request.POST.get("spec", schedule.spec)).adjusting("name", readonly=True)
     form = Form.of(request, controls, ScheduleDefinition.of(schedule).model_dump())
-    if request.method == "POST":
-        with form.catching():
-            definition = ScheduleDefinition.parse(form.data())
-            schedules.update_schedule(name=name, definition=definition, author=request.user)
-            messages.success(request, f"Saved {name}.")
-            return redirect("schedule", name)
+    update = partial(schedules.update_schedule, name=name)
+    if saved(request, form, ScheduleDefinition, update, "Saved {}."):
+        return redirect("schedule", name)
     past = Paginator(schedule.firings.select_related("run").order_by("-due_at"), 20)
     return _editor(request, form, schedule=schedule, past=past.get_page(request.GET.get("page")))
 
@@ -78,12 +72,7 @@ def switch(request: HttpRequest, name: str) -> HttpResponse:
 
 @form_page
 def delete(request: HttpRequest, name: str) -> HttpResponse:
-    schedule = found(schedules.get_schedule, name)
-    if request.method == "POST":
-        schedules.delete_schedule(name=name, author=request.user)
-        messages.success(request, f"Deleted {name}.")
-        return redirect("schedules")
-    return render(request, "schedules/delete.html", {"schedule": schedule})
+    return deletion(request, name, schedules.get_schedule, schedules.delete_schedule, "schedules")
 
 
 @require_safe

@@ -1,5 +1,7 @@
 """The Webhooks pages. A stored URL or signing secret is never put in a template's context."""
 
+from functools import partial
+
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -13,6 +15,7 @@ from dashboard.forms.derive import controls_for
 from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
 from dashboard.pages.editing import form_page, found
+from dashboard.pages.storing import deleted_meanwhile, deletion, saved
 from sessions.models import Delivery, Webhook
 from sessions.services import webhooks
 from sessions.services.webhooks import WebhookDefinition
@@ -42,33 +45,25 @@ def index(request: HttpRequest) -> HttpResponse:
 @sensitive_post_parameters()
 @form_page
 def create(request: HttpRequest) -> HttpResponse:
-    controls = _controls().adjusting("url", help="Encrypted, and never shown again.")
-    advice = "Encrypted, and never shown again. At least 16 characters. Slack needs none."
-    form = Form.of(request, controls.adjusting("secret", help=advice))
-    if request.method == "POST":
-        with form.catching("name"):
-            definition = WebhookDefinition.parse(form.data())
-            webhooks.create_webhook(definition=definition, author=request.user)
-            messages.success(request, f"Created {definition.name}. Send it a test.")
-            return redirect("webhooks")
-    return render(request, "webhooks/edit.html", {"form": form}, status=form.status)
+    form = Form.of(request, _new_controls())
+    said = "Created {}. Send it a test."
+    if saved(request, form, WebhookDefinition, webhooks.create_webhook, said):
+        return redirect("webhooks")
+    return _editor(request, form)
 
 
 @never_cache
 @sensitive_post_parameters()
 @form_page
 def edit(request: HttpRequest, name: str) -> HttpResponse:
+    if request.method == "POST" and not Webhook.objects.filter(name=name).exists():
+        return _editor(request, deleted_meanwhile(Form.of(request, _new_controls()), name))
     webhook = found(webhooks.get_webhook, name)
-    controls = _controls().adjusting("name", readonly=True)
-    form = Form.of(request, controls, webhooks.shown(webhook))
-    if request.method == "POST":
-        with form.catching():
-            definition = WebhookDefinition.parse(form.data())
-            webhooks.update_webhook(name=name, definition=definition, author=request.user)
-            messages.success(request, f"Saved {name}.")
-            return redirect("webhooks")
-    context = {"form": form, "name": name, "host": webhook.host}
-    return render(request, "webhooks/edit.html", context, status=form.status)
+    form = Form.of(request, _controls().adjusting("name", readonly=True), webhooks.shown(webhook))
+    update = partial(webhooks.update_webhook, name=name)
+    if saved(request, form, WebhookDefinition, update, "Saved {}."):
+        return redirect("webhooks")
+    return _editor(request, form, name=name, host=webhook.host)
 
 
 @require_POST
@@ -83,12 +78,17 @@ def send_test(request: HttpRequest, name: str) -> HttpResponse:
 
 @form_page
 def delete(request: HttpRequest, name: str) -> HttpResponse:
-    found(webhooks.get_webhook, name)
-    if request.method == "POST":
-        webhooks.delete_webhook(name=name, author=request.user)
-        messages.success(request, f"Deleted {name}.")
-        return redirect("webhooks")
-    return render(request, "webhooks/delete.html", {"name": name})
+    return deletion(request, name, webhooks.get_webhook, webhooks.delete_webhook, "webhooks")
+
+
+def _editor(request: HttpRequest, form: Form, **context: str) -> HttpResponse:
+    return render(request, "webhooks/edit.html", {"form": form, **context}, status=form.status)
+
+
+def _new_controls() -> Group:
+    kept = "Encrypted, and never shown again."
+    advice = f"{kept} At least 16 characters. Slack needs none."
+    return _controls().adjusting("url", help=kept).adjusting("secret", help=advice)
 
 
 def _controls() -> Group:

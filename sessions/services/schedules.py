@@ -13,7 +13,7 @@ from sessions import cron
 from sessions.models import Schedule
 from sessions.services.change_log import changed_keys, log_change
 from sessions.services.secrets import refuse_secret_values
-from sessions.services.specs import get_spec
+from sessions.services.specs import spec_asked_for
 
 Cron = Annotated[str, Field(max_length=200), AfterValidator(cron.checked_expression)]
 Zone = Annotated[str, AfterValidator(cron.checked_zone)]
@@ -95,9 +95,6 @@ def _save(schedule: Schedule, definition: ScheduleDefinition, author: Any) -> Sc
 
 def _check(definition: ScheduleDefinition) -> None:
     refuse_secret_values(definition)
-    try:
-        spec = get_spec(name=definition.spec).definition
-    except NotFound as error:
-        raise Invalid.field("spec", str(error)) from None
+    spec = spec_asked_for(definition.spec).definition
     if not (definition.prompt.strip() or spec.prompt.strip()):
         raise Invalid.field("prompt", "Say what the agent should do. The spec has no prompt.")

@@ -11,6 +11,7 @@ from sessions.events import AgentText
 from sessions.journal import append_event
 from sessions.models import Delivery, LogEntry, State, Webhook
 from sessions.webhooks import sending
+from tests.support.forms import entries_of
 from tests.support.receiver import SECRET
 
 
@@ -95,6 +96,17 @@ def test_the_url_and_secret_are_kept_but_never_shown(api, signed_in, webhook, re
     assert not any(SECRET in text or "private-path" in text for text in seen)
     assert api.delete("/api/v1/webhooks/ops").status_code == 204
     assert not Delivery.objects.exists()
+
+
+def test_a_form_outlasts_its_webhook(signed_in, webhook):
+    assert "Delete the webhook ops?" in signed_in.get("/settings/webhooks/ops/delete").text
+    signed_in.post("/settings/webhooks/ops/delete")
+    form = {"name": "ops", "format": "slack", "url": "https://hooks.invalid/", "events": "run.lost"}
+    kept = signed_in.post("/settings/webhooks/ops", form).text
+    assert "ops was deleted while" in kept and 'action="/settings/webhooks/-/new"' in kept
+    assert entries_of(kept)["events"] == ["run.lost"]
+    signed_in.post("/settings/webhooks/-/new", form)
+    assert Webhook.objects.get().format == "slack"
 
 
 def test_a_webhook_that_could_not_work_is_refused_by_field(post, receiver):
