@@ -14,7 +14,6 @@ from sessions.services.runs import Launch, launch_run
 HEADER = "Idempotency-Key"
 
 
-@transaction.atomic
 def launch_once(*, launch: Launch, author: Any, key: str | None) -> tuple[Run, bool]:
     """The run, and whether an earlier request made it. A refused launch leaves the key free."""
     if key is None:
@@ -25,6 +24,12 @@ def launch_once(*, launch: Launch, author: Any, key: str | None) -> tuple[Run, b
     files = [(upload.name, upload.content) for upload in launch.attachments]
     asked = repr((launch.model_dump(exclude={"attachments"}), files))
     digest = salted_hmac("launch", asked, algorithm="sha256").hexdigest()
+    return _launch_with_key(launch, author, key, digest)
+
+
+@transaction.atomic
+def _launch_with_key(launch: Launch, author: Any, key: str, digest: str) -> tuple[Run, bool]:
+    """Apart, as on SQLite every call's decision waits for this transaction."""
     hold_launches(author)
     if used := LaunchKey.objects.filter(author=author, key=key).first():
         if used.digest != digest:

@@ -30,19 +30,24 @@ def start() -> None:
 
 class Reaper:
     def __init__(self) -> None:
-        self._awake_since = self._last_round = timezone.now()
+        self._awake_since = timezone.now()
+        self._last_round: datetime | None = self._awake_since
+        """None after a round that failed."""
 
     def round(self) -> None:
+        last, self._last_round = self._last_round, None
         resend_queued()
+        # A write before the clock is read, so that a wait for SQLite's lock counts as an outage.
+        Worker.objects.filter(heartbeat_at__lt=timezone.now() - timedelta(days=1)).delete()
         now = timezone.now()
         # After a laptop's sleep or a database outage, workers first get a chance to speak.
-        if now - self._last_round > SILENCE / 2:
+        if last is None or now - last > SILENCE / 2:
             self._awake_since = now
-        self._last_round = now
         if now - self._awake_since > 2 * HEARTBEAT:
             reap_silent(now - SILENCE)
             reap_pushes(silent_since=now - SILENCE)
             reap_replays(silent_since=now - SILENCE)
+        self._last_round = now
 
 
 def reap_silent(since: datetime) -> None:
@@ -53,7 +58,6 @@ def reap_silent(since: datetime) -> None:
         )
         with suppress(Superseded):
             end_run(run.id, Ending(State.LOST, reason), claim=run.claim, heartbeat_at__lt=since)
-    Worker.objects.filter(heartbeat_at__lt=since - timedelta(days=1)).delete()
 
 
 def resend_queued() -> None:
