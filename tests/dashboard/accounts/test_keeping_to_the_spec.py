@@ -1,5 +1,6 @@
 """An operator cannot weaken a spec, and a spec can forbid approving one's own run."""
 
+from dataclasses import replace
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -7,13 +8,16 @@ import pytest
 from django.utils import timezone
 
 from dashboard.accounts.people import remove_person
+from hooks_registry.builtins.step import step_gate
 from hooks_registry.errors import Forbidden, Invalid
-from hooks_registry.tools import PRESENT_PLAN
+from hooks_registry.links import Link
+from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN
 from sessions.models import Approval, Run
 from sessions.questions import open_approval
 from sessions.services.approvals import Answer, answer_approval
 from sessions.services.conversation import ModeSwitch, NewMessage, send_message, switch_mode
 from sessions.services.runs import Launch, launch_run
+from tests.support.chain import call, decide, says
 from tests.support.recorded import Recorded
 
 JSON = "application/json"
@@ -75,10 +79,10 @@ def test_no_road_loosens_an_interactive_spec(save_spec, operator, admin):
     for mode in ("guided", "plan"):
         with pytest.raises(Forbidden):
             switch(run, mode, operator)
-    call = ask(run)
+    step = ask(run)
     with pytest.raises(Forbidden):
-        answer(call, operator, scope="call")
-    assert answer(call, operator) == "approved"
+        answer(step, operator, scope="call")
+    assert answer(step, operator) == "approved"
     switch(run, "plan", admin)
     plan = ask(run, PRESENT_PLAN, "plan")
     with pytest.raises(Forbidden):
@@ -146,6 +150,17 @@ def test_an_operator_cannot_swap_a_hooks_script_by_choosing_a_ref(save_spec, ope
         launch(operator, ref="other")
     assert [launch(operator, ref="main"), launch(admin, ref="other")] == ["main", "other"]
     assert Run.objects.count() == 3
+
+
+@pytest.mark.parametrize(("mode", "added"), [("interactive", None), ("guided", "ask")])
+def test_no_question_that_an_operator_brings_about_lifts_otherwise_deny(mode, added):
+    def verdict(*own, tool="Write"):
+        links = [Link("step", step_gate), *own, says("added", added, tighten_only=True)]
+        return decide(links, replace(call(tool), mode=mode), "deny").verdict
+
+    assert verdict() == "deny"
+    assert verdict(says("own", "allow")) == verdict(says("own", "ask")) == "ask"
+    assert verdict(tool=ASK_A_PERSON) == "ask"
 
 
 def test_an_added_hook_is_no_way_to_approve_all_that_otherwise_asks(save_spec, operator):
