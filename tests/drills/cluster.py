@@ -17,6 +17,8 @@ from dashboard.installation import private_redis_socket
 from dashboard.launcher.redis_server import redis_problem, server_command
 from tests.support.stack import HOOKBOARD, Stack, wait_for
 
+READY = "Worker ready"
+
 
 class Part:
     """One process, with a data folder and a log of its own."""
@@ -165,16 +167,21 @@ class Cluster(Stack):
         )
         return self
 
-    def add_worker(self, slots):
-        worker = Part(
-            self._folder / f"worker-{len(self.workers)}",
-            [*HOOKBOARD, "worker", f"--concurrency={slots}"],
-            self.env,
-            lambda log: "Worker ready" in log,
-        )
+    def add_worker(self, name, *flags, **env):
+        """Begun, but not yet ready. Workers of one name share a data folder."""
+        command = [*HOOKBOARD, "worker", *flags]
+        worker = Part(self._folder / name, command, self.env | env, lambda log: READY in log)
         self.workers.append(worker)
-        worker.start()
+        worker.begin()
         return worker
+
+    def start_workers(self, **slots):
+        """Each serves the default queue, and one of its own name."""
+        for name, count in slots.items():
+            self.add_worker(name, f"--concurrency={count}", f"--queue=default,{name}")
+        for worker in self.workers:
+            worker.wait_until_ready()
+        return self.workers
 
     def close(self):
         for part in (*self.workers, self.web, self.redis):

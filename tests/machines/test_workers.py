@@ -6,8 +6,8 @@ import signal
 import pytest
 
 from sessions.scripted.server import ScriptedModel
-from tests.drills.cluster import Cluster, Part, Sqlite
-from tests.support.stack import HOOKBOARD, wait_for
+from tests.drills.cluster import READY, Cluster, Sqlite
+from tests.support.stack import wait_for
 from tests.support.steps import call, in_turn
 
 ASKING = {"queue": "gpu", "mode": "interactive", "workspace": {"source": "empty"}}
@@ -25,17 +25,9 @@ def cluster(tmp_path_factory):
             cluster.close()
 
 
-def worker(cluster, folder, *flags, **env):
-    command = [*HOOKBOARD, "worker", *flags]
-    part = Part(folder, command, cluster.env | env, lambda log: "Worker ready" in log)
-    cluster.workers.append(part)
-    part.begin()
-    return part
-
-
-def test_a_drained_worker_finishes_what_it_can_and_its_successor_resumes(cluster, tmp_path):
+def test_a_drained_worker_finishes_what_it_can_and_its_successor_resumes(cluster):
     logs = {"HOOKBOARD_LOG_FORMAT": "json", "HOOKBOARD_LOG_LEVEL": "info"}
-    first = worker(cluster, tmp_path / "gpu", "--queue=gpu,big", "--grace=600", **logs)
+    first = cluster.add_worker("gpu", "--queue=gpu,big", "--grace=600", **logs)
     quick, slow = cluster.launch(WRITE, ASKING), cluster.launch(WRITE, ASKING)
     elsewhere = cluster.launch([{"say": "Hi."}])
     quick.questions(), slow.questions()
@@ -51,13 +43,13 @@ def test_a_drained_worker_finishes_what_it_can_and_its_successor_resumes(cluster
     assert first.process.wait(30) == 0
     assert slow.wait("stopped")["error"] == "The worker was shut down."
     assert cluster.items("/workers") == []
-    lines = [json.loads(line) for line in first.log.splitlines() if "Worker ready" not in line]
+    lines = [json.loads(line) for line in first.log.splitlines() if READY not in line]
     assert {line.get("run_id") for line in lines} == {quick.id, slow.id, None}
 
     late.post("cancel")
     slow.rescript(WRITE * 3)
     assert f":{first.process.pid}" in slow.post("messages", text="Go on.")["queued_reason"]
-    second = worker(cluster, tmp_path / "gpu", "--queue=gpu", "--grace=1")
+    second = cluster.add_worker("gpu", "--queue=gpu", "--grace=1")
     slow.questions()
     second.process.send_signal(signal.SIGTERM)
     assert second.process.wait(30) == 0
@@ -65,8 +57,8 @@ def test_a_drained_worker_finishes_what_it_can_and_its_successor_resumes(cluster
     assert elsewhere.get()["queued_reason"].startswith("No worker is running.")
 
 
-def test_a_worker_with_keys_of_its_own_is_refused_in_one_line(cluster, tmp_path):
-    stranger = worker(cluster, tmp_path / "other", HOOKBOARD_ENCRYPTION_KEY="")
+def test_a_worker_with_keys_of_its_own_is_refused_in_one_line(cluster):
+    stranger = cluster.add_worker("other", HOOKBOARD_ENCRYPTION_KEY="")
     assert stranger.process.wait(60) == 1
     (line,) = stranger.log.splitlines()
     assert "differ in HOOKBOARD_ENCRYPTION_KEY, so it takes no runs" in line

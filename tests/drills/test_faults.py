@@ -1,6 +1,7 @@
-"""Redis, the web process, the database and the model's API fail, while the workers live."""
+"""Each part fails in turn. One file, so that all the drills share a cluster's start."""
 
 import json
+import shutil
 import socket
 import time
 from types import SimpleNamespace
@@ -15,6 +16,7 @@ from websockets.exceptions import ConnectionClosed
 
 from dashboard.sockets.runs import STALL_SECONDS
 from sessions.queueing import RUN_ATTEMPT
+from tests.drills.dying import kill_and_freeze
 from tests.drills.evidence import (
     BASH,
     HOLD,
@@ -28,12 +30,87 @@ from tests.drills.evidence import (
 )
 from tests.drills.storm import storm
 from tests.support.agent import bash
-from tests.support.stack import wait_for
+from tests.support.stack import accepted, wait_for
+
+pytestmark = [pytest.mark.sandbox, pytest.mark.timeout(400)]
 
 
 @pytest.fixture(scope="module", autouse=True)
 def workers(cluster):
-    return [cluster.add_worker(slots=2) for _ in range(2)]
+    return cluster.start_workers(large=3, small=1)
+
+
+@pytest.fixture(scope="module")
+def drill(cluster, workers):
+    return kill_and_freeze(cluster, *workers)
+
+
+def test_their_runs_are_lost_within_30_seconds_with_the_reason(drill):
+    assert [ending["state"] for ending in drill.endings] == ["lost"] * 4
+    assert drill.seconds < 30
+    for ending, name in zip(drill.endings, [drill.names[0]] * 3 + drill.names[1:], strict=True):
+        assert f"{name}gave no sign of life" in ending["error"]
+
+
+def test_a_killed_workers_agents_and_commands_are_dead(drill):
+    assert len(drill.of_killed) >= 5
+    assert drill.survivors == []
+    assert [written(run) for run in drill.runs] == [{"before"}, {"before"}, set()]
+
+
+def test_a_killed_workers_transcripts_are_whole(drill):
+    for run, earlier in zip(drill.runs, drill.earlier, strict=True):
+        assert run.events()[: len(earlier)] == earlier
+        assert_sound(run)
+    lines = [(line["event"], line["tool"]) for line in drill.runs[0].transcript()]
+    assert lines == [
+        ("pre_tool_use", "Write"),
+        ("post_tool_use", "Write"),
+        ("pre_tool_use", "Bash"),
+    ]
+
+
+def test_a_killed_workers_question_takes_no_answer(cluster, drill):
+    answer = cluster.api.post(f"/approvals/{drill.question['id']}", json={"answer": "approve"})
+    assert answer.status_code == 409
+
+
+def test_a_thawed_worker_runs_no_further_call(drill):
+    assert written(drill.sleeper) == {"before"}
+    later = drill.sleeper.events()[len(drill.sleepers_events) :]
+    assert [event for event in later if event["type"] != "phase"] == []
+    assert_sound(drill.sleeper)
+
+
+def test_a_follow_up_resumes_a_lost_run(drill):
+    run = drill.runs[1]
+    release(run)
+    run.post("messages", text="Please go on.")
+    run.wait("succeeded")
+    assert written(run) == {"before", "after"}
+    resumed = next(r for r in run.stack.model.requests if "Please go on." in str(r["messages"]))
+    assert "before.txt" in str(resumed["messages"])
+    assert len([event for event in run.events("decision") if "before.txt" in str(event)]) == 1
+    assert_sound(run, attempts=2)
+
+
+def test_a_follow_up_finds_the_machine_that_has_its_workspace(cluster, drill):
+    run = drill.own_folder
+    [run.workspace] = drill.killed.data_dir.glob(f"workspaces/{run.id}")
+    steps = [{"say": "Ready."}]
+    # Left to chance, one of three would go to the other worker.
+    for name in ("one", "two", "three"):
+        run.rescript(steps := [*steps, write(name, name), {"say": "Done."}])
+        run.post("messages", text=f"Write {name}.")
+        run.wait("succeeded")
+    assert written(run) == {"one", "two", "three"}
+    assert accepted(cluster.api.get(f"/runs/{run.id}/files/three.txt")).text == "three"
+    assert "+two" in accepted(cluster.api.get(f"/runs/{run.id}/diff")).text
+    assert not list(cluster.data_dir.glob("workspaces/*"))
+
+    shutil.rmtree(run.workspace)
+    run.post("messages", text="Write more.")
+    assert "workspace is gone" in run.wait("failed")["error"]
 
 
 def test_redis_restarts_empty(cluster):
@@ -114,7 +191,7 @@ def flood(cluster, run, reading):
     """Announces 150 MB of a run's draft text, each piece as soon as `reading` has the last."""
     text = json.dumps({"type": "text_delta", "data": {"text": "word " * 10_000}})
     layer = RedisPubSubChannelLayer()
-    message = layer.serialize({"type": "run.frame", "seq": None, "text": text})
+    message = layer.serialize({"type": "run.frames", "frames": [(None, text)]})
     events = []
     with Redis.from_url(cluster.redis_url) as redis:
         [channel] = redis.pubsub_channels(f"*{run.id}")
