@@ -40,8 +40,13 @@ def test_a_false_denial_ends_as_a_mended_hook_that_is_enforced(stack, page):
     page.locator(".call", has_text="clock.py").get_by_role("link", name="Explain").click()
     expect(page.locator(".stage.deny")).to_contain_text(hook)
     page.get_by_role("link", name=f"Try it on {hook}").click()
-
     verdict = page.locator("[data-verdict]")
+    expect(verdict).to_contain_text("Denied.")
+
+    page.goto(f"/denials/groups?hook={hook}")
+    page.get_by_role("link", name="*.py").click()
+    press("False alarm")
+    page.get_by_role("link", name="Change the hook").click()
     expect(verdict).to_contain_text("Denied.")
     page.get_by_role("radio", name="Glob").check()
     page.locator('[name="config.match.0.value"]').fill("*.lock")
