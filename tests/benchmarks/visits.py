@@ -67,6 +67,7 @@ def addresses():
         "Search, an absent word": ("/search", {"q": "nowhere"}),
         "Search, a command": ("/search", {"q": "git push --force"}),
         "Search, common words that never meet": ("/search", {"q": "pytest AssertionError"}),
+        "Search, common words out of order": ("/search", {"q": "py/src"}),
         "Search in a spec's last 90 days": (
             "/search",
             {"q": "git push", "spec": "review", "days": 90},

@@ -7,6 +7,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from dashboard.rendering import entries
+from sessions.models import Passage
+from sessions.search.index import newest_matching
 from sessions.services.denied_calls import DenialFilter, find_denials
 from sessions.upkeep.digesting import digest
 
@@ -72,6 +74,17 @@ def test_listing_denials_reads_no_allowed_call(db, filters, index):
         connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off")
     plan = find_denials(query=DenialFilter(**filters)).order_by("-id").explain()
     assert index in plan.split()
+
+
+def test_search_finds_old_passages_behind_many_that_do_not_match(record):
+    event = record().row.events.earliest("seq")
+    rows = Passage.objects.bulk_create(
+        Passage(event=event, ts=event.ts, facets="", words=f" {word} ")
+        for word in ["heron", "heron", *["stork"] * 2000, "heron"]
+    )
+    found = [newest_matching([("heron",)], among=range(2**62), limit=n) for n in (1, 2, 9)]
+    first, second, *_, last = (row.pk for row in rows)
+    assert found == [[last], [last, second], [last, second, first]]
 
 
 def test_a_made_up_tool_of_any_length_is_denied_on_record_and_found(record):
