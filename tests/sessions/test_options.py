@@ -9,11 +9,7 @@ import hooks_registry as gates
 from hooks_registry import Reply
 from hooks_registry.errors import Invalid
 from sessions import build_session_options
-from tests.support.agent import bash, call, converse, run_script, scripted_session, subagent
-
-
-def write(name):
-    return call("Write", file_path=f"{{workspace}}/{name}", content="text")
+from tests.support.agent import bash, call, converse, run_script, scripted_session, subagent, write
 
 
 async def test_plain_callbacks_join_the_chain_after_the_built_ins(tmp_path):

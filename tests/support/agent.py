@@ -24,6 +24,10 @@ def call(tool, **tool_input):
     return {"calls": [{"tool": tool, "input": tool_input}]}
 
 
+def write(path, content="text"):
+    return call("Write", file_path=f"{{workspace}}/{path}", content=content)
+
+
 def bash(command):
     return call("Bash", command=command)
 

@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from tests.support.agent import bash, call, subagent, write_files
+from tests.support.agent import bash, subagent, write, write_files
 from tests.support.stack import accepted
 
 pytestmark = pytest.mark.sandbox
@@ -18,10 +18,6 @@ DONE = {"say": "Done."}
 
 def command(name, command, event="PreToolUse", **config):
     return {"name": name, "kind": "command", "config": dict(command=command, event=event, **config)}
-
-
-def write(path, content):
-    return call("Write", file_path=f"{{workspace}}/{path}", content=content)
 
 
 def test_every_event_reaches_a_hook_outside_the_workspace(stack, tmp_path):

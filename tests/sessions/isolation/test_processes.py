@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -14,6 +13,7 @@ from claude_agent_sdk import ClaudeSDKClient
 from sessions.isolation import end_agent, tidy
 from sessions.isolation.folders import Folders
 from tests.support.agent import bash, scripted_session
+from tests.support.stack import wait_for
 
 SANDBOX = [pytest.param(True, marks=pytest.mark.sandbox), False]
 # A daemon that ignores SIGTERM and has dropped its environment, and a command in the foreground.
@@ -26,14 +26,6 @@ asyncio.run(run_script(pathlib.Path(sys.argv[1]), spec, [bash(sys.argv[3])]))
 """
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
-
-
 def once_both_sleep(pid, others=()):
     """Every process under `pid`, once the script's two sleeps are among them."""
 
@@ -42,7 +34,7 @@ def once_both_sleep(pid, others=()):
             found = [child for child in psutil.Process(pid).children(True) if child not in others]
             return found if [child.name() for child in found].count("sleep") == 2 else None
 
-    return wait_for(look)
+    return wait_for(look, "both sleeps")
 
 
 def alive(processes):
@@ -84,7 +76,7 @@ def test_a_killed_worker_takes_all_the_agent_started_with_it(tmp_path, kill):
     with busy_worker(tmp_path, sandbox=False) as (worker, started):
         kill(worker.pid, signal.SIGKILL)
 
-        wait_for(lambda: not alive(started))
+        wait_for(lambda: not alive(started), "all that the agent started to end")
 
 
 @pytest.mark.sandbox

@@ -4,13 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.agent import bash, call, together
+from tests.support.agent import bash, call, together, write
 
 ASKS = {"name": "careful", "kind": "rule", "config": {"action": "ask", "reason": "Look first."}}
-
-
-def write(name, content="text"):
-    return call("Write", file_path=f"{{workspace}}/{name}", content=content)
 
 
 def files(run):

@@ -3,15 +3,11 @@ import time
 import psutil
 import pytest
 
-from tests.support.agent import bash, call
+from tests.support.agent import bash, call, write
 from tests.support.stack import wait_for
 
 BASH = {"tools": ["Bash", "Write"], "sandbox": {"enabled": False}}
 SLEEP = bash("echo $$ > pid.new && mv pid.new pid && exec sleep 600")
-
-
-def write(name):
-    return call("Write", file_path=f"{{workspace}}/{name}", content="text")
 
 
 def sleeper(run):

@@ -7,11 +7,7 @@ from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.questions import Reply
 from hooks_registry.tools import NETWORK_ACCESS
-from tests.support.agent import MCP_SERVER, bash, call, subagent
-
-
-def write(name):
-    return call("Write", file_path=f"{{workspace}}/{name}", content="text")
+from tests.support.agent import MCP_SERVER, bash, call, subagent, write
 
 
 def present(plan):
