@@ -4,7 +4,6 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator
-from functools import partial
 from itertools import groupby
 
 from django.http import QueryDict
@@ -31,17 +30,17 @@ async def _event_frames(feed: Feed) -> AsyncIterator[str]:
 
 
 async def _page_frames(feed: Feed, user: object) -> AsyncIterator[str]:
-    render = partial(read, PageUpdates(feed.run_id, user).frame)
+    render = PageUpdates(feed.run_id, user).frame
     after = feed.after
     async for batch in feed.batches():
         if not batch:
             # Tells the page that the socket lives, and why a queued run still waits.
-            yield json.dumps(await render((after, after)))
+            yield json.dumps(await read(render, (after, after)))
         for is_transient, frames in groupby(batch, lambda frame: frame.seq is None):
             if not is_transient:
                 span = (after, after + len(list(frames)))
                 after = span[1]
-                yield json.dumps(await render(span))
+                yield json.dumps(await read(render, span))
                 continue
             for transient in (json.loads(frame.text) for frame in frames):
                 if transient["type"] == TextDelta.type:
