@@ -10,7 +10,8 @@ from dashboard.commands.check import BAD_INPUT
 from dashboard.launcher.migration import migrate
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.claude_code.project import project_of_file, read_folder
-from sessions.configuration.file import MAX_BYTES, Document
+from sessions.configuration.file import Document
+from sessions.configuration.parsing import MAX_BYTES
 from sessions.configuration.preview import Incoming, Preview
 from sessions.services.claude_code import convert_project
 from sessions.services.configuration import apply_import, preview_import

@@ -13,7 +13,8 @@ from dashboard.pages.editing import form_page
 from dashboard.rendering.diffs import diff
 from hooks_registry.errors import Conflict, HookboardError, Invalid
 from sessions.claude_code.project import AGENTS, SERVERS, SETTINGS, Project, is_claude_code
-from sessions.configuration.file import MAX_BYTES, ConfigFile, Document
+from sessions.configuration.file import ConfigFile, Document
+from sessions.configuration.parsing import MAX_BYTES
 from sessions.configuration.preview import Incoming
 from sessions.configuration.tidy import as_yaml, tidy_file
 from sessions.services.claude_code import convert_project, project_under_a_root

@@ -15,7 +15,8 @@ from sessions.claude_code.hooks import carry_hooks
 from sessions.claude_code.permissions import carry_permissions
 from sessions.claude_code.project import MAX_AGENTS, SERVERS, SETTINGS, Project
 from sessions.claude_code.servers import carry_servers
-from sessions.configuration.file import MAX_BYTES, ConfigFile
+from sessions.configuration.file import ConfigFile
+from sessions.configuration.parsing import MAX_BYTES
 from sessions.configuration.preview import Incoming
 from sessions.configuration.tidy import Definition, tidy
 from sessions.specs.definition import SpecDefinition

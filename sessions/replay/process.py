@@ -9,7 +9,7 @@ from django.db import Error as DatabaseError
 from django.db import connections
 
 from sessions.models import ReplayState
-from sessions.services.replays import claim_replay, end_replay, keep_alive, send_next
+from sessions.replay.queue import claim_replay, end_replay, keep_alive, send_next
 from sessions.upkeep.presence import HEARTBEAT
 
 

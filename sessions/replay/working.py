@@ -12,9 +12,9 @@ from django.db.models import Max, Q, QuerySet
 from hooks_registry.definitions import ChainedHook
 from sessions.models import Attempt, Decision, Replay, ReplayedCall, ReplayState
 from sessions.replay.comparing import Comparison, Draft
+from sessions.replay.queue import end_replay
 from sessions.replay.recorded_calls import Recorded
 from sessions.replay.request import ReplayRequest
-from sessions.services.replays import end_replay
 from sessions.specs.definition import SpecDefinition
 
 BATCH = 200

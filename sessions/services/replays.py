@@ -1,30 +1,27 @@
-"""Starting, ending and reading replays, and saving what was tried."""
+"""Starting, cancelling and reading replays, and saving what was tried."""
 
-from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, Literal
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import Count, Min, Q, QuerySet
-from django.utils import timezone
 
 from hooks_registry.definitions import ChainedHook
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
-from sessions.models import LIVE_REPLAY_STATES, Replay, ReplayedCall, ReplayState, Spec
+from sessions.models import Replay, ReplayedCall, ReplayState, Spec
 from sessions.queueing import send_replay
+from sessions.replay.queue import end_replay
 from sessions.replay.request import ReplayRequest
 from sessions.services.hooks import create_hook, update_hook
 from sessions.services.secrets import refuse_secret_values
 from sessions.services.specs import create_spec, get_spec, spec_asked_for, update_spec
 from sessions.specs.definition import HookUse, SpecDefinition
-from sessions.upkeep.presence import live_workers
 
 KEPT = 200
 MAX_QUEUED = 20
-RESEND_AFTER = timedelta(seconds=5)
 GROUPED_BY = ("change", "doubt", "hook", "tool_name", "shape")
 
 
@@ -143,44 +140,3 @@ def save_draft(*, replay: Replay, attach: Literal["", "observe", "enforce"], aut
     if spec.archived_at:
         raise Conflict(f"The spec {spec.name} was deleted meanwhile.")
     return update_spec(name=spec.name, definition=definition, author=author, based_on=seen)
-
-
-def claim_replay(*, replay_id: UUID | str) -> bool:
-    """Fails while another is running."""
-    queued = Replay.objects.filter(id=replay_id, state=ReplayState.QUEUED)
-    try:
-        with transaction.atomic():
-            return bool(queued.update(state=ReplayState.RUNNING, heartbeat_at=timezone.now()))
-    except IntegrityError:
-        return False
-
-
-def keep_alive(*, replay_id: UUID | str) -> bool:
-    running = Replay.objects.filter(id=replay_id, state=ReplayState.RUNNING)
-    return bool(running.update(heartbeat_at=timezone.now()))
-
-
-def end_replay(*, replay_id: UUID | str, state: ReplayState, error: str = "") -> bool:
-    live = Replay.objects.filter(id=replay_id, state__in=LIVE_REPLAY_STATES)
-    return bool(live.update(state=state, error=error, ended_at=timezone.now()))
-
-
-def send_next() -> None:
-    if replay := Replay.objects.filter(state=ReplayState.QUEUED).order_by("created_at").first():
-        keep = Replay.objects.filter(id=replay.id, state=ReplayState.QUEUED)
-        keep.update(heartbeat_at=timezone.now())
-        send_replay(replay.id)
-
-
-def reap_replays(*, silent_since: datetime) -> None:
-    """Fails a replay whose worker is silent, and sends a queued one again: Redis may lose tasks."""
-    live = list(Replay.objects.filter(state__in=LIVE_REPLAY_STATES).order_by("created_at"))
-    for replay in live:
-        if replay.state == ReplayState.RUNNING:
-            if replay.heartbeat_at < silent_since:
-                error = "Its worker gave no sign of life. It may have crashed."
-                end_replay(replay_id=replay.id, state=ReplayState.FAILED, error=error)
-            return
-    due = live and live[0].heartbeat_at < timezone.now() - RESEND_AFTER
-    if due and any(worker.free for worker in live_workers()):
-        send_next()

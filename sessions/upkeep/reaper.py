@@ -10,8 +10,8 @@ from sessions.endings import Ending, end_run
 from sessions.journal import Superseded
 from sessions.models import Run, State, Worker
 from sessions.queueing import send_attempt
+from sessions.replay.queue import reap_replays
 from sessions.services.pushes import reap_pushes
-from sessions.services.replays import reap_replays
 from sessions.upkeep import scheduling
 from sessions.upkeep.periodic import repeat
 from sessions.upkeep.presence import HEARTBEAT, SILENCE, placeable

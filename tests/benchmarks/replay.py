@@ -51,6 +51,7 @@ def main(runs, scratch):
 
     from dashboard.accounts.services import first_admin
     from sessions.models import Attempt, Decision, Run
+    from sessions.replay import queue
     from sessions.replay.request import ReplayRequest
     from sessions.services import replays
     from tests.support.chain import rule
@@ -86,7 +87,7 @@ def main(runs, scratch):
     draft = rule("no-sql", "deny", "Read", "file_path", "glob", "**/*.sql")
     request = ReplayRequest.parse({"spec": "work", "hooks": [draft]})
     replay = replays.start_replay(request=request, author=admin)
-    replays.claim_replay(replay_id=replay.id)
+    queue.claim_replay(replay_id=replay.id)
     began = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "django", "work_on_replay", str(replay.id)])
     usage = os.wait4(process.pid, 0)[2]

@@ -7,6 +7,7 @@ from hooks_registry.calls import Call
 from hooks_registry.definitions import HookDefinition
 from sessions.models import Decision
 from sessions.options import build_session_options
+from sessions.replay import queue
 from sessions.replay.request import ReplayRequest
 from sessions.replay.working import work
 from sessions.running.setting import store_setting
@@ -55,6 +56,6 @@ def judged_run(author, workspace, calls, ask=None, secrets=None):
 def replayed(author, **request):
     wanted = ReplayRequest.parse({"spec": "work", **request})
     replay = replays.start_replay(request=wanted, author=author)
-    assert replays.claim_replay(replay_id=replay.id)
+    assert queue.claim_replay(replay_id=replay.id)
     work(replay)
     return replays.get_replay(replay_id=replay.id)

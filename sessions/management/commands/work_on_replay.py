@@ -5,8 +5,8 @@ from typing import Any
 from django.core.management import BaseCommand
 
 from sessions.models import Replay, ReplayState
+from sessions.replay.queue import end_replay
 from sessions.replay.working import work
-from sessions.services.replays import end_replay
 
 
 class Command(BaseCommand):

@@ -8,6 +8,7 @@ from django.utils import timezone
 from hooks_registry import disk
 from hooks_registry.questions import Reply
 from sessions.models import Attempt, Decision
+from sessions.replay import queue
 from sessions.replay.request import ReplayRequest
 from sessions.replay.working import work
 from sessions.services import replays
@@ -107,12 +108,12 @@ def test_a_cancel_or_a_dead_worker_ends_a_replay(admin):
     store_spec(admin, [])
     request = ReplayRequest(spec="work")
     first, second = (replays.start_replay(request=request, author=admin) for _ in range(2))
-    assert replays.claim_replay(replay_id=first.id)
-    assert not replays.claim_replay(replay_id=second.id)
+    assert queue.claim_replay(replay_id=first.id)
+    assert not queue.claim_replay(replay_id=second.id)
     replays.cancel_replay(replay_id=first.id)
     work(first)
-    assert replays.claim_replay(replay_id=second.id)
-    replays.reap_replays(silent_since=timezone.now() + timedelta(seconds=1))
+    assert queue.claim_replay(replay_id=second.id)
+    queue.reap_replays(silent_since=timezone.now() + timedelta(seconds=1))
     assert [replay.state for replay in replays.list_replays()] == ["failed", "cancelled"]
 
 
