@@ -68,6 +68,8 @@ class History:
             while self.events < events:
                 ending = self._pick(ENDINGS)
                 self._add_run(start + YEAR * self.events / events, ending)
+            # The same at every size, since a page with a live run's denials looks up their sequels.
+            self.random.seed(7)
             for _ in range(LIVE_RUNS):
                 self._add_run(start + YEAR, "running")
             DenialGroup.objects.bulk_create(self.groups.values())

@@ -49,6 +49,10 @@ def prepare(environment, events):
     return {label: (path, query_count(client, path)) for label, path in addresses().items()}
 
 
+def kilobytes(client, path):
+    return round(len(accepted(client.get(path)).content) / 1000)
+
+
 def milliseconds(client, path):
     began = time.perf_counter()
     accepted(client.get(path))
@@ -58,17 +62,19 @@ def milliseconds(client, path):
 def compare(database, clients, visits):
     """Each argument but the first has the small installation's, then the large one's."""
     sizes = [f"{size:,} events" for size in SIZES]
-    report.heading(f"Pages on {database}", "Page", *sizes, "Ratio", "Queries", "Target")
+    report.heading(f"Pages on {database}", "Page", *sizes, "Ratio", "kB", "Queries", "Target")
     for label in visits[0]:
         paths, queries = zip(*(each[label] for each in visits), strict=True)
-        trials = [list(map(milliseconds, clients, paths)) for _ in range(1 + TRIALS)]
-        small, large = zip(*trials[1:], strict=True)
+        lengths = list(map(kilobytes, clients, paths))  # This warms them up too.
+        trials = [list(map(milliseconds, clients, paths)) for _ in range(TRIALS)]
+        small, large = zip(*trials, strict=True)
         ratio = report.ratio(large, small)
         met = statistics.median(large) < 200 and ratio <= 2 and queries[0] == queries[1]
         report.row(
             label,
             *(report.median_and_range(times, "ms") for times in (small, large)),
             f"{ratio:.2f}",
+            "{} and {}".format(*lengths),
             "{} and {}".format(*queries),
             report.against("200 ms, 2 times", met=met),
         )
