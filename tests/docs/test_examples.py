@@ -15,12 +15,14 @@ import yaml
 from hooks_registry.code.packages import CALLBACKS, KINDS
 from hooks_registry.definitions import HookDefinition
 from sessions.configuration.file import ConfigFile, load_data
+from sessions.running.opener import open_session
 from sessions.scripted import ScriptedModel
 from sessions.specs.definition import SpecDefinition
 from tests.docs.manual import blocks, example
-from tests.support.agent import call
+from tests.support.agent import call, converse, scripted_session
 from tests.support.stack import Run, accepted, wait_for
 
+NO_DRAFTS = example("python", "python", "async def main").partition("async def main")[0]
 NEEDS_A_PACKAGE = "kind: python"
 YAML = [(page, text) for page, text in blocks("yaml") if NEEDS_A_PACKAGE not in text]
 
@@ -101,10 +103,20 @@ def test_a_rehearsal_from_python(tmp_path, monkeypatch):
     assert not Path("project/b.md").exists()
 
 
-def test_a_package_with_a_kind_a_callback_and_an_opener(start_stack, tmp_path):
-    no_drafts = example("python", "python", "async def main").partition("async def main")[0]
-    parts = [example("hooks", "python"), no_drafts, example("python", "python", "def opener")]
-    (tmp_path / "shop_hooks.py").write_text("\n".join([*parts, "only_trusted_sites = no_drafts"]))
+async def test_the_session_opener(tmp_path, monkeypatch, settings):
+    (tmp_path / "docs_opener.py").write_text(NO_DRAFTS + example("python", "python", "def opener"))
+    monkeypatch.syspath_prepend(tmp_path)
+    settings.SESSION_OPENER = "docs_opener.opener"
+    with scripted_session(tmp_path, {}, [write("a.md", "DRAFT"), write("b.md")]) as session:
+        open_session(None, session.built)
+        await converse(session.built.options, "Go.")
+    assert session.results[0] == "Finish it first."
+    assert os.listdir(session.workspace) == ["b.md"]
+
+
+def test_a_package_with_a_kind_and_a_callback(tmp_path):
+    parts = [example("hooks", "python"), NO_DRAFTS, "only_trusted_sites = no_drafts"]
+    (tmp_path / "shop_hooks.py").write_text("\n".join(parts))
     groups = tomllib.loads(example("code-hooks", "toml"))["project"]["entry-points"]
     assert set(groups) == {CALLBACKS, KINDS}
     installed = tmp_path / "shop_hooks-1.0.dist-info"
@@ -113,17 +125,23 @@ def test_a_package_with_a_kind_a_callback_and_an_opener(start_stack, tmp_path):
     (installed / "entry_points.txt").write_text(
         "".join(f"[{g}]\n{name} = {to}\n" for g in groups for name, to in groups[g].items())
     )
-    opener = "shop_hooks.opener"
-    stack = start_stack(env={"PYTHONPATH": tmp_path, "HOOKBOARD_SESSION_OPENER": opener})
     hooks = yaml.safe_load(example("code-hooks", "yaml", NEEDS_A_PACKAGE))["hooks"]
-    hooks.append({"kind": "write_size", "config": {"characters": 5}})
-    run = stack.launch([write("a", "Too long"), write("b", "DRAFT"), write("c")], hooks=hooks)
-    run.wait("succeeded")
-    assert [denial["reason"] for denial in run.denials()] == [
-        "This file is too large. Split it into smaller ones.",
-        "Finish it first.",
+    hooks.append({"name": "small", "kind": "write_size", "config": {"characters": 5}})
+    spec = {"name": "shop", "tools": ["Write", "WebFetch"], "hooks": ["trusted", "small"]}
+    (tmp_path / "hooks.json").write_text(json.dumps({"hooks": hooks, "specs": [spec]}))
+    calls = [
+        {"tool_name": "Write", "tool_input": {"file_path": "a", "content": "Short"}},
+        {"tool_name": "Write", "tool_input": {"file_path": "a", "content": "Too long"}},
+        {"tool_name": "WebFetch", "tool_input": {"url": "https://127.0.0.1", "content": "DRAFT"}},
     ]
-    assert os.listdir(run.workspace) == ["c"]
+    (tmp_path / "calls").write_text("\n".join(map(json.dumps, calls)))
+    script = "PYTHONPATH=$PWD hookboard check hooks.json --spec shop --workspace . <calls"
+    decisions = map(json.loads, shell(script, tmp_path).splitlines())
+    assert [(each["verdict"], each["hook"]) for each in decisions] == [
+        ("allow", None),
+        ("deny", "small"),
+        ("deny", "trusted"),
+    ]
 
 
 def test_a_scripted_spec(stack):
