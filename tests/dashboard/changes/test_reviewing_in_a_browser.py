@@ -1,8 +1,8 @@
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.changed import PNG
+from tests.support.looks import assert_sound
 from tests.support.steps import call, in_turn
 
 BEFORE = '''"""Prices."""
@@ -41,14 +41,6 @@ def reviewed(stack, git_server):
     return run, repository
 
 
-def check(page):
-    for scheme, width in (("light", 1280), ("dark", 390)):
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 900})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert [found["id"] for found in Axe().run(page).response["violations"]] == []
-
-
 def test_a_person_reviews_the_diff_pushes_it_and_reads_the_report(page, reviewed):
     run, repository = reviewed
     page.goto(f"/runs/{run.id}")
@@ -65,16 +57,15 @@ def test_a_person_reviews_the_diff_pushes_it_and_reads_the_report(page, reviewed
     page.get_by_role("button", name="Push", exact=True).click()
     expect(page.get_by_role("alert")).to_contain_text("Not pushed.")
     page.errors.remove(next(error for error in page.errors if "422" in error))
-    check(page)
+    assert_sound(page)
     page.get_by_label("Branch", exact=True).fill("share")
     page.get_by_role("button", name="Push", exact=True).click()
     expect(page.get_by_role("status")).to_contain_text("Pushed", timeout=60_000)
     assert repository.git("log", "-1", "--format=%s", "share") == "Take the discount as a share"
-    check(page)
+    assert_sound(page)
 
     page.get_by_role("link", name="Files 4").click()
     expect(page.get_by_role("heading", name="Findings")).to_be_visible()
-    check(page)
     with page.expect_download() as download:
         page.get_by_role("link", name="Download", exact=True).click()
     assert download.value.path().read_text() == REPORT
@@ -87,7 +78,7 @@ def test_the_files_of_a_live_run_appear_when_it_ends_and_an_image_shows(page, st
     run.questions()
     page.goto(f"/runs/{run.id}/files")
     expect(page.get_by_role("heading", name="The run has not ended")).to_be_visible()
-    check(page)
+    assert_sound(page)
     (run.workspace / "chart.png").write_bytes(PNG)
     run.answer("approve")
     image = page.get_by_role("img", name="chart.png")

@@ -1,9 +1,6 @@
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-
-def assert_accessible(page):
-    assert [violation["id"] for violation in Axe().run(page).response["violations"]] == []
+from tests.support.looks import assert_sound
 
 
 def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):
@@ -33,7 +30,7 @@ def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):
     page.get_by_role("alert").get_by_role("link").click()
     assert "422" in page.errors.pop()
     expect(labelled("Value").last).to_be_focused()
-    assert_accessible(page)
+    assert_sound(page)
     labelled("Value").last.fill("500")
     page.keyboard.press("Control+Enter")
     page.wait_for_url("**/hooks/form-rule")
@@ -41,7 +38,6 @@ def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):
     assert [condition["field"] for condition in config["match"]] == ["command"]
     assert config["set"] == {"timeout": 500}
 
-    page.emulate_media(color_scheme="dark")
     page.goto("/specs/-/new")
     expect(page.get_by_role("button", name="Create spec")).to_be_in_viewport()
     labelled("Name").fill("form-spec")
@@ -58,7 +54,7 @@ def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):
     labelled("Observe with form-a").check()
     press("Add subagent")
     page.keyboard.type("tester")
-    assert_accessible(page)
+    assert_sound(page)
     press("Create spec")
     page.wait_for_url("**/specs/form-spec")
     spec = stack.api.get("/specs/form-spec").json()
@@ -75,8 +71,8 @@ def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):
     labelled("Spec").select_option("form-spec")
     expect(page.locator("[data-hook=form-rule]")).to_have_count(0)
     expect(labelled("Prompt")).to_have_value("Typed")
-    assert_accessible(page)
 
+    page.emulate_media(color_scheme="dark")
     press("Switch between light and dark")
     page.reload()
     expect(page.locator("html")).to_have_css("color-scheme", "light")

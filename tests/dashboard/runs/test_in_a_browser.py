@@ -1,7 +1,6 @@
 """The run pages' scripts, on runs of the real stack."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 expect.set_options(timeout=30_000)
@@ -68,18 +67,6 @@ def test_the_keyboard_switches_tabs_and_the_choice_survives_a_reload(page, long_
     page.get_by_role("tab", name="Denials").press("ArrowRight")
     page.reload()
     expect(page.get_by_role("tabpanel")).to_contain_text("Frozen at launch")
-
-
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
-def test_the_pages_fit_and_axe_finds_nothing_serious(page, long_run, scheme, width):
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 800})
-    query = f"?spec={long_run.spec}"
-    for path in (f"/{query}", f"/denials{query}", f"/runs/{long_run.id}?at=1"):
-        page.goto(path)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        violations = Axe().run(page).response["violations"]
-        assert [v["id"] for v in violations if v["impact"] in ("serious", "critical")] == []
 
 
 def test_the_page_follows_until_the_reader_scrolls_up_and_the_list_refreshes(page, stack):

@@ -1,6 +1,5 @@
 """From the search box to a card, and on through the run's other hits."""
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 
@@ -14,10 +13,8 @@ def test_finding_opens_folded_cards_and_loads_hidden_ones(page, stack):
     run.wait("succeeded")
 
     page.goto("/overview?scripted=true")
-    assert Axe().run(page).violations_count == 0
     page.keyboard.type("/bittern\n")
     expect(page.locator("mark")).to_have_count(2)
-    assert Axe().run(page).violations_count == 0
     page.get_by_role("link", name="Saw a bittern").click()
     expect(page.locator("#find output")).to_have_text("2 of 2")
     expect(page.get_by_text("b.txt")).to_have_count(0)

@@ -1,7 +1,8 @@
 import json
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+
+from tests.support.looks import assert_sound
 
 
 def test_chosen_files_outlive_an_error_and_the_preview_is_applied(page):
@@ -18,6 +19,6 @@ def test_chosen_files_outlive_an_error_and_the_preview_is_applied(page):
     page.get_by_label("Spec name").fill("imported-shop")
     page.get_by_role("button", name="Preview").click()
     expect(page.locator("#preview")).to_contain_text("exits 1")
-    assert Axe().run(page).response["violations"] == []
+    assert_sound(page)
     page.get_by_role("button", name="Apply import").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("imported-shop")

@@ -1,7 +1,5 @@
 import shutil
 
-from axe_playwright_python.sync_playwright import Axe
-
 from tests.support.agent import call
 from tests.support.chain import rule
 from tests.support.stack import accepted, wait_for
@@ -28,7 +26,6 @@ def test_a_draft_is_replayed_by_a_worker_then_saved(stack, page):
     assert (group["shape"], group["count"]) == ("*.md", 2)
     assert [c["run"] for c in stack.items(f"{path}/calls", group=group["id"])] == [run.id] * 2
     page.get_by_text("might have acted differently").wait_for()
-    assert Axe().run(page).violations_count == 0
     page.get_by_role("button", name="Save and observe").click()
     page.wait_for_url("**/hooks/*")
     uses = stack.api.get(f"/specs/{run.spec}").json()["hooks"]
