@@ -13,31 +13,28 @@ from sessions.models import Spec
 from sessions.services.search import Search, search_transcripts
 from sessions.services.secrets import put_secret, secret_values
 from sessions.upkeep.digesting import catch_up
-from tests.support.stack import HOOKBOARD, accepted, environment
+from tests.support.stack import accepted, environment
 from tests.support.steps import in_turn, write
 
-# Run in the restored installation, with only the keys that the backup brought.
+# Backs the restored installation up, and uses it with only the keys that the backup brought.
 LOOK = """
-import django; django.setup()
+import django, pathlib, sys; django.setup()
+from dashboard.commands import backup
 from sessions.models import Run
 from sessions.services.search import Search, search_transcripts
 from sessions.services.secrets import put_secret, secret_values
+backup.run(file=pathlib.Path(sys.argv[1]), without_keys=False)
 hit = search_transcripts(search=Search(q="aardvark4711")).items[0]
 put_secret(name="ONE_MORE", value="needs the next id", author=hit.event.run.author)
 print(secret_values()["KEPT_SAFE"], hit.event.run.state)
 """
 
 
-def hookboard(folder, *arguments, status=0, **variables):
-    done = subprocess.run(
-        [*HOOKBOARD, *map(str, arguments)],
-        env=environment(folder, **variables),
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stdout + done.stderr
+def python(*arguments, env):
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def tables(file):
@@ -49,15 +46,11 @@ def tables(file):
         }
 
 
-def look(folder, **variables):
-    env = environment(folder, DJANGO_SETTINGS_MODULE="dashboard.settings", **variables)
-    return subprocess.check_output([sys.executable, "-c", LOOK], env=env, text=True).strip()
-
-
 def test_a_round_trip_keeps_every_row_with_secrets_and_search(stack, postgres, tmp_path):
     accepted(stack.api.put("/secrets/KEPT_SAFE", json={"value": "kept-safe-4711"}))
-    stack.launch(in_turn(write("é.txt"))).wait("succeeded")
+    ended = stack.launch(in_turn(write("é.txt")))
     live = stack.launch(in_turn(write("b.txt")), {"mode": "interactive"}, prompt="aardvark4711")
+    ended.wait("succeeded")
     live.questions()
     stack.items("/search", q="aardvark4711", limit=1)
     first, second = tmp_path / "first.zip", tmp_path / "second.zip"
@@ -66,10 +59,10 @@ def test_a_round_trip_keeps_every_row_with_secrets_and_search(stack, postgres, t
     accepted(stack.api.delete("/secrets/KEPT_SAFE"))
     assert first.stat().st_mode & 0o777 == 0o600
 
-    on_postgres = {"DATABASE_URL": postgres.url(postgres.create_database())}
-    hookboard(tmp_path / "a", "restore", first, **on_postgres)
-    hookboard(tmp_path / "a", "backup", second, **on_postgres)
-    assert look(tmp_path / "a", **on_postgres) == "kept-safe-4711 stopped"
+    url = postgres.url(postgres.create_database())
+    env = environment(tmp_path / "a", DATABASE_URL=url, DJANGO_SETTINGS_MODULE="dashboard.settings")
+    python("-m", "dashboard", "restore", first, env=env)
+    assert python("-c", LOOK, second, env=env).endswith("\nkept-safe-4711 stopped\n")
 
     before, after = tables(first), tables(second)
     # Stopping the live run changes or adds to these, and the last two start afresh.

@@ -1,7 +1,12 @@
+import re
+
+import httpx
 import pytest
 from django.conf import settings
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
+
+from tests.support.stack import accepted
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +65,23 @@ def test_a_socket_refuses_another_origin(stack, opens, origin):
 
 def test_an_unknown_socket_is_refused_without_a_fault(stack, opens):
     assert not opens(token=stack.token, path="/ws/nothing")
+
+
+def test_removing_a_person_closes_their_socket(stack, run):
+    link = accepted(stack.api.post("/people", json={"username": "leaver"})).json()["link"]
+    with httpx.Client(trust_env=False) as browser:
+        [proof] = re.findall(r'name="csrfmiddlewaretoken" value="(\w+)"', browser.get(link).text)
+        twice = dict.fromkeys(["password", "again"], "plum orbit ladder")
+        browser.post(link, data={"csrfmiddlewaretoken": proof, **twice})
+        cookie = "; ".join(f"{name}={value}" for name, value in browser.cookies.items())
+    url = f"{stack.url.replace('http', 'ws')}/ws/runs/{run.id}"
+    with connect(url, additional_headers={"Cookie": cookie}, proxy=None) as socket:
+        assert socket.recv(30)
+        accepted(stack.api.delete("/people/leaver"))
+        with pytest.raises(ConnectionClosed) as closed:
+            while True:
+                socket.recv(30)
+    assert closed.value.rcvd.code == 4401
 
 
 def test_two_installations_do_not_share_cookie_names(session_cookies):
