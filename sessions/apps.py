@@ -1,4 +1,7 @@
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
+
+from sessions.sqlite_turns import take_turns
 
 
 class SessionsConfig(AppConfig):
@@ -6,3 +9,6 @@ class SessionsConfig(AppConfig):
     # Django's own sessions app has the label "sessions".
     label = "agent_sessions"
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        connection_created.connect(take_turns)

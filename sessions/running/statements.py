@@ -4,6 +4,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.db import connection
+from django.utils import timezone
 
 from hooks_registry.calls import Mode
 from sessions.journal import Superseded
@@ -18,7 +19,8 @@ _ORDERS = f"""
 """
 _COUNT = f"""
     UPDATE {_RUNS}
-    SET last_seq = last_seq + %s, call_count = call_count + %s, denial_count = denial_count + %s
+    SET last_seq = last_seq + %s, call_count = call_count + %s, denial_count = denial_count + %s,
+        heartbeat_at = %s
     WHERE id = %s AND claim = %s AND (cancelled_by = '' OR NOT %s)
 """
 _LAST_SEQ = f"SELECT last_seq FROM {_RUNS} WHERE id = %s"
@@ -53,8 +55,11 @@ def take_numbers(
     unless_cancelled: bool = False,
 ) -> int:
     """Gives the last of them. The run's row is held until the transaction ends."""
+    # A run that writes is alive, even if the heartbeat cannot get its turn at a busy database.
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    changes = [count, calls, denials, now]
     with connection.cursor() as cursor:
-        cursor.execute(_COUNT, [count, calls, denials, run_id.hex, claim.hex, unless_cancelled])
+        cursor.execute(_COUNT, [*changes, run_id.hex, claim.hex, unless_cancelled])
         if not cursor.rowcount:
             raise Superseded("the run has ended or is being cancelled")
         cursor.execute(_LAST_SEQ, [run_id.hex])

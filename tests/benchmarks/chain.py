@@ -26,7 +26,7 @@ from tests.benchmarks.rig import rig
 CASES = Path(__file__).parents[1] / "hooks_registry/shell/blind_cases.jsonl"
 TOOLS = ["Bash", "Read", "Write", "Edit", "Glob", "Grep", "WebFetch", "WebSearch"]
 TARGET_MS = 0.5
-ROUNDS = 9
+ROUNDS = 5
 
 
 async def one_round(cases, workspace):

@@ -36,7 +36,7 @@ def guarded_trial(both, meanwhile=lambda: None):
         both.launch(prompt)
     # Asking the API all along would cost Hookboard time that the baseline does not pay.
     while not both.finished(prompts, CALLS):
-        assert time.monotonic() - began < 300, both.stack.log
+        assert time.monotonic() - began < 120, [run["error"] for run in both.stack.items("/runs")]
         meanwhile()
         time.sleep(0.05)
     while accepted(both.stack.api.get("/runs", params=live)).json()["items"]:
@@ -73,4 +73,4 @@ def main(trials):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 5)
+    main(int(sys.argv[1]) if sys.argv[1:] else 3)

@@ -70,6 +70,13 @@ def test_queued_events_are_stored_once_and_in_order_though_a_write_is_refused(ru
     assert run.decisions.get().seq == 6
 
 
+def test_a_run_that_writes_is_not_silent(run):
+    claim, since = take(run), timezone.now()
+    claim.store_decision(ALLOWED)
+    reaper.reap_silent(since)
+    assert Run.objects.get().state == "running"
+
+
 def test_a_silent_run_is_lost_and_its_worker_can_write_no_more(run):
     claim = take(run)
     reaper.reap_silent(timezone.now() - timedelta(minutes=1))
