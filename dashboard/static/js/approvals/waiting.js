@@ -1,6 +1,8 @@
 // On every page: the count of open questions, and a notification for each new one.
 
 const RETRY_MS = 3_000;
+const SIGNED_OUT = 4401;
+const signedOut = document.getElementById("signed-out");
 const badge = document.getElementById("waiting-count");
 const title = document.title.replace(badge.hidden ? "" : /^\(\d+\) /, "");
 const watchers = [];
@@ -45,7 +47,9 @@ function tell(questions) {
 function connect() {
   socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/approvals`);
   socket.onmessage = ({ data }) => tell(JSON.parse(data));
-  socket.onclose = () => {
+  socket.onopen = () => (signedOut.hidden = true);
+  socket.onclose = ({ code }) => {
+    if (code === SIGNED_OUT) signedOut.hidden = false;
     tell(null);
     setTimeout(connect, RETRY_MS);
   };
