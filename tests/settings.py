@@ -23,10 +23,9 @@ if TEST_ON_POSTGRES:
 from dashboard.settings import *  # noqa: E402, F403
 from dashboard.settings import DATA_DIR, DATABASES  # noqa: E402
 
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if TEST_ON_POSTGRES:
     del os.environ["DATABASE_URL"]  # Processes that tests start have databases of their own.
 else:
-    PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-
     # A file, as in the product: threads cannot share an in-memory database the same way.
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.db")}

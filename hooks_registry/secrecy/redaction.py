@@ -79,6 +79,7 @@ def _without_cut_edges(text: str, width: int) -> str:
 def redact_result(result: Any, masker: Masker) -> Any:
     try:
         masked = redact(without_images(result), masker)
-        return cut(_map_text(masked, lambda text: _without_cut_edges(text, masker.longest)))
+        longest_part = max(masker.longest - 1, 0)
+        return cut(_map_text(masked, lambda text: _without_cut_edges(text, longest_part)))
     except Exception as error:
         return f"[withheld: masking failed with {type(error).__name__}]"

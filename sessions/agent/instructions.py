@@ -35,7 +35,7 @@ def claude_md(scope: FileScope) -> tuple[str, list[str]]:
         cut = f"Only the first {MAX_CLAUDE_MD_BYTES:,} bytes of {name} were passed on."
         notices = [cut] if len(content) > MAX_CLAUDE_MD_BYTES else []
         return f"The project's instructions, from {name}:\n\n{text}", notices
-    return "", ["The spec passes on CLAUDE.md, but the workspace has none."]
+    return "", []
 
 
 def write_skills_plugin(plugin: Path, folders: Sequence[str], scope: FileScope) -> str:

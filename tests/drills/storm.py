@@ -75,7 +75,7 @@ def storm(cluster, *, runs, faults, batch=BATCH):
         latest = [cluster.launch(script(chance), SPEC) for _ in range(batch)]
         launched += latest
         wait_for(lambda latest=latest: any(map(written, latest)), lambda: cluster.log, 120)
-        FAULTS[fault](cluster, chance.choice(cluster.workers), chance.choice(latest))
+        FAULTS[fault](cluster, chance.choice(cluster.workers), latest[-1])
         injected[fault] += 1
     endings = Counter()
     for run in launched:

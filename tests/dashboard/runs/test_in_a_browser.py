@@ -70,7 +70,7 @@ def test_the_keyboard_switches_tabs_and_the_choice_survives_a_reload(page, long_
 
 
 def test_the_page_follows_until_the_reader_scrolls_up_and_the_list_refreshes(page, stack):
-    run = stack.launch([{"say": "line\n" * 5000, "pace": 0.02}])
+    run = stack.launch([{"say": "line\n" * 15_000, "pace": 0.02}])
     page.goto(f"/runs/{run.id}")
     end, draft = page.get_by_text("Working…"), page.locator(".draft")
 
