@@ -9,7 +9,7 @@ INSTALLED := .venv/.installed
 # Without cached bytecode, every process that a test starts takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run link setup test lint bench drill upgrade-fixture
+.PHONY: run link setup test test-all lint bench drill upgrade-fixture
 
 run: setup
 	@exec $(BIN)/hookboard up $(if $(PORT),--port $(PORT)) $(ARGS)
@@ -21,6 +21,9 @@ setup: $(INSTALLED)
 
 # Three at once on two cores too: many tests mostly wait.
 test: setup
+	$(BIN)/pytest -n 3 --dist loadfile -m "not slow" $(ARGS)
+
+test-all: setup
 	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 bench: setup

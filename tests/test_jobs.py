@@ -100,6 +100,7 @@ def test_a_developer_has_a_test_fixed_reviews_the_diff_and_pushes_a_branch(stack
 
 
 @pytest.mark.sandbox
+@pytest.mark.slow
 def test_an_analyst_uploads_documents_and_downloads_the_report(stack, page):
     spec = {"name": "analyst", "tools": ["Read", "Write", "Bash"], "verify": "test -s report.md"}
     accepted(stack.api.post("/specs", json=spec))
@@ -167,6 +168,7 @@ def let_a_week_pass(stack):
             database.execute(f"UPDATE {table} SET {column} = {kind}({column}, '-7 days')")
 
 
+@pytest.mark.slow
 def test_a_newcomer_researches_two_sites_and_a_week_later_sees_what_was_denied_and_approved(
     start_stack, new_page, sites, tmp_path
 ):

@@ -46,6 +46,7 @@ def tables(file):
         }
 
 
+@pytest.mark.slow
 def test_a_round_trip_keeps_every_row_with_secrets_and_search(stack, postgres, tmp_path):
     accepted(stack.api.put("/secrets/KEPT_SAFE", json={"value": "kept-safe-4711"}))
     ended = stack.launch(in_turn(write("é.txt")))

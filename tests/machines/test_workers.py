@@ -10,6 +10,8 @@ from tests.drills.cluster import READY, Cluster, Sqlite
 from tests.support.stack import wait_for
 from tests.support.steps import call, in_turn
 
+pytestmark = pytest.mark.slow
+
 ASKING = {"queue": "gpu", "mode": "interactive", "workspace": {"source": "empty"}}
 WRITE = in_turn(call("Write", file_path="a.txt", content="a"))
 

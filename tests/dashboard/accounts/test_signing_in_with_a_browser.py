@@ -10,7 +10,11 @@ def test_a_visitor_is_sent_to_sign_in_and_a_link_lets_them_in(stack, new_page):
 
     other_tab = page.context.new_page()
     frames = []
-    other_tab.on("websocket", lambda socket: socket.on("framereceived", lambda f: frames.append(f)))
+
+    def note(frame):
+        frames.append(frame)
+
+    other_tab.on("websocket", lambda socket: socket.on("framereceived", note))
     other_tab.goto("/")
     while not frames:
         other_tab.wait_for_timeout(20)

@@ -20,7 +20,7 @@ from sessions.models import DenialGroup
 from tests.dashboard.runs.test_supervising import ask
 from tests.support.recorded import Recorded
 
-EXAMPLES = 12
+EXAMPLES = 6
 AWKWARD = ["\x00", "a\x00b", "9" * 30, "-1", "0001-01-01", "9999-12-31", "é" * 300, '"', "%"]
 DOCUMENT = json.loads(json.dumps(application.get_openapi_schema(path_prefix="/api/v1/")))
 

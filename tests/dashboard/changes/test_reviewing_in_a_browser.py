@@ -9,6 +9,8 @@ BEFORE = '''"""Prices."""
 
 import math
 
+pytestmark = pytest.mark.slow
+
 
 def total(prices, discount=0):
     # Rounded to cents.

@@ -47,6 +47,7 @@ def refusal(tmp_path, *arguments, **variables):
     return line
 
 
+@pytest.mark.slow
 def test_ctrl_c_and_kill_both_end_live_runs_and_leave_no_process(start_stack):
     stack = start_stack()
     assert httpx.get(stack.printed_link, trust_env=False).headers["Location"] == "/"
@@ -64,6 +65,7 @@ def test_ctrl_c_and_kill_both_end_live_runs_and_leave_no_process(start_stack):
     wait_for(lambda: not alive(processes), lambda: f"the end of {alive(processes)}", 30)
 
 
+@pytest.mark.slow
 def test_parts_that_die_are_started_again(start_stack, tmp_path_factory):
     # A space and a percent sign must survive the trip through Redis's and Celery's URLs.
     stack = start_stack(env={"HOOKBOARD_DATA_DIR": tmp_path_factory.mktemp("d") / "a b%41é"})
@@ -74,6 +76,7 @@ def test_parts_that_die_are_started_again(start_stack, tmp_path_factory):
     stack.launch([{"say": "Back."}]).wait("succeeded")
 
 
+@pytest.mark.slow
 def test_a_worker_started_apart_finds_the_redis_of_up(start_stack):
     stack = start_stack("--no-worker")
     run = stack.launch([{"say": "Hello."}])

@@ -13,7 +13,7 @@ from tests.support.stack import accepted, wait_for
 from tests.support.steps import in_turn, rule, write
 
 expect.set_options(timeout=30_000)
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.timeout(900), pytest.mark.slow]
 
 # With nowhere to break, it shows what a long name does to a phone.
 LONG = "unbroken" * 6

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.looks import assert_sound
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):

@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 expect.set_options(timeout=30_000)
 
 READ = {"tool": "Read", "input": {"file_path": "{workspace}/a.txt"}}

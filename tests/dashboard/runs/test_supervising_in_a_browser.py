@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.agent import call
+
+pytestmark = pytest.mark.slow
 
 ASKS = {
     "name": "careful",

@@ -1,6 +1,9 @@
 """From the search box to a card, and on through the run's other hits."""
 
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def read(name):

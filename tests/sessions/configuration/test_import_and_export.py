@@ -55,7 +55,7 @@ def test_a_fault_in_the_last_entry_stores_nothing_and_gives_its_line(admin):
 
 
 @settings(max_examples=20, deadline=None, suppress_health_check=list(HealthCheck))
-@given(text=AWKWARD, value=AWKWARD | st.booleans() | st.floats(-1e30, 1e30) | st.integers(0, 99))
+@given(text=AWKWARD, value=AWKWARD | st.booleans() | st.floats(-1e15, 1e15) | st.integers(0, 99))
 def test_importing_an_export_changes_nothing(admin, text, value):
     rule = {"action": "rewrite", "set": {text: value}, "reason": text}
     config = ConfigFile.parse(

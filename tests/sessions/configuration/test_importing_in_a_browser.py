@@ -1,8 +1,11 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.looks import assert_sound
+
+pytestmark = pytest.mark.slow
 
 
 def test_chosen_files_outlive_an_error_and_the_preview_is_applied(page):

@@ -1,8 +1,12 @@
 import shutil
 
+import pytest
+
 from tests.support.agent import call
 from tests.support.chain import rule
 from tests.support.stack import accepted, wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_draft_is_replayed_by_a_worker_then_saved(stack, page):

@@ -57,6 +57,7 @@ def test_a_follow_up_keeps_the_frozen_hooks_unless_asked_and_cost_adds_up(stack)
     assert [event["data"]["current_hooks"] for event in run.events("follow_up")] == [False, True]
 
 
+@pytest.mark.slow
 def test_a_question_survives_the_web_process_and_a_conversation_survives_everything(start_stack):
     stack = start_stack()
     steps = [{"say": "The word is heron.", **write("a")}, write("b"), write("c")]

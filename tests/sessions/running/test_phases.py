@@ -18,7 +18,7 @@ from tests.support.agent import bash
 from tests.support.package_index import package_index
 from tests.support.stack import accepted, wait_for
 
-pytestmark = pytest.mark.sandbox
+pytestmark = [pytest.mark.sandbox, pytest.mark.slow]
 
 
 def phases(run):

@@ -1,6 +1,9 @@
 """From a false denial to a mended, enforced hook, as docs/tuning.md tells it."""
 
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 expect.set_options(timeout=30_000)
 
