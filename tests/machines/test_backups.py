@@ -75,6 +75,7 @@ def test_a_round_trip_keeps_every_row_with_secrets_and_search(stack, postgres, t
     assert before["agent_sessions_changedfile"]
 
 
+@pytest.mark.slow
 def test_a_refused_or_failed_restore_changes_nothing(transactional_db, record, settings, tmp_path):
     file, cut = tmp_path / "backup.zip", tmp_path / "cut.zip"
     run = record("Find the aardvark.", spec="earlier").end()

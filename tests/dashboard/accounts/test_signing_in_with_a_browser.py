@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_visitor_is_sent_to_sign_in_and_a_link_lets_them_in(stack, new_page):

@@ -5,11 +5,11 @@ from tests.support.changed import PNG
 from tests.support.looks import assert_sound
 from tests.support.steps import call, in_turn
 
+pytestmark = pytest.mark.slow
+
 BEFORE = '''"""Prices."""
 
 import math
-
-pytestmark = pytest.mark.slow
 
 
 def total(prices, discount=0):

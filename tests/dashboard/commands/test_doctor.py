@@ -11,6 +11,7 @@ def verdicts(output):
 
 
 @pytest.mark.sandbox
+@pytest.mark.slow
 def test_a_running_installation_is_well(stack):
     parts = ["Database", "Redis", "Workers", "Agent", "Sandbox", "Credentials"]
     assert verdicts(stack.output("doctor")) == dict.fromkeys(parts, "ok")
