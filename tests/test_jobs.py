@@ -17,8 +17,6 @@ from tests.support.package_index import package_index
 from tests.support.sites import site
 from tests.support.stack import accepted
 
-expect.set_options(timeout=30_000)
-
 PROJECT = {
     ".gitignore": ".venv\n__pycache__\n",
     "CLAUDE.md": "Commit once the tests pass.\n",

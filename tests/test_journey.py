@@ -11,8 +11,6 @@ from playwright.sync_api import expect
 
 from tests.support.stack import wait_for
 
-expect.set_options(timeout=30_000)
-
 SCRIPT = "<script>document.title = 'ran'</script>"
 REASON = "This spec only reads."
 

@@ -14,10 +14,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import django
-import httpx
 
 from sessions.scripted import ScriptedModel
 from tests.benchmarks import report
+from tests.support import web
 from tests.support.own_environment import forget_the_developers_variables
 from tests.support.postgres import private_server
 from tests.support.stack import Stack, accepted
@@ -81,7 +81,7 @@ def compare(database, clients, visits):
 
 
 def signed_in(stack):
-    client = httpx.Client(base_url=stack.url, trust_env=False, timeout=60)
+    client = web.Client(base_url=stack.url)
     client.get(stack.sign_in_link())
     return client
 

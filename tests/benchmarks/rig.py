@@ -8,12 +8,11 @@ from collections import defaultdict
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from websockets.sync.client import connect
-
 from sessions.scripted import ScriptedModel, wire
 from sessions.scripted.conversations import Conversation, Conversations
 from tests.benchmarks import bare
 from tests.benchmarks.hooks import TEN
+from tests.support import web
 from tests.support.agent import bash
 from tests.support.own_environment import forget_the_developers_variables
 from tests.support.stack import Stack, accepted
@@ -80,7 +79,7 @@ class Rig:
     def watch(self, run_id):
         """Follows the run to its end, on the socket that its page uses."""
         address = f"{self.socket_address(run_id)}?view=page"
-        with connect(address, additional_headers=self.credentials, proxy=None) as socket:
+        with web.connect(address, additional_headers=self.credentials) as socket:
             for frame in map(json.loads, socket):
                 if frame.get("live") is False:
                     assert frame["state"] == "succeeded", self.stack.log

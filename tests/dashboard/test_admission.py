@@ -1,8 +1,8 @@
-import httpx
 import pytest
 from asgiref.testing import ApplicationCommunicator
 
 from dashboard.asgi import application
+from tests.support import web
 
 
 def test_an_unknown_host_is_told_how_to_allow_it(stack):
@@ -17,7 +17,7 @@ def test_a_nul_byte_in_an_address_reaches_no_query(stack):
 
 
 def test_health_and_static_files_need_no_sign_in(stack):
-    with httpx.Client(base_url=stack.url, trust_env=False) as visitor:
+    with web.Client(base_url=stack.url) as visitor:
         assert visitor.get("/healthz").json() == {"database": "ok", "redis": "ok"}
         assert visitor.get("/static/django_htmx/django-htmx.js").status_code == 200
 

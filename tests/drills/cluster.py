@@ -8,13 +8,12 @@ import sqlite3
 import subprocess
 from contextlib import closing, contextmanager, suppress
 
-import httpx
 import psutil
 from cryptography.fernet import Fernet
-from websockets.sync.client import connect
 
 from dashboard.installation import private_redis_socket
 from dashboard.launcher.redis_server import redis_problem, server_command
+from tests.support import web
 from tests.support.stack import HOOKBOARD, Stack, wait_for
 
 READY = "Worker ready"
@@ -162,9 +161,7 @@ class Cluster(Stack):
         self.web.start()
         self.token = self.output("token")
         headers = {"Authorization": f"Bearer {self.token}", "Connection": "close"}
-        self.api = httpx.Client(
-            base_url=f"{self.url}/api/v1", headers=headers, timeout=60, trust_env=False
-        )
+        self.api = web.Client(base_url=f"{self.url}/api/v1", headers=headers)
         return self
 
     def add_worker(self, name, *flags, **env):
@@ -200,10 +197,10 @@ class Cluster(Stack):
     def watch(self, run, after=0, **options):
         url = f"ws://127.0.0.1:{self.port}/ws/runs/{run.id}?after={after}"
         headers = {"Authorization": f"Bearer {self.token}"}
-        return connect(url, additional_headers=headers, proxy=None, **options)
+        return web.connect(url, additional_headers=headers, **options)
 
     def signed_in(self, page):
-        cookies = httpx.get(self.sign_in_link(), trust_env=False).cookies
+        cookies = web.get(self.sign_in_link()).cookies
         page.context.add_cookies(
             [{"name": name, "value": value, "url": self.url} for name, value in cookies.items()]
         )

@@ -4,8 +4,7 @@ import secrets
 from datetime import datetime
 from urllib.parse import quote
 
-from websockets.sync.client import connect
-
+from tests.support import web
 from tests.support.stack import ENDED, accepted
 from tests.support.steps import (
     PLAIN_BASH,
@@ -51,7 +50,7 @@ def test_a_secret_is_in_no_row_log_frame_or_download(stack):
     run = stack.launch(steps, spec, [AUDIT], prompt=f"Use {spelled}")
     address = f"ws://127.0.0.1:{stack.port}/ws/runs/{run.id}"
     bearer = {"Authorization": f"Bearer {stack.token}"}
-    with connect(address, additional_headers=bearer, proxy=None) as socket:
+    with web.connect(address, additional_headers=bearer) as socket:
         frames = [json.loads(socket.recv(60))]
         (run.workspace / "watched").touch()
         frames += frames_until_the_end(socket)

@@ -3,9 +3,12 @@
 import shutil
 from contextlib import ExitStack
 
-import httpx
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import web
+
+expect.set_options(timeout=30_000)
 
 
 # Not for the session: while Playwright is open it holds the event loop that async tests need.
@@ -21,7 +24,7 @@ def browser():
 @pytest.fixture(scope="session")
 def session_cookies(_shared_stack):
     stack = _shared_stack
-    response = httpx.get(stack.sign_in_link(), trust_env=False)
+    response = web.get(stack.sign_in_link())
     return [
         {"name": name, "value": value, "url": stack.url} for name, value in response.cookies.items()
     ]

@@ -11,9 +11,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import httpx
 import psutil
 
+from tests.support import web
 from tests.support.stack import ENDED, LINK, accepted, wait_for
 
 
@@ -28,7 +28,7 @@ def path_without_redis(folder):
 
 
 def visit(link, url):
-    with httpx.Client(base_url=url, follow_redirects=True, timeout=30, trust_env=False) as visitor:
+    with web.Client(base_url=url, follow_redirects=True) as visitor:
         home = accepted(visitor.get(link)).text
         assets = re.findall(r'"(/static/[^"]+)"', home)
         assert assets, home

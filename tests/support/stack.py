@@ -15,6 +15,7 @@ import httpx
 import pytest
 
 from sessions.scripted.server import ScriptedModel
+from tests.support import web
 
 HOOKBOARD = [sys.executable, "-m", "dashboard"]
 ENDED = ("succeeded", "failed", "stopped", "cancelled", "lost")
@@ -79,12 +80,10 @@ class Stack:
         self.port = httpx.URL(self.url).port
         if self.api is None:
             self.token = self.output("token")
-            self.api = httpx.Client(
+            self.api = web.Client(
                 base_url=f"{self.url}/api/v1",
                 # Keep-alive would race the server's idle timeout, and outlive a restart.
                 headers={"Authorization": f"Bearer {self.token}", "Connection": "close"},
-                timeout=30,
-                trust_env=False,
             )
         return self
 

@@ -10,10 +10,10 @@ import sys
 from contextlib import closing
 from urllib.parse import urlsplit
 
-import httpx
 import pytest
 from cryptography.fernet import Fernet
 
+from tests.support import web
 from tests.support.stack import accepted
 from tests.upgrade import earlier
 
@@ -71,7 +71,7 @@ def test_runs_show_what_they_showed(stack):
 
 def test_every_page_and_download_that_links_lead_to_opens(stack):
     seen, due = set(), ["/"]
-    with httpx.Client(base_url=stack.url, trust_env=False, follow_redirects=True) as browser:
+    with web.Client(base_url=stack.url, follow_redirects=True) as browser:
         browser.get(stack.sign_in_link())
         while due:
             page = accepted(browser.get(due.pop()))

@@ -1,11 +1,10 @@
 import re
 
-import httpx
 import pytest
 from django.conf import settings
 from websockets.exceptions import ConnectionClosed, InvalidStatus
-from websockets.sync.client import connect
 
+from tests.support import web
 from tests.support.stack import accepted
 
 
@@ -24,7 +23,7 @@ def opens(stack, run, session_cookies):
             headers["Authorization"] = f"Bearer {token}"
         url = stack.url.replace("http", "ws") + path
         try:
-            with connect(url, additional_headers=headers, origin=origin, proxy=None) as socket:
+            with web.connect(url, additional_headers=headers, origin=origin) as socket:
                 return bool(socket.recv(30))
         except InvalidStatus as refusal:
             assert refusal.response.status_code == 403
@@ -69,13 +68,13 @@ def test_an_unknown_socket_is_refused_without_a_fault(stack, opens):
 
 def test_removing_a_person_closes_their_socket(stack, run):
     link = accepted(stack.api.post("/people", json={"username": "leaver"})).json()["link"]
-    with httpx.Client(trust_env=False) as browser:
+    with web.Client() as browser:
         [proof] = re.findall(r'name="csrfmiddlewaretoken" value="(\w+)"', browser.get(link).text)
         twice = dict.fromkeys(["password", "again"], "plum orbit ladder")
         browser.post(link, data={"csrfmiddlewaretoken": proof, **twice})
         cookie = "; ".join(f"{name}={value}" for name, value in browser.cookies.items())
     url = f"{stack.url.replace('http', 'ws')}/ws/runs/{run.id}"
-    with connect(url, additional_headers={"Cookie": cookie}, proxy=None) as socket:
+    with web.connect(url, additional_headers={"Cookie": cookie}) as socket:
         assert socket.recv(30)
         accepted(stack.api.delete("/people/leaver"))
         with pytest.raises(ConnectionClosed) as closed:

@@ -2,10 +2,10 @@ import signal
 import socket
 import subprocess
 
-import httpx
 import psutil
 import pytest
 
+from tests.support import web
 from tests.support.stack import HOOKBOARD, environment, wait_for
 
 
@@ -50,7 +50,7 @@ def refusal(tmp_path, *arguments, **variables):
 @pytest.mark.slow
 def test_ctrl_c_and_kill_both_end_live_runs_and_leave_no_process(start_stack):
     stack = start_stack()
-    assert httpx.get(stack.printed_link, trust_env=False).headers["Location"] == "/"
+    assert web.get(stack.printed_link).headers["Location"] == "/"
     interrupted = start_a_long_run(stack)
     processes = descendants(stack)
     assert stack.stop(signal.SIGINT) == 0

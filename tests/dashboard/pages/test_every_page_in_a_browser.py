@@ -3,16 +3,15 @@
 import re
 from urllib.parse import urlsplit
 
-import httpx
 import pytest
 from django.urls import resolve
 from playwright.sync_api import expect
 
+from tests.support import web
 from tests.support.looks import DARK_PHONE, LIGHT_WIDE, faults, tab_to
 from tests.support.stack import accepted, wait_for
 from tests.support.steps import in_turn, rule, write
 
-expect.set_options(timeout=30_000)
 pytestmark = [pytest.mark.timeout(900), pytest.mark.slow]
 
 # With nowhere to break, it shows what a long name does to a phone.
@@ -31,7 +30,7 @@ def stack(start_module_stack):
 
 @pytest.fixture(scope="module")
 def cookies(stack):
-    given = httpx.get(stack.printed_link, trust_env=False).cookies
+    given = web.get(stack.printed_link).cookies
     return [{"name": name, "value": value, "url": stack.url} for name, value in given.items()]
 
 

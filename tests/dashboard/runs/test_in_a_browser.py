@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 
 pytestmark = pytest.mark.slow
 
-expect.set_options(timeout=30_000)
 
 READ = {"tool": "Read", "input": {"file_path": "{workspace}/a.txt"}}
 OUTSIDE = {"tool": "Write", "input": {"file_path": "{workspace}/b.txt", "content": "b"}}

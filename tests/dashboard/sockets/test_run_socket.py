@@ -5,14 +5,15 @@ import uuid
 
 import pytest
 from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
+
+from tests.support import web
 
 TEXT = "One two three four five six seven eight nine ten."
 
 
 def watch(stack, run_id, query=""):
     url = f"{stack.url.replace('http', 'ws')}/ws/runs/{run_id}{query}"
-    return connect(url, additional_headers={"Authorization": f"Bearer {stack.token}"}, proxy=None)
+    return web.connect(url, additional_headers={"Authorization": f"Bearer {stack.token}"})
 
 
 def until(socket, is_last):

@@ -1,12 +1,11 @@
 import sys
 
-import httpx
-
 from hooks_registry.calls import Call
 from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.questions import Reply
 from hooks_registry.tools import NETWORK_ACCESS
+from tests.support import web
 from tests.support.agent import MCP_SERVER, bash, call, subagent, write
 
 
@@ -85,8 +84,8 @@ def test_an_autonomous_run_keeps_its_mode(stack):
 def test_approving_a_plan_leaves_an_interactive_run_interactive(stack):
     run = stack.launch([present("Plan"), write("a")], {"mode": "interactive"})
     card = f"{stack.url}/approvals/{run.questions()[0]['id']}/card"
-    cookies = httpx.get(stack.sign_in_link(), trust_env=False).cookies
-    assert 'value="interactive" checked' in httpx.get(card, cookies=cookies, trust_env=False).text
+    cookies = web.get(stack.sign_in_link()).cookies
+    assert 'value="interactive" checked' in web.get(card, cookies=cookies).text
     run.answer("approve")
     assert run.answer("reject")["tool_name"] == "Write"
     assert (run.wait("succeeded")["mode"], files(run)) == ("interactive", [])

@@ -7,12 +7,13 @@ from claude_agent_sdk import ResultMessage, SystemMessage
 
 from sessions.scripted import ScriptedModel, load_script
 from sessions.scripted.conversations import CLOSING_LINE, SIDE_ANSWER
+from tests.support import web
 from tests.support.agent import call, converse, run_script, scripted_session
 
 
 def ask(model, prompt="Go.", **request):
     body = {"messages": [{"role": "user", "content": prompt}], "tools": [{"name": "Read"}]}
-    return httpx.post(f"{model.url}/v1/messages?beta=true", json=body | request, trust_env=False)
+    return web.post(f"{model.url}/v1/messages?beta=true", json=body | request)
 
 
 def said(response):
@@ -48,7 +49,7 @@ def test_text_streams_in_pieces_that_add_up():
 def test_side_requests_get_no_step_but_an_agent_with_no_tools_does():
     with ScriptedModel([{"say": "step"}]) as model:
         answers = [said(ask(model, tools=[])), said(ask(model)), said(ask(model, tools=[]))]
-        count = httpx.post(f"{model.url}/v1/messages/count_tokens", json={}, trust_env=False)
+        count = web.post(f"{model.url}/v1/messages/count_tokens", json={})
 
     assert answers == ["step", "step", SIDE_ANSWER]
     assert "input_tokens" in count.json()
@@ -58,7 +59,7 @@ def test_the_script_is_not_served_without_its_secret_path_and_nothing_is_kept():
     with ScriptedModel([{"say": "step"}]) as model:
         bare = httpx.URL(model.url).copy_with(path="/v1/messages")
 
-        assert httpx.post(bare, json={}, trust_env=False).status_code == 404
+        assert web.post(bare, json={}).status_code == 404
     with pytest.raises(RuntimeError, match="record=True"):
         model.told()
 

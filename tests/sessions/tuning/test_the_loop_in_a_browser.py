@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 
 pytestmark = pytest.mark.slow
 
-expect.set_options(timeout=30_000)
 
 TOO_WIDE = {
     "name": "no-locks",
