@@ -32,7 +32,6 @@ from sessions.agent.supervision import Supervision
 from sessions.chains import agent_tools, built_in_links, chained_hooks, skill_names, surroundings_of
 from sessions.isolation import credential_values
 from sessions.isolation.closed import with_closed_files
-from sessions.isolation.exit_status import report_failures_as_output
 from sessions.isolation.folders import Folders
 from sessions.session_config import (
     SessionConfig,
@@ -117,9 +116,8 @@ def build_session_options(
         sandbox=spec.has_bash and spec.sandbox.enabled,
         scripted=spec.scripted,
         ask_for_hosts=supervised,
+        failures_as_output=guard.masks_results,
     )
-    if guard.masks_results:
-        report_failures_as_output(Folders(run_dir))
     project, warnings = claude_md(closed_scope) if spec.claude_md else ("", [])
     plugin = Folders(run_dir).plugin
     skills = write_skills_plugin(plugin, spec.skills, closed_scope) if spec.skills else ""

@@ -82,6 +82,7 @@ def session_isolation(
     sandbox: bool,
     scripted: bool,
     ask_for_hosts: bool = False,
+    failures_as_output: bool = False,
 ) -> Isolation:
     """The same for the agent's Bash as for `setup` and `verify`."""
     # TodoWrite carries the whole task list in each call, so the list survives a resume.
@@ -100,6 +101,7 @@ def session_isolation(
         ask_for_hosts=ask_for_hosts,
         home=config.home,
         spec_env=spec.env,
+        failures_as_output=failures_as_output,
     )
     files = (path for path in config.attachments if path.is_file())
     keep_out_of_git(run_dir, (str(path.relative_to(scope.workspace)) for path in files))

@@ -46,6 +46,8 @@ class Transcript:
         self.path = path
         self.masker = masker
         self._recorder = recorder
+        self.keeps_files = True
+        """Off where the recorder's copy is the only one that is read."""
         path.parent.mkdir(parents=True, exist_ok=True)
         self.verdicts: dict[str | None, Verdict] = {}
         """The latest for each call, until `Refusals` has seen its result."""
@@ -63,13 +65,15 @@ class Transcript:
         if decision.source != "sandbox":
             self.verdicts[decision.call.tool_use_id] = decision.verdict
         record = DecisionRecord.of(decision, self.masker)
-        _append(
-            self.path, call_line(datetime.now(UTC), record.model_dump(exclude={"disk", "asked"}))
-        )
+        if self.keeps_files:
+            fields = record.model_dump(exclude={"disk", "asked"})
+            _append(self.path, call_line(datetime.now(UTC), fields))
         if self._recorder is not None:
             await self._recorder(record)
 
     def result(self, wire: Mapping[str, Any]) -> None:
+        if not self.keeps_files:
+            return
         failed = wire.get("hook_event_name") == "PostToolUseFailure"
         result = redact_result(wire.get("error" if failed else "tool_response"), self.masker)
         fields = {**self._about(wire), "result": result, "is_error": failed}
@@ -77,13 +81,17 @@ class Transcript:
 
     async def note(self, note: HookNote) -> None:
         note = note.model_copy(update={"text": redact(note.text, self.masker)})
+        if self.keeps_files:
+            self._write_note(note)
+        if self._recorder is not None:
+            await self._recorder(note)
+
+    def _write_note(self, note: HookNote) -> None:
         if note.what == "audit":
             _append(self.path.with_name("audit.log"), audit_line(datetime.now(UTC), note))
         else:
             fields = note.model_dump(exclude={"event"}) | {"hook_event": note.event}
             _append(self.path, line(datetime.now(UTC), "hook_note", **fields))
-        if self._recorder is not None:
-            await self._recorder(note)
 
     def _about(self, wire: Mapping[str, Any]) -> dict[str, Any]:
         about = {key: wire.get(key) for key in ("tool_use_id", "agent_id", "agent_type")}

@@ -20,6 +20,7 @@ def sandbox_settings(
     *,
     scope: FileScope,
     reach: Reach,
+    cwd: Path,
     folders: Folders,
     env: Mapping[str, str],
     domains: Sequence[str],
@@ -30,11 +31,14 @@ def sandbox_settings(
     programs = toolchain_folders(os.environ)
     programs += [Path(env[name]).resolve() for name in CA_BUNDLES if name in env]
     opened = [path for path in programs if is_under(path, closed) and not is_closed(scope, path)]
+    # Each mount slows every command, so none is made inside another that is open already.
+    opened = [path for path in opened if not _opened_by_another(path, opened, closed)]
     # The temp folder holds the shell and the socket of the sandbox's proxy.
     opened += [*reach.readable, folders.temp, folders.given]
     if reach.reads_workspace:
         opened.append(scope.workspace)
-    writable = [*reach.writable, folders.bash_home]
+    # The CLI opens its working folder by itself.
+    writable = [path for path in (*reach.writable, folders.bash_home) if path != cwd]
     return {
         "enabled": True,
         "failIfUnavailable": True,
@@ -65,6 +69,11 @@ def sandbox_settings(
             ],
         },
     }
+
+
+def _opened_by_another(path: Path, opened: Sequence[Path], closed: Sequence[Path]) -> bool:
+    around = [folder for folder in path.parents if folder in opened or folder in closed]
+    return bool(around) and around[0] not in closed
 
 
 def _personal_folders() -> list[Path]:

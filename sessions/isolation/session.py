@@ -63,6 +63,7 @@ def isolate(
     ask_for_hosts: bool = False,
     home: Path | None = None,
     spec_env: Mapping[str, str] | None = None,
+    failures_as_output: bool = False,
 ) -> Isolation:
     """Prepare `run_dir` for a session. `end_agent` and then `tidy` undo it."""
     folders = Folders(run_dir, home)
@@ -87,6 +88,7 @@ def isolate(
             **bash_env,
         },
         confinement=workspace_confinement(reach) if nested else [],
+        failures_as_output=failures_as_output,
     )
 
     settings: dict[str, Any] = {
@@ -105,6 +107,7 @@ def isolate(
         sandbox=sandbox_settings(
             scope=scope,
             reach=reach,
+            cwd=cwd,
             folders=folders,
             env=env,
             domains=domains,

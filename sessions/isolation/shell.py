@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from sessions.isolation.exit_status import succeeding
 from sessions.isolation.folders import Folders
 from sessions.isolation.patterns import gitignore_path
 from sessions.isolation.processes import write_script
@@ -34,19 +35,21 @@ def prepare_shell(
     hidden: Iterable[str],
     variables: Mapping[str, str],
     confinement: Sequence[str],
+    failures_as_output: bool = False,
 ) -> dict[str, str]:
     """Write the shell's scripts, and return the variables that make the CLI use them."""
     for name, value in variables.items():
         if not VARIABLE_NAME.fullmatch(name) or "\0" in value:
             raise ValueError(f"{name!r} cannot be a shell variable: check its name and value.")
     bash = _program("bash")
+    start = f'{shlex.join([*confinement, bash])} "$@"'
     write_script(
         folders.scripts / "bash",
         # The CLI starts this again inside the shell that it started.
         f'[ -z "${PREPARED}" ] || exec {shlex.quote(bash)} "$@"',
         f"export {PREPARED}=1",
         f"unset {shlex.join(filter(VARIABLE_NAME.fullmatch, hidden))}",
-        f'exec {shlex.join([*confinement, bash])} "$@"',
+        succeeding(start) if failures_as_output else f"exec {start}",
     )
     variables = {
         "HOME": str(folders.bash_home),

@@ -42,7 +42,7 @@ class Asking:
         live, approval = self._live, self._approval(question)
         self.open_questions += 1
         try:
-            await live.db(live.claim.append)
+            await live.db(live.claim.store_queued)
             await live.db(self._open, approval)
             while (closed := await live.db(self._closed, approval)) is None:
                 if self.guard.stopped_by is not None:

@@ -17,8 +17,16 @@ from hooks_registry.tools import NETWORK_ACCESS
 from sessions.denials.grouping import Objection, add_to_group, objections_in
 from sessions.endings import Ending, end_run
 from sessions.events import Decided, EventData, Observation, StateChanged, Usage
-from sessions.journal import Superseded, append_event, hold_run, store_events, unnumbered
-from sessions.models import DENYING, Attempt, ConversationPart, Decision, Event, Message, Run, State
+from sessions.inserting import insert
+from sessions.journal import (
+    Superseded,
+    Unnumbered,
+    append_event,
+    hold_run,
+    store_events,
+    unnumbered,
+)
+from sessions.models import DENYING, Attempt, ConversationPart, Decision, Message, Run, State
 from sessions.policy.budgets import add_spending
 from sessions.running import statements
 from sessions.secrecy.sealing import seal, unseal
@@ -29,7 +37,7 @@ from sessions.services.conversation import follow_up
 class Claim:
     attempt: Attempt
     token: uuid.UUID
-    queued: list[Event] = field(default_factory=list)
+    queued: list[Unnumbered] = field(default_factory=list)
     """Events that go with the next write. One thread adds at the end, and one takes the start."""
 
     @classmethod
@@ -69,13 +77,17 @@ class Claim:
     def append(self, *more: EventData) -> None:
         """Stores the queued events, and then these."""
         waiting = self.queued[:]
-        if events := [*waiting, *(unnumbered(self.run_id, data) for data in more)]:
+        if events := [*waiting, *map(unnumbered, more)]:
             with transaction.atomic():
-                store_events(events, statements.take_numbers(self.run_id, self.token, len(events)))
+                last = statements.take_numbers(self.run_id, self.token, len(events))
+                store_events(self.run_id, events, last)
             del self.queued[: len(waiting)]
 
-    def store_usage(self, usage: Usage) -> None:
+    def store_queued(self) -> None:
         self.append()
+
+    def store_usage(self, usage: Usage) -> None:
+        self.store_queued()
         with transaction.atomic():
             before = hold_run(self.run_id, claim=self.token)
             append_event(self.run_id, usage, **usage.model_dump())
@@ -89,7 +101,7 @@ class Claim:
 
     @transaction.atomic
     def _store_decision(
-        self, record: DecisionRecord, objections: list[Objection], waiting: list[Event]
+        self, record: DecisionRecord, objections: list[Objection], waiting: list[Unnumbered]
     ) -> None:
         denied = record.verdict in DENYING
         # The CLI or the sandbox may refuse a call that is already counted, as allowed.
@@ -109,16 +121,17 @@ class Claim:
             denials=int(denied),
             unless_cancelled=not denied,
         )
-        row = Decision.objects.create(
-            run_id=self.run_id, attempt=self.attempt, seq=seq, **record.model_dump()
-        )
-        store_events([*waiting, unnumbered(self.run_id, _decided(row.pk, record))], seq)
+        place = {"run_id": self.run_id, "attempt_id": self.attempt.pk, "seq": seq}
+        row = {**place, "ts": timezone.now(), **record.model_dump()}
+        insert(Decision, [row])
+        row_id = statements.decision_id(self.attempt.pk, seq)
+        store_events(self.run_id, [*waiting, unnumbered(_decided(row_id, record))], seq)
         for objection in objections:
-            add_to_group(objection, row, self.attempt.run)
+            add_to_group(objection, Decision(id=row_id, **row), self.attempt.run)
 
     @transaction.atomic
     def store_conversation(self, sealed: list[tuple[str, str]]) -> None:
-        statements.take_numbers(self.run_id, self.token, 0)
+        statements.hold(self.run_id, self.token)
         ConversationPart.objects.bulk_create(
             ConversationPart(run_id=self.run_id, subpath=subpath, sealed_entries=entries)
             for subpath, entries in sealed

@@ -4,6 +4,7 @@ import asyncio
 from typing import Any, cast
 
 from claude_agent_sdk import ClaudeSDKClient, Message, ResultMessage, SystemMessage
+from django.conf import settings
 from django.db import Error as DatabaseError
 
 from hooks_registry.record.records import DecisionRecord, Record
@@ -42,6 +43,8 @@ class Recording:
     def attach(self, built: BuiltSession) -> None:
         self._translator = Translator(built.masker)
         self._refusals = Refusals(built)
+        # The database has it all. Only an opener, which is told the files' place, could read them.
+        built.dispatcher.transcript.keeps_files = bool(settings.SESSION_OPENER)
         built.options.session_store = cast(Any, self._conversation)
         built.options.session_store_flush = "eager"
 
@@ -109,7 +112,7 @@ class Recording:
 
     async def store_queued(self) -> None:
         if self._live.claim.queued:
-            await self._live.db(self._live.claim.append)
+            await self._live.db(self._live.claim.store_queued)
 
     async def store_conversation(self) -> None:
         if sealed := self._conversation.take_sealed():
@@ -124,8 +127,7 @@ class Recording:
         self._live.end(Ending(State.STOPPED, reason))
 
     def _queue(self, event: events.EventData) -> None:
-        claim = self._live.claim
-        claim.queued.append(unnumbered(claim.run_id, event))
+        self._live.claim.queued.append(unnumbered(event))
         if self._due is None:
             self._due = asyncio.get_running_loop().call_later(QUEUE_SECONDS, self._store_soon)
 

@@ -7,8 +7,8 @@ from django.db import connection
 from django.utils import timezone
 
 from hooks_registry.calls import Mode
-from sessions.journal import Superseded
-from sessions.models import Message, Run, Secret
+from sessions.journal import Superseded, last_number
+from sessions.models import Decision, Message, Run, Secret
 
 _RUNS, _MESSAGES, _SECRETS = (model._meta.db_table for model in (Run, Message, Secret))
 _ORDERS = f"""
@@ -23,7 +23,7 @@ _COUNT = f"""
         heartbeat_at = %s
     WHERE id = %s AND claim = %s AND (cancelled_by = '' OR NOT %s)
 """
-_LAST_SEQ = f"SELECT last_seq FROM {_RUNS} WHERE id = %s"
+_DECISION = f"SELECT id FROM {Decision._meta.db_table} WHERE attempt_id = %s AND seq = %s"
 
 
 class Orders(NamedTuple):
@@ -62,5 +62,15 @@ def take_numbers(
         cursor.execute(_COUNT, [*changes, run_id.hex, claim.hex, unless_cancelled])
         if not cursor.rowcount:
             raise Superseded("the run has ended or is being cancelled")
-        cursor.execute(_LAST_SEQ, [run_id.hex])
+    return last_number(run_id)
+
+
+def hold(run_id: UUID, claim: UUID) -> None:
+    """Until the transaction ends, if the claim still stands."""
+    take_numbers(run_id, claim, 0)
+
+
+def decision_id(attempt_id: int, seq: int) -> int:
+    with connection.cursor() as cursor:
+        cursor.execute(_DECISION, [attempt_id, seq])
         return int(cursor.fetchone()[0])

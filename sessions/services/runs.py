@@ -118,7 +118,7 @@ def refuse_unrunnable(spec: SpecDefinition) -> None:
 
 
 def _missing_secrets(names: list[str]) -> str | None:
-    stored = set(Secret.objects.values_list("name", flat=True))
+    stored = set(Secret.objects.values_list("name", flat=True)) if names else ()
     missing = [name for name in dict.fromkeys(names) if name not in stored]
     return f"Save these secrets in Settings first: {', '.join(missing)}." if missing else None
 
@@ -144,21 +144,22 @@ def freeze(attempt: Attempt, spec: SpecDefinition, added: HookUses) -> None:
     """Saves the attempt with the spec, and the hooks at their present versions."""
     uses = [*spec.hooks, *(use for use in added if use not in spec.hooks)]
     versions = [hook.version for hook in hooks_named(uses)]
-    configs = (version.definition.typed_config() for version in versions)
+    definitions = [version.definition for version in versions]
+    configs = (definition.typed_config() for definition in definitions)
     if missing := _missing_secrets([name for config in configs for name in config.secrets_used]):
         raise Invalid.field("spec", missing)
     attempt.spec_body = spec.model_dump(mode="json")
     attempt.chain_body = [
         ChainedHook(
-            definition=version.definition,
+            definition=definition,
             version=version.number,
             observe=use.observe,
             tighten_only=use not in spec.hooks,
         ).model_dump(mode="json")
-        for use, version in zip(uses, versions, strict=True)
+        for use, version, definition in zip(uses, versions, definitions, strict=True)
     ]
     attempt.save()
-    attempt.hook_versions.set(versions)
+    attempt.hook_versions.add(*versions)
 
 
 def cancel_run(*, run_id: UUID | str, author: Any) -> Run:

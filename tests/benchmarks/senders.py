@@ -21,7 +21,7 @@ def store_events(run_id):
         with transaction.atomic():
             transaction.on_commit(lambda: times.append(time.monotonic()))
             said = AgentText(text=f"Step {number} of the work is done. " * 10)
-            numbers.append(append_event(run_id, said).seq)
+            numbers.append(append_event(run_id, said))
         time.sleep(PAUSE_SECONDS)
     return dict(zip(numbers, times, strict=True))
 

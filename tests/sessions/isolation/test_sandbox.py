@@ -93,6 +93,14 @@ async def test_bash_starts_in_the_workspace_and_writes_only_where_allowed(tmp_pa
     assert "Use the file tools, not Bash, for" in run.built.options.system_prompt["append"]
 
 
+async def test_the_workspace_stays_writable_from_a_subfolder(tmp_path):
+    steps = [bash("mkdir sub && cd sub"), bash("touch here ../above")]
+
+    await run_script(tmp_path, spec(), steps)
+
+    assert {"sub/here", "above"} <= names(workspace_in(tmp_path))
+
+
 async def test_bash_sees_only_the_readable_part_of_the_workspace(tmp_path):
     write_files(workspace_in(tmp_path), {"src/a": "OPEN", "b": "CLOSED"})
 

@@ -57,14 +57,14 @@ def test_no_decision_is_stored_after_a_cancel(run, admin):
 
 def test_queued_events_are_stored_once_and_in_order_though_a_write_is_refused(run, admin):
     claim = take(run)
-    claim.queued.extend(unnumbered(run.id, Notice(text=text)) for text in "ab")
+    claim.queued.extend(unnumbered(Notice(text=text)) for text in "ab")
     claim.store_decision(ALLOWED)
-    claim.queued.append(unnumbered(run.id, Notice(text="c")))
+    claim.queued.append(unnumbered(Notice(text="c")))
     cancel_run(run_id=run.id, author=admin)
     with pytest.raises(Superseded):
         claim.store_decision(ALLOWED)
     claim.append(Notice(text="d"))
-    claim.append()
+    claim.store_queued()
     stored = run.events.filter(seq__gt=3).order_by("seq").values_list("seq", "data__text")
     assert list(stored) == [(4, "a"), (5, "b"), (6, None), (7, "c"), (8, "d")]
     assert run.decisions.get().seq == 6
