@@ -10,9 +10,10 @@ from django.urls import re_path
 from django.utils.module_loading import import_string
 
 from dashboard.admission import Admission, no_such_socket
+from dashboard.static_files import with_static_files
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
-http = get_asgi_application()
+http = with_static_files(get_asgi_application())
 
 # These import models, so they load only now that Django is set up.
 signed_in = import_string("dashboard.accounts.sockets.signed_in")

@@ -67,7 +67,6 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "dashboard.accounts.middleware.SignInMiddleware",
@@ -95,10 +94,6 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "/static/"
-SERVESTATIC_USE_FINDERS = True
-SERVESTATIC_ALLOW_ALL_ORIGINS = False
-# File names carry no hash, so browsers must revalidate to see an upgrade.
-SERVESTATIC_MAX_AGE = 0
 
 TIME_ZONE = "UTC"
 USE_I18N = False

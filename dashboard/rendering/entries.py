@@ -203,7 +203,7 @@ def entries(run: Run, spans: Iterable[Span], target: int | None = None) -> list[
     cards: dict[str, Card] = {}
     rows = _with_whole_calls(run, list(Event.objects.filter(within)))
     asked = {row.data["id"] for row in rows if row.type in _QUESTION_TYPES}
-    found = run.approvals.filter(id__in=asked).select_related("answered_by")
+    found = run.approvals.filter(id__in=asked).select_related("answered_by") if asked else ()
     approvals = {str(approval.id): approval for approval in found}
     for row in rows:
         if row.type in _CALL_TYPES:
@@ -242,7 +242,8 @@ def open_approval_ids(run: Run) -> list[UUID]:
 
 def opening(run: Run, target: int | None) -> list[Entry]:
     """What the page opens with: the run's end, open questions, and what surrounds a linked card."""
-    spans = [(max(run.last_seq - WINDOW, 0), run.last_seq)]
+    # A run that cannot be shown whole needs only enough to fill the screen.
+    spans = [(0 if run.last_seq <= WINDOW else run.last_seq - WINDOW // 2, run.last_seq)]
     if pending := [str(key) for key in open_approval_ids(run)]:
         asked = run.events.filter(type=events.Asked.type, data__id__in=pending)
         spans += [(seq - 1, seq) for seq in asked.values_list("seq", flat=True)]

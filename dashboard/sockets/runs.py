@@ -3,8 +3,9 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from itertools import groupby
+from typing import Any
 
 from django.http import QueryDict
 
@@ -12,7 +13,7 @@ from dashboard.admission import Receive, Scope, Send, refuse
 from dashboard.rendering.entries import card_id
 from dashboard.rendering.live import PageUpdates
 from dashboard.sockets.database import read
-from dashboard.sockets.feed import Feed
+from dashboard.sockets.feed import Feed, Frame
 from sessions.events import TextDelta
 from sessions.models import Run
 
@@ -29,6 +30,15 @@ async def _event_frames(feed: Feed) -> AsyncIterator[str]:
             yield frame.text
 
 
+def _drafts(transient: Iterable[Frame]) -> Iterator[dict[str, Any]]:
+    """Words that came together go out together, as each frame makes the page lay itself out."""
+    frames = (json.loads(frame.text) for frame in transient)
+    deltas = (frame["data"] for frame in frames if frame["type"] == TextDelta.type)
+    for parent, own in groupby(deltas, lambda delta: delta.get("parent_tool_use_id")):
+        text = "".join(delta["text"] for delta in own)
+        yield {"type": "draft", "card": parent and card_id(parent, 0), "text": text}
+
+
 async def _page_frames(feed: Feed, user: object) -> AsyncIterator[str]:
     render = PageUpdates(feed.run_id, user).frame
     after = feed.after
@@ -42,12 +52,8 @@ async def _page_frames(feed: Feed, user: object) -> AsyncIterator[str]:
                 after = span[1]
                 yield json.dumps(await read(render, span))
                 continue
-            for transient in (json.loads(frame.text) for frame in frames):
-                if transient["type"] == TextDelta.type:
-                    parent = transient["data"].get("parent_tool_use_id")
-                    card = parent and card_id(parent, 0)
-                    text = transient["data"]["text"]
-                    yield json.dumps({"type": "draft", "card": card, "text": text})
+            for draft in _drafts(frames):
+                yield json.dumps(draft)
         # Lets a busy run's events gather, to be rendered together.
         rendered = any(frame.seq for frame in batch)
         await asyncio.sleep(_RENDER_PAUSE_SECONDS if rendered else _DRAFT_PAUSE_SECONDS)

@@ -4,8 +4,9 @@ from datetime import datetime, timedelta
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import naturaltime
+from django.templatetags.static import static
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
@@ -51,6 +52,13 @@ def icon(name: str) -> SafeString:
         '<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d="{}"/></svg>',
         _ICONS[name],
     )
+
+
+@register.simple_tag
+def preload(*modules: str) -> SafeString:
+    """A browser otherwise learns of a script's imports one level at a time."""
+    addresses = ([static(f"js/{module}.js")] for module in modules)
+    return format_html_join("", '<link rel="modulepreload" href="{}">', addresses)
 
 
 @register.simple_tag

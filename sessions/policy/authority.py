@@ -72,11 +72,13 @@ def why_not_approve(approval: Approval, person: Any) -> str | None:
 
 def why_not_mode(run: Run, mode: str, person: Any, *, by_plan: bool = False) -> str | None:
     """`by_plan` is for the mode in which an approved plan is to run."""
+    if mode == run.mode:
+        return None
     floor = run.latest_attempt().spec_body["mode"]
     # Plan mode reads and fetches without asking, so it too is looser than interactive.
-    if floor == "interactive" and mode not in (floor, run.mode):
+    if floor == "interactive" and mode != floor:
         why = f"This run's spec is interactive, and {mode} mode would ask about fewer calls."
-    elif floor == run.mode == "plan" and mode != floor and not by_plan:
+    elif floor == run.mode == "plan" and not by_plan:
         why = "This run's spec starts in plan mode, which ends when a plan is approved."
     else:
         return None

@@ -22,6 +22,14 @@ probe.until = async (holds) => {
   return performance.now();
 };
 
+// The page clicks for itself: Playwright's click first loads and runs a large script of its own.
+probe.usable = (async () => {
+  await probe.until(() => probe.connected);
+  const summary = [...document.querySelectorAll("#entries > .call.allowed > details:not([open]) > summary")].at(-1);
+  summary.click();
+  return probe.until(() => summary.nextElementSibling.firstElementChild);
+})();
+
 // Until `recording` is cleared. `pixels` counts upwards only, which the page never does by itself.
 probe.record = async () => {
   const seen = { frames: [], longTasks: [], pixels: 0 };

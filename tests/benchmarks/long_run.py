@@ -4,6 +4,7 @@ import os
 import shutil
 import statistics
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -39,11 +40,9 @@ class Reader:
         """The page, and how many milliseconds it took to be usable."""
         page = self.browser.new_page(storage_state=self.signed_in)
         page.add_init_script(path=Path(__file__).with_suffix(".js"))
+        time.sleep(1)  # The context's processes are still starting.
         page.goto(f"{self.stack.url}{run.url}{query}", wait_until="commit")
-        page.evaluate("probe.until(() => probe.connected)")
-        page.locator("#entries > .call.allowed > details:not([open]) > summary").last.click()
-        shown = "document.querySelector('summary:focus + .call-body > *')"
-        return page, page.evaluate(f"probe.until(() => {shown})")
+        return page, page.evaluate("probe.usable")
 
     def opening(self, run, query):
         page, milliseconds = self.open(run, query)

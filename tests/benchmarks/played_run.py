@@ -17,8 +17,7 @@ CALLS_A_STEP = 4
 
 class PlayedRun:
     def __init__(self):
-        # No worker speaks for it, and the reaper must not take it for lost.
-        self._run = Recorded(first_admin(), heartbeat_at=timezone.now() + YEAR)
+        self._run = Recorded(first_admin())
         self.url, self._random = self._run.url, random.Random(6)
         self._script = self._play()
 
@@ -31,6 +30,7 @@ class PlayedRun:
         for _ in range(events):
             while not next(self._script):
                 pass
+        self._rest()
 
     def stream(self, events, a_second):
         """At an even pace, with each text's words between."""
@@ -39,6 +39,11 @@ class PlayedRun:
             while not next(self._script):
                 time.sleep(0.005)
             time.sleep(max(began + number / a_second - time.monotonic(), 0))
+        self._rest()
+
+    def _rest(self):
+        """No worker speaks for it, and the reaper must not take it for lost."""
+        self._run.claim.update(heartbeat_at=timezone.now() + YEAR)
 
     def _play(self):
         """Yields True after storing an event, and False after announcing a word."""

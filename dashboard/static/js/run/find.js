@@ -104,6 +104,8 @@ function remember(text, hit) {
 
 function setOpen(isOpen) {
   form.hidden = !isOpen;
+  // A :has() on the page would be matched again after each change to the transcript.
+  document.documentElement.toggleAttribute("data-finding", isOpen);
   opener.ariaExpanded = isOpen;
 }
 

@@ -45,8 +45,8 @@ function tick() {
   if (!clock || !lostBanner.hidden) return;
   const total = Math.floor(Number(clock.dataset.elapsed) + (performance.now() - factsAt) / 1000);
   const [hours, minutes] = [Math.floor(total / 3600), Math.floor(total / 60) % 60];
-  if (hours) clock.textContent = `${hours}h ${minutes}m`;
-  else clock.textContent = `${minutes ? `${minutes}m ` : ""}${total % 60}s`;
+  const text = hours ? `${hours}h ${minutes}m` : `${minutes ? `${minutes}m ` : ""}${total % 60}s`;
+  if (clock.textContent !== text) clock.textContent = text;
 }
 
 // A card that is on the page needs no reload.
