@@ -72,7 +72,7 @@ MIDDLEWARE = [
     "dashboard.accounts.middleware.SignInMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
+    "dashboard.one_thread.in_one_thread",
 ]
 
 ROOT_URLCONF = "dashboard.urls"

@@ -4,7 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from html import escape
 from typing import Any
+
+from django.utils.safestring import SafeString
 
 TOP, BASE = 20, 160
 """Where the highest tick and zero are drawn."""
@@ -34,30 +37,34 @@ def chart(
         return None
     stacks = list(zip(*(layer.values for layer in layers), strict=True))
     top, slot = ceiling(max(map(sum, stacks)), least), 100 / len(starts)
+    # A year has thousands of bars and cells, which a template's loops would take long over.
+    names = [escape(layer.name) for layer in layers]
     columns = []
     for index, (start, stack) in enumerate(zip(starts, stacks, strict=True)):
-        y, bars = float(BASE), []
-        for layer, value in zip(layers, stack, strict=True):
+        cells = [escape(show(value)) for value in stack]
+        across = f'x="{(index + 0.14) * slot:.2f}%" width="{slot * 0.72:.2f}%"'
+        y, bars, says = float(BASE), "", ""
+        for layer, name, value, cell in zip(layers, names, stack, cells, strict=True):
             if value > 0:
                 height = max(value / top * (BASE - TOP), 1)
                 y -= height
-                place = {"y": f"{y:.1f}", "height": f"{height:.1f}"}
-                bars.append({**place, "tone": layer.tone, "says": f"{layer.name}: {show(value)}"})
+                place = f'{across} y="{y:.1f}" height="{height:.1f}"'
+                bars += f'<rect class="tone-{escape(layer.tone)}" {place}/>'
+                says += f"&#10;{name}: {cell}"
         columns.append(
             {
                 "day": f"{start.day} {start:%b}",
                 "left": f"{index * slot:.2f}%",
-                "x": f"{(index + 0.14) * slot:.2f}%",
                 "middle": f"{(index + 0.5) * slot:.2f}%",
-                "bars": bars,
-                "cells": list(map(show, stack)),
+                "bars": SafeString(bars),
+                "says": SafeString(says),
+                "cells": SafeString("".join(f"<td>{cell}</td>" for cell in cells)),
             }
         )
     every = math.ceil(len(starts) / 5)
     return {
         "columns": columns,
         "slot": f"{slot:.2f}%",
-        "width": f"{slot * 0.72:.2f}%",
         "labels": columns[every // 2 :: every],
         "ticks": [{"y": BASE - (BASE - TOP) * n // 2, "says": show(top * n / 2)} for n in range(3)],
         "legend": [{"layer": layer, "total": show(sum(layer.values))} for layer in layers],

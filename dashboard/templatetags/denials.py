@@ -4,7 +4,7 @@ from datetime import date
 from typing import Any
 
 from django import template
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from sessions.models import DenialGroup, Sequel
@@ -19,19 +19,17 @@ def sparkline(counts: list[int], days: list[date]) -> SafeString:
     """A bar a day, scaled to the group's own busiest."""
     peak = max(*counts, 1)
     heights = [max(round(_HEIGHT * count / peak, 1), 3) if count else 1 for count in counts]
-    bars = format_html_join(
-        "",
-        '<rect class="{}" x="{}" y="{}" width="5" height="{}"><title>{}: {}</title></rect>',
-        (
-            ("some" if count else "none", 7 * n, _HEIGHT - height, height, f"{day:%d %b}", count)
-            for n, (count, height, day) in enumerate(zip(counts, heights, days, strict=True))
-        ),
+    # Only numbers and dates, so nothing needs escaping.
+    bars = "".join(
+        f'<rect class="{"some" if count else "none"}" x="{7 * n}" y="{_HEIGHT - height}" width="5" '
+        f'height="{height}"><title>{day:%d %b}: {count}</title></rect>'
+        for n, (count, height, day) in enumerate(zip(counts, heights, days, strict=True))
     )
     return format_html(
         '<svg class="sparkline" viewBox="0 0 {} {}" preserveAspectRatio="none" role="img" '
         'aria-label="{} in the week to {}, {} in the week before">{}</svg>',
         *(7 * len(counts) - 2, _HEIGHT),
-        *(sum(counts[-7:]), f"{days[-1]:%d %B}", sum(counts[-14:-7]), bars),
+        *(sum(counts[-7:]), f"{days[-1]:%d %B}", sum(counts[-14:-7]), SafeString(bars)),
     )
 
 

@@ -81,6 +81,12 @@ class DenialTally(Totals):
     """A subagent's type, or `MAIN_AGENT`."""
 
     class Meta:
+        indexes = [
+            # All that orders filtered groups, which then needs none of the rows.
+            models.Index(
+                fields=["group", "day", "spec", "agent", "last_at", "count"], name="group_order"
+            )
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["group", "day", "spec", "agent"], name="one_denial_tally"
