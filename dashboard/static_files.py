@@ -5,7 +5,7 @@ from wsgiref.headers import Headers
 
 from django.conf import settings
 from django.contrib.staticfiles.finders import AppDirectoriesFinder
-from servestatic import ServeStaticASGI
+from servestatic import ServeStaticASGI  # type: ignore[import-untyped]
 
 from dashboard.admission import Application
 
@@ -22,4 +22,4 @@ def with_static_files(inner: Application) -> Application:
     )
     for storage in cast(Any, AppDirectoriesFinder()).storages.values():
         server.add_files(storage.location, settings.STATIC_URL)
-    return server
+    return cast(Application, server)

@@ -30,7 +30,7 @@ async def _event_frames(feed: Feed) -> AsyncIterator[str]:
             yield frame.text
 
 
-def _drafts(transient: Iterable[Frame]) -> Iterator[dict[str, Any]]:
+def page_drafts(transient: Iterable[Frame]) -> Iterator[dict[str, Any]]:
     """Words that came together go out together, as each frame makes the page lay itself out."""
     frames = (json.loads(frame.text) for frame in transient)
     deltas = (frame["data"] for frame in frames if frame["type"] == TextDelta.type)
@@ -52,7 +52,7 @@ async def _page_frames(feed: Feed, user: object) -> AsyncIterator[str]:
                 after = span[1]
                 yield json.dumps(await read(render, span))
                 continue
-            for draft in _drafts(frames):
+            for draft in page_drafts(frames):
                 yield json.dumps(draft)
         # Lets a busy run's events gather, to be rendered together.
         rendered = any(frame.seq for frame in batch)

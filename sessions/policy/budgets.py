@@ -14,9 +14,10 @@ class BudgetSpent(Conflict):
 
 
 def add_spending(spec_id: int, usd: float) -> None:
-    if usd > 0:
-        row, _ = Spending.objects.get_or_create(spec_id=spec_id, day=timezone.now().date())
-        Spending.objects.filter(pk=row.pk).update(usd=F("usd") + usd)
+    today = timezone.now().date()
+    spending = Spending.objects.filter(spec_id=spec_id, day=today)
+    while usd > 0 and not spending.update(usd=F("usd") + usd):
+        Spending.objects.get_or_create(spec_id=spec_id, day=today)
 
 
 def spent_today(spec_id: int) -> float:
@@ -26,7 +27,8 @@ def spent_today(spec_id: int) -> float:
 
 def left_today(spec_id: int) -> float:
     """Infinite without a daily budget."""
-    limit = Spec.objects.get(pk=spec_id).definition.limits.daily_budget_usd
+    body = Spec.objects.values_list("body", flat=True).get(pk=spec_id)
+    limit = body.get("limits", {}).get("daily_budget_usd")
     return math.inf if limit is None else limit - spent_today(spec_id)
 
 

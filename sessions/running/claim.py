@@ -89,9 +89,10 @@ class Claim:
     def store_usage(self, usage: Usage) -> None:
         self.store_queued()
         with transaction.atomic():
-            before = hold_run(self.run_id, claim=self.token)
-            append_event(self.run_id, usage, **usage.model_dump())
-            add_spending(before.spec_id, (usage.cost_usd or 0) - (before.cost_usd or 0))
+            seq = statements.take_numbers(self.run_id, self.token, 1)
+            before = statements.swap_usage(self.run_id, usage)
+            store_events(self.run_id, [unnumbered(usage)], seq)
+            add_spending(self.attempt.run.spec_id, (usage.cost_usd or 0) - before)
 
     def store_decision(self, record: DecisionRecord) -> None:
         # Reading a long command takes time, so it is done before the database is held.
@@ -144,7 +145,7 @@ class Claim:
         # One that has come since the attachments were placed waits for the next round.
         ready = list(takewhile(lambda m: not m.attachments.filter(path="").exists(), waiting))
         if ready:
-            hold_run(self.run_id, claim=self.token)
+            statements.hold(self.run_id, self.token)
             Message.objects.filter(id__in=[m.pk for m in ready]).update(delivered=True)
         return {message.cli_id: self._as_told(message) for message in ready}
 

@@ -1,4 +1,4 @@
-"""The statements that every call waits for. The ORM takes longer to build them than they run."""
+"""The statements that a live run repeats most. The ORM takes longer to build them than they run."""
 
 from typing import NamedTuple
 from uuid import UUID
@@ -7,6 +7,7 @@ from django.db import connection
 from django.utils import timezone
 
 from hooks_registry.calls import Mode
+from sessions.events import Usage
 from sessions.journal import Superseded, last_number
 from sessions.models import Decision, Message, Run, Secret
 
@@ -23,6 +24,8 @@ _COUNT = f"""
         heartbeat_at = %s
     WHERE id = %s AND claim = %s AND (cancelled_by = '' OR NOT %s)
 """
+_COST = f"SELECT COALESCE(cost_usd, 0) FROM {_RUNS} WHERE id = %s"
+_USAGE = f"UPDATE {_RUNS} SET cost_usd = %s, input_tokens = %s, output_tokens = %s WHERE id = %s"
 _DECISION = f"SELECT id FROM {Decision._meta.db_table} WHERE attempt_id = %s AND seq = %s"
 
 
@@ -74,3 +77,13 @@ def decision_id(attempt_id: int, seq: int) -> int:
     with connection.cursor() as cursor:
         cursor.execute(_DECISION, [attempt_id, seq])
         return int(cursor.fetchone()[0])
+
+
+def swap_usage(run_id: UUID, usage: Usage) -> float:
+    """Gives the cost that it replaces. The run must be held."""
+    with connection.cursor() as cursor:
+        cursor.execute(_COST, [run_id.hex])
+        before = float(cursor.fetchone()[0])
+        totals = [usage.cost_usd, usage.input_tokens, usage.output_tokens]
+        cursor.execute(_USAGE, [*totals, run_id.hex])
+    return before

@@ -15,14 +15,17 @@ def bare_process():
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-def sessions(prompts, env, *, sandbox=False, callback=False):
-    """Runs a session for each prompt, all at once. Gives when they began and ended."""
+def sessions(prompts, env, *, sandbox=False, callback=False, listening=False):
+    """Runs a session for each prompt, all at once. Gives when they began and ended.
+
+    A `listening` one asks the CLI for all that Hookboard does, and throws it away.
+    """
 
     async def all_at_once(folder):
         began = time.monotonic()
         await asyncio.gather(
             *(
-                _session(prompt, Path(folder, str(number)), env, sandbox, callback)
+                _session(prompt, Path(folder, str(number)), env, sandbox, callback, listening)
                 for number, prompt in enumerate(prompts)
             )
         )
@@ -36,7 +39,15 @@ async def _no_op(wire, tool_use_id, context):
     return {}
 
 
-async def _session(prompt, folder, env, sandbox, callback):
+class _Forgetful:
+    async def append(self, key, entries):
+        pass
+
+    async def load(self, key):
+        pass
+
+
+async def _session(prompt, folder, env, sandbox, callback, listening):
     for name in ("work", "home"):
         (folder / name).mkdir(parents=True)
     options = ClaudeAgentOptions(
@@ -49,6 +60,10 @@ async def _session(prompt, folder, env, sandbox, callback):
         sandbox={"enabled": True, "failIfUnavailable": True} if sandbox else None,
         hooks={"PreToolUse": [HookMatcher(hooks=[_no_op])]} if callback else None,
     )
+    if listening:
+        options.hooks = {e: [HookMatcher(hooks=[_no_op])] for e in ("PreToolUse", "PostToolUse")}
+        options.include_partial_messages = True
+        options.session_store, options.session_store_flush = _Forgetful(), "eager"
     async with ClaudeSDKClient(options) as client:
         await client.query(prompt)
         async for _ in client.receive_response():

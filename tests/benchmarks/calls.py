@@ -16,9 +16,9 @@ def _figures(asked, began):
     return (asked[-1] - asked[0]) / CALLS * 1000, (asked[0] - began) * 1000
 
 
-def bare_trial(both, sandbox):
+def bare_trial(both, sandbox, listening=False):
     prompt = both.prompt(CALLS)
-    began, _ = both.bare([prompt], sandbox=sandbox)
+    began, _ = both.bare([prompt], sandbox=sandbox, listening=listening)
     return _figures(both.asked(prompt, CALLS), began)
 
 
@@ -35,15 +35,17 @@ def main(trials):
         for sandbox in TARGETS:
             rounds = []
             for _ in range(trials + 1):
-                rounds.append((*guarded_trial(both, sandbox), *bare_trial(both, sandbox)))
+                pair = (*guarded_trial(both, sandbox), *bare_trial(both, sandbox))
+                rounds.append((*pair, bare_trial(both, sandbox, listening=True)[0]))
                 time.sleep(0.5)  # So that the next launch finds the machine idle.
-            ours, our_start, bare, bare_start = zip(*rounds[1:], strict=True)
-            per_call[sandbox], start[sandbox] = (ours, bare), (our_start, bare_start)
+            ours, our_start, bare, bare_start, floor = zip(*rounds[1:], strict=True)
+            per_call[sandbox], start[sandbox] = (ours, bare, floor), (our_start, bare_start)
 
-    heading("Time per Bash call", "Sandbox", "Hookboard", "Bare SDK", "Ratio", "Target")
-    for sandbox, (ours, bare) in per_call.items():
+    columns = ("Sandbox", "Hookboard", "Bare SDK", "Bare SDK, listening", "Ratio", "Target")
+    heading("Time per Bash call", *columns)
+    for sandbox, (ours, bare, floor) in per_call.items():
         times, target = ratio(ours, bare), TARGETS[sandbox]
-        figures = (median_and_range(each, "ms", 1) for each in (ours, bare))
+        figures = (median_and_range(each, "ms", 1) for each in (ours, bare, floor))
         row(
             "On" if sandbox else "Off",
             *figures,
@@ -59,4 +61,4 @@ def main(trials):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 9)
+    main(int(sys.argv[1]) if sys.argv[1:] else 7)

@@ -178,6 +178,31 @@ def test_a_live_frame_holds_whole_cards_and_the_new_denial(record):
     assert "no-way" in frame["slots"]["denials"]
 
 
+def test_a_frame_leaves_out_the_controls_only_for_the_agents_routine_work(record):
+    run = record()
+    updates = PageUpdates(run.id)
+
+    def slots_after(work, *arguments):
+        after = run.row.last_seq
+        work(*arguments)
+        return updates.frame((after, run.row.last_seq))["slots"]
+
+    assert "mode" in slots_after(run.say, "The first frame is whole.")
+    assert list(slots_after(run.call, "Read", {"file_path": "a"})) == ["facts"]
+    todos = {"todos": [{"content": "Sweep up", "status": "pending"}]}
+    assert "Sweep up" in slots_after(run.call, "TodoWrite", todos)["tasks"]
+    assert "succeeded" in slots_after(run.end)["state"]
+
+
+def test_a_run_opens_whole_until_it_passes_the_window(signed_in, record, small_window):
+    run = record()
+    while run.row.last_seq < entries.WINDOW:
+        run.say("More.")
+    assert found("data-fill", signed_in.get(run.url)) == []
+    run.say("One too many.")
+    assert found("data-fill", signed_in.get(run.url)) == [f"{run.url}/gaps/0/5"]
+
+
 @pytest.mark.parametrize("at", ["", "x", "-1", "9" * 30])
 def test_a_broken_permalink_still_opens_the_run(signed_in, record, at):
     assert "Tidy up." in words(signed_in.get(record().url, {"at": at}))

@@ -62,7 +62,7 @@ def test_a_longer_run_opens_with_no_more_queries_or_cards(signed_in, record, mon
         return len(queries), page.count('class="call allowed"')
 
     queries, cards = after(5)
-    assert cards == 4
+    assert cards == 2
     assert after(10) == (queries, cards)
 
 

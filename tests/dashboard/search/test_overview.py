@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from dashboard.rendering.charts import ceiling
+from dashboard.rendering.charts import Layer, ceiling, chart
 from hooks_registry.definitions import HookDefinition
 from sessions import events
 from sessions.models import Approval, Event
@@ -99,3 +99,11 @@ def test_a_hook_is_quiet_if_attached_and_it_never_said_anything(record, overview
 def test_a_scale_ends_on_a_round_number_above_its_highest_bar():
     assert [ceiling(highest, 1) for highest in (1, 3, 11, 21, 200, 201)] == [2, 4, 12, 30, 200, 300]
     assert ceiling(0.001, 0.01) == 0.02
+
+
+def test_a_charts_names_and_figures_stay_text():
+    layers = [Layer("<b>", 'a"', [0.001]), Layer("none", "b", [0])]
+    [column] = chart([timezone.now().date()], layers, lambda amount: "<$0.01")["columns"]
+    assert column["says"] == "&#10;&lt;b&gt;: &lt;$0.01"
+    assert column["cells"] == "<td>&lt;$0.01</td>"
+    assert column["bars"].startswith('<rect class="tone-a&quot;" ')

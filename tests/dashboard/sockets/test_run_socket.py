@@ -6,6 +6,9 @@ import uuid
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from dashboard.rendering.entries import card_id
+from dashboard.sockets.feed import Frame
+from dashboard.sockets.runs import page_drafts
 from tests.support import web
 
 TEXT = "One two three four five six seven eight nine ten."
@@ -49,6 +52,18 @@ def test_text_arrives_as_it_is_written(watched):
     pieces = [f["data"]["text"] for f in watched[1][: types.index("text")] if "seq" not in f]
     assert len(pieces) > 1
     assert "".join(pieces) == TEXT
+
+
+def test_words_that_come_together_reach_a_page_together_and_each_agents_apart():
+    said = [(None, "One "), (None, "two "), ("call", "Other"), (None, "three")]
+    frames = [
+        Frame(
+            None, json.dumps({"type": "text_delta", "data": {"text": t, "parent_tool_use_id": p}})
+        )
+        for p, t in said
+    ]
+    drafts = [(draft["card"], draft["text"]) for draft in page_drafts(frames)]
+    assert drafts == [(None, "One two "), (card_id("call", 0), "Other"), (None, "three")]
 
 
 def test_a_finished_run_is_sent_whole_and_its_socket_stays_open(stack, watched):

@@ -8,9 +8,10 @@ from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.masking import Masker
 from sessions import worker
 from sessions.endings import Ending
-from sessions.events import Notice
+from sessions.events import Notice, Usage
 from sessions.journal import Superseded, unnumbered
 from sessions.models import Run, State
+from sessions.policy.budgets import spent_today
 from sessions.running.claim import Claim
 from sessions.running.folders import attempt_folder
 from sessions.services.runs import Launch, cancel_run, launch_run
@@ -103,3 +104,22 @@ def test_the_clis_files_are_swept_once_their_attempt_has_ended(run):
     reaper.reap_silent(timezone.now())
     worker.sweep_ended_attempts()
     assert not folder.exists()
+
+
+def test_only_the_growth_of_a_runs_cost_is_spent_from_the_day(run):
+    claim = take(run)
+    for cost, tokens in ((0.25, 10), (0.75, 30)):
+        claim.store_usage(Usage(cost_usd=cost, input_tokens=tokens, output_tokens=1))
+    run.refresh_from_db()
+    assert (run.cost_usd, run.input_tokens, run.output_tokens) == (0.75, 30, 1)
+    assert spent_today(run.spec_id) == 0.75
+    assert run.events.get(seq=run.last_seq).data["cost_usd"] == 0.75
+
+
+def test_a_decision_reads_back_as_it_was_judged(run):
+    tool_input = {"command": "echo '%s' \\ é", "nested": [None, 1.5, {"deep": True}]}
+    record = ALLOWED.model_copy(update={"tool_input": tool_input})
+    take(run).store_decision(record)
+    row = run.decisions.get(first_input__isnull=True, asked__isnull=True)
+    assert DecisionRecord.model_validate(row, from_attributes=True) == record
+    assert run.events.get(seq=row.seq).data["id"] == row.pk
