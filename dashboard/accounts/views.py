@@ -99,4 +99,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     if is_api(request):
         detail = f"{reason} With a cookie, send the X-CSRFToken header too; or use a token."
         return JsonResponse({"detail": detail}, status=403)
+    if not request.accepts("text/html"):
+        detail = "This page is from an earlier sign-in. Copy what you typed, then reload it."
+        return JsonResponse({"detail": detail}, status=403)
     return render(request, "accounts/form_refused.html", {"reason": reason}, status=403)

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest
 
 from sessions.services.approvals import pending_approvals
@@ -26,6 +27,7 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
             {"label": label, "url_name": url_name, "current": segment in segments}
             for label, url_name, segments in _SECTIONS
         ],
+        "csrf_cookie": settings.CSRF_COOKIE_NAME,
         # Called by the template, so a page without the frame makes no query.
         "waiting_count": cache(lambda: pending_approvals().count()),
     }

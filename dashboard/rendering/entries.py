@@ -100,12 +100,15 @@ class Card:
     approvals: list[Approval] = field(default_factory=list)
     children: list["Entry"] = field(default_factory=list)
     is_target: bool = False
+    is_partial: bool = False
+    """Whether it began in a gap, which holds some of its children."""
     kind = "card"
 
     def add(self, event: Event) -> None:
         self.last_seq = event.seq
         if event.type == events.ToolCall.type:
-            self.call = event.data
+            # Its decision can be stored before the text that led up to it. Its request never is.
+            self.call, self.seq = event.data, event.seq
         elif event.type == events.Decided.type:
             by_sandbox = event.data["source"] == "sandbox" and self.tool_use_id
             if by_sandbox and event.data["tool_name"] != NETWORK_ACCESS:
@@ -219,7 +222,7 @@ def entries(run: Run, spans: Iterable[Span], target: int | None = None) -> list[
         elif _is_shown(row):
             flat.append(Message(row))
     top: list[Entry] = []
-    for entry in flat:
+    for entry in sorted(flat, key=lambda entry: entry.seq):
         parent = cards.get(card_id(entry.parent, 0))
         (parent.children if parent and parent is not entry else top).append(entry)
     return top
@@ -227,13 +230,17 @@ def entries(run: Run, spans: Iterable[Span], target: int | None = None) -> list[
 
 def with_gaps(run: Run, whole: Span, spans: list[Span], target: int | None = None) -> list[Entry]:
     """The entries of `spans`, and a gap for each other part of `whole`."""
-    gaps: list[Entry] = []
+    gaps: list[Gap] = []
     reached, end = whole
     for after, last in [*sorted(spans), (end, end)]:
         if after > reached:
             gaps.append(Gap(reached, after))
         reached = max(reached, last)
-    return sorted([*entries(run, spans, target), *gaps], key=lambda entry: entry.seq)
+    shown = entries(run, spans, target)
+    for card in shown:
+        if isinstance(card, Card) and card.children:
+            card.is_partial = any(gap.after < card.seq <= gap.last for gap in gaps)
+    return sorted([*shown, *gaps], key=lambda entry: entry.seq)
 
 
 def open_approval_ids(run: Run) -> list[UUID]:

@@ -112,6 +112,13 @@ def test_a_cookie_changes_nothing_through_the_api_without_the_csrf_token(admin):
     assert create(**{"X-CSRFToken": token}).status_code in (200, 201)
 
 
+def test_a_stale_form_sent_in_the_background_is_told_why_it_was_refused(admin):
+    client = Client(enforce_csrf_checks=True, headers={"Accept": "application/json"})
+    client.force_login(admin)
+    refusal = client.post("/launch")
+    assert (refusal.status_code, "reload" in refusal.json()["detail"]) == (403, True)
+
+
 def test_pages_allow_nothing_inline_or_remote(client, db):
     policy = client.get("/sign-in")["Content-Security-Policy"]
     sources = {source for rule in policy.split(";") for source in rule.split()[1:]}

@@ -56,6 +56,19 @@ def test_far_entries_fold_away_without_moving_the_page_and_come_back(page, long_
     assert unfolded() == whole
 
 
+def test_a_card_that_was_decided_early_moves_below_the_text_before_it(page, long_run):
+    page.goto(f"/runs/{long_run.id}")
+    card = page.locator("#entries > .call").last
+    key, seq = card.get_attribute("id"), int(card.get_attribute("data-seq"))
+    text = f'<li id="said" class="entry-text" data-seq="{seq + 1}">First this.</li>'
+    later = card.evaluate("card => card.outerHTML").replace(f'seq="{seq}"', f'seq="{seq + 2}"', 1)
+    merge = "html => import('/static/js/run/transcript.js').then((m) => m.merge(html))"
+    page.evaluate(merge, text)
+    expect(page.locator(f"#{key} + #said")).to_have_count(1)
+    page.evaluate(merge, later)
+    expect(page.locator(f"#said + #{key}")).to_have_count(1)
+
+
 def test_a_denial_leads_to_a_card_that_was_not_loaded(page, long_run):
     page.goto(f"/runs/{long_run.id}")
     expect(page.locator(".call.denied")).to_have_count(0)

@@ -203,6 +203,24 @@ def test_a_run_opens_whole_until_it_passes_the_window(signed_in, record, small_w
     assert found("data-fill", signed_in.get(run.url)) == [f"{run.url}/gaps/0/5"]
 
 
+def test_a_subagent_that_began_in_a_gap_is_marked_as_partial(signed_in, record, small_window):
+    run = record()
+    task = run.request("Agent", {"description": "Look"})["tool_use_id"]
+    run.call("Read", {"file_path": "a"}, parent=task)
+    assert "data-partial" not in signed_in.get(run.url).text
+    run.call("Read", {"file_path": "b"}, parent=task)
+    assert signed_in.get(run.url).text.count("data-partial") == 1
+
+
+def test_a_call_that_was_decided_early_stands_after_the_text_before_it(record):
+    run = record()
+    run.decide({"tool_use_id": "toolu_1", "tool_name": "Read", "tool_input": {}})
+    run.say("I will read it.")
+    run.request("Read", {})
+    shown = entries.entries(run.row, [(3, run.row.last_seq)])
+    assert [entry.kind for entry in shown] == ["text", "card"]
+
+
 @pytest.mark.parametrize("at", ["", "x", "-1", "9" * 30])
 def test_a_broken_permalink_still_opens_the_run(signed_in, record, at):
     assert "Tidy up." in words(signed_in.get(record().url, {"at": at}))

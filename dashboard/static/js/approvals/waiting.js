@@ -44,10 +44,20 @@ function tell(questions) {
   for (const watcher of watchers) watcher(questions);
 }
 
+// Signing in again replaces the token that this page's forms were given.
+function resume() {
+  signedOut.hidden = true;
+  const prefix = `${document.body.dataset.csrfCookie}=`;
+  const token = document.cookie.split("; ").find((cookie) => cookie.startsWith(prefix))?.slice(prefix.length);
+  if (!token) return;
+  document.body.setAttribute("hx-headers", JSON.stringify({ "X-CSRFToken": token }));
+  for (const field of document.getElementsByName("csrfmiddlewaretoken")) field.value = token;
+}
+
 function connect() {
   socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/approvals`);
   socket.onmessage = ({ data }) => tell(JSON.parse(data));
-  socket.onopen = () => (signedOut.hidden = true);
+  socket.onopen = resume;
   socket.onclose = ({ code }) => {
     if (code === SIGNED_OUT) signedOut.hidden = false;
     tell(null);

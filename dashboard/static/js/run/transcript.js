@@ -21,8 +21,10 @@ function mergeInto(list, incoming) {
     } else if (entry.matches(".call")) {
       if (Number(entry.dataset.last) > Number(present.dataset.last)) update(present, entry);
       mergeQuestions(present, entry);
-      // A subagent's call can be decided before it is known whose it is.
-      if (list !== root && present.parentElement !== list) insert(list, present);
+      // A call can be decided before it is known whose it is, and what was said before it.
+      const isLater = Number(entry.dataset.seq) > Number(present.dataset.seq);
+      if (isLater) present.dataset.seq = entry.dataset.seq;
+      if (isLater || (list !== root && present.parentElement !== list)) insert(list, present);
       mergeInto(listOf(present), listOf(entry));
     }
   }
@@ -52,6 +54,7 @@ function insert(list, entry) {
   let previous = draft ? draft.previousElementSibling : list.lastElementChild;
   if (draft && !(Number(previous?.dataset.seq) > seq) && entry.matches(ENDS_A_DRAFT)) draft.remove();
   while (previous && Number(previous.dataset.seq) > seq) previous = previous.previousElementSibling;
+  if (previous === entry) return;
   if (previous) previous.after(entry);
   else list.prepend(entry);
 }
