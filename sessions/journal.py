@@ -69,5 +69,5 @@ def append_event(
 
 def last_number(run_id: UUID) -> int:
     with connection.cursor() as cursor:
-        cursor.execute(_LAST_NUMBER, [run_id.hex])
+        cursor.execute(_LAST_NUMBER, [Run._meta.pk.get_db_prep_value(run_id, cursor.db)])
         return int(cursor.fetchone()[0])
