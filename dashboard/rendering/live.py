@@ -13,7 +13,8 @@ from sessions.events import AgentText, Thinking
 from sessions.models import Run, State
 from sessions.upkeep import presence
 
-LISTED_DENIALS = 50
+LISTED_DENIALS = 25
+"""The list is drawn again at each new denial, and links to the rest."""
 _STATUS = ("state", "tabs", "standing", "needs_you", "mode", "standing_approvals", "follow_up")
 
 
