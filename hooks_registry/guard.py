@@ -72,7 +72,8 @@ class Guard:
 
     async def foresee(self, call: Call) -> Decision:
         """The decision before anyone is asked. Nothing is recorded."""
-        call = replace(call, mode=await self._present_mode())
+        if (mode := await self._present_mode()) != call.mode:
+            call = replace(call, mode=mode)
         if self.stopped_by is not None:
             return _after(self.stopped_by, Decision(call, call.tool_input, "deny"))
         decision = await judge(self.links, call, self.otherwise)
