@@ -94,7 +94,9 @@ def test_a_command_can_be_ended_and_its_output_is_kept(stack, phase, action, sta
     wait_for((run.workspace / "began").exists, "the command")
     run.post(action)
     run.wait(state)
-    assert (outcome(run, phase)["status"], outcome(run, phase)["output"]) == ("stopped", "so far\n")
+    ended = outcome(run, phase)
+    # A shell says so if its command gets the signal before it does.
+    assert (ended["status"], ended["output"].replace("Terminated\n", "")) == ("stopped", "so far\n")
     assert [path.name for path in run.workspace.iterdir()] == ["began"]
 
 
