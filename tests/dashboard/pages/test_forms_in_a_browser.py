@@ -68,7 +68,7 @@ def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):
     page.wait_for_url("**/launch?spec=form-spec")
     expect(labelled("Prompt")).to_have_value("Own")
     labelled("Spec").select_option("form-other")
-    expect(labelled("Prompt")).to_have_value("Other", timeout=30_000)
+    expect(labelled("Prompt")).to_have_value("Other")
     expect(page.locator("[data-hook=form-rule]")).to_be_visible()
     labelled("Prompt").fill("Typed")
     labelled("Spec").select_option("form-spec")

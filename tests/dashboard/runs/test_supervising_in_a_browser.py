@@ -59,7 +59,7 @@ def test_a_run_is_supervised_from_a_phone(stack, page):
     card.get_by_label("Note for the agent").focus()
     run.answer("reject")
     lost = page.locator(".approval.rejected")
-    expect(lost).to_contain_text("Rejected by admin", timeout=30_000)
+    expect(lost).to_contain_text("Rejected by admin")
     expect(lost.get_by_label("Note for the agent")).to_have_value("Half a thought")
     run.wait("succeeded")
     assert {path.name: path.read_bytes() for path in run.workspace.iterdir()} == {
@@ -91,7 +91,7 @@ def test_a_phone_finds_a_question_and_interrupts_it_with_a_message(stack, page):
     page.locator("#message").fill("Leave that file.")
     page.get_by_role("button", name="Interrupt and send").click()
     run.wait("succeeded")
-    expect(page.locator(".approval.withdrawn")).to_contain_text("Withdrawn", timeout=30_000)
+    expect(page.locator(".approval.withdrawn")).to_contain_text("Withdrawn")
     assert ("Leave that file." in run.told(), list(run.workspace.iterdir())) == (True, [])
 
 
