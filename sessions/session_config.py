@@ -87,9 +87,6 @@ def session_isolation(
     """The same for the agent's Bash as for `setup` and `verify`."""
     # TodoWrite carries the whole task list in each call, so the list survives a resume.
     switches = {"CLAUDE_CODE_ENABLE_TASKS": "false"}
-    if spec.skills:
-        # Otherwise `@path` in a skill, or in its arguments, reads that file with no hook.
-        switches["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"
     isolation = isolate(
         scope=scope,
         run_dir=run_dir,

@@ -31,6 +31,9 @@ INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TZ", "USER")
 # Let through even if they are set on the options afterwards.
 SET_LATER = (*credentials.KEYS, "ANTHROPIC_BASE_URL", *credentials.TUNING, *credentials.CA_BUNDLES)
 SWITCHES = {
+    # Otherwise the CLI shows the model files with no hook: one that it wrote and a command has
+    # changed since, and any that a skill names with `@path`.
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
     # Otherwise the CLI runs git in the workspace, and tells the model of files it may not read.

@@ -28,6 +28,21 @@ def test_the_model_reads_no_credential_even_from_a_failed_command(stack, sandbox
     assert [e["data"]["is_error"] for e in run.events("tool_result")][1:4] == [False, True, False]
 
 
+def test_the_model_is_not_shown_what_a_command_adds_to_a_file_that_it_wrote(stack):
+    steps = [
+        call("Write", file_path="{workspace}/notes", content="first\n"),
+        # The CLI tells a changed file by its time.
+        bash("sleep 1.1; cat key >> notes"),
+        bash("true"),
+        bash("true"),
+    ]
+    spec = {"tools": ["Write", "Bash"], "sandbox": {"enabled": False}}
+    run = stack.launch(steps, spec, [GUARD], files={"key": f"{TOKEN}\n"})
+    run.wait("succeeded")
+    assert (run.workspace / "notes").read_text() == f"first\n{TOKEN}\n"
+    assert TOKEN not in run.told()
+
+
 def test_a_denied_credential_is_not_on_record_and_an_unmaskable_error_ends_the_turn(stack):
     steps = [
         call("Write", file_path="{workspace}/a", content=TOKEN),
