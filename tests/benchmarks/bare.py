@@ -61,7 +61,8 @@ async def _session(prompt, folder, env, sandbox, callback, listening):
         hooks={"PreToolUse": [HookMatcher(hooks=[_no_op])]} if callback else None,
     )
     if listening:
-        options.hooks = {e: [HookMatcher(hooks=[_no_op])] for e in ("PreToolUse", "PostToolUse")}
+        events = ("PreToolUse", "PostToolUse", "PostToolBatch")
+        options.hooks = {event: [HookMatcher(hooks=[_no_op])] for event in events}
         options.include_partial_messages = True
         options.session_store, options.session_store_flush = _Forgetful(), "eager"
     async with ClaudeSDKClient(options) as client:
