@@ -25,7 +25,7 @@ probe.until = async (holds) => {
 // The page clicks for itself: Playwright's click first loads and runs a large script of its own.
 probe.usable = (async () => {
   await probe.until(() => probe.connected);
-  const summary = [...document.querySelectorAll("#entries > .call.allowed > details:not([open]) > summary")].at(-1);
+  const summary = [...document.querySelectorAll("#entries .call.allowed > details:not([open]) > summary")].at(-1);
   summary.click();
   return probe.until(() => summary.nextElementSibling.firstElementChild);
 })();
