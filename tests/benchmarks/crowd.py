@@ -47,9 +47,9 @@ def guarded_trial(both, meanwhile=lambda: None):
     return seconds
 
 
-def bare_trial(both):
+def bare_trial(both, listening=False):
     prompts = [both.prompt(CALLS) for _ in range(RUNS)]
-    began, ended = both.bare(prompts)
+    began, ended = both.bare(prompts, listening=listening)
     for prompt in prompts:
         both.asked(prompt, CALLS)
     return ended - began
@@ -62,14 +62,18 @@ def main(trials):
         # Reading memory takes time, so it has a trial of its own, which also warms up.
         guarded_trial(both, lambda: samples.append(own_memory(both.stack)))
         bare_trial(both)
-        rounds = [(guarded_trial(both), bare_trial(both)) for _ in range(trials)]
-    ours, bare = zip(*rounds, strict=True)
+        rounds = [
+            (guarded_trial(both), bare_trial(both), bare_trial(both, listening=True))
+            for _ in range(trials)
+        ]
+    ours, bare, floor = zip(*rounds, strict=True)
     times, each = ratio(ours, bare), (max(samples) - idle) / RUNS
-    heading(f"{RUNS} runs at once", "Measure", "Hookboard", "Bare SDK", "Ratio", "Target")
-    figures = (median_and_range(seconds, "s", 1) for seconds in (ours, bare))
+    columns = ("Measure", "Hookboard", "Bare SDK", "Bare SDK, listening", "Ratio", "Target")
+    heading(f"{RUNS} runs at once", *columns)
+    figures = (median_and_range(seconds, "s", 1) for seconds in (ours, bare, floor))
     row("Wall time", *figures, f"{times:.2f}", against(TARGET, met=times <= TARGET))
     verdict = against(f"{TARGET_MB} MB", met=each <= TARGET_MB)
-    row("Peak memory a run, beyond the CLI", f"{each:.1f} MB", "", "", verdict)
+    row("Peak memory a run, beyond the CLI", f"{each:.1f} MB", "", "", "", verdict)
 
 
 if __name__ == "__main__":
