@@ -61,4 +61,4 @@ def main(trials):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 25)
+    main(int(sys.argv[1]) if sys.argv[1:] else 7)
