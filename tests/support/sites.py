@@ -20,13 +20,18 @@ class _Page(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def site(host, page, authority):
-    """A server with `url`, and `asked`: the paths requested. `authority` is a `trustme.CA`."""
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert(host).configure_cert(context)
+def site(host, page, authority=None):
+    """A server with `url`, and `asked`: the paths requested. `authority` is a `trustme.CA`.
+
+    Without one it speaks plain HTTP, and can stand in for a proxy.
+    """
     with ThreadingHTTPServer((host, 0), _Page) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        server.url, server.page, server.asked = f"https://{host}:{server.server_port}", page, []
+        if authority:
+            context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+            authority.issue_cert(host).configure_cert(context)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.url = f"{'https' if authority else 'http'}://{host}:{server.server_port}"
+        server.page, server.asked = page, []
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield server
