@@ -11,8 +11,10 @@ from hooks_registry.calls import PASS, Answer, Call, Reaction, deny
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
 from hooks_registry.schema import Words
-from hooks_registry.secrecy.credential_formats import find_credentials
-from hooks_registry.secrecy.masking import Masker
+from hooks_registry.secrecy.credential_formats import FORMATS, find_credentials
+from hooks_registry.secrecy.masking import MASK, Masker
+from hooks_registry.secrecy.redaction import texts_in
+from hooks_registry.tools import PRESENT_PLAN
 
 # These neither write nor send their input.
 _ONLY_LOOK = ("Read", "Glob", "Grep")
@@ -38,20 +40,14 @@ class SecretGuard(Config):
         return f"Denies writing or sending stored secrets and well-known credentials{masks}."
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = [part for pair in value.items() for part in pair]
-    if isinstance(value, list):
-        for item in value:
-            yield from _texts(item)
-    elif value is not None:
-        yield str(value)
-
-
 def _given_out(call: Call) -> Iterator[str]:
     """What a call writes or sends. An Edit that removes a key is welcome."""
     removed = {"old_string": None} if call.tool_name == "Edit" else {}
-    return _texts(call.tool_input | removed)
+    return texts_in(call.tool_input | removed)
+
+
+def _may_write(tool: str) -> bool:
+    return tool in ("Bash", *WRITING_TOOLS) or (tool.startswith("mcp__") and tool != PRESENT_PLAN)
 
 
 def _withheld(value: Any) -> Any:
@@ -79,11 +75,12 @@ class _Guarding:
         return PASS
 
     def judge_with_masks(self, call: Call) -> Answer:
-        written = _given_out(call) if call.tool_name in WRITING_TOOLS else ()
-        if any(self._masker.holds_mask(text) for text in written):
+        """The model may have a mask from an earlier attempt, so any that could be given counts."""
+        written = "\n".join(_given_out(call)) if _may_write(call.tool_name) else ""
+        if self._masker.holds_mask(written) or FORMATS.keys() & MASK.findall(written):
             return deny(
-                "This would write a [secret:…] mask in place of the real value. Use Edit on the "
-                "other lines, and leave the masked ones alone."
+                "This would use a [secret:…] mask in place of the real value. Use Edit on the "
+                "other lines, and leave the masked ones alone. To mention one, say it in words."
             )
         return self.judge(call)
 
@@ -97,7 +94,7 @@ class _Guarding:
 
     def check_batch(self, wire: Mapping[str, Any]) -> Reaction:
         """The last look before the model's. A failed call's error cannot be changed."""
-        told = _texts([call.get("tool_response") for call in wire["tool_calls"]])
+        told = texts_in([call.get("tool_response") for call in wire["tool_calls"]])
         self._leaked |= bool(self._masker.spans("\n".join(told)))
         return Reaction(end_turn=self._leaked, stop_reason=_LEAKED)
 

@@ -35,7 +35,8 @@ FORMATS = {
         rf"({_KEY_LINE}{{20,}}(?:(?:\r?\n|\\n)[^\n]{{0,80}}?{_KEY_LINE}{{20,}})*"
         rf"(?:(?:\r?\n|\\n)[ \t0-9]*{_KEY_LINE}{{1,19}}(?:\r?\n|\\n))?)"
     ),
-    "url-password": r"\b[a-z][a-z0-9+]*://[^\s/:@]+:([A-Za-z0-9%_.~+=!-]{12,})@",
+    # What starts with $ is a variable, and a short one is mostly a test's.
+    "url-password": r"\b[a-z][a-z0-9+]*://[^\s/:@]*:([\w%.~+=!*&^-][\w%.~+=!*&^$-]{11,})@",
 }
 
 _ANY = re2.compile("|".join(FORMATS.values()))

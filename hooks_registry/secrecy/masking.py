@@ -14,6 +14,7 @@ _OPENING_LENGTH = 4
 # A line break in wrapped base64, with the number that a tool may put before the next line.
 _WRAP = r"(?:\r?\n|\\n)(?: *\d+[\t:-])?"
 _WRAPS = re.compile(_WRAP)
+MASK = re.compile(r"\[secret:([\w-]+)\]")
 
 
 class _Form:
@@ -141,8 +142,9 @@ class Masker:
         return "".join(pieces) + text[done:] if pieces else text
 
     def holds_mask(self, text: str) -> bool:
-        """Whether `text` holds a mask that this masker has given out."""
-        return any(mask in text for mask in tuple(self._masks))
+        """Whether `text` holds a mask that this masker has given out, or has a secret for."""
+        names = self._known.values()
+        return any(mask[0] in self._masks or mask[1] in names for mask in MASK.finditer(text))
 
     def value(self, value: Any) -> Any:
         """A JSON value, with keys and numbers masked too."""

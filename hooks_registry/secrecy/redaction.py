@@ -1,7 +1,7 @@
 """Making a value fit for the record: no secret, no image data, nothing a database refuses."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from hooks_registry.secrecy.masking import Masker
@@ -21,6 +21,16 @@ def _map_text(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return [_map_text(item, change) for item in value]
     return value
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = [part for pair in value.items() for part in pair]
+    if isinstance(value, list):
+        for item in value:
+            yield from texts_in(item)
+    elif value is not None:
+        yield str(value)
 
 
 def storable_text(text: str) -> str:

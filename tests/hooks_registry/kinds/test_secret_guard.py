@@ -30,6 +30,8 @@ def guard():
         ("xoxb-" + "1234567890-" + RANDOM[:24], "slack-token"),
         ("sk_live_" + RANDOM[:24], "stripe-key"),
         (f"postgres://app:{RANDOM[:16]}@db/shop", "url-password"),
+        (f"redis://:{RANDOM[:16]}@cache:6379", "url-password"),
+        (f"postgres://app:{RANDOM[:4]}$*{RANDOM[:9]}@db/shop", "url-password"),
         ("\n".join(KEY_LINES), "private-key"),
         ("echo b3Blbi1zZXNhbWU= | base64 -d", "SHOP"),
     ],
@@ -50,6 +52,9 @@ def test_writing_or_sending_a_credential_is_denied_without_repeating_it(text, na
         call("Write", content=f"if text.startswith('{KEY_LINES[0]}'):\n    return True"),
         call("Edit", old_string=GITHUB, new_string="os.environ['TOKEN']"),
         call("Grep", pattern=GITHUB),
+        call("Write", content="DATABASE_URL=postgres://app:$DB_PASSWORD_2@db/shop"),
+        call("Write", content="A mask looks like [secret:NAME]."),
+        call("TodoWrite", todos=[{"content": "Report [secret:github-token]"}]),
     ],
 )
 def test_ordinary_work_passes(ordinary):
@@ -72,10 +77,15 @@ def test_a_private_key_is_masked_whole(joint):
     assert not any(line[:12] in masked for line in KEY_LINES[1:4])
 
 
-def test_a_mask_is_not_written_back_over_the_real_value():
-    link = guard()
-    masked = link.reactors["PostToolUse"]({"tool_response": f"KEY={GITHUB}"}).new_output
-    assert "in place of the real value" in decide([link], call(content=masked)).reason
+@pytest.mark.parametrize("secret", [GITHUB, "open-sesame"])
+def test_a_mask_is_not_written_back_over_the_real_value_even_in_a_follow_up(secret):
+    masked = guard().reactors["PostToolUse"]({"tool_response": f"KEY={secret}"}).new_output
+    for written in (
+        call("Write", content=masked),
+        call("Bash", command=f"cat > conf.ini <<'E'\n{masked}\nE"),
+        call("mcp__files__save", text=masked),
+    ):
+        assert "in place of the real value" in decide([guard()], written).reason
 
 
 def test_a_fault_in_masking_withholds_the_result(monkeypatch):
