@@ -13,6 +13,7 @@ from hooks_registry.models import Hook
 from hooks_registry.secrecy.masking import Masker
 from sessions.configuration import warnings
 from sessions.configuration.file import ConfigFile
+from sessions.configuration.masks import mask_warnings, refuse_masks_over_values
 from sessions.configuration.preview import Change, Incoming, Preview
 from sessions.configuration.tidy import Definition, as_yaml, tidy, tidy_file
 from sessions.models import Secret, Spec
@@ -60,12 +61,14 @@ def apply_import(*, incoming: Incoming, author: Any, digest: str | None = None) 
         raise Conflict("Something changed after the preview was made. Nothing was imported.")
 
     problems: dict[Location, str] = {}
-    for key, entries, planned in (
-        ("hooks", config.hooks, of_hooks),
-        ("specs", config.specs, of_specs),
+    for key, entries, planned, stored in (
+        ("hooks", config.hooks, of_hooks, hooks),
+        ("specs", config.specs, of_specs, specs),
     ):
         for index, change in enumerate(planned):
             try:
+                if change.action == "changed":
+                    refuse_masks_over_values(entries[index], stored[change.name], masker)
                 _store(entries[index], change, author)
             except Invalid as error:
                 problems |= {(key, index, *at): what for at, what in error.problems.items()}
@@ -146,11 +149,13 @@ def _warnings(
     hooks, secrets = _stored_hooks(), set(Secret.objects.values_list("name", flat=True))
     for hook in (hook for hook in config.hooks if ("hook", hook.name) in touched):
         yield from warnings.hook_warnings(hook)
+        yield from mask_warnings(f"The hook {hook.name}", hook)
         used = hook.typed_config().secrets_used
         yield from warnings.secret_warnings(f"The hook {hook.name}", used, secrets)
     for spec in config.specs:
         if ("spec", spec.name) in touched:
             yield from warnings.spec_warnings(spec)
+            yield from mask_warnings(f"The spec {spec.name}", spec)
             yield from warnings.loosening_warnings(earlier.get(spec.name, spec), spec)
         yield from warnings.secret_warnings(f"The spec {spec.name}", spec.secrets_used, secrets)
     named = {hook.name for hook in config.hooks}

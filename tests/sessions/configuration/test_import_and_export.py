@@ -76,6 +76,34 @@ def test_an_export_masks_a_value_that_later_became_a_secret(admin):
     assert "swordfish" not in export_configuration()
 
 
+@pytest.mark.parametrize(
+    ("entry", "field"),
+    [
+        ("hooks: [{name: a, description: Old, kind: rule, config: {reason: db-prod}}]", "config"),
+        ("specs: [{name: a, prompt: Old, env: {URL: 'https://db-prod/'}}]", "env"),
+    ],
+)
+def test_an_edited_export_cannot_put_a_mask_in_place_of_a_stored_value(admin, entry, field):
+    apply_import(incoming=incoming(entry), author=admin)
+    put_secret(name="DB", value="db-prod", author=admin)
+    exported = export_configuration()
+    assert not apply_import(incoming=incoming(exported), author=admin).changes_anything
+    edited = exported.replace("Old", "New")
+    with pytest.raises(Invalid, match=rf"0\.{field}: The mask \[secret:DB\] would replace.*line"):
+        apply_import(incoming=incoming(edited), author=admin)
+    apply_import(incoming=incoming(edited.replace("[secret:DB]", "other")), author=admin)
+    assert "New" in export_configuration()
+
+
+def test_any_other_mask_stays_text_with_a_warning(admin):
+    put_secret(name="DB", value="db-prod.test", author=admin)
+    preview = apply_import(
+        incoming=incoming("specs: [{name: a, prompt: '[secret:DB]'}]"), author=admin
+    )
+    assert Spec.objects.get().definition.prompt == "[secret:DB]"
+    assert "The spec a holds the mask [secret:DB]" in preview.warnings[0]
+
+
 def test_ready_specs_are_seeded_once(admin, api):
     seed_ready_specs(author=admin)
     assert api.delete("/api/v1/specs/ready-web-research").status_code == 204

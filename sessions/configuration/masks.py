@@ -1,0 +1,29 @@
+"""An export masks a value that has since become a secret. Here such a file comes back."""
+
+from collections.abc import Iterator
+
+from hooks_registry.errors import Invalid
+from hooks_registry.secrecy.masking import MASK, Masker
+from hooks_registry.secrecy.redaction import texts_in
+from sessions.configuration.tidy import Definition, tidy
+
+
+def _masks(data: object) -> set[str]:
+    return {mask[0] for text in texts_in(data) for mask in MASK.finditer(text)}
+
+
+def refuse_masks_over_values(new: Definition, stored: Definition, masker: Masker) -> None:
+    """The preview could not show it: there the stored value is masked too."""
+    exported = _masks(masker.value(tidy(stored))) - _masks(tidy(stored))
+    for key, part in tidy(new).items():
+        if lost := sorted(_masks(part) & exported):
+            raise Invalid.field(
+                key,
+                f"The mask {lost[0]} would replace a value that has since become a secret, and "
+                "is only text. Write this part without it, or delete the secret and export again.",
+            )
+
+
+def mask_warnings(owner: str, definition: Definition) -> Iterator[str]:
+    for mask in sorted(_masks(tidy(definition))):
+        yield f"{owner} holds the mask {mask}, which is only text and stands for no value."
