@@ -89,6 +89,8 @@ def _command(draft: Draft, handler: Handler) -> dict[str, Any]:
     # Claude Code gives hooks the project's variables, and a guard may depend on them.
     if command.strip() and (variables := draft.spec["env"]):
         pairs = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
+        # The spec's variables fill these in for Bash too.
+        pairs = re.sub(r"\$((HOME|PATH)\b|\{(HOME|PATH)\})", r"""'"\g<0>"'""", pairs)
         command = f"export {pairs}\n{command}"
     return {"command": command, "secrets": draft.spec["secrets"]}
 

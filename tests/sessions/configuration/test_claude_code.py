@@ -36,6 +36,10 @@ def hook(event, matcher="", **handler):
         (hook("PreToolUse", command="true", **{"if": "Bash(npm *)"}), "allow ask ask deny"),
         (hook("PreToolUse", "Bash", command="exit 1"), "allow ask ask deny"),
         (hook("PermissionRequest", command="true"), "allow deny deny deny"),
+        (
+            hook("PreToolUse", command="cat >/dev/null") | {"env": {"PATH": "/x:$PATH"}},
+            "allow ask ask ask",
+        ),
     ],
 )
 def test_an_import_never_loosens(tmp_path, settings, expected):
