@@ -26,6 +26,11 @@ def same_input(one: ToolInput | None, other: ToolInput | None) -> bool:
     return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
 
 
+def essence(tool: str, tool_input: ToolInput) -> ToolInput:
+    """What makes two calls the same: a model words a command's description anew each time."""
+    return {k: v for k, v in tool_input.items() if (tool, k) != ("Bash", "description")}
+
+
 def changed_fields(before: ToolInput, after: ToolInput) -> list[str]:
     def field_of(side: ToolInput, name: str) -> ToolInput:
         return {name: side[name]} if name in side else {}
@@ -82,6 +87,8 @@ class Answer:
     fault: bool = False
     warning: str = ""
     """Shown to people, and not to the model."""
+    unsure: bool = False
+    """It asks because it cannot tell whether it should deny."""
 
 
 PASS = Answer()

@@ -19,6 +19,7 @@ class Finding(NamedTuple):
     """Completes "The command …"."""
     instead: str
     asks: bool = False
+    unsure: bool = False
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,11 @@ def _findings(command: Command, places: Places) -> Iterator[Finding]:
             yield from topic.findings(command, places)
 
 
+def _answer(command: Command, finding: Finding) -> Answer:
+    reason = f"`{command.source:.200}` {finding.does}. {finding.instead}"
+    return Answer("ask" if finding.asks else "deny", reason, unsure=finding.unsure)
+
+
 def build(config: DangerousCommands, surroundings: Surroundings) -> Link:
     workspace = machine().resolve(surroundings.workspace)
 
@@ -48,14 +53,13 @@ def build(config: DangerousCommands, surroundings: Surroundings) -> Link:
         fetched = list(running_downloads(reading.commands))
         found = [(command, RUNS_A_DOWNLOAD) for command in fetched]
         found += [(c, finding) for c in reading.commands for finding in _findings(c, places)]
-        for command, finding in sorted(found, key=lambda pair: pair[1].asks):
-            if getattr(config, finding.group):
-                reason = f"`{command.source:.200}` {finding.does}. {finding.instead}"
-                return Answer("ask" if finding.asks else "deny", reason)
+        answers = [_answer(c, finding) for c, finding in found if getattr(config, finding.group)]
         unread = [reading.fault, *(c.unread for c in reading.commands if c not in fetched)]
         if why := next(filter(None, unread), None):
-            return Answer("ask", f"This command line cannot be read: {why}. Write it out plainly.")
-        return PASS
+            reason = f"This command line cannot be read: {why}. Write it out plainly."
+            answers.append(Answer("ask", reason, unsure=True))
+        # A denial comes first, then what may hide one.
+        return min(answers, key=lambda one: (one.verdict == "ask", not one.unsure), default=PASS)
 
     return Link(judge=judge)
 

@@ -14,6 +14,9 @@ from hooks_registry.schema import Lines
 from hooks_registry.shell import read_shell
 
 _NAMED_IN_A_SUMMARY = 3
+_MAY_APPLY = (
+    "A word here is only known when it runs, so the rule {} may apply. Write it out plainly."
+)
 
 
 class Permissions(Config):
@@ -66,14 +69,15 @@ def build(config: Permissions, surroundings: Surroundings) -> Link:
                 f"The rule {rule} denies this. Leave that part out, and do not reach it another "
                 "way. If the task needs it, say so."
             )
-        if rule := asked.applying(call):
-            return Answer("ask", f"The rule {rule} asks a person about this call.")
         if reads_shell and (unreadable := read_shell(call).unreadable):
             why = f"This command line cannot be read: {unreadable[0]}."
-            return Answer("ask", f"{why} Write the commands out plainly.")
-        if rule := denied.doubted(call) or asked.doubted(call):
-            why = f"A word here is only known when it runs, so the rule {rule} may apply."
-            return Answer("ask", f"{why} Write it out plainly.")
+            return Answer("ask", f"{why} Write the commands out plainly.", unsure=True)
+        if rule := denied.doubted(call):
+            return Answer("ask", _MAY_APPLY.format(rule), unsure=True)
+        if rule := asked.applying(call):
+            return Answer("ask", f"The rule {rule} asks a person about this call.")
+        if rule := asked.doubted(call):
+            return Answer("ask", _MAY_APPLY.format(rule))
         return Answer("allow", "The allow rules cover this call.") if allowed.allows(call) else PASS
 
     def found(tool: str) -> tuple[str, ...]:

@@ -107,6 +107,7 @@ class _Protection:
                 "ask",
                 f"This command line cannot be read: {unreadable[0]}. It might reach a protected "
                 "file, so write the commands out plainly.",
+                unsure=True,
             )
         return PASS
 

@@ -112,7 +112,8 @@ def build(config: Rule, surroundings: Surroundings) -> Link:
         if config.action == "context" or not (reading.unreadable or unsure):
             return PASS
         why = next(iter(reading.unreadable), "an argument is only known when it runs")
-        return Answer("ask", f"A rule may apply, but {why}. Write the commands out plainly.")
+        said = f"A rule may apply, but {why}. Write the commands out plainly."
+        return Answer("ask", said, unsure=config.action != "ask")
 
     def judge(call: Call) -> Answer:
         caller = "main" if call.agent_id is None else "subagents"

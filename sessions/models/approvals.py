@@ -47,7 +47,8 @@ class Approval(models.Model):
     call_digest = models.CharField(max_length=64)
     """Keyed, and of the unmasked call."""
     asks = models.JSONField()
-    """Each has `hook` (null for `otherwise` and the sandbox), `version` and `reason`."""
+    """Each has `hook` (null for `otherwise` and the sandbox), `version`, `reason` and maybe
+    `unsure`."""
     created_at = models.DateTimeField(default=timezone.now)
     deadline = models.DateTimeField()
 
@@ -74,5 +75,11 @@ class Approval(models.Model):
 
     @property
     def askers(self) -> list[str]:
-        """A hook's later version is another asker: it may ask about other things."""
-        return [f"{ask['hook'] or ''}@{ask['version'] or ''}" for ask in self.asks]
+        """A hook's later version is another asker, and so is a hook that is unsure.
+
+        Both ask about other things than the person saw.
+        """
+        return [
+            f"{ask['hook'] or ''}@{ask['version'] or ''}{'?' if ask.get('unsure') else ''}"
+            for ask in self.asks
+        ]

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from hooks_registry.calls import changed_fields
+from hooks_registry.calls import changed_fields, essence
 from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.questions import Reply
@@ -62,9 +62,15 @@ class Asking:
         call, masker, attempt = question.call, self._live.masker, self._live.claim.attempt
         asks = [
             {"hook": step.link.name, "version": step.link.version, "reason": step.answer.reason}
+            | ({"unsure": True} if step.answer.unsure else {})
             for step in question.asks
         ] or [{"hook": None, "version": None, "reason": question.reason}]
-        exact = [call.tool_name, call.tool_input, call.cwd, call.agent_type]
+        exact = [
+            call.tool_name,
+            essence(call.tool_name, call.tool_input),
+            call.cwd,
+            call.agent_type,
+        ]
         digest = salted_hmac("call", json.dumps(exact, sort_keys=True), algorithm="sha256")
         return Approval(
             run_id=attempt.run_id,

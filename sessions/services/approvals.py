@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import Field
 
-from hooks_registry.calls import same_input
+from hooks_registry.calls import essence, same_input
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
 from hooks_registry.schema import Schema, Text
 from sessions import questions
@@ -30,6 +30,10 @@ _TOO_LATE = {
     Status.STOPPED: "{} has already stopped the turn.",
     Status.EXPIRED: "This question has expired, so the call was denied.",
     Status.WITHDRAWN: "The turn ended before anyone answered, so the call was not run.",
+}
+_EVERY_CALL = {
+    False: "Every call that {} asks about, whatever its input",
+    True: "Every call that {} cannot judge, even one that it would deny if written plainly",
 }
 
 
@@ -138,11 +142,11 @@ def standing_scopes(approval: Approval) -> dict[tuple[str, str | None], str]:
         return {("call", None): f"Every request to {approval.tool_input.get('host')}"}
     if approval.kind != "call":
         return {}
-    shown = json.dumps(approval.tool_input, ensure_ascii=False)
+    shown = json.dumps(essence(approval.tool_name, approval.tool_input), ensure_ascii=False)
     shown = shown if len(shown) <= 200 else f"{shown[:200]}…"
     same_call = f"{approval.tool_name} with exactly this input, from the same agent and folder"
     return {("call", None): f"{same_call}: {shown}"} | {
-        ("hook", ask["hook"]): f"Every call that {ask['hook']} asks about, whatever its input"
+        ("hook", ask["hook"]): _EVERY_CALL[bool(ask.get("unsure"))].format(ask["hook"])
         for ask in approval.asks
         # To stop the step gate's questions is to switch mode, which every page then shows.
         if ask["hook"] not in (None, "step")

@@ -111,6 +111,28 @@ def test_standing_approvals_cover_what_they_say_until_revoked(stack):
     assert files(run) == list("abc")
 
 
+def test_a_standing_approval_of_a_hook_does_not_cover_what_its_deny_rules_may_match(stack):
+    rules = {"ask": ["Bash(echo *)"], "deny": ["Bash(touch *)"]}
+    hook = {"name": "rules", "kind": "permissions", "config": rules}
+    steps = [bash("echo a"), bash("echo b"), bash("echo c; $(cat program) d")]
+    spec = {"tools": ["Bash"], "sandbox": {"enabled": False}}
+    run = stack.launch(steps, spec, [hook], files={"program": "touch"})
+    run.answer("approve", scope="hook")
+    assert run.answer("reject")["tool_input"] == steps[2]["calls"][0]["input"]
+    run.wait("succeeded")
+    assert (run.results()[:2], files(run)) == (["a", "b"], ["program"])
+
+
+def test_a_command_is_the_same_call_however_the_model_describes_it(stack):
+    steps = [call("Bash", command="echo a", description=text) for text in ("Print", "Say a")]
+    spec = {"tools": ["Bash"], "sandbox": {"enabled": False}}
+    run = stack.launch([*steps, bash("echo b")], spec, [ASKS])
+    run.answer("approve", scope="call")
+    assert run.answer("reject")["tool_input"] == {"command": "echo b"}
+    run.wait("succeeded")
+    assert run.results()[:2] == ["a", "a"]
+
+
 def test_the_agent_asks_a_question_except_in_autonomous_mode(stack):
     options = [{"label": colour, "description": colour} for colour in ("Red", "Blue")]
     question = {"question": "Which?", "header": "Colour", "multiSelect": False, "options": options}
