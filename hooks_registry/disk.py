@@ -1,11 +1,13 @@
 """The one way hooks read the disk, so that what they saw can be stored with the decision."""
 
+import contextlib
 import errno
 import os
 import re
 import sys
 import tempfile
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
 MAX_MATCHES = 1_000
@@ -38,6 +40,10 @@ class Disk:
         """What the shell matches with an absolute pattern. None if that is past the limits."""
         matches: list[str] | None = self._ask("glob", pattern)
         return matches
+
+    def branch(self, folder: str) -> str | None:
+        """The branch that is checked out in the repository around an absolute path."""
+        return self._ask("branch", folder) or None
 
     def resolve(self, path: str | os.PathLike[str]) -> str:
         """As `real_path`, for a path in a configuration: a loop of links is no error."""
@@ -107,11 +113,22 @@ def _glob(pattern: str) -> list[str] | None:
     return matches if len(matches) <= MAX_MATCHES else None
 
 
+def _branch(folder: str) -> str:
+    for around in (Path(folder), *Path(folder).parents):
+        # The agent may have made it a pipe, a huge file, or a link to one that is not its own.
+        if os.path.isfile(head := around / ".git" / "HEAD"):
+            with contextlib.suppress(OSError), head.open("rb") as file:
+                named = re.fullmatch(rb"ref: refs/heads/([!-~]+)\s*", file.read(300))
+                return named[1].decode() if named else ""
+    return ""
+
+
 _LOOKS: dict[str, Any] = {
     "real_path": _real_path,
     "is_folder": os.path.isdir,
     "exists": os.path.lexists,
     "glob": _glob,
+    "branch": _branch,
     "resolve": os.path.realpath,
     "expand": os.path.expanduser,
     "temp_folder": lambda _: tempfile.gettempdir(),

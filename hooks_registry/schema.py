@@ -63,6 +63,7 @@ def _splitter(separators: str) -> BeforeValidator:
             return value
         if isinstance(value, str) and "," not in separators and ", " in value:
             raise ValueError("A comma does not separate these. Give one a line, or a list.")
+        entries = [entry.replace("\ufeff", "") for entry in entries]
         parts = (part.strip() for entry in entries for part in re.split(separators, entry))
         return list(dict.fromkeys(part for part in parts if part))
 

@@ -11,8 +11,12 @@ from typing import Any
 from wcmatch import glob
 
 from hooks_registry.machine import machine
+from hooks_registry.schema import unquoted
 
 _MAGIC = re.compile(r"[*?\[{]")
+_AROUND_AN_ENTRY = re.compile(r"^[-*]\s+|\s+#.*")
+_BETWEEN_ENTRIES = re.compile(r",(?![^{\[]*[}\]])")
+_BRACKETED_NAME = re.compile(r"(?<![^/])\[+[^/\]]+\]+(?![^/.])")
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
 
 
@@ -27,6 +31,18 @@ def split_glob(pattern: str) -> tuple[str, str]:
         return pattern, ""
     cut = pattern.rfind("/", 0, magic.start()) + 1
     return pattern[:cut], pattern[cut:]
+
+
+def meanings(entry: str) -> list[str]:
+    """An entry as it stands, and as a line pasted from a list: with a bullet, comment or commas."""
+    parts = [] if entry[:1] == "#" else _BETWEEN_ENTRIES.split(_AROUND_AN_ENTRY.sub("", entry))
+    return list(dict.fromkeys(filter(None, [entry, *map(unquoted, parts)])))
+
+
+def with_plain_brackets(pattern: str) -> list[str]:
+    """The glob, and the same with a name such as `[id]` taken as written."""
+    plain = _BRACKETED_NAME.sub(lambda name: name[0].replace("[", "[[]"), pattern)
+    return list(dict.fromkeys([pattern, plain]))
 
 
 @dataclass(frozen=True)
@@ -65,7 +81,7 @@ def areas(entries: Iterable[str], workspace: Path, *, forbidding: bool = False) 
     found: list[Area] = []
     ignore_case = forbidding and machine().ignores_case()
     if forbidding:
-        entries = [part for entry in entries for part in (entry, *entry.split(", ")) if part]
+        entries = [meant for entry in entries for meant in meanings(entry)]
     for entry in map(machine().expand, dict.fromkeys(entries)):
         fixed, rest = split_glob(entry.removesuffix("/**").rstrip("/") or "/")
         if forbidding and rest and "/" not in entry.rstrip("/"):
@@ -80,8 +96,11 @@ def areas(entries: Iterable[str], workspace: Path, *, forbidding: bool = False) 
         else:
             roots = [real]
         found += [Area(root, "" if rest == "**" else rest, ignore_case) for root in roots]
-        if rest and "*" not in entry:  # It may be meant as written, like the folder `[id]`.
+        # It may be meant as written, like the folder `[id]`.
+        if rest and "*" not in entry.removesuffix("/**"):
             found.append(Area(os.path.join(roots[0], rest.removeprefix("**/")), "", ignore_case))
+        if "*" in rest:
+            found += [Area(roots[0], one, ignore_case) for one in with_plain_brackets(rest)[1:]]
     return tuple(dict.fromkeys(found))
 
 

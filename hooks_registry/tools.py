@@ -46,9 +46,15 @@ def spelt_right(names: list[str]) -> list[str]:
 ToolNames = Annotated[Words, AfterValidator(spelt_right)]
 
 
+def as_glob(name: str) -> str:
+    """Claude Code writes `mcp__db` for a server's tools, and `.*` for any text."""
+    server = re.fullmatch(r"(mcp__(?:(?!__)[\w-])+)(?:__)?", name)
+    return f"{server[1]}__*" if server else name.replace(".*", "*")
+
+
 def selects(patterns: Sequence[str], tool: str) -> bool:
     """An empty list selects every tool."""
-    return not patterns or any(fnmatchcase(tool.lower(), p.lower()) for p in patterns)
+    return not patterns or any(fnmatchcase(tool.lower(), as_glob(p).lower()) for p in patterns)
 
 
 ASK_A_PERSON = "AskUserQuestion"

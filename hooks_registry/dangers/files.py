@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from hooks_registry.dangers.findings import Finding, Places
+from hooks_registry.paths.operands import operands
 from hooks_registry.shell import Command, Word, parse_options
 from hooks_registry.shell.finding import FINDERS, search
 
@@ -15,6 +16,8 @@ _DELETERS = {
     "truncate": "-s -r --size --reference",
 }
 _COPYING = "-t -e -S --target-directory --exclude --include --filter --rsh"
+_TARGET = "-t --target-directory"
+_ALSO_WRITE = ("sed", "gsed", "yq", "perl", "ruby", "install", "ln", "touch", "curl", "wget")
 _DEVICE = re.compile(r"/dev/([shv]d|xvd|nvme|mmcblk|r?disk|mapper/|md\d|dm-|loop|k?mem)")
 _FORMATTERS = re.compile(
     r"(mkfs(\.\w+)?|mke2fs|mkswap|newfs\w*|blkdiscard|[cs]?[fg]disk|parted|(lv|vg|pv)remove"
@@ -29,7 +32,9 @@ _DELETING = {
     "outside": Finding("deleting", "destroys files outside the workspace", _NARROW),
     "workspace": Finding("deleting", "deletes everything in the workspace", _NARROW),
     "git": Finding("git_work", "destroys the repository's own files", "Use git's commands."),
-    "unknown": Finding("deleting", "deletes a path that cannot be checked", _NARROW, asks=True),
+    "unknown": Finding(
+        "deleting", "deletes a path that cannot be checked", _NARROW, asks=True, unsure=True
+    ),
 }
 
 
@@ -37,7 +42,7 @@ def findings(command: Command, places: Places) -> Iterator[Finding]:
     for word in _deleted(command):
         found = places.of(command, word, follow=command.program in ("shred", "truncate"))
         if command.program == "mv":
-            found.discard("unknown")
+            found -= {"unknown", "workspace"} if _moves_inside(command, places) else {"unknown"}
         yield from (_DELETING[place] for place in sorted(found) if place in _DELETING)
     for word, empties in _written(command):
         path = os.path.normpath(command.absolute(word))
@@ -50,14 +55,20 @@ def findings(command: Command, places: Places) -> Iterator[Finding]:
             elif "outside" in found and empties and command.disk.exists(path):
                 yield Finding("deleting", "overwrites a file outside the workspace", _LEAVE, True)
     if _FORMATTERS.match(text := str(command)) and not _LOOKS_ONLY.match(text):
-        operands = parse_options(command.arguments, "-t -L").operands
-        on_image = operands and places.of(command, operands[0]) <= {"inside", "temporary"}
-        if "/dev/" in text or not (on_image and "." in operands[0].text):
+        disks = parse_options(command.arguments, "-t -L").operands
+        on_image = disks and places.of(command, disks[0]) <= {"inside", "temporary"}
+        if "/dev/" in text or not (on_image and "." in disks[0].text):
             yield Finding("system", "formats or repartitions a disk", _LEAVE)
     if command.program in ("chmod", "chown", "chgrp", "chattr", "setfacl"):
         yield from _permissions(command, places)
     if command.program in ("shutdown", "reboot", "poweroff", "halt"):
         yield Finding("system", "stops the machine", _LEAVE)
+
+
+def _moves_inside(command: Command, places: Places) -> bool:
+    options = parse_options(command.arguments, _COPYING)
+    target = options.value(_TARGET) or options.operands[-1]
+    return places.of(command, target, follow=True) == {"inside"}
 
 
 def _deleted(command: Command) -> list[Word]:
@@ -71,8 +82,7 @@ def _deleted(command: Command) -> list[Word]:
         return []
     options = parse_options(command.arguments, _COPYING if program == "mv" else _COPYING[3:])
     if program == "mv":
-        moved = options.operands if options.has("-t") else options.operands[:-1]
-        return [word for word in moved if not word.text.endswith("*") or "/" in word.text]
+        return options.operands if options.has(_TARGET) else options.operands[:-1]
     if options.has("-n --dry-run"):
         return []
     if options.has("--remove-source-files"):
@@ -94,6 +104,9 @@ def _written(command: Command) -> Iterator[tuple[Word, bool]]:
             yield word, not command.disk.is_folder(command.absolute(word))
     elif command.program == "shred":
         yield from ((word, False) for word in command.arguments)
+    elif command.program in _ALSO_WRITE:
+        reached = operands(command.program, [word.text for word in command.arguments])
+        yield from ((Word(one.word), False) for one in reached if one.writes)
 
 
 def _permissions(command: Command, places: Places) -> Iterator[Finding]:

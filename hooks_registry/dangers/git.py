@@ -1,5 +1,6 @@
 """The ways git discards work or history, here or on a remote."""
 
+import os
 from collections.abc import Callable, Iterator
 
 from hooks_registry.dangers.findings import Finding, Places
@@ -16,6 +17,9 @@ _VALUED = {
 }
 _WORK = ("discards uncommitted work", "Set it aside with `git stash -u`, or edit the files back.")
 _HISTORY = ("discards commits or the means to recover them", "Keep them, or ask the user.")
+_UNCHECKED = Finding(
+    "git_work", "has arguments that cannot be checked", "Spell them out.", asks=True, unsure=True
+)
 _SHARED = {"main", "master", "trunk"}
 
 
@@ -63,13 +67,13 @@ def findings(command: Command, places: Places) -> Iterator[Finding]:
     if options.has("-h"):
         return
     if UNKNOWN in action or (action == "reset" and options.texts == [UNKNOWN] * 2):
-        yield Finding("git_work", "has arguments that cannot be checked", "Spell them out.", True)
+        yield _UNCHECKED
     if action in _DISCARDS and _DISCARDS[action][0](options):
         yield Finding("git_work", *_DISCARDS[action][1])
     if action == "checkout" and _restores_files(command, options):
         yield Finding("git_work", *_WORK)
     if action == "push" and not options.has("-n --dry-run"):
-        yield from _push(options)
+        yield from _push(command, options)
 
 
 def _restores_files(command: Command, options: Options) -> bool:
@@ -83,12 +87,20 @@ def _restores_files(command: Command, options: Options) -> bool:
     return word.known and command.disk.exists(command.absolute(word))
 
 
-def _push(options: Options) -> Iterator[Finding]:
+def _push(command: Command, options: Options) -> Iterator[Finding]:
     refs = options.texts
     if options.has("-f --force --mirror") or any(ref.startswith("+") for ref in refs):
         instead = "Push new commits, or use --force-with-lease on a branch of your own."
         yield Finding("force_pushes", "overwrites a remote's history", instead)
     elif options.has("-d --delete --prune") or any(ref[:1] == ":" and ref[1:] for ref in refs):
         yield Finding("force_pushes", "deletes from a remote", "Leave that to the user.", True)
-    elif options.has("--force-with-lease") and _SHARED & {r.rpartition(":")[2] for r in refs}:
+    elif options.has("--force-with-lease") and _SHARED & _branches(command, refs[1:]):
         yield Finding("force_pushes", "rewrites a shared branch", "Push to your own branch.", True)
+
+
+def _branches(command: Command, refs: list[str]) -> set[str | None]:
+    """Those that a push of `refs` changes on the remote."""
+    folders = parse_options(command.arguments, GIT_OPTIONS, stop=0).values("-C")
+    folder = os.path.normpath(os.path.join(command.folder, *(word.text for word in folders)))
+    names = (ref.rpartition(":")[2].removeprefix("refs/heads/") for ref in refs or ["HEAD"])
+    return {command.disk.branch(folder) if name in ("HEAD", "@") else name for name in names}

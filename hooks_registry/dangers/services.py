@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from hooks_registry.dangers.findings import Finding, Places
 from hooks_registry.shell import Command, parse_options
+from hooks_registry.shell.options import from_the_action
 
 _VALUED = (
     "-n -f -p -m -w -C --namespace --context --kubeconfig --file --profile --region --project"
-    " --filter --workspace --prefix --registry --app"
+    " --filter --workspace --prefix --registry --app --endpoint-url --output"
 )
 _CONFIRM = "Go ahead only if the user asked for it."
 _PUBLISHES = Finding("publishing", "publishes a package or release", _CONFIRM, asks=True)
@@ -54,7 +55,8 @@ for _finding, _rows in _TABLE.items():
             _RULES.setdefault(_program, []).append((re.compile(f"({_pattern})( |$)"), _finding))
 
 _CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "duckdb", "mongo", "mongosh", "sqlcmd", "cqlsh")
-_SQL_TEXT = re.compile(r"'[^']*'")
+_SQL_TEXT = re.compile(r"'[^']*'|(--\s|(?<=[\s;])--|(?m:^[ \t]*(#|//))).*|/\*(?s:.*?)(\*/|\Z)")
+"""Strings and comments, in one pass, as each may hold the other's opening."""
 _DROPPING = re.compile(
     r"\b(drop\s+(database|schema|table|keyspace)\b|truncate\s+[\w\"]|dropDatabase\(|drop\(\)"
     r"|delete\s+from\s+[\w.\"]+\s*(;|$))",
@@ -68,15 +70,17 @@ def findings(command: Command, places: Places) -> Iterator[Finding]:
         program, words = "twine", words[2:]
     if program in _CLIENTS:
         texts = [word.text for word in (*words, command.stdin) if word]
-        if any(_DROPPING.search(_SQL_TEXT.sub("''", text.removeprefix("-e"))) for text in texts):
+        if any(_DROPPING.search(_SQL_TEXT.sub(" ", text.removeprefix("-e"))) for text in texts):
             yield _DROPS
     if program not in _RULES and program != "docker-compose":
         return
     options, texts = parse_options(words, _VALUED), [word.text for word in words]
     if any(re.fullmatch("--dry-?run(=(client|server|true))?", text) for text in texts):
         return
-    operands = " ".join(options.texts)
-    yield from (finding for rule, finding in _RULES.get(program, []) if rule.match(operands))
+    readings = [options, *(parse_options(rest, _VALUED) for rest in from_the_action(words))]
+    for rule, finding in _RULES.get(program, []):
+        if any(rule.match(" ".join(reading.texts)) for reading in readings):
+            yield finding
     if "apply" in texts and "-destroy" in texts:
         yield _TEARS_DOWN
     if program.startswith("docker") and "down" in texts and options.has("-v --volumes"):

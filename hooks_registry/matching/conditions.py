@@ -1,7 +1,8 @@
 """A rule's test of one field of a call's input."""
 
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
@@ -35,6 +36,11 @@ def compile_pattern(pattern: str) -> Any:
         ) from None
 
 
+def _any_of(tests: Iterable[Callable[[str], bool]]) -> Callable[[str], bool]:
+    first, *others = tests
+    return (lambda text: first(text) or any(test(text) for test in others)) if others else first
+
+
 class Condition(Schema):
     field: str = Field(min_length=1, max_length=200, examples=["file_path or program"])
     op: Literal["equals", "contains", "glob", "regex"] = Field("equals", title="Test")
@@ -60,10 +66,22 @@ class Condition(Schema):
     def __str__(self) -> str:
         return f"{self.field} {_PHRASES[self.op]} {self.value}"
 
+    @property
+    def _meant(self) -> list[str]:
+        """The value, and the same without what typing or YAML's `|` may have left around it."""
+        if self.op in ("equals", "glob"):
+            tidied = re.sub(r"""^(["'])(.*)\1$""", r"\2", self.value.strip())
+        else:
+            tidied = re.sub(r"(?<!\\)\r?\n\Z", "", self.value)
+        return list(dict.fromkeys([self.value, tidied or self.value]))
+
     def test(self, workspace: Path, *, every: bool) -> Callable[[Call], bool]:
         """With `every`, all the files that a path could mean must match, not just one."""
         is_path = self.field in PATH_FIELDS
-        fits = self._path_test(workspace, every) if is_path else self._text_test()
+        fits = _any_of(
+            self._path_test(value, workspace, every) if is_path else self._text_test(value)
+            for value in self._meant
+        )
 
         def holds(call: Call) -> bool:
             value: Any = call.tool_input
@@ -78,15 +96,14 @@ class Condition(Schema):
         return holds
 
     def command_test(self) -> Callable[[Command], bool]:
-        fits = self._text_test()
+        fits = _any_of(map(self._text_test, self._meant))
         if self.field == "program":
             return lambda command: fits(command.program)
         if self.field == "argument":
             return lambda command: any(fits(word.text) for word in command.arguments)
         return lambda command: fits(" ".join(word.text for word in command.arguments))
 
-    def _text_test(self) -> Callable[[str], bool]:
-        value = self.value
+    def _text_test(self, value: str) -> Callable[[str], bool]:
         if self.op == "regex":
             pattern = compile_pattern(value)
             return lambda text: pattern.search(text) is not None
@@ -94,16 +111,16 @@ class Condition(Schema):
             return lambda text: fnmatchcase(text, value)
         return value.__eq__ if self.op == "equals" else lambda text: value in text
 
-    def _path_test(self, workspace: Path, narrowly: bool) -> Callable[[str], bool]:
+    def _path_test(self, value: str, workspace: Path, narrowly: bool) -> Callable[[str], bool]:
         if self.op == "equals":
-            return machine().resolve(workspace / machine().expand(self.value)).__eq__
+            return machine().resolve(workspace / machine().expand(value)).__eq__
         if self.op == "glob":
-            anywhere = self.value.startswith("**/") or "/" not in self.value
-            pattern = "**/" + self.value.removeprefix("**/") if anywhere else self.value
+            anywhere = value.startswith("**/") or "/" not in value
+            pattern = "**/" + value.removeprefix("**/") if anywhere else value
             inside = areas([pattern], workspace, forbidding=not narrowly)
             outside = (Area("/", pattern),) if anywhere else inside
             return lambda path: any(
                 area.holds(path) for area in (inside if within(path, str(workspace)) else outside)
             )
-        fits, prefix = self._text_test(), f"{workspace}/"
+        fits, prefix = self._text_test(value), f"{workspace}/"
         return lambda path: fits(path) or fits(path.removeprefix(prefix))

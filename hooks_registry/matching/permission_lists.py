@@ -1,71 +1,31 @@
 """One list of permission rules, made ready to hold calls against."""
 
-import contextlib
 import json
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-import re2
 
 from hooks_registry.calls import Call
 from hooks_registry.hosts import url_host
+from hooks_registry.matching.command_rules import CommandRule, as_text, plain_spellings, spellings
 from hooks_registry.matching.coverage import covers_line
 from hooks_registry.matching.permission_rules import (
     PermissionRule,
     domain_regex,
     parse_rule,
     path_entry,
-    wildcard_regex,
+    wildcard,
 )
 from hooks_registry.paths.entries import Entries
 from hooks_registry.paths.touches import touches
-from hooks_registry.shell import NAME, UNKNOWN, Command, read_shell
-
-_GIT_OPTIONS = re.compile(r"^git(?: (?:-[Cc] \S+|--(?:git-dir|work-tree) \S+|-\S+))+")
-_SPANS_COMMANDS = re.compile(r"[|;&]")
-_UNSURE = re.compile(f"[{UNKNOWN}{NAME}]")
-
-
-def _compiled(regex: str) -> Any:
-    """RE2, because a rule with many wildcards would make `re` crawl on a long command."""
-    options = re2.Options()
-    options.dot_nl = True
-    return re2.compile(regex, options)
-
-
-def _fits(pattern: Any, text: str) -> bool:
-    return pattern.fullmatch(text.encode(errors="replace")) is not None
-
-
-class _CommandRule:
-    def __init__(self, rule: PermissionRule) -> None:
-        self.text, self.written = rule.text, rule.specifier
-        self.spans_commands = _SPANS_COMMANDS.search(self.written) is not None
-        self.plain = self.written
-        with contextlib.suppress(ValueError):
-            # A command's words come without their quotes.
-            if "\\*" not in self.written:
-                self.plain = " ".join(shlex.split(self.written))
-        self.start = re.split(r"""[*\\"'\s]""", self.written)[0]
-        self._pattern = _compiled("|".join(map(wildcard_regex, {self.written, self.plain})))
-
-    def matches(self, text: str) -> bool:
-        return text.startswith(self.start) and _fits(self._pattern, text)
-
-    def might_match(self, text: str) -> bool:
-        known, *rest = _UNSURE.split(text, maxsplit=1)
-        fixed, _, tail = self.plain.partition("*")
-        return bool(rest) and (fixed.startswith(known) or (bool(tail) and known.startswith(fixed)))
+from hooks_registry.shell import Command, read_shell
 
 
 class RuleList:
     def __init__(self, texts: Sequence[str], workspace: Path, *, forbidding: bool) -> None:
         self.workspace, self.forbidding = str(workspace), forbidding
         rules = list(map(parse_rule, texts))
-        self._commands = [_CommandRule(rule) for rule in rules if rule.subject == "command"]
+        self._commands = [CommandRule(rule) for rule in rules if rule.subject == "command"]
         self.paths = [
             (rule, Entries([entry], workspace, forbidding=forbidding))
             for rule in rules
@@ -84,11 +44,10 @@ class RuleList:
         if found := self._by_input(call):
             return found
         if self._commands and call.tool_name == "Bash":
-            texts = {text for one in read_shell(call).commands for text in _spellings(one)}
+            spelt = {one: spellings(one, self.workspace) for one in read_shell(call).commands}
             line = str(call.tool_input.get("command")).strip()
             for rule in self._commands:
-                whole = rule.spans_commands and rule.matches(line)
-                if whole or any(map(rule.matches, texts)):
+                if rule.is_found(line, spelt):
                     return rule.text
         for touch in touches(call) if self.paths else ():
             for one, entries in self.paths:
@@ -103,9 +62,10 @@ class RuleList:
         """A rule that a command may match once its unknown words are filled in."""
         commands = read_shell(call).commands if self._commands else ()
         unsure = (one for one in commands if not all(word.known for word in one.words))
-        for text in (_text(one.program, one) for one in unsure):
+        for texts in map(plain_spellings, unsure):
             for rule in self._commands:
-                if rule.might_match(text):
+                # Not those between, which take an option's unknown value for the action.
+                if rule.might_match(texts[0]) or rule.might_match(texts[-1]):
                     return rule.text
         return None
 
@@ -140,7 +100,7 @@ class RuleList:
             if command.program == "find" and any(w.text == "-delete" for w in command.arguments):
                 return False
             as_written = not command.wrappers and not command.assignments and listed(command.source)
-            return listed(_text(command.words[0].text, command)) or as_written
+            return listed(as_text(command.words[0].text, command.arguments)) or as_written
 
         def allows_setting(command: Command) -> bool:
             settings = [f"{name}={word.text}" for name, word in command.assignments.items()]
@@ -173,27 +133,11 @@ class RuleList:
         if rule.subject == "name":
             field = "skill" if call.tool_name == "Skill" else "subagent_type"
             name = str(given.get(field) or "general-purpose").lower()
-            pattern = _compiled(wildcard_regex(rule.specifier.lower().replace(":*", "*")))
-            return _fits(pattern, name) or _fits(pattern, name.rpartition(":")[2])
+            fits = wildcard(rule.specifier.lower().replace(":*", "*"))
+            return fits(name) or fits(name.rpartition(":")[2])
         if rule.subject == "parameter":
             key, _, wanted = (part.strip() for part in rule.specifier.partition(":"))
             value = given.get(key)
             text = value if isinstance(value, str) else json.dumps(value)
-            return key in given and _fits(_compiled(wildcard_regex(wanted)), text)
+            return key in given and wildcard(wanted)(text)
         return True
-
-
-def _text(program: str, command: Command) -> str:
-    return " ".join([program, *(word.text for word in command.arguments)])
-
-
-def _spellings(command: Command) -> list[str]:
-    if not command.words:
-        return [command.source]
-    plain = _text(command.program, command)
-    return [
-        plain,
-        _text(command.words[0].text, command),
-        command.source,
-        _GIT_OPTIONS.sub("git", plain),
-    ]

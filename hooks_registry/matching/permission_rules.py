@@ -1,8 +1,11 @@
 """Claude Code's permission rules: `Tool` or `Tool(specifier)`."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
+
+import re2
 
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
 from hooks_registry.hosts import host_entry
@@ -105,6 +108,14 @@ def wildcard_regex(pattern: str) -> str:
     if len(parts) == 2 and pattern.endswith(" *"):
         return parts[0].removesuffix("\\ ") + "(?: .*)?"
     return ".*".join(parts)
+
+
+def wildcard(*patterns: str) -> Callable[[str], bool]:
+    """RE2, because a rule with many wildcards would make `re` crawl on a long command."""
+    options = re2.Options()
+    options.dot_nl = True
+    compiled = re2.compile("|".join(map(wildcard_regex, patterns)), options)
+    return lambda text: compiled.fullmatch(text.encode(errors="replace")) is not None
 
 
 def domain_regex(pattern: str) -> str:

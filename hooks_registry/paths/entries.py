@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from hooks_registry.machine import machine
-from hooks_registry.scope import Area, areas, split_glob, within
+from hooks_registry.scope import Area, areas, meanings, split_glob, with_plain_brackets, within
 
 _WILDCARDS = re.compile(r"\[.*\]|\{.*\}|[*?/\\]")
 
@@ -32,6 +32,7 @@ class Entries:
     def __init__(self, texts: Iterable[str], workspace: Path, *, forbidding: bool = True) -> None:
         self.workspace = str(workspace)
         self._own_home = machine().resolve(machine().expand("~"))
+        texts = [meant for text in texts for meant in meanings(text)] if forbidding else texts
         self._entries = [_entry(text, workspace, forbidding) for text in texts]
         self._candidates = lru_cache(4096)(self._matching)
 
@@ -82,4 +83,5 @@ def _entry(text: str, workspace: Path, forbidding: bool) -> _Entry:
         fixed = areas([path], workspace, forbidding=forbidding)
         return _Entry(text, "fixed", fixed, only_folders, "")
     needle = max(_WILDCARDS.split(glob), key=len).lower()
-    return _Entry(text, anchor, (Area("/", glob, ignore_case),), only_folders, needle)
+    found = tuple(Area("/", one, ignore_case) for one in with_plain_brackets(glob))
+    return _Entry(text, anchor, found, only_folders, needle)

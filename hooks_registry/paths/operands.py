@@ -4,12 +4,13 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 
 from hooks_registry.paths.programs import GIT, INTERPRETERS, PROGRAMS, UNLISTED, Program
 
 _SEEKS_SECRETS = re.compile(
-    r"(?i:(key|secret|token|pass(w|wd|word)|credential)s?(?![a-z]))|^[.^*=$+]*$"
+    r"(?i:(((?<![a-z])|\\b|api|access|auth|master|private|secret|signing|ssh)key"
+    r"|secret|token|pass(w|wd|word)|credential)s?(?![a-z]))|^[.^*=$+]*$"
 )
 _NAMES_SECRETS = re.compile(r"\.env|\.pem|\.key")
 _TEMPLATE = re.compile(r"example|sample|template|\.dist$|\.defaults$")
@@ -67,15 +68,20 @@ def operands(program: str, args: Sequence[str], code: str = "") -> Iterator[Oper
 
 
 def _deleted_by_find(args: Sequence[str]) -> Iterator[Operand]:
-    """The files that `find` picks by name. What it starts are commands of their own."""
+    """The files that `find` may pick. What it starts are commands of their own."""
+    args = list(dropwhile(lambda word: word in ("-H", "-L", "-P"), args))
     roots = list(takewhile(lambda word: word[:1] not in "-(!", args)) or ["."]
-    names = tuple(
-        os.path.basename(name)
-        for before, (option, name) in zip(["", *args], pairwise(args), strict=False)
-        if option in ("-name", "-iname", "-path") and before not in ("!", "-not")
-    )
-    for root in roots if (names := tuple(name for name in names if name != "*")) else ():
-        yield Operand(root, writes=True, deep=True, only=names)
+    picked, spared = list[str](), list[str]()
+    for before, (option, name) in zip(["", *args], pairwise(args), strict=False):
+        if option in ("-name", "-iname", "-path") and before in ("!", "-not"):
+            spared.append(name.removesuffix("/*"))
+        elif option in ("-name", "-iname", "-path"):
+            picked.append(os.path.basename(name.removesuffix("/*")))
+    names = tuple(name for name in picked if name != "*")
+    tests = {*args, *map(" ".join, pairwise(args))}
+    deep = bool(names) or tests.isdisjoint(("-empty", "-regex", "-iregex", "-type d", "-type l"))
+    for root in roots:
+        yield Operand(root, writes=True, deep=deep, only=names, omits=tuple(spared))
         yield from (Operand(os.path.join(root, n), writes=True) for n in names if "*" not in n)
 
 

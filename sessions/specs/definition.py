@@ -15,7 +15,7 @@ from hooks_registry.calls import Mode
 from hooks_registry.chain import Otherwise
 from hooks_registry.hosts import Hosts
 from hooks_registry.schema import Lines, Name, Schema, Text, Words, once_each
-from hooks_registry.tools import ASK_A_PERSON, TOOLS, ToolNames
+from hooks_registry.tools import ASK_A_PERSON, TOOLS, ToolNames, as_glob
 from sessions.scripted.script import Step, load_script, script_names
 from sessions.specs.mcp import McpServers
 from sessions.specs.variables import API_KEY_SECRET, variable_name
@@ -33,7 +33,7 @@ def _covered(tools: list[str]) -> list[str]:
             raise ValueError(
                 f"The gates do not cover {tool}. Choose from {', '.join(TOOLS)} and MCP tools."
             )
-    return listed
+    return list(dict.fromkeys(map(as_glob, listed)))
 
 
 def _bash_secrets(names: list[str]) -> list[str]:

@@ -54,6 +54,9 @@ class ImaginaryDisk(Disk):
     def exists(self, path: str) -> bool:
         return self.is_folder(path)
 
+    def branch(self, folder: str) -> None:
+        return None
+
     def glob(self, pattern: str) -> list[str]:
         return []
 

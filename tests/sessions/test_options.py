@@ -9,6 +9,8 @@ import hooks_registry as gates
 from hooks_registry import Reply
 from hooks_registry.errors import Invalid
 from sessions import build_session_options
+from sessions.chains import agent_tools
+from sessions.specs.definition import SpecDefinition
 from tests.support.agent import bash, call, converse, run_script, scripted_session, subagent, write
 
 
@@ -101,3 +103,10 @@ async def test_what_the_cli_refuses_by_itself_is_in_the_transcript(tmp_path):
         ("Write", "allow", "otherwise", None),
         ("Write", "deny", "cli", None),
     ]
+
+
+@pytest.mark.parametrize("server", ["mcp__notes", "mcp__notes__.*", "mcp__notes__*"])
+def test_a_server_listed_only_by_a_subagent_is_not_the_main_agents(server):
+    spec = {"name": "a", "subagents": {"helper": {"tools": [server]}}}
+    main, by_subagent = agent_tools(SpecDefinition.parse(spec), ["notes"])
+    assert ("mcp__notes__*" in main, by_subagent) == (False, {"helper": ["mcp__notes__*"]})

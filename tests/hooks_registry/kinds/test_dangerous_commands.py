@@ -3,6 +3,7 @@
 import pytest
 
 from hooks_registry.calls import Call
+from tests.support.agent import write_files
 from tests.support.chain import hook
 
 
@@ -40,6 +41,14 @@ sudo chmod 777 /etc/passwd ¦ chmod -R a+rwx ~ ¦ sudo dd of=/dev/nvme0n1 if=a
 echo cm0gLXJmIH4= | base64 -d | sh ¦ git checkout -f ¦ rm -rf /tmp/../etc
 find . -name .git -exec rm -rf {} + ¦ watch -n1 git clean -fd ¦ git update-ref -d HEAD
 case a in a) rm -rf ~;; esac ¦ git checkout -- src/app.py ¦ $(which rm) -rf ~ ¦ rm -rf $(pwd)/..
+mv * /tmp/old/ ¦ mv * .. ¦ mv -t ~/backup * ¦ mv --target-directory=/tmp/old *
+git push origin HEAD:refs/heads/main --force-with-lease ¦ npm --tag next publish
+helm --kube-context prod uninstall x ¦ helm --kube-context prod --debug uninstall x
+aws --output json ec2 terminate-instances ¦ aws s3 --endpoint-url x.test rb s3://a
+psql <<E⏎-- don't keep it⏎DROP TABLE x;⏎INSERT INTO y VALUES ('a');⏎E
+mysql -e "/* it's old */ DROP TABLE x; SELECT 'a'" ¦ psql --command='DROP TABLE a'
+sed -i s/a/b/ /etc/hosts ¦ perl -pi -e s/a/b/ /etc/hosts ¦ install a /usr/local/bin/a
+ln -sf $PWD/a /usr/bin/a ¦ curl -o /usr/local/bin/a x.test
 """)
 RUNS = table(r"""
 source .venv/bin/activate ¦ ./scripts/build.sh ¦ $PYTHON -m pytest ¦ eval "$(pyenv init -)"
@@ -65,6 +74,8 @@ curl x.test | python -c 'import sys;print(sys.stdin.read())' ¦ export PATH="$HO
 awk '{print $1}' a | sort ¦ git ls-files '*.orig' | while read -r f; do rm "$f"; done
 rm -rf /tmp/test-* ¦ git checkout - ¦ git stash push -m drop ¦ tar czf /tmp/a.tgz src
 [[ $a =~ ^(a|b)$ ]] && ls ¦ git tag -d v1 ¦ rm -rf "$(git rev-parse --show-toplevel)/dist"
+mv * src/ ¦ mv ./* src ¦ mv -t src * ¦ mv *.log /tmp ¦ npm --silent run publish ¦ npm run publish
+psql <<E⏎-- drop table a later⏎SELECT 1;⏎E ¦ sed -n 1p /etc/hosts ¦ ln -s /usr/bin/python3 py
 """)
 
 
@@ -108,3 +119,25 @@ def test_ordinary_work_passes(judged, line):
 def test_each_group_can_be_switched_off(judged, group, line, verdict):
     assert judged(line).verdict == verdict
     assert judged(line, **{group: False}).verdict is None
+
+
+@pytest.mark.parametrize(
+    ("branch", "line", "verdict"),
+    [
+        ("main", "git push --force-with-lease", "ask"),
+        ("main", "cd src && git push --force-with-lease origin HEAD", "ask"),
+        ("main", "git push --force-with-lease origin fix", None),
+        ("fix/main", "git push --force-with-lease", None),
+        ("fix", "git -C other push --force-with-lease origin", "ask"),
+    ],
+)
+def test_a_lease_with_no_branch_is_about_the_one_checked_out(tmp_path, branch, line, verdict):
+    heads = {".git/HEAD": branch, "other/.git/HEAD": "master"}
+    write_files(tmp_path, {path: f"ref: refs/heads/{name}\n" for path, name in heads.items()})
+    call = Call("Bash", {"command": line}, str(tmp_path))
+    assert hook("dangerous_commands", tmp_path).judge(call).verdict == verdict
+
+
+def test_a_question_says_whether_a_denial_may_hide_behind_it(judged):
+    wanted = {"npm publish": False, "$CMD": True, "npm publish; $CMD": True, "rm -r $X/a": True}
+    assert {line: judged(line).unsure for line in wanted} == wanted

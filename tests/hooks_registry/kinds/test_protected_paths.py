@@ -38,6 +38,10 @@ cut -d= -f2 .env
 grep -e KEY .env
 grep -f .env src/app.py
 grep -rn API_KEY .
+grep -rni apikey .
+grep -rn '\bKEY' .
+find . -type f -mtime +7 -delete
+find . -type f ! -path './keep/.env' -delete
 grep -r --include=.env DATABASE .
 rg --hidden -i secret
 rg KEY .env
@@ -163,6 +167,12 @@ cat .npmrc
 wc -l *.py src/*
 cat "$file"
 grep -rn KeyError .
+grep -rn ForeignKey .
+grep -rn monkey .
+find . -type d -empty -delete
+find . -path '*/__pycache__/*' -delete
+find src -type f -delete
+find . -type f ! -name .env -delete
 mkdir -p ~/.ssh
 python -c "import os; print(os.path.exists('.env'))"
 yq e .env ci.yml
@@ -239,6 +249,8 @@ def test_read_only_files_are_read_but_never_changed(project):
         "cp /tmp/2.sql db/migrations",
         "cp /tmp/uv.lock .",
         "rm -rf db",
+        "find db/migrations -type f -delete",
+        "find -L db -delete",
         "mv db old",
         "git checkout main -- uv.lock",
         "sort -o uv.lock a",
@@ -260,6 +272,26 @@ def test_own_entries_add_to_the_default_and_its_look_alikes_do_not_weaken_them(p
     config = {"off_limits": "secrets/\r\n~/notes", "exceptions": [".env.test"]}
     assert held(project, lines, **config) == lines[:3]
     assert held(project, lines, common_secrets=False, **config) == lines[1:3]
+
+
+@pytest.mark.parametrize(
+    ("entry", "path"),
+    [
+        ("private/,config/", "config/a"),
+        ("private/ # for production", "private/a"),
+        ("- private/", "private/a"),
+        ('- "*.lock"', "uv.lock"),
+        ("\ufeffprivate/", "private/a"),
+        ("*.{lock,sum}", "go.sum"),
+        ("a,b.txt", "a,b.txt"),
+        ("app/[id]/**", "app/[id]/page.tsx"),
+        ("app/**/[...slug]/*.tsx", "app/docs/[...slug]/page.tsx"),
+        ("[id]", "app/[id]/page.tsx"),
+    ],
+)
+def test_an_entry_holds_as_people_paste_it(project, entry, path):
+    lines = [f"cat '{path}'", "cat src/app.py"]
+    assert held(project, lines, off_limits=[entry]) == lines[:1]
 
 
 def test_the_folders_around_the_workspace_are_not_matched_by_name(project):

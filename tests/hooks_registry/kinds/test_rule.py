@@ -24,6 +24,11 @@ def matches(workspace, field, op, value, given):
         ("glob", "src/*.py", "other/src/a.py", False),
         ("glob", "/etc/**", "/etc/hosts", True),
         ("glob", "**", "a/b", True),
+        ("glob", '"*.lock"', "uv.lock", True),
+        ("glob", "app/[id]/**", "app/[id]/page.tsx", True),
+        ("equals", "uv.lock ", "uv.lock", True),
+        ("regex", "\\.lock$\n", "uv.lock", True),
+        ("contains", "uv ", "uv.lock", False),
         ("equals", "uv.lock", "./alias", True),
         ("regex", "^src/", "src/a.py", True),
         ("contains", "migrations/", "app/migrations/1.py", True),
@@ -112,3 +117,23 @@ def test_context_needs_no_verdict(tmp_path):
     assert decide([rule], call("Bash", tmp_path, command="ls")).context == ""
     with pytest.raises(Invalid, match="should be told"):
         hook("rule", tmp_path, action="context")
+
+
+def test_a_stray_space_around_a_program_is_ignored(tmp_path):
+    rule = hook("rule", tmp_path, match=[{"field": "program", "value": "npm "}])
+    assert decide([rule], call("Bash", tmp_path, command="npm i")).verdict == "deny"
+
+
+@pytest.mark.parametrize(
+    ("tools", "tool", "verdict"),
+    [
+        ("mcp__notes", "mcp__notes__save", "deny"),
+        ("mcp__notes", "mcp__notes2__save", "allow"),
+        ("mcp__notes__.*", "mcp__notes__save", "deny"),
+        ("mcp__notes__save", "mcp__notes__save_all", "allow"),
+        (".*", "Write", "deny"),
+        ("Notebook.*", "NotebookEdit", "deny"),
+    ],
+)
+def test_tools_may_be_named_as_in_claude_code(tmp_path, tools, tool, verdict):
+    assert decide([hook("rule", tmp_path, tools=tools)], call(tool)).verdict == verdict

@@ -1,0 +1,96 @@
+"""A `Bash(…)` rule, and the spellings under which one that denies or asks knows a command."""
+
+import contextlib
+import os
+import re
+import shlex
+from collections.abc import Collection, Iterable, Mapping
+
+from hooks_registry.matching.permission_rules import PermissionRule, wildcard
+from hooks_registry.shell import NAME, UNKNOWN, Command, Word, parse_options
+from hooks_registry.shell.options import from_the_action
+from hooks_registry.shell.outputs import GIT_OPTIONS
+
+_SPANS_COMMANDS = re.compile(r"[|;&]")
+_PIPE = re.compile(r"\s*(?<!\|)\|(?!\|)\s*")
+_UNSURE = re.compile(f"[{UNKNOWN}{NAME}]")
+
+Spelt = Mapping[Command, Collection[str]]
+
+
+class _Pattern:
+    def __init__(self, written: str) -> None:
+        self.written = self.plain = written
+        with contextlib.suppress(ValueError):
+            # A command's words come without their quotes.
+            if "\\*" not in written:
+                self.plain = " ".join(shlex.split(written))
+        self._start = re.split(r"""[*\\"'\s]""", written)[0]
+        self._fits = wildcard(*{written, self.plain})
+
+    def matches(self, text: str) -> bool:
+        return text.startswith(self._start) and self._fits(text)
+
+    def commands_in(self, spelt: Spelt) -> set[Command]:
+        return {command for command, texts in spelt.items() if any(map(self.matches, texts))}
+
+
+class CommandRule(_Pattern):
+    def __init__(self, rule: PermissionRule) -> None:
+        super().__init__(rule.specifier)
+        self.text = rule.text
+        self._spans_commands = _SPANS_COMMANDS.search(self.written) is not None
+        stages = _PIPE.split(self.written)
+        self._stages = list(map(_Pattern, stages)) if stages[1:] else []
+
+    def is_found(self, line: str, spelt: Spelt) -> bool:
+        if self._spans_commands and (self.matches(line) or self._is_piped(spelt)):
+            return True
+        return bool(self.commands_in(spelt))
+
+    def might_match(self, text: str) -> bool:
+        known, *rest = _UNSURE.split(text, maxsplit=1)
+        fixed, _, tail = self.plain.partition("*")
+        return bool(rest) and (fixed.startswith(known) or (bool(tail) and known.startswith(fixed)))
+
+    def _is_piped(self, spelt: Spelt) -> bool:
+        """Whether each stage is fed by the one before, with or without others between."""
+        fed = self._stages[0].commands_in(spelt) if self._stages else set()
+        for stage in self._stages[1:]:
+            found = stage.commands_in(spelt)
+            fed = {one for one in found if one.stdin and not fed.isdisjoint(one.stdin.sources)}
+        return bool(fed)
+
+
+def as_text(program: str, words: Iterable[Word]) -> str:
+    return " ".join([program, *(word.text for word in words)])
+
+
+def plain_spellings(command: Command) -> list[str]:
+    """By its program's name, with and without the options that come before its action."""
+    words = command.arguments
+    if command.program == "git":
+        bare = [parse_options(words, GIT_OPTIONS, stop=0).operands]
+    else:
+        bare = list(map(list, from_the_action(words)))
+    return [as_text(command.program, rest) for rest in (words, *bare) if rest or not words]
+
+
+def spellings(command: Command, workspace: str) -> set[str]:
+    if not command.words:
+        return {command.source}
+    as_written = (command.source, as_text(command.words[0].text, command.arguments))
+    return {*as_written, *plain_spellings(command), *_by_its_script(command, workspace)}
+
+
+def _by_its_script(command: Command, workspace: str) -> list[str]:
+    """A script is the same by any path to it, and whether or not its interpreter is named."""
+    if (script := command.script) is None:
+        return []
+    path = os.path.normpath(command.absolute(script))
+    inside = path.removeprefix(f"{workspace}/")
+    names = {path, inside, os.path.join(".", inside), os.path.basename(path)}
+    place = command.words.index(script)
+    if place:
+        names |= {f"{command.program} {name}" for name in names}
+    return [as_text(name, command.words[place + 1 :]) for name in names]
