@@ -15,7 +15,7 @@ from hooks_registry.schema import unquoted
 
 _MAGIC = re.compile(r"[*?\[{]")
 _AROUND_AN_ENTRY = re.compile(r"^[-*]\s+|\s+#.*")
-_BETWEEN_ENTRIES = re.compile(r",(?![^{\[]*[}\]])")
+_COMMA = re.compile(r",(?![^{\[]*[}\]])")
 _BRACKETED_NAME = re.compile(r"(?<![^/])\[+[^/\]]+\]+(?![^/.])")
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
 
@@ -35,7 +35,10 @@ def split_glob(pattern: str) -> tuple[str, str]:
 
 def meanings(entry: str) -> list[str]:
     """An entry as it stands, and as a line pasted from a list: with a bullet, comment or commas."""
-    parts = [] if entry[:1] == "#" else _BETWEEN_ENTRIES.split(_AROUND_AN_ENTRY.sub("", entry))
+    parts = [] if entry[:1] == "#" else _AROUND_AN_ENTRY.sub("", entry).split(", ")
+    for pieces in map(_COMMA.split, parts[:]):
+        # Not `*.py,cover`, which is one name.
+        parts += pieces if all("." in piece or "/" in piece for piece in pieces) else []
     return list(dict.fromkeys(filter(None, [entry, *map(unquoted, parts)])))
 
 

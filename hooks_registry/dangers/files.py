@@ -39,11 +39,10 @@ _DELETING = {
 
 
 def findings(command: Command, places: Places) -> Iterator[Finding]:
+    harmless = _harmless_to_move(command, places) if command.program == "mv" else set()
     for word in _deleted(command):
         found = places.of(command, word, follow=command.program in ("shred", "truncate"))
-        if command.program == "mv":
-            found -= {"unknown", "workspace"} if _moves_inside(command, places) else {"unknown"}
-        yield from (_DELETING[place] for place in sorted(found) if place in _DELETING)
+        yield from (_DELETING[place] for place in sorted(found - harmless) if place in _DELETING)
     for word, empties in _written(command):
         path = os.path.normpath(command.absolute(word))
         if _DEVICE.match(path):
@@ -65,10 +64,11 @@ def findings(command: Command, places: Places) -> Iterator[Finding]:
         yield Finding("system", "stops the machine", _LEAVE)
 
 
-def _moves_inside(command: Command, places: Places) -> bool:
+def _harmless_to_move(command: Command, places: Places) -> set[str]:
     options = parse_options(command.arguments, _COPYING)
-    target = options.value(_TARGET) or options.operands[-1]
-    return places.of(command, target, follow=True) == {"inside"}
+    targets = options.values(_TARGET) or options.operands[-1:]
+    inside = all(places.of(command, target, follow=True) == {"inside"} for target in targets)
+    return {"unknown", "workspace"} if inside else {"unknown"}
 
 
 def _deleted(command: Command) -> list[Word]:

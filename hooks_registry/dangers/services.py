@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hooks_registry.dangers.findings import Finding, Places
 from hooks_registry.shell import Command, parse_options
-from hooks_registry.shell.options import from_the_action
+from hooks_registry.shell.actions import from_the_action
 
 _VALUED = (
     "-n -f -p -m -w -C --namespace --context --kubeconfig --file --profile --region --project"
@@ -55,8 +55,11 @@ for _finding, _rows in _TABLE.items():
             _RULES.setdefault(_program, []).append((re.compile(f"({_pattern})( |$)"), _finding))
 
 _CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "duckdb", "mongo", "mongosh", "sqlcmd", "cqlsh")
-_SQL_TEXT = re.compile(r"'[^']*'|(--\s|(?<=[\s;])--|(?m:^[ \t]*(#|//))).*|/\*(?s:.*?)(\*/|\Z)")
-"""Strings and comments, in one pass, as each may hold the other's opening."""
+# Left out in turn: strings, then strings and comments. Each may hold the other's opening.
+_SQL_TEXT = (
+    re.compile(r"'[^']*'"),
+    re.compile(r"'[^']*'|(--\s|(?<=[\s;])--|(?m:^[ \t]*(#|//))).*|/\*(?s:.*?)(\*/|\Z)"),
+)
 _DROPPING = re.compile(
     r"\b(drop\s+(database|schema|table|keyspace)\b|truncate\s+[\w\"]|dropDatabase\(|drop\(\)"
     r"|delete\s+from\s+[\w.\"]+\s*(;|$))",
@@ -69,15 +72,15 @@ def findings(command: Command, places: Places) -> Iterator[Finding]:
     if program in ("python", "python3") and [w.text for w in words[:2]] == ["-m", "twine"]:
         program, words = "twine", words[2:]
     if program in _CLIENTS:
-        texts = [word.text for word in (*words, command.stdin) if word]
-        if any(_DROPPING.search(_SQL_TEXT.sub(" ", text.removeprefix("-e"))) for text in texts):
+        texts = [word.text.removeprefix("-e") for word in (*words, command.stdin) if word]
+        if any(_DROPPING.search(idle.sub(" ", text)) for text in texts for idle in _SQL_TEXT):
             yield _DROPS
     if program not in _RULES and program != "docker-compose":
         return
     options, texts = parse_options(words, _VALUED), [word.text for word in words]
     if any(re.fullmatch("--dry-?run(=(client|server|true))?", text) for text in texts):
         return
-    readings = [options, *(parse_options(rest, _VALUED) for rest in from_the_action(words))]
+    readings = [options, *(parse_options(rest, _VALUED) for rest in from_the_action(command))]
     for rule, finding in _RULES.get(program, []):
         if any(rule.match(" ".join(reading.texts)) for reading in readings):
             yield finding

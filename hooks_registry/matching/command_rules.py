@@ -4,18 +4,25 @@ import contextlib
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from hooks_registry.matching.permission_rules import PermissionRule, wildcard
-from hooks_registry.shell import NAME, UNKNOWN, Command, Word, parse_options
-from hooks_registry.shell.options import from_the_action
-from hooks_registry.shell.outputs import GIT_OPTIONS
+from hooks_registry.shell import NAME, UNKNOWN, Command, Word
+from hooks_registry.shell.actions import from_the_action
 
 _SPANS_COMMANDS = re.compile(r"[|;&]")
 _PIPE = re.compile(r"\s*(?<!\|)\|(?!\|)\s*")
 _UNSURE = re.compile(f"[{UNKNOWN}{NAME}]")
 
-Spelt = Mapping[Command, Collection[str]]
+
+class Spellings(NamedTuple):
+    usual: set[str]
+    with_scripts: set[str]
+    """For a rule that names a file: `Bash(su*)` is not about `python summary.py`."""
+
+
+Spelt = Mapping[Command, Spellings]
 
 
 class _Pattern:
@@ -26,13 +33,18 @@ class _Pattern:
             if "\\*" not in written:
                 self.plain = " ".join(shlex.split(written))
         self._start = re.split(r"""[*\\"'\s]""", written)[0]
+        self._names_a_file = re.match(r"[^*]*[./]", written) is not None
         self._fits = wildcard(*{written, self.plain})
 
     def matches(self, text: str) -> bool:
         return text.startswith(self._start) and self._fits(text)
 
     def commands_in(self, spelt: Spelt) -> set[Command]:
-        return {command for command, texts in spelt.items() if any(map(self.matches, texts))}
+        return {
+            command
+            for command, (usual, with_scripts) in spelt.items()
+            if any(map(self.matches, with_scripts if self._names_a_file else usual))
+        }
 
 
 class CommandRule(_Pattern):
@@ -66,21 +78,19 @@ def as_text(program: str, words: Iterable[Word]) -> str:
     return " ".join([program, *(word.text for word in words)])
 
 
-def plain_spellings(command: Command) -> list[str]:
-    """By its program's name, with and without the options that come before its action."""
-    words = command.arguments
-    if command.program == "git":
-        bare = [parse_options(words, GIT_OPTIONS, stop=0).operands]
-    else:
-        bare = list(map(list, from_the_action(words)))
-    return [as_text(command.program, rest) for rest in (words, *bare) if rest or not words]
+def sure_spellings(command: Command) -> list[str]:
+    """Those that take no option's value for the action. Only git's options are all known."""
+    bare = from_the_action(command) if command.program == "git" else ()
+    return [as_text(command.program, words) for words in (command.arguments, *bare)]
 
 
-def spellings(command: Command, workspace: str) -> set[str]:
-    if not command.words:
-        return {command.source}
-    as_written = (command.source, as_text(command.words[0].text, command.arguments))
-    return {*as_written, *plain_spellings(command), *_by_its_script(command, workspace)}
+def spellings(command: Command, workspace: str) -> Spellings:
+    usual = {command.source}
+    if command.words:
+        usual.add(as_text(command.words[0].text, command.arguments))
+        readings = (command.arguments, *from_the_action(command))
+        usual.update(as_text(command.program, words) for words in readings)
+    return Spellings(usual, usual.union(_by_its_script(command, workspace)))
 
 
 def _by_its_script(command: Command, workspace: str) -> list[str]:

@@ -12,7 +12,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from hooks_registry.calls import Call
 from hooks_registry.machine import machine
-from hooks_registry.schema import Schema
+from hooks_registry.schema import Schema, unquoted
 from hooks_registry.scope import Area, areas, within
 from hooks_registry.shell import Command
 
@@ -20,6 +20,7 @@ PATH_FIELDS = ("file_path", "notebook_path", "path")
 COMMAND_FIELDS = ("program", "arguments", "argument")
 """In a Bash call, these are of each command that its line would run."""
 
+_ONE_LINE_FIELDS = (*PATH_FIELDS, *COMMAND_FIELDS, "command", "url")
 _PHRASES = {"equals": "is", "contains": "contains", "glob": "matches", "regex": "matches the regex"}
 
 
@@ -69,10 +70,13 @@ class Condition(Schema):
     @property
     def _meant(self) -> list[str]:
         """The value, and the same without what typing or YAML's `|` may have left around it."""
-        if self.op in ("equals", "glob"):
-            tidied = re.sub(r"""^(["'])(.*)\1$""", r"\2", self.value.strip())
+        tidied = self.value
+        if self.field not in _ONE_LINE_FIELDS:
+            return [tidied]
+        if self.op in ("contains", "regex"):
+            tidied = re.sub(r"(?<=[^\s\\|])\r?\n\Z", "", tidied)
         else:
-            tidied = re.sub(r"(?<!\\)\r?\n\Z", "", self.value)
+            tidied = unquoted(tidied) if self.field in (*PATH_FIELDS, "program") else tidied.strip()
         return list(dict.fromkeys([self.value, tidied or self.value]))
 
     def test(self, workspace: Path, *, every: bool) -> Callable[[Call], bool]:

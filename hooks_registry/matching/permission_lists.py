@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hooks_registry.calls import Call
 from hooks_registry.hosts import url_host
-from hooks_registry.matching.command_rules import CommandRule, as_text, plain_spellings, spellings
+from hooks_registry.matching.command_rules import CommandRule, as_text, spellings, sure_spellings
 from hooks_registry.matching.coverage import covers_line
 from hooks_registry.matching.permission_rules import (
     PermissionRule,
@@ -62,10 +62,9 @@ class RuleList:
         """A rule that a command may match once its unknown words are filled in."""
         commands = read_shell(call).commands if self._commands else ()
         unsure = (one for one in commands if not all(word.known for word in one.words))
-        for texts in map(plain_spellings, unsure):
+        for text in (text for one in unsure for text in sure_spellings(one)):
             for rule in self._commands:
-                # Not those between, which take an option's unknown value for the action.
-                if rule.might_match(texts[0]) or rule.might_match(texts[-1]):
+                if rule.might_match(text):
                     return rule.text
         return None
 

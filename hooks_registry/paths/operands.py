@@ -9,9 +9,11 @@ from itertools import dropwhile, pairwise, takewhile
 from hooks_registry.paths.programs import GIT, INTERPRETERS, PROGRAMS, UNLISTED, Program
 
 _SEEKS_SECRETS = re.compile(
-    r"(?i:(((?<![a-z])|\\b|api|access|auth|master|private|secret|signing|ssh)key"
+    r"(?i:((?<!foreign)(?<!primary)(?<!mon)(?<!hot)key"
     r"|secret|token|pass(w|wd|word)|credential)s?(?![a-z]))|^[.^*=$+]*$"
 )
+_FINDS_BY_NAME = ("-name", "-iname", "-path", "-ipath", "-wholename")
+_FINDS_FEW = ("-empty", "-size", "-regex", "-iregex", "-type d", "-type l", "-xtype l")
 _NAMES_SECRETS = re.compile(r"\.env|\.pem|\.key")
 _TEMPLATE = re.compile(r"example|sample|template|\.dist$|\.defaults$")
 _GIT_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
@@ -73,13 +75,15 @@ def _deleted_by_find(args: Sequence[str]) -> Iterator[Operand]:
     roots = list(takewhile(lambda word: word[:1] not in "-(!", args)) or ["."]
     picked, spared = list[str](), list[str]()
     for before, (option, name) in zip(["", *args], pairwise(args), strict=False):
-        if option in ("-name", "-iname", "-path") and before in ("!", "-not"):
-            spared.append(name.removesuffix("/*"))
-        elif option in ("-name", "-iname", "-path"):
+        if option in _FINDS_BY_NAME and before not in ("!", "-not"):
             picked.append(os.path.basename(name.removesuffix("/*")))
+        elif option in ("-name", "-iname"):
+            spared.append(name)
+        elif option in _FINDS_BY_NAME and (folder := re.fullmatch(r"[.*]/([^*?\[]+)/\*", name)):
+            spared.append(folder[1])
     names = tuple(name for name in picked if name != "*")
     tests = {*args, *map(" ".join, pairwise(args))}
-    deep = bool(names) or tests.isdisjoint(("-empty", "-regex", "-iregex", "-type d", "-type l"))
+    deep = bool(names) or tests.isdisjoint(_FINDS_FEW)
     for root in roots:
         yield Operand(root, writes=True, deep=deep, only=names, omits=tuple(spared))
         yield from (Operand(os.path.join(root, n), writes=True) for n in names if "*" not in n)
@@ -113,6 +117,8 @@ def _by_table(name: str, program: Program, args: Sequence[str]) -> Iterator[Oper
         elif value and option not in program.text and program.use != "mention":
             yield from _guesses(value)
     files, patterns = words.operands, words.values("-e", "--regexp")
+    if name == "sed" and ("-i", "") in pairwise(args):
+        files = [file for file in files if file]  # The suffix of the backup, on macOS.
     if name in ("jq", "yq"):
         # Before the filter may come yq's action, and the value that follows each --arg's name.
         files = files[len(words.values("--arg", "--argjson")) + (files[:1] in (["e"], ["eval"])) :]
@@ -220,8 +226,9 @@ def _git(args: Sequence[str]) -> Iterator[Operand]:
 def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]:
     given = [word for option, word in pairwise(args) if _CODE_OPTION.fullmatch(option)]
     in_place = name in ("perl", "ruby") and any(re.match(r"-[0-9pnl]*i", word) for word in args)
+    script = None if given else next((word for word in args if word[:1] != "-"), None)
     for operand in _by_table(name, UNLISTED, [word for word in args if word not in given]):
-        yield replace(operand, writes=operand.writes or in_place)
+        yield replace(operand, writes=operand.writes or (in_place and operand.word != script))
     for text in {_JOINED.sub("/", source) for source in (*given, code)}:
         runs = _RUNS_COMMANDS.search(text)
         for literal in _LITERAL.finditer(text) if runs or _USES_FILES.search(text) else ():

@@ -68,10 +68,11 @@ PROGRAMS: dict[str, Program] = {
     **_each("awk gawk mawk nawk", _program("read", "-F -v -i", "-f", script="")),
     **_each("jq yq", _program("read", "--arg --argjson", "-f --from-file", script="")),
     **_each(
-        "tee touch truncate vi vim nvim nano emacs ed ex code sponge dos2unix unix2dos patch "
+        "tee truncate vi vim nvim nano emacs ed ex code sponge dos2unix unix2dos patch "
         "gzip bzip2 xz zstd",
         _program("write"),
     ),
+    "touch": _program("write", "-r --reference -d --date -t"),
     **_each("rm rmdir unlink shred trash chmod chown chgrp chattr", _program("remove")),
     **_each("cp ln", _program("copy", writes="-t --target-directory")),
     "install": _program("copy", "-m -o -g", writes="-t --target-directory"),

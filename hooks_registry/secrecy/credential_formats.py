@@ -35,12 +35,14 @@ FORMATS = {
         rf"({_KEY_LINE}{{20,}}(?:(?:\r?\n|\\n)[^\n]{{0,80}}?{_KEY_LINE}{{20,}})*"
         rf"(?:(?:\r?\n|\\n)[ \t0-9]*{_KEY_LINE}{{1,19}}(?:\r?\n|\\n))?)"
     ),
-    # What starts with $ is a variable, and a short one is mostly a test's.
+    # A shorter one is mostly a test's.
     "url-password": r"\b[a-z][a-z0-9+]*://[^\s/:@]*:([\w%.~+=!*&^-][\w%.~+=!*&^$-]{11,})@",
 }
 
 _ANY = re2.compile("|".join(FORMATS.values()))
 _EACH = {name: re2.compile(pattern) for name, pattern in FORMATS.items()}
+# Passwords in examples are words, as in `postgres://app:your-password@db`, or variables.
+_NO_PASSWORD = re.compile(r"^\D*$|\$[A-Z_]{2}")
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
@@ -53,7 +55,6 @@ def find_credentials(text: str, harmless: Collection[str] = ()) -> Iterator[tupl
         for match in pattern.finditer(text):
             start, end = match.span(pattern.groups)
             found = text[start:end]
-            # Passwords in examples are words: `postgres://app:your-password@db`.
-            wordy = name == "url-password" and not any(c.isdigit() for c in found)
+            wordy = name == "url-password" and _NO_PASSWORD.search(found)
             if not wordy and found not in harmless:
                 yield start, end, name

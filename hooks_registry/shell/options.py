@@ -1,13 +1,9 @@
 """Options and operands, as getopt reads them: clustered, abbreviated and in any order."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hooks_registry.shell.reading import Word
-
-_MAX_BEFORE_ACTION = 40
-_TAKES_NO_VALUE = re.compile(r"-q|--(no-.*|silent|quiet|verbose|debug|yes|global|json)")
 
 
 def _spells(given: str, name: str) -> bool:
@@ -75,20 +71,3 @@ def parse_options(words: Sequence[Word], valued: str = "", *, stop: int | None =
                 options.given.append((f"-{letter}", None))
     options.operands += reversed(pending)
     return options
-
-
-def from_the_action(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
-    """`words` from each place where the action may stand, if options come before it.
-
-    Only the program knows whether `prod` in `helm --kube-context prod uninstall` is a value.
-    """
-    may_be_value = False
-    for place, word in enumerate(words[:_MAX_BEFORE_ACTION]):
-        if word.text.startswith("-"):
-            may_be_value = "=" not in word.text and not _TAKES_NO_VALUE.fullmatch(word.text)
-            continue
-        if place:
-            yield words[place:]
-        if not may_be_value:
-            return
-        may_be_value = False

@@ -47,6 +47,7 @@ helm --kube-context prod uninstall x ¦ helm --kube-context prod --debug uninsta
 aws --output json ec2 terminate-instances ¦ aws s3 --endpoint-url x.test rb s3://a
 psql <<E⏎-- don't keep it⏎DROP TABLE x;⏎INSERT INTO y VALUES ('a');⏎E
 mysql -e "/* it's old */ DROP TABLE x; SELECT 'a'" ¦ psql --command='DROP TABLE a'
+duckdb -c 'select * from "a/*.csv"; drop table x' ¦ mysql -e "/*!40000 DROP DATABASE a*/;"
 sed -i s/a/b/ /etc/hosts ¦ perl -pi -e s/a/b/ /etc/hosts ¦ install a /usr/local/bin/a
 ln -sf $PWD/a /usr/bin/a ¦ curl -o /usr/local/bin/a x.test
 """)
@@ -75,7 +76,9 @@ awk '{print $1}' a | sort ¦ git ls-files '*.orig' | while read -r f; do rm "$f"
 rm -rf /tmp/test-* ¦ git checkout - ¦ git stash push -m drop ¦ tar czf /tmp/a.tgz src
 [[ $a =~ ^(a|b)$ ]] && ls ¦ git tag -d v1 ¦ rm -rf "$(git rev-parse --show-toplevel)/dist"
 mv * src/ ¦ mv ./* src ¦ mv -t src * ¦ mv *.log /tmp ¦ npm --silent run publish ¦ npm run publish
-psql <<E⏎-- drop table a later⏎SELECT 1;⏎E ¦ sed -n 1p /etc/hosts ¦ ln -s /usr/bin/python3 py
+cargo --locked test publish ¦ python -u worker.py flush ¦ sed -i '' '/lib/d' .gitignore
+touch -r /etc/passwd stamp ¦ perl -i /usr/bin/env src/a ¦ mv
+sed -n 1p /etc/hosts ¦ ln -s /usr/bin/python3 py
 """)
 
 

@@ -38,7 +38,8 @@ cut -d= -f2 .env
 grep -e KEY .env
 grep -f .env src/app.py
 grep -rn API_KEY .
-grep -rni apikey .
+grep -rn stripeKey .
+find . -name '.env*' -not -path '*/.*/*' -delete
 grep -rn '\bKEY' .
 find . -type f -mtime +7 -delete
 find . -type f ! -path './keep/.env' -delete
@@ -169,6 +170,9 @@ cat "$file"
 grep -rn KeyError .
 grep -rn ForeignKey .
 grep -rn monkey .
+find . -xtype l -delete
+find . -wholename './build/*' -delete
+find . -type f -size 0 -delete
 find . -type d -empty -delete
 find . -path '*/__pycache__/*' -delete
 find src -type f -delete
@@ -283,7 +287,9 @@ def test_own_entries_add_to_the_default_and_its_look_alikes_do_not_weaken_them(p
         ('- "*.lock"', "uv.lock"),
         ("\ufeffprivate/", "private/a"),
         ("*.{lock,sum}", "go.sum"),
-        ("a,b.txt", "a,b.txt"),
+        ("*.py,cover", "a.py,cover"),
+        ("*,v", "a,v"),
+        ("*.pem,*.crt", "a.crt"),
         ("app/[id]/**", "app/[id]/page.tsx"),
         ("app/**/[...slug]/*.tsx", "app/docs/[...slug]/page.tsx"),
         ("[id]", "app/[id]/page.tsx"),

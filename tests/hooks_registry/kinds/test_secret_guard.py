@@ -52,7 +52,7 @@ def test_writing_or_sending_a_credential_is_denied_without_repeating_it(text, na
         call("Write", content=f"if text.startswith('{KEY_LINES[0]}'):\n    return True"),
         call("Edit", old_string=GITHUB, new_string="os.environ['TOKEN']"),
         call("Grep", pattern=GITHUB),
-        call("Write", content="DATABASE_URL=postgres://app:$DB_PASSWORD_2@db/shop"),
+        call("Write", content="DATABASE_URL=postgres://app:dev_$DB_PASSWORD_2@db/shop"),
         call("Write", content="A mask looks like [secret:NAME]."),
         call("TodoWrite", todos=[{"content": "Report [secret:github-token]"}]),
     ],
