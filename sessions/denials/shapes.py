@@ -70,6 +70,10 @@ def shape_of(tool: str, tool_input: dict[str, Any], *, cwd: str, workspace: str)
     return shape[:MAX_SHAPE]
 
 
+def has_subcommands(program: str) -> bool:
+    return program in _SUBCOMMANDS
+
+
 def _folder(path: str, cwd: str, workspace: str) -> str:
     """Ends in a slash. Workspaces differ from run to run, and so do names that are ids."""
     full = posixpath.normpath(path if path[:1] == "~" else posixpath.join(cwd, path))

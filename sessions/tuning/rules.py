@@ -1,5 +1,6 @@
 """A first draft of a rule for calls like a given one."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +10,9 @@ from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Invalid
 from hooks_registry.examples import Trial
 from hooks_registry.hosts import url_host
-from sessions.denials.shapes import shape_of
+from hooks_registry.matching.conditions import PATH_FIELDS
+from hooks_registry.scope import within
+from sessions.denials.shapes import has_subcommands, shape_of
 from sessions.tuning.bench import WORKSPACE, Bench
 
 _TELLING = ("command", "url", "file_path", "notebook_path", "subagent_type", "skill", "path")
@@ -33,12 +36,24 @@ def rule_like(trial: Trial, action: Literal["allow", "deny"]) -> dict[str, Any]:
 def _guesses(trial: Trial, shape: str) -> Iterator[list[tuple[str, str, str]]]:
     given = {key: value for key, value in trial.tool_input.items() if isinstance(value, str)}
     field = next((key for key in _TELLING if key in given), None)
-    if trial.tool_name == "Bash" and ", " not in shape:
+    if trial.tool_name == "Bash" and ", " not in shape and not has_subcommands(shape):
         program, _, rest = shape.partition(" ")
         arguments = [("arguments", "regex", f"^{rest}( |$)")] if rest else []
         yield [("program", "equals", program), *arguments]
     elif field == "url" and (host := url_host(given[field])):
         yield [(field, "regex", f"^https?://{re.escape(host)}([/?#]|$)")]
-    elif field in ("file_path", "notebook_path"):
+    elif field in ("file_path", "notebook_path") and not shape.endswith("*"):
+        # With no file type, the glob would cover the folders there and all that is in them.
         yield [(field, "glob", shape if "/" in shape else f"./{shape}")]
-    yield [(field, "equals", given[field])] if field else []
+    yield [_only(field, given[field], trial.cwd or WORKSPACE)] if field else []
+
+
+def _only(field: str, value: str, cwd: str) -> tuple[str, str, str]:
+    """A condition for this value alone. A run's workspace is not where the bench's is."""
+    if field in PATH_FIELDS and not value.startswith("~"):
+        path = posixpath.normpath(posixpath.join(WORKSPACE, cwd, value))
+        inside = within(path, WORKSPACE)
+        return field, "equals", posixpath.relpath(path, WORKSPACE) if inside else path
+    if field == "command" and WORKSPACE in value:
+        return field, "regex", "^" + r"/[\w./-]+".join(map(re.escape, value.split(WORKSPACE))) + "$"
+    return field, "equals", value

@@ -37,7 +37,7 @@ def judged(admin, tmp_path):
             create_hook(definition=hook, author=admin)
         uses = [{"name": hook.name, "observe": hook.name in observing} for hook in hooks]
         run = Recorded(admin, hooks=uses, workspace=str(tmp_path))
-        spec = SpecDefinition(name="tidy", otherwise=otherwise)
+        spec = SpecDefinition(name="tidy", otherwise=otherwise, tools=[tool])
         guard = offline_guard(spec, run.row.latest_attempt().chain, tmp_path, {}, ())
         decision = asyncio.run(guard.decide(Call(tool, tool_input, str(tmp_path), tool_use_id="t")))
         run.claim.store_decision(DecisionRecord.of(decision, Masker({})))
@@ -111,6 +111,8 @@ def test_an_edit_and_the_recheck_are_passes_of_their_own():
         ("WebFetch", "url", "https://a.test/x", "https://a.test/y", "https://a.test.b.test/"),
         ("Write", "file_path", "/workspace/src/a.py", "src/b.py", "src/b.md"),
         ("Write", "file_path", "a.py", "b.py", "src/b.py"),
+        ("Write", "file_path", "/workspace/Makefile", "Makefile", "src/b.py"),
+        ("Bash", "command", "git --version", "git --version", "git push"),
     ],
 )
 def test_a_started_rule_decides_calls_like_its_own(action, tool, field, seen, alike, unlike):
@@ -118,6 +120,20 @@ def test_a_started_rule_decides_calls_like_its_own(action, tool, field, seen, al
     chain = [ChainedHook(definition=HookDefinition.parse(rule_like(trials[0], action)))]
     decisions = [Bench().judge(trial, chain) for trial in trials]
     assert [each.hook and each.verdict for each in decisions] == [action, action, None]
+
+
+@pytest.mark.parametrize(
+    ("tool", "field", "text"),
+    [
+        ("Write", "file_path", "/workspace/R/model.R"),
+        ("Grep", "path", "/workspace/R"),
+        ("Bash", "command", "git -C /workspace status"),
+    ],
+)
+def test_a_started_rule_holds_in_a_real_workspace(judged, tmp_path, tool, field, text):
+    draft = HookDefinition.parse(rule_like(Trial(tool_name=tool, tool_input={field: text}), "deny"))
+    row = judged([draft], tool, {field: text.replace("/workspace", str(tmp_path))})
+    assert (row.verdict, row.hook) == ("deny", draft.name)
 
 
 def test_a_version_shows_its_diff_and_its_runs(judged, admin, api, signed_in):
