@@ -28,6 +28,12 @@ _OTHER_NAMES = ("Agent", "AskUserQuestion", "MultiEdit", "NotebookRead", "Skill"
 _BY_LOWER_CASE = {name.lower(): name for name in (*TOOLS, *_OTHER_NAMES)} | {"task": "Agent"}
 
 
+def in_its_case(name: str) -> str:
+    return (
+        known if (known := _BY_LOWER_CASE.get(name.lower(), "")).lower() == name.lower() else name
+    )
+
+
 def spelt_right(names: list[str]) -> list[str]:
     """A rule for `write` or `Wirte` would silently never match."""
     spelt: list[str] = []

@@ -4,18 +4,21 @@ import re
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from hooks_registry.code.packages import CALLBACKS, offered
 from hooks_registry.hosts import url_host
 from hooks_registry.kind import Config
-from hooks_registry.schema import Lines, Text, Words
+from hooks_registry.schema import Lines, Text, Words, unquoted
+from hooks_registry.tools import in_its_case, spelt_right
 
 HookEvent = Literal[
     "PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "Stop", "SubagentStop"
 ]
 VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 
+_ABOUT_TOOLS = ("PreToolUse", "PostToolUse")
+_NAMES = re.compile(r"[\w|, -]+")
 _MOMENTS = {
     "PreToolUse": "before each {}call",
     "PostToolUse": "after each {}call",
@@ -33,8 +36,17 @@ def _secret_names(names: list[str]) -> list[str]:
     return names
 
 
-def _matcher(typed: str) -> str:
+def _tidied(matcher: str) -> str:
+    """`bash`, `"Bash"` and `Write Edit` would match no tool."""
+    if not _NAMES.fullmatch(bare := unquoted(matcher)):
+        return matcher
+    return re.sub(r"[\w-]+", lambda name: in_its_case(name[0]), re.sub(r"\b +\b", "|", bare))
+
+
+def _matcher(typed: str, info: ValidationInfo) -> str:
     matcher = typed.strip()
+    if info.data.get("event") in _ABOUT_TOOLS:
+        matcher = _tidied(matcher)
     try:
         re.compile("" if matcher == "*" else matcher)
     except re.error as error:
@@ -67,7 +79,24 @@ class EventHook(Config):
     def _sentence(self, does: str) -> str:
         which = "" if self.matcher in ("", "*") else f"{self.matcher} "
         lenient = " If it fails, that is only a warning." if self.on_error == "warn" else ""
-        return f"{does} {_MOMENTS[self.event].format(which)}.{lenient}"
+        return (
+            f"{self.matcher_warning} {does} {_MOMENTS[self.event].format(which)}.{lenient}".strip()
+        )
+
+    @property
+    def matcher_warning(self) -> str:
+        """No error, as the CLI may have tools that are not known here."""
+        if self.event not in _ABOUT_TOOLS:
+            return ""
+        if re.fullmatch(r"[A-Z]\w+\([^|]*[ *:/][^|]*\)", self.matcher):
+            return "Its matcher is a permission rule, but only sees a tool's name."
+        try:
+            spelt_right(
+                re.findall(r"[\w-]+", self.matcher) if _NAMES.fullmatch(self.matcher) else []
+            )
+        except ValueError as error:
+            return f"Check its matcher. {error}"
+        return ""
 
 
 class _Command(Config):

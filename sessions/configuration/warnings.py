@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Collection, Iterator, Mapping
 
+from hooks_registry.code.configs import EventHook
 from hooks_registry.definitions import HookDefinition
 from sessions.specs.definition import SpecDefinition
 
@@ -10,13 +11,14 @@ _STRICTNESS = ["allow", "ask", "deny"]
 
 
 def hook_warnings(hook: HookDefinition) -> Iterator[str]:
+    if isinstance(config := hook.typed_config(), EventHook) and config.matcher_warning:
+        yield f"The hook {hook.name} may never run. {config.matcher_warning}"
     if hook.kind == "command":
         yield f"The hook {hook.name} runs a command on this machine: {hook.config['command']}"
     elif hook.kind == "webhook":
         yield f"The hook {hook.name} sends what the agent does to {hook.config['url']}"
     elif hook.runs_code:
-        summary = hook.typed_config().summary()
-        yield f"The hook {hook.name} runs Python code outside the sandbox. {summary}"
+        yield f"The hook {hook.name} runs Python code outside the sandbox. {config.summary()}"
 
 
 def spec_warnings(spec: SpecDefinition) -> Iterator[str]:
