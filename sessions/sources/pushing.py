@@ -74,14 +74,15 @@ def _taken(branch: str) -> HookboardError:
 def _commit(git: Git, proposal: Proposal) -> str:
     git("read-tree", proposal.parent)
     apply = ("apply", "--whitespace=nowarn")
-    try:
-        git(*apply, "--cached", input=proposal.patch)
-    except GitFailed:
-        # Where .gitattributes converts line ends, the patch fits the files but not their blobs.
+    listed = git.run(*apply, "--numstat", "-z", input=proposal.patch).stdout
+    names = {line.split(b"\t", 2)[2] for line in listed.split(b"\0")[:-1]}
+    # Attributes may convert line ends. The patch is then of the files, and not of their blobs.
+    converts = git("ls-files", "--", ":(glob)**/.gitattributes") or any(
+        os.path.basename(name) == b".gitattributes" for name in names
+    )
+    if converts or git.run(*apply, "--cached", input=proposal.patch, check=False).returncode:
         git("checkout-index", "--all", "--index")
         git(*apply, input=proposal.patch)
-        listed = git.run(*apply, "--numstat", "-z", input=proposal.patch).stdout
-        names = {line.split(b"\t", 2)[2] for line in listed.split(b"\0")[:-1]}
         present = {name for name in names if _is_file_or_link(git.folder, os.fsdecode(name))}
         for how, paths in (("--force-remove", names - present), ("--add", present)):
             git("update-index", how, "--replace", "-z", "--stdin", input=b"\0".join([*paths, b""]))

@@ -60,6 +60,12 @@ def test_a_patch_of_converted_line_ends_is_committed_as_git_would(repository, pu
     assert repository.git("cat-file", "-s", "fix:a.txt") == "4"
 
 
+def test_a_new_file_gets_the_line_ends_that_the_attributes_ask_for(repository, push):
+    repository.commit({".gitattributes": "*.bat text eol=crlf\n"})
+    push(patch=b"--- /dev/null\n+++ b/new.bat\n@@ -0,0 +1 @@\n+two\r\n")
+    assert repository.git("cat-file", "-s", "fix:new.bat") == "4"
+
+
 def test_no_existing_branch_is_touched(repository, push):
     repository.git("branch", "taken")
     before = repository.branches()
