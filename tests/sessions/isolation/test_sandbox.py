@@ -207,3 +207,13 @@ async def test_a_commit_works_in_a_repository_that_has_a_claude_folder(tmp_path)
     committed = [".claude/[own].md", ".claude/commands/review.md", "a"]
     assert git(workspace, "ls-files").split() == committed
     assert names(workspace / ".claude") == before
+
+
+async def test_the_searches_that_the_manual_advises_pass_over_the_placeholders(tmp_path):
+    workspace = workspace_in(tmp_path)
+    write_files(workspace, {"src/a.py": "TODO\n"})
+    git(workspace, "init", "--quiet")
+    searches = ["grep -r {} .", "grep -r {} src", "git grep --untracked {}"]
+    lines = [one.format(word) for one in searches for word in ("TODO", "ABSENT")]
+    steps = [bash("".join(f"{line} &>/dev/null; printf $?; " for line in lines))]
+    assert (await run_script(tmp_path, spec(), steps)).results == ["220101"]
