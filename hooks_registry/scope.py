@@ -14,7 +14,7 @@ from hooks_registry.machine import machine
 from hooks_registry.schema import unquoted
 
 _MAGIC = re.compile(r"[*?\[{]")
-_AROUND_AN_ENTRY = re.compile(r"^[-*]\s+|\s+#.*")
+_AROUND_AN_ENTRY = re.compile(r"^-\s+|\s+#(?!\d).*")
 _COMMA = re.compile(r",(?![^{\[]*[}\]])")
 _BRACKETED_NAME = re.compile(r"(?<![^/])\[+[^/\]]+\]+(?![^/.])")
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX

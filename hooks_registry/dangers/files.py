@@ -17,7 +17,8 @@ _DELETERS = {
 }
 _COPYING = "-t -e -S --target-directory --exclude --include --filter --rsh"
 _TARGET = "-t --target-directory"
-_ALSO_WRITE = ("sed", "gsed", "yq", "perl", "ruby", "install", "ln", "touch", "curl", "wget")
+_EDITORS = ("sed", "gsed", "yq", "perl", "ruby")
+_MAKERS = ("install", "ln", "touch", "curl", "wget")
 _DEVICE = re.compile(r"/dev/([shv]d|xvd|nvme|mmcblk|r?disk|mapper/|md\d|dm-|loop|k?mem)")
 _FORMATTERS = re.compile(
     r"(mkfs(\.\w+)?|mke2fs|mkswap|newfs\w*|blkdiscard|[cs]?[fg]disk|parted|(lv|vg|pv)remove"
@@ -104,9 +105,12 @@ def _written(command: Command) -> Iterator[tuple[Word, bool]]:
             yield word, not command.disk.is_folder(command.absolute(word))
     elif command.program == "shred":
         yield from ((word, False) for word in command.arguments)
-    elif command.program in _ALSO_WRITE:
+    elif command.program in _EDITORS + _MAKERS:
         reached = operands(command.program, [word.text for word in command.arguments])
-        yield from ((Word(one.word), False) for one in reached if one.writes)
+        for word in (Word(one.word) for one in reached if one.writes):
+            # Only a file that exists can be edited, and a script such as /lib/d looks like a path.
+            if command.program in _MAKERS or command.disk.exists(command.absolute(word)):
+                yield word, False
 
 
 def _permissions(command: Command, places: Places) -> Iterator[Finding]:

@@ -80,7 +80,10 @@ def findings(command: Command, places: Places) -> Iterator[Finding]:
     options, texts = parse_options(words, _VALUED), [word.text for word in words]
     if any(re.fullmatch("--dry-?run(=(client|server|true))?", text) for text in texts):
         return
-    readings = [options, *(parse_options(rest, _VALUED) for rest in from_the_action(command))]
+    readings = [
+        options,
+        *(parse_options(rest, _VALUED) for rest in from_the_action(command, _VALUED)),
+    ]
     for rule, finding in _RULES.get(program, []):
         if any(rule.match(" ".join(reading.texts)) for reading in readings):
             yield finding

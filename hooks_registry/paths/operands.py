@@ -117,8 +117,6 @@ def _by_table(name: str, program: Program, args: Sequence[str]) -> Iterator[Oper
         elif value and option not in program.text and program.use != "mention":
             yield from _guesses(value)
     files, patterns = words.operands, words.values("-e", "--regexp")
-    if name == "sed" and ("-i", "") in pairwise(args):
-        files = [file for file in files if file]  # The suffix of the backup, on macOS.
     if name in ("jq", "yq"):
         # Before the filter may come yq's action, and the value that follows each --arg's name.
         files = files[len(words.values("--arg", "--argjson")) + (files[:1] in (["e"], ["eval"])) :]

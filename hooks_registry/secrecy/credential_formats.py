@@ -36,7 +36,7 @@ FORMATS = {
         rf"(?:(?:\r?\n|\\n)[ \t0-9]*{_KEY_LINE}{{1,19}}(?:\r?\n|\\n))?)"
     ),
     # A shorter one is mostly a test's.
-    "url-password": r"\b[a-z][a-z0-9+]*://[^\s/:@]*:([\w%.~+=!*&^-][\w%.~+=!*&^$-]{11,})@",
+    "url-password": r"\b[a-z][a-z0-9+]*://[^\s/:@]*:([\w%.~+=!*^-][\w%.~+=!*^$-]{11,})@",
 }
 
 _ANY = re2.compile("|".join(FORMATS.values()))

@@ -15,10 +15,11 @@ _TAKES_NONE = re.compile(
 )
 
 
-def from_the_action(command: Command) -> Iterator[Sequence[Word]]:
+def from_the_action(command: Command, valued: str = "") -> Iterator[Sequence[Word]]:
     """The arguments from each such place, if options come before it.
 
-    There may be several: only the program knows which of its options take a value.
+    There may be several: only the program knows which of its options take a value, beyond
+    those in `valued`.
     """
     words, option = command.arguments, ""
     if not words or words[0].text[:1] != "-" or _HAS_NO_ACTIONS.fullmatch(command.program):
@@ -30,8 +31,8 @@ def from_the_action(command: Command) -> Iterator[Sequence[Word]]:
         if word.text.startswith("-"):
             option = word.text
             continue
-        if option not in _TAKES_A_VALUE:
+        if option not in (*_TAKES_A_VALUE, *valued.split()):
             yield words[place:]
-        if not option or _TAKES_NONE.fullmatch(option):
+        if not option or word.text == "run" or _TAKES_NONE.fullmatch(option):
             return
         option = ""

@@ -77,6 +77,7 @@ rm -rf /tmp/test-* ¦ git checkout - ¦ git stash push -m drop ¦ tar czf /tmp/a
 [[ $a =~ ^(a|b)$ ]] && ls ¦ git tag -d v1 ¦ rm -rf "$(git rev-parse --show-toplevel)/dist"
 mv * src/ ¦ mv ./* src ¦ mv -t src * ¦ mv *.log /tmp ¦ npm --silent run publish ¦ npm run publish
 cargo --locked test publish ¦ python -u worker.py flush ¦ sed -i '' '/lib/d' .gitignore
+sed -i.before '/lib/d' a ¦ npm -s run publish ¦ mvn -f deploy test
 touch -r /etc/passwd stamp ¦ perl -i /usr/bin/env src/a ¦ mv
 sed -n 1p /etc/hosts ¦ ln -s /usr/bin/python3 py
 """)
