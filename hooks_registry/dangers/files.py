@@ -106,7 +106,8 @@ def _written(command: Command) -> Iterator[tuple[Word, bool]]:
     elif command.program == "shred":
         yield from ((word, False) for word in command.arguments)
     elif command.program in _EDITORS + _MAKERS:
-        reached = operands(command.program, [word.text for word in command.arguments])
+        code = command.code.text if command.code else ""
+        reached = operands(command.program, [word.text for word in command.arguments], code)
         for word in (Word(one.word) for one in reached if one.writes):
             # Only a file that exists can be edited, and a script such as /lib/d looks like a path.
             if command.program in _MAKERS or command.disk.exists(command.absolute(word)):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from hooks_registry.calls import PASS, Answer, Call, ToolInput, essence, same_input
+from hooks_registry.calls import PASS, Answer, Call, ToolInput, same_input
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link, Outcome
 from hooks_registry.tools import selects, spelt_right
@@ -76,7 +76,7 @@ class _Tally:
         if outcome.verdict == "allow":
             self.ran[outcome.tool_name] += 1
             self.repeats = self.repeats + 1 if self._is_last(outcome) else 1
-            self.last = (outcome.tool_name, essence(outcome.tool_name, outcome.tool_input))
+            self.last = (outcome.tool_name, _essence(outcome.tool_input))
 
     def judge(self, call: Call) -> Answer:
         others = [other for id, other in self.waiting.items() if id != call.tool_use_id]
@@ -113,7 +113,12 @@ class _Tally:
 
     def _is_last(self, call: Call | Outcome) -> bool:
         tool, tool_input = self.last
-        return call.tool_name == tool and same_input(essence(tool, call.tool_input), tool_input)
+        return call.tool_name == tool and same_input(_essence(call.tool_input), tool_input)
+
+
+def _essence(tool_input: ToolInput) -> ToolInput:
+    """A model words a command's description anew each time."""
+    return {**tool_input, "description": ""} if "command" in tool_input else tool_input
 
 
 def build(config: Limits, surroundings: Surroundings) -> Link:

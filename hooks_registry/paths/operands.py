@@ -224,7 +224,7 @@ def _git(args: Sequence[str]) -> Iterator[Operand]:
 def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]:
     given = [word for option, word in pairwise(args) if _CODE_OPTION.fullmatch(option)]
     in_place = name in ("perl", "ruby") and any(re.match(r"-[0-9pnl]*i", word) for word in args)
-    script = None if given else next((word for word in args if word[:1] != "-"), None)
+    script = None if given or code else next((word for word in args if word[:1] != "-"), None)
     for operand in _by_table(name, UNLISTED, [word for word in args if word not in given]):
         yield replace(operand, writes=operand.writes or (in_place and operand.word != script))
     for text in {_JOINED.sub("/", source) for source in (*given, code)}:

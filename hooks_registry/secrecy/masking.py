@@ -99,6 +99,7 @@ class Masker:
             if len(secret) >= MIN_SECRET_LENGTH and secret not in self._known:
                 self._known = {**self._known, secret: name}
                 self._forms = [*self._forms, *_forms(name, secret)]
+                self._masks.add(f"[secret:{name}]")
 
     @property
     def longest(self) -> int:
@@ -143,8 +144,7 @@ class Masker:
 
     def holds_mask(self, text: str) -> bool:
         """Whether `text` holds a mask that this masker has given out, or has a secret for."""
-        names = self._known.values()
-        return any(mask[0] in self._masks or mask[1] in names for mask in MASK.finditer(text))
+        return any(mask in text for mask in tuple(self._masks))
 
     def value(self, value: Any) -> Any:
         """A JSON value, with keys and numbers masked too."""

@@ -49,7 +49,7 @@ psql <<E⏎-- don't keep it⏎DROP TABLE x;⏎INSERT INTO y VALUES ('a');⏎E
 mysql -e "/* it's old */ DROP TABLE x; SELECT 'a'" ¦ psql --command='DROP TABLE a'
 duckdb -c 'select * from "a/*.csv"; drop table x' ¦ mysql -e "/*!40000 DROP DATABASE a*/;"
 sed -i s/a/b/ /etc/hosts ¦ perl -pi -e s/a/b/ /etc/hosts ¦ install a /usr/local/bin/a
-ln -sf $PWD/a /usr/bin/a ¦ curl -o /usr/local/bin/a x.test
+perl -pi -e's/a/b/' /etc/hosts ¦ ln -sf $PWD/a /usr/bin/a ¦ curl -o /usr/local/bin/a x.test
 """)
 RUNS = table(r"""
 source .venv/bin/activate ¦ ./scripts/build.sh ¦ $PYTHON -m pytest ¦ eval "$(pyenv init -)"

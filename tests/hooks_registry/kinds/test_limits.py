@@ -78,3 +78,9 @@ async def test_stored_decisions_rebuild_the_counts_and_a_calls_second_row_is_ign
 def test_a_misspelt_tool_is_an_error(tmp_path):
     with pytest.raises(Invalid, match="Did you mean WebFetch"):
         hook("limits", tmp_path, per_tool={"WebFecth": 1})
+
+
+async def test_a_reworded_description_hides_no_repeat_of_an_mcp_tools_command(tmp_path):
+    guard = Guard([hook("limits", tmp_path, repeats=1)])
+    calls = [call("mcp__box__run", command="ls", description=text) for text in ("List", "Look")]
+    assert await verdicts(guard, *calls) == ["allow", "deny"]

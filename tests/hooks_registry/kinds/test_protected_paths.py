@@ -250,6 +250,7 @@ def test_read_only_files_are_read_but_never_changed(project):
         "echo > uv.lock",
         "sed -i.bak s/a/b/ uv.lock",
         "perl -pi -e s/a/b/ uv.lock",
+        "perl -pi -e's/a/b/' uv.lock",
         "cp /tmp/2.sql db/migrations",
         "cp /tmp/uv.lock .",
         "rm -rf db",

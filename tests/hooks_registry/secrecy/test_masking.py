@@ -103,3 +103,8 @@ def test_a_result_loses_the_edges_of_the_clis_cuts_whatever_they_hold(word):
     cut, preview = "\n\n... [9 characters truncated] ...\n\n", "\n...\n</persisted-output>"
     text = f"a\n{word[:15]}{cut}{word[8:]}\nb {word[:-1]}{preview}"
     assert redact_result(text, MASKER) == f"a\n{cut}\nb {preview}"
+
+
+def test_a_mask_is_known_whatever_its_secret_is_called():
+    masker = Masker({"shop.key": "open-sesame"})
+    assert masker.holds_mask(masker.text("KEY=open-sesame"))
