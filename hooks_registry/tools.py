@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -29,9 +30,7 @@ _BY_LOWER_CASE = {name.lower(): name for name in (*TOOLS, *_OTHER_NAMES)} | {"ta
 
 
 def in_its_case(name: str) -> str:
-    return (
-        known if (known := _BY_LOWER_CASE.get(name.lower(), "")).lower() == name.lower() else name
-    )
+    return next((known for known in _BY_LOWER_CASE.values() if known.lower() == name.lower()), name)
 
 
 def spelt_right(names: list[str]) -> list[str]:
@@ -52,6 +51,7 @@ def spelt_right(names: list[str]) -> list[str]:
 ToolNames = Annotated[Words, AfterValidator(spelt_right)]
 
 
+@lru_cache(1024)
 def as_glob(name: str) -> str:
     """Claude Code writes `mcp__db` for a server's tools, and `.*` for any text."""
     server = re.fullmatch(r"(mcp__(?:(?!__)[\w-])+)(?:__)?", name)

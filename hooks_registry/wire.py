@@ -155,6 +155,12 @@ def read_reaction(output: object, event: str) -> Reaction:
     )
 
 
+def names_in(matcher: str) -> list[str]:
+    """Empty if the matcher is a regex."""
+    is_list = re.fullmatch(r"[\w|, -]+", matcher)
+    return [name.strip() for name in re.split("[|,]", matcher)] if is_list else []
+
+
 def matches(matcher: str | None, wire: Mapping[str, Any]) -> bool:
     """Whether an SDK matcher (names joined by `|` or `,`, else a regex) selects this event."""
     subject = next((wire[name] for name in _MATCHED_FIELDS if name in wire), None)
@@ -162,8 +168,8 @@ def matches(matcher: str | None, wire: Mapping[str, Any]) -> bool:
     if not matcher or matcher == "*" or subject is None or unmatched:
         return True
     names = ["Agent", "Task"] if subject == "Agent" else [subject]
-    if re.fullmatch(r"[\w|, -]+", matcher):
-        return any(name.strip() in names for name in re.split("[|,]", matcher))
+    if listed := names_in(matcher):
+        return any(name in names for name in listed)
     return any(re.search(matcher, name) for name in names)
 
 

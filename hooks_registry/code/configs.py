@@ -11,6 +11,7 @@ from hooks_registry.hosts import url_host
 from hooks_registry.kind import Config
 from hooks_registry.schema import Lines, Text, Words, unquoted
 from hooks_registry.tools import in_its_case, spelt_right
+from hooks_registry.wire import names_in
 
 HookEvent = Literal[
     "PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "Stop", "SubagentStop"
@@ -18,7 +19,6 @@ HookEvent = Literal[
 VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 
 _ABOUT_TOOLS = ("PreToolUse", "PostToolUse")
-_NAMES = re.compile(r"[\w|, -]+")
 _MOMENTS = {
     "PreToolUse": "before each {}call",
     "PostToolUse": "after each {}call",
@@ -38,7 +38,7 @@ def _secret_names(names: list[str]) -> list[str]:
 
 def _tidied(matcher: str) -> str:
     """`bash`, `"Bash"` and `Write Edit` would match no tool."""
-    if not _NAMES.fullmatch(bare := unquoted(matcher)):
+    if not names_in(bare := unquoted(matcher)):
         return matcher
     return re.sub(r"[\w-]+", lambda name: in_its_case(name[0]), re.sub(r"\b +\b", "|", bare))
 
@@ -91,9 +91,7 @@ class EventHook(Config):
         if re.fullmatch(r"[A-Z]\w+\([^|]*[ *:/][^|]*\)", self.matcher):
             return "Its matcher is a permission rule, but only sees a tool's name."
         try:
-            spelt_right(
-                re.findall(r"[\w-]+", self.matcher) if _NAMES.fullmatch(self.matcher) else []
-            )
+            spelt_right(names_in(self.matcher))
         except ValueError as error:
             return f"Check its matcher. {error}"
         return ""

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from itertools import dropwhile, pairwise, takewhile
 
 from hooks_registry.paths.programs import GIT, INTERPRETERS, PROGRAMS, UNLISTED, Program
+from hooks_registry.shell.finding import NAME_TESTS
 
 _SEEKS_SECRETS = re.compile(
     r"(?i:((?<!foreign)(?<!primary)(?<!mon)(?<!hot)key"
     r"|secret|token|pass(w|wd|word)|credential)s?(?![a-z]))|^[.^*=$+]*$"
 )
-_FINDS_BY_NAME = ("-name", "-iname", "-path", "-ipath", "-wholename")
 _FINDS_FEW = ("-empty", "-size", "-regex", "-iregex", "-type d", "-type l", "-xtype l")
 _NAMES_SECRETS = re.compile(r"\.env|\.pem|\.key")
 _TEMPLATE = re.compile(r"example|sample|template|\.dist$|\.defaults$")
@@ -75,11 +75,11 @@ def _deleted_by_find(args: Sequence[str]) -> Iterator[Operand]:
     roots = list(takewhile(lambda word: word[:1] not in "-(!", args)) or ["."]
     picked, spared = list[str](), list[str]()
     for before, (option, name) in zip(["", *args], pairwise(args), strict=False):
-        if option in _FINDS_BY_NAME and before not in ("!", "-not"):
+        if option in NAME_TESTS and before not in ("!", "-not"):
             picked.append(os.path.basename(name.removesuffix("/*")))
         elif option in ("-name", "-iname"):
             spared.append(name)
-        elif option in _FINDS_BY_NAME and (folder := re.fullmatch(r"[.*]/([^*?\[]+)/\*", name)):
+        elif option in NAME_TESTS and (folder := re.fullmatch(r"[.*]/([^*?\[]+)/\*", name)):
             spared.append(folder[1])
     names = tuple(name for name in picked if name != "*")
     tests = {*args, *map(" ".join, pairwise(args))}

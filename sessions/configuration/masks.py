@@ -14,7 +14,8 @@ def _masks(data: object) -> set[str]:
 
 def refuse_masks_over_values(new: Definition, stored: Definition, masker: Masker) -> None:
     """The preview could not show it: there the stored value is masked too."""
-    exported = _masks(masker.value(tidy(stored))) - _masks(tidy(stored))
+    before = tidy(stored)
+    exported = _masks(masker.value(before)) - _masks(before)
     for key, part in tidy(new).items():
         if lost := sorted(_masks(part) & exported):
             raise Invalid.field(
