@@ -23,6 +23,7 @@ from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.isolation import Isolation, credential_values, end_agent, tidy
 from sessions.isolation.credentials import PROXIES
+from sessions.isolation.leftovers import make_placeholders_readable
 from sessions.scripted import ScriptedModel
 from sessions.session_config import (
     SessionConfig,
@@ -61,10 +62,12 @@ async def run_command(
     spec: SpecDefinition,
     stop: asyncio.Event | None = None,
     adjust: Callable[[FileScope], FileScope] = lambda scope: scope,
+    alone: bool = False,
 ) -> CommandResult:
     """Runs `script` with `bash -e -o pipefail` in the workspace, until it ends or `stop` is set.
 
     `run_dir` is a folder for this command alone. No hook judges it, and no host is asked about.
+    `alone` says that no other session is using the workspace.
     """
     began = time.monotonic()
     masker = Masker(config.secrets)
@@ -86,6 +89,8 @@ async def run_command(
                 isolation = session_isolation(
                     own, run_dir, spec, scope, sandbox=spec.sandbox.enabled, scripted=True
                 )
+                if alone and spec.sandbox.enabled:
+                    make_placeholders_readable(scope.workspace)
                 told = await _call(isolation, run_dir, stop or asyncio.Event())
         finally:
             for name in (output.name, start.name):

@@ -1,10 +1,11 @@
-"""What the sandbox leaves in a workspace, and removing it."""
+"""The placeholders that the sandbox needs in a workspace, and removing them."""
 
 import contextlib
 import json
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,6 +24,21 @@ PLACEHOLDERS = (
     ".vscode",
     ".zprofile",
     ".zshrc",
+)
+# The same in the workspace's .claude folder.
+SETTINGS_PLACEHOLDERS = (
+    "agents",
+    "commands",
+    "hooks",
+    "launch.json",
+    "loop.md",
+    "output-styles",
+    "routines",
+    "scheduled_tasks.json",
+    "settings.json",
+    "settings.local.json",
+    "skills",
+    "workflows",
 )
 # The same in each repository, children before their folders.
 GIT_PLACEHOLDERS = (
@@ -49,6 +65,24 @@ def take_inventory(folders: Folders, *, workspace: Path, mounts: Iterable[Path])
     needed = {part for path in mounts for part in (path, *path.parents)}
     absent = sorted((str(path) for path in needed if not os.path.lexists(path)), reverse=True)
     folders.inventory.write_text(json.dumps({"workspace": str(workspace), "absent": absent}))
+
+
+def make_placeholders_readable(workspace: Path) -> None:
+    """Put an empty file wherever the sandbox would put a device that nothing can open.
+
+    The sandbox keeps such a file read-only instead, and `tidy` removes it. That would also lift
+    another session's mount on it, so this is only for a session that has the workspace alone.
+    """
+    if sys.platform != "linux":
+        return
+    with contextlib.suppress(OSError):
+        (workspace / ".claude").mkdir()
+    settings = (f".claude/{name}" for name in SETTINGS_PLACEHOLDERS)
+    for name in (*PLACEHOLDERS, *settings, ".git/config.lock"):
+        path = workspace / name
+        if str(path) == os.path.realpath(path):
+            with contextlib.suppress(OSError):
+                path.touch(mode=0o444, exist_ok=False)
 
 
 def tidy(run_dir: Path) -> None:

@@ -117,6 +117,7 @@ class Phases:
                 spec=self._spec,
                 stop=live.over,
                 adjust=partial(with_closed_files, links=self.links),
+                alone=True,
             )
         except Exception as error:
             await self._note(name, "failed", command=script, text=str(error))

@@ -75,6 +75,23 @@ def test_a_failing_verify_fails_the_run_and_keeps_the_masked_end_of_its_output(s
     assert "closed" not in output
 
 
+def test_verify_can_open_every_file_of_the_workspace_and_still_plant_no_settings(stack):
+    planted = [".mcp.json", ".claude/settings.json", ".git/config.lock"]
+    verify = [
+        'cp -r . "$TMPDIR/copy"',
+        *(f"if (rm -f {name}; echo x > {name}) 2>/dev/null; then exit 9; fi" for name in planted),
+        'test -z "$(git status --porcelain -- . :!a.py)"',
+        "! grep -r TODO .",
+    ]
+    spec = {"setup": ["git init -q", "echo TODO > a.py"], "verify": verify}
+    run = stack.launch([{"say": "Done."}], spec)
+
+    assert run.wait("failed")["error"] == "The spec's verify failed with exit status 1."
+    assert outcome(run, "verify")["output"] == "./a.py:TODO\n"
+    assert {path.name for path in run.workspace.iterdir()} == {".git", "a.py"}
+    assert not (run.workspace / ".git/config.lock").exists()
+
+
 def test_a_failing_setup_starts_no_agent_and_a_follow_up_tries_it_again(stack):
     run = stack.launch([{"say": "Done."}], {"setup": "test -e ready", "verify": "true"})
     assert run.wait("failed")["error"] == "The spec's setup failed with exit status 1."
