@@ -1,10 +1,11 @@
+import re
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from ninja import HeaderEx, P, Query, Router
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from dashboard.api.paging import Page, Paging
 from hooks_registry.builtins import BUILT_INS
@@ -18,6 +19,8 @@ _KEY = P(alias=idempotency.HEADER, description="Sent again, it gives the same ru
 
 
 class RunFilter(Paging):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
     state: list[State] = Field([], description="Repeat it for any of several states.")
     spec: str = Field("", description="A spec's name.")
     scripted: bool | None = None
@@ -110,7 +113,8 @@ def list_runs(request: HttpRequest, query: Query[RunFilter]) -> Any:
     if query.denied is not None:
         found = found.exclude(denial_count=0) if query.denied else found.filter(denial_count=0)
     if query.q:
-        found = found.filter(prompt__icontains=query.q)
+        # On SQLite, `icontains` ignores the case of ASCII letters only.
+        found = found.filter(prompt__iregex=re.escape(query.q))
     return query.rows(found, ["-created_at", "-id"], RunSummary.of)
 
 

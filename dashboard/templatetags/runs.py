@@ -1,6 +1,5 @@
 """What the Runs, Run and Denials pages show of runs and calls."""
 
-import re
 from datetime import timedelta
 from typing import Any
 
@@ -16,6 +15,7 @@ from dashboard.rendering.markdown import markdown
 from hooks_registry.builtins import RESERVED_NAMES
 from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 from sessions.models import Decision
+from sessions.terminal_codes import without_terminal_codes
 
 register = template.Library()
 register.filter(visible)
@@ -116,9 +116,7 @@ def dollars(amount: float) -> str:
     return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 
-@register.filter
-def without_colours(output: str) -> str:
-    return re.sub(r"\x1b\[[0-9;]*m", "", output)
+register.filter(without_terminal_codes)
 
 
 @register.filter

@@ -1,7 +1,6 @@
 """Which texts of an event are searchable."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Literal
@@ -9,10 +8,9 @@ from typing import Any, Literal
 from sessions import events
 from sessions.models import Decision, Event, Passage, Run
 from sessions.search.words import words
+from sessions.terminal_codes import without_terminal_codes
 
 Kind = Literal["prompt", "text", "input", "reason", "result"]
-
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def _values(value: Any) -> Iterator[str]:
@@ -53,7 +51,7 @@ def _sources(event: Event) -> dict[Kind, Any]:
 
 def texts(event: Event) -> dict[Kind, str]:
     found = _sources(event).items()
-    return {kind: _COLOURS.sub("", "\n".join(_values(source))) for kind, source in found}
+    return {kind: without_terminal_codes("\n".join(_values(source))) for kind, source in found}
 
 
 def facet(name: str, value: object) -> str:
@@ -66,17 +64,23 @@ def _facets(**values: object) -> str:
     return " ".join(facet(name, value) for name, value in values.items() if value)
 
 
+def indexed(text: str) -> str:
+    """A passage's `words`. Empty if the text has none."""
+    found = " ".join(words(text))
+    return found and f" {found} "
+
+
 def passages(event: Event, run: Run, decision: Decision | None) -> Iterator[Passage]:
     tool = event.data.get("tool_name")
     for kind, text in texts(event).items():
         # The call's own event has the input, unless it was changed since.
         if kind == "input" and decision and decision.tool_use_id and decision.first_input is None:
             continue
-        if found := words(text):
+        if found := indexed(text):
             yield Passage(
                 event_id=event.pk,
                 kind=kind,
                 ts=event.ts,
                 facets=_facets(run=run.id, spec=run.spec.name, tool=tool, kind=kind),
-                words=f" {' '.join(found)} ",
+                words=found,
             )

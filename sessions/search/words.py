@@ -17,6 +17,10 @@ _UNSPACED = re.compile(
 _OPTIONAL = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\xad\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]"
 )
+# Unicode gives these no accent to take off.
+_PLAIN = str.maketrans(
+    {"ł": "l", "ø": "o", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe"}
+)
 
 Phrase = tuple[str, ...]
 """Words that must stand side by side, such as those of a path."""
@@ -32,7 +36,9 @@ def _spaced(character: str) -> str:
 class _Folding(dict[int, str]):
     def __missing__(self, code: int) -> str:
         bare = _OPTIONAL.sub("", unicodedata.normalize("NFKD", chr(code)).casefold())
-        self[code] = "".join(map(_spaced, unicodedata.normalize("NFC", bare)))
+        folded = "".join(map(_spaced, unicodedata.normalize("NFC", bare.translate(_PLAIN))))
+        # A sign such as ™ folds into letters, but is no part of the word before it.
+        self[code] = f" {folded} " if unicodedata.category(chr(code)) == "So" else folded
         return self[code]
 
 

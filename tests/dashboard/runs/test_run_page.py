@@ -235,3 +235,13 @@ def test_a_part_that_does_not_exist_is_not_found(signed_in, record, part):
 
 def test_an_unknown_run_is_not_found(signed_in):
     assert signed_in.get(f"/runs/{uuid.uuid4()}").status_code == 404
+
+
+def test_output_is_shown_without_its_terminal_codes(signed_in, record):
+    run, coloured = record(), "\x1b[2K\x1b[1;31m{} failed\x1b(B\x1b[m."
+    run.call("Bash", {"command": "pytest"}, coloured.format(1))
+    verify = {"name": "verify", "status": "failed", "command": "pytest"}
+    run.claim.append(events.Phase(**verify, output=coloured.format(2)))
+    at = run.row.events.get(type="tool_call").seq
+    page = signed_in.get(f"{run.url}/cards/{at}").text + signed_in.get(run.url).text
+    assert re.findall(r">(\d) failed\.</pre>", page) == ["1", "2"]

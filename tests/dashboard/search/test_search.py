@@ -1,8 +1,10 @@
 """Searching all transcripts, and finding inside a run."""
 
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -29,7 +31,7 @@ def marked(hit):
 def test_each_part_of_a_transcript_is_found_once_and_links_to_its_card(record, search, signed_in):
     run = record("Feed the heron.")
     run.say("The heron is hungry.")
-    run.call("Bash", {"command": "feed heron"}, "One \x1b[31mheron\x1b[0m fed.")
+    run.call("Bash", {"command": "feed heron"}, "One \x1b[01;31m\x1b[Kheron\x1b(B\x1b[m fed.")
     run.deny("Bash", {"command": "ls"}, reason="Not near the heron.")
     hits = search("heron")
     assert [hit["kind"] for hit in hits] == ["reason", "result", "input", "text", "prompt"]
@@ -49,6 +51,7 @@ def test_an_input_is_found_as_it_was_rewritten(record, search):
 def test_what_is_typed_is_text_and_never_syntax(record, search):
     run = record()
     run.say("Run rm -rf /srv/app_data NOT now; it's Crème Straße, ПРИВЕТ 東京都の天気 हिन्दी 🚀")
+    run.say("Acme™ in Łódź, søren, ılık, CO₂")
     run.say("filler " * 20_000 + "late/path " + "z" * 3000)
     found = {
         '"rm -rf': ["rm", "rf"],
@@ -57,6 +60,8 @@ def test_what_is_typed_is_text_and_never_syntax(record, search):
         "it’s \\ & ( %": ["it's"],
         "creme STRASSE": ["Crème", "Straße"],
         "cre\u0300me\xa0": ["Crème"],
+        "acme lodz soren ILIK co2": ["Acme", "Łódź", "søren", "ılık", "CO₂"],
+        "Acme™ łódź": ["Acme™", "Łódź"],
         "привет": ["ПРИВЕТ"],
         "京都": ["京都"],
         "हिन्दी 🚀": ["हिन्दी", "🚀"],
@@ -68,6 +73,31 @@ def test_what_is_typed_is_text_and_never_syntax(record, search):
     }
     absent = ["rm OR absent", "app/srv", "words:rm", "sr*", "都京", '"', "-", "' | '", ""]
     assert [q for q in absent if search(q)] == []
+
+
+def test_passages_that_were_folded_otherwise_are_found_after_the_upgrade(record, search):
+    run = record()
+    stored = {"Łódź": " łodz ", "\x1b[Kneedle": " kneedle ", "plain lodz": " plain lodz "}
+    for text in stored:
+        run.say(text)
+    digesting.catch_up()
+    for passage in Passage.objects.filter(kind="text"):
+        Passage.objects.filter(id=passage.pk).delete()
+        passage.words = stored[passage.event.data["text"]]
+        passage.save(force_insert=True)
+    queries = ("łódź", "needle", "kneedle")
+    assert [len(search(q)) for q in queries] == [1, 0, 1]
+
+    migration = import_module("sessions.search.migrations.0002_fold_again")
+    migration.fold_again(apps, connection.schema_editor())
+    assert [len(search(q)) for q in queries] == [2, 1, 0]
+    assert [marked(hit) for hit in search("lodz")] == [["lodz"], ["Łódź"]]
+
+
+def test_runs_are_found_by_their_prompt_in_any_case(record, api):
+    record("Überprüfe (alles)")
+    wanted = [{"q": "überprüfe (A"}, {"q": " alles) "}, {"spec": "tidy "}, {"q": "Über.*"}]
+    assert [len(api.get("/api/v1/runs", each).json()["items"]) for each in wanted] == [1, 1, 1, 0]
 
 
 def test_a_snippet_is_escaped(record, signed_in):
