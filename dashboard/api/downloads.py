@@ -12,8 +12,10 @@ router = Router(tags=["Runs"])
 @router.get("/runs/{run_id}/transcript.jsonl", openapi_extra=gives(JSON_LINES))
 def download_transcript(request: HttpRequest, run_id: str) -> StreamingHttpResponse:
     """A line for each call, and for the result of each call that ran."""
-    lines = downloads.transcript_lines(run=get_run(run_id=run_id))
-    return streamed(lines, "transcript.jsonl", JSON_LINES)
+    run = get_run(run_id=run_id)
+    if run.decisions_removed:
+        raise NotFound("This run's transcript and decisions were removed by retention.")
+    return streamed(downloads.transcript_lines(run=run), "transcript.jsonl", JSON_LINES)
 
 
 @router.get("/runs/{run_id}/audit.log", openapi_extra=gives("text/plain"))

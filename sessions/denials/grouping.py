@@ -1,12 +1,13 @@
-"""Adding a decision to its groups. A call that no hook objected to has none, and costs nothing."""
+"""Keeping groups' totals. A call that no hook objected to has no group, and costs nothing."""
 
 import hashlib
 import json
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC
 
-from django.db.models import F, Value
+from django.db.models import Count, F, Max, Min, Q, Sum, Value
 from django.db.models.functions import Greatest
 
 from hooks_registry.record.records import DecisionRecord
@@ -19,11 +20,19 @@ from sessions.models import (
     DenialTally,
     GroupedDenial,
     Run,
+    Sequel,
 )
 
 logger = logging.getLogger(__name__)
 
 _REASON_LENGTH = 500
+
+TOTALS = {
+    **dict.fromkeys(("count", "scripted", *Sequel.values), Sum),
+    "first_at": Min,
+    "last_at": Max,
+}
+"""How each of a group's totals follows from its tallies'."""
 
 
 @dataclass(frozen=True)
@@ -102,4 +111,31 @@ def add_to_group(objection: Objection, decision: Decision, run: Run) -> None:
         decision=decision,
         version=objection.version,
         reason=objection.reason,
+    )
+
+
+def recount(group: DenialGroup, tally_ids: Collection[int]) -> None:
+    """After denials of these tallies were deleted. The group must be held."""
+    latest = group.denials.order_by("-id").first()
+    if latest is None:
+        group.delete()  # It quotes its denials, so it goes with the last of them.
+        return
+    for tally in group.tallies.filter(id__in=tally_ids):
+        left = GroupedDenial.objects.filter(tally=tally).aggregate(
+            count=Count("id"),
+            scripted=Count("id", filter=Q(decision__run__scripted=True)),
+            **{sequel: Count("id", filter=Q(sequel=sequel)) for sequel in Sequel.values},
+            first_at=Min("decision__ts"),
+            last_at=Max("decision__ts"),
+        )
+        if left["count"]:
+            DenialTally.objects.filter(id=tally.pk).update(**left)
+        else:
+            tally.delete()
+    totals = group.tallies.aggregate(**{name: add(name) for name, add in TOTALS.items()})
+    DenialGroup.objects.filter(id=group.pk).update(
+        **totals,
+        reason=latest.reason[:_REASON_LENGTH],
+        # The oldest go first, so those since the review are the last to go.
+        count_at_review=max(0, group.count_at_review - group.count + totals["count"]),
     )

@@ -4,25 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from typing import Any, Literal
+from uuid import UUID
 
-from django.db.models import F, Max, Min, QuerySet, Sum
+from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 from pydantic import Field
 
 from hooks_registry.errors import NotFound
 from hooks_registry.schema import Schema, Text
 from sessions.days import Days
+from sessions.denials.grouping import TOTALS
 from sessions.denials.sequels import follow
-from sessions.models import DenialGroup, DenialTally, GroupedDenial, Sequel, Spec
+from sessions.models import DenialGroup, DenialTally, GroupedDenial, Spec
 from sessions.services.secrets import current_masker
 
 TREND_DAYS = 14
-
-_TOTALS = {
-    **dict.fromkeys(("count", "scripted", *Sequel.values), Sum),
-    "first_at": Min,
-    "last_at": Max,
-}
 
 
 class Narrowing(Days):
@@ -72,11 +68,11 @@ class Review(Schema):
 
 
 def _with_totals(
-    groups: QuerySet[DenialGroup], within: Narrowing, names: Iterable[str] = _TOTALS
+    groups: QuerySet[DenialGroup], within: Narrowing, names: Iterable[str] = TOTALS
 ) -> QuerySet[DenialGroup]:
     """Adds `total_count` and its like, of the denials that `within` leaves."""
     if lookups := within.tallies("tallies__"):
-        sums = {f"total_{name}": _TOTALS[name](f"tallies__{name}") for name in names}
+        sums = {f"total_{name}": TOTALS[name](f"tallies__{name}") for name in names}
         return groups.filter(**lookups).annotate(**sums)
     return groups.annotate(**{f"total_{name}": F(name) for name in names})
 
@@ -100,7 +96,7 @@ def get_group(*, group_id: int, within: Narrowing | None = None) -> DenialGroup:
         return group
     if (group := groups.first()) is None:
         raise NotFound(f"There is no group of denials {group_id}.")
-    for name, add in _TOTALS.items():
+    for name, add in TOTALS.items():
         setattr(group, f"total_{name}", 0 if add is Sum else None)
     return group
 
@@ -133,10 +129,18 @@ def denials_of(*, group: DenialGroup, within: Narrowing) -> QuerySet[GroupedDeni
     return _denials().filter(group=group, **within.tallies("tally__")).order_by("-id")
 
 
-def every_denial(*, query: GroupFilter, group_id: int | None = None) -> Iterator[GroupedDenial]:
+def every_denial(
+    *,
+    query: GroupFilter,
+    group_id: int | None = None,
+    run_id: UUID | None = None,
+    scripted: bool | None = None,
+) -> Iterator[GroupedDenial]:
     """Newest first, in batches, so that no cursor stays open while a client reads slowly."""
     groups = {"group": group_id} if group_id else query.groups("group__")
-    wanted = GroupedDenial.objects.filter(**groups, **query.tallies("tally__"))
+    named = {"decision__run": run_id, "decision__run__scripted": scripted}
+    runs = {name: value for name, value in named.items() if value is not None}
+    wanted = GroupedDenial.objects.filter(**groups, **runs, **query.tallies("tally__"))
     ids = list(wanted.order_by("-id").values_list("id", flat=True))
     for start in range(0, len(ids), 200):
         batch = list(_denials().filter(id__in=ids[start : start + 200]).order_by("-id"))

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from sessions.denials.grouping import recount
 from sessions.models import (
     LIVE_PUSH_STATES,
     Attachment,
@@ -88,9 +89,10 @@ def _remove_decisions(run: Run) -> None:
         with transaction.atomic():
             members = GroupedDenial.objects.filter(decision__in=keys)
             groups = DenialGroup.objects.filter(id__in=members.values("group")).order_by("key")
-            held = list(groups.select_for_update().values_list("id", flat=True))
+            held = list(groups.select_for_update())
+            tallies = set(members.values_list("tally", flat=True))
             run.decisions.filter(pk__in=keys).only("pk").delete()
-            # A group quotes its denials, so it goes with the last of them.
-            DenialGroup.objects.filter(id__in=held, denials=None).delete()
+            for group in held:
+                recount(group, tallies)
         time.sleep(0.02)
     Run.objects.filter(id=run.id).update(decisions_removed=True)

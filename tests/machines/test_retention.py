@@ -42,7 +42,11 @@ def test_decisions_outlive_transcripts_and_pages_say_so(aged, record, settings, 
     page = signed_in.get(old.url).text
     assert "Its decisions are kept" in page
     assert explanation in page
-    assert "only its summary is left" in signed_in.get(ancient.url).text
+    page = signed_in.get(ancient.url).text
+    assert "only its summary is left" in page and "Its denials were removed" in page
+    assert "transcript.jsonl" not in page
+    downloads = (api.get(f"/api/v1{run.url}/transcript.jsonl") for run in (old, ancient))
+    assert [download.status_code for download in downloads] == [200, 404]
     assert "were removed" in signed_in.get(f"{old.url}/changes").text
     group = DenialGroup.objects.get(shape="bee")
     for path in (f"{old.url}/files", "/denials", f"/denials/groups/{group.pk}", explanation, "/"):
@@ -50,6 +54,28 @@ def test_decisions_outlive_transcripts_and_pages_say_so(aged, record, settings, 
     assert api.get(f"/api/v1/runs/{old.id}/denials").json()["items"][0]["tool_name"] == "Bash"
     refused = api.post(f"/api/v1{old.url}/messages", {"text": "Go."}, "application/json")
     assert (refused.status_code, "retention" in refused.json()["detail"]) == (409, True)
+
+
+def test_a_group_counts_only_the_denials_that_are_left(aged, settings, api):
+    aged(40, "ant", spec="old")
+    aged(40, "ant")
+    path = f"/denial-groups/{DenialGroup.objects.get().pk}"
+    api.put(f"/api/v1{path}/review", {"review": "right"}, "application/json")
+    kept = aged(1, "ant", scripted=False).row.decisions.get()
+    digesting.catch_up()
+    settings.KEEP_TRANSCRIPTS = settings.KEEP_DECISIONS = timedelta(30)
+    retention.remove_old()
+
+    group = DenialGroup.objects.get()
+    assert group.since_review == 1
+    for totals in (group, group.tallies.get()):
+        assert (totals.count, totals.scripted, totals.gave_up, totals.first_at) == (
+            1,
+            0,
+            1,
+            kept.ts,
+        )
+    assert api.get("/api/v1/denial-groups?spec=old").json()["items"] == []
 
 
 def test_a_worker_removes_only_its_own_folders_of_old_runs(aged, settings, tmp_path):
