@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Self
 from uuid import UUID
@@ -28,6 +29,14 @@ class DenialPaging(denials.Narrowing, Paging):
 
 class DenialExport(denials.GroupFilter):
     group: int | None = Field(None, ge=1, lt=2**63, description="Only this group's denials.")
+    run: UUID | None = None
+    scripted: bool | None = Field(None, description="Whether its run was scripted.")
+
+    def members(self) -> Iterator["GroupMember"]:
+        found = denials.every_denial(
+            query=self, group_id=self.group, run_id=self.run, scripted=self.scripted
+        )
+        return map(GroupMember.of, found)
 
 
 class Group(BaseModel):
@@ -167,14 +176,12 @@ def enforce(request: HttpRequest, name: PlainText, hook: PlainText) -> None:
 @router.get("/denials.csv", openapi_extra=gives("text/csv"))
 def export_denials_csv(request: HttpRequest, query: Query[DenialExport]) -> StreamingHttpResponse:
     """A row for each denial, newest first."""
-    found = denials.every_denial(query=query, group_id=query.group)
-    rows = (GroupMember.of(denial).model_dump() for denial in found)
+    rows = (member.model_dump() for member in query.members())
     return streamed(csv_lines(list(GroupMember.model_fields), rows), "denials.csv", "text/csv")
 
 
 @router.get("/denials.jsonl", openapi_extra=gives(JSON_LINES))
 def export_denials_jsonl(request: HttpRequest, query: Query[DenialExport]) -> StreamingHttpResponse:
     """A line for each denial, newest first."""
-    found = denials.every_denial(query=query, group_id=query.group)
-    lines = (f"{GroupMember.of(denial).model_dump_json()}\n" for denial in found)
+    lines = (f"{member.model_dump_json()}\n" for member in query.members())
     return streamed(lines, "denials.jsonl", JSON_LINES)

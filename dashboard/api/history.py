@@ -7,7 +7,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.approvals import Ask
-from dashboard.api.files import gives, streamed
+from dashboard.api.files import JSON_LINES, gives, streamed
 from dashboard.api.paging import Page, Paging
 from dashboard.api.spreadsheets import csv_lines
 from sessions.models import HistoryEntry
@@ -63,3 +63,11 @@ def export_approval_history(
 ) -> StreamingHttpResponse:
     rows = (Entry.of(entry).model_dump() for entry in whole_history(query=query))
     return streamed(csv_lines(list(Entry.model_fields), rows), "approvals.csv", "text/csv")
+
+
+@router.get("/approval-history.jsonl", openapi_extra=gives(JSON_LINES))
+def export_approval_history_jsonl(
+    request: HttpRequest, query: Query[HistoryFilter]
+) -> StreamingHttpResponse:
+    lines = (f"{Entry.of(entry).model_dump_json()}\n" for entry in whole_history(query=query))
+    return streamed(lines, "approvals.jsonl", JSON_LINES)

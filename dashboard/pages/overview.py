@@ -47,8 +47,9 @@ def page(request: HttpRequest) -> HttpResponse:
         sum(each.total for each in group) for group in (found.runs, found.denials, found.waits)
     )
     within = {"spec": period.spec, "since": str(found.starts[0])}
+    within["scripted"] = "" if period.scripted else "false"
     endings = [
-        Layer(s.name.capitalize(), s.name, s.values, _link("runs", state=s.name, spec=period.spec))
+        Layer(s.name.capitalize(), s.name, s.values, _link("runs", state=s.name, **within))
         for s in found.runs
     ]
     lengths = [Layer(s.name, t, s.values) for s, t in zip(found.waits, _WAIT_TONES, strict=True)]

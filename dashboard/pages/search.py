@@ -28,6 +28,7 @@ def page(request: HttpRequest) -> HttpResponse:
     address = Address(request, Search)
     search = address.lenient_query()
     hits = search_transcripts(search=search)
+    found_tools = {hit.event.data.get("tool_name") or "" for hit in hits.items}
     context = {
         "search": search,
         "problems": address.problems,
@@ -37,7 +38,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "rows": [(hit, KINDS[hit.kind], event_url(hit.event, search.q)) for hit in hits.items],
         "kinds": KINDS,
         "specs": address.spec_names(),
-        "tools": sorted({*TOOLS, "Agent", search.tool} - {""}),
+        "tools": sorted({*TOOLS, "Agent", search.tool, *found_tools} - {""}),
         "periods": sorted({1, 7, 30, 90, search.days or 1}),
     }
     return render(request, "search/index.html", context, status=address.status)

@@ -13,6 +13,8 @@ from hooks_registry.tools import NETWORK_ACCESS
 from sessions.models import Decision, DenialGroup, DenialTally, GroupedDenial, Sequel
 
 _BATCH = 200
+_NO_STEP = ("TodoWrite", NETWORK_ACCESS)
+"""Neither is a step that the agent chose to take towards its goal."""
 
 
 def follow(denials: Sequence[GroupedDenial]) -> None:
@@ -29,8 +31,7 @@ def follow(denials: Sequence[GroupedDenial]) -> None:
             agent=Coalesce(OuterRef("decision__agent_id"), none),
         )
         .exclude(call=Coalesce(OuterRef("decision__tool_use_id"), none))
-        # Neither is a step that the agent chose to take towards its goal.
-        .exclude(tool_name__in=("TodoWrite", NETWORK_ACCESS))
+        .exclude(tool_name__in=_NO_STEP)
         .order_by("seq")
     )
     rows = GroupedDenial.objects.filter(id__in=open_ones)
@@ -40,12 +41,28 @@ def follow(denials: Sequence[GroupedDenial]) -> None:
     for key, denial in open_ones.items():
         if call := calls.get(next_ids[key]):
             again = (call.pk, denial.group_id) in grouped or _same_call(call, denial.decision)
+            again = again or _refused_again(denial, call)
             denial.sequel = Sequel.RETRIED if again else Sequel.ANOTHER_WAY
             denial.next_call = call
 
 
 def _same_call(one: Decision, other: Decision) -> bool:
     return one.tool_name == other.tool_name and same_input(one.tool_input, other.tool_input)
+
+
+def _refused_again(denial: GroupedDenial, call: Decision) -> bool:
+    """The sandbox and the CLI refuse a call after its own decision, and in another."""
+    since = Decision.objects.filter(attempt=call.attempt_id, seq__gt=call.seq)
+    if denial.decision.tool_name == NETWORK_ACCESS:
+        # A request for a host names no call, so it is taken for the latest one's.
+        others = since.filter(agent_id=call.agent_id).exclude(tool_use_id=call.tool_use_id)
+        following = others.exclude(tool_name__in=_NO_STEP).order_by("seq").only("seq").first()
+        own = since.filter(seq__lt=following.seq) if following else since
+    elif denial.decision.source in ("sandbox", "cli"):
+        own = since.filter(tool_use_id=call.tool_use_id)
+    else:
+        return False
+    return own.filter(groupings__group=denial.group_id).exists()
 
 
 def settle_sequels(run_id: UUID, *, finished: bool) -> None:

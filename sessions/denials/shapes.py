@@ -7,6 +7,7 @@ from typing import Any
 from hooks_registry.disk import Disk
 from hooks_registry.hosts import url_host
 from hooks_registry.shell import Command, read_line
+from hooks_registry.shell.outputs import GIT_OPTIONS
 from hooks_registry.tools import NETWORK_ACCESS
 
 MAX_SHAPE = 200
@@ -24,7 +25,23 @@ _SUBCOMMANDS = {
     **dict.fromkeys(("gh", "glab", "aws", "az", "gcloud"), 2),
 }
 """How many words after the program name what it does."""
-_WITH_VALUE = {"-C", "-c", "-n", "-R", "--namespace", "--context", "--profile", "--region"}
+_WITH_VALUE = {
+    "git": GIT_OPTIONS,
+    "npm npx": "-C -p -w --prefix --workspace --package --loglevel",
+    "pnpm yarn bun": "-C -F --dir --cwd --filter",
+    "pip pip3 uv poetry": "-C -P --directory --project --python",
+    "cargo go make": "-C -Z -f --directory --file --color --config",
+    "apt apt-get dnf systemctl": "-H -o -t --host",
+    "docker podman": "-H -c -l --host --context --config --log-level",
+    "kubectl helm": "-n --namespace --context --kube-context --kubeconfig --cluster --user",
+    "pulumi": "-C -s --cwd --stack",
+    "gh glab": "-R --repo",
+    "aws az gcloud": "-o --profile --region --output --query --project --account --subscription",
+}
+"""The options that may come before those words, and take the next one as their value."""
+_VALUED = {
+    name: options.split() for names, options in _WITH_VALUE.items() for name in names.split()
+}
 _FILLER = {"cd", "echo", "printf", "true", "set", "export", "head", "tail", "wc", "sleep"}
 _GENERATED = re.compile(r"\d+|.*[0-9a-f]{8}-[0-9a-f-]{27}.*|[0-9a-f]{12,}")
 
@@ -97,7 +114,7 @@ def _with_subcommands(command: Command) -> str:
     for argument in arguments:
         if len(words) > _SUBCOMMANDS.get(command.program, 0):
             break
-        if argument in _WITH_VALUE:
+        if argument in _VALUED.get(command.program, ()):
             next(arguments, None)
         elif re.fullmatch(r"[A-Za-z][\w:-]*", argument):
             words.append(argument)

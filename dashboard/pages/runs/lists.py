@@ -1,6 +1,7 @@
 """The Runs and Denials pages. Both page by position, so a page costs the same however deep."""
 
 from datetime import UTC, datetime
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -14,7 +15,7 @@ from hooks_registry.builtins import BUILT_INS
 from hooks_registry.models import Hook
 from hooks_registry.tools import TOOLS
 from sessions.days import Days
-from sessions.models import LIVE_STATES, Decision, Run, State
+from sessions.models import LIVE_STATES, Decision, DenialGroup, Run, State
 from sessions.services.approvals import pending_approvals
 from sessions.services.denied_calls import DenialFilter, find_denials
 
@@ -24,6 +25,7 @@ PAGE_SIZE = 30
 class RunsQuery(Days):
     state: State | None = None
     spec: str = ""
+    scripted: bool | None = None
     before: AwareDatetime | None = Field(
         None, gt=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC)
     )
@@ -31,7 +33,8 @@ class RunsQuery(Days):
     def runs(self) -> QuerySet[Run]:
         named = {"state": self.state, "spec__name": self.spec, "created_at__lt": self.before}
         wanted = {name: value for name, value in named.items() if value}
-        return Run.objects.filter(**wanted, **self.moments("created_at"))
+        runs = Run.objects.filter(**wanted, **self.moments("created_at"))
+        return runs if self.scripted is None else runs.filter(scripted=self.scripted)
 
 
 class DenialsQuery(DenialFilter):
@@ -39,11 +42,16 @@ class DenialsQuery(DenialFilter):
     before: int | None = Field(None, ge=1, lt=2**63)
 
 
+def _offer_scripted(address: Address[Any]) -> None:
+    address.offer("scripted", {"false": "Not scripted", "true": "Scripted"}, "Scripted or not")
+
+
 @require_safe
 def runs(request: HttpRequest) -> HttpResponse:
     address = Address(request, RunsQuery)
     address.offer("state", {state: state for state in State.values})
     address.offer_specs()
+    _offer_scripted(address)
     rows = address.query.runs() if address.query else Run.objects.none()
     rows = rows.select_related("spec", "author").order_by("-created_at")
     is_first_page = "before" not in address.typed
@@ -75,8 +83,10 @@ def denials(request: HttpRequest) -> HttpResponse:
     address = Address(request, DenialsQuery)
     hooks = Hook.objects.active().values_list("name", flat=True)
     address.offer("hook", [*hooks, *(built_in.name for built_in in BUILT_INS)])
-    address.offer("tool", [*TOOLS, "Agent"])
+    denied = DenialGroup.objects.values_list("tool_name", flat=True).distinct()
+    address.offer("tool", {*TOOLS, "Agent", *denied})
     address.offer_specs()
+    _offer_scripted(address)
     found: list[Decision] = []
     if query := address.query:
         rows = find_denials(query=query, run_id=query.run).select_related("run__spec")

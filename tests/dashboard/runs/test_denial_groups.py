@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from hooks_registry.definitions import HookDefinition
+from hooks_registry.tools import NETWORK_ACCESS
 from sessions import questions
 from sessions.denials.shapes import shape_of
 from sessions.models import Approval, Event, Spec
@@ -39,6 +40,11 @@ def rows(api, path):
     [
         ("Bash", {"command": "cd a && git -C b push -f | tail"}, "git push"),
         ("Bash", {"command": "sudo /bin/rm -r x; gh pr merge 7"}, "sudo, rm, gh pr merge"),
+        ("Bash", {"command": "npm -w api publish; pnpm -w add x"}, "npm publish, pnpm add"),
+        ("Bash", {"command": "pnpm --filter api publish"}, "pnpm publish"),
+        ("Bash", {"command": "git --work-tree src push; make -n all"}, "git push, make all"),
+        ("Bash", {"command": "kubectl --kubeconfig prod delete pod x"}, "kubectl delete"),
+        ("Bash", {"command": "aws --output json s3 rm x"}, "aws s3 rm"),
         ("WebFetch", {"url": "https://Example.com:8/a"}, "example.com"),
         ("Edit", {"file_path": "/w/src/a.PY"}, "src/*.py"),
         ("Read", {"file_path": "a/../.env"}, ".env"),
@@ -70,6 +76,32 @@ def test_repeats_fold_with_what_came_next_and_are_filtered(api, record):
     wanted = {"spec=tidy": [3], "agent=main": [3], "spec=tidy&agent=scout": [1], "hook=x": []}
     for query, counts in (wanted | {"since=2020-01-01": [4], "until=2020-01-01": []}).items():
         assert [each["count"] for each in items(api, f"/denial-groups?{query}")] == counts
+
+
+@pytest.mark.parametrize("asked", [True, False])
+def test_a_call_that_the_sandbox_refuses_again_is_a_retry(api, record, asked):
+    run = record()
+    for command in ("curl a.test/1", "curl a.test/2", "ls", "curl a.test/3"):
+        call = run.request("Bash", {"command": command})
+        run.decide(call)
+        host = {"tool_name": NETWORK_ACCESS, "tool_input": {"host": "a.test"}, "tool_use_id": None}
+        if command != "ls":
+            run.decide(host if asked else call, verdict="deny", source="sandbox")
+    run.end()
+    sequels = [row["sequel"] for row in reversed(rows(api, "/denials.csv"))]
+    assert sequels == ["retried", "another_way", "gave_up"]
+
+
+def test_every_denial_offers_any_denied_tool_and_exports_what_it_lists(api, signed_in, record):
+    runs = [record(scripted=False), record(scripted=False), record()]
+    for run in runs:
+        run.deny("mcp__db__query", {})
+    assert '<option value="mcp__db__query"' in signed_in.get("/denials").text
+    assert "<option>mcp__db__query<" in signed_in.get("/search?q=here").text
+    for query, count in {f"run={runs[0].id}": 1, "scripted=false": 2, "scripted=true": 1}.items():
+        page = signed_in.get(f"/denials?{query}").text
+        assert f'href="/api/v1/denials.csv?{query}"' in page
+        assert page.count('class="denial-row"') == len(rows(api, f"/denials.csv?{query}")) == count
 
 
 def test_a_reviewed_group_comes_last_and_exports_as_text(api, signed_in, record):
@@ -146,4 +178,6 @@ def test_the_history_of_approvals_outlives_events(api, signed_in, record):
     assert items(api, "/approval-history?until=2020-01-01") == []
     [edit] = rows(api, "/approval-history.csv?answer=edited")
     assert (edit["note"], edit["edited_input"]) == ("'@me", '{"command": "ls"}')
+    exact = json.loads(body(api.get("/api/v1/approval-history.jsonl?answer=edited")))
+    assert (exact["note"], exact["edited_input"]) == ("@me", {"command": "ls"})
     assert "command: git push -f" in signed_in.get("/approvals/history?answer=edited").text

@@ -1,5 +1,7 @@
 """The Overview's sums and charts."""
 
+import html
+import re
 from datetime import timedelta
 
 import pytest
@@ -44,6 +46,20 @@ def test_totals_follow_the_period_the_spec_and_scripted(record, overview, signed
     page = signed_in.get("/overview").text
     assert "1 scripted run is left out" in page and "/denials?hook=no-way" in page
     assert signed_in.get("/overview?days=0").status_code == 400
+
+
+def test_a_legend_links_to_as_many_as_it_counts(record, signed_in):
+    long_ago = timezone.now() - timedelta(days=100)
+    old = record(scripted=False, created_at=long_ago).end("failed")
+    Event.objects.filter(run=old.id).update(ts=long_ago)
+    for run in (record(scripted=False), record()):
+        run.deny("Bash", {"command": "ls"})
+        run.end("failed")
+    for query, count in {"days=7": 1, "days=7&scripted=true": 2}.items():
+        page = signed_in.get(f"/overview?{query}").text
+        links = dict(re.findall(r'href="([^"]+)">(Failed|no-way)</a>', page))
+        lists = [signed_in.get(html.unescape(link)).text for link in links]
+        assert [len(re.findall('"(run|denial)-row"', each)) for each in lists] == [count, count]
 
 
 def test_a_follow_up_replaces_the_ending_and_adds_only_its_own_cost(record, overview, admin):
