@@ -9,7 +9,7 @@ _STEP_GATE = "step@"
 
 def why_not_ref(attempt: Attempt, person: Any) -> str | None:
     """For a launch at another ref than its spec's."""
-    commands = [hook.definition.name for hook in attempt.chain if hook.definition.kind == "command"]
+    commands = list(_commands(attempt))
     if commands and person.role != "admin":
         return (
             f"The hook {commands[0]} may run scripts from the repository, which another ref would "
@@ -33,6 +33,23 @@ def why_not_follow_up(run: Run, person: Any) -> str | None:
             "admin can follow it up. Launch a new run."
         )
     return None
+
+
+def why_not_new_hooks(last: Attempt, attempt: Attempt, person: Any) -> str | None:
+    """A hook's scripts are sealed as it first finds them, which in a follow-up is too late."""
+    known = _commands(last).values()
+    new = [name for name, command in _commands(attempt).items() if command not in known]
+    if new and person.role != "admin" and not attempt.run.in_place:
+        return (
+            f"The hook {new[0]} is new to this run, and may run scripts from its workspace as the "
+            "agent left it. Only an admin can follow it up. Launch a new run."
+        )
+    return None
+
+
+def _commands(attempt: Attempt) -> dict[str, str]:
+    hooks = (hook.definition for hook in attempt.chain)
+    return {hook.name: hook.config["command"] for hook in hooks if hook.kind == "command"}
 
 
 def hides_otherwise(run: Run, hook: str) -> bool:

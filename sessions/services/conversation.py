@@ -9,7 +9,7 @@ from django.utils import timezone
 from pydantic import Field
 
 from hooks_registry.errors import Conflict, Forbidden, Invalid
-from hooks_registry.schema import Schema, Text
+from hooks_registry.schema import Schema, Text, trimmed
 from sessions.attachments import Uploads
 from sessions.events import FollowedUp, ModeChanged, StateChanged
 from sessions.journal import append_event, hold_run
@@ -37,7 +37,7 @@ class ModeSwitch(Schema):
 @transaction.atomic
 def send_message(*, run_id: UUID | str, message: NewMessage, author: Any) -> Run:
     """A live agent reads it after its present call. A run that has ended resumes with it."""
-    if not message.text.strip() and not message.attachments:
+    if not trimmed(message.text) and not message.attachments:
         raise Invalid.field("text", "Write a message.")
     run = hold_run(get_run(run_id=run_id).id)
     if not run.is_live:
@@ -87,7 +87,10 @@ def _follow_up_within_spec(run: Run, author: Any, *, current_hooks: bool) -> Non
     if why := authority.why_not_follow_up(run, author):
         raise Forbidden(why)
     follow_up(run, current_hooks=current_hooks or (author.role != "admin" and _outdated(run, last)))
-    mode = run.latest_attempt().spec.mode
+    attempt = run.latest_attempt()
+    if why := authority.why_not_new_hooks(last, attempt, author):
+        raise Forbidden(why)
+    mode = attempt.spec.mode
     # The sender is about to be one of the run's authors, whoever launched it.
     held = author.role != "admin" or authority.forbids_self_approval(run)
     if mode in ("interactive", "plan") and (held or mode != last.spec.mode):

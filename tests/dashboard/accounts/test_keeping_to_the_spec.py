@@ -152,6 +152,26 @@ def test_an_operator_cannot_swap_a_hooks_script_by_choosing_a_ref(save_spec, ope
     assert Run.objects.count() == 3
 
 
+def test_an_operators_follow_up_gives_no_new_hook_an_old_workspace(save_spec, operator, admin, api):
+    def save_hook(**config):
+        api.put("/api/v1/hooks/own", {"kind": "command", "config": config}, JSON)
+
+    save_spec(workspace=REPOSITORY)
+    unguarded = Recorded(operator).end()
+    save_hook(command="./check.sh")
+    save_spec(workspace=REPOSITORY, hooks=["own"])
+    retimed, changed = Recorded(operator).end(), Recorded(operator).end()
+    save_hook(command="./check.sh", timeout=5)
+    assert say(retimed, operator).state == "queued"
+    save_hook(command="./other.sh")
+    for run in (unguarded, changed):
+        with pytest.raises(Forbidden, match="The hook own is new"):
+            say(run, operator)
+        assert (run.row.state, run.row.attempts.count()) == ("succeeded", 1)
+    message = NewMessage(text="Go on.", current_hooks=True)
+    assert send_message(run_id=unguarded.id, message=message, author=admin).state == "queued"
+
+
 @pytest.mark.parametrize(("mode", "added"), [("interactive", None), ("guided", "ask")])
 def test_no_question_that_an_operator_brings_about_lifts_otherwise_deny(mode, added):
     def verdict(*own, tool="Write"):
