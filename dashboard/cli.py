@@ -11,9 +11,9 @@ from keyword import iskeyword
 from pathlib import Path
 
 import django
-from django.db import OperationalError
+from django.db import DatabaseError
 
-from dashboard.installation import SetupError
+from dashboard.installation import SetupError, database_remedy
 
 COMMANDS = {
     "up": "start everything, and print a sign-in link",
@@ -138,6 +138,15 @@ def _describe_run(run: argparse.ArgumentParser) -> None:
     )
 
 
+def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
+    if list(argv[:1]) != ["run"] or not parser.parse_known_args(argv)[1]:
+        return parser.parse_args(argv)
+    # A subcommand's optional PROMPT is not found after an option.
+    run = argparse.ArgumentParser(prog="hookboard run")
+    _describe_run(run)
+    return run.parse_intermixed_args(argv[1:], argparse.Namespace(command="run"))
+
+
 def _set_up_django() -> None:
     # A shell set up for another Django or Celery project must not redirect this one.
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
@@ -162,7 +171,7 @@ def _load(command: str) -> Callable[..., int]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
-    options = vars(parser.parse_args(argv))
+    options = vars(_parse(parser, sys.argv[1:] if argv is None else argv))
     command = options.pop("command")
     if command is None:
         parser.print_help()
@@ -174,11 +183,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SetupError as error:
         print(f"hookboard: {error}", file=sys.stderr)
         return 1
-    except OperationalError as error:
+    except DatabaseError as error:
         cause = str(error).partition("\n")[0]
         print(
-            f"hookboard: Cannot use the database ({cause}). "
-            "Check DATABASE_URL and the data folder.",
+            f"hookboard: Cannot use the database ({cause}). {database_remedy(cause)}",
             file=sys.stderr,
         )
         return 1

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 import environ
 import platformdirs
@@ -88,7 +88,7 @@ def private_redis_socket(folder: Path) -> Path:
 
 def redis_url() -> str:
     url = variable("REDIS_URL") or f"unix://{quote(str(private_redis_socket(data_dir())))}"
-    if urlsplit(url).scheme not in ("redis", "rediss", "unix"):
+    if split_url("REDIS_URL", url).scheme not in ("redis", "rediss", "unix"):
         raise SetupError("REDIS_URL must start with redis://, rediss:// or unix://.")
     return url
 
@@ -98,11 +98,33 @@ def database() -> dict[str, object]:
     url = variable("DATABASE_URL")
     if not url:
         return {"ENGINE": "django.db.backends.sqlite3", "NAME": str(data_dir() / "hookboard.db")}
-    if urlsplit(url).scheme not in ("sqlite", "postgres", "postgresql", "psql", "pgsql"):
+    if split_url("DATABASE_URL", url).scheme not in (
+        "sqlite",
+        "postgres",
+        "postgresql",
+        "psql",
+        "pgsql",
+    ):
         raise SetupError("DATABASE_URL must start with postgres:// or sqlite://.")
     config = environ.Env.db_url_config(url)
     # PostgreSQL's own URLs give a socket's folder percent-encoded, in place of the host.
     return {**config, "HOST": unquote(config.get("HOST", ""))}
+
+
+def database_remedy(cause: str) -> str:
+    if cause not in ("database disk image is malformed", "file is not a database"):
+        return "Check DATABASE_URL and the data folder."
+    return (
+        f"{database()['NAME']} is damaged. Move it away, with its -wal and -shm files, and then "
+        "run `hookboard restore` with a backup."
+    )
+
+
+def split_url(name: str, url: str) -> SplitResult:
+    try:
+        return urlsplit(url)
+    except ValueError:
+        raise SetupError(f"{name} is no URL. Only an IPv6 host may be in [ and ].") from None
 
 
 def protected_paths() -> list[Path]:

@@ -5,7 +5,6 @@ import re
 import secrets
 from datetime import timedelta
 from typing import Any
-from urllib.parse import urlsplit
 
 import django_stubs_ext
 from cryptography.fernet import Fernet
@@ -42,7 +41,8 @@ try:
 except ValueError as error:
     raise SetupError(
         "HOOKBOARD_ENCRYPTION_KEY (or encryption.key in the data folder) must be 32 bytes in "
-        "base64. Restore it, or for a new installation make one with: openssl rand -base64 32"
+        "base64. Put it back, or remove it and let `hookboard restore` bring a backup's. For a new "
+        "installation, make one with: openssl rand -base64 32"
     ) from error
 
 INSTALLED_APPS = [
@@ -179,7 +179,7 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 ALLOWED_HOSTS += variable("HOOKBOARD_ALLOWED_HOSTS").replace(",", " ").split()
 CSRF_TRUSTED_ORIGINS = []
 if PUBLIC_URL:
-    _public = urlsplit(PUBLIC_URL.lower())
+    _public = installation.split_url("HOOKBOARD_URL", PUBLIC_URL.lower())
     if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
         raise SetupError("HOOKBOARD_URL must look like https://hookboard.example.com (no path).")
     ALLOWED_HOSTS.append(re.sub(r":\d+$", "", _public.netloc))

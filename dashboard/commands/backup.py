@@ -6,6 +6,8 @@ from pathlib import Path
 
 from dashboard.backups.writing import write_backup
 from dashboard.installation import SetupError
+from sessions.models import Secret, Webhook
+from sessions.secrecy.sealing import WrongKey, unseal
 
 
 def run(*, file: Path, without_keys: bool) -> int:
@@ -30,4 +32,15 @@ def run(*, file: Path, without_keys: bool) -> int:
     else:
         print("It holds the keys, so whoever has it can read your secrets. Keep it private.")
     print("It holds no workspaces: those stay in each worker's data folder.")
+    _refuse_unreadable_secrets()
     return 0
+
+
+def _refuse_unreadable_secrets() -> None:
+    """Only once the backup is written: all else in it is still worth having."""
+    secrets = Secret.objects.values_list("sealed_value", flat=True)
+    try:
+        for sealed in (*secrets, *Webhook.objects.values_list("sealed_url", flat=True)):
+            unseal(sealed)
+    except WrongKey as error:
+        raise SetupError(f"This key cannot read the backup's secrets. {error}") from None

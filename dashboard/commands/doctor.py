@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import connection
 
 from dashboard.health import database_problem
+from dashboard.installation import database_remedy
 from dashboard.launcher.migration import is_migrated
 from dashboard.launcher.redis_server import redis_problem, redis_remedy
 from hooks_registry.errors import HookboardError
@@ -23,7 +24,7 @@ class Fault(HookboardError):
 
 def _database() -> str:
     if problem := database_problem():
-        raise Fault(f"{problem}. Check DATABASE_URL and the data folder.")
+        raise Fault(f"{problem}. {database_remedy(problem)}")
     if not is_migrated():
         raise Fault("Its tables are missing or out of date. `hookboard up` sees to that.")
     return f"{connection.display_name}, {connection.settings_dict['NAME']}"

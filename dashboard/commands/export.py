@@ -3,6 +3,7 @@
 import sys
 
 from dashboard.commands.check import BAD_INPUT
+from dashboard.installation import SetupError
 from dashboard.launcher.migration import migrate
 from hooks_registry.errors import HookboardError
 from sessions.services.configuration import export_configuration
@@ -12,6 +13,9 @@ def run(*, spec: str | None) -> int:
     migrate()
     try:
         sys.stdout.buffer.write(export_configuration(spec=spec).encode())
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        raise SetupError(f"Cannot write the export ({error.strerror}).") from error
     except HookboardError as error:
         print(f"hookboard: {error}", file=sys.stderr)
         return BAD_INPUT

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from dashboard.accounts.services import first_admin
 from dashboard.commands.check import BAD_INPUT
+from dashboard.installation import SetupError
 from dashboard.launcher.migration import migrate
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.claude_code.project import project_of_file, read_folder
 from sessions.configuration.file import Document
 from sessions.configuration.parsing import MAX_BYTES
 from sessions.configuration.preview import Incoming, Preview
+from sessions.secrecy.sealing import WrongKey
 from sessions.services.claude_code import convert_project
 from sessions.services.configuration import apply_import, preview_import
 from sessions.services.secrets import current_masker
@@ -20,13 +22,17 @@ from sessions.services.secrets import current_masker
 
 def run(*, file: Path, name: str, dry_run: bool) -> int:
     migrate()
+    try:
+        masker = current_masker()
+    except WrongKey as error:
+        raise SetupError(str(error)) from None
     service = preview_import if dry_run else apply_import
     try:
         preview = service(incoming=_read(file, name), author=first_admin())
     except HookboardError as error:
         faults = error.problems.items() if isinstance(error, Invalid) else [((), str(error))]
         for where, what in faults:
-            message = current_masker().text(str(Invalid({where: what})))
+            message = masker.text(str(Invalid({where: what})))
             print(f"hookboard: {_printable(message)}", file=sys.stderr)
         print("Nothing was imported.", file=sys.stderr)
         return BAD_INPUT

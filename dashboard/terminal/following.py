@@ -24,7 +24,12 @@ def follow(*, url: str, token: str, spec: str, prompt: str, key: str | None, lin
     """`links` is the address that people open, where `url` may be this machine's own."""
     headers = {"Authorization": f"Bearer {token}"}
     proxied = httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1")
-    launch = {"spec": spec, "prompt": sys.stdin.read() if prompt == "-" else prompt}
+    try:
+        prompt = sys.stdin.buffer.read().decode("utf-8-sig") if prompt == "-" else prompt
+    except UnicodeDecodeError:
+        _note("The prompt must be UTF-8.")
+        return TROUBLE
+    launch = {"spec": spec, "prompt": prompt}
     with httpx.Client(
         base_url=f"{url}/api/v1", headers=headers, timeout=30, trust_env=proxied
     ) as client:
@@ -32,7 +37,7 @@ def follow(*, url: str, token: str, spec: str, prompt: str, key: str | None, lin
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, follower.interrupt)
         try:
-            return follower.follow(launch, key or str(uuid.uuid4()))
+            return follower.follow(launch, (key or "").strip() or str(uuid.uuid4()))
         except Trouble as error:
             _note(str(error))
         except UnicodeEncodeError:
@@ -69,6 +74,9 @@ class Follower:
         self._page = self._links + path
         _show(entry("run", self._page + (" (scripted)" if run["scripted"] else "")))
         after, state, cancelling, waits_for = 0, "queued", False, None
+        if run["transcript_removed"]:
+            state = run["state"]
+            _note("This run's transcript was removed, as it is past the retention age.")
         while True:
             if self._interrupted and not cancelling:
                 cancelling = True

@@ -6,14 +6,15 @@ import sys
 from zipfile import ZipFile
 
 import pytest
+from cryptography.fernet import Fernet
 
-from dashboard.commands import backup, restore
+from dashboard.commands import backup, import_, restore
 from dashboard.installation import SetupError
 from sessions.models import Spec
 from sessions.services.search import Search, search_transcripts
 from sessions.services.secrets import put_secret, secret_values
 from sessions.upkeep.digesting import catch_up
-from tests.support.stack import accepted, environment
+from tests.support.stack import HOOKBOARD, accepted, environment
 from tests.support.steps import in_turn, write
 
 # Backs the restored installation up, and uses it with only the keys that the backup brought.
@@ -103,3 +104,32 @@ def test_a_refused_or_failed_restore_changes_nothing(transactional_db, record, s
     assert Spec.objects.get().name == "earlier"
     assert secret_values() == {"KEPT_SAFE": "kept-safe-4711"}
     assert search_transcripts(search=Search(q="aardvark")).items[0].event.run_id == run.id
+
+
+def test_with_the_wrong_key_a_backup_and_an_import_say_so(
+    transactional_db, admin, settings, tmp_path
+):
+    put_secret(name="KEPT_SAFE", value="kept-safe-4711", author=admin)
+    settings.ENCRYPTION_KEY = Fernet.generate_key().decode()
+    with pytest.raises(SetupError, match="cannot read the backup's secrets"):
+        backup.run(file=tmp_path / "backup.zip", without_keys=False)
+    assert tables(tmp_path / "backup.zip")["agent_sessions_secret"]
+    with pytest.raises(SetupError, match="another key"):
+        import_.run(file=tmp_path / "absent.yaml", name="", dry_run=True)
+
+
+@pytest.mark.parametrize(
+    ("variables", "remedy"),
+    [
+        ({}, "hookboard.db is damaged. Move it away"),
+        ({"HOOKBOARD_URL": "http://[::1"}, "HOOKBOARD_URL is no URL"),
+        ({"DATABASE_URL": "postgres://me:pass[word@db/x"}, "DATABASE_URL is no URL"),
+    ],
+)
+def test_a_command_that_cannot_start_names_the_remedy(tmp_path, variables, remedy):
+    (tmp_path / "hookboard.db").write_bytes(b"damaged" * 1000)
+    env = environment(tmp_path, **variables)
+    done = subprocess.run(
+        [*HOOKBOARD, "link"], env=env, capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, remedy in done.stderr, done.stderr.count("\n")) == (1, True, 1)

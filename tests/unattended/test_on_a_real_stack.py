@@ -71,6 +71,31 @@ def test_a_local_run_is_followed_to_its_end_and_told_to_a_webhook(stack, receive
     assert "hookboard run" not in [token["name"] for token in stack.items("/tokens")]
 
 
+def test_a_run_takes_its_prompt_and_key_as_they_come_and_outlives_its_transcript(stack):
+    name = store_spec(stack, [{"say": "Done."}], prompt="The spec's own.")
+    env = stack.env | {"HOOKBOARD_TOKEN": stack.token}
+
+    def run(key, stdin):
+        command = [*HOOKBOARD, "run", name, "--url", stack.url, "--key", key, "-"]
+        return subprocess.run(command, env=env, input=stdin, capture_output=True, check=False)
+
+    refused = run(name, "Café".encode("cp1252"))
+    assert (refused.returncode, b"UTF-8" in refused.stderr) == (2, True)
+    assert run(f"{name}\r", "\ufeff\r\n".encode()).returncode == 0
+    (made,) = stack.items("/runs", spec=name)
+    assert made["prompt"] == "The spec's own."
+
+    with (
+        closing(sqlite3.connect(stack.data_dir / "hookboard.db", timeout=20)) as database,
+        database,
+    ):
+        key = [uuid.UUID(made["id"]).hex]
+        database.execute("DELETE FROM agent_sessions_event WHERE run_id = ?", key)
+        database.execute("UPDATE agent_sessions_run SET transcript_removed = 1 WHERE id = ?", key)
+    again = run(name, b"\r\n")
+    assert (again.returncode, b"retention" in again.stderr) == (0, True)
+
+
 def test_a_remote_run_shows_its_question_and_ctrl_c_cancels_it(stack, receiver, tmp_path):
     name = store_spec(stack, [call("Glob", pattern="*")], mode="interactive")
     webhook = {"name": name, "url": receiver.url, "format": "slack", "events": ["approval.waiting"]}
