@@ -18,6 +18,7 @@ from pydantic import (
 from hooks_registry.errors import Invalid
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_UNSEEN = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff\u200b\u200e\u200f\u2060"
 
 
 class Schema(BaseModel):
@@ -71,7 +72,7 @@ def _splitter(separators: str) -> BeforeValidator:
 
 
 def _name(value: str) -> str:
-    name = value.strip()
+    name = trimmed(value)
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
         raise ValueError(
             "Use up to 64 letters, digits, dots, dashes and underscores, such as trusted-sites."
@@ -91,9 +92,14 @@ Text = Annotated[
 ]
 
 
+def trimmed(typed: str) -> str:
+    """Without what a paste or a saved file puts around it: spaces, and marks of no width."""
+    return typed.strip(_UNSEEN)
+
+
 def unquoted(typed: str) -> str:
     """As it may be pasted from a shell or a file."""
-    return typed.strip().strip("\"'")
+    return trimmed(typed).strip("\"'")
 
 
 def once_each(entries: list[Any]) -> list[Any]:

@@ -1,6 +1,7 @@
 """Inviting people, changing their role and removing them."""
 
 import re
+import unicodedata
 from typing import Any
 
 from django.db import transaction
@@ -18,6 +19,10 @@ from sessions.services.change_log import log_change
 
 class RoleChange(Schema):
     role: Role
+
+
+# These draw nothing, so one name could pass for another.
+_HIDDEN_MARK = re.compile("[\u034f\u17b4\u17b5\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
 
 class Invitation(Schema):
@@ -48,7 +53,9 @@ def invite(*, invitation: Invitation, author: Any) -> tuple[User, str]:
     """The person, and the path of their link. A removed person comes back under their name."""
     _hold_admins(author)
     username = plain_username(invitation.username)
-    if not re.fullmatch(r"\w[\w.@+-]{0,149}", username):
+    # Many scripts write vowels as marks on a letter, which `\w` leaves out.
+    letters = "".join("-" if unicodedata.category(c) in ("Mn", "Mc") else c for c in username)
+    if not re.fullmatch(r"\w[\w.@+-]{0,149}", letters) or _HIDDEN_MARK.search(username):
         raise Invalid.field(
             "username",
             "Use up to 150 letters, digits and . @ + - _, with no spaces and a letter or digit "

@@ -15,6 +15,9 @@ router = Router(tags=["Schedules"])
 
 
 class ScheduleBody(schedules.ScheduleDefinition):
+    author: str | None = Field(None, description="Ignored.", exclude=True)
+    next_times: list[datetime] | None = Field(None, description="Ignored.", exclude=True)
+
     _named = model_validator(mode="before")(named_by_path)
 
 

@@ -15,6 +15,9 @@ router = Router(tags=["Webhooks"])
 
 
 class WebhookBody(webhooks.WebhookDefinition):
+    host: str | None = Field(None, description="Ignored.", exclude=True)
+    signed: bool | None = Field(None, description="Ignored.", exclude=True)
+
     _named = model_validator(mode="before")(named_by_path)
 
 

@@ -14,7 +14,7 @@ from dashboard.forms.spec import sections, spec_controls
 from dashboard.pages.editing import based_on, form_page, found
 from dashboard.pages.tuning.bench import bench_context, carrying
 from hooks_registry.errors import Conflict, NotFound
-from sessions.models import Spec
+from sessions.models import Schedule, Spec
 from sessions.services.configuration import idle_allow_lists
 from sessions.services.specs import create_spec, delete_spec, duplicate_of, get_spec, update_spec
 from sessions.specs.definition import SpecDefinition
@@ -84,7 +84,8 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
         delete_spec(name=name, author=request.user)
         messages.success(request, f"Deleted {name}.")
         return redirect("specs")
-    return render(request, "specs/delete.html", {"spec": spec})
+    schedules = Schedule.objects.filter(spec=name).exclude(next_at=None).order_by("name")
+    return render(request, "specs/delete.html", {"spec": spec, "schedules": schedules})
 
 
 def _gone_meanwhile(request: HttpRequest, name: str) -> HttpResponse:

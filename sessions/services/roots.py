@@ -42,9 +42,12 @@ def add_root(*, path: str, author: Any) -> WorkspaceRoot:
 
 @transaction.atomic
 def remove_root(*, path: str, author: Any) -> None:
-    if not WorkspaceRoot.objects.filter(path=path).delete()[0]:
-        raise NotFound(f"{path} is not a removable workspace root.")
-    log_change(author, "deleted", "root", path)
+    """As it is listed, or else as it was typed when it was added."""
+    typed = os.path.expanduser(unquoted(path))
+    for form in (path, os.path.normpath(typed), os.path.realpath(typed)):
+        if WorkspaceRoot.objects.filter(path=form).delete()[0]:
+            return log_change(author, "deleted", "root", form)
+    raise NotFound(f"{path} is not a removable workspace root.")
 
 
 def allowed_roots() -> list[Path]:

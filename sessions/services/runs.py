@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 
 from hooks_registry.definitions import ChainedHook
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.schema import Name, Schema, Text
+from hooks_registry.schema import Name, Schema, Text, trimmed
 from sessions.attachments import Uploads
 from sessions.endings import cancelled, end_run
 from sessions.events import StateChanged, UserMessage
@@ -54,8 +54,8 @@ def get_run(*, run_id: UUID | str) -> Run:
 def launch_run(*, launch: Launch, author: Any) -> Run:
     spec = spec_asked_for(launch.spec)
     definition = spec.definition
-    prompt = launch.prompt if launch.prompt.strip() else definition.prompt
-    if not prompt.strip():
+    prompt = launch.prompt if trimmed(launch.prompt) else definition.prompt
+    if not trimmed(prompt):
         raise Invalid.field("prompt", "Say what the agent should do.")
     refuse_unrunnable(definition)
     here = presence.shares_disk(definition.queue)

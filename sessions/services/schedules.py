@@ -7,7 +7,7 @@ from django.utils import timezone
 from pydantic import AfterValidator, Field
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.schema import Name, Schema, Text
+from hooks_registry.schema import Name, Schema, Text, trimmed
 from hooks_registry.secrecy.redaction import storable_text
 from sessions import cron
 from sessions.models import Schedule
@@ -96,5 +96,5 @@ def _save(schedule: Schedule, definition: ScheduleDefinition, author: Any) -> Sc
 def _check(definition: ScheduleDefinition) -> None:
     refuse_secret_values(definition)
     spec = spec_asked_for(definition.spec).definition
-    if not (definition.prompt.strip() or spec.prompt.strip()):
+    if not (trimmed(definition.prompt) or trimmed(spec.prompt)):
         raise Invalid.field("prompt", "Say what the agent should do. The spec has no prompt.")

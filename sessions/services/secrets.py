@@ -10,7 +10,7 @@ from django.db.models import Max
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
-from hooks_registry.schema import Schema
+from hooks_registry.schema import Schema, trimmed
 from hooks_registry.secrecy.masking import MIN_SECRET_LENGTH, Masker
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.isolation import credential_values, model_credentials
@@ -25,11 +25,10 @@ MAX_SECRET_LENGTH = 16_384
 @transaction.atomic
 def put_secret(*, name: str, value: str, author: Any) -> Secret:
     try:
-        name = variable_name(name.strip())
+        name = variable_name(trimmed(name))
     except ValueError as error:
         raise Invalid.field("name", str(error)) from None
-    # Pasting adds spaces and line ends that no key has.
-    value = value.strip().replace("\r\n", "\n")
+    value = trimmed(value).replace("\r\n", "\n")
     if not MIN_SECRET_LENGTH <= len(value) <= MAX_SECRET_LENGTH:
         raise Invalid.field(
             "value",

@@ -10,7 +10,7 @@ from django.utils import timezone
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.services import lock_hooks
-from sessions.models import Spec
+from sessions.models import Schedule, Spec
 from sessions.services.change_log import changed_keys, log_change
 from sessions.services.roots import allowed_folder, distant_folder
 from sessions.services.secrets import refuse_secret_values
@@ -48,6 +48,7 @@ def update_spec(
     if based_on not in (None, spec.revision):
         raise Conflict(f"{spec.author} saved this spec while you were editing.")
     spec.revision += 1
+    Schedule.objects.filter(spec=name).update(spec=definition.name)
     return _save(spec, definition, author)
 
 

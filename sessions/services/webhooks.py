@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from pydantic import AfterValidator, Field
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.schema import Name, Schema
+from hooks_registry.schema import Name, Schema, trimmed
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.models import Delivery, Webhook
 from sessions.secrecy.sealing import seal
@@ -21,7 +21,7 @@ SHOWN_FIELDS = ("name", "format", "events", "enabled")
 
 
 def _url(text: str) -> str:
-    if not (text := text.strip()):
+    if not (text := trimmed(text)):
         return ""
     try:
         url = httpx.URL(text)
@@ -35,9 +35,9 @@ def _url(text: str) -> str:
 
 
 def _secret(text: str) -> str:
-    if 0 < len(text.strip()) < 16:
+    if 0 < len(trimmed(text)) < 16:
         raise ValueError("Use at least 16 characters.")
-    return text.strip()
+    return trimmed(text)
 
 
 def _some(events: list[EventName]) -> list[EventName]:

@@ -55,6 +55,19 @@ def test_times_missed_while_down_are_reported_and_not_made_up(api, due, minutes,
     assert Schedule.objects.get().next_at == due + 4 * HOUR
 
 
+def test_a_schedule_follows_its_specs_new_name_and_is_named_before_a_delete(signed_in, api, due):
+    body = api.get("/api/v1/specs/nightly").json() | {"name": "daily"}
+    assert api.put("/api/v1/specs/nightly", body, "application/json").status_code == 200
+    fire_due(due)
+    assert Run.objects.get().spec.name == "daily"
+    assert 'href="/schedules/hourly"' in signed_in.get("/specs/daily/delete").text
+
+
+def test_a_schedule_can_be_put_back_as_it_was_read(api, due):
+    read = api.get("/api/v1/schedules/hourly").json() | {"prompt": "Look again."}
+    assert api.put("/api/v1/schedules/hourly", read, "application/json").json() == read
+
+
 def test_each_other_skip_gives_its_reason(api, signed_in, admin, spec, due):
     Webhook.objects.create(name="ops", events=["schedule.skipped"])
     people = type(admin).objects

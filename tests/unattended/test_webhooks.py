@@ -26,6 +26,12 @@ def run(post, spec):
     return post("/runs", spec="nightly").json()["id"]
 
 
+def test_a_webhook_can_be_put_back_as_it_was_read(api, webhook):
+    read = api.get("/api/v1/webhooks/ops").json() | {"enabled": False}
+    assert api.put("/api/v1/webhooks/ops", read, "application/json").json() == read
+    assert Webhook.objects.get().sealed_secret == webhook.sealed_secret
+
+
 def test_a_delivery_is_written_with_the_ending_or_not_at_all(webhook, run):
     with transaction.atomic():
         end_run(run, Ending(State.FAILED))

@@ -50,6 +50,11 @@ def test_an_invitation_survives_previews_and_weak_passwords_and_works_once(api, 
     assert [invite(api, name).status_code for name in ("NEWCOMER", "a b", "..")] == [409, 422, 422]
 
 
+def test_a_name_may_have_marks_that_show(api):
+    names = ("İpek", "प्रिया", "สมศักดิ์", "admin\ufe0f", "\u0301a")
+    assert [invite(api, name).status_code for name in names] == [201, 201, 201, 422, 422]
+
+
 def test_a_link_ends_when_replaced_or_expired_or_its_issuer_is_removed(api, api_of, joined, client):
     first = invite(api, "other").json()["link"]
     second = api.post("/api/v1/people/other/link").json()["link"]

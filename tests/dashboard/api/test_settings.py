@@ -1,6 +1,8 @@
 import pytest
 from cryptography.fernet import Fernet
 
+from sessions.services.secrets import secret_values
+
 VALUE = "shop-7c1f0e55aa90"
 
 
@@ -21,6 +23,12 @@ def test_a_secret_is_listed_by_name_and_never_given_back(send):
 )
 def test_a_refused_secret_is_not_quoted(send, body):
     assert VALUE not in str(send("PUT", "/secrets/SHOP_TOKEN", body, expect=422))
+
+
+@pytest.mark.parametrize("pasted", ["\ufeff{}\r\n", "\xa0{}\u200b", "\u200e {}\u2060\n"])
+def test_a_secret_is_stored_without_what_a_paste_adds(send, pasted):
+    send("PUT", "/secrets/SHOP_TOKEN", {"value": pasted.format(VALUE)})
+    assert secret_values() == {"SHOP_TOKEN": VALUE}
 
 
 def test_a_stored_secret_pasted_in_the_wrong_place_is_not_quoted(send):
@@ -54,7 +62,7 @@ def test_a_root_opens_its_folders_to_specs_until_it_is_removed(send, wrong_field
     root = send("POST", "/workspace-roots", {"path": f"{tmp_path}/"}, expect=201)
     assert root in send("GET", "/workspace-roots")["items"]
     send("PUT", "/specs/here", spec, expect=201)
-    send("DELETE", "/workspace-roots", path=root["path"], expect=204)
+    send("DELETE", "/workspace-roots", path=f"{tmp_path}/", expect=204)
     assert "workspace.path" in wrong_fields("PUT", "/specs/there", spec)
     assert "workspace.path" in wrong_fields("POST", "/runs", {"spec": "here", "prompt": "Go."})
     assert "path" in wrong_fields("POST", "/workspace-roots", {"path": str(tmp_path / "none")})
