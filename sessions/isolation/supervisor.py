@@ -5,10 +5,11 @@ Usage: python -I -S supervisor.py TEMP_FOLDER "NAMES TO KEEP" CLI [ARGUMENT ...]
 One of these lives beside every CLI, so it imports little, and nothing from Hookboard.
 """
 
+# All that `signal` adds is enums, whose import would be a quarter of this program's start.
+import _signal as signal  # type: ignore[import-not-found]
 import ctypes
 import os
 import select
-import signal
 import sys
 import time
 
