@@ -2,18 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import dropwhile, pairwise, takewhile
+from functools import partial
+from itertools import pairwise
 
+from hooks_registry.paths.find_expression import FindExpression
 from hooks_registry.paths.programs import GIT, INTERPRETERS, PROGRAMS, UNLISTED, Program
-from hooks_registry.shell.finding import NAME_TESTS
 
 _SEEKS_SECRETS = re.compile(
-    r"(?i:((?<!foreign)(?<!primary)(?<!mon)(?<!hot)key"
+    r"(?i:((?<!foreign)(?<!primary)(?<!(?<![a-z])mon)(?<!(?<![a-z])hot)key"
     r"|secret|token|pass(w|wd|word)|credential)s?(?![a-z]))|^[.^*=$+]*$"
 )
-_FINDS_FEW = ("-empty", "-size", "-regex", "-iregex", "-type d", "-type l", "-xtype l")
 _NAMES_SECRETS = re.compile(r"\.env|\.pem|\.key")
 _TEMPLATE = re.compile(r"example|sample|template|\.dist$|\.defaults$")
 _GIT_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
@@ -41,6 +41,8 @@ class Operand:
     only: tuple[str, ...] = ()
     omits: tuple[str, ...] = ()
     """Globs that narrow `deep`."""
+    picks: Callable[[str, bool], bool] = lambda below, is_folder: True
+    """So does this, given a path from the folder."""
     seeds: bool = False
     """It is written from a template, which is harmless where there is no such file yet."""
 
@@ -71,22 +73,12 @@ def operands(program: str, args: Sequence[str], code: str = "") -> Iterator[Oper
 
 def _deleted_by_find(args: Sequence[str]) -> Iterator[Operand]:
     """The files that `find` may pick. What it starts are commands of their own."""
-    args = list(dropwhile(lambda word: word in ("-H", "-L", "-P"), args))
-    roots = list(takewhile(lambda word: word[:1] not in "-(!", args)) or ["."]
-    picked, spared = list[str](), list[str]()
-    for before, (option, name) in zip(["", *args], pairwise(args), strict=False):
-        if option in NAME_TESTS and before not in ("!", "-not"):
-            picked.append(os.path.basename(name.removesuffix("/*")))
-        elif option in ("-name", "-iname"):
-            spared.append(name)
-        elif option in NAME_TESTS and (folder := re.fullmatch(r"[.*]/([^*?\[]+)/\*", name)):
-            spared.append(folder[1])
-    names = tuple(name for name in picked if name != "*")
-    tests = {*args, *map(" ".join, pairwise(args))}
-    deep = bool(names) or tests.isdisjoint(_FINDS_FEW)
-    for root in roots:
-        yield Operand(root, writes=True, deep=deep, only=names, omits=tuple(spared))
-        yield from (Operand(os.path.join(root, n), writes=True) for n in names if "*" not in n)
+    expression = FindExpression(args)
+    for root in expression.roots:
+        picks = partial(expression.deletes, root)
+        yield Operand(root, writes=True, deep=True, picks=picks)
+        named = (name for name in expression.plain_names if picks(name, False))
+        yield from (Operand(os.path.join(root, name), writes=True) for name in named)
 
 
 def _split(program: Program, args: Sequence[str]) -> _Words:

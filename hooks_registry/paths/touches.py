@@ -126,10 +126,11 @@ def _inside(call: Call, folder: str, operand: Operand) -> Iterator[str]:
         folders = {*(call.disk.glob(f"{start}/*/") or ()), *(call.disk.glob(f"{start}/.*/") or ())}
         for path in (*(call.disk.glob(f"{start}/.*") or ()), *(call.disk.glob(f"{start}/*") or ())):
             name = os.path.basename(path)
-            spellings = (name, f"./{name}", path.removeprefix(f"{folder}/"))
+            spellings = (name, f"./{name}", below := path.removeprefix(os.path.join(folder, "")))
             if any(fnmatchcase(one, pattern) for one in spellings for pattern in omits):
                 continue
             if path in folders:
                 pending.append(path)
-            if not operand.only or any(fnmatchcase(name, one) for one in operand.only):
+            wanted = not operand.only or any(fnmatchcase(name, one) for one in operand.only)
+            if wanted and operand.picks(below, path in folders):
                 yield path

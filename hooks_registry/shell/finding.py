@@ -13,7 +13,7 @@ _RUNS = {
     "find": ("-exec", "-execdir", "-ok", "-okdir"),
     "fd": ("-x", "--exec", "-X", "--exec-batch"),
 }
-NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
+_NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
 _NARROWING = ("-regex", "-iregex", "-empty", "-size", "-newer", "-mtime", "-mmin", "-atime")
 _NARROWING_TOO = ("-amin", "-ctime", "-cmin", "-newermt", "-lname", "-xtype", "-perm", "-inum")
 
@@ -54,7 +54,7 @@ def _endings(tests: list[str]) -> list[str]:
     for place, (test, value) in enumerate(zip(tests, [*tests[1:], ""], strict=False)):
         if place and tests[place - 1] in ("!", "-not"):
             continue
-        if test in NAME_TESTS:
+        if test in _NAME_TESTS:
             rest = tests[place:]
             pruned = "-prune" in rest and "-o" in rest[rest.index("-prune") :][:2]
             if not pruned and value.strip("*./"):

@@ -39,6 +39,7 @@ grep -e KEY .env
 grep -f .env src/app.py
 grep -rn API_KEY .
 grep -rn stripeKey .
+grep -rn snapshotKey .
 find . -name '.env*' -not -path '*/.*/*' -delete
 grep -rn '\bKEY' .
 find . -type f -mtime +7 -delete
@@ -270,6 +271,33 @@ def test_read_only_files_are_read_but_never_changed(project):
     ]
     config = {"read_only": ["*.lock", "db/migrations"], "exceptions": ["dev.lock"]}
     assert held(project, changes + others, **config) == changes
+
+
+def test_find_deletes_what_its_whole_expression_picks(project):
+    for name in ("config/certs/server.pem", "api/vendor/id.key", "db/migrations/1.sql"):
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).touch()
+    reaching = [
+        "find . -name '*.key' -not -path './vendor/*' -delete",
+        "find . -name '*.sql' -not -path './migrations/*' -delete",
+        "find . -name '*.pem' ! -name '.*' -not -name 'c*' -delete",
+        "find . -name '*.pem' -delete -o ! -name '*.pem' -print",
+        "find . -name '*.py' -o -delete",
+        "find . -iname '*.PEM' -size +0 -delete",
+        "find config ! -empty -delete",
+        "find config -maxdepth 2 -type f,l -delete",
+        r"find config \( -name a -o -mtime +1 \) -exec test -f {} \; -delete",
+    ]
+    others = [
+        "find . -name '*.key' -not -path '*/vendor/*' -delete",
+        "find . -path '*/migrations/*' -name '*.pyc' -delete",
+        "find . -name '*.pem' -print -o -name '*.pyc' -delete",
+        r"find . \( -name '*.pyc' -o -name '*.pyo' \) -delete",
+        r"find config ! \( -name '*.pem' -o -name '*.key' \) -delete",
+        "find config -maxdepth 1 -type f -delete",
+        "find . -type s -delete -o -lname a -delete -o -iwholename '*.PYC' -delete",
+    ]
+    assert held(project, reaching + others, read_only=["db/migrations"]) == reaching
 
 
 def test_own_entries_add_to_the_default_and_its_look_alikes_do_not_weaken_them(project):
