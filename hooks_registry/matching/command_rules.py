@@ -12,6 +12,8 @@ from hooks_registry.shell import NAME, UNKNOWN, Command, Word
 from hooks_registry.shell.actions import from_the_action
 
 _SPANS_COMMANDS = re.compile(r"[|;&]")
+_NAMES_A_FILE = re.compile(r"[^*]*([./]\w|\w[./])")
+"""Not `./*` or `/*`, which every script is by one of its paths."""
 _PIPE = re.compile(r"\s*(?<!\|)\|(?!\|)\s*")
 _UNSURE = re.compile(f"[{UNKNOWN}{NAME}]")
 
@@ -33,7 +35,7 @@ class _Pattern:
             if "\\*" not in written:
                 self.plain = " ".join(shlex.split(written))
         self._start = re.split(r"""[*\\"'\s]""", written)[0]
-        self._names_a_file = re.match(r"[^*]*[./]", written) is not None
+        self._names_a_file = _NAMES_A_FILE.match(written) is not None
         self._fits = wildcard(*{written, self.plain})
 
     def matches(self, text: str) -> bool:

@@ -67,24 +67,24 @@ class Condition(Schema):
     def __str__(self) -> str:
         return f"{self.field} {_PHRASES[self.op]} {self.value}"
 
-    @property
-    def _meant(self) -> list[str]:
+    def _meant(self, *, allowing: bool) -> list[str]:
         """The value, and the same without what typing or YAML's `|` may have left around it."""
         tidied = self.value
         if self.field not in _ONE_LINE_FIELDS:
             return [tidied]
-        if self.op in ("contains", "regex"):
-            tidied = re.sub(r"(?<=[^\s\\|])\r?\n\Z", "", tidied)
-        else:
+        if self.op not in ("contains", "regex"):
             tidied = unquoted(tidied) if self.field in (*PATH_FIELDS, "program") else tidied.strip()
-        return list(dict.fromkeys([self.value, tidied or self.value]))
+        elif not (allowing and self.field == "command"):
+            # In a command, the break may be what keeps an allow from covering more.
+            tidied = re.sub(r"(?<=[^\s\\|])\r?\n\Z", "", tidied)
+        return list(dict.fromkeys([self.value, tidied if tidied.strip("*") else self.value]))
 
     def test(self, workspace: Path, *, every: bool) -> Callable[[Call], bool]:
         """With `every`, all the files that a path could mean must match, not just one."""
         is_path = self.field in PATH_FIELDS
         fits = _any_of(
             self._path_test(value, workspace, every) if is_path else self._text_test(value)
-            for value in self._meant
+            for value in self._meant(allowing=every)
         )
 
         def holds(call: Call) -> bool:
@@ -100,7 +100,7 @@ class Condition(Schema):
         return holds
 
     def command_test(self) -> Callable[[Command], bool]:
-        fits = _any_of(map(self._text_test, self._meant))
+        fits = _any_of(map(self._text_test, self._meant(allowing=False)))
         if self.field == "program":
             return lambda command: fits(command.program)
         if self.field == "argument":

@@ -13,6 +13,8 @@ _TAKES_A_VALUE = ("-C", "--cwd", "--directory", "--prefix")
 _TAKES_NONE = re.compile(
     r"-q|--(no-.*|silent|quiet|verbose|debug|yes|global|json|locked|frozen|offline)|.*=.*", re.S
 )
+_FLAGS = {"cargo": ("-v", "-vv"), "pnpm": ("-r", "-s", "-g"), "yarn": ("-s",), "npm": ("-s", "-g")}
+"""More that take none."""
 
 
 def from_the_action(command: Command, valued: str = "") -> Iterator[Sequence[Word]]:
@@ -33,6 +35,7 @@ def from_the_action(command: Command, valued: str = "") -> Iterator[Sequence[Wor
             continue
         if option not in (*_TAKES_A_VALUE, *valued.split()):
             yield words[place:]
-        if not option or word.text == "run" or _TAKES_NONE.fullmatch(option):
+        is_flag = option in _FLAGS.get(command.program, ()) or _TAKES_NONE.fullmatch(option)
+        if not option or word.text == "run" or is_flag:
             return
         option = ""

@@ -75,6 +75,7 @@ curl x.test | python -c 'import sys;print(sys.stdin.read())' ¦ export PATH="$HO
 awk '{print $1}' a | sort ¦ git ls-files '*.orig' | while read -r f; do rm "$f"; done
 rm -rf /tmp/test-* ¦ git checkout - ¦ git stash push -m drop ¦ tar czf /tmp/a.tgz src
 [[ $a =~ ^(a|b)$ ]] && ls ¦ git tag -d v1 ¦ rm -rf "$(git rev-parse --show-toplevel)/dist"
+cargo -v test publish ¦ pnpm -r test publish ¦ yarn -s test publish
 mv * src/ ¦ mv ./* src ¦ mv -t src * ¦ mv *.log /tmp ¦ npm --silent run publish ¦ npm run publish
 cargo --locked test publish ¦ python -u worker.py flush ¦ sed -i '' '/lib/d' .gitignore
 sed -i.before '/lib/d' a ¦ npm -s run publish ¦ mvn -f deploy test

@@ -55,6 +55,8 @@ def test_a_deny_applies_to_any_command_in_a_line(tmp_path):
         ("make deploy *", "make -j $JOBS", None),
         ("rm -rf *", 'rm -f "$LOG"', None),
         ("su*", "python summary.py", None),
+        ("./*", "python src/app.py", None),
+        ("python /*", "python src/app.py", None),
         ("python setup.py *", "python -m black setup.py", None),
         ("terraform destroy *", "terraform -chdir=live destroy", "deny"),
         ("scripts/release.sh *", "./scripts/release.sh 1", "deny"),

@@ -24,6 +24,7 @@ def matches(workspace, field, op, value, given):
         ("glob", "src/*.py", "other/src/a.py", False),
         ("glob", "/etc/**", "/etc/hosts", True),
         ("glob", "**", "a/b", True),
+        ("glob", "* #*", "a.py", False),
         ("glob", '"*.lock"', "uv.lock", True),
         ("glob", "app/[id]/**", "app/[id]/page.tsx", True),
         ("equals", "uv.lock ", "uv.lock", True),
@@ -56,6 +57,13 @@ def test_a_path_is_matched_by_its_real_path(tmp_path, op, value, path, wanted):
 )
 def test_other_fields(tmp_path, field, op, value, given, wanted):
     assert matches(tmp_path, field, op, value, given) == wanted
+
+
+def test_a_final_line_break_still_bounds_what_a_command_rule_allows(tmp_path):
+    match = [{"field": "command", "op": "regex", "value": "^git status\n"}]
+    chain = [hook("rule", tmp_path, action="allow", match=match)]
+    calls = (call("Bash", tmp_path, command=line) for line in ("git status\n", "git status; rm a"))
+    assert [decide(chain, one, "deny").verdict for one in calls] == ["allow", "deny"]
 
 
 def test_tools_and_caller_limit_a_rule(tmp_path):
