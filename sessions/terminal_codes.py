@@ -2,8 +2,10 @@
 
 import re
 
-_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\(B)")
+_STYLES = re.compile(r"\x1b(\[[0-?]*[mKhl]|\(B)")
+_MOVES = re.compile(r"(\x1b\[[0-?]*[ -/]*[@-~])+")
 
 
 def without_terminal_codes(output: str) -> str:
-    return _CODES.sub("", output)
+    """A move of the cursor still parts two words."""
+    return _MOVES.sub(" ", _STYLES.sub("", output))

@@ -137,6 +137,11 @@ class Command(EventHook, _Command):
     def secrets_used(self) -> list[str]:
         return self.secrets
 
+    @property
+    def seal_key(self) -> str:
+        """Hooks with the same one have the same scripts, and share a run's seal of them."""
+        return self.model_dump_json(include={"command", "event", "protect"})
+
     def summary(self) -> str:
         place = {"auto": "", "sandbox": " in the sandbox", "host": " outside the sandbox"}
         return self._sentence(f"Runs “{' '.join(self.command.split()):.160}”{place[self.where]}")

@@ -32,7 +32,7 @@ class Seal(BaseModel):
     @classmethod
     def of(cls, config: Command, surroundings: Surroundings) -> Self:
         """Made once a run, so that a follow-up does not take the agent's edits for the original."""
-        key = config.model_dump_json(include={"command", "event", "protect"})
+        key = config.seal_key
         kept = surroundings.seals and surroundings.seals / hashlib.sha256(key.encode()).hexdigest()
         if kept and kept.exists():
             return cls.model_validate_json(kept.read_bytes())

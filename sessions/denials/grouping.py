@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC
 
-from django.db.models import Count, F, Max, Min, Q, Sum, Value
+from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, Sum, Value
 from django.db.models.functions import Greatest
 
 from hooks_registry.record.records import DecisionRecord
@@ -120,6 +120,7 @@ def recount(group: DenialGroup, tally_ids: Collection[int]) -> None:
     if latest is None:
         group.delete()  # It quotes its denials, so it goes with the last of them.
         return
+    group.tallies.exclude(Exists(GroupedDenial.objects.filter(tally=OuterRef("id")))).delete()
     for tally in group.tallies.filter(id__in=tally_ids):
         left = GroupedDenial.objects.filter(tally=tally).aggregate(
             count=Count("id"),
@@ -128,14 +129,11 @@ def recount(group: DenialGroup, tally_ids: Collection[int]) -> None:
             first_at=Min("decision__ts"),
             last_at=Max("decision__ts"),
         )
-        if left["count"]:
-            DenialTally.objects.filter(id=tally.pk).update(**left)
-        else:
-            tally.delete()
+        DenialTally.objects.filter(id=tally.pk).update(**left)
     totals = group.tallies.aggregate(**{name: add(name) for name, add in TOTALS.items()})
+    reviewed = group.reviewed_at and group.denials.filter(decision__ts__lte=group.reviewed_at)
     DenialGroup.objects.filter(id=group.pk).update(
         **totals,
         reason=latest.reason[:_REASON_LENGTH],
-        # The oldest go first, so those since the review are the last to go.
-        count_at_review=max(0, group.count_at_review - group.count + totals["count"]),
+        count_at_review=0 if reviewed is None else reviewed.count(),
     )

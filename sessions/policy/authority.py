@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hooks_registry.code.configs import Command
 from sessions.models import Approval, Attempt, Run, StandingApproval
 
 _STEP_GATE = "step@"
@@ -38,7 +39,7 @@ def why_not_follow_up(run: Run, person: Any) -> str | None:
 def why_not_new_hooks(last: Attempt, attempt: Attempt, person: Any) -> str | None:
     """A hook's scripts are sealed as it first finds them, which in a follow-up is too late."""
     known = _commands(last).values()
-    new = [name for name, command in _commands(attempt).items() if command not in known]
+    new = [name for name, key in _commands(attempt).items() if key not in known]
     if new and person.role != "admin" and not attempt.run.in_place:
         return (
             f"The hook {new[0]} is new to this run, and may run scripts from its workspace as the "
@@ -48,8 +49,9 @@ def why_not_new_hooks(last: Attempt, attempt: Attempt, person: Any) -> str | Non
 
 
 def _commands(attempt: Attempt) -> dict[str, str]:
-    hooks = (hook.definition for hook in attempt.chain)
-    return {hook.name: hook.config["command"] for hook in hooks if hook.kind == "command"}
+    """The seal key of each command hook, by name."""
+    configs = {hook.definition.name: hook.definition.typed_config() for hook in attempt.chain}
+    return {name: one.seal_key for name, one in configs.items() if isinstance(one, Command)}
 
 
 def hides_otherwise(run: Run, hook: str) -> bool:

@@ -44,7 +44,8 @@ def add_root(*, path: str, author: Any) -> WorkspaceRoot:
 def remove_root(*, path: str, author: Any) -> None:
     """As it is listed, or else as it was typed when it was added."""
     typed = os.path.expanduser(unquoted(path))
-    for form in (path, os.path.normpath(typed), os.path.realpath(typed)):
+    others = (os.path.normpath(typed), os.path.realpath(typed)) if os.path.isabs(typed) else ()
+    for form in (path, *others):
         if WorkspaceRoot.objects.filter(path=form).delete()[0]:
             return log_change(author, "deleted", "root", form)
     raise NotFound(f"{path} is not a removable workspace root.")

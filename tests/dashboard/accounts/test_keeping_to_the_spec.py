@@ -163,7 +163,7 @@ def test_an_operators_follow_up_gives_no_new_hook_an_old_workspace(save_spec, op
     retimed, changed = Recorded(operator).end(), Recorded(operator).end()
     save_hook(command="./check.sh", timeout=5)
     assert say(retimed, operator).state == "queued"
-    save_hook(command="./other.sh")
+    save_hook(command="./check.sh", protect=["Makefile"])
     for run in (unguarded, changed):
         with pytest.raises(Forbidden, match="The hook own is new"):
             say(run, operator)

@@ -31,7 +31,7 @@ def marked(hit):
 def test_each_part_of_a_transcript_is_found_once_and_links_to_its_card(record, search, signed_in):
     run = record("Feed the heron.")
     run.say("The heron is hungry.")
-    run.call("Bash", {"command": "feed heron"}, "One \x1b[01;31m\x1b[Kheron\x1b(B\x1b[m fed.")
+    run.call("Bash", {"command": "feed heron"}, "One\x1b[1G\x1b[01;31m\x1b[Kheron\x1b(B\x1b[m fed.")
     run.deny("Bash", {"command": "ls"}, reason="Not near the heron.")
     hits = search("heron")
     assert [hit["kind"] for hit in hits] == ["reason", "result", "input", "text", "prompt"]
