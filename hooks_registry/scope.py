@@ -39,8 +39,7 @@ def meanings(entry: str) -> list[str]:
     for pieces in map(_COMMA.split, parts[:]):
         # Not `*.py,cover`, which is one name.
         parts += pieces if all("." in piece or "/" in piece for piece in pieces) else []
-    named = (part for part in map(unquoted, parts) if part.strip("*"))
-    return list(dict.fromkeys(filter(None, [entry, *named])))
+    return list(dict.fromkeys(filter(None, [entry, *map(unquoted, parts)])))
 
 
 def with_plain_brackets(pattern: str) -> list[str]:

@@ -77,7 +77,7 @@ class Condition(Schema):
         elif not (allowing and self.field == "command"):
             # In a command, the break may be what keeps an allow from covering more.
             tidied = re.sub(r"(?<=[^\s\\|])\r?\n\Z", "", tidied)
-        return list(dict.fromkeys([self.value, tidied if tidied.strip("*") else self.value]))
+        return list(dict.fromkeys([self.value, tidied or self.value]))
 
     def test(self, workspace: Path, *, every: bool) -> Callable[[Call], bool]:
         """With `every`, all the files that a path could mean must match, not just one."""

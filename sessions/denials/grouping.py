@@ -131,9 +131,9 @@ def recount(group: DenialGroup, tally_ids: Collection[int]) -> None:
         )
         DenialTally.objects.filter(id=tally.pk).update(**left)
     totals = group.tallies.aggregate(**{name: add(name) for name, add in TOTALS.items()})
-    reviewed = group.reviewed_at and group.denials.filter(decision__ts__lte=group.reviewed_at)
+    reviewed = group.denials.filter(decision__ts__lte=group.reviewed_at or group.first_at)
     DenialGroup.objects.filter(id=group.pk).update(
         **totals,
         reason=latest.reason[:_REASON_LENGTH],
-        count_at_review=0 if reviewed is None else reviewed.count(),
+        count_at_review=reviewed.count() if group.review else 0,
     )

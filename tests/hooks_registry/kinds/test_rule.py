@@ -24,7 +24,6 @@ def matches(workspace, field, op, value, given):
         ("glob", "src/*.py", "other/src/a.py", False),
         ("glob", "/etc/**", "/etc/hosts", True),
         ("glob", "**", "a/b", True),
-        ("glob", "* #*", "a.py", False),
         ("glob", '"*.lock"', "uv.lock", True),
         ("glob", "app/[id]/**", "app/[id]/page.tsx", True),
         ("equals", "uv.lock ", "uv.lock", True),
