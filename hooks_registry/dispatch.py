@@ -19,6 +19,12 @@ STOP_EVENTS = ("Stop", "SubagentStop")
 MAX_FAULTY_STOPS = 3
 
 
+def _is_the_clis_own(prompt: Mapping[str, Any]) -> bool:
+    """Its news of a background command, which only its text tells from a person's prompt."""
+    text = str(prompt.get("prompt")).strip()
+    return text.startswith("<task-notification>") and text.endswith("</task-notification>")
+
+
 class Dispatcher:
     def __init__(self, guard: Guard, transcript: Transcript, *, cwd: str, home: str) -> None:
         self.guard = guard
@@ -33,6 +39,8 @@ class Dispatcher:
         """What the model believes; None if that is unknown."""
         self.resumed = False
         """Whether the session goes on with an earlier conversation."""
+        self.wakes = True
+        """Whether a background command that ends may start a turn. Never after a stop."""
         self.refusals = Refusals(guard, transcript)
         self.reviews_batches = True
         """Off where the caller shows `refusals` each result, which saves a callback a call."""
@@ -76,6 +84,9 @@ class Dispatcher:
         event = wire["hook_event_name"]
         # A message that arrives in mid-turn fires this event too, with the turn's own id.
         if event == "UserPromptSubmit" and wire.get("prompt_id", object()) != self._turn:
+            stopped = self.guard.stopped_by or self.stop_reason or self.failure
+            if _is_the_clis_own(wire) and (stopped or not self.wakes):
+                return {"decision": "block", "reason": "The turn has ended."}
             self._turn = wire.get("prompt_id")
             self.guard.new_turn()
             self.stop_reason = None
@@ -123,7 +134,7 @@ class Dispatcher:
             output |= {"decision": "block", "reason": "\n".join(blocks)}
         if blocks and event == "UserPromptSubmit":
             # With `continue_: False` the CLI would keep the prompt, and send it with the next one.
-            self.blocked_prompts.append(wire.get("prompt", ""))
+            self.blocked_prompts += [] if _is_the_clis_own(wire) else [wire.get("prompt", "")]
             return output
         # A stop inside a subagent ends only that subagent; its result then ends the parent's turn.
         if self.stop_reason is not None or self.guard.stopped_by is not None:

@@ -2,13 +2,16 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from claude_agent_sdk import SessionKey, SessionStoreEntry, project_key_for_directory
 
+from sessions.isolation.folders import Folders
 from sessions.models import Run
 from sessions.options import BuiltSession
+from sessions.running.folders import attempt_folder
 from sessions.secrecy.sealing import seal, unseal
 
 
@@ -45,9 +48,29 @@ def resume(run: Run, built: BuiltSession) -> bool:
         options.env["CLAUDE_CONFIG_DIR"], "projects", project_key_for_directory(options.cwd)
     )
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{run.session_id}.jsonl").write_text("".join(json.dumps(e) + "\n" for e in entries))
+    lines = map(_with_skills_moved(run, built), entries)
+    (folder / f"{run.session_id}.jsonl").write_text("".join(f"{line}\n" for line in lines))
     options.resume = run.session_id
     return True
+
+
+def _with_skills_moved(run: Run, built: BuiltSession) -> Callable[[dict[str, Any]], str]:
+    """An entry as JSON. A skill that was loaded names its folder, and each attempt has its own."""
+    attempts = run.attempts.values_list("pk", flat=True) if built.spec.skills else ()
+    earlier = [Folders(attempt_folder(key)).plugin for key in attempts]
+    now, *before = (
+        json.dumps(str(path))[1:-1]
+        for path in (Folders(built.transcript_path.parent).plugin, *earlier)
+    )
+
+    def line(entry: dict[str, Any]) -> str:
+        text = json.dumps(entry)
+        # The model's own messages may be signed.
+        for path in before if entry.get("type") == "user" else ():
+            text = text.replace(path, now)
+        return text
+
+    return line
 
 
 def _take_back_unread(run: Run, entries: list[dict[str, Any]]) -> None:

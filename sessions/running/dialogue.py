@@ -55,6 +55,8 @@ class Dialogue:
     async def _after(self, result: ResultMessage) -> Ending | None:
         """None if another turn follows."""
         answered = list(self._unanswered)
+        if answered and _answers_nobody(result):
+            return None
         await self._drop_blocked()
         for message_id in result.user_message_uuids or answered:
             self._unanswered.pop(message_id, None)
@@ -141,6 +143,12 @@ class Dialogue:
     async def _catch_up(self) -> None:
         # A fault ends the run, and nothing is allowed once it has an ending.
         await self._live.guarded(self._orders())
+
+
+def _answers_nobody(result: ResultMessage) -> bool:
+    """The CLI ends an empty turn of its own for a background command, as it does on resuming."""
+    own = result.origin is not None and result.origin["kind"] != "human"
+    return own and not (result.user_message_uuids or result.is_error)
 
 
 def _joined(texts: dict[str, str]) -> str:

@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from django.conf import settings
 
@@ -32,6 +32,11 @@ from sessions.services.secrets import current_masker, secret_values, stored_cred
 from sessions.services.specs import check_skills
 from sessions.services.tour import TOUR_SECRET
 from sessions.session_config import SessionConfig
+
+_NO_WAKING = (
+    "Background commands are killed when you end your turn, and you are not woken for them. Wait "
+    "for any whose result you need."
+)
 
 
 def check(claim: Claim, *, worker: str) -> Masker:
@@ -80,6 +85,11 @@ def prepare(claim: Claim, *, record: Recorder, ask: Asker, stack: ExitStack) -> 
     config = replace(config, env=env, record=record, ask=ask, chain=claim.attempt.chain)
     built = build_session_options(config, attempt_folder(claim.attempt.pk), spec)
     options = built.options
+    # The attempt ends with the turn, so one that the CLI began by itself would race its ending.
+    built.dispatcher.wakes = False
+    if spec.has_bash:
+        prompt: Any = options.system_prompt
+        prompt["append"] = f"{_NO_WAKING}\n\n{prompt['append']}".strip()
     options.include_partial_messages = True
     options.forward_subagent_text = True
     if options.max_budget_usd is not None:

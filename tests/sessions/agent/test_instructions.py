@@ -1,6 +1,8 @@
 """CLAUDE.md and skills, on the real CLI."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -113,3 +115,23 @@ def test_a_run_with_skills_runs_their_scripts_and_still_hears_a_message_in_mid_t
     assert run.results()[1].startswith("waited")
     heard = [request for request in stack.model.requests if "Also sign it." in json.dumps(request)]
     assert len(heard) == 2  # Before the last call, and after it.
+
+
+@pytest.mark.slow
+def test_a_follow_up_is_told_where_a_loaded_skills_files_now_are(stack):
+    steps = [call("Skill", skill="hookboard:a"), {"say": "Loaded."}, bash("ls")]
+    spec = {
+        "skills": ["a"],
+        "tools": ["Bash"],
+        "mode": "interactive",
+        "sandbox": {"enabled": False},
+    }
+    run = stack.launch(steps, spec, files={"a/SKILL.md": "See ref.md", "a/ref.md": "A reference."})
+    run.answer("approve")
+    run.wait("succeeded")
+    run.post("messages", text="Go on.")
+    run.questions()
+    folder = re.findall(r"this skill: (\S+)", run.told())[-1]
+    assert Path(folder, "ref.md").read_text() == "A reference."
+    run.post("cancel")
+    run.wait("cancelled")

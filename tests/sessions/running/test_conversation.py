@@ -36,11 +36,15 @@ def test_an_interrupt_ends_the_command_and_a_message_goes_on_from_there(stack):
     assert stack.api.post(f"/runs/{run.id}/interrupt").status_code == 409
 
 
-def test_a_background_command_keeps_no_run_alive(stack):
+def test_a_background_command_keeps_no_run_alive_and_swallows_no_follow_up(stack):
     behind = call("Bash", **SLEEP["calls"][0]["input"], run_in_background=True)
-    run = stack.launch([behind, bash("until [ -e pid ]; do sleep 0.1; done")], BASH)
+    steps = [behind, bash("until [ -e pid ]; do sleep 0.1; done"), {"say": "Done."}, write("a")]
+    run = stack.launch(steps, BASH)
     run.wait("succeeded")
     assert not psutil.pid_exists(int((run.workspace / "pid").read_text()))
+    run.post("messages", text="Now write.")
+    run.wait("succeeded")
+    assert (run.workspace / "a").exists()
 
 
 def test_a_follow_up_keeps_the_frozen_hooks_unless_asked_and_cost_adds_up(stack):
