@@ -1,8 +1,9 @@
 """The built-ins as plain SDK hook callbacks, each usable alone in a hand-built session."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hooks_registry.builtins.file_scope import file_scope_gate
 from hooks_registry.builtins.plan import plan_gate
@@ -63,7 +64,7 @@ def create_file_scope_gate(
         readable=_listed(readable),
         writable=_listed(writable),
         denied=_listed(denied),
-        protected=_listed(protected),
+        protected=map(os.path.expanduser, _listed(protected)),
     )
     gate = file_scope_gate(scope, searches_omit_denied=searches_omit_denied)
     return _alone("file_scope", gate, cwd=str(scope.workspace))
@@ -92,8 +93,9 @@ def create_subagent_bash_gate(
     """With no arguments, it denies Bash to the main agent and nothing else."""
     if subagent_tools is None:
         subagent_tools = {"a subagent": ["Bash"]} if main_tools is None else {}
+    own = {name: _listed(tools) for name, tools in subagent_tools.items()}
     main = None if main_tools is None else _listed(main_tools)
-    return _alone("subagent_bash", subagent_tools_gate(main, subagent_tools))
+    return _alone("subagent_bash", subagent_tools_gate(main, own))
 
 
 def create_subagent_foreground_gate() -> Callback:
@@ -125,7 +127,7 @@ def _alone(
             if turn is None or turn != wire.get("prompt_id"):
                 guard.new_turn()
             turn = wire.get("prompt_id")
-            guard.mode = mode() if callable(mode) else mode
+            guard.mode = cast(Mode, (mode() if callable(mode) else mode).strip().lower())
             decision = await guard.decide(read_call(wire, tool_use_id, cwd=cwd))
         except Exception as error:
             return _denial(f"The hook {name} failed ({error}), so the call was not run.")

@@ -51,16 +51,30 @@ def spelt_right(names: list[str]) -> list[str]:
 ToolNames = Annotated[Words, AfterValidator(spelt_right)]
 
 
+def as_the_cli_names(tool: str) -> str:
+    """A server's tool `notes.list` is called, and judged, as `notes_list`."""
+    return re.sub("[./]", "_", tool) if tool.startswith("mcp__") else tool
+
+
 @lru_cache(1024)
 def as_glob(name: str) -> str:
     """Claude Code writes `mcp__db` for a server's tools, and `.*` for any text."""
+    name = as_the_cli_names(name.replace(".*", "*"))
     server = re.fullmatch(r"(mcp__(?:(?!__)[\w-])+)(?:__)?", name)
-    return f"{server[1]}__*" if server else name.replace(".*", "*")
+    return f"{server[1]}__*" if server else name
 
 
 def selects(patterns: Sequence[str], tool: str) -> bool:
     """An empty list selects every tool."""
-    return not patterns or any(fnmatchcase(tool.lower(), as_glob(p).lower()) for p in patterns)
+    tool = as_the_cli_names(tool).lower()
+    return not patterns or any(fnmatchcase(tool, as_glob(p).lower()) for p in patterns)
+
+
+def is_of_server(pattern: str, server: str) -> bool:
+    """Whether a name or glob is about that MCP server's tools."""
+    prefix, _, rest = as_glob(pattern).lower().partition("__")
+    own = as_the_cli_names(f"mcp__{server}").lower()
+    return fnmatchcase(own, f"{prefix}__{rest.partition('__')[0]}")
 
 
 ASK_A_PERSON = "AskUserQuestion"

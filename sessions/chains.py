@@ -18,7 +18,7 @@ from hooks_registry.errors import Invalid
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import Link
 from hooks_registry.scope import FileScope, areas
-from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN
+from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN, is_of_server
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.mcp import OWN_SERVER
 from sessions.specs.work import SKILLS_PLUGIN, skill_name
@@ -57,12 +57,8 @@ def agent_tools(
 
     An MCP server that no list mentions is the main agent's, with all its tools.
     """
-    listed = [*spec.tools, *(tool for name in spec.subagents for tool in spec.tools_of(name))]
-    shared = [*spec.tools, *(["Skill"] if spec.skills else [])] + [
-        f"mcp__{server}__*"
-        for server in dict.fromkeys([*spec.mcp_servers, *servers])
-        if server != OWN_SERVER and not any(tool.startswith(f"mcp__{server}__") for tool in listed)
-    ]
+    whole = (f"mcp__{server}__*" for server in _unlisted_servers(spec, servers))
+    shared = [*spec.tools, *(["Skill"] if spec.skills else []), *whole]
     main = [
         *shared,
         *(["Agent"] if spec.subagents else []),
@@ -72,6 +68,31 @@ def agent_tools(
         name: shared if subagent.tools is None else subagent.tools
         for name, subagent in spec.subagents.items()
     }
+
+
+def _listed_mcp_tools(spec: SpecDefinition) -> list[str]:
+    listed = [*spec.tools, *(tool for name in spec.subagents for tool in spec.tools_of(name))]
+    return [tool for tool in dict.fromkeys(listed) if tool.startswith("mcp__")]
+
+
+def _unlisted_servers(spec: SpecDefinition, servers: Collection[str] = ()) -> list[str]:
+    listed = _listed_mcp_tools(spec)
+    return [
+        server
+        for server in dict.fromkeys([*spec.mcp_servers, *servers])
+        if server != OWN_SERVER and not any(is_of_server(tool, server) for tool in listed)
+    ]
+
+
+def stray_tool_warnings(spec: SpecDefinition) -> list[str]:
+    """A slip in a server's name would otherwise hand out all its tools unnoticed."""
+    whole = ", ".join(_unlisted_servers(spec))
+    return [
+        f"{tool} names none of the spec's MCP servers. No list names {whole}, so the main agent "
+        "has every tool there."
+        for tool in _listed_mcp_tools(spec)
+        if whole and not any(is_of_server(tool, server) for server in spec.mcp_servers)
+    ]
 
 
 def built_in_links(

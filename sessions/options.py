@@ -23,13 +23,21 @@ from hooks_registry.machine import on_machine
 from hooks_registry.record.transcript import Transcript
 from hooks_registry.scope import FileScope
 from hooks_registry.secrecy.masking import Masker
-from hooks_registry.tools import ASK_A_PERSON
+from hooks_registry.shell.reading import MAGIC
+from hooks_registry.tools import ASK_A_PERSON, is_of_server
 from hooks_registry.wire import Callback, callback_judge, callback_reactor
 from sessions.agent.hook_sandbox import HookSandbox
 from sessions.agent.instructions import claude_md, write_skills_plugin
 from sessions.agent.mcp_servers import write_mcp_config
 from sessions.agent.supervision import Supervision
-from sessions.chains import agent_tools, built_in_links, chained_hooks, skill_names, surroundings_of
+from sessions.chains import (
+    agent_tools,
+    built_in_links,
+    chained_hooks,
+    skill_names,
+    stray_tool_warnings,
+    surroundings_of,
+)
 from sessions.isolation import credential_values
 from sessions.isolation.closed import with_closed_files
 from sessions.isolation.folders import Folders
@@ -158,7 +166,14 @@ def build_session_options(
         )
         options.extra_args["mcp-config"] = str(file)
     return BuiltSession(
-        options, transcript.path, spec, scope, dispatcher, warnings, machine, config.attachments
+        options,
+        transcript.path,
+        spec,
+        scope,
+        dispatcher,
+        [*warnings, *stray_tool_warnings(spec)],
+        machine,
+        config.attachments,
     )
 
 
@@ -167,7 +182,7 @@ def callback_links(hooks: ExtraHooks) -> Iterable[Link]:
         if event not in _CHAINED_EVENTS:
             known = ", ".join(_CHAINED_EVENTS)
             raise Invalid.field("hooks", f"The chain has no event {event}. It has: {known}.")
-        for entry in entries:
+        for entry in entries if isinstance(entries, Iterable) else [entries]:
             matcher = entry if isinstance(entry, HookMatcher) else HookMatcher(hooks=[entry])
             for callback in matcher.hooks:
                 name = getattr(callback, "__name__", type(callback).__name__)[:64]
@@ -207,8 +222,15 @@ def _agents(spec: SpecDefinition, tools: Mapping[str, list[str]]) -> dict[str, A
         name: AgentDefinition(
             description=subagent.description or name,
             prompt=subagent.prompt or subagent.description or "Do the task that you are given.",
-            tools=tools[name],
+            tools=[offered for tool in tools[name] for offered in _offered(tool, spec)],
             model=subagent.model,
         )
         for name, subagent in spec.subagents.items()
     }
+
+
+def _offered(tool: str, spec: SpecDefinition) -> list[str]:
+    """The only glob that the CLI knows is a whole server. The tools gate then narrows it."""
+    if not tool.startswith("mcp__") or not MAGIC.search(tool):
+        return [tool]
+    return [f"mcp__{name}__*" for name in spec.mcp_servers if is_of_server(tool, name)] or [tool]

@@ -54,6 +54,22 @@ class SessionConfig:
     seals: Path | None = None
     """Where the digests of hooks' scripts outlast the session. The agent must not reach it."""
 
+    def __post_init__(self) -> None:
+        """A path may be text or start with `~`, and one may stand in place of a list."""
+        workspace = Path(self.workspace).expanduser()
+        tidied = {
+            "workspace": str(workspace) if isinstance(self.workspace, str) else workspace,
+            "protected": _paths(self.protected),
+            "attachments": [workspace.resolve() / path for path in _paths(self.attachments)],
+            "home": self.home and Path(self.home).expanduser(),
+        }
+        for name, value in tidied.items():
+            object.__setattr__(self, name, value)
+
+
+def _paths(given: Any) -> list[Path]:
+    return [Path(one).expanduser() for one in ([given] if isinstance(given, str | Path) else given)]
+
 
 def session_scope(config: SessionConfig, run_dir: Path, spec: SpecDefinition) -> FileScope:
     folders = Folders(run_dir)

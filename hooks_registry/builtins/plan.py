@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
 from hooks_registry.calls import PASS, Answer, Call, Judge, deny
 from hooks_registry.scope import Area
-from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN
+from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN, as_the_cli_names
 
 KNOWN_TO_READ = {
     *READING_TOOLS,
@@ -24,6 +24,7 @@ KNOWN_TO_READ = {
 
 
 def plan_gate(plan_files: Sequence[Area] = (), read_only_tools: Sequence[str] = ()) -> Judge:
+    read_only = list(map(as_the_cli_names, read_only_tools))
     instead = "Read, search and present your plan"
     if plan_files:
         instead += f"; you may write only {', '.join(area.pattern for area in plan_files)}"
@@ -34,7 +35,7 @@ def plan_gate(plan_files: Sequence[Area] = (), read_only_tools: Sequence[str] = 
             return PASS
         if tool == PRESENT_PLAN:
             return Answer("ask", "The agent presents its plan.")
-        if tool.startswith("mcp__") and any(fnmatchcase(tool, name) for name in read_only_tools):
+        if tool.startswith("mcp__") and any(fnmatchcase(tool, name) for name in read_only):
             return PASS
         path = call.tool_input.get(WRITING_TOOLS[tool]) if tool in WRITING_TOOLS else None
         if isinstance(path, str) and all(

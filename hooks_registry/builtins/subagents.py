@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from hooks_registry.calls import PASS, Answer, Call, Judge, deny
+from hooks_registry.tools import selects
 
 
 def subagent_type_gate(allowed: Collection[str]) -> Judge:
@@ -29,10 +30,12 @@ def subagent_type_gate(allowed: Collection[str]) -> Judge:
 def subagent_tools_gate(
     main: Sequence[str] | None, subagents: Mapping[str, Sequence[str]]
 ) -> Judge:
-    """Tools are names or globs. With `main` None, the main agent has all that no subagent lists."""
+    """Tools are names or globs. With `main` None, all may use what no subagent lists."""
 
     def lists(tools: Sequence[str], tool: str) -> bool:
-        return tool in tools or any(fnmatchcase(tool, name) for name in tools)
+        if tool.startswith("mcp__"):
+            return bool(tools) and selects(tools, tool)
+        return any(fnmatchcase(tool, name) for name in tools)
 
     def judge(call: Call) -> Answer:
         tool = call.tool_name
@@ -42,8 +45,12 @@ def subagent_tools_gate(
                 return PASS
             if owners:
                 return deny(f"Only a subagent may use {tool}. Hand this to: {', '.join(owners)}.")
-        elif main is None or call.agent_type in owners or (not call.agent_type and owners):
+        elif call.agent_type in owners or (not call.agent_type and owners):
             return PASS
+        else:
+            kept_for_others = owners and call.agent_type in subagents
+            if main is None and not kept_for_others:
+                return PASS
         own = main if call.agent_id is None else subagents.get(call.agent_type or "")
         instead = f" Use only: {', '.join(own)}." if own else ""
         return deny(f"{tool} is not among this agent's tools.{instead}")

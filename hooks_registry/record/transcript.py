@@ -65,11 +65,21 @@ class Transcript:
         if decision.source != "sandbox":
             self.verdicts[decision.call.tool_use_id] = decision.verdict
         record = DecisionRecord.of(decision, self.masker)
+        self._write_call(record)
+        try:
+            if self._recorder is not None:
+                await self._recorder(record)
+        except Exception:
+            if record.verdict == "allow":
+                why = "The decision could not be stored, so the call was not run."
+                denial = {"verdict": "deny", "reason": why, "hook": "transcript", "version": None}
+                self._write_call(record.model_copy(update=denial))
+            raise
+
+    def _write_call(self, record: DecisionRecord) -> None:
         if self.keeps_files:
             fields = record.model_dump(exclude={"disk", "asked"})
             _append(self.path, call_line(datetime.now(UTC), fields))
-        if self._recorder is not None:
-            await self._recorder(record)
 
     def result(self, wire: Mapping[str, Any]) -> None:
         if not self.keeps_files:

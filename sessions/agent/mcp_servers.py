@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hooks_registry.errors import HookboardError
 from sessions.agent import mcp_launcher
 from sessions.isolation.credentials import CA_BUNDLES, PROXIES
 from sessions.isolation.processes import MARK
@@ -35,7 +36,11 @@ def write_mcp_config(
     entries: dict[str, Any] = {}
     for name, server in servers.items():
         if server.type == "http":
-            entries[name] = {"type": "http", "url": server.url, "headers": filled(server.headers)}
+            headers = filled(server.headers)
+            # The CLI would fill it from its own environment, which holds the model's key.
+            if any("${" in value for value in headers.values()):
+                raise HookboardError(f"A secret in the headers of {name} holds ${{. Use another.")
+            entries[name] = {"type": "http", "url": server.url, "headers": headers}
             continue
         folder = run_dir / "mcp" / name
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ import dataclasses
 import inspect
 from typing import Any
 
+from claude_agent_sdk import HookMatcher
 from django.conf import settings
 from django.utils.module_loading import import_string
 
@@ -49,11 +50,7 @@ def open_session(run: Run, built: BuiltSession) -> None:
         )
 
     added: dict[str, Any] = {
-        event: [
-            dataclasses.replace(matcher, hooks=[OnOwnThread(hook) for hook in matcher.hooks])
-            for matcher in listed
-            if matcher != matchers.get(event)
-        ]
+        event: [_on_own_threads(matcher) for matcher in listed if matcher != matchers.get(event)]
         for event, listed in hooks.items()
     }
     assert isinstance(servers, dict)
@@ -64,6 +61,11 @@ def open_session(run: Run, built: BuiltSession) -> None:
     ]
     built.options.mcp_servers = servers
     built.options.hooks = chain_matchers(built.dispatcher)
+
+
+def _on_own_threads(entry: Any) -> HookMatcher:
+    matcher = entry if isinstance(entry, HookMatcher) else HookMatcher(hooks=[entry])
+    return dataclasses.replace(matcher, hooks=[OnOwnThread(hook) for hook in matcher.hooks])
 
 
 def _fixed_parts(built: BuiltSession) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     Field,
+    TypeAdapter,
     field_validator,
     model_serializer,
     model_validator,
@@ -23,6 +24,7 @@ from sessions.specs.work import PRESET_HOSTS, Preset, Script, SkillFolders, Vari
 from sessions.specs.workspace import Workspace
 
 DEFAULT_QUEUE = "default"
+_STEPS = TypeAdapter(list[Step])
 
 
 def _covered(tools: list[str]) -> list[str]:
@@ -179,6 +181,8 @@ class SpecDefinition(Schema):
     def _playable(cls, script: Any) -> Any:
         if isinstance(script, str) and script not in script_names():
             load_script(script)  # Raises, naming those there are.
+        elif isinstance(script, list):
+            return _STEPS.validate_python(script)  # Or the faults would be those of both types.
         return script
 
     @field_validator("subagents")

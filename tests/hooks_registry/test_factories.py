@@ -115,3 +115,16 @@ async def test_transcript_logger(tmp_path):
 
 async def test_a_logger_that_cannot_write_denies(tmp_path):
     assert await denies(gates.create_transcript_logger(tmp_path), "Read")
+
+
+async def test_a_gate_does_not_open_for_the_way_its_arguments_are_written(tmp_path, monkeypatch):
+    gate = gates.create_subagent_bash_gate(subagent_tools={"tester": ["Bash"], "reader": ["Read"]})
+    assert await denies(gate, "Bash", agent_id="a", agent_type="reader")
+    assert not await denies(gate, "Grep", agent_id="a", agent_type="reader")
+    gate = gates.create_subagent_bash_gate(["Read"], {"db": "mcp__db__*"})
+    assert await denies(gate, "Bash", agent_id="a", agent_type="db")
+    assert await denies(gates.create_plan_gate(mode="Plan"), "Bash")
+    assert not await denies(gates.create_plan_gate(read_only_tools="mcp__n__a.b"), "mcp__n__a_b")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    gate = gates.create_file_scope_gate(tmp_path, protected="~/keys")
+    assert await denies(gate, "Read", {"file_path": "keys/k"})

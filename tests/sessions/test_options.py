@@ -1,17 +1,28 @@
 """The Python surface, on the real CLI."""
 
 import json
+import sys
 
 import pytest
-from claude_agent_sdk import HookMatcher
+from claude_agent_sdk import ClaudeSDKClient, HookMatcher
 
 import hooks_registry as gates
 from hooks_registry import Reply
-from hooks_registry.errors import Invalid
-from sessions import build_session_options
+from hooks_registry.errors import HookboardError, Invalid
+from sessions import SessionConfig, build_session_options
 from sessions.chains import agent_tools
 from sessions.specs.definition import SpecDefinition
-from tests.support.agent import bash, call, converse, run_script, scripted_session, subagent, write
+from tests.support import chain
+from tests.support.agent import (
+    MCP_SERVER,
+    bash,
+    call,
+    converse,
+    run_script,
+    scripted_session,
+    subagent,
+    write,
+)
 
 
 async def test_plain_callbacks_join_the_chain_after_the_built_ins(tmp_path):
@@ -110,3 +121,90 @@ def test_a_server_listed_only_by_a_subagent_is_not_the_main_agents(server):
     spec = {"name": "a", "subagents": {"helper": {"tools": [server]}}}
     main, by_subagent = agent_tools(SpecDefinition.parse(spec), ["notes"])
     assert ("mcp__notes__*" in main, by_subagent) == (False, {"helper": ["mcp__notes__*"]})
+
+
+async def test_a_background_commands_end_does_not_lift_a_stop(tmp_path):
+    async def ask(decision):
+        if decision.call.tool_name == "Bash":
+            return Reply("approve")
+        return Reply(
+            "stop" if decision.call.tool_input["file_path"].endswith("halt") else "approve"
+        )
+
+    behind = call("Bash", command="until [ -e go ]; do sleep .05; done", run_in_background=True)
+    spec = {"mode": "interactive", "tools": ["Bash", "Write"], "sandbox": {"enabled": False}}
+    steps = [behind, write("halt"), write("after")]
+    with scripted_session(tmp_path, spec, steps, ask=ask) as run:
+        async with ClaudeSDKClient(run.built.options) as client:
+            await client.query("Go.")
+            [message async for message in client.receive_response()]
+            (run.workspace / "go").touch()
+            *_, woken = [message async for message in client.receive_response()]
+            assert (woken.origin["kind"], woken.num_turns) == ("task-notification", 0)
+            assert not (run.workspace / "after").exists()
+            await client.query("Go on.")
+            [message async for message in client.receive_response()]
+    assert (run.workspace / "after").exists()
+
+
+async def test_a_call_that_could_not_be_recorded_ends_as_denied_in_the_file(tmp_path):
+    async def record(_):
+        raise OSError("full")
+
+    run = await run_script(tmp_path, {}, [write("a")], record=record)
+    last = json.loads(run.built.transcript_path.read_text().splitlines()[-1])
+    assert (last["verdict"], last["hook"]) == ("deny", "transcript")
+
+
+def test_paths_and_callbacks_are_taken_as_people_write_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    config = SessionConfig(workspace="~/w", protected="~/w/keys", attachments=["a"], home="~/h")
+    spec = {"name": "a", "files": {"readable": ["src"]}}
+    built = build_session_options(config, tmp_path / "run", spec, hooks={"PreToolUse": print})
+    assert built.scope.is_protected(f"{tmp_path}/w/keys/k")
+    assert not built.scope.is_protected(f"{tmp_path}/w/a")
+    assert built.scope.readable[-1].holds(f"{tmp_path}/w/a")
+    assert built.guard.links[-1].name == "print"
+
+
+@pytest.mark.parametrize(
+    ("listed", "whole"), [("mcp__github__a", False), ("mcp__*__a", False), ("mcp__gihtub__a", True)]
+)
+def test_a_slip_in_a_servers_name_gives_away_no_tool_unnoticed(tmp_path, listed, whole):
+    spec = {"name": "a", "tools": [listed], "mcp_servers": {"GitHub": {"command": "true"}}}
+    built = build_session_options({"workspace": tmp_path}, tmp_path / "run", spec)
+    calls = (chain.call(f"mcp__GitHub__{tool}", tmp_path) for tool in "ab")
+    allowed = [chain.decide(built.guard.links, one).verdict == "allow" for one in calls]
+    assert (allowed, [listed in one for one in built.warnings]) == ([True, whole], [True] * whole)
+
+
+async def test_mcp_tools_are_known_by_a_part_of_their_name_or_with_its_dots(tmp_path):
+    server = {"command": sys.executable, "args": [MCP_SERVER, "{workspace}"]}
+    spec = {
+        "mcp_servers": {"notes": server},
+        "subagents": {"helper": {"tools": ["mcp__notes__sa*", "mcp__notes__fail.with"]}},
+        "hooks": ["no"],
+    }
+    rule = {"name": "no", "kind": "rule", "config": {"tools": ["mcp__notes__fail.with"]}}
+    steps = [
+        call(f"mcp__notes__{tool}", name="a") for tool in ("save", "fail_with", "surroundings")
+    ]
+    run = await run_script(tmp_path, spec, [subagent("helper", steps)], definitions=[rule])
+    lines = map(json.loads, run.built.transcript_path.read_text().splitlines())
+    denials = [line["hook"] for line in lines if line.get("verdict") == "deny"]
+    assert (denials, (run.workspace / "a").exists()) == (["no", "subagent_bash"], True)
+
+
+def test_a_wrong_step_is_named_by_its_place():
+    with pytest.raises(Invalid) as refused:
+        SpecDefinition.parse({"name": "a", "script": [{"say": "Hi."}, {"sya": "Bye."}]})
+    assert list(refused.value.problems) == [("script", 1, "sya")]
+
+
+def test_a_secret_cannot_make_the_cli_fill_a_header(tmp_path):
+    server = {"url": "http://127.0.0.1/mcp", "headers": {"Key": "${KEY}"}}
+    config = SessionConfig(workspace=tmp_path, secrets={"KEY": "a${ANTHROPIC_API_KEY}"})
+    with pytest.raises(HookboardError, match="headers of notes"):
+        build_session_options(
+            config, tmp_path / "r", {"name": "a", "mcp_servers": {"notes": server}}
+        )
