@@ -43,12 +43,15 @@ def prepare_shell(
             raise ValueError(f"{name!r} cannot be a shell variable: check its name and value.")
     bash = _program("bash")
     start = f'{shlex.join([*confinement, bash])} "$@"'
+    again = shlex.quote(f"{folders.shell} -c '")
     write_script(
         folders.scripts / "bash",
         # The CLI starts this again inside the shell that it started.
         f'[ -z "${PREPARED}" ] || exec {shlex.quote(bash)} "$@"',
         f"export {PREPARED}=1",
         f"unset {shlex.join(filter(VARIABLE_NAME.fullmatch, hidden))}",
+        # The sandbox's outermost shell would only start this again, with one quoted argument.
+        f'case $1$2 in -c{again}*\\\') eval "set -- ${{2#* }}" ;; esac',
         succeeding(start) if failures_as_output else f"exec {start}",
     )
     variables = {

@@ -1,14 +1,19 @@
 import json
 import os
+import shlex
 import subprocess
 
 import psutil
 import pytest
 from claude_agent_sdk import ClaudeSDKClient
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from hooks_registry.scope import FileScope
 from sessions.isolation import isolate
+from sessions.isolation.folders import Folders
 from sessions.isolation.processes import find_cli
+from sessions.isolation.shell import prepare_shell
 from tests.support.agent import (
     bash,
     call,
@@ -57,6 +62,31 @@ async def test_a_secret_is_on_no_command_line_or_file_and_cannot_steer_the_cli(t
     assert "a-secret-value" not in str(run.model.requests)
     for path in filter(os.path.isfile, run.run_dir.rglob("*")):
         assert b"a-secret-value" not in path.read_bytes()
+
+
+@pytest.mark.parametrize("sandbox", SANDBOX)
+async def test_a_command_reaches_bash_as_it_was_judged(tmp_path, sandbox):
+    # As UTF-8, the second line holds the bytes that dash uses as marks of its own.
+    text = "it's \"$HOME\" `id` $(id) \\n \\\\ ! * ~ '' \t\\\n  āĂăĄąĆćĈ 日本 🙂\n"
+    command = f"cat > got <<'END'\n{text}END"
+    spec = {"tools": ["Bash"], "sandbox": {"enabled": sandbox}}
+
+    run = await run_script(tmp_path, spec, [bash(command)])
+
+    assert (run.workspace / "got").read_text() == text
+
+
+@settings(deadline=None, max_examples=50)
+@given(st.text(st.characters(codec="utf-8", min_codepoint=1)))
+@example("".join(map(chr, range(1, 0x200))))
+def test_the_shell_starts_once_for_a_command_that_only_starts_it_again(tmp_path_factory, text):
+    folders = Folders(tmp_path_factory.mktemp("run"))
+    folders.create()
+    prepare_shell(folders=folders, hidden=["KEY"], variables={}, confinement=[])
+    # Only the launcher puts the script there, so a second start would fail.
+    again = shlex.join([str(folders.shell), "-c", f"printf %s {shlex.quote(text)}"])
+
+    assert subprocess.check_output([folders.scripts / "bash", "-c", again]) == text.encode()
 
 
 async def test_a_scripted_cli_inherits_no_credential_provider_or_proxy(tmp_path, monkeypatch):
