@@ -3,12 +3,21 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 from django.db import Error, connections
 
 Params = ParamSpec("Params")
 Result = TypeVar("Result")
+
+
+def reconnecting(work: Callable[[], Result]) -> Result:
+    try:
+        return work()
+    except Error:
+        connections.close_all()  # The connection may be broken; the next use reconnects.
+        raise
 
 
 class DatabaseThreads:
@@ -18,14 +27,8 @@ class DatabaseThreads:
     async def __call__(
         self, work: Callable[Params, Result], *args: Params.args, **kwargs: Params.kwargs
     ) -> Result:
-        def run() -> Result:
-            try:
-                return work(*args, **kwargs)
-            except Error:
-                connections.close_all()  # The connection may be broken; the next use reconnects.
-                raise
-
-        return await asyncio.wrap_future(self._threads.submit(run))
+        submitted = self._threads.submit(reconnecting, partial(work, *args, **kwargs))
+        return await asyncio.wrap_future(submitted)
 
     def close(self) -> None:
         """For a single thread. A pool of several lives as long as its process."""
