@@ -69,6 +69,33 @@ def test_a_card_that_was_decided_early_moves_below_the_text_before_it(page, long
     expect(page.locator(f"#said + #{key}")).to_have_count(1)
 
 
+def test_routine_frames_wait_for_the_wheel_to_rest_but_no_longer_than_a_second(page, long_run):
+    page.clock.install(time=0)
+    page.goto(f"/runs/{long_run.id}")
+    page.clock.pause_at(600)
+    page.evaluate("""async () => {
+        const { holdWhileScrolling } = await import("/static/js/run/holding.js");
+        globalThis.applied = "";
+        globalThis.holding = holdWhileScrolling((all) => all.forEach((f) => (applied += f.name)));
+    }""")
+
+    def after(name, slots=("facts",), *, wheel_for=0, rest_for=0):
+        frame = {"type": "page", "name": name, "slots": dict.fromkeys(slots, "")}
+        page.evaluate("frame => holding.take(frame)", frame)
+        for _ in range(wheel_for // 100):
+            page.evaluate("dispatchEvent(new WheelEvent('wheel'))")
+            page.clock.run_for(100)
+        page.clock.run_for(rest_for)
+        return page.evaluate("applied")
+
+    assert after("a", wheel_for=100) == "a"
+    assert after("b", wheel_for=900) == "a"
+    assert after("c", wheel_for=200) == "abc"
+    assert after("d", wheel_for=100) == "abc"
+    assert after("e", ["facts", "state"]) == "abcde"
+    assert after("f", rest_for=200) == "abcdef"
+
+
 def test_a_denial_leads_to_a_card_that_was_not_loaded(page, long_run):
     page.goto(f"/runs/{long_run.id}")
     expect(page.locator(".call.denied")).to_have_count(0)
@@ -96,6 +123,9 @@ def test_the_page_follows_until_the_reader_scrolls_up_and_the_list_refreshes(pag
     page.evaluate("scrollTo(0, 0)")
     grow(20)
     assert page.evaluate("scrollY") == 0
+    wheel = page.evaluate("setInterval(() => dispatchEvent(new WheelEvent('wheel')), 20)")
+    grow(20)
+    page.evaluate(f"clearInterval({wheel})")
     page.get_by_role("button", name="Latest").click()
     grow(20)
     expect(end).to_be_in_viewport()

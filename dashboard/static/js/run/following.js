@@ -10,6 +10,8 @@ const below = () => end.getBoundingClientRect().top - innerHeight;
 let following = false;
 let lastY = scrollY;
 
+export const isFollowing = () => following;
+
 export function toEnd() {
   following = true;
   if (below() > -SLACK_PX / 2) scrollBy(0, below() + SLACK_PX / 2);

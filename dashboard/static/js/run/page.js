@@ -4,6 +4,7 @@ import { openCards, steadily } from "../approvals/card.js";
 import { watch } from "./connection.js";
 import { foldFarEntries } from "./folding.js";
 import { stopFollowing, toQuestion, whileFollowing } from "./following.js";
+import { holdWhileScrolling } from "./holding.js";
 import "./steering.js";
 import "./tabs.js";
 import { draft, dropDrafts, merge } from "./transcript.js";
@@ -13,14 +14,19 @@ const lostBanner = document.getElementById("connection");
 const slots = new Map();
 let factsAt = performance.now();
 
-function apply(frame) {
-  if (frame.type === "draft") return draft(frame.card, frame.text);
-  merge(frame.entries);
-  if (frame.entries.trim()) foldFarEntries();
-  run.toggleAttribute("data-live", frame.live);
-  if (frame.live) document.getElementById("ending")?.remove();
+function apply(frames) {
+  for (const frame of frames) {
+    if (frame.type === "draft") draft(frame.card, frame.text);
+    else merge(frame.entries);
+  }
+  const pages = frames.filter((frame) => frame.type === "page");
+  if (!pages.length) return;
+  if (pages.some((page) => page.entries.trim())) foldFarEntries();
+  const { live } = pages.at(-1);
+  run.toggleAttribute("data-live", live);
+  if (live) document.getElementById("ending")?.remove();
   else dropDrafts();
-  for (const [name, html] of Object.entries(frame.slots)) {
+  for (const [name, html] of Object.entries(Object.assign({}, ...pages.map((page) => page.slots)))) {
     if (slots.get(name) !== html) fillSlot(document.getElementById(`slot-${name}`), html);
     slots.set(name, html);
   }
@@ -62,12 +68,15 @@ run.addEventListener("click", (event) => {
   card.querySelector("summary").focus({ preventScroll: true });
 });
 
+const holding = holdWhileScrolling((frames) => steadily(() => whileFollowing(() => apply(frames))));
 watch(run.dataset.socket, Number(run.dataset.after), {
-  onFrame: (frame) => steadily(() => whileFollowing(() => apply(frame))),
+  onFrame: holding.take,
   onStatus(isConnected) {
     if (lostBanner.hidden !== isConnected) lostBanner.hidden = isConnected;
+    if (isConnected) return;
+    holding.release();
     // A draft with a hole in it would mislead. Its whole text comes later.
-    if (!isConnected) dropDrafts();
+    dropDrafts();
   },
 });
 setInterval(tick, 250);
