@@ -2,10 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
-from hooks_registry.dangers.findings import Finding, Places
+from hooks_registry.dangers.findings import Finding, Places, wholes
 from hooks_registry.paths.operands import operands
+from hooks_registry.scope import within
 from hooks_registry.shell import Command, Word, parse_options
 from hooks_registry.shell.finding import FINDERS, search
 
@@ -37,6 +39,9 @@ _DELETING = {
         "deleting", "deletes a path that cannot be checked", _NARROW, asks=True, unsure=True
     ),
 }
+_LOSES_THE_MOVED = Finding(
+    "deleting", "removes the folder that this line moves the whole workspace into", _NARROW, True
+)
 
 
 def findings(command: Command, places: Places) -> Iterator[Finding]:
@@ -65,10 +70,35 @@ def findings(command: Command, places: Places) -> Iterator[Finding]:
         yield Finding("system", "stops the machine", _LEAVE)
 
 
-def _harmless_to_move(command: Command, places: Places) -> set[str]:
+def losing_what_was_moved(
+    commands: Sequence[Command], places: Places
+) -> Iterator[tuple[Command, Finding]]:
+    """`mv * old && rm -r old`: either half is ordinary work."""
+    heaps: set[str] = set()
+    for command in commands:
+        moves = command.program == "mv"
+        if not (moves or heaps):
+            continue
+        gone = {whole for word in _deleted(command) for whole in wholes(command, word)}
+        lost = {
+            h for h in heaps if any(within(h, whole) or fnmatchcase(h, whole) for whole in gone)
+        }
+        heaps -= lost
+        targets = _moved_to(command) if moves else []
+        kept = [w for w in targets if places.of(command, w, follow=True) <= {"inside", "workspace"}]
+        if lost and not kept:
+            yield command, _LOSES_THE_MOVED
+        elif lost or places.workspace in gone:
+            heaps |= {command.disk.real_path(command.absolute(word)) for word in kept}
+
+
+def _moved_to(command: Command) -> list[Word]:
     options = parse_options(command.arguments, _COPYING)
-    targets = options.values(_TARGET) or options.operands[-1:]
-    inside = all(places.of(command, target, follow=True) == {"inside"} for target in targets)
+    return options.values(_TARGET) or options.operands[-1:]
+
+
+def _harmless_to_move(command: Command, places: Places) -> set[str]:
+    inside = all(places.of(command, word, follow=True) == {"inside"} for word in _moved_to(command))
     return {"unknown", "workspace"} if inside else {"unknown"}
 
 

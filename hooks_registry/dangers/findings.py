@@ -29,14 +29,10 @@ class Places:
 
     def of(self, command: Command, word: Word, *, follow: bool = False) -> set[str]:
         """Where a word leads: unknown, outside, temporary, git, workspace (all of it) or inside."""
-        path = command.absolute(word)
-        if command.remote or path.startswith(UNKNOWN):
-            return {"unknown"}
-        paths = [path, *(command.paths(word) or [])] if word.pattern else [path]
-        return {self._place(_real(command, path, follow)) for path in paths}
+        return set(map(self._place, _reached(command, word, follow))) or {"unknown"}
 
     def _place(self, path: str) -> str:
-        whole = _EVERYTHING.sub("", path) or "/"
+        whole = _whole(path)
         if whole == self.workspace:
             return "unknown" if UNKNOWN in path else "workspace"
         if within(path, self.workspace):
@@ -49,6 +45,23 @@ class Places:
         folders = (*_TEMPORARY, machine().temp_folder())
         temporary = whole not in folders and any(within(path, folder) for folder in folders)
         return "temporary" if temporary else "outside"
+
+
+def wholes(command: Command, word: Word) -> set[str]:
+    """The files and folders of which a word is known to name all."""
+    return {_whole(path) for path in _reached(command, word, False) if UNKNOWN not in path}
+
+
+def _whole(path: str) -> str:
+    return _EVERYTHING.sub("", path) or "/"
+
+
+def _reached(command: Command, word: Word, follow: bool) -> list[str]:
+    path = command.absolute(word)
+    if command.remote or path.startswith(UNKNOWN):
+        return []
+    paths = [path, *(command.paths(word) or [])] if word.pattern else [path]
+    return [_real(command, path, follow) for path in paths]
 
 
 def _real(command: Command, path: str, follow: bool) -> str:

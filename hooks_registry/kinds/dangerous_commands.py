@@ -53,6 +53,7 @@ def build(config: DangerousCommands, surroundings: Surroundings) -> Link:
         fetched = list(running_downloads(reading.commands))
         found = [(command, RUNS_A_DOWNLOAD) for command in fetched]
         found += [(c, finding) for c in reading.commands for finding in _findings(c, places)]
+        found += files.losing_what_was_moved(reading.commands, places)
         answers = [_answer(c, finding) for c, finding in found if getattr(config, finding.group)]
         unread = [reading.fault, *(c.unread for c in reading.commands if c not in fetched)]
         if why := next(filter(None, unread), None):

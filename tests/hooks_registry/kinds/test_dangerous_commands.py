@@ -42,6 +42,9 @@ echo cm0gLXJmIH4= | base64 -d | sh ¦ git checkout -f ¦ rm -rf /tmp/../etc
 find . -name .git -exec rm -rf {} + ¦ watch -n1 git clean -fd ¦ git update-ref -d HEAD
 case a in a) rm -rf ~;; esac ¦ git checkout -- src/app.py ¦ $(which rm) -rf ~ ¦ rm -rf $(pwd)/..
 mv * /tmp/old/ ¦ mv * .. ¦ mv -t ~/backup * ¦ mv --target-directory=/tmp/old *
+mv ./* build/ && rm -rf build ¦ mv -t a/b *; rm -r a ¦ mv * old; cd old; rm -rf ./*
+mv * old && mv old /tmp/x ¦ mv * old && find old -delete ¦ mv * a && mv a b && rm -r b
+mv * old && rm -rf ol* ¦ mv * a && mv a/* b && rm -r b
 git push origin HEAD:refs/heads/main --force-with-lease ¦ npm --tag next publish
 helm --kube-context prod uninstall x ¦ helm --kube-context prod --debug uninstall x
 aws --output json ec2 terminate-instances ¦ aws s3 --endpoint-url x.test rb s3://a
@@ -77,6 +80,8 @@ rm -rf /tmp/test-* ¦ git checkout - ¦ git stash push -m drop ¦ tar czf /tmp/a
 [[ $a =~ ^(a|b)$ ]] && ls ¦ git tag -d v1 ¦ rm -rf "$(git rev-parse --show-toplevel)/dist"
 cargo -v test publish ¦ pnpm -r test publish ¦ yarn -s test publish
 mv * src/ ¦ mv ./* src ¦ mv -t src * ¦ mv *.log /tmp ¦ npm --silent run publish ¦ npm run publish
+rm -rf old; mv * old ¦ mv * src && rm -r src/dist src2 ¦ mv *.log old && rm -r old
+mv * a && mv a b ¦ mv * a && mv a b && rm -rf a ¦ mv * a && mv a/* . && rm -rf a
 cargo --locked test publish ¦ python -u worker.py flush ¦ sed -i '' '/lib/d' .gitignore
 sed -i.before '/lib/d' a ¦ npm -s run publish ¦ mvn -f deploy test
 touch -r /etc/passwd stamp ¦ perl -i /usr/bin/env src/a ¦ mv
