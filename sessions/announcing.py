@@ -17,8 +17,6 @@ logger = logging.getLogger(__name__)
 
 _BACKLOG = 2000
 _SEND_SECONDS = 2
-_HEAD_START_SECONDS = 0.001
-"""For whoever tells: a call may wait for it, and sending would take the interpreter from it."""
 
 
 def group_name(run_id: UUID | str) -> str:
@@ -50,10 +48,7 @@ def _sender() -> tuple[asyncio.AbstractEventLoop, _Queue]:
 async def _send_all(queue: _Queue) -> None:
     reachable = True
     while True:
-        idle = queue.empty()
         group, message = await queue.get()
-        if idle:
-            await asyncio.sleep(_HEAD_START_SECONDS)
         try:
             layer = get_channel_layer()
             assert layer is not None

@@ -3,21 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import ParamSpec, TypeVar
 
 from django.db import Error, connections
 
 Params = ParamSpec("Params")
 Result = TypeVar("Result")
-
-
-def reconnecting(work: Callable[[], Result]) -> Result:
-    try:
-        return work()
-    except Error:
-        connections.close_all()  # The connection may be broken; the next use reconnects.
-        raise
 
 
 class DatabaseThreads:
@@ -27,8 +18,14 @@ class DatabaseThreads:
     async def __call__(
         self, work: Callable[Params, Result], *args: Params.args, **kwargs: Params.kwargs
     ) -> Result:
-        submitted = self._threads.submit(reconnecting, partial(work, *args, **kwargs))
-        return await asyncio.wrap_future(submitted)
+        def run() -> Result:
+            try:
+                return work(*args, **kwargs)
+            except Error:
+                connections.close_all()  # The connection may be broken; the next use reconnects.
+                raise
+
+        return await asyncio.wrap_future(self._threads.submit(run))
 
     def close(self) -> None:
         """For a single thread. A pool of several lives as long as its process."""

@@ -38,7 +38,7 @@ class Claim:
     attempt: Attempt
     token: uuid.UUID
     queued: list[Unnumbered] = field(default_factory=list)
-    """Events that go with the next write."""
+    """Events that go with the next write. One thread adds at the end, and one takes the start."""
 
     @classmethod
     def take(cls, attempt_id: int, worker: str) -> "Claim | None":
@@ -133,8 +133,10 @@ class Claim:
     @transaction.atomic
     def store_conversation(self, sealed: list[tuple[str, str]]) -> None:
         statements.hold(self.run_id, self.token)
-        rows = [{"run_id": self.run_id, "subpath": s, "sealed_entries": e} for s, e in sealed]
-        insert(ConversationPart, rows)
+        ConversationPart.objects.bulk_create(
+            ConversationPart(run_id=self.run_id, subpath=subpath, sealed_entries=entries)
+            for subpath, entries in sealed
+        )
 
     @transaction.atomic
     def take_messages(self) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What the parts of a live attempt share: its claim, its loop and its ending."""
+"""What the parts of a live attempt share: its claim, its database thread and its ending."""
 
 import asyncio
 import logging
@@ -15,7 +15,6 @@ from sessions.endings import Ending, cancelled
 from sessions.journal import Superseded
 from sessions.models import State
 from sessions.running.claim import Claim
-from sessions.running.loop import PausingLoop
 from sessions.running.statements import Orders
 
 logger = logging.getLogger(__name__)
@@ -26,8 +25,8 @@ POLL_SECONDS = 0.25
 class Live:
     def __init__(self, claim: Claim) -> None:
         self.claim = claim
-        self.loop = PausingLoop()
-        self.db = self.loop.in_a_pause
+        self.db = DatabaseThreads()
+        """One thread, so that its writes keep their order and wait for no other run's."""
         self.disk = DatabaseThreads()
         """For long work on the workspace, which must not hold up a cancel."""
         self._worked = 0.0

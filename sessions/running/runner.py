@@ -34,9 +34,17 @@ class Runner:
         self._phases = Phases(self.live)
 
     def run(self) -> None:
+        # Not asyncio.run, which would wait for ever on a hook that ignores cancellation.
+        loop = asyncio.new_event_loop()
         try:
-            self.live.loop.run(self._run())
+            loop.run_until_complete(self._run())
         finally:
+            if left := asyncio.all_tasks(loop):
+                for task in left:
+                    task.cancel()
+                loop.run_until_complete(asyncio.wait(left, timeout=1))
+            loop.close()
+            self.live.db.close()
             self.live.disk.close()
 
     async def _run(self) -> None:

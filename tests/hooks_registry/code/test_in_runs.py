@@ -2,13 +2,16 @@
 
 import json
 import shlex
+import sqlite3
 import sys
+import time
+from contextlib import closing
 
 import psutil
 import pytest
 
 from tests.support.agent import bash, subagent, write, write_files
-from tests.support.stack import accepted
+from tests.support.stack import accepted, wait_for
 
 pytestmark = pytest.mark.sandbox
 
@@ -134,3 +137,18 @@ def test_a_timeout_ends_a_sandboxed_hook_also_where_the_agent_has_no_bash(stack)
 )
 def test_a_run_that_a_hook_holds_back_does_not_succeed(stack, hook, state, error):
     assert error in stack.launch([DONE], SPEC, [hook]).wait(state)["error"]
+
+
+def test_a_busy_database_does_not_use_up_the_time_of_a_hook_that_denies(stack, tmp_path):
+    asked, locked, timeout = tmp_path / "asked", tmp_path / "locked", 5
+    script = f"touch {asked}; until [ -e {locked} ]; do sleep .01; done; sleep .7; exit 2"
+    hook = command("wary", script, on_error="warn", timeout=timeout)
+    run = stack.launch([write("a"), DONE], SPEC, [hook])
+    wait_for(asked.exists, "the hook to start")
+    run.post("messages", text="Something for the run to store.")
+    with closing(sqlite3.connect(stack.data_dir / "hookboard.db")) as database:
+        database.execute("BEGIN IMMEDIATE")
+        locked.touch()
+        time.sleep(timeout + 1)
+    run.wait("succeeded")
+    assert not (run.workspace / "a").exists()
