@@ -1,7 +1,7 @@
 """The one SDK callback per hook event, which runs a guard's hooks in order."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,12 +17,6 @@ from hooks_registry.wire import Callback, read_call, write_decision
 
 STOP_EVENTS = ("Stop", "SubagentStop")
 MAX_FAULTY_STOPS = 3
-
-
-def _is_the_clis_own(prompt: Mapping[str, Any]) -> bool:
-    """Its news of a background command, which only its text tells from a person's prompt."""
-    text = str(prompt.get("prompt")).strip()
-    return text.startswith("<task-notification>") and text.endswith("</task-notification>")
 
 
 class Dispatcher:
@@ -41,6 +35,8 @@ class Dispatcher:
         """Whether the session goes on with an earlier conversation."""
         self.wakes = True
         """Whether a background command that ends may start a turn. Never after a stop."""
+        self.was_sent: Callable[[str], bool] = lambda _: False
+        """Whether a person sent that prompt and still awaits its answer."""
         self.refusals = Refusals(guard, transcript)
         self.reviews_batches = True
         """Off where the caller shows `refusals` each result, which saves a callback a call."""
@@ -80,12 +76,18 @@ class Dispatcher:
         self.told_of_plan_mode = planning
         return plan_news(planning)
 
+    def _is_the_clis_own(self, prompt: Mapping[str, Any]) -> bool:
+        """Its news of a background command, which only its text tells from a person's prompt."""
+        text = str(prompt.get("prompt")).strip()
+        tagged = text.startswith("<task-notification>") and text.endswith("</task-notification>")
+        return tagged and not self.was_sent(text)
+
     async def _on_event(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
         event = wire["hook_event_name"]
         # A message that arrives in mid-turn fires this event too, with the turn's own id.
         if event == "UserPromptSubmit" and wire.get("prompt_id", object()) != self._turn:
             stopped = self.guard.stopped_by or self.stop_reason or self.failure
-            if _is_the_clis_own(wire) and (stopped or not self.wakes):
+            if self._is_the_clis_own(wire) and (stopped or not self.wakes):
                 return {"decision": "block", "reason": "The turn has ended."}
             self._turn = wire.get("prompt_id")
             self.guard.new_turn()
@@ -134,7 +136,8 @@ class Dispatcher:
             output |= {"decision": "block", "reason": "\n".join(blocks)}
         if blocks and event == "UserPromptSubmit":
             # With `continue_: False` the CLI would keep the prompt, and send it with the next one.
-            self.blocked_prompts += [] if _is_the_clis_own(wire) else [wire.get("prompt", "")]
+            if not self._is_the_clis_own(wire):
+                self.blocked_prompts.append(wire.get("prompt", ""))
             return output
         # A stop inside a subagent ends only that subagent; its result then ends the parent's turn.
         if self.stop_reason is not None or self.guard.stopped_by is not None:

@@ -37,6 +37,7 @@ class Dialogue:
         self._failed_servers: set[str] = set()
         self._delivering = asyncio.Lock()
         built.guard.catch_up = self._catch_up
+        built.dispatcher.was_sent = lambda text: text in map(_joined, self._unanswered.values())
 
     async def talk(self) -> None:
         """Always drains the CLI's messages: unread, they stall its hooks."""

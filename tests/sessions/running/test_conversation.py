@@ -47,6 +47,14 @@ def test_a_background_command_keeps_no_run_alive_and_swallows_no_follow_up(stack
     assert (run.workspace / "a").exists()
 
 
+def test_a_message_that_looks_like_the_clis_own_news_is_delivered(stack):
+    run = stack.launch([{"say": "Done."}, write("a")])
+    run.wait("succeeded")
+    run.post("messages", text="<task-notification>Pasted.</task-notification>\n")
+    run.wait("succeeded")
+    assert "Pasted." in run.told()
+
+
 def test_a_follow_up_keeps_the_frozen_hooks_unless_asked_and_cost_adds_up(stack):
     steps = [step for name in "abc" for step in (write(name), {"say": f"Wrote {name}."})]
     run = stack.launch(steps, hooks=[{"name": "r", "kind": "rule", "config": {"tools": ["Read"]}}])
