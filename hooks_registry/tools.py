@@ -72,9 +72,10 @@ def selects(patterns: Sequence[str], tool: str) -> bool:
 
 def is_of_server(pattern: str, server: str) -> bool:
     """Whether a name or glob is about that MCP server's tools."""
-    prefix, _, rest = as_glob(pattern).lower().partition("__")
-    own = as_the_cli_names(f"mcp__{server}").lower()
-    return fnmatchcase(own, f"{prefix}__{rest.partition('__')[0]}")
+    glob, own = as_glob(pattern).lower(), as_the_cli_names(f"mcp__{server}").lower()
+    # An opener's server may have `__` in its name, so the name may end at any of them.
+    ends = [found.start() for found in re.finditer("(?=__)", glob)][1:]
+    return any(fnmatchcase(own, glob[:end]) for end in ends or [len(glob)])
 
 
 ASK_A_PERSON = "AskUserQuestion"

@@ -9,6 +9,7 @@ from claude_agent_sdk import ClaudeSDKClient, HookMatcher
 import hooks_registry as gates
 from hooks_registry import Reply
 from hooks_registry.errors import HookboardError, Invalid
+from hooks_registry.tools import selects
 from sessions import SessionConfig, build_session_options
 from sessions.chains import agent_tools
 from sessions.specs.definition import SpecDefinition
@@ -121,6 +122,14 @@ def test_a_server_listed_only_by_a_subagent_is_not_the_main_agents(server):
     spec = {"name": "a", "subagents": {"helper": {"tools": [server]}}}
     main, by_subagent = agent_tools(SpecDefinition.parse(spec), ["notes"])
     assert ("mcp__notes__*" in main, by_subagent) == (False, {"helper": ["mcp__notes__*"]})
+
+
+@pytest.mark.parametrize("server", ["db", "my__db", "db_"])
+def test_listing_one_tool_of_an_added_server_gives_no_other(server):
+    main, _ = agent_tools(
+        SpecDefinition.parse({"name": "a", "tools": [f"mcp__{server}__a"]}), [server]
+    )
+    assert [selects(main, f"mcp__{server}__{tool}") for tool in "ab"] == [True, False]
 
 
 async def test_a_background_commands_end_does_not_lift_a_stop(tmp_path):
