@@ -22,7 +22,7 @@ function apply(frames) {
   const pages = frames.filter((frame) => frame.type === "page");
   if (!pages.length) return;
   if (pages.some((page) => page.entries.trim())) foldFarEntries();
-  const { live } = pages.at(-1);
+  const { live, arrived } = pages.at(-1);
   run.toggleAttribute("data-live", live);
   if (live) document.getElementById("ending")?.remove();
   else dropDrafts();
@@ -30,7 +30,7 @@ function apply(frames) {
     if (slots.get(name) !== html) fillSlot(document.getElementById(`slot-${name}`), html);
     slots.set(name, html);
   }
-  factsAt = performance.now();
+  factsAt = arrived;
 }
 
 function fillSlot(slot, html) {
