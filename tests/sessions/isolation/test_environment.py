@@ -64,16 +64,17 @@ async def test_a_secret_is_on_no_command_line_or_file_and_cannot_steer_the_cli(t
         assert b"a-secret-value" not in path.read_bytes()
 
 
+@pytest.mark.parametrize("writable", [".", "out"])
 @pytest.mark.parametrize("sandbox", SANDBOX)
-async def test_a_command_reaches_bash_as_it_was_judged(tmp_path, sandbox):
+async def test_a_command_reaches_bash_as_it_was_judged(tmp_path, sandbox, writable):
     # As UTF-8, the second line holds the bytes that dash uses as marks of its own.
     text = "it's \"$HOME\" `id` $(id) \\n \\\\ ! * ~ '' \t\\\n  āĂăĄąĆćĈ 日本 🙂\n"
-    command = f"cat > got <<'END'\n{text}END"
-    spec = {"tools": ["Bash"], "sandbox": {"enabled": sandbox}}
+    command = f"mkdir -p out; cat > out/got <<'END'\n{text}END"
+    spec = {"tools": ["Bash"], "sandbox": {"enabled": sandbox}, "files": {"writable": [writable]}}
 
     run = await run_script(tmp_path, spec, [bash(command)])
 
-    assert (run.workspace / "got").read_text() == text
+    assert (run.workspace / "out/got").read_text() == text
 
 
 @settings(deadline=None, max_examples=50)
