@@ -27,6 +27,20 @@ def own_memory(stack):
     return total / 2**20
 
 
+def processor_seconds(servers):
+    """Used so far by the whole machine, and by Hookboard's own processes without their children."""
+    machine = psutil.cpu_times()
+    own = sum(sum(process.cpu_times()[:2]) for process in servers)
+    return machine.user + machine.nice + machine.system, own
+
+
+def metered(servers, trial, *arguments):
+    before, seconds = processor_seconds(servers), trial(*arguments)
+    return seconds, *(
+        now - then for now, then in zip(processor_seconds(servers), before, strict=True)
+    )
+
+
 def guarded_trial(both, meanwhile=lambda: None):
     """Seconds from the first launch until the last run has ended."""
     prompts = [both.prompt(CALLS) for _ in range(RUNS)]
@@ -57,21 +71,28 @@ def bare_trial(both, listening=False):
 
 def main(trials):
     with rig(f"--concurrency={RUNS}") as both:
+        up = psutil.Process(both.stack.process.pid)
+        servers = [up, *up.children(recursive=True)]
         both.watch(both.launch(both.prompt(CALLS)))
         idle, samples = own_memory(both.stack), []
         # Reading memory takes time, so it has a trial of its own, which also warms up.
         guarded_trial(both, lambda: samples.append(own_memory(both.stack)))
         bare_trial(both)
-        rounds = [
-            (guarded_trial(both), bare_trial(both), bare_trial(both, listening=True))
-            for _ in range(trials)
-        ]
-    ours, bare, floor = zip(*rounds, strict=True)
+        kinds = [(guarded_trial, both), (bare_trial, both), (bare_trial, both, True)]
+        rounds = [[metered(servers, *kind) for kind in kinds] for _ in range(trials)]
+    by_kind = [zip(*kind, strict=True) for kind in zip(*rounds, strict=True)]
+    (ours, bare, floor), in_all, (in_servers, *_) = zip(*by_kind, strict=True)
     times, each = ratio(ours, bare), (max(samples) - idle) / RUNS
     columns = ("Measure", "Hookboard", "Bare SDK", "Bare SDK, listening", "Ratio", "Target")
     heading(f"{RUNS} runs at once", *columns)
     figures = (median_and_range(seconds, "s", 1) for seconds in (ours, bare, floor))
     row("Wall time", *figures, f"{times:.2f}", against(TARGET, met=times <= TARGET))
+    row("Processor time", *(median_and_range(seconds, "s", 1) for seconds in in_all), "", "")
+    row(
+        "Of that, in the worker, web process and Redis",
+        median_and_range(in_servers, "s", 1),
+        *[""] * 4,
+    )
     verdict = against(f"{TARGET_MB} MB", met=each <= TARGET_MB)
     row("Peak memory a run, beyond the CLI", f"{each:.1f} MB", "", "", "", verdict)
 

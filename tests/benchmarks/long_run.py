@@ -7,6 +7,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import django
@@ -50,12 +51,15 @@ class Reader:
         return milliseconds
 
 
-def scroll_while_streaming(page, run):
+def scroll_while_streaming(page, run, events=EVENTS_A_TRIAL):
     """Turns the wheel up and down, from the transcript's end, for one stretch of the run."""
     session = page.context.new_cdp_session(page)
     session.send("Performance.enable", {"timeDomain": "threadTicks"})
     page.evaluate("scrollTo(0, document.body.scrollHeight); probe.seen = probe.record(); 0")
-    streaming = writer.submit(run.stream, EVENTS_A_TRIAL, EVENTS_A_SECOND)
+    if events:
+        streaming = writer.submit(run.stream, events, EVENTS_A_SECOND)
+    else:
+        streaming = writer.submit(time.sleep, EVENTS_A_TRIAL / EVENTS_A_SECOND)
     while not streaming.done():
         for distance in (1000, -1500):
             wheel = {"x": 400, "y": 400, "gestureSourceType": "mouse", "speed": 2500}
@@ -64,7 +68,7 @@ def scroll_while_streaming(page, run):
     catch_up(page, run)
     seen = page.evaluate("probe.recording = false; probe.seen")
     assert seen["pixels"] > 500, seen
-    assert seen["events"] == EVENTS_A_TRIAL, seen
+    assert seen["events"] == events, seen
     seen["entries"] = page.locator("#entries [data-seq]").count()
     metrics = session.send("Performance.getMetrics")["metrics"]
     session.detach()
@@ -133,8 +137,10 @@ def measure(stack, browser):
     pages[1].evaluate("scrollTo(0, document.body.scrollHeight)")
     writer.submit(runs[1].grow, FLOOD).result()
     catch_up(pages[1], runs[1])
-    flooded = [scroll_while_streaming(pages[1], runs[1]) for _ in range(TRIALS)]
+    scroll = partial(scroll_while_streaming, pages[1], runs[1])
+    flooded, quiet = zip(*((scroll(), scroll(events=0)) for _ in range(TRIALS)), strict=True)
     report_scrolling(f"The same page, {FLOOD:,} events later", flooded)
+    report_scrolling("That page, with no event arriving", quiet)
 
 
 def main():
