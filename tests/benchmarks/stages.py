@@ -1,4 +1,4 @@
-"""Where a call's time goes: python -m tests.benchmarks.call_profile [TRIALS]
+"""Where the time of a call, and of a launch, goes: python -m tests.benchmarks.stages [TRIALS]
 
 Needs perf and root, to learn from the kernel when each program starts.
 """
@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from bisect import bisect
 from contextlib import contextmanager
 from itertools import pairwise, product
@@ -20,7 +21,8 @@ from tests.benchmarks.rig import rig
 RECORD = "perf record -q -a -k CLOCK_MONOTONIC -e sched:sched_process_exec -o starts"
 READ = "perf script -i starts -F trace:time,trace"
 SESSIONS = ("Hookboard", "Bare SDK, listening", "Bare SDK")
-STAGES = {
+LAUNCH = ("Until the first program", "Until the CLI", "Until the first request")
+CALL = {
     False: ("Until the first program", "Until the command's shell", "Until the next request"),
     True: (
         "Until the first program",
@@ -48,36 +50,46 @@ def program_starts():
     )
 
 
-def requests_of(both, session, sandbox):
+def moments(both, session, sandbox):
+    """When a run was launched, and when the model got each of its requests."""
     prompt = both.prompt(CALLS)
+    time.sleep(0.5)  # So that the launch finds the machine idle.
     if session == "Hookboard":
+        began = time.monotonic()
         both.watch(both.launch(prompt, sandbox=sandbox))
     else:
-        both.bare([prompt], sandbox=sandbox, listening="listening" in session)
-    return both.asked(prompt, CALLS)
+        began, _ = both.bare([prompt], sandbox=sandbox, listening="listening" in session)
+    return began, *both.asked(prompt, CALLS)
 
 
-def stages(starts, asked, asked_again):
-    during = starts[bisect(starts, (asked,)) : bisect(starts, (asked_again,))]
-    marks = [asked, during[0][0]]
+def stages(starts, began, ended, last_program):
+    during = starts[bisect(starts, (began,)) : bisect(starts, (ended,))]
+    marks = [began, during[0][0]]
     for (at, name), (then, _) in pairwise(during):
         marks += [at, then] if name.endswith("/bwrap") else []
-    marks += [max(at for at, name in during if name.endswith("/bash")), asked_again]
+    marks += [max(at for at, name in during if name.endswith(last_program)), ended]
     return [(end - start) * 1000 for start, end in pairwise(marks)]
 
 
+def report(title, names, by_session):
+    heading(title, "Stage", *SESSIONS)
+    columns = [map(statistics.median, zip(*timed, strict=True)) for timed in by_session]
+    for name, *medians in zip(names, *columns, strict=True):
+        row(name, *(f"{median:.1f} ms" for median in medians))
+
+
 def main(trials):
-    calls = {variant: [] for variant in product(SESSIONS, STAGES)}
+    runs = {variant: [] for variant in product(SESSIONS, CALL)}
     with program_starts() as starts, rig() as both:
-        for _, variant in product(range(trials), calls):
-            # The first call also prepares the shell.
-            calls[variant] += pairwise(requests_of(both, *variant)[1:])
-    for sandbox, names in STAGES.items():
-        heading(f"A call, sandbox {'on' if sandbox else 'off'}", "Stage", *SESSIONS)
-        timed = [[stages(starts, *call) for call in calls[each, sandbox]] for each in SESSIONS]
-        columns = [map(statistics.median, zip(*each, strict=True)) for each in timed]
-        for name, *medians in zip(names, *columns, strict=True):
-            row(name, *(f"{median:.1f} ms" for median in medians))
+        for _, variant in product(range(trials), runs):
+            runs[variant].append(moments(both, *variant))
+    for sandbox, names in CALL.items():
+        # Not the first call, which also prepares the shell.
+        spans = ([s for run in runs[each, sandbox] for s in pairwise(run[2:])] for each in SESSIONS)
+        calls = [[stages(starts, *span, "/bash") for span in each] for each in spans]
+        report(f"A call, sandbox {'on' if sandbox else 'off'}", names, calls)
+    launches = [[stages(starts, *run[:2], "/claude") for run in runs[s, False]] for s in SESSIONS]
+    report("A launch, sandbox off", LAUNCH, launches)
 
 
 if __name__ == "__main__":
