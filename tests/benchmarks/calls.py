@@ -10,23 +10,23 @@ from tests.benchmarks.rig import rig
 CALLS = 60
 TARGETS = {False: 1.4, True: 1.2}
 START_TARGET_MS = 150
+HOOKBOARD, LISTENING, BARE = "Hookboard", "Bare SDK, listening", "Bare SDK"
 
 
-def _figures(asked, began):
-    return (asked[-1] - asked[0]) / CALLS * 1000, (asked[0] - began) * 1000
-
-
-def bare_trial(both, sandbox, listening=False):
+def moments(both, session, sandbox):
+    """When a run was launched, and when the model got each of its requests."""
     prompt = both.prompt(CALLS)
-    began, _ = both.bare([prompt], sandbox=sandbox, listening=listening)
-    return _figures(both.asked(prompt, CALLS), began)
+    if session == HOOKBOARD:
+        began = time.monotonic()
+        both.watch(both.launch(prompt, sandbox=sandbox))
+    else:
+        began, _ = both.bare([prompt], sandbox=sandbox, listening=session == LISTENING)
+    return began, *both.asked(prompt, CALLS)
 
 
-def guarded_trial(both, sandbox):
-    prompt = both.prompt(CALLS)
-    began = time.monotonic()
-    both.watch(both.launch(prompt, sandbox=sandbox))
-    return _figures(both.asked(prompt, CALLS), began)
+def trial(both, session, sandbox):
+    began, first, *_, last = moments(both, session, sandbox)
+    return (last - first) / CALLS * 1000, (first - began) * 1000
 
 
 def main(trials):
@@ -35,8 +35,8 @@ def main(trials):
         for sandbox in TARGETS:
             rounds = []
             for _ in range(trials + 1):
-                pair = (*guarded_trial(both, sandbox), *bare_trial(both, sandbox))
-                rounds.append((*pair, bare_trial(both, sandbox, listening=True)[0]))
+                pair = (*trial(both, HOOKBOARD, sandbox), *trial(both, BARE, sandbox))
+                rounds.append((*pair, trial(both, LISTENING, sandbox)[0]))
                 time.sleep(0.5)  # So that the next launch finds the machine idle.
             ours, our_start, bare, bare_start, floor = zip(*rounds[1:], strict=True)
             per_call[sandbox], start[sandbox] = (ours, bare, floor), (our_start, bare_start)

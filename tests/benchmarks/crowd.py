@@ -34,11 +34,11 @@ def processor_seconds(servers):
     return machine.user + machine.nice + machine.system, own
 
 
-def metered(servers, trial, *arguments):
-    before, seconds = processor_seconds(servers), trial(*arguments)
-    return seconds, *(
-        now - then for now, then in zip(processor_seconds(servers), before, strict=True)
-    )
+def metered(servers, trial):
+    in_all, own = processor_seconds(servers)
+    wall = trial()
+    in_all_now, own_now = processor_seconds(servers)
+    return {"wall": wall, "in_all": in_all_now - in_all, "own": own_now - own}
 
 
 def guarded_trial(both, meanwhile=lambda: None):
@@ -78,21 +78,22 @@ def main(trials):
         # Reading memory takes time, so it has a trial of its own, which also warms up.
         guarded_trial(both, lambda: samples.append(own_memory(both.stack)))
         bare_trial(both)
-        kinds = [(guarded_trial, both), (bare_trial, both), (bare_trial, both, True)]
-        rounds = [[metered(servers, *kind) for kind in kinds] for _ in range(trials)]
-    by_kind = [zip(*kind, strict=True) for kind in zip(*rounds, strict=True)]
-    (ours, bare, floor), in_all, (in_servers, *_) = zip(*by_kind, strict=True)
-    times, each = ratio(ours, bare), (max(samples) - idle) / RUNS
+        ours, bare, floor = [], [], []
+        for _ in range(trials):
+            ours.append(metered(servers, lambda: guarded_trial(both)))
+            bare.append(metered(servers, lambda: bare_trial(both)))
+            floor.append(metered(servers, lambda: bare_trial(both, listening=True)))
+
+    def figures(measure):
+        return [median_and_range([t[measure] for t in of], "s", 1) for of in (ours, bare, floor)]
+
+    times = ratio([t["wall"] for t in ours], [t["wall"] for t in bare])
+    each = (max(samples) - idle) / RUNS
     columns = ("Measure", "Hookboard", "Bare SDK", "Bare SDK, listening", "Ratio", "Target")
     heading(f"{RUNS} runs at once", *columns)
-    figures = (median_and_range(seconds, "s", 1) for seconds in (ours, bare, floor))
-    row("Wall time", *figures, f"{times:.2f}", against(TARGET, met=times <= TARGET))
-    row("Processor time", *(median_and_range(seconds, "s", 1) for seconds in in_all), "", "")
-    row(
-        "Of that, in the worker, web process and Redis",
-        median_and_range(in_servers, "s", 1),
-        *[""] * 4,
-    )
+    row("Wall time", *figures("wall"), f"{times:.2f}", against(TARGET, met=times <= TARGET))
+    row("Processor time", *figures("in_all"), "", "")
+    row("Of that, in the worker, web process and Redis", figures("own")[0], "", "", "", "")
     verdict = against(f"{TARGET_MB} MB", met=each <= TARGET_MB)
     row("Peak memory a run, beyond the CLI", f"{each:.1f} MB", "", "", "", verdict)
 

@@ -14,13 +14,13 @@ from bisect import bisect
 from contextlib import contextmanager
 from itertools import pairwise, product
 
-from tests.benchmarks.calls import CALLS
+from tests.benchmarks.calls import BARE, HOOKBOARD, LISTENING, moments
 from tests.benchmarks.report import heading, row
 from tests.benchmarks.rig import rig
 
 RECORD = "perf record -q -a -k CLOCK_MONOTONIC -e sched:sched_process_exec -o starts"
 READ = "perf script -i starts -F trace:time,trace"
-SESSIONS = ("Hookboard", "Bare SDK, listening", "Bare SDK")
+SESSIONS = (HOOKBOARD, LISTENING, BARE)
 LAUNCH = ("Until the first program", "Until the CLI", "Until the first request")
 CALL = {
     False: ("Until the first program", "Until the command's shell", "Until the next request"),
@@ -50,18 +50,6 @@ def program_starts():
     )
 
 
-def moments(both, session, sandbox):
-    """When a run was launched, and when the model got each of its requests."""
-    prompt = both.prompt(CALLS)
-    time.sleep(0.5)  # So that the launch finds the machine idle.
-    if session == "Hookboard":
-        began = time.monotonic()
-        both.watch(both.launch(prompt, sandbox=sandbox))
-    else:
-        began, _ = both.bare([prompt], sandbox=sandbox, listening="listening" in session)
-    return began, *both.asked(prompt, CALLS)
-
-
 def stages(starts, began, ended, last_program):
     during = starts[bisect(starts, (began,)) : bisect(starts, (ended,))]
     marks = [began, during[0][0]]
@@ -82,6 +70,7 @@ def main(trials):
     runs = {variant: [] for variant in product(SESSIONS, CALL)}
     with program_starts() as starts, rig() as both:
         for _, variant in product(range(trials), runs):
+            time.sleep(0.5)  # So that the launch finds the machine idle.
             runs[variant].append(moments(both, *variant))
     for sandbox, names in CALL.items():
         # Not the first call, which also prepares the shell.
