@@ -40,6 +40,8 @@ class Surroundings:
     sandbox: Sandbox | None = None
     seals: Path | None = None
     """A folder that lasts as long as the run, and that the agent cannot reach."""
+    private: bool = False
+    """Whether the workspace was made for this run, so that nobody else's work is in it."""
 
     @property
     def written(self) -> list[Area]:

@@ -100,7 +100,13 @@ def build_session_options(
     masker.learn(credential_values({**os.environ, **config.env}))
     hook_sandbox = HookSandbox(config, run_dir, spec, scope, masker)
     surroundings = surroundings_of(
-        spec, scope, secrets=config.secrets, masker=masker, sandbox=hook_sandbox, seals=config.seals
+        spec,
+        scope,
+        secrets=config.secrets,
+        masker=masker,
+        sandbox=hook_sandbox,
+        seals=config.seals,
+        private=config.private,
     )
     with on_machine(machine):
         links = [

@@ -53,6 +53,8 @@ class SessionConfig:
     """Files or folders in the workspace that are readable whatever the spec's `readable` says."""
     seals: Path | None = None
     """Where the digests of hooks' scripts outlast the session. The agent must not reach it."""
+    private: bool = False
+    """Whether the workspace was made for this run, so that nobody else's work is in it."""
 
     def __post_init__(self) -> None:
         """A path may be text or start with `~`, and one may stand in place of a list."""

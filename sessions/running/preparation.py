@@ -66,6 +66,7 @@ def configure(run: Run) -> SessionConfig:
         protected=settings.PROTECTED_PATHS,
         home=bash_home(run.id),
         seals=hook_seals(run.id),
+        private=not run.in_place,
         attachments=readable_paths(workspace, placed_attachments(run)),
     )
 

@@ -114,6 +114,16 @@ class Limits(Schema):
     approval_minutes: float = Field(
         1440, gt=0, le=10_080, description="A question unanswered this long is denied."
     )
+    command_seconds: int = Field(
+        600, ge=1, le=604_800, title="Seconds for a command", description="For one Bash call."
+    )
+    memory_mb: int = Field(
+        4096, ge=16, le=2**24, title="Memory (MB)", description="For all sandboxed commands."
+    )
+    processes: int = Field(1024, ge=8, le=2**20, description="In the sandbox at one time.")
+    disk_mb: int = Field(
+        20_480, ge=1, le=2**30, title="Disk (MB)", description="What sandboxed commands write."
+    )
 
 
 class SpecDefinition(Schema):
@@ -124,7 +134,7 @@ class SpecDefinition(Schema):
     claude_md: bool = Field(
         False,
         title="Pass on the workspace's CLAUDE.md",
-        description="As text. Its @imports are not followed.",
+        description="As text, with its @imports, AGENTS.md and rules.",
     )
     skills: SkillFolders = Field(
         [],
