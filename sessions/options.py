@@ -27,8 +27,9 @@ from hooks_registry.shell.reading import MAGIC
 from hooks_registry.tools import ASK_A_PERSON, is_of_server
 from hooks_registry.wire import Callback, callback_judge, callback_reactor
 from sessions.agent.hook_sandbox import HookSandbox
-from sessions.agent.instructions import claude_md, write_skills_plugin
+from sessions.agent.instructions import claude_md
 from sessions.agent.mcp_servers import write_mcp_config
+from sessions.agent.skills import write_skills_plugin
 from sessions.agent.supervision import Supervision
 from sessions.chains import (
     agent_tools,

@@ -1,106 +1,165 @@
-"""The workspace's CLAUDE.md and a spec's skills, given to the agent as text and nothing more."""
+"""Gathers a project's instructions for the system prompt, within the file scope."""
 
-import json
 import os
 import re
-import shutil
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from pathlib import Path
 
-import yaml
-
-from hooks_registry.errors import HookboardError
 from hooks_registry.scope import FileScope
 from hooks_registry.secrecy.redaction import storable_text
+from sessions.agent.instruction_files import MAX_NAMES, find_instruction_files
+from sessions.agent.instruction_markdown import text_and_imports
 from sessions.isolation.reach import is_closed
-from sessions.specs.work import SKILLS_PLUGIN, is_in_workspace, skill_name
 
-MAX_CLAUDE_MD_BYTES = 40_000
-MAX_SKILL_BYTES = 20 * 2**20
-MAX_SKILL_FILES = 2000
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+MAX_BYTES = 60_000
+"""The system prompt is one argument of the CLI, and an argument holds under 128 KiB."""
+MAX_FILE_BYTES = 40_000
+MAX_FILES = 500
+MAX_HOPS = 4
+
+_PREFACE = (
+    "The project's instructions follow. A file in a subfolder applies to work in that folder, or "
+    "in the one that holds its .claude folder. A file whose front matter has `paths` applies only "
+    "to work on matching files. An imported file applies wherever its importer does."
+)
+_READ_THE_REST = "These did not fit here in full. Read each before work that it applies to: "
+_MAX_LIST_BYTES = 3000
+_ALWAYS_ASKED_FOR = ("CLAUDE.md", ".claude/CLAUDE.md")
+# Hooks do not look for the files that they close in these, so nothing there is known to be open.
+_UNCHECKED = {".git", "node_modules", "site-packages", "__pycache__"}
+_ATTACHED = re.compile(r"inputs(-\d+)?/[^/]+")
+# Unlike @alice, @types/node or @pytest.fixture, these are surely meant as imports.
+_MEANT_AS_A_FILE = re.compile(r"(\.\.?|~)/.*|.*\.(mdx?|mdc|txt|rst|json|toml|ya?ml)")
 
 
 def claude_md(scope: FileScope) -> tuple[str, list[str]]:
-    """The text for the system prompt, and what a person should know about it."""
-    for name in ("CLAUDE.md", ".claude/CLAUDE.md"):
-        named = scope.workspace / name
-        if not os.path.lexists(named):
-            continue
-        if not _is_own_file(scope, named, scope.workspace):
-            return "", [f"{name} was not passed on: it is denied, or is no file in the workspace."]
-        with named.open("rb") as file:
-            content = file.read(MAX_CLAUDE_MD_BYTES + 1)
-        text = storable_text(content[:MAX_CLAUDE_MD_BYTES].decode("utf-8-sig", "replace"))
-        cut = f"Only the first {MAX_CLAUDE_MD_BYTES:,} bytes of {name} were passed on."
-        notices = [cut] if len(content) > MAX_CLAUDE_MD_BYTES else []
-        return f"The project's instructions, from {name}:\n\n{text}", notices
-    return "", []
+    """Returns the text for the system prompt, and warnings about what is cut or left out."""
+    files, searched_all = find_instruction_files(scope.workspace)
+    instructions = _Instructions(scope)
+    for file in files:
+        instructions.add(file)
+    warnings = instructions.warnings()
+    if not searched_all:
+        warnings.append(f"Only the first {MAX_NAMES:,} names were searched for instruction files.")
+    return instructions.text(), warnings
 
 
-def write_skills_plugin(plugin: Path, folders: Sequence[str], scope: FileScope) -> str:
-    """A plugin with a copy of each skill and nothing else. Gives the list for the system prompt."""
-    listed = ["When one of these skills fits the task, load it first with the Skill tool:"]
-    shutil.rmtree(plugin, ignore_errors=True)
-    (plugin / ".claude-plugin").mkdir(parents=True)
-    (plugin / ".claude-plugin" / "plugin.json").write_text(json.dumps({"name": SKILLS_PLUGIN}))
-    for folder in folders:
-        source = scope.workspace / os.path.expanduser(folder)
-        bounds = scope.workspace if is_in_workspace(folder) else Path(os.path.realpath(source))
-        if not _is_own_file(scope, source / "SKILL.md", bounds):
-            raise HookboardError(
-                f"The skill {folder} has no SKILL.md, or it is denied or behind an outward link."
+class _Instructions:
+    def __init__(self, scope: FileScope) -> None:
+        self._scope = scope
+        self._sections: list[str] = []
+        self._room = MAX_BYTES - len(_PREFACE + _READ_THE_REST) - _MAX_LIST_BYTES - 100
+        self._names: dict[str, str] = {}
+        """The name under which each real path was first met."""
+        self._texts: dict[str, str] = {}
+        """The name under which each text was passed on."""
+        self._left_out: defaultdict[str, list[str]] = defaultdict(list)
+        self._cut: list[str] = []
+
+    def add(self, file: Path) -> None:
+        """Adds a file and then its imports, the nearest first."""
+        pending = deque([(file, "", 0)])
+        while pending:
+            named, importer, hops = pending.popleft()
+            name, real = self._shown(named), os.path.realpath(named)
+            if first := self._names.get(real):
+                # A link in another folder makes the same instructions apply there too.
+                if not importer and first != name and first in self._texts.values():
+                    self._append(name, f"From {name}:", f"The same as {first}.")
+            elif why := self._refusal(named, Path(real), hops):
+                self._left_out[why].append(name)
+            else:
+                self._names[real] = name
+                imports = self._read(real, name, importer)
+                pending += ((path, name, hops + 1) for path in imports)
+
+    def text(self) -> str:
+        rest = [_READ_THE_REST + _first_bytes(_listed(self._cut, 40), _MAX_LIST_BYTES)]
+        parts = [*self._sections, *(rest if self._cut else [])]
+        return "\n\n".join([_PREFACE, *parts]) if parts else ""
+
+    def warnings(self) -> list[str]:
+        warnings = [
+            f"{_listed(names)} was not passed on: it {why}."
+            if len(set(names)) == 1
+            else f"Each of {_listed(names)} was not passed on: it {why}."
+            for why, names in self._left_out.items()
+        ]
+        if self._cut:
+            warnings.append(
+                f"Not all of {_listed(self._cut)} was passed on. The limit is "
+                f"{MAX_FILE_BYTES:,} bytes a file, and {MAX_BYTES:,} in all."
             )
-        target = plugin / "skills" / skill_name(folder)
-        for file in _skill_files(scope, source, bounds):
-            copy = target / file.relative_to(source)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
-            copy.chmod(0o700 if os.access(file, os.X_OK) else 0o600)
-        description, body = _parts((target / "SKILL.md").read_text("utf-8-sig", "replace"))
-        # Its own front matter could add hooks, grant tools, change the model or start an agent.
-        front = f"---\nname: {json.dumps(target.name)}\ndescription: A skill\n---\n"
-        (target / "SKILL.md").write_text(front + body, "utf-8")
-        listed.append(f"- {SKILLS_PLUGIN}:{target.name}: {description:.1024}")
-    return storable_text("\n".join(listed))
+        return warnings
+
+    def _refusal(self, named: Path, real: Path, hops: int) -> str:
+        """Says why a file may not be passed on, in words that follow "it"."""
+        scope, ends = self._scope, {Path(os.path.normpath(named)), real}
+        if hops > MAX_HOPS:
+            return f"is more than {MAX_HOPS} imports away"
+        if len(self._names) + sum(map(len, self._left_out.values())) >= MAX_FILES:
+            return f"comes after the first {MAX_FILES} files"
+        if not all(end.is_relative_to(scope.workspace) for end in ends):
+            return "is outside the workspace, or links there"
+        if any(is_closed(scope, end) for end in ends):
+            return "is denied"
+        if any(area.holds(str(end)) for area in scope.unsearched for end in ends):
+            return "is closed by a hook"
+        asked_for = not hops and named == real and self._shown(real) in _ALWAYS_ASKED_FOR
+        if not (asked_for or any(area.holds(str(real)) for area in scope.readable)):
+            return "is not in files.readable"
+        if _UNCHECKED.intersection(real.relative_to(scope.workspace).parts):
+            return "is in git's own folder or a dependency"
+        if not hops and _ATTACHED.fullmatch(self._shown(named)):
+            return "is among the attachments"
+        return "" if os.path.isfile(real) else "is missing, or is no file"
+
+    def _read(self, real: str, name: str, importer: str) -> list[Path]:
+        """Adds one file's text, and returns the files that it imports."""
+        try:
+            with open(real, "rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+        except OSError:
+            self._left_out["cannot be read"].append(name)
+            return []
+        text = re.sub(r"\r\n?", "\n", storable_text(content.decode("utf-8-sig", "replace")))
+        if len(content) > MAX_FILE_BYTES:
+            text = _first_bytes(text, min(len(text.encode()) - 1, MAX_FILE_BYTES))
+            self._cut.append(name)
+        text, imports = text_and_imports(text) if self._room else (text, [])
+        heading = f"From {name}, which {importer} imports:" if importer else f"From {name}:"
+        if text:
+            first = self._texts.setdefault(text, name)
+            self._append(name, heading, text if first == name else f"The same as {first}.")
+        paths = {one: Path(real).parent / re.sub("^~/", "/~/", one) for one in imports}
+        return [
+            path
+            for written, path in paths.items()
+            if _MEANT_AS_A_FILE.fullmatch(written) or os.path.isfile(path)
+        ]
+
+    def _append(self, name: str, heading: str, text: str) -> None:
+        room = max(self._room - len(heading.encode()) - 4, 0)
+        if kept := _first_bytes(text, room):
+            self._sections.append(f"{heading}\n\n{kept}")
+        self._room = room - len(text.encode()) if kept == text else 0
+        if kept != text:
+            self._cut.append(name)
+
+    def _shown(self, path: Path) -> str:
+        return storable_text(re.sub("^/~/", "~/", self._scope.shown(os.path.normpath(path))))
 
 
-def _is_own_file(scope: FileScope, named: Path, bounds: Path) -> bool:
-    real = Path(os.path.realpath(named))
-    closed = is_closed(scope, real) or is_closed(scope, named)
-    closed = closed or any(area.holds(str(real)) for area in scope.unsearched)
-    # The spec asked for the file of this name, and not for whatever a link there leads to.
-    if real != named and bounds == scope.workspace:
-        closed = closed or not any(area.holds(str(real)) for area in scope.readable)
-    return real.is_relative_to(bounds) and not closed and real.is_file()
+def _first_bytes(text: str, limit: int) -> str:
+    """Cuts between words where it can, since half of a secret would not be masked."""
+    if len(encoded := text.encode()) <= limit:
+        return text
+    head = encoded[:limit].decode(errors="ignore")
+    return head[: max(head.rfind(" "), head.rfind("\n"))] if re.search("[ \n]", head) else head
 
 
-def _skill_files(scope: FileScope, source: Path, bounds: Path) -> Iterator[Path]:
-    count = size = 0
-    for parent, subfolders, names in os.walk(source):
-        subfolders[:] = [name for name in subfolders if not name.startswith((".git", ".claude"))]
-        for file in (Path(parent, name) for name in names):
-            if not _is_own_file(scope, file, bounds):
-                continue
-            count, size = count + 1, size + file.stat().st_size
-            if count > MAX_SKILL_FILES or size > MAX_SKILL_BYTES:
-                raise HookboardError(
-                    f"The skill {source.name} is too large. The limit is {MAX_SKILL_FILES:,} "
-                    f"files and {MAX_SKILL_BYTES // 2**20} MiB."
-                )
-            yield file
-
-
-def _parts(text: str) -> tuple[str, str]:
-    """A SKILL.md's description and its instructions."""
-    front = _FRONT_MATTER.match(text)
-    header = front[1] if front else ""
-    try:
-        keys = yaml.load(header, yaml.BaseLoader)
-    except yaml.YAMLError:
-        # Such as an unquoted description with a colon in it, which Claude Code accepts.
-        keys = dict(re.findall(r"^([\w-]+):[ \t]*(.*)$", header, re.MULTILINE))
-    keys = keys if isinstance(keys, dict) else {}
-    said = [keys.get("description"), keys.get("when_to_use")]
-    description = " ".join(part.strip() for part in said if isinstance(part, str))
-    return description, text[front.end() :] if front else text
+def _listed(names: Sequence[str], most: int = 10) -> str:
+    names = list(dict.fromkeys(names))
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f"{name:.200}" for name in names[:most]) + more
