@@ -42,6 +42,11 @@ class Surroundings:
     """A folder that lasts as long as the run, and that the agent cannot reach."""
     private: bool = False
     """Whether the workspace was made for this run, so that nobody else's work is in it."""
+    boxed: bool = False
+    """Whether Bash runs in Hookboard's own sandbox, which masks closed files and has its own home.
+
+    Unlike `sandboxed`, it is false on macOS and for the calls given to `hookboard check`.
+    """
 
     @property
     def written(self) -> list[Area]:

@@ -1,5 +1,6 @@
 """A spec's chain: the built-ins as it configures them, then its hooks."""
 
+import sys
 from collections.abc import Awaitable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -40,12 +41,16 @@ def file_scope(
     )
 
 
-def surroundings_of(spec: SpecDefinition, scope: FileScope, **more: Any) -> Surroundings:
+def surroundings_of(
+    spec: SpecDefinition, scope: FileScope, platform: str | None = sys.platform, **more: Any
+) -> Surroundings:
+    """`platform` is where the calls run. It is None for calls that are no part of a run."""
     return Surroundings(
         scope.workspace,
         writable=scope.writable,
         unconfined=spec.has_bash and not spec.sandbox.enabled,
         sandboxed=spec.sandbox.enabled,
+        boxed=spec.sandbox.enabled and platform == "linux",
         **more,
     )
 

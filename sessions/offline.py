@@ -1,5 +1,6 @@
 """A spec's guard outside any run, for `hookboard check` and the test bench."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,8 +20,13 @@ def offline_guard(
     workspace: Path,
     secrets: Mapping[str, str],
     protected: Sequence[Path],
+    *,
+    as_run: bool = False,
 ) -> Guard:
-    """A run's guard, with nobody to ask and no record."""
+    """A run's guard, with nobody to ask and no record.
+
+    Unless `as_run`, the workspace counts as a person's own folder, with no sandbox around calls.
+    """
     scope = file_scope(definition, workspace, protected)
 
     async def sandbox(job: Job) -> Finished:
@@ -34,7 +40,14 @@ def offline_guard(
             run = HookSandbox(own, Path(folder).resolve(), definition, closed, Masker(secrets))
             return await run(job)
 
-    surroundings = surroundings_of(definition, scope, secrets=secrets, sandbox=sandbox)
+    surroundings = surroundings_of(
+        definition,
+        scope,
+        sys.platform if as_run else None,
+        secrets=secrets,
+        sandbox=sandbox,
+        private=as_run and definition.workspace.source != "in_place",
+    )
     hooks = [hook.link(surroundings) for hook in chain]
     links = [*built_in_links(definition, scope), *hooks]
     return Guard(links, mode=definition.mode, otherwise=definition.otherwise)

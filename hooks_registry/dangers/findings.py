@@ -10,6 +10,8 @@ from hooks_registry.scope import within
 from hooks_registry.shell import UNKNOWN, Command, Word
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/folders", "/dev/shm")
+_CACHES = (".cache", ".local", ".npm", ".yarn", ".pnpm-store")
+_GIT_HOOKS = re.compile(r"/\.git/hooks(/[^/]*)?$")
 _EVERYTHING = re.compile(rf"(/(\.?[*{UNKNOWN}]+|\*\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$")
 
 
@@ -26,6 +28,10 @@ class Finding(NamedTuple):
 class Places:
     workspace: str
     home: str
+    private: bool = False
+    """Whether the workspace holds only this run's work."""
+    own_home: bool = False
+    """Whether the home folder was made for this run, so that its caches are only this run's."""
 
     def of(self, command: Command, word: Word, *, follow: bool = False) -> set[str]:
         """Where a word leads: unknown, outside, temporary, git, workspace (all of it) or inside."""
@@ -37,7 +43,10 @@ class Places:
             return "unknown" if UNKNOWN in path else "workspace"
         if within(path, self.workspace):
             ours = ".git" in path[len(self.workspace) :].split("/")
+            ours = ours and not (self.private and _GIT_HOOKS.search(path))
             return "git" if ours and not path.endswith((".lock", ".sample")) else "inside"
+        if self.own_home and any(within(path, f"{self.home}/{name}") for name in _CACHES):
+            return "temporary"
         # A home, or the workspace's parent, is precious even in a temporary folder.
         homes = (self.home, machine().expand("~"))
         if within(self.workspace, whole) or any(within(path, h) or within(h, whole) for h in homes):

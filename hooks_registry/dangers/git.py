@@ -1,11 +1,13 @@
 """The ways git discards work or history, here or on a remote."""
 
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 
 from hooks_registry.dangers.findings import Finding, Places
-from hooks_registry.shell import UNKNOWN, Command, Options, parse_options
+from hooks_registry.shell import UNKNOWN, Command, Options, Word, parse_options
 from hooks_registry.shell.outputs import GIT_OPTIONS
+from hooks_registry.shell.reading import MAGIC
 
 _VALUED = {
     "checkout": "-b -B --orphan",
@@ -21,6 +23,7 @@ _UNCHECKED = Finding(
     "git_work", "has arguments that cannot be checked", "Spell them out.", asks=True, unsure=True
 )
 _SHARED = {"main", "master", "trunk"}
+_ANOTHER_TREE = re.compile(r"GIT_(DIR|WORK_TREE)\b|--git-dir|--work-tree|core\.worktree", re.I)
 
 
 def _first(*actions: str) -> Callable[[Options], bool]:
@@ -68,12 +71,59 @@ def findings(command: Command, places: Places) -> Iterator[Finding]:
         return
     if UNKNOWN in action or (action == "reset" and options.texts == [UNKNOWN] * 2):
         yield _UNCHECKED
+    if places.private and _discards_only_what_it_names(action, command, options, places):
+        return
     if action in _DISCARDS and _DISCARDS[action][0](options):
         yield Finding("git_work", *_DISCARDS[action][1])
     if action == "checkout" and _restores_files(command, options):
         yield Finding("git_work", *_WORK)
     if action == "push" and not options.has("-n --dry-run"):
         yield from _push(command, options)
+
+
+def leaves_its_folder(commands: Sequence[Command]) -> bool:
+    """Whether the line may point git at another working tree than the one that it runs in."""
+    return any(_ANOTHER_TREE.search(command.source) for command in commands)
+
+
+def _discards_only_what_it_names(
+    action: str, command: Command, options: Options, places: Places
+) -> bool:
+    """Such a command loses no more than `rm` of the same paths would, and that passes."""
+    folder = _folder(command)
+    if action == "worktree":
+        trees = (Word(os.path.join(folder, text)) for text in options.texts[1:])
+        return all(places.of(command, tree, follow=True) == {"temporary"} for tree in trees)
+    if action not in ("restore", "checkout", "rm") or options.has("--pathspec-from-file"):
+        return False
+    paths = options.operands
+    if action == "checkout" and options.dashes is not None:
+        paths = paths[options.dashes :]
+    elif action == "checkout" and options.has("-f --force"):
+        return False  # Its operand may be a branch.
+    return (
+        bool(paths)
+        and places.of(command, Word(folder), follow=True) <= {"inside", "workspace"}
+        and all(_names_one_path(command, folder, word, places) for word in paths)
+    )
+
+
+def _names_one_path(command: Command, folder: str, word: Word, places: Places) -> bool:
+    path = Word(os.path.join(folder, word.text))
+    if not path.known or word.text.startswith(":") or {"*", "?"} & set(word.text):
+        return False
+    # Brackets are a glob, unless a file has that very name, such as app/[id]/page.tsx.
+    if MAGIC.search(word.text) and not command.disk.exists(path.text):
+        return False
+    whole_folder = os.path.basename(os.path.normpath(word.text)) in (".", "..")
+    return not whole_folder and places.of(command, path, follow=True) == {"inside"}
+
+
+def _folder(command: Command) -> str:
+    """The folder in which git runs, after each -C."""
+    folders = parse_options(command.arguments, GIT_OPTIONS, stop=0).values("-C")
+    parts = [command.folder, *(word.text for word in folders)]
+    return UNKNOWN if any(UNKNOWN in part for part in parts[1:]) else os.path.join(*parts)
 
 
 def _restores_files(command: Command, options: Options) -> bool:
@@ -100,7 +150,6 @@ def _push(command: Command, options: Options) -> Iterator[Finding]:
 
 def _branches(command: Command, refs: list[str]) -> set[str | None]:
     """Those that a push of `refs` changes on the remote."""
-    folders = parse_options(command.arguments, GIT_OPTIONS, stop=0).values("-C")
-    folder = os.path.normpath(os.path.join(command.folder, *(word.text for word in folders)))
+    folder = os.path.normpath(os.path.join(command.folder, _folder(command)))
     names = (ref.rpartition(":")[2].removeprefix("refs/heads/") for ref in refs or ["HEAD"])
     return {command.disk.branch(folder) if name in ("HEAD", "@") else name for name in names}

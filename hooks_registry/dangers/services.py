@@ -60,6 +60,7 @@ _SQL_TEXT = (
     re.compile(r"'[^']*'"),
     re.compile(r"'[^']*'|(--\s|(?<=[\s;])--|(?m:^[ \t]*(#|//))).*|/\*(?s:.*?)(\*/|\Z)"),
 )
+_OPENS_ANOTHER = re.compile(r"\battach\b|\.open\b", re.IGNORECASE)
 _DROPPING = re.compile(
     r"\b(drop\s+(database|schema|table|keyspace)\b|truncate\s+[\w\"]|dropDatabase\(|drop\(\)"
     r"|delete\s+from\s+[\w.\"]+\s*(;|$))",
@@ -67,11 +68,25 @@ _DROPPING = re.compile(
 )
 
 
+def _opens_a_scratch_database(command: Command, places: Places) -> bool:
+    """Whether its database is in memory or in a temporary file, which `rm` may delete anyway."""
+    if command.program not in ("sqlite3", "duckdb"):
+        return False
+    texts = [word.text for word in (*command.arguments, command.stdin) if word]
+    if any(_OPENS_ANOTHER.search(text) for text in texts):
+        return False
+    return any(
+        word.text == ":memory:" or places.of(command, word, follow=True) == {"temporary"}
+        for word in command.arguments[:1]
+        if not word.text.startswith(("-", "file:", "md:"))
+    )
+
+
 def findings(command: Command, places: Places) -> Iterator[Finding]:
     program, words = command.program, command.arguments
     if program in ("python", "python3") and [w.text for w in words[:2]] == ["-m", "twine"]:
         program, words = "twine", words[2:]
-    if program in _CLIENTS:
+    if program in _CLIENTS and not _opens_a_scratch_database(command, places):
         texts = [word.text.removeprefix("-e") for word in (*words, command.stdin) if word]
         if any(_DROPPING.search(idle.sub(" ", text)) for text in texts for idle in _SQL_TEXT):
             yield _DROPS

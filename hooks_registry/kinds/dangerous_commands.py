@@ -49,7 +49,9 @@ def build(config: DangerousCommands, surroundings: Surroundings) -> Link:
         reading = read_shell(call)
         if not (reading.commands or reading.fault):
             return PASS
-        places = Places(workspace, call.disk.real_path(call.home))
+        private = surroundings.private and not git.leaves_its_folder(reading.commands)
+        own_home = surroundings.private and surroundings.boxed
+        places = Places(workspace, call.disk.real_path(call.home), private, own_home)
         fetched = list(running_downloads(reading.commands))
         found = [(command, RUNS_A_DOWNLOAD) for command in fetched]
         found += [(c, finding) for c in reading.commands for finding in _findings(c, places)]

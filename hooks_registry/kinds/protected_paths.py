@@ -11,7 +11,7 @@ from hooks_registry.links import Closed, Link
 from hooks_registry.paths.closing import find_covered
 from hooks_registry.paths.defaults import LOOK_ALIKES, SECRETS
 from hooks_registry.paths.entries import Entries, IsFolder
-from hooks_registry.paths.touches import Touch, touches
+from hooks_registry.paths.touches import Touch, is_masked, touches
 from hooks_registry.schema import Lines, unquoted
 from hooks_registry.shell import read_shell
 
@@ -76,6 +76,7 @@ class _Protection:
     def __init__(self, config: ProtectedPaths, surroundings: Surroundings) -> None:
         workspace = surroundings.workspace
         self.workspace = str(workspace)
+        self.boxed = surroundings.boxed
         self.common = Entries(SECRETS if config.common_secrets else (), workspace)
         self.look_alikes = Entries(LOOK_ALIKES, workspace, forbidding=False)
         self.closed = Entries(config.off_limits, workspace)
@@ -96,7 +97,8 @@ class _Protection:
         for touch in touches(call):
             for path in touch.paths:
                 where = (path, call.home, call.disk.is_folder)
-                if not touch.seeds and (entry := self.off_limits(*where)):
+                entry = None if touch.seeds else self.off_limits(*where)
+                if entry and not (self.boxed and is_masked(call, touch, self.workspace)):
                     instead = "Work from an example file, or say which values you need."
                     return self._denial(touch, path, f"off limits ({entry})", instead)
                 if touch.writes and (entry := self.read_only(*where)):

@@ -23,7 +23,7 @@ _JOINED = re.compile(r"""['"] ?/ ?['"]""")
 _USES_FILES = re.compile(
     r"open|read|load|dotenv|file|copy|path|remove|unlink|rename", re.IGNORECASE
 )
-_RUNS_COMMANDS = re.compile(r"system|exec|popen|subprocess|spawn|`")
+_RUNS_COMMANDS = re.compile(r"system|exec|popen|subprocess|spawn|\$`")
 _OPENS = re.compile(r"(open|read\w*|file_get_contents|Path)\(\s*$", re.IGNORECASE)
 _WRITES_NEXT = re.compile(r"""\s*,\s*(mode=)?['"](r\+|[wax])|\)\.(write_|unlink)""")
 _WRITES = re.compile(r"(File\.write|(write|append)File|put_contents|remove|unlink)(Sync)?\(\s*$")
@@ -150,6 +150,7 @@ def _copy(name: str, words: _Words, *, moves: bool) -> Iterator[Operand]:
     if not targets and len(sources) > 1:
         sources, targets = sources[:-1], (sources[-1],)
     deep = words.has("-r", "-R", "-a", "--recursive", "--archive") or moves
+    moves = moves or words.has("--remove-source-files")
     local = re.compile(r"(?![^/]+:)" if name in ("scp", "rsync") else "").match
     for source in filter(local, sources):
         yield Operand(source, writes=moves, deep=deep, omits=words.values("--exclude"))
@@ -172,7 +173,9 @@ def _pack(name: str, args: Sequence[str], words: _Words) -> Iterator[Operand]:
     elif "-x" in args:
         omits = tuple(args[args.index("-x") + 1 :])
         files = [file for file in files if file not in omits]
-    yield from (Operand(os.path.join(folder, file), deep=True, omits=omits) for file in files)
+    moves = words.has("--remove-files") or (name == "zip" and words.has("-m", "--move"))
+    for file in files:
+        yield Operand(os.path.join(folder, file), writes=moves, deep=True, omits=omits)
 
 
 def _search(
@@ -220,8 +223,10 @@ def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]
     for operand in _by_table(name, UNLISTED, [word for word in args if word not in given]):
         yield replace(operand, writes=operand.writes or (in_place and operand.word != script))
     for text in {_JOINED.sub("/", source) for source in (*given, code)}:
-        runs = _RUNS_COMMANDS.search(text)
+        runs = _RUNS_COMMANDS.search(text) or ("`" in text and name in ("perl", "ruby", "php"))
         for literal in _LITERAL.finditer(text) if runs or _USES_FILES.search(text) else ():
+            if literal[1] == "`" and name.startswith(("python", "pypy")):
+                continue
             before = text[max(literal.start() - 30, 0) : literal.start()]
             writes = _WRITES.search(before) or _WRITES_NEXT.match(text, literal.end(2) + 1)
             if not writes and _ONLY_TEXT.search(before):

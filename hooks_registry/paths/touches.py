@@ -13,6 +13,7 @@ from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, W
 from hooks_registry.calls import Call
 from hooks_registry.paths.closing import NOT_THE_PROJECTS
 from hooks_registry.paths.operands import Operand, operands
+from hooks_registry.scope import within
 from hooks_registry.shell import NAME, UNKNOWN, Command, read_shell
 from hooks_registry.shell.reading import MAGIC
 
@@ -35,6 +36,8 @@ class Touch(NamedTuple):
     """Makes a file that does not exist from a template."""
     through: str = ""
     """The folder that was named in its place."""
+    in_passing: bool = False
+    """A command on this machine reads it only because it reads all that is in a folder."""
 
 
 def touches(call: Call) -> list[Touch]:
@@ -46,6 +49,15 @@ def touches(call: Call) -> list[Touch]:
         call.disk.derived[key] = call.tool_input, list(dict.fromkeys([*_by_tool(call), *found]))
     known: list[Touch] = call.disk.derived[key][1]
     return known
+
+
+def is_masked(call: Call, touch: Touch, workspace: str) -> bool:
+    """Whether a closed file is read in passing, at a place where the sandbox surely masks it."""
+    if not touch.in_passing:
+        return False
+    real = call.disk.real_path(touch.paths[0])
+    folders = real.removeprefix(workspace).split("/")
+    return within(real, workspace) and not any(name in NOT_THE_PROJECTS for name in folders)
 
 
 def _by_tool(call: Call) -> Iterator[Touch]:
@@ -85,14 +97,28 @@ def _by_command(call: Call, command: Command) -> Iterator[Touch]:
     globs = [w.text for w in (*command.words, *(r.target for r in command.redirects)) if w.pattern]
     for operand in found:
         is_glob = bool(MAGIC.search(operand.word)) and any(operand.word in text for text in globs)
+        reads_here = not (operand.writes or command.remote)
+        takes_all = is_glob and os.path.basename(operand.word) == "*"
         for path in _paths(call, command, operand, is_glob):
             named = os.path.normpath(path)
             real = call.disk.real_path(path)
-            seeds = operand.seeds and not call.disk.exists(path)
-            yield Touch(tuple(dict.fromkeys([named, real])), operand.writes, seeds)
+            seeds = operand.seeds and (
+                not call.disk.exists(path) or _runs_only_if_missing(call, command, operand.word)
+            )
+            spellings = tuple(dict.fromkeys([named, real]))
+            yield Touch(spellings, operand.writes, seeds, in_passing=reads_here and takes_all)
             if operand.deep and call.disk.is_folder(real):
-                inside = _inside(call, real, operand)
-                yield from (Touch((file,), operand.writes, through=named) for file in inside)
+                for file in _inside(call, real, operand):
+                    in_passing = reads_here and os.path.basename(file) not in operand.only
+                    yield Touch((file,), operand.writes, through=named, in_passing=in_passing)
+
+
+def _runs_only_if_missing(call: Call, command: Command, file: str) -> bool:
+    """Whether the command stands right after a test for the file, as in `test -f X || cp Y X`."""
+    line, exists = str(call.tool_input.get("command")), rf"-[ef] {re.escape(file)}(?: \]\]?)?"
+    tests = rf"{exists} \|\||! {exists}(?: &&|[;\n]\s*then)"
+    guarded = rf"(?:^|[;\n])[ \t]*(?:if )?(?:test|\[\[?) (?:{tests})\s+{re.escape(command.source)}"
+    return line.count(command.source) == 1 and re.search(guarded, line) is not None
 
 
 def _paths(call: Call, command: Command, operand: Operand, is_glob: bool) -> list[str]:

@@ -48,11 +48,14 @@ class Comparison:
         frozen, self._modes = attempt.chain, (attempt.spec.mode, draft.spec.mode)
         drafts, olds = (earlier._draft, earlier._frozen) if earlier else (None, None)
         chain = draft.chain_for(frozen)
+        was_private, source = not attempt.run.in_place, draft.spec.workspace.source
+        # A follow-up keeps its run's workspace, whatever source the spec has by then.
+        private = was_private if source == attempt.spec.workspace.source else source != "in_place"
         self._draft: Rehearsal = Rehearsal(
-            draft.spec, chain, setting, frozen=frozen, earlier=drafts
+            draft.spec, chain, setting, private=private, frozen=frozen, earlier=drafts
         )
         self._frozen: Rehearsal = Rehearsal(
-            attempt.spec, frozen, setting, frozen=frozen, earlier=olds
+            attempt.spec, frozen, setting, private=was_private, frozen=frozen, earlier=olds
         )
         self.needs_steps = self._draft.reuses_answers or self._frozen.reuses_answers
         self._stop_lifted = False

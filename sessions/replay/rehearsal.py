@@ -25,6 +25,7 @@ class Rehearsal(Guard):
         chain: Sequence[ChainedHook],
         setting: Setting,
         *,
+        private: bool,
         frozen: Sequence[ChainedHook],
         earlier: "Rehearsal | None",
     ) -> None:
@@ -39,7 +40,7 @@ class Rehearsal(Guard):
                 readable=(*scope.readable, *map(Area, setting.attachments)),
                 tool_results=tuple(setting.tool_results),
             )
-            self._surroundings = surroundings_of(spec, scope)
+            self._surroundings = surroundings_of(spec, scope, setting.platform, private=private)
             links = built_in_links(spec, scope, setting.servers)
             for hook in chain:
                 if not hook.observe:

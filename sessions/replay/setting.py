@@ -1,5 +1,6 @@
 """What an attempt's chain knew beside its spec and hooks."""
 
+import sys
 from typing import Any
 
 from pydantic import BaseModel
@@ -11,6 +12,8 @@ class Setting(BaseModel):
     workspace: str
     home: str = "/~"
     """What `~` meant in a call."""
+    platform: str = sys.platform
+    """The worker's platform. A record without one is taken to be from this machine's."""
     machine: dict[str, Any] = {}
     """The facts that its links were built on."""
     protected: list[str] = []

@@ -105,7 +105,7 @@ class Bench:
     def judge(
         self, trial: Trial, chain: Sequence[ChainedHook], spec: SpecDefinition | None = None
     ) -> DecisionRecord:
-        """Without a spec, there are no built-ins."""
+        """Without a spec there are no built-ins, and the workspace counts as a person's own."""
         chain = [hook for hook in chain if self.tries(hook.definition)]
         if not any(hook.definition.runs_code for hook in chain):
             with on_machine(ImaginaryDisk(WORKSPACE)):
@@ -127,7 +127,8 @@ class Bench:
     ) -> DecisionRecord:
         around = spec or SpecDefinition(name="bench")
         protected = () if folder == WORKSPACE else self.protected
-        guard = offline_guard(around, chain, Path(folder), self.secrets, protected)
+        as_run = spec is not None
+        guard = offline_guard(around, chain, Path(folder), self.secrets, protected, as_run=as_run)
         if spec is None:
             guard = Guard([link for link in guard.links if not link.builtin])
         tool_input, cwd = moved([trial.tool_input, trial.cwd], WORKSPACE, folder)

@@ -36,7 +36,9 @@ def judged_run(author, workspace, calls, ask=None, secrets=None):
     async def keep(record):
         records.append(json.loads(record.model_dump_json()))
 
-    config = SessionConfig(workspace, secrets or {}, ask, record=keep, chain=attempt.chain)
+    config = SessionConfig(
+        workspace, secrets or {}, ask, record=keep, chain=attempt.chain, private=not run.in_place
+    )
     built = build_session_options(config, workspace.parent / str(run.id), attempt.spec)
     store_setting(attempt, built)
 

@@ -127,3 +127,25 @@ def test_the_result_page_saves_the_draft_and_attaches_it(admin, signed_in):
     assert response.context["hook"].version.number == 2
     replay.spec.refresh_from_db()
     assert replay.spec.body["hooks"] == [{"name": "old", "observe": True}]
+
+
+def test_a_private_sandboxed_run_replays_as_it_was_judged(admin, workspace):
+    store_spec(admin, HOOKS[4:6], sandbox={"enabled": True})
+    lines = ["git restore src/a.txt", "cp -r . /tmp/copy", "git restore ."]
+    run = judged_run(admin, workspace, [("Bash", {"command": line}) for line in lines])
+    verdicts = run.decisions.order_by("seq").values_list("verdict", flat=True)
+    assert list(verdicts) == ["allow", "allow", "deny"]
+    assert replayed(admin).unchanged == 3
+
+    def newly_denied_by(**changes):
+        found = replayed(admin, draft_spec=run.spec.body | changes).found
+        return [call.hook for call in found.filter(change="newly_denied")]
+
+    assert newly_denied_by(workspace={"source": "in_place", "path": str(workspace)}) == ["dangers"]
+    assert newly_denied_by(sandbox={"enabled": False}) == ["paths"]
+
+    # Earlier releases recorded no platform.
+    setting = run.latest_attempt().setting
+    del setting["platform"]
+    Attempt.objects.update(setting=setting)
+    assert replayed(admin).unchanged == 3

@@ -57,6 +57,16 @@ def test_a_draft_spec_tells_the_main_agent_from_a_subagent(signed_in):
     )
 
 
+def test_the_bench_takes_the_workspace_to_be_private_where_the_spec_makes_it_so(api):
+    hooks = [{"name": "dangers", "kind": "dangerous_commands"}]
+    call = {"tool_name": "Bash", "tool_input": {"command": "git restore a.py"}}
+    spec = {"name": "s", "tools": ["Bash"], "hooks": ["dangers"]}
+    in_place = spec | {"workspace": {"source": "in_place", "path": "/srv/shop"}}
+    bodies = ({"call": call, "hooks": hooks, "spec": one} for one in (spec, in_place, None))
+    verdicts = [send(api, "post", "/bench", body).json()["verdict"] for body in bodies]
+    assert verdicts == ["allow", "deny", "deny"]
+
+
 def test_the_bench_learns_nothing_of_the_disk(api, tmp_path):
     place = tmp_path / "place"
     spec = {"name": "s", "tools": ["Read", "Bash"], "files": {"readable": [str(place)]}}
