@@ -1,7 +1,7 @@
 """The one SDK callback per hook event, which runs a guard's hooks in order."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -37,6 +37,10 @@ class Dispatcher:
         """Whether a background command that ends may start a turn. Never after a stop."""
         self.was_sent: Callable[[str], bool] = lambda _: False
         """Whether a person sent that prompt and still awaits its answer."""
+        self.is_old_news: Callable[[str], bool] = lambda _: False
+        """Whether the model already knows what that notification of the CLI's would tell it."""
+        self.finish_result: Callable[[Mapping[str, Any]], Awaitable[Reaction]] | None = None
+        """Awaited before the hooks see a call's result, which it may hold back and replace."""
         self.refusals = Refusals(guard, transcript)
         self.reviews_batches = True
         """Off where the caller shows `refusals` each result, which saves a callback a call."""
@@ -84,10 +88,13 @@ class Dispatcher:
 
     async def _on_event(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
         event = wire["hook_event_name"]
+        is_news = event == "UserPromptSubmit" and self._is_the_clis_own(wire)
+        if is_news and self.is_old_news(wire["prompt"]):
+            return {"decision": "block", "reason": "The agent has this result already."}
         # A message that arrives in mid-turn fires this event too, with the turn's own id.
         if event == "UserPromptSubmit" and wire.get("prompt_id", object()) != self._turn:
             stopped = self.guard.stopped_by or self.stop_reason or self.failure
-            if self._is_the_clis_own(wire) and (stopped or not self.wakes):
+            if is_news and (stopped or not self.wakes):
                 return {"decision": "block", "reason": "The turn has ended."}
             self._turn = wire.get("prompt_id")
             self.guard.new_turn()
@@ -106,6 +113,12 @@ class Dispatcher:
             if why_not := self.failure or self.stop_reason:
                 self.blocked_prompts.append(wire.get("prompt", ""))
                 return {"decision": "block", "reason": why_not}
+        if event in RESULT_EVENTS and self.finish_result is not None:
+            finished = await self.finish_result(wire)
+            contexts += filter(None, [finished.context])
+            if finished.new_output is not None:
+                wire = {**wire, "tool_response": finished.new_output}
+                specific["updatedToolOutput"] = finished.new_output
         for link in self.guard.links:
             if event not in link.reactors:
                 continue
@@ -136,7 +149,7 @@ class Dispatcher:
             output |= {"decision": "block", "reason": "\n".join(blocks)}
         if blocks and event == "UserPromptSubmit":
             # With `continue_: False` the CLI would keep the prompt, and send it with the next one.
-            if not self._is_the_clis_own(wire):
+            if not is_news:
                 self.blocked_prompts.append(wire.get("prompt", ""))
             return output
         # A stop inside a subagent ends only that subagent; its result then ends the parent's turn.

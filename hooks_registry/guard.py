@@ -11,7 +11,7 @@ from hooks_registry.decisions import Decision, Step
 from hooks_registry.disk import Disk
 from hooks_registry.links import Link, Outcome
 from hooks_registry.questions import Asker, Reply
-from hooks_registry.tools import NETWORK_ACCESS
+from hooks_registry.tools import NETWORK_ACCESS, WITH_BASH
 
 logger = logging.getLogger(__name__)
 
@@ -63,12 +63,12 @@ class Guard:
         except asyncio.CancelledError:
             # The turn was interrupted, and the CLI no longer listens.
             withdrawn = _answered(question, Reply("withdrawn"))
-            await asyncio.shield(self._conclude(replace(withdrawn, question=question)))
+            await asyncio.shield(self._conclude(_answer_to(question, withdrawn)))
             raise
         async with self._one_at_a_time:
             if decision.verdict == "allow":
                 decision = await self._recheck(decision)
-            return await self._conclude(replace(decision, question=question))
+            return await self._conclude(_answer_to(question, decision))
 
     async def foresee(self, call: Call) -> Decision:
         """The decision before anyone is asked. Nothing is recorded."""
@@ -76,7 +76,8 @@ class Guard:
             call = replace(call, mode=mode)
         if self.stopped_by is not None:
             return _after(self.stopped_by, Decision(call, call.tool_input, "deny"))
-        decision = await judge(self.links, call, self.otherwise)
+        otherwise = "allow" if call.tool_name in WITH_BASH else self.otherwise
+        decision = await judge(self.links, call, otherwise)
         unaskable = decision.verdict == "ask" and self.mode == "autonomous"
         return _unasked(decision) if unaskable else decision
 
@@ -193,6 +194,12 @@ class Guard:
                 source="hook",
             )
         return decision
+
+
+def _answer_to(question: Decision, decision: Decision) -> Decision:
+    """The CLI's question is about a call that is on record already, which its source tells."""
+    source = "cli" if question.source == "cli" else decision.source
+    return replace(decision, question=question, source=source)
 
 
 def _questions(decision: Decision) -> set[tuple[str, str]]:

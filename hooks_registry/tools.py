@@ -81,5 +81,9 @@ def is_of_server(pattern: str, server: str) -> bool:
 ASK_A_PERSON = "AskUserQuestion"
 PRESENT_PLAN = "mcp__hookboard__present_plan"
 """Hookboard's own tool: the CLI's ExitPlanMode works only in the CLI's own plan mode."""
+AWAIT_COMMAND = "mcp__hookboard__await_command"
+STOP_COMMAND = "TaskStop"
+WITH_BASH = (AWAIT_COMMAND, STOP_COMMAND)
+"""The tools that come with Bash. They act only on commands that the chain has allowed."""
 NETWORK_ACCESS = "SandboxNetworkAccess"
 """Not a tool, but what the CLI calls a sandboxed command's request to an unlisted host."""

@@ -19,7 +19,14 @@ from hooks_registry.errors import Invalid
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import Link
 from hooks_registry.scope import FileScope, areas
-from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN, is_of_server
+from hooks_registry.tools import (
+    ASK_A_PERSON,
+    AWAIT_COMMAND,
+    PRESENT_PLAN,
+    STOP_COMMAND,
+    WITH_BASH,
+    is_of_server,
+)
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.mcp import OWN_SERVER
 from sessions.specs.work import SKILLS_PLUGIN, skill_name
@@ -63,16 +70,31 @@ def agent_tools(
     An MCP server that no list mentions is the main agent's, with all its tools.
     """
     whole = (f"mcp__{server}__*" for server in _unlisted_servers(spec, servers))
-    shared = [*spec.tools, *(["Skill"] if spec.skills else []), *whole]
+    shared = [*_with_companions(spec.tools), *(["Skill"] if spec.skills else []), *whole]
     main = [
         *shared,
         *(["Agent"] if spec.subagents else []),
         *([] if spec.mode == "autonomous" else [ASK_A_PERSON, PRESENT_PLAN]),
     ]
     return main, {
-        name: shared if subagent.tools is None else subagent.tools
+        name: shared if subagent.tools is None else _with_companions(subagent.tools)
         for name, subagent in spec.subagents.items()
     }
+
+
+def tool_guidance(spec: SpecDefinition) -> str:
+    """Corrects what the CLI's descriptions of Bash and Agent promise, which no setting changes."""
+    commands = (
+        "A foreground command is ended at its timeout. Start a server or a longer job with "
+        f"run_in_background, wait for it with {AWAIT_COMMAND}, and end it with {STOP_COMMAND}. "
+        "There is no Monitor tool."
+    )
+    subagents = "Subagents always run in the foreground, and `isolation` is not available."
+    return "\n".join([commands] * ("Bash" in spec.tools) + [subagents] * bool(spec.subagents))
+
+
+def _with_companions(tools: list[str]) -> list[str]:
+    return [*tools, *WITH_BASH] if "Bash" in tools else tools
 
 
 def _listed_mcp_tools(spec: SpecDefinition) -> list[str]:

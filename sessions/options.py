@@ -28,6 +28,7 @@ from hooks_registry.tools import ASK_A_PERSON, is_of_server
 from hooks_registry.wire import Callback, callback_judge, callback_reactor
 from sessions.agent.hook_sandbox import HookSandbox
 from sessions.agent.instructions import claude_md
+from sessions.agent.long_commands import LongCommands
 from sessions.agent.mcp_servers import write_mcp_config
 from sessions.agent.skills import write_skills_plugin
 from sessions.agent.supervision import Supervision
@@ -38,6 +39,7 @@ from sessions.chains import (
     skill_names,
     stray_tool_warnings,
     surroundings_of,
+    tool_guidance,
 )
 from sessions.isolation import credential_values
 from sessions.isolation.closed import with_closed_files
@@ -63,6 +65,7 @@ class BuiltSession:
     spec: SpecDefinition
     scope: FileScope
     dispatcher: Dispatcher
+    commands: LongCommands
     warnings: Sequence[str] = ()
     machine: Disk = field(default_factory=Disk)
     """What the chain learnt of this machine when it was built."""
@@ -139,7 +142,11 @@ def build_session_options(
     appended = (isolation.guidance, masker.text(project), masker.text(skills), spec.system_prompt)
     home = isolation.env.get("HOME") or os.path.expanduser("~")
     dispatcher = Dispatcher(guard, transcript, cwd=str(isolation.cwd), home=home)
-    supervision = Supervision(guard, transcript, cwd=str(isolation.cwd))
+    commands = LongCommands(seconds=spec.limits.command_seconds, mark=Folders(run_dir).id)
+    supervision = Supervision(
+        guard, transcript, commands, workspace=scope.workspace, private=config.private
+    )
+    dispatcher.finish_result, dispatcher.is_old_news = supervision.finish, commands.is_old_news
     main, by_subagent = agent_tools(spec)
     every_tool = dict.fromkeys([*main, *(tool for own in by_subagent.values() for tool in own)])
     options = replace(
@@ -149,11 +156,11 @@ def build_session_options(
             for tool in every_tool
             if not tool.startswith("mcp__") and (supervised or tool != ASK_A_PERSON)
         ],
-        mcp_servers=supervision.servers() if supervised else {},
+        mcp_servers=supervision.servers(plans=supervised, commands=spec.has_bash),
         system_prompt={
             "type": "preset",
             "preset": "claude_code",
-            "append": "\n\n".join(filter(None, appended)).strip(),
+            "append": "\n\n".join(filter(None, [tool_guidance(spec), *appended])).strip(),
         },
         agents=_agents(spec, by_subagent),
         effort=spec.effort,
@@ -178,6 +185,7 @@ def build_session_options(
         spec,
         scope,
         dispatcher,
+        commands,
         [*warnings, *stray_tool_warnings(spec)],
         machine,
         config.attachments,

@@ -103,8 +103,17 @@ def session_isolation(
     failures_as_output: bool = False,
 ) -> Isolation:
     """The same for the agent's Bash as for `setup` and `verify`."""
-    # TodoWrite carries the whole task list in each call, so the list survives a resume.
-    switches = {"CLAUDE_CODE_ENABLE_TASKS": "false"}
+    switches = {
+        # TodoWrite carries the whole task list in each call, so the list survives a resume.
+        "CLAUDE_CODE_ENABLE_TASKS": "false",
+        # Only the spec's subagents may start, so the model is told of no others.
+        "CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS": "1",
+        "CLAUDE_CODE_FORK_SUBAGENT": "0",
+        "BASH_DEFAULT_TIMEOUT_MS": str(spec.limits.command_seconds * 1000),
+        "BASH_MAX_TIMEOUT_MS": str(spec.limits.command_seconds * 1000),
+        # A command waits for a person in the background. The CLI lowers this to its own maximum.
+        "BASH_DEFAULT_BACKGROUND_TIMEOUT_MS": str(7 * 24 * 3600 * 1000),
+    }
     isolation = isolate(
         scope=scope,
         run_dir=run_dir,

@@ -6,7 +6,7 @@ from typing import Any
 
 from dashboard.rendering.diffs import Line, diff, diff_lines
 from hooks_registry.calls import changed_fields
-from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
+from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN, WITH_BASH
 
 SHOWN_CHARACTERS = 100_000
 SHOWN_LINES = 2000
@@ -25,6 +25,7 @@ _SUBJECTS = {
     "Agent": "description",
     NETWORK_ACCESS: "host",
     PRESENT_PLAN: "plan",
+    **dict.fromkeys(WITH_BASH, "task_id"),
 }
 _BLOCKS = {
     "Bash": ("command", "command"),

@@ -13,7 +13,13 @@ from dashboard.rendering.characters import visible
 from dashboard.rendering.entries import card_id
 from dashboard.rendering.markdown import markdown
 from hooks_registry.builtins import RESERVED_NAMES
-from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
+from hooks_registry.tools import (
+    ASK_A_PERSON,
+    AWAIT_COMMAND,
+    NETWORK_ACCESS,
+    PRESENT_PLAN,
+    STOP_COMMAND,
+)
 from sessions.models import Decision
 from sessions.terminal_codes import without_terminal_codes
 
@@ -25,7 +31,7 @@ register.simple_tag(inputs.shape)
 
 _TOOL_ICONS = {
     "Agent": "agent",
-    "Bash": "terminal",
+    **dict.fromkeys(("Bash", AWAIT_COMMAND, STOP_COMMAND), "terminal"),
     **dict.fromkeys(("Read", "Write", "Edit", "NotebookEdit"), "file"),
     **dict.fromkeys(("Glob", "Grep", "WebSearch"), "search"),
     "WebFetch": "globe",
@@ -34,7 +40,13 @@ _TOOL_ICONS = {
     ASK_A_PERSON: "info",
     PRESENT_PLAN: "file",
 }
-_TOOL_TITLES = {NETWORK_ACCESS: "Network", ASK_A_PERSON: "Question", PRESENT_PLAN: "Plan"}
+_TOOL_TITLES = {
+    NETWORK_ACCESS: "Network",
+    ASK_A_PERSON: "Question",
+    PRESENT_PLAN: "Plan",
+    AWAIT_COMMAND: "Await command",
+    STOP_COMMAND: "Stop command",
+}
 _DECIDERS = {
     "otherwise": "the spec's default",
     "person": "a person",

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
 from hooks_registry.calls import PASS, Answer, Call, Judge, deny
 from hooks_registry.scope import Area
-from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN, as_the_cli_names
+from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN, WITH_BASH, as_the_cli_names
 
 KNOWN_TO_READ = {
     *READING_TOOLS,
@@ -31,7 +31,7 @@ def plan_gate(plan_files: Sequence[Area] = (), read_only_tools: Sequence[str] = 
 
     def judge(call: Call) -> Answer:
         tool = call.tool_name
-        if call.mode != "plan" or tool in KNOWN_TO_READ:
+        if call.mode != "plan" or tool in KNOWN_TO_READ or tool in WITH_BASH:
             return PASS
         if tool == PRESENT_PLAN:
             return Answer("ask", "The agent presents its plan.")

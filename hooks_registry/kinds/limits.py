@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from hooks_registry.calls import PASS, Answer, Call, ToolInput, same_input
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link, Outcome
-from hooks_registry.tools import selects, spelt_right
+from hooks_registry.tools import AWAIT_COMMAND, WITH_BASH, selects, spelt_right
 
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
@@ -100,10 +100,12 @@ class _Tally:
         if config.calls and self.ran.total() + len(waiting) >= config.calls:
             return f"This run has used its {config.calls:,} calls. {_FINISH}"
         for name, most in config.per_tool.items():
-            if selects(tools := name.split("|"), call.tool_name):
-                used = sum(count for tool, count in self.ran.items() if selects(tools, tool))
-                if used + sum(selects(tools, other.tool_name) for other in waiting) >= most:
+            if _counts(tools := name.split("|"), call.tool_name):
+                used = sum(count for tool, count in self.ran.items() if _counts(tools, tool))
+                if used + sum(_counts(tools, other.tool_name) for other in waiting) >= most:
                     return f"This run has used its {most:,} {name} calls. Carry on without more."
+        if call.tool_name == AWAIT_COMMAND:
+            return None  # Waiting again for a long command is no loop.
         if config.repeats and self.repeats >= config.repeats and self._is_last(call):
             return (
                 f"This very call has just run {self.repeats:,} times in a row. "
@@ -114,6 +116,11 @@ class _Tally:
     def _is_last(self, call: Call | Outcome) -> bool:
         tool, tool_input = self.last
         return call.tool_name == tool and same_input(_essence(call.tool_input), tool_input)
+
+
+def _counts(tools: list[str], tool: str) -> bool:
+    """A limit on `mcp__*` is not meant for the tools that come with Bash."""
+    return tool in tools if tool in WITH_BASH else selects(tools, tool)
 
 
 def _essence(tool_input: ToolInput) -> ToolInput:

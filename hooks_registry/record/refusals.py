@@ -22,14 +22,15 @@ class Refusals:
 
     async def review(self, call: Call, told: object, *, failed: bool = True) -> None:
         """Records a denial if what the model was told of `call` reports a refusal."""
-        verdict = self._transcript.verdicts.get(call.tool_use_id)
+        latest = self._transcript.decisions.get(call.tool_use_id)
+        verdict = latest.verdict if latest else None
         if isinstance(told, str):
             call = replace(call, mode=self._guard.mode)
             denial = await _by_cli(self._guard, call, told, verdict) if failed else None
             if denial := denial or _by_sandbox(call, told):
                 await self._transcript.decision(denial)
                 self._guard.remember(denial.outcome())
-        self._transcript.verdicts.pop(call.tool_use_id, None)
+        self._transcript.decisions.pop(call.tool_use_id, None)
 
 
 async def _by_cli(guard: Guard, call: Call, error: str, verdict: str | None) -> Decision | None:

@@ -3,11 +3,11 @@
 import json
 import os
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from hooks_registry.calls import Verdict
 from hooks_registry.decisions import Decision
 from hooks_registry.record.records import DecisionRecord, HookNote, Record
 from hooks_registry.secrecy.masking import Masker
@@ -49,7 +49,7 @@ class Transcript:
         self.keeps_files = True
         """Off where the recorder's copy is the only one that is read."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.verdicts: dict[str | None, Verdict] = {}
+        self.decisions: dict[str | None, Decision] = {}
         """The latest for each call, until `Refusals` has seen its result."""
 
     def begin(self) -> None:
@@ -63,7 +63,7 @@ class Transcript:
 
     async def decision(self, decision: Decision) -> None:
         if decision.source != "sandbox":
-            self.verdicts[decision.call.tool_use_id] = decision.verdict
+            self.decisions[decision.call.tool_use_id] = decision
         record = DecisionRecord.of(decision, self.masker)
         self._write_call(record)
         try:
@@ -71,6 +71,7 @@ class Transcript:
                 await self._recorder(record)
         except Exception:
             if record.verdict == "allow":
+                self.decisions[record.tool_use_id] = replace(decision, verdict="deny")
                 why = "The decision could not be stored, so the call was not run."
                 denial = {"verdict": "deny", "reason": why, "hook": "transcript", "version": None}
                 self._write_call(record.model_copy(update=denial))
@@ -85,7 +86,9 @@ class Transcript:
         if not self.keeps_files:
             return
         failed = wire.get("hook_event_name") == "PostToolUseFailure"
-        result = redact_result(wire.get("error" if failed else "tool_response"), self.masker)
+        result = wire.get("error" if failed else "tool_response")
+        failed |= isinstance(result, dict) and result.get("interrupted") is True
+        result = redact_result(result, self.masker)
         fields = {**self._about(wire), "result": result, "is_error": failed}
         _append(self.path, line(datetime.now(UTC), "post_tool_use", **fields))
 

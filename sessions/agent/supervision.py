@@ -1,26 +1,43 @@
-"""What a session brings to a person besides tool calls: its plan, its questions, a new host."""
+"""What a session brings to a person besides the chain's questions: plans, hosts and the like."""
 
 import ipaddress
 import socket
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import claude_agent_sdk as sdk
 
-from hooks_registry.calls import Call
-from hooks_registry.decisions import Decision
+from hooks_registry.builtins.file_scope import WRITING_TOOLS
+from hooks_registry.calls import Answer, Call, Reaction, same_input
+from hooks_registry.decisions import Decision, Step
 from hooks_registry.guard import Guard
+from hooks_registry.links import Link
 from hooks_registry.questions import Asker, Reply
 from hooks_registry.record.transcript import Transcript
+from hooks_registry.scope import within
 from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
+from sessions.agent.long_commands import LongCommands
 from sessions.specs.mcp import OWN_SERVER
 
 
 class Supervision:
-    def __init__(self, guard: Guard, transcript: Transcript, *, cwd: str) -> None:
+    def __init__(
+        self,
+        guard: Guard,
+        transcript: Transcript,
+        commands: LongCommands,
+        *,
+        workspace: Path,
+        private: bool,
+    ) -> None:
         self._guard = guard
         self._transcript = transcript
-        self._cwd = cwd
+        self._commands = commands
+        self._workspace = str(workspace)
+        self._private = private
+        self._notes: dict[str | None, str] = {}
         self._answers: dict[str | None, Mapping[str, str]] = {}
         if guard.ask is not None:
             guard.ask = self._noting(guard.ask)
@@ -37,7 +54,9 @@ class Supervision:
 
         return ask_and_note
 
-    def servers(self) -> dict[str, sdk.McpServerConfig]:
+    def servers(self, *, plans: bool, commands: bool) -> dict[str, sdk.McpServerConfig]:
+        """Hookboard's own server, if the session presents plans or runs commands."""
+
         @sdk.tool(
             PRESENT_PLAN.rpartition("__")[2],
             "Only in plan mode: show the person your plan, in Markdown, and wait for their answer.",
@@ -49,7 +68,8 @@ class Supervision:
             text = "The run is in plan mode again." if planning else "Go ahead with the plan."
             return {"content": [{"type": "text", "text": text}]}
 
-        return {OWN_SERVER: sdk.create_sdk_mcp_server(OWN_SERVER, tools=[present_plan])}
+        tools = [present_plan] * plans + [self._commands.await_tool()] * commands
+        return {OWN_SERVER: sdk.create_sdk_mcp_server(OWN_SERVER, tools=tools)} if tools else {}
 
     async def can_use_tool(
         self, tool_name: str, tool_input: dict[str, Any], context: sdk.ToolPermissionContext
@@ -58,7 +78,7 @@ class Supervision:
         call = Call(
             tool_name,
             tool_input,
-            self._cwd,
+            self._workspace,
             self._guard.mode,
             context.tool_use_id,
             context.agent_id,
@@ -67,25 +87,65 @@ class Supervision:
             answers = dict(self._answers.pop(context.tool_use_id))
             return sdk.PermissionResultAllow(updated_input={**tool_input, "answers": answers})
         if tool_name == NETWORK_ACCESS:
-            decision = await self._decide_host(call)
+            decision = await self.decide_host(call)
         else:
-            reason = f"The agent CLI refused this call. {context.decision_reason or ''}".strip()
-            decision = Decision(call, tool_input, "deny", reason, source="cli")
-            await self._transcript.decision(decision)
+            decision = await self._decide_prompt(call, context)
         if decision.verdict == "allow":
-            return sdk.PermissionResultAllow()
+            return sdk.PermissionResultAllow(updated_input=decision.call.tool_input)
         return sdk.PermissionResultDeny(message=decision.reason)
 
-    async def _decide_host(self, call: Call) -> Decision:
+    async def finish(self, wire: Mapping[str, Any]) -> Reaction:
+        """Completes a call's result, and adds what a person said when the CLI asked about it."""
+        finished = await self._commands.finish(wire)
+        if note := self._notes.pop(wire.get("tool_use_id"), ""):
+            return replace(finished, context=f"{note}\n{finished.context}".strip())
+        return finished
+
+    async def _decide_prompt(self, call: Call, context: sdk.ToolPermissionContext) -> Decision:
+        """The chain's allow stands, unless the call writes a sensitive file of a person's own."""
+        judged = self._transcript.decisions.get(call.tool_use_id)
+        if judged is None or not _allows(judged, call):
+            reason = f"The agent CLI refused this call. {context.decision_reason or ''}".strip()
+            denial = Decision(call, call.tool_input, "deny", reason, source="cli")
+            await self._transcript.decision(denial)
+            return denial
+        call = judged.call
+        path = None if judged.source == "person" else self._persons_file(call, context)
+        if path is None:
+            return judged
+        reason = f"This call writes {path}, which can make other programs run code later."
+        asker = Step(Link("file_scope", builtin=True), Answer("ask", reason), False, seconds=0)
+        decision = await self._guard.settle(
+            Decision(call, call.tool_input, "ask", reason, source="cli", asks=(asker,))
+        )
+        if decision.verdict == "allow" and decision.context:
+            self._notes[call.tool_use_id] = decision.context
+        return decision
+
+    def _persons_file(self, call: Call, context: sdk.ToolPermissionContext) -> str | None:
+        """The file that the CLI objects to, unless it was made for this run."""
+        if call.tool_name not in WRITING_TOOLS:
+            return None if self._private or call.tool_name != "Bash" else context.blocked_path
+        path: str = call.tool_input[WRITING_TOOLS[call.tool_name]]
+        inside = all(within(real, self._workspace) for real in call.real_paths(path))
+        return None if self._private and inside else path
+
+    async def decide_host(self, call: Call) -> Decision:
+        """Decides a command's request to an unlisted host. Timeouts pause while a person does."""
         host = str(call.tool_input.get("host"))
         reason = f"A command wants to reach {host}, which is not among the sandbox's domains."
         if self._guard.mode != "plan" and not _is_local(host):
-            return await self._guard.settle(
-                Decision(call, call.tool_input, "ask", reason, source="sandbox")
-            )
+            question = Decision(call, call.tool_input, "ask", reason, source="sandbox")
+            return await self._commands.hosts.track(host, self._guard.settle(question))
         denial = Decision(call, call.tool_input, "deny", reason, source="sandbox")
         await self._transcript.decision(denial)
         return denial
+
+
+def _allows(decision: Decision, call: Call) -> bool:
+    judged = decision.call
+    same = judged.tool_name == call.tool_name and same_input(judged.tool_input, call.tool_input)
+    return same and decision.verdict == "allow"
 
 
 def _is_local(host: str) -> bool:

@@ -20,6 +20,13 @@ specs:
       Run the tests that cover it. End by saying what you changed and what you could not check.
     claude_md: true
     tools: [Read, Write, Edit, Glob, Grep, Bash, TodoWrite]
+    subagents:
+      explorer:
+        description: Searches and reads the code to answer a question, and changes nothing. Use it when the answer is spread over many files.
+        prompt: |
+          Answer the question by searching and reading. You cannot change files or run commands.
+          Give the file and line for each finding, and say what you looked for and did not find.
+        tools: [Read, Glob, Grep]
     hooks: [ready-dangerous-commands, ready-protected-paths, ready-secret-guard, ready-limits]
   - name: ready-read-only-review
     description: Reads and reports, and can change nothing. Attach files, or point its workspace at your project.

@@ -34,8 +34,8 @@ from sessions.services.tour import TOUR_SECRET
 from sessions.session_config import SessionConfig
 
 _NO_WAKING = (
-    "Background commands are killed when you end your turn, and you are not woken for them. Wait "
-    "for any whose result you need."
+    "Background commands are killed when you end your turn, and you are not woken for them. Await "
+    "any whose result you need."
 )
 
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from django.db import Error as DatabaseError
 
 from hooks_registry.secrecy.redaction import cut, redact
+from sessions.agent.long_commands import LongCommands
 from sessions.isolation import end_agent
 from sessions.journal import Superseded
 from sessions.running.asking import Asking
@@ -98,14 +99,15 @@ class Runner:
             await recording.notice(warning, "warning")
         await live.db(open_session, live.claim.attempt.run, built)
         await live.db(store_setting, live.claim.attempt, built)
-        await self._converse(Dialogue(live, built, recording, asking))
+        await self._converse(Dialogue(live, built, recording, asking), built.commands)
 
-    async def _converse(self, dialogue: Dialogue) -> None:
+    async def _converse(self, dialogue: Dialogue, commands: LongCommands) -> None:
         talk = asyncio.create_task(self.live.guarded(dialogue.talk()))
         watch = asyncio.create_task(self.live.guarded(dialogue.watch()))
         try:
             await self.live.over.wait()
             watch.cancel()
+            unfinished = commands.still_running()
             # An interrupt makes the CLI close its open calls and report what the turn cost.
             if not talk.done():
                 with suppress(Exception):
@@ -119,3 +121,6 @@ class Runner:
             if not closing.done():
                 await asyncio.to_thread(end_agent, self._folder)
             await closing
+        for command in unfinished:
+            text = f"This background command was still running, and was ended: {command}"
+            await self._recording.notice(text, "warning")

@@ -17,6 +17,7 @@ from hooks_registry.secrecy.redaction import (
     storable_text,
     without_images,
 )
+from hooks_registry.tools import AWAIT_COMMAND
 from sessions import events
 from sessions.isolation.exit_status import FAILED
 
@@ -117,11 +118,12 @@ class Translator:
             text = "\n".join(p.get("text") or json.dumps(without_images(p)) for p in text)
         tool = self._tools.pop(block.tool_use_id, "")
         allowed_at = self._allowed_at.pop(block.tool_use_id, None)
+        failed = tool in ("Bash", AWAIT_COMMAND) and bool(FAILED.search(text))
         return events.ToolResult(
             tool_use_id=block.tool_use_id,
             tool_name=tool,
             result=redact_result(text, self._masker),
-            is_error=bool(block.is_error) or (tool == "Bash" and bool(FAILED.search(text))),
+            is_error=bool(block.is_error) or failed,
             ran=allowed_at is not None,
             duration_ms=allowed_at and round((time.monotonic() - allowed_at) * 1000),
         )

@@ -46,7 +46,7 @@ class Conversations:
             if conversation.has_tools and not request.get("tools"):
                 return Reply(wire.message(model=model, text=SIDE_ANSWER, calls=[]))
             conversation.has_tools = bool(request.get("tools"))
-            return self._play(conversation, wire.position(request), model)
+            return self._play(conversation, request, model)
 
     def _find(self, opening: list[str]) -> Conversation:
         # A subagent's prompt arrives whole, so a person's prompt that quotes it is not mistaken.
@@ -56,12 +56,14 @@ class Conversations:
         known = [prompt for prompt in self._by_text if any(prompt in text for text in opening)]
         return self._by_text[max(known, key=len)] if known else self._default
 
-    def _play(self, conversation: Conversation, due: int, model: str) -> Reply:
-        steps, values = conversation.steps, conversation.values
+    def _play(self, conversation: Conversation, request: wire.Json, model: str) -> Reply:
+        steps, values, due = conversation.steps, conversation.values, wire.position(request)
         step = steps[due] if due < len(steps) else Step()
         calls = []
         for call in step.calls:
             tool_input = fill(call.input, values)
+            if "{task}" in str(tool_input):
+                tool_input = fill(tool_input, wire.latest_task(request))
             calls.append(wire.tool_use(step=due, name=call.tool, tool_input=tool_input))
             if call.tool in SUBAGENT_TOOLS:
                 prompt = str(tool_input.get("prompt", "")).strip()

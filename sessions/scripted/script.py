@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 SCRIPTS = Path(__file__).with_name("scripts")
 SUBAGENT_TOOLS = ("Agent", "Task")
-PLACEHOLDER = re.compile(r"\{(workspace|secret:\w+)\}")
+PLACEHOLDER = re.compile(r"\{(workspace|task|secret:\w+)\}")
 
 
 class Fault(BaseModel):

@@ -9,6 +9,7 @@ from typing import Any
 Json = dict[str, Any]
 
 CALL_ID = re.compile(r"toolu_s(\d+)_")
+TASK_ID = re.compile(r"Command running in background with ID: (\w+)")
 # The CLI puts this in the model's mouth when it resumes a turn that was cut short.
 FILLER = "No response requested."
 ERROR_TYPES = {
@@ -39,6 +40,13 @@ def opening(request: Json) -> list[str]:
     """The texts of the first user message, by which a conversation is recognised."""
     first = next(message for message in request["messages"] if message["role"] == "user")
     return [text.strip() for text in texts(first["content"])]
+
+
+def latest_task(request: Json) -> dict[str, str]:
+    """The value of `{task}`: the ID of the conversation's latest background command, if any."""
+    told = (text for message in request["messages"] for text in texts(message["content"]))
+    tasks = TASK_ID.findall("\n".join(told))
+    return {"task": tasks[-1]} if tasks else {}
 
 
 def position(request: Json) -> int:

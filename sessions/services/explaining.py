@@ -29,7 +29,11 @@ class Explanation:
     @cached_property
     def approvals(self) -> list[Approval]:
         call = self.decision
-        if not call.tool_use_id or call.source in ("cli", "sandbox"):
+        if (
+            not call.tool_use_id
+            or call.source == "sandbox"
+            or (call.source == "cli" and not call.asked)
+        ):
             return []
         asked = call.run.approvals.filter(tool_use_id=call.tool_use_id, tool_name=call.tool_name)
         return list(asked.select_related("answered_by", "standing__author").order_by("created_at"))
