@@ -112,5 +112,6 @@ class LongCommands:
             )
         else:
             self._background[task] = command
+            self._reported.discard(task)
             cause += f" and may still be running. End it with {STOP_COMMAND}; its ID is {task}."
         return {"stdout": output.text, "stderr": cause, "interrupted": True}

@@ -68,6 +68,12 @@ async def test_a_command_is_ended_at_the_limit_and_its_output_is_masked(tmp_path
     assert [line["is_error"] for line in results_on_record(run)] == [True, False]
 
 
+async def test_a_command_that_cannot_be_found_is_not_said_to_have_ended(tmp_path):
+    steps = [call("Bash", command="exec >log 2>&1; sleep 3", timeout=500)]
+    run = await run_script(tmp_path, PLAIN, steps)
+    assert f"may still be running. End it with {STOP_COMMAND}" in run.results[0]
+
+
 async def test_a_subagents_own_timeout_holds(tmp_path):
     steps = [subagent("helper", [call("Bash", command="sleep 71.2", timeout=500)])]
     run = await run_script(tmp_path, PLAIN | {"subagents": {"helper": {}}}, steps)
