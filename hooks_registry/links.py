@@ -62,6 +62,8 @@ class Link:
     """Given the reason of any hook's denial, which it may reword or turn into a stop."""
     closes: Callable[[], Closed] | None = None
     """Asked when a session starts, for the sandbox's lists and what searches omit."""
+    on_host: bool = False
+    """Whether it runs code outside every sandbox, where git could obey the agent's settings."""
     explains_refusals: bool = False
     """Its judge has no effects, so it may be asked whose rule the CLI refused a call for."""
 

@@ -108,6 +108,20 @@ def areas(entries: Iterable[str], workspace: Path, *, forbidding: bool = False) 
 
 
 @dataclass(frozen=True)
+class BoxView:
+    """What an agent whose Bash runs in a box sees besides its spec's files."""
+
+    readable: tuple[str, ...]
+    """System folders and toolchains. What is denied or protected in them stays closed."""
+    home: str
+    """Bash's home, readable although it lies in a protected folder."""
+    tmp: str
+    """The folder that the agent sees as /tmp. Empty if the spec names the machine's own."""
+    shared: tuple[str, ...] = ()
+    """The names in /tmp that stay the machine's, because the session needs something in them."""
+
+
+@dataclass(frozen=True)
 class FileScope:
     workspace: Path
     readable: tuple[Area, ...]
@@ -123,6 +137,7 @@ class FileScope:
     """Closed by a hook, and omitted from searches."""
     read_only: tuple[Area, ...] = ()
     """Closed by a hook to writes by sandboxed commands."""
+    box: BoxView | None = None
 
     @classmethod
     def of(

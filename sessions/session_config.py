@@ -55,6 +55,8 @@ class SessionConfig:
     """Where the digests of hooks' scripts outlast the session. The agent must not reach it."""
     private: bool = False
     """Whether the workspace was made for this run, so that nobody else's work is in it."""
+    kept: Path | None = None
+    """Where the run's /tmp and saved outputs outlast the session. By default, the run folder."""
 
     def __post_init__(self) -> None:
         """A path may be text or start with `~`, and one may stand in place of a list."""

@@ -8,10 +8,13 @@ from pathlib import Path
 
 
 class Folders:
-    def __init__(self, run_dir: Path, home: Path | None = None) -> None:
+    def __init__(self, run_dir: Path, home: Path | None = None, kept: Path | None = None) -> None:
         self.run_dir = Path(run_dir).resolve()
         self.id = hashlib.sha256(os.fsencode(self.run_dir)).hexdigest()[:16]
-        self.config = self.run_dir / "cli"
+        # What outlasts an attempt.
+        self.kept = kept.resolve() if kept else self.run_dir
+        self.tmp = self.kept / "tmp"
+        self.config = self.kept / "cli"
         # Apart from Bash's home: the CLI runs the profile in its own, outside the sandbox.
         self.cli_home = self.run_dir / "cli-home"
         self.bash_home = home.resolve() if home else self.run_dir / "home"
@@ -24,6 +27,7 @@ class Folders:
         self.inventory = self.run_dir / "inventory.json"
         # Not under run_dir: it holds unix sockets, whose paths are limited to about 100 bytes.
         self.temp = temp_root() / self.id
+        self.proxy = temp_root() / f"{self.id}.proxy"
         # The CLI does not quote its shell's path, so the launcher copies it to a plain one.
         self.shell = self.temp / "bin" / "bash"
 

@@ -18,8 +18,8 @@ class Reach:
 
     @classmethod
     def of(cls, scope: FileScope) -> "Reach":
-        writable = _outermost(_whole(scope, scope.writable))
-        readable = _outermost(_whole(scope, scope.readable) + writable)
+        writable = outermost(_whole(scope, scope.writable))
+        readable = outermost(_whole(scope, scope.readable) + writable)
         left_out = [
             area.pattern
             for areas, covered in ((scope.readable, readable), (scope.writable, writable))
@@ -62,5 +62,5 @@ def _whole(scope: FileScope, areas: Iterable[Area]) -> list[Path]:
     return [root for root in roots if not is_closed(scope, root)]
 
 
-def _outermost(paths: list[Path]) -> list[Path]:
+def outermost(paths: list[Path]) -> list[Path]:
     return [path for path in dict.fromkeys(paths) if not set(path.parents) & set(paths)]

@@ -1,0 +1,42 @@
+"""What a box shows besides a spec's files. The mounts and the hooks both follow it."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from hooks_registry.scope import BoxView, FileScope
+from sessions.isolation.credentials import CA_BUNDLES, CREDENTIAL_FILES
+from sessions.isolation.folders import Folders
+from sessions.isolation.processes import find_cli
+from sessions.isolation.reach import is_under, outermost
+from sessions.isolation.toolchains import SYSTEM_FOLDERS, search_path, toolchain_folders
+
+TMP = Path("/tmp")
+# The box has a /proc and a /dev of its own, which the file tools cannot see.
+_SYSTEM = [Path("/", name) for name in sorted(SYSTEM_FOLDERS - {"dev", "proc"})]
+
+
+def box_view(scope: FileScope, folders: Folders, environ: Mapping[str, str]) -> BoxView:
+    system = [path for path in _SYSTEM if path.is_dir() and not path.is_symlink()]
+    readable = outermost([*system, *toolchain_folders(environ), *_files(environ, CA_BUNDLES)])
+    areas = [Path(area.root) for area in (*scope.readable, *scope.writable)]
+    needed = [
+        *(scope.workspace, *areas, *readable, *search_path(environ)),
+        *(folders.run_dir, folders.kept, folders.bash_home, folders.temp),
+        *(find_cli(), Path(sys.executable), Path(sys.base_prefix), Path(__file__)),
+        *_files(environ, CREDENTIAL_FILES),
+    ]
+    shared = {path.parts[2] for path in needed if path != TMP and is_under(path, [TMP])}
+    return BoxView(
+        readable=tuple(map(str, readable)),
+        home=str(folders.bash_home),
+        tmp="" if TMP in (scope.workspace, *areas) else str(folders.tmp),
+        shared=tuple(sorted(shared)),
+    )
+
+
+def _files(environ: Mapping[str, str], names: Iterable[str]) -> list[Path]:
+    return [
+        Path(environ[name]).resolve() for name in names if os.path.exists(environ.get(name, ""))
+    ]
