@@ -46,7 +46,8 @@ def _installed(entry: EntryPoint) -> Kind:
     def build(config: Any, surroundings: Surroundings) -> Link:
         link = kind.build(config, surroundings)
         reactors = {event: OnOwnThread(react) for event, react in link.reactors.items()}
-        return replace(link, judge=link.judge and OnOwnThread(link.judge), reactors=reactors)
+        judge = link.judge and OnOwnThread(link.judge)
+        return replace(link, judge=judge, reactors=reactors, on_host=True)
 
     return replace(kind, build=build, runs_code=True)
 

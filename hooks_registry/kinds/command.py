@@ -55,7 +55,9 @@ def build(config: Command, surroundings: Surroundings) -> Link:
         return PASS if link.judge is None else await link.judge(call)  # type: ignore[misc]
 
     protects = seal.digests or seal.folders
-    return replace(link, judge=judge if protects else link.judge, closes=seal.closed)
+    return replace(
+        link, judge=judge if protects else link.judge, closes=seal.closed, on_host=not in_sandbox
+    )
 
 
 def _environment(seal: Seal, surroundings: Surroundings) -> dict[str, str]:

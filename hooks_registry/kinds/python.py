@@ -1,5 +1,6 @@
 """Calls a plain SDK callback that an installed package offers."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,8 @@ def build(config: Python, surroundings: Surroundings) -> Link:
         # Imported here, so that a slow or broken package is this hook's fault and no more.
         return offered(CALLBACKS)[config.callback].load()(*arguments)
 
-    return event_link(config, surroundings, partial(invoke, OnOwnThread(callback)))
+    link = event_link(config, surroundings, partial(invoke, OnOwnThread(callback)))
+    return replace(link, on_host=True)
 
 
 KIND = Kind(

@@ -82,6 +82,20 @@ def test_a_package_offers_callbacks_and_kinds(uninstall, tmp_path):
         defined("python", callback="os:system")
 
 
+def test_a_link_says_whether_its_code_runs_outside_the_sandbox(uninstall, tmp_path):
+    def on_host(kind, **config):
+        hooked = ChainedHook(definition=defined(kind, **config))
+        return hooked.link(Surroundings(tmp_path, sandboxed=True)).on_host
+
+    assert on_host("python", callback="closed")
+    assert on_host("curfew")
+    assert on_host("command", command="true")
+    assert on_host("command", command="make test", where="host")
+    assert not on_host("command", command="make test")
+    assert not on_host("command", command="true", where="sandbox")
+    assert not on_host("protected_paths")
+
+
 def test_a_hook_whose_package_is_gone_denies_and_still_shows(uninstall, admin, signed_in, tmp_path):
     definitions = [defined("python", callback="closed"), defined("curfew")]
     stored = [create_hook(definition=one, author=admin).version for one in definitions]
