@@ -1,8 +1,8 @@
 """What a session brings to a person besides the chain's questions: plans, hosts and the like."""
 
-import ipaddress
-import socket
-from collections.abc import Mapping
+import asyncio
+import contextvars
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from hooks_registry.record.transcript import Transcript
 from hooks_registry.scope import within
 from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 from sessions.agent.long_commands import LongCommands
+from sessions.isolation.proxy.addresses import is_local, literal_address
 from sessions.specs.mcp import OWN_SERVER
 
 
@@ -41,6 +42,19 @@ class Supervision:
         self._answers: dict[str | None, Mapping[str, str]] = {}
         if guard.ask is not None:
             guard.ask = self._noting(guard.ask)
+        self._session: tuple[asyncio.AbstractEventLoop, contextvars.Context] | None = None
+        guard.record = self._finding_the_loop(guard.record or transcript.decision)
+
+    def _finding_the_loop(
+        self, record: Callable[[Decision], Awaitable[None]]
+    ) -> Callable[[Decision], Awaitable[None]]:
+        """A session may be built before its loop exists, but no command runs before a decision."""
+
+        async def note_and_record(decision: Decision) -> None:
+            self._session = asyncio.get_running_loop(), contextvars.copy_context()
+            await record(decision)
+
+        return note_and_record
 
     def _noting(self, ask: Asker) -> Asker:
         async def ask_and_note(question: Decision) -> Reply:
@@ -130,6 +144,17 @@ class Supervision:
         inside = all(within(real, self._workspace) for real in call.real_paths(path))
         return None if self._private and inside else path
 
+    async def allows_host(self, host: str) -> bool:
+        """For the boxes' proxy, which awaits it on another thread than the session's."""
+        if self._session is None or self._session[0].is_closed():
+            return False
+        loop, context = self._session
+        call = Call(NETWORK_ACCESS, {"host": host}, self._workspace, self._guard.mode)
+        deciding = context.copy().run(
+            asyncio.run_coroutine_threadsafe, self.decide_host(call), loop
+        )
+        return (await asyncio.wrap_future(deciding)).verdict == "allow"
+
     async def decide_host(self, call: Call) -> Decision:
         """Decides a command's request to an unlisted host. Timeouts pause while a person does."""
         host = str(call.tool_input.get("host"))
@@ -150,12 +175,5 @@ def _allows(decision: Decision, call: Call) -> bool:
 
 def _is_local(host: str) -> bool:
     """Approving this machine would open the dashboard and Redis, so it is never a question."""
-    name = host.lower().strip("[]").rstrip(".")
-    try:
-        # Numbers only, in any spelling, such as 127.1; no name is looked up.
-        found = socket.getaddrinfo(name, None, flags=socket.AI_NUMERICHOST)
-    except (OSError, ValueError):
-        return f".{name}".endswith(".localhost")
-    address = ipaddress.ip_address(found[0][4][0])
-    address = getattr(address, "ipv4_mapped", None) or address
-    return address.is_loopback or address.is_unspecified or address.is_link_local
+    address = literal_address(host)
+    return address is not None and is_local(address)

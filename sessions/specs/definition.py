@@ -14,7 +14,7 @@ from pydantic import (
 
 from hooks_registry.calls import Mode
 from hooks_registry.chain import Otherwise
-from hooks_registry.hosts import Hosts
+from hooks_registry.hosts import HostsWithPorts
 from hooks_registry.schema import Lines, Name, Schema, Text, Words, once_each
 from hooks_registry.tools import ASK_A_PERSON, TOOLS, ToolNames, as_glob
 from sessions.scripted.script import Step, load_script, script_names
@@ -87,7 +87,12 @@ class Sandbox(Schema):
         title="Run Bash in the sandbox",
         description="Without it, the agent could read secrets and approve its own calls.",
     )
-    domains: Hosts = Field([], title="Hosts that Bash may reach", examples=[["example.com"]])
+    domains: HostsWithPorts = Field(
+        [],
+        title="Hosts that Bash may reach",
+        description="With a port, that port alone.",
+        examples=[["example.com", "127.0.0.1:3141"]],
+    )
     presets: list[Preset] = Field(
         [], title="Package registries", description="Each adds its public hosts."
     )
