@@ -147,6 +147,8 @@ def build_session_options(
         guard, transcript, commands, workspace=scope.workspace, private=config.private
     )
     dispatcher.finish_result, dispatcher.is_old_news = supervision.finish, commands.is_old_news
+    if isolation.proxy and supervised:
+        isolation.proxy.ask = supervision.allows_host
     main, by_subagent = agent_tools(spec)
     every_tool = dict.fromkeys([*main, *(tool for own in by_subagent.values() for tool in own)])
     options = replace(

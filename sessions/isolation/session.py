@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hooks_registry.hosts import without_port
 from hooks_registry.scope import FileScope
 from sessions.isolation import credentials
 from sessions.isolation.folders import Folders
 from sessions.isolation.leftovers import PLACEHOLDERS, take_inventory
 from sessions.isolation.patterns import git_ignores, gitignore_path, search_rules
 from sessions.isolation.processes import MARK, write_launcher
+from sessions.isolation.proxy import BoxProxy
 from sessions.isolation.reach import Reach, is_under
 from sessions.isolation.sandbox import sandbox_settings
 from sessions.isolation.shell import (
@@ -52,6 +54,7 @@ class Isolation:
     sandbox: "SandboxSettings | None"
     disallowed_tools: list[str]
     guidance: str
+    proxy: BoxProxy | None = None
 
 
 def isolate(
@@ -86,7 +89,7 @@ def isolate(
         hidden=filter(credentials.is_hidden_from_bash, [*names, *credentials.KEYS]),
         variables={
             **git,
-            **(direct_hosts(domains) if sandbox else {}),
+            **(direct_hosts([*map(without_port, domains)]) if sandbox else {}),
             **expanded(spec_env or {}, folders, scope.workspace),
             **bash_env,
         },
@@ -113,7 +116,7 @@ def isolate(
             cwd=cwd,
             folders=folders,
             env=env,
-            domains=domains,
+            domains=[*map(without_port, domains)],
             ask_for_hosts=ask_for_hosts,
         )
         if sandbox
