@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from hooks_registry.disk import Disk
+from hooks_registry.scope import within
 
 Mode = Literal["autonomous", "guided", "interactive", "plan"]
 Verdict = Literal["allow", "ask", "deny", "stop"]
@@ -61,6 +62,11 @@ class Call:
         if path == "~" or path.startswith("~/"):
             path = self.home + path[1:]
         return os.path.join(self.cwd, path)
+
+    def home_for(self, path: str) -> str:
+        """What `~` means in an entry that is held against `path`. A box has a home of its own."""
+        box = self.disk.box
+        return box.home if box and within(path, box.home) else self.home
 
     def real_paths(self, path: str) -> list[str]:
         """Every file `path` may mean, the likeliest first.

@@ -6,9 +6,13 @@ import os
 import re
 import sys
 import tempfile
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hooks_registry.scope import BoxView
 
 MAX_MATCHES = 1_000
 MAX_ENTRIES = 20_000
@@ -25,6 +29,8 @@ class Disk:
         self.facts: dict[str, Any] = {}
         self.derived: dict[object, Any] = {}
         """What hooks worked out from the facts and share with each other. It is not stored."""
+        self.box: BoxView | None = None
+        """Set by the file scope gate, which judges first. Paths stay as the agent names them."""
 
     def real_path(self, path: str) -> str:
         """The path with every link followed, dangling ones too."""
@@ -60,7 +66,7 @@ class Disk:
         return bool(self._ask("ignores_case", ""))
 
     def _look(self, question: str, path: str) -> Any:
-        return _LOOKS[question](path)
+        return _LOOKS[question](_Files(self.box), path)
 
     def _ask(self, question: str, path: str) -> Any:
         key = f"{question} {path}"
@@ -69,68 +75,99 @@ class Disk:
         return self.facts[key]
 
 
-def _real_path(path: str) -> str:
-    """`os.path.realpath`, but it stops at /proc, whose links differ from process to process."""
-    real, pending, links = "", path.split("/")[::-1], 0
-    while pending:
-        if (name := pending.pop()) in ("", ".", ".."):
-            real = real.rpartition("/")[0] if name == ".." else real
-            continue
-        if (here := f"{real}/{name}") == "/proc":
-            return "/".join([here, *reversed(pending)])
-        try:
-            target = os.readlink(here)
-        except OSError:
-            real = here
-            continue
-        if (links := links + 1) > _MAX_LINKS:
-            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), path)
-        real = "" if target.startswith("/") else real
-        pending += target.split("/")[::-1]
-    return real or "/"
+class _Files:
+    """This machine's files, with a box's own /tmp in the place of the machine's."""
 
+    def __init__(self, box: "BoxView | None") -> None:
+        self._box = box
+        self._real_folders: dict[str, str] = {}
 
-def _glob(pattern: str) -> list[str] | None:
-    """`glob.glob`, but it gives up at the limits, where that would walk on."""
-    paths, seen = ["/"], 0
-    for step in filter(None, pattern.split("/")):
-        if not _MAGIC.search(step):
-            paths = [os.path.join(path, step) for path in paths]
-            continue
-        folders, paths, wanted = paths, [], step.replace("[^", "[!")
-        for folder in folders:
-            try:
-                names = os.listdir(folder)
-            except OSError:
+    def real_path(self, path: str) -> str:
+        """`os.path.realpath`, but it stops at /proc, whose links differ from process to process."""
+        real, pending, links = "", path.split("/")[::-1], 0
+        while pending:
+            if (name := pending.pop()) in ("", ".", ".."):
+                real = real.rpartition("/")[0] if name == ".." else real
                 continue
-            if (seen := seen + len(names)) > MAX_ENTRIES:
-                return None
-            visible = (name for name in names if step[0] == "." or name[0] != ".")
-            paths += [os.path.join(folder, name) for name in visible if fnmatchcase(name, wanted)]
-    there = os.path.isdir if pattern.endswith("/") else os.path.lexists
-    # A name that is not UTF-8 could not be stored.
-    matches = sorted(os.fsencode(path).decode(errors="replace") for path in paths if there(path))
-    return matches if len(matches) <= MAX_MATCHES else None
+            if (here := f"{real}/{name}") == "/proc":
+                return "/".join([here, *reversed(pending)])
+            try:
+                target = os.readlink(self._box.on_disk(here) if self._box else here)
+            except OSError:
+                real = here
+                continue
+            if (links := links + 1) > _MAX_LINKS:
+                raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), path)
+            real = "" if target.startswith("/") else real
+            pending += target.split("/")[::-1]
+        return real or "/"
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(self._on_disk(path))
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(self._on_disk(path, follow=False))
+
+    def glob(self, pattern: str) -> list[str] | None:
+        """`glob.glob`, but it gives up at the limits, where that would walk on."""
+        paths, seen = ["/"], 0
+        for step in filter(None, pattern.split("/")):
+            if not _MAGIC.search(step):
+                paths = [os.path.join(path, step) for path in paths]
+                continue
+            folders, paths, wanted = paths, [], step.replace("[^", "[!")
+            for folder in folders:
+                names = self._names(folder)
+                if (seen := seen + len(names)) > MAX_ENTRIES:
+                    return None
+                visible = (name for name in names if step[0] == "." or name[0] != ".")
+                paths += [os.path.join(folder, one) for one in visible if fnmatchcase(one, wanted)]
+        there = self.is_folder if pattern.endswith("/") else self.exists
+        # A name that is not UTF-8 could not be stored.
+        matches = sorted(os.fsencode(one).decode(errors="replace") for one in paths if there(one))
+        return matches if len(matches) <= MAX_MATCHES else None
+
+    def branch(self, folder: str) -> str:
+        for around in (Path(folder), *Path(folder).parents):
+            # The agent may have made it a pipe, a huge file, or a link to one that is not its own.
+            if os.path.isfile(head := self._on_disk(str(around / ".git" / "HEAD"))):
+                with contextlib.suppress(OSError), open(head, "rb") as file:
+                    named = re.fullmatch(rb"ref: refs/heads/([!-~]+)\s*", file.read(300))
+                    return named[1].decode() if named else ""
+        return ""
+
+    def _names(self, folder: str) -> list[str]:
+        place, names = self._on_disk(folder), []
+        with contextlib.suppress(OSError):
+            names = os.listdir(place)
+        if self._box and place == self._box.on_disk("/tmp"):
+            return list({*names, *self._box.shared})
+        return names
+
+    def _on_disk(self, path: str, *, follow: bool = True) -> str:
+        """Links are followed here, since the system would follow one into the machine's /tmp."""
+        if self._box is None or not self._box.tmp:
+            return path
+        folder, name = os.path.split(path)
+        try:
+            if folder not in self._real_folders:
+                self._real_folders[folder] = self.real_path(folder)
+            place = self._box.on_disk(os.path.join(self._real_folders[folder], name))
+            if name in ("", ".", "..") or (follow and os.path.islink(place)):
+                return self._box.on_disk(self.real_path(path))
+        except (OSError, ValueError):
+            return ""
+        return place
 
 
-def _branch(folder: str) -> str:
-    for around in (Path(folder), *Path(folder).parents):
-        # The agent may have made it a pipe, a huge file, or a link to one that is not its own.
-        if os.path.isfile(head := around / ".git" / "HEAD"):
-            with contextlib.suppress(OSError), head.open("rb") as file:
-                named = re.fullmatch(rb"ref: refs/heads/([!-~]+)\s*", file.read(300))
-                return named[1].decode() if named else ""
-    return ""
-
-
-_LOOKS: dict[str, Any] = {
-    "real_path": _real_path,
-    "is_folder": os.path.isdir,
-    "exists": os.path.lexists,
-    "glob": _glob,
-    "branch": _branch,
-    "resolve": os.path.realpath,
-    "expand": os.path.expanduser,
-    "temp_folder": lambda _: tempfile.gettempdir(),
-    "ignores_case": lambda _: sys.platform == "darwin",
+_LOOKS: dict[str, Callable[[_Files, str], Any]] = {
+    "real_path": _Files.real_path,
+    "is_folder": _Files.is_folder,
+    "exists": _Files.exists,
+    "glob": _Files.glob,
+    "branch": _Files.branch,
+    "resolve": lambda _, path: os.path.realpath(path),
+    "expand": lambda _, path: os.path.expanduser(path),
+    "temp_folder": lambda *_: tempfile.gettempdir(),
+    "ignores_case": lambda *_: sys.platform == "darwin",
 }

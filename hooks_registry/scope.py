@@ -17,6 +17,7 @@ _MAGIC = re.compile(r"[*?\[{]")
 _AROUND_AN_ENTRY = re.compile(r"^-\s+|\s+#(?!\d).*")
 _COMMA = re.compile(r",(?![^{\[]*[}\]])")
 _BRACKETED_NAME = re.compile(r"(?<![^/])\[+[^/\]]+\]+(?![^/.])")
+KERNEL_FOLDERS = ("/proc", "/dev", "/sys")
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
 
 
@@ -120,6 +121,16 @@ class BoxView:
     shared: tuple[str, ...] = ()
     """The names in /tmp that stay the machine's, because the session needs something in them."""
 
+    def owns(self, path: str) -> bool:
+        """Whether a real path is the run's own /tmp, or lies in it."""
+        if not self.tmp or not within(path, "/tmp"):
+            return False
+        return path.removeprefix("/tmp/").partition("/")[0] not in self.shared
+
+    def on_disk(self, path: str) -> str:
+        """Where the worker finds what the agent sees at a real path."""
+        return self.tmp + path.removeprefix("/tmp") if self.owns(path) else path
+
 
 @dataclass(frozen=True)
 class FileScope:
@@ -160,20 +171,31 @@ class FileScope:
             tool_results=areas(tool_results, real),
         )
 
-    def is_protected(self, path: str) -> bool:
+    def box_shows(self, path: str) -> bool:
+        """Whether Bash reads a real path because of its box, whatever the spec's `readable`."""
+        if self.box is None or any(within(path, folder) for folder in KERNEL_FOLDERS):
+            return False
+        # A workspace in /opt or /usr/src is read as its spec says, by a search from above too.
         workspace = str(self.workspace)
+        meets_workspace = within(path, workspace) or within(workspace, path)
         return any(
-            area.holds(path) and not (holds_workspace and within(path, workspace))
-            for area, holds_workspace in self._protected_areas
+            within(path, folder) and not (meets_workspace and within(workspace, folder))
+            for folder in (*self.box.readable, self.box.home)
+        )
+
+    def is_protected(self, path: str, *, but_home: bool = False) -> bool:
+        """With `but_home`, a box's home is excepted in the same way as the workspace."""
+        own = [str(self.workspace), *([self.box.home] if self.box and but_home else [])]
+        around = [folder for folder in own if within(path, folder)]
+        return any(
+            area.holds(path) and not any(o != area.root and within(o, area.root) for o in around)
+            for area in self._protected_areas
         )
 
     @cached_property
-    def _protected_areas(self) -> list[tuple[Area, bool]]:
-        workspace, ignore_case = str(self.workspace), machine().ignores_case()
-        return [
-            (Area(folder, "", ignore_case), workspace != folder and within(workspace, folder))
-            for folder in map(str, self.protected)
-        ]
+    def _protected_areas(self) -> list[Area]:
+        ignore_case = machine().ignores_case()
+        return [Area(str(folder), "", ignore_case) for folder in self.protected]
 
     def shown(self, path: str) -> str:
         """The path as a reason names it: relative, where it is in the workspace."""

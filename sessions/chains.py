@@ -131,8 +131,13 @@ def built_in_links(
         for name, server in spec.mcp_servers.items()
         for tool in server.read_only_tools
     ]
+    main, by_subagent = agent_tools(spec)
+
+    def has_bash(call: Call) -> bool:
+        return "Bash" in (by_subagent.get(call.agent_type or "", ()) if call.agent_id else main)
+
     gates = {
-        "file_scope": file_scope_gate(scope),
+        "file_scope": file_scope_gate(scope, has_bash=has_bash),
         "plan": plan_gate(areas(spec.plan_files, scope.workspace), read_only),
         "subagent_type": subagent_type_gate(list(spec.subagents)),
         "subagent_bash": _tools_gate(spec, servers),

@@ -1,7 +1,9 @@
 """A spec's guard outside any run, for `hookboard check` and the test bench."""
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +13,12 @@ from hooks_registry.guard import Guard
 from hooks_registry.secrecy.masking import Masker
 from sessions.chains import built_in_links, file_scope, surroundings_of
 from sessions.isolation.closed import with_closed_files
+from sessions.isolation.folders import Folders
+from sessions.isolation.view import box_view
 from sessions.specs.definition import SpecDefinition
+
+# Never made, so that /tmp and Bash's home are empty, as when a run starts.
+_NO_RUN = Path("/nonexistent/run")
 
 
 def offline_guard(
@@ -25,7 +32,7 @@ def offline_guard(
 ) -> Guard:
     """A run's guard, with nobody to ask and no record.
 
-    Unless `as_run`, the workspace counts as a person's own folder, with no sandbox around calls.
+    Unless `as_run`, the workspace counts as a person's own folder, with no file masked.
     """
     scope = file_scope(definition, workspace, protected)
 
@@ -49,5 +56,7 @@ def offline_guard(
         private=as_run and definition.workspace.source != "in_place",
     )
     hooks = [hook.link(surroundings) for hook in chain]
-    links = [*built_in_links(definition, scope), *hooks]
+    has_box = definition.has_bash and definition.sandbox.enabled and sys.platform == "linux"
+    box = box_view(scope, Folders(_NO_RUN), os.environ) if has_box else None
+    links = [*built_in_links(definition, replace(scope, box=box)), *hooks]
     return Guard(links, mode=definition.mode, otherwise=definition.otherwise)

@@ -1,7 +1,7 @@
 """The file scope gate: file tools stay inside the spec's areas, judged by real path."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import bracex
 
@@ -22,13 +22,22 @@ _NEVER_WRITABLE = {".git", ".claude"}
 _PROCESS_FILES = ("/proc", "/dev/fd")
 
 
-def file_scope_gate(scope: FileScope, *, searches_omit_denied: bool = True) -> Judge:
+def file_scope_gate(
+    scope: FileScope,
+    *,
+    searches_omit_denied: bool = True,
+    has_bash: Callable[[Call], bool] = lambda _: False,
+) -> Judge:
     def judge(call: Call) -> Answer:
+        # Here, so that no caller can open a box's /tmp and have hooks look at the machine's.
+        call.disk.box = scope.box
+        as_bash = scope.box is not None and has_bash(call)
         if call.tool_name in SEARCHING_TOOLS:
-            reasons = _search_problems(scope, call, searches_omit_denied)
+            reasons = _search_problems(scope, call, searches_omit_denied, as_bash)
         elif field := WRITING_TOOLS.get(call.tool_name) or READING_TOOLS.get(call.tool_name):
             writing = call.tool_name in WRITING_TOOLS
-            reasons = _path_problems(scope, call, call.tool_input.get(field), writing=writing)
+            path = call.tool_input.get(field)
+            reasons = _path_problems(scope, call, path, writing=writing, as_bash=as_bash)
         else:
             return PASS
         reason = next(reasons, None)
@@ -37,7 +46,9 @@ def file_scope_gate(scope: FileScope, *, searches_omit_denied: bool = True) -> J
     return judge
 
 
-def _path_problems(scope: FileScope, call: Call, path: object, *, writing: bool) -> Iterator[str]:
+def _path_problems(
+    scope: FileScope, call: Call, path: object, *, writing: bool, as_bash: bool
+) -> Iterator[str]:
     if not isinstance(path, str) or not path.strip() or "\x00" in path:
         yield f"{call.tool_name} was given no usable path. Name a file in {scope.workspace}."
         return
@@ -54,16 +65,20 @@ def _path_problems(scope: FileScope, call: Call, path: object, *, writing: bool)
             continue
         if any(area.holds(real) or area.holds(named) for area in scope.denied):
             yield f"{shown} is off limits in this run. Carry on without it."
-        if not any(area.holds(real) for area in allowed):
+        shown_to_bash = as_bash and not writing and scope.box_shows(real)
+        in_box = shown_to_bash or (scope.box is not None and scope.box.owns(real))
+        if not in_box and not any(area.holds(real) for area in allowed):
             yield f"{shown} is outside the {'writable' if writing else 'readable'} scope. {instead}"
-        if scope.is_protected(real):
+        if scope.is_protected(real, but_home=shown_to_bash):
             yield f"{shown} belongs to Hookboard or to another run. {instead}"
         parts = f"{scope.shown(real)}/{scope.shown(named)}".casefold().split("/")
         if writing and _NEVER_WRITABLE.intersection(parts):
             yield f"{shown} is in .git or .claude, which file tools never write. {instead}"
 
 
-def _search_problems(scope: FileScope, call: Call, omits_denied: bool) -> Iterator[str]:
+def _search_problems(
+    scope: FileScope, call: Call, omits_denied: bool, as_bash: bool
+) -> Iterator[str]:
     base = call.tool_input.get("path") or call.cwd
     pattern = call.tool_input.get("pattern", "") if call.tool_name == "Glob" else ""
     if not isinstance(base, str) or not isinstance(pattern, str):
@@ -76,8 +91,10 @@ def _search_problems(scope: FileScope, call: Call, omits_denied: bool) -> Iterat
         if alternative == pattern and rest.startswith("{"):
             continue  # Its alternatives follow, each with its own fixed folders.
         folder = fixed if fixed.startswith("~") else os.path.join(base, fixed)
-        yield from _path_problems(scope, call, folder, writing=False)
+        yield from _path_problems(scope, call, folder, writing=False, as_bash=as_bash)
         for real in call.real_paths(folder):
+            if real == "/tmp" and scope.box and scope.box.tmp and scope.box.shared:
+                yield "/tmp also holds folders of the machine's. Search a file or folder inside it."
             if any(str(path) != real and within(str(path), real) for path in scope.protected):
                 yield f"{scope.shown(real)} holds Hookboard's own files. Search a folder inside it."
             if not omits_denied and call.disk.is_folder(real) and _may_hold(scope.denied, real):
@@ -89,8 +106,9 @@ def _may_hold(denied: Sequence[Area], folder: str) -> bool:
 
 
 def _instead(scope: FileScope, allowed: Sequence[Area], verb: str) -> str:
-    if not allowed:
-        return f"This run may {verb.lower()} no files."
     names = [scope.shown(area.pattern) for area in allowed]
+    names += ["/tmp"] if scope.box and scope.box.tmp else []
+    if not names:
+        return f"This run may {verb.lower()} no files."
     listed = ", ".join("the workspace" if name == "." else name for name in names)
     return f"{verb} only in: {listed}."

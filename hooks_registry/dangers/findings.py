@@ -32,6 +32,8 @@ class Places:
     """Whether the workspace holds only this run's work."""
     own_home: bool = False
     """Whether the home folder was made for this run, so that its caches are only this run's."""
+    own_tmp: bool = False
+    """Whether /tmp is the run's own, so that all of it may go."""
 
     def of(self, command: Command, word: Word, *, follow: bool = False) -> set[str]:
         """Where a word leads: unknown, outside, temporary, git, workspace (all of it) or inside."""
@@ -52,7 +54,8 @@ class Places:
         if within(self.workspace, whole) or any(within(path, h) or within(h, whole) for h in homes):
             return "outside"
         folders = (*_TEMPORARY, machine().temp_folder())
-        temporary = whole not in folders and any(within(path, folder) for folder in folders)
+        only_part = whole not in folders or (self.own_tmp and whole == "/tmp")
+        temporary = only_part and any(within(path, folder) for folder in folders)
         return "temporary" if temporary else "outside"
 
 

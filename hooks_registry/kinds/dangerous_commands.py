@@ -51,7 +51,8 @@ def build(config: DangerousCommands, surroundings: Surroundings) -> Link:
             return PASS
         private = surroundings.private and not git.leaves_its_folder(reading.commands)
         own_home = surroundings.private and surroundings.boxed
-        places = Places(workspace, call.disk.real_path(call.home), private, own_home)
+        own_tmp = bool(call.disk.box and call.disk.box.tmp)
+        places = Places(workspace, call.disk.real_path(call.home), private, own_home, own_tmp)
         fetched = list(running_downloads(reading.commands))
         found = [(command, RUNS_A_DOWNLOAD) for command in fetched]
         found += [(c, finding) for c in reading.commands for finding in _findings(c, places)]

@@ -96,7 +96,7 @@ class _Protection:
     def judge(self, call: Call) -> Answer:
         for touch in touches(call):
             for path in touch.paths:
-                where = (path, call.home, call.disk.is_folder)
+                where = (path, call.home_for(path), call.disk.is_folder)
                 entry = None if touch.seeds else self.off_limits(*where)
                 if entry and not (self.boxed and is_masked(call, touch, self.workspace)):
                     instead = "Work from an example file, or say which values you need."

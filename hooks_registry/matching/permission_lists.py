@@ -53,7 +53,8 @@ class RuleList:
             for one, entries in self.paths:
                 by_family = one.tool == "Read" or (one.tool == "Edit" and touch.writes)
                 if (by_family or one.tool == call.tool_name) and any(
-                    entries.find(path, call.home, call.disk.is_folder) for path in touch.paths
+                    entries.find(path, call.home_for(path), call.disk.is_folder)
+                    for path in touch.paths
                 ):
                     return one.text
         return None
@@ -83,7 +84,7 @@ class RuleList:
 
     def _allows_path(self, call: Call, tool: str, path: str) -> bool:
         return any(
-            rule.covers_tool(tool) and entries.find(path, call.home, call.disk.is_folder)
+            rule.covers_tool(tool) and entries.find(path, call.home_for(path), call.disk.is_folder)
             for rule, entries in self.paths
         )
 

@@ -39,6 +39,7 @@ class Rehearsal(Guard):
                 scope,
                 readable=(*scope.readable, *map(Area, setting.attachments)),
                 tool_results=tuple(setting.tool_results),
+                box=setting.box if spec.sandbox.enabled else None,
             )
             self._surroundings = surroundings_of(spec, scope, setting.platform, private=private)
             links = built_in_links(spec, scope, setting.servers)

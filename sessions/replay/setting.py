@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from hooks_registry.scope import Area
+from hooks_registry.scope import Area, BoxView
 
 
 class Setting(BaseModel):
@@ -18,6 +18,7 @@ class Setting(BaseModel):
     """The facts that its links were built on."""
     protected: list[str] = []
     tool_results: list[Area] = []
+    box: BoxView | None = None
     attachments: list[str] = []
     servers: list[str] = []
     """Beside the spec's, from the session opener."""

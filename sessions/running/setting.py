@@ -21,6 +21,7 @@ def store_setting(attempt: Attempt, built: BuiltSession) -> None:
         machine=built.machine.facts,
         protected=list(map(str, built.scope.protected)),
         tool_results=list(built.scope.tool_results),
+        box=built.scope.box,
         attachments=list(map(str, built.attachments)),
         servers=list(servers) if isinstance(servers, dict) else [],
         opener_hooks=[link.name for link in opened if link.judge],

@@ -72,7 +72,7 @@ def test_the_bench_learns_nothing_of_the_disk(api, tmp_path):
     spec = {"name": "s", "tools": ["Read", "Bash"], "files": {"readable": [str(place)]}}
     hooks = [{"name": kind, "kind": kind} for kind in ("protected_paths", "dangerous_commands")]
     spec["hooks"] = [hook["name"] for hook in hooks]
-    inputs = [("Read", {"file_path": f"{place}/x"}), ("Read", {"file_path": "/etc/x"})]
+    inputs = [("Read", {"file_path": f"{place}/x"}), ("Read", {"file_path": "/srv/x"})]
     inputs += [("Bash", {"command": line}) for line in (f"cat {place}/.e*", f": > {place}/.env")]
 
     def answers():
