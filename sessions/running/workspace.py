@@ -49,6 +49,7 @@ def fill(claim: Claim, abandoned: threading.Event) -> Origin:
         secrets=secret_values(),
         scratch=scratch,
         protected=settings.PROTECTED_PATHS,
+        allowed_folder=allowed_folder,
         abandoned=abandoned,
     )
     run.workspace, run.origin = str(target), redact(dataclasses.asdict(origin), current_masker())

@@ -1,7 +1,5 @@
 """A clone at a branch, tag or commit."""
 
-from collections.abc import Iterator
-
 from sessions.sources.git import Git
 from sessions.sources.origin import Origin, position
 from sessions.sources.remote import Remote
@@ -45,15 +43,4 @@ def clone_at(git: Git, remote: Remote, ref: str | None) -> Origin:
         else:
             branch, commit = None, find_commit(git, ref)
             git("checkout", "--quiet", "--force", "--detach", commit)
-    done = f"Cloned {remote.url}{position(commit, branch or ref)}"
-    if lacking := " or ".join(_not_fetched(git)):
-        done += f", without its {lacking}"
-    return Origin(done, commit, branch)
-
-
-def _not_fetched(git: Git) -> Iterator[str]:
-    """Unless it is told, a person finds out from a build that fails."""
-    if "160000" in (entry[:6] for entry in git("ls-files", "--stage").splitlines()):
-        yield "submodules"
-    if git("ls-files", "--", ":(attr:filter=lfs)"):
-        yield "Git LFS content"
+    return Origin(f"Cloned {remote.url}{position(commit, branch or ref)}", commit, branch)

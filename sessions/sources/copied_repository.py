@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from sessions.sources import lfs
 from sessions.sources.cloning import clone
 from sessions.sources.git import Git
 from sessions.sources.remote import Remote
@@ -34,6 +35,8 @@ def rewrite_config(git: Git, git_folder: Path) -> None:
         if _KEPT.fullmatch(key) and not _CREDENTIALS.search(key):
             value = _CREDENTIALS.sub("", value) if has_value else "true"
             git("config", "--file", config, "--add", "--", key, value)
+    if (git_folder / "lfs/objects").is_dir() and lfs.is_installed():
+        lfs.set_filter(git, config)
 
 
 def adopt_worktree(source: Path, git: Git, protected: Sequence[Path]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from hooks_registry.errors import HookboardError
 from sessions.sources.cloning import commit_of, current_branch
 from sessions.sources.copied_repository import adopt_worktree, rewrite_config
-from sessions.sources.git import Abandoned, Git, is_git_folder
+from sessions.sources.git import Git, is_git_folder
 from sessions.sources.origin import Origin, position
 
 MAX_BYTES = 5 * 2**30
@@ -31,8 +31,7 @@ def copy_folder(source: Path, git: Git, protected: Sequence[Path]) -> Origin:
     own = {os.path.realpath(path) for path in (*protected, target)}
     entries = _within_limits(source, git, own)
     for name, found in entries:
-        if git.abandoned.is_set():
-            raise Abandoned
+        git.raise_if_abandoned()
         if stat.S_ISDIR(found.st_mode):
             (target / name).mkdir()
         elif stat.S_ISLNK(found.st_mode):
@@ -59,8 +58,7 @@ def _head(git: Git) -> tuple[str | None, str | None]:
 def _within_limits(source: Path, git: Git, own: set[str]) -> list[tuple[str, os.stat_result]]:
     entries, size = [], 0
     for name, found in _walk(source, own):
-        if git.abandoned.is_set():
-            raise Abandoned
+        git.raise_if_abandoned()
         entries.append((name, found))
         size += found.st_size if stat.S_ISREG(found.st_mode) else 0
         if size > MAX_BYTES or len(entries) > MAX_ENTRIES:
@@ -106,8 +104,7 @@ def _copy_file(source: Path, target: Path, listed: os.stat_result, git: Git) -> 
             raise HookboardError(f"{source} was replaced while it was being copied. Try again.")
         with target.open("xb") as writing:
             while chunk := reading.read(_CHUNK):
-                if git.abandoned.is_set():
-                    raise Abandoned
+                git.raise_if_abandoned()
                 writing.write(chunk)
     target.chmod(listed.st_mode & 0o777)
     os.utime(target, ns=(listed.st_atime_ns, listed.st_mtime_ns))

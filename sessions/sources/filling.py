@@ -3,15 +3,18 @@
 import os
 import shutil
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError
 from sessions.sources.cloning import clone_at
+from sessions.sources.completion import Completion
 from sessions.sources.copying import copy_folder
 from sessions.sources.git import Git, GitFailed
 from sessions.sources.origin import Origin
 from sessions.sources.remote import Remote
+from sessions.sources.trust import Trust
 from sessions.specs.workspace import Workspace
 
 CLONE_SECONDS = 1800
@@ -30,12 +33,13 @@ def fill_workspace(
     secrets: Mapping[str, str],
     scratch: Path,
     protected: Sequence[Path],
+    allowed_folder: Callable[[str], Path],
     abandoned: threading.Event,
 ) -> Origin:
     """Blocks. `target` is missing or empty, and is removed on failure.
 
-    The caller has checked `workspace.folder` against the allowed roots. No agent can read
-    `scratch`.
+    The caller has checked `workspace.folder` against the allowed roots, as `allowed_folder` does
+    for those that a repository names. No agent can read `scratch`.
     """
     if workspace.source == "in_place":
         return Origin(f"Working in place in {target}")
@@ -44,7 +48,13 @@ def fill_workspace(
         raise HookboardError(f"{target} is not empty, so it cannot become a new workspace.")
     git = Git(target.resolve(), abandoned, CLONE_SECONDS)
     try:
-        return _fill(workspace, git, secrets, scratch, protected)
+        if workspace.url:
+            trust = Trust(remote_of(workspace), secrets, scratch, allowed_folder)
+            return _clone(workspace, git, trust)
+        if workspace.path:
+            source = Path(os.path.realpath(os.path.expanduser(workspace.path)))
+            return copy_folder(source, git, [Path(path) for path in protected])
+        return Origin("Started in an empty folder")
     except BaseException as error:
         shutil.rmtree(target, ignore_errors=True)
         if isinstance(error, GitFailed | OSError):
@@ -53,18 +63,10 @@ def fill_workspace(
         raise
 
 
-def _fill(
-    workspace: Workspace,
-    git: Git,
-    secrets: Mapping[str, str],
-    scratch: Path,
-    protected: Sequence[Path],
-) -> Origin:
-    if workspace.url:
-        remote = remote_of(workspace)
-        with remote.reach(git, secrets=secrets, scratch=scratch) as connected:
-            return clone_at(connected, remote, workspace.ref)
-    if workspace.path:
-        source = Path(os.path.realpath(os.path.expanduser(workspace.path)))
-        return copy_folder(source, git, [Path(path) for path in protected])
-    return Origin("Started in an empty folder")
+def _clone(workspace: Workspace, git: Git, trust: Trust) -> Origin:
+    with trust.own.reach(git, secrets=trust.secrets, scratch=trust.scratch) as connected:
+        origin = clone_at(connected, trust.own, workspace.ref)
+    if origin.commit is None:
+        return origin
+    report = Completion(workspace, git, trust).run(origin.commit)
+    return replace(origin, description=origin.description + report)

@@ -104,12 +104,15 @@ class Git:
         if printed is None:
             with process:
                 process.wait()
-            if self.abandoned.is_set():
-                raise Abandoned
+            self.raise_if_abandoned()
             raise HookboardError(f"git {arguments[0]} took over {self.seconds:g} seconds.")
         if check and process.returncode:
             raise GitFailed(reason(printed[1]) or f"git ended with status {process.returncode}.")
         return subprocess.CompletedProcess(command, process.returncode, *printed)
+
+    def raise_if_abandoned(self) -> None:
+        if self.abandoned.is_set():
+            raise Abandoned
 
     def _environment(self) -> dict[str, str]:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}

@@ -44,6 +44,10 @@ class Remote:
             return os.path.realpath(os.path.expanduser(address.path))
         return self.url
 
+    @property
+    def user(self) -> str:
+        return self.username or _TOKEN_USERS.get(Address.of(self.url).host, "x-access-token")
+
     @contextmanager
     def reach(self, git: Git, *, secrets: Mapping[str, str], scratch: Path) -> Iterator[Git]:
         """`git`, able to talk to this remote. The credential is in `scratch` for as long."""
@@ -75,8 +79,7 @@ class Remote:
             raise HookboardError(
                 f"{self.credential} is not a one-line token. A deploy key needs an SSH URL."
             )
-        user = self.username or _TOKEN_USERS.get(address.host, "x-access-token")
-        answer = _write(private / "token", f"username={user}\npassword={token}")
+        answer = _write(private / "token", f"username={self.user}\npassword={token}")
         # Unlike a header, a helper for one site is not asked after a redirect to another.
         helper = f'!f() {{ test "$1" != get || cat {shlex.quote(str(answer))}; }}; f'
         return {f"credential.{address.site}.helper": helper}

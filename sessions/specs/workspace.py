@@ -52,6 +52,17 @@ class Workspace(Schema):
         description="By default, the default branch. A launch can choose another.",
         json_schema_extra=_GIT,
     )
+    submodules: bool = Field(
+        True,
+        description="Clone them too, without the credential. The transcript names any left out.",
+        json_schema_extra=_GIT,
+    )
+    lfs: bool = Field(
+        True,
+        title="Git LFS content",
+        description="Download it. Otherwise, LFS files hold their pointers.",
+        json_schema_extra=_GIT,
+    )
     credential: str | None = Field(
         None,
         description="The name of a stored secret that holds a token, or a deploy key for SSH. "

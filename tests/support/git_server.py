@@ -2,6 +2,8 @@
 
 import base64
 import getpass
+import hashlib
+import json
 import os
 import shutil
 import socket
@@ -32,8 +34,21 @@ def git(folder, *arguments):
     return done.stdout.strip()
 
 
-def commit(folder, files, message="Add files"):
-    """Write `files` (text or bytes by path) and commit them on the current branch, or main."""
+LFS_RULES = {".gitattributes": "*.bin filter=lfs -text\n"}
+
+
+def gitmodules(**urls):
+    """By path, which is also the name."""
+    return "".join(
+        f'[submodule "{path}"]\npath = {path}\nurl = {url}\n' for path, url in urls.items()
+    )
+
+
+def commit(folder, files, message="Add files", pins=None):
+    """Write `files` (text or bytes by path) and commit them on the current branch, or main.
+
+    `pins` gives submodules' commits by path.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / ".git").exists():
         git(folder, "init", "--initial-branch=main")
@@ -41,7 +56,10 @@ def commit(folder, files, message="Add files"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     git(folder, "add", "--all")
-    git(folder, "commit", "--allow-empty", "-m", message)
+    for path, pinned in (pins or {}).items():
+        (folder / path).mkdir(parents=True, exist_ok=True)
+        git(folder, "update-index", "--add", "--cacheinfo", f"160000,{pinned},{path}")
+    git(folder, "commit", "--quiet", "--allow-empty", "-m", message)
     return git(folder, "rev-parse", "HEAD")
 
 
@@ -55,11 +73,24 @@ class Repository:
     def git(self, *arguments):
         return git(self.path, *arguments)
 
-    def commit(self, files, to="refs/heads/main"):
+    def commit(self, files, to="refs/heads/main", pins=None):
         """Commit on top of the last commit made here, and point the ref `to` at it."""
-        made = commit(self._work, files)
+        made = commit(self._work, files, pins=pins)
         git(self._work, "push", self.path, f"HEAD:{to}")
         return made
+
+    def lfs(self, content):
+        """Stores `content` as an LFS object, and gives its pointer."""
+        oid = hashlib.sha256(content).hexdigest()
+        _lfs_object(self.path, oid).parent.mkdir(parents=True, exist_ok=True)
+        _lfs_object(self.path, oid).write_bytes(content)
+        return (
+            f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(content)}\n"
+        )
+
+    @property
+    def head(self):
+        return self.git("rev-parse", "main")
 
     def branches(self):
         listed = self.git("for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads")
@@ -70,15 +101,24 @@ class Repository:
         return target
 
 
+def _lfs_object(repository, oid):
+    return repository / "lfs/objects" / oid[:2] / oid[2:4] / oid
+
+
 class GitServer(ThreadingHTTPServer):
     """`token` reads and writes, `read_token` only reads. `logins` holds each (user, password).
 
     `before(handler)`, if set, sees each request first, and answers it by returning True.
+    A repository whose name starts with "public" needs no token. `requests` holds each
+    (path, password), and LFS objects are offered at the URL `storage`.
     """
 
-    def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.folder, self.url = folder, f"http://127.0.0.1:{self.server_port}"
+    request_queue_size = 32
+
+    def __init__(self, folder, host):
+        super().__init__((host, 0), _Handler)
+        self.folder, self.url = folder, f"http://{host}:{self.server_port}"
+        self.requests, self.storage = [], self.url
         self.token, self.read_token = f"write-{uuid.uuid4().hex}", f"read-{uuid.uuid4().hex}"
         self.logins, self.before = [], None
 
@@ -98,12 +138,16 @@ class _Handler(BaseHTTPRequestHandler):
         user, _, password = login.decode().partition(":")
         if login:
             server.logins.append((user, password))
+        server.requests.append((self.path, password))
         if server.before and server.before(self):
             return
-        if password not in (server.token, server.read_token):
+        public = self.path.startswith("/public")
+        if not public and password not in (server.token, server.read_token):
             self.answer(401, {"WWW-Authenticate": 'Basic realm="git"'})
         elif "git-receive-pack" in self.path and password != server.token:
             self.answer(403, {"Content-Type": "text/plain"}, b"This token may only read.\n")
+        elif "/info/lfs/" in self.path:
+            self._lfs(body)
         else:
             self._backend(body)
 
@@ -117,6 +161,21 @@ class _Handler(BaseHTTPRequestHandler):
             body += self.rfile.read(size + 2)[:-2]
         self.rfile.readline()
         return body
+
+    def _lfs(self, body):
+        name, _, oid = self.path[1:].partition("/info/lfs/objects/")
+        repository = self.server.folder / name
+        if oid != "batch":
+            return self.answer(200, {}, _lfs_object(repository, oid).read_bytes())
+        objects = json.loads(body)["objects"]
+        for each in objects:
+            href = f"{self.server.storage}/{name}/info/lfs/objects/{each['oid']}"
+            if _lfs_object(repository, each["oid"]).exists():
+                each["actions"] = {"download": {"href": href}}
+            else:
+                each["error"] = {"code": 404, "message": "Object does not exist"}
+        content = json.dumps({"objects": objects}).encode()
+        return self.answer(200, {"Content-Type": "application/vnd.git-lfs+json"}, content)
 
     def _backend(self, body):
         path, _, query = self.path.partition("?")
@@ -152,8 +211,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(folder):
-    with GitServer(folder) as server:
+def serving(folder, host="127.0.0.1"):
+    with GitServer(folder, host) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield server
@@ -174,9 +233,13 @@ def key_pair(path):
 
 
 class SshServer:
-    """Starts one sshd for each connection, so it needs no fixed port and leaves no daemon."""
+    """Starts one sshd for each connection, so it needs no fixed port and leaves no daemon.
+
+    Programs in `folder` are on the PATH of its sessions.
+    """
 
     def __init__(self, folder, program, listener):
+        self.folder = folder
         self.host_key = key_pair(folder / "host")[1]
         self.deploy_key = key_pair(folder / "deploy")[0]
         self.url = f"ssh://{getpass.getuser()}@127.0.0.1:{listener.getsockname()[1]}"
@@ -186,6 +249,7 @@ class SshServer:
             "AuthenticationMethods": "publickey",
             "StrictModes": "no",
             "PermitUserRC": "no",
+            "SetEnv": f"PATH={folder}:{os.defpath}",
         }
         flags = [f"-o{name}={value}" for name, value in options.items()]
         self._command = [program, "-i", "-E", folder / "sshd.log", "-f", os.devnull, *flags]

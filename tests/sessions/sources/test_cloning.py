@@ -43,25 +43,6 @@ def test_a_private_clone_shows_its_token_nowhere(git_server, fill, target, files
 
 
 @pytest.mark.parametrize(
-    ("submodule", "file", "ending"),
-    [
-        (False, "a.txt", ")"),
-        (True, "a.txt", "), without its submodules"),
-        (False, "models/a.bin", "), without its Git LFS content"),
-        (True, "a.bin", "), without its submodules or Git LFS content"),
-    ],
-)
-def test_a_clone_says_what_it_did_not_fetch(git_server, fill, tmp_path, submodule, file, ending):
-    repository = git_server.seed({".gitattributes": "*.bin filter=lfs -text\n", file: "one"})
-    if submodule:
-        work = repository.clone(tmp_path / "work")
-        git(work, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor/library")
-        git(work, "commit", "-m", "Add a submodule")
-        git(work, "push")
-    assert fill(git_server.token, source="git", url=repository.url).description.endswith(ending)
-
-
-@pytest.mark.parametrize(
     ("ref", "text", "branch"),
     [
         ("fix/a", "branch", "fix/a"),
