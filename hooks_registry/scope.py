@@ -17,6 +17,7 @@ _MAGIC = re.compile(r"[*?\[{]")
 _AROUND_AN_ENTRY = re.compile(r"^-\s+|\s+#(?!\d).*")
 _COMMA = re.compile(r",(?![^{\[]*[}\]])")
 _BRACKETED_NAME = re.compile(r"(?<![^/])\[+[^/\]]+\]+(?![^/.])")
+_WILDCARDS = re.compile(r"[\[{].*[\]}]|[*?/\\]", re.DOTALL)
 KERNEL_FOLDERS = ("/proc", "/dev", "/sys")
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
 
@@ -32,6 +33,11 @@ def split_glob(pattern: str) -> tuple[str, str]:
         return pattern, ""
     cut = pattern.rfind("/", 0, magic.start()) + 1
     return pattern[:cut], pattern[cut:]
+
+
+def longest_literal(pattern: str) -> str:
+    """Text, in lower case, that is in every path that a glob matches."""
+    return max(_WILDCARDS.split(pattern), key=len).lower()
 
 
 def meanings(entry: str) -> list[str]:
@@ -65,6 +71,11 @@ class Area:
     @property
     def pattern(self) -> str:
         return os.path.join(self.root, self.glob) if self.glob else self.root
+
+    @property
+    def needle(self) -> str:
+        """In every path that it holds, in lower case, so that most paths need no closer look."""
+        return longest_literal(self.glob) if self.glob else self.root.rstrip("/").lower()
 
     @cached_property
     def _matcher(self) -> Any:
@@ -170,6 +181,14 @@ class FileScope:
             protected=tuple(Path(machine().resolve(path)) for path in protected),
             tool_results=areas(tool_results, real),
         )
+
+    def is_denied(self, path: str) -> bool:
+        lowered = path.lower()
+        return any(area.holds(path) for needle, area in self._denied_needles if needle in lowered)
+
+    @cached_property
+    def _denied_needles(self) -> list[tuple[str, Area]]:
+        return [(area.needle, area) for area in self.denied]
 
     def box_shows(self, path: str) -> bool:
         """Whether Bash reads a real path because of its box, whatever the spec's `readable`."""

@@ -63,7 +63,7 @@ def _path_problems(
             yield f"{shown} leads into a running process, which file tools never reach. {instead}"
         if not writing and any(area.holds(real) for area in scope.tool_results):
             continue
-        if any(area.holds(real) or area.holds(named) for area in scope.denied):
+        if any(map(scope.is_denied, {real, named})):
             yield f"{shown} is off limits in this run. Carry on without it."
         shown_to_bash = as_bash and not writing and scope.box_shows(real)
         in_box = shown_to_bash or (scope.box is not None and scope.box.owns(real))

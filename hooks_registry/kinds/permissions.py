@@ -8,8 +8,9 @@ from hooks_registry.calls import PASS, Answer, Call, deny
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Closed, Link
 from hooks_registry.matching.permission_lists import RuleList
-from hooks_registry.matching.permission_rules import parse_rule
+from hooks_registry.matching.permission_rules import parse_rule, path_entry
 from hooks_registry.paths.closing import find_covered
+from hooks_registry.paths.entries import Entries
 from hooks_registry.schema import Lines
 from hooks_registry.shell import read_shell
 
@@ -81,13 +82,10 @@ def build(config: Permissions, surroundings: Surroundings) -> Link:
         return Answer("allow", "The allow rules cover this call.") if allowed.allows(call) else PASS
 
     def found(tool: str) -> tuple[str, ...]:
-        lists = [entries for rule, entries in denied.paths if rule.tool == tool]
+        rules = (rule for rule, _ in denied.paths if rule.tool == tool)
+        closed = Entries((path_entry(rule.specifier, forbidding=True) for rule in rules), workspace)
         home = os.path.expanduser("~")
-        return find_covered(
-            str(workspace),
-            lists,
-            lambda path: any(e.find(path, home, os.path.isdir) for e in lists),
-        )
+        return find_covered(str(workspace), [closed], lambda p: closed.find(p, home, os.path.isdir))
 
     return Link(
         judge=judge, closes=lambda: Closed(found("Read"), found("Edit")), explains_refusals=True

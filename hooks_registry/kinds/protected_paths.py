@@ -116,11 +116,14 @@ class _Protection:
     def closes(self) -> Closed:
         home = os.path.expanduser("~")
 
-        def found(finder: Finder, *lists: Entries) -> tuple[str, ...]:
-            return find_covered(self.workspace, lists, lambda p: finder(p, home, os.path.isdir))
+        def found(finder: Finder, lists: list[Entries], but: list[Entries]) -> tuple[str, ...]:
+            return find_covered(
+                self.workspace, lists, lambda p: finder(p, home, os.path.isdir), but
+            )
 
         return Closed(
-            found(self.off_limits, self.closed, self.common), found(self.read_only, self.frozen)
+            found(self.off_limits, [self.closed, self.common], [self.exceptions, self.look_alikes]),
+            found(self.read_only, [self.frozen], [self.exceptions]),
         )
 
     def _denial(self, touch: Touch, path: str, state: str, instead: str) -> Answer:

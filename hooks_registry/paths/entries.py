@@ -11,8 +11,6 @@ from typing import Literal
 from hooks_registry.machine import machine
 from hooks_registry.scope import Area, areas, meanings, split_glob, with_plain_brackets, within
 
-_WILDCARDS = re.compile(r"\[.*\]|\{.*\}|[*?/\\]")
-
 IsFolder = Callable[[str], bool]
 
 
@@ -22,8 +20,6 @@ class _Entry:
     anchor: Literal["anywhere", "home", "fixed"]
     areas: tuple[Area, ...]
     only_folders: bool
-    needle: str
-    """In every path that matches, so that most paths need no glob."""
 
 
 class Entries:
@@ -34,6 +30,10 @@ class Entries:
         self._own_home = machine().resolve(machine().expand("~"))
         texts = [meant for text in texts for meant in meanings(text)] if forbidding else texts
         self._entries = [_entry(text, workspace, forbidding) for text in texts]
+        self.areas = [area for entry in self._entries for area in entry.areas]
+        self._needles = [
+            (needle, entry) for entry in self._entries for needle in {a.needle for a in entry.areas}
+        ]
         self._candidates = lru_cache(4096)(self._matching)
 
     def __bool__(self) -> bool:
@@ -58,7 +58,9 @@ class Entries:
 
     def _matching(self, path: str, home: str) -> list[_Entry]:
         lowered = path.lower()
-        return [e for e in self._entries if e.needle in lowered and self._holds(e, path, home)]
+        return [
+            e for needle, e in self._needles if needle in lowered and self._holds(e, path, home)
+        ]
 
     def _holds(self, entry: _Entry, path: str, home: str) -> bool:
         spellings = [path]
@@ -81,7 +83,6 @@ def _entry(text: str, workspace: Path, forbidding: bool) -> _Entry:
         anchor, glob = "anywhere", "**/" + path.removesuffix("/**").removeprefix("**/")
     else:
         fixed = areas([path], workspace, forbidding=forbidding)
-        return _Entry(text, "fixed", fixed, only_folders, "")
-    needle = max(_WILDCARDS.split(glob), key=len).lower()
+        return _Entry(text, "fixed", fixed, only_folders)
     found = tuple(Area("/", one, ignore_case) for one in with_plain_brackets(glob))
-    return _Entry(text, anchor, found, only_folders, needle)
+    return _Entry(text, anchor, found, only_folders)
