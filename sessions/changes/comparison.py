@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from hooks_registry.scope import Area
 from sessions.changes import limits
 from sessions.changes.limits import Omission
+from sessions.changes.reading import content_id, read
 from sessions.changes.start import Start
 from sessions.changes.store import Store, Version, blob_id
-from sessions.changes.survey import LINK, Survey, folders_of, read
+from sessions.changes.survey import LINK, Survey, folders_of
+from sessions.sources.lfs import POINTER_BYTES
 
 # What some file system would take for .git, so that `git apply` refuses the whole patch.
 _RESERVED = re.compile(r"(?i)(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])")
@@ -54,6 +56,7 @@ class Comparison:
             for path, why in self._now.omitted.items()
             if why is Omission.BULK or start.omitted.get(path) is not why
         }
+        self.omitted |= dict.fromkeys(self._moved_submodules(), Omission.SUBMODULE)
         self.differences: list[Difference] = []
         self._room = limits.TOTAL_BYTES
         self._places = {False: limits.FILES, True: limits.IGNORED_FILES}
@@ -66,6 +69,22 @@ class Comparison:
             if why := self._compare(path, ignored=path in ignored):
                 self.omitted[path] = Omission.IGNORED_OVER_LIMIT if path in ignored else why
         self._fetch_old_versions(source or start)
+
+    def _moved_submodules(self) -> list[str]:
+        before, now = self._start.submodules, self._now.submodules
+        if before is None:
+            return []
+        moved = (path for path in before | now if before.get(path) != now.get(path))
+        return [f"{path}/" for path in moved if not self._now.hides(path)]
+
+    def _has_its_content(self, path: str) -> bool:
+        known, after = self._start.content_ids.get(path), self._now.entries.get(path)
+        if not (known and after and after.mode == self._start.entries[path].mode):
+            return False
+        try:
+            return content_id(self._start.root, path, limit=max(known[1], POINTER_BYTES)) == known
+        except OSError:
+            return False
 
     def _suspects(self) -> list[str]:
         start, now = self._start, self._now
@@ -93,6 +112,8 @@ class Comparison:
         before, after = start.entries.get(path), self._now.entries.get(path)
         if path in start.ignored and not ignored:
             before = None  # Added by force: a clone does not have it.
+        elif self._has_its_content(path):
+            return None
         sizes = [entry.size for entry in (None if ignored else before, after) if entry]
         if max(sizes, default=0) > limits.FILE_BYTES:
             return Omission.TOO_LARGE

@@ -16,6 +16,7 @@ NAMED_OMISSIONS = 200
 class Omission(StrEnum):
     """In the order of their weight for a reviewer."""
 
+    SUBMODULE = "A submodule was added, removed or set to another commit. The patch has only files."
     TOO_LARGE = f"The file is, or was, larger than {FILE_BYTES // MIB} MiB."
     OVER_LIMIT = f"Past the limit of {FILES:,} files or {TOTAL_BYTES // MIB} MiB for a run."
     NO_START = f"Past the {START_BYTES // MIB // 1024} GiB that are kept of the starting point."

@@ -55,6 +55,8 @@ def _mark(run: Run, name: str, source: Start | None) -> None:
     start = Start(folder, root, hidden)
     try:
         start.take(source)
+        if name == SOURCE:
+            start.identify_large_files()
     except (HookboardError, OSError) as error:
         start = Start(folder, root, hidden, problem=str(error))
     start.save(name)

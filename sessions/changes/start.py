@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,8 +13,10 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.scope import Area
 from sessions.changes import limits
 from sessions.changes.limits import Omission
+from sessions.changes.reading import content_id, read
 from sessions.changes.store import Store, blob_id
-from sessions.changes.survey import LINK, Entry, Survey, read
+from sessions.changes.survey import LINK, Entry, Survey
+from sessions.sources.lfs import POINTER
 
 START, SOURCE = "start.json", "source.json"
 """The source is a clone or copy before attachments and `setup`. The two share a store."""
@@ -31,6 +34,10 @@ class Start:
     ignored: set[str] = field(default_factory=set)
     omitted: dict[str, Omission] = field(default_factory=dict)
     problem: str = ""
+    submodules: dict[str, list[str]] | None = None
+    """As a Survey has them. None if an earlier release took the starting point."""
+    content_ids: dict[str, tuple[str, int]] = field(default_factory=dict)
+    """Of LFS pointers, and of files too large to keep: a checkout writes them anew, unchanged."""
 
     @property
     def store(self) -> Store:
@@ -41,6 +48,7 @@ class Start:
         self.store.forget_rules()
         survey = Survey(self.root, self.store, hidden=self.hidden)
         self.entries, self.omitted = survey.entries, survey.omitted
+        self.submodules = survey.submodules
         rules = [(folder, f"{git}/info/exclude") for folder, git in survey.git_dirs.items()]
         rules += [
             (posixpath.dirname(path), path)
@@ -54,9 +62,16 @@ class Start:
         if source:
             same = {p for p, entry in source.entries.items() if self.entries.get(p) == entry}
             self.blobs = {path: source.blobs[path] for path in same & source.blobs.keys()}
+            self.content_ids = {p: source.content_ids[p] for p in same & source.content_ids.keys()}
         if kept := list(self.entries.keys() - self.ignored - self.blobs.keys()):
             self.store.keep(self._contents(kept))
         self._outwait_the_clock()
+
+    def identify_large_files(self) -> None:
+        """Only for a clone or copy, whose every byte was just written anyway."""
+        for path in self.entries.keys() - self.ignored - self.blobs.keys():
+            with suppress(OSError):
+                self.content_ids[path] = content_id(self.root, path, limit=self.entries[path].size)
 
     def include(self, paths: Sequence[str]) -> None:
         survey = Survey(self.root, self.store, hidden=self.hidden)
@@ -64,6 +79,7 @@ class Start:
         for path in found:
             self.entries[path] = survey.entries[path]
             self.blobs.pop(path, None)
+            self.content_ids.pop(path, None)
         self.ignored |= self.store.ignored([path for path in found if path not in survey.tracked])
         self.store.keep(self._contents(found))
         self._outwait_the_clock()
@@ -81,6 +97,8 @@ class Start:
                 self.omitted[path] = Omission.UNREADABLE
                 continue
             self.blobs[path] = blob_id(content)
+            if pointer := re.fullmatch(POINTER, content):
+                self.content_ids[path] = pointer[1].decode(), int(pointer[2])
             yield content
 
     def _outwait_the_clock(self) -> None:
@@ -98,6 +116,8 @@ class Start:
             "ignored": list(self.ignored),
             "omitted": {path: why.name for path, why in self.omitted.items()},
             "problem": self.problem,
+            "submodules": self.submodules,
+            "content_ids": self.content_ids,
         }
         draft = self.folder / "draft.json"
         draft.write_text(json.dumps(state))
@@ -120,4 +140,6 @@ class Start:
             set(state["ignored"]),
             {path: Omission[why] for path, why in state["omitted"].items()},
             state["problem"],
+            state.get("submodules"),
+            {path: (sha, size) for path, (sha, size) in state.get("content_ids", {}).items()},
         )

@@ -47,18 +47,23 @@ class Store:
             answer.readline()
         return found
 
-    def tracked(self, index_files: Mapping[str, bytes]) -> list[str]:
-        """The paths in a copy of an index: `index` and, if it is split, its shared parts."""
+    def tracked(self, index_files: Mapping[str, bytes]) -> dict[str, str | None]:
+        """The paths in a copy of an index: `index` and, if it is split, its shared parts.
+
+        A submodule's path comes with its commit.
+        """
         self._create()
         for name, content in index_files.items():
             (self._git_dir / name).write_bytes(content)
         try:
-            return _paths(self._git("ls-files", "-z", "--sparse"))
+            rows = _paths(self._git("ls-files", "-z", "--sparse", "--stage"))
         except HookboardError:
-            return []  # Ignored files that it tracks are then shown as ignored.
+            return {}  # Ignored files that it tracks are then shown as ignored.
         finally:
             for name in index_files:
                 (self._git_dir / name).unlink()
+        entries = (row.split("\t", 1) for row in rows)
+        return {path: at.split()[1] if at.startswith("160000") else None for at, path in entries}
 
     def forget_rules(self) -> None:
         shutil.rmtree(self._rules, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import stat
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.scope import Area
 from sessions.changes import limits
 from sessions.changes.limits import Omission
+from sessions.changes.reading import read
 from sessions.changes.store import Store
 
 PLAIN, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
@@ -28,29 +30,6 @@ class Entry(NamedTuple):
     mtime: int
     ctime: int
     inode: int
-
-
-def read(root: str, path: str, *, link: bool = False, limit: int = limits.FILE_BYTES) -> bytes:
-    """A file's content or, with `link`, where a link points. Raises OSError."""
-    *folders, name = path.split("/")
-    at = os.open(root, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-    try:
-        for folder in folders:
-            above, at = at, os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=at)
-            os.close(above)
-        if link:
-            return os.fsencode(os.readlink(name, dir_fd=at))
-        opened = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=at)
-    finally:
-        os.close(at)
-    try:
-        status = os.fstat(opened)
-        if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
-            raise OSError(f"{path} is not a file of at most {limit} bytes.")
-        with open(opened, "rb", closefd=False) as file:
-            return file.read(status.st_size)
-    finally:
-        os.close(opened)
 
 
 def folders_of(paths: Iterable[str]) -> set[str]:
@@ -84,6 +63,8 @@ class Survey:
         self.omitted: dict[str, Omission] = {}
         self.git_dirs: dict[str, str] = {}
         """By the folder that each belongs to."""
+        self.submodules: dict[str, list[str]] = {}
+        """The commit that the index has for each, and the one that is checked out."""
         self._root, self._store, self._hidden = root, store, hidden
         self._wanted = set(wanted)
         self._wanted_folders = folders_of(self._wanted)
@@ -112,7 +93,7 @@ class Survey:
         if not bulk and (marked or posixpath.basename(folder) in _BULK_NAMES):
             bulk, self.omitted[f"{folder}/"] = True, Omission.BULK
         if items.pop(".git", None):
-            self._read_index(folder)
+            self._read_index(folder, has_submodules=".gitmodules" in items)
         below = []
         for name, item in items.items():
             path = f"{folder}/{name}" if folder else name
@@ -136,14 +117,17 @@ class Survey:
                 self.omitted[path] = Omission.SPECIAL
         return below
 
-    def _read_index(self, folder: str) -> None:
+    def _read_index(self, folder: str, *, has_submodules: bool) -> None:
         git_dir = posixpath.join(folder, ".git")
         with suppress(OSError):  # In a submodule, .git is a file that names the real one.
             named = os.fsdecode(read(self._root, git_dir, limit=4096)).removeprefix("gitdir:")
             git_dir = posixpath.normpath(posixpath.join(folder, named.strip()))
-        if git_dir.split("/")[0] in ("", ".."):
+        if git_dir.split("/")[0] in ("", "..") or "\0" in git_dir:
             return
         self.git_dirs[folder] = git_dir
+        if folder in self.submodules:
+            with suppress(OSError):
+                self.submodules[folder][1] = self._head(git_dir)
         try:
             files = {"index": read(self._root, f"{git_dir}/index", limit=_INDEX_BYTES)}
             for name in os.listdir(os.path.join(self._root, git_dir)):
@@ -152,10 +136,21 @@ class Survey:
                     files[name] = read(self._root, f"{git_dir}/{name}", limit=_INDEX_BYTES)
         except (OSError, ValueError):
             return
-        paths = [posixpath.join(folder, path) for path in self._store.tracked(files)]
+        paths = {posixpath.join(folder, p): at for p, at in self._store.tracked(files).items()}
+        if has_submodules:
+            self.submodules |= {path: [at, at] for path, at in paths.items() if at}
         self.tracked.update(paths)
         self._wanted.update(paths)
         self._wanted_folders |= folders_of(paths)
+
+    def _head(self, git_dir: str) -> str:
+        head = os.fsdecode(read(self._root, f"{git_dir}/HEAD", limit=4096)).strip()
+        if not (ref := re.fullmatch(r"ref: (refs/(?!.*\.\.)[^\0]+)", head)):
+            return head
+        with suppress(FileNotFoundError):
+            return os.fsdecode(read(self._root, f"{git_dir}/{ref[1]}", limit=4096)).strip()
+        packed = os.fsdecode(read(self._root, f"{git_dir}/packed-refs")).splitlines()
+        return next((row.partition(" ")[0] for row in packed if row.endswith(f" {ref[1]}")), head)
 
 
 def _git_mode(mode: int) -> int | None:

@@ -100,7 +100,10 @@ def pushable_changes(*, run: Run, digest: str | None = None) -> Changes:
     if changes and changes.problem:
         raise Conflict(f"The changes could not be recorded. {changes.problem}")
     if changes and not changes.complete:
-        raise Conflict("Some changes were left out of the patch, so the branch would lack them.")
+        first = "".join(f" {each['path']}: {each['reason']}" for each in changes.left_out[:1])
+        raise Conflict(
+            f"Some changes were left out of the patch, so the branch would lack them.{first}"
+        )
     if changes is None or not changes.file_count:
         raise Conflict("The run changed nothing that git tracks, so there is nothing to push.")
     if changes.masked:

@@ -11,6 +11,7 @@ from sessions.sources.git import Git
 from sessions.sources.lfs_download import Pointer
 
 POINTER = rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize (\d+)\n"
+POINTER_BYTES = 200
 
 
 def is_installed() -> bool:
@@ -23,7 +24,8 @@ def pointers(git: Git, commits: Sequence[str]) -> dict[str, Pointer]:
     rules = re.findall(rb"(?m)^(\w+) (?:.*/)?\.gitattributes$", git.run(*listing).stdout)
     if not rules or b"filter=lfs" not in _contents(git, rules):
         return {}
-    small = git.run(*listing, "--filter=blob:limit=200", "--no-object-names").stdout.split()
+    only_small = f"--filter=blob:limit={POINTER_BYTES}"
+    small = git.run(*listing, only_small, "--no-object-names").stdout.split()
     found = re.findall(rb"(?m)^(\w+) blob \d+\n" + POINTER + rb"\n", _contents(git, small))
     return {blob.decode(): Pointer(int(size), oid.decode()) for blob, oid, size in found}
 

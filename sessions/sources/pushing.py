@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hooks_registry.errors import HookboardError
+from sessions.sources import lfs
 from sessions.sources.cloning import clone, current_branch, find_commit
 from sessions.sources.filling import CLONE_SECONDS
 from sessions.sources.forges import pull_request_url
 from sessions.sources.git import Git, GitFailed, reason
 from sessions.sources.remote import Remote
+from sessions.sources.submodules import gitlinks
+
+_UNDO = "Have the agent undo that in a follow-up, or download the patch."
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,8 @@ def _commit(git: Git, proposal: Proposal) -> str:
     apply = ("apply", "--whitespace=nowarn")
     listed = git.run(*apply, "--numstat", "-z", input=proposal.patch).stdout
     names = {line.split(b"\t", 2)[2] for line in listed.split(b"\0")[:-1]}
+    _refuse_submodules(git, proposal.parent, names)
+    _refuse_lfs(git, names)
     # Attributes may convert line ends. The patch is then of the files, and not of their blobs.
     converts = git("ls-files", "--", ":(glob)**/.gitattributes") or any(
         os.path.basename(name) == b".gitattributes" for name in names
@@ -86,10 +92,10 @@ def _commit(git: Git, proposal: Proposal) -> str:
         present = {name for name in names if _is_file_or_link(git.folder, os.fsdecode(name))}
         for how, paths in (("--force-remove", names - present), ("--add", present)):
             git("update-index", how, "--replace", "-z", "--stdin", input=b"\0".join([*paths, b""]))
+    _refuse_lfs(git, names)
     tree = git("write-tree")
     if tree == git("rev-parse", f"{proposal.parent}^{{tree}}"):
         raise HookboardError("To git, these changes leave every file as it was.")
-    _refuse_lost_submodules(git, proposal.parent, tree)
     identity = {"user.name": proposal.author_name, "user.email": proposal.author_email}
     message = f"{proposal.message}\n".encode()
     return replace(git, config=identity)("commit-tree", tree, "-p", proposal.parent, input=message)
@@ -102,15 +108,21 @@ def _is_file_or_link(root: Path, name: str) -> bool:
     )
 
 
-def _refuse_lost_submodules(git: Git, parent: str, tree: str) -> None:
-    """Git drops a submodule to make room for a file inside it, which the patch does not show."""
-    for line in git("diff-tree", "-r", "--ignore-submodules=none", parent, tree).splitlines():
-        modes, _, path = line.partition("\t")
-        if modes.startswith(":160000"):
+def _refuse_submodules(git: Git, parent: str, names: set[bytes]) -> None:
+    """Git would drop a submodule to make room for a file inside it."""
+    for path in gitlinks(git, parent):
+        if any((name + b"/").startswith(os.fsencode(f"{path}/")) for name in names):
             raise HookboardError(
-                f"The changes reach into the submodule {path}, which is another repository. "
-                "Have the agent undo them in a follow-up, or download the patch."
+                f"The changes reach into the submodule {path}, which is another repository. {_UNDO}"
             )
+
+
+def _refuse_lfs(git: Git, names: set[bytes]) -> None:
+    """The patch holds a file's content, where the commit would need a pointer."""
+    if kept := sorted(path for path in lfs.files(git) if os.fsencode(path) in names):
+        raise HookboardError(
+            f"{kept[0]} is kept in Git LFS, to which Hookboard does not upload. {_UNDO}"
+        )
 
 
 def _create(git: Git, commit: str, branch: str) -> str:

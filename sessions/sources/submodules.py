@@ -1,5 +1,6 @@
 """The submodules that a repository's commits name, and a clone of each in its git directory."""
 
+import os
 import posixpath
 import re
 import tempfile
@@ -29,7 +30,8 @@ class Submodule:
 
 
 def gitlinks(git: Git, commit: str, paths: Sequence[str] = ()) -> dict[str, str]:
-    listed = git("--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", *paths)
+    listing = git.run("--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", *paths)
+    listed = os.fsdecode(listing.stdout)
     return {path: pinned for pinned, path in _GITLINK.findall(listed)}
 
 

@@ -63,6 +63,24 @@ def commit(folder, files, message="Add files", pins=None):
     return git(folder, "rev-parse", "HEAD")
 
 
+def plant_programs(folder, marker):
+    """Hooks, filters and an fsmonitor, as an agent could leave them. Each only touches `marker`."""
+    git_folder = Path(git(folder, "rev-parse", "--absolute-git-dir"))
+    for name in ("hooks", "info"):
+        (git_folder / name).mkdir(exist_ok=True)
+    program = git_folder / "hooks/program"
+    program.write_text(f"#!/bin/sh\ntouch {marker}\n")
+    program.chmod(0o755)
+    hooks = "pre-push pre-commit post-checkout post-index-change reference-transaction"
+    for hook in hooks.split():
+        (program.parent / hook).unlink(missing_ok=True)
+        (program.parent / hook).symlink_to("program")
+    (git_folder / "info/attributes").write_text("* filter=planted diff=planted\n")
+    keys = "filter.planted.clean filter.planted.smudge diff.planted.textconv core.fsmonitor"
+    for key in keys.split():
+        git(folder, "config", key, program)
+
+
 class Repository:
     """`path` is the bare repository that `url` serves."""
 

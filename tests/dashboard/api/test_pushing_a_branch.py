@@ -1,20 +1,17 @@
+import shutil
 from pathlib import Path
 
-from tests.support.agent import call
-from tests.support.git_server import git
+import pytest
+
+from tests.support.agent import bash, call
+from tests.support.git_server import LFS_RULES, git, gitmodules, plant_programs
 from tests.support.stack import accepted, wait_for
 
 
 def plant(workspace, trace, outside):
     """All that an agent could leave for git to run or follow. Each would only make `trace`."""
-    program = workspace / ".git/hooks/program"
-    program.parent.mkdir(exist_ok=True)
-    program.write_text(f"#!/bin/sh\ntouch {trace}\n")
-    program.chmod(0o755)
-    for hook in ("pre-push", "pre-commit", "post-index-change", "reference-transaction"):
-        (program.parent / hook).symlink_to("program")
-    for key in ("filter.planted.clean", "filter.planted.smudge", "core.fsmonitor"):
-        git(workspace, "config", key, program)
+    plant_programs(workspace, trace)
+    plant_programs(workspace / "lib", trace)
     git(workspace, "remote", "set-url", "origin", outside.parent)
     (workspace / ".gitattributes").write_text("* filter=planted\n")
     (workspace / "link").symlink_to(outside)
@@ -31,7 +28,9 @@ def push(run, **body):
 
 
 def test_reviewed_changes_reach_a_new_branch_and_nothing_planted_runs(stack, git_server, tmp_path):
-    repository = git_server.seed({"a.txt": "one\n"})
+    library, repository = git_server.seed({"b.txt": ""}, name="public-lib"), git_server.seed()
+    urls = gitmodules(lib=library.url, private=git_server.seed({}).url)
+    repository.commit({".gitmodules": urls}, pins=dict.fromkeys(("lib", "private"), library.head))
     start, trace, outside = repository.branches()["main"], tmp_path / "ran", tmp_path / "outside"
     outside.write_text("not for the branch")
     tokens = {"PUSH_TEST_READ": git_server.read_token, "PUSH_TEST_WRITE": git_server.token}
@@ -42,6 +41,7 @@ def test_reviewed_changes_reach_a_new_branch_and_nothing_planted_runs(stack, git
     run = stack.launch([call("Write", file_path="b.txt", content="two\n")], spec)
     workspace = Path(run.wait("succeeded")["workspace"])
     assert {password for _, password in git_server.logins} == {git_server.read_token}
+    assert "Left out: the submodule private." in run.events("phase")[1]["data"]["text"]
     earlier = stack.api.get(f"/runs/{run.id}/changes").json()["digest"]
 
     plant(workspace, trace, outside)
@@ -62,3 +62,22 @@ def test_reviewed_changes_reach_a_new_branch_and_nothing_planted_runs(stack, git
     assert "to the new branch fix" in run.events("notice")[-1]["data"]["text"]
     seen = f"{run.events()}{run.told()}{stack.log}{(workspace / '.git/config').read_text()}"
     assert not any(token in seen for token in tokens.values())
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
+def test_the_agent_switches_branches_in_its_sandbox(stack, git_server):
+    library, project = git_server.seed(name="public-lib"), git_server.seed(name="public-app")
+    for branch in ("main", "next"):
+        files = {**LFS_RULES, ".gitmodules": gitmodules(lib=library.url)}
+        files["a.bin"] = project.lfs(f"{branch} content\n".encode())
+        pins = {"lib": library.commit({"b.txt": f"{branch} library\n"})}
+        project.commit(files, f"refs/heads/{branch}", pins)
+    show = "git submodule -q update --init && git status --short && cat a.bin lib/b.txt"
+    steps = [bash(f"git checkout -q origin/{branch} && {show}") for branch in ("next", "main")]
+    run = stack.launch(
+        steps, {"tools": ["Bash"], "workspace": {"source": "git", "url": project.url}}
+    )
+    run.wait("succeeded")
+    assert run.results() == ["next content\nnext library", "main content\nmain library"]
+    changes = stack.api.get(f"/runs/{run.id}/changes").json()
+    assert (changes["file_count"], changes["complete"]) == (0, True)

@@ -7,7 +7,7 @@ import pytest
 from hooks_registry.errors import HookboardError
 from sessions.sources.pushing import Proposal, push_branch
 from sessions.sources.remote import Remote
-from tests.support.git_server import commit, git
+from tests.support.git_server import LFS_RULES, commit, git
 
 PATCH = b"""diff --git a/a.txt b/a.txt
 --- a/a.txt
@@ -121,9 +121,24 @@ def test_a_file_in_a_submodule_does_not_replace_the_submodule(repository, push, 
     git(work, "commit", "-m", "Add a submodule")
     git(work, "push")
     inside = b"--- /dev/null\n+++ b/library/new.txt\n@@ -0,0 +1 @@\n+new\n"
-    with pytest.raises(HookboardError, match="submodule library"):
-        push(patch=PATCH + inside)
+    for patch in (PATCH + inside, PATCH.replace(b"a.txt", b"library/a.txt")):
+        with pytest.raises(HookboardError, match="submodule library"):
+            push(patch=patch)
     assert list(repository.branches()) == ["main"]
+    push()
+    assert repository.git("diff", "--name-only", "main", "fix") == "a.txt"
+
+
+def test_content_never_takes_the_place_of_an_lfs_pointer(repository, push):
+    repository.commit({**LFS_RULES, "a.bin": repository.lfs(b"one\n")})
+    new = b"--- /dev/null\n+++ b/%b\n@@ -0,0 +1 @@\n+%b\n"
+    for name, patch in {
+        "a.bin": PATCH.replace(b"a.txt", b"a.bin"),
+        "new.bin": new % (b"new.bin", b"new"),
+        "d/x": new % (b"d/.gitattributes", b"x filter=lfs") + new % (b"d/x", b"new"),
+    }.items():
+        with pytest.raises(HookboardError, match=f"{name} is kept in Git LFS"):
+            push(patch=patch)
     push()
     assert repository.git("diff", "--name-only", "main", "fix") == "a.txt"
 
