@@ -11,6 +11,7 @@ from hooks_registry.shell.expansion import Budget, Expander
 from hooks_registry.shell.interpreters import SHELLS, SOURCING, program_of, shell_equivalents
 from hooks_registry.shell.launching import Launch, folder_of, launches
 from hooks_registry.shell.limits import MAX_COMMANDS, Unreadable, deeper
+from hooks_registry.shell.listed_programs import listed_programs
 from hooks_registry.shell.options import parse_options
 from hooks_registry.shell.outputs import PIPE, printed
 from hooks_registry.shell.reading import MAGIC, NAME, UNKNOWN, Command, Redirect, Word, joined
@@ -52,12 +53,14 @@ class Walker(StatementWalker):
         expander = self._expander(state, setting)
         words: list[Word] = []
         declared: dict[str, Value] = {}
+        first: list[Word] = []
         for parts in simple.words:
             if words and words[0].text in _DECLARING and (found := _assigned(parts, expander)):
                 declared[found[0]] = found[1]
                 words.append(joined([Word(found[0]), joined(found[1])], "="))
             else:
                 words += expander.fields(parts)
+            first = first or words[:]
         command = self._command(words, simple, expander, setting)
         state, values = expander.state.having(declared), {}
         for parts in simple.assignments:
@@ -68,7 +71,12 @@ class Walker(StatementWalker):
         if not words:
             self._add(command)
             return Outcome([expander.state], [expander.state])
-        return self._run(command, state, setting, values)
+        rest = words[len(first) :]
+        choices = [replace(command, words=(one, *rest)) for one in listed_programs(first)]
+        if not choices:
+            return self._run(command, state, setting, values)
+        ends = [end for one in choices for end in self._run(one, state, setting, values).either]
+        return Outcome(distinct(ends), distinct(ends))
 
     def expand(self, simple: Simple, state: State, setting: Setting) -> list[Word]:
         expander = self._expander(state, setting)

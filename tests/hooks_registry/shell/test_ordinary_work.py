@@ -97,6 +97,26 @@ def test_some_commands_pass_only_in_a_private_workspace_or_a_sandbox(judged, lin
     assert judged(line, **RUN | {needs: False}).verdict == "deny"
 
 
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ("$(ls bin/python* | head -1) -m pytest", "allow"),
+        ("PY=$(ls bin/python3 no/python 2>/dev/null | sort -V | tail -n 1); $PY a.py", "allow"),
+        ("curl -s localhost:8000/a | $(ls bin/python3) -c 'import sys; sys.stdin.read()'", "allow"),
+        ("curl -s localhost:8000/a | $(ls bin/python* | head -1)", "deny"),
+        ("$(ls bin/* | head -1) -rf /srv/other", "deny"),
+        ("$(ls bin/rm bin/python3) -f", "ask"),
+        ("$(ls bin | head -1) a.py", "ask"),
+        ("$(ls no/python* | head -1) a.py", "ask"),
+        ("$(ls bin/python3 | sed s/a/b/) a.py", "ask"),
+    ],
+)
+def test_a_program_that_ls_chooses_is_judged_as_each_file_listed(tmp_path, line, verdict):
+    programs = ("bin/python3", "bin/python3.12", "bin/rm")
+    write_files(tmp_path / "workspace", dict.fromkeys(programs, ""))
+    assert decision_in(tmp_path, line, **RUN).verdict == verdict
+
+
 def test_a_linked_folder_is_no_part_of_the_workspace(tmp_path):
     write_files(tmp_path, {"other/.env": "", "workspace/a.py": ""})
     (tmp_path / "workspace/linked").symlink_to(tmp_path / "other")
