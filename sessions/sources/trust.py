@@ -1,38 +1,32 @@
 """Where a URL may lead when a repository or a server, and not the spec, has named it."""
 
 import base64
-import ipaddress
+import os
 import posixpath
 import re
 import socket
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
-from urllib.request import getproxies_environment, proxy_bypass
+from urllib.request import getproxies_environment
 
 from hooks_registry.errors import HookboardError
+from sessions.isolation.proxy.addresses import is_private
+from sessions.isolation.proxy.company import company_proxy
 from sessions.sources.git import Git, GitFailed
 from sessions.sources.remote import Remote
 from sessions.specs.git_address import Address
 
 _OWN_ONLY = "Only the workspace's own repository gets its credential."
-_NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class Route(NamedTuple):
     proxy: str = ""
     addresses: tuple[str, ...] = ()
     """Those that were checked. If there are any, the connection must go to one of them."""
-
-
-def is_public(text: str) -> bool:
-    address = ipaddress.ip_address(text)
-    if isinstance(address, ipaddress.IPv6Address):
-        inner = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None
-        address = address.ipv4_mapped or address.sixtofour or inner or address
-    return address.is_global and not address.is_multicast
 
 
 def address_of(url: str) -> Address:
@@ -105,19 +99,19 @@ class Trust:
         host = host.strip("[]").lower()
         if port > 65535:
             raise HookboardError(f"There is no port {port}.")
-        proxies = getproxies_environment()
-        proxy = "" if proxy_bypass(host) else proxies.get(scheme) or proxies.get("all", "")
+        proxied = company_proxy(os.environ, host, port, plain=scheme == "http")
+        proxy = getproxies_environment().get(scheme, "") if proxied else ""
         if host == self._address.host.strip("[]").lower() and port in self.own_ports:
             return Route(proxy)
         try:
             # As bytes, since Python and curl could encode an international name differently.
             found = socket.getaddrinfo(host.encode("ascii"), port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
-            if proxy and host.isascii() and "localhost" not in host.split("."):
+            if proxy and host.isascii():
                 return Route(proxy)
             raise HookboardError(f"The host {host} was not found.") from None
         addresses = tuple(str(each[4][0]) for each in found)
-        if not all(map(is_public, addresses)):
+        if any(is_private(ip_address(each)) for each in addresses):
             raise HookboardError(f"{host}:{port} is a private address, and not the workspace's.")
         return Route(proxy, () if proxy else addresses)
 

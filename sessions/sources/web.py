@@ -52,8 +52,8 @@ class Web:
         try:
             async with self._follow(httpx.URL(url), headers, json) as found:
                 yield found
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
-            # The text of others could repeat a header. ImportError is for a SOCKS proxy.
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            # The text of others could repeat a header.
             cause = error if isinstance(error, httpx.NetworkError) else type(error).__name__
             raise HookboardError(f"The request failed: {cause}") from None
 

@@ -70,7 +70,7 @@ def public_server(git_server, monkeypatch):
         return resolve("127.0.0.2" if host == b"forge.localhost" else host, *others, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", resolving)
-    monkeypatch.setattr(trust, "is_public", lambda address: address == "127.0.0.2")
+    monkeypatch.setattr(trust, "is_private", lambda address: str(address) != "127.0.0.2")
     with serving(git_server.folder, "127.0.0.2") as server:
         server.url = server.storage = f"http://forge.localhost:{server.server_port}"
         yield server

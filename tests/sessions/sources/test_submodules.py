@@ -8,7 +8,7 @@ from sessions.sources import completion
 from sessions.sources.git import Abandoned
 from sessions.sources.remote import Remote
 from sessions.sources.submodules import absolute_url
-from sessions.sources.trust import Trust, is_public
+from sessions.sources.trust import Trust
 from tests.support.git_server import commit, git, gitmodules
 
 
@@ -77,15 +77,6 @@ def test_no_other_private_address_is_contacted(clone, private_server, host):
     said = clone({"lib": f"http://{host}:{private_server.server_port}/public-library.git"})
     assert "is a private address" in said
     assert private_server.requests == []
-
-
-@pytest.mark.parametrize(
-    "address",
-    ["10.0.0.1", "169.254.0.1", "100.64.0.1", "fd00::1", "64:ff9b::a00:1", "2002:a00:1::"],
-)
-def test_what_counts_as_private(address):
-    assert is_public("2000::1")
-    assert not is_public(address)
 
 
 def test_a_public_host_is_reached_at_the_address_that_was_checked(clone, public_server, target):
