@@ -1,0 +1,125 @@
+"""The mounts over closed files. They are checked before every command.
+
+A mount falls off a file that is replaced from outside the box, which is how editors save.
+"""
+
+import os
+import stat
+
+from . import INSIDE, STATE, kernel
+
+# From the weakest to the strongest.
+READ_ONLY, COMMITTED, HIDDEN = range(3)
+_NEVER_COVERED = ("/proc/", "/dev/", f"{INSIDE}/")
+
+
+class Covers:
+    def __init__(self) -> None:
+        kernel.mount_tmpfs(STATE, "mode=755")
+        self.state = _held(STATE)
+        """The keeper's way to write the folder that commands can only read."""
+        for folder in ("folder", "pins", "committed"):
+            os.mkdir(f"{self.state}/{folder}")
+        self.write("file", b"")
+        kernel.bind(STATE, STATE, read_only=True)
+        self._sources = _held(f"{INSIDE}/sources")
+        kernel.bind(f"{STATE}/folder", f"{INSIDE}/sources")
+        self._pinned: set[tuple[int, int]] = set()
+        self._aliases: dict[tuple[int, int], str] = {}
+        self._mounted: list[str] = []
+
+    def write(self, name: str, content: bytes) -> None:
+        os.makedirs(os.path.dirname(f"{self.state}/{name}"), exist_ok=True)
+        with open(f"{self.state}/{name}", "wb") as file:
+            file.write(content)
+
+    def reopen(self, path: str, source: str, writable: bool) -> None:
+        """Show the present file or folder where the spec opens one by name."""
+        try:
+            wanted, shown = os.lstat(f"{self._sources}/{source}"), os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        stale = not os.path.samestat(wanted, shown) or (writable and _is_read_only(path))
+        if stale and not stat.S_ISLNK(wanted.st_mode) and os.path.realpath(path) == path:
+            kernel.bind(f"{self._sources}/{source}", path, read_only=not writable)
+
+    def cover(self, path: str, kind: int) -> None:
+        """Raises OSError unless `path` is then covered or absent."""
+        try:
+            status = os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return
+        if stat.S_ISLNK(status.st_mode):
+            self.pin(path)
+            if os.path.exists(path):
+                self.cover(os.path.realpath(path), kind)
+        elif not self._is_covered(path, status, kind):
+            real = os.path.realpath(path)
+            if real == "/" or f"{real}/".startswith(_NEVER_COVERED):
+                return
+            self.pin(os.path.dirname(path))
+            mask = real if kind == READ_ONLY else self._mask(path, status, kind)
+            kernel.bind(mask, real, read_only=True)
+            self._mounted.append(real)
+
+    def _is_covered(self, path: str, status: os.stat_result, kind: int) -> bool:
+        if kind == READ_ONLY:
+            return _is_read_only(path)
+        return status.st_dev == os.stat(STATE).st_dev
+
+    def _mask(self, path: str, status: os.stat_result, kind: int) -> str:
+        is_folder, committed = stat.S_ISDIR(status.st_mode), f"{STATE}/committed{path}"
+        if kind == COMMITTED and (os.path.isdir if is_folder else os.path.isfile)(committed):
+            return committed
+        return f"{STATE}/folder" if is_folder else f"{STATE}/file"
+
+    def pin(self, path: str) -> None:
+        """Keep `path` and its folders from being renamed, which would open what is closed by name.
+
+        The kernel refuses to rename what is mounted on anywhere in the namespace. Each is mounted
+        on through a hidden alias, so that files can still be moved and linked into it.
+        """
+        folder, name = os.path.split(path)
+        if not name or not os.path.lexists(path):
+            return
+        self.pin(folder)
+        status = os.lstat(path)
+        identity = (status.st_dev, status.st_ino)
+        if identity in self._pinned or _is_read_only(folder):
+            return
+        blank = "folder" if stat.S_ISDIR(status.st_mode) else "file"
+        kernel.bind(f"{STATE}/{blank}", f"{self._alias(folder)}/{name}")
+        self._pinned.add(identity)
+
+    def _alias(self, folder: str) -> str:
+        status = os.stat(folder)
+        identity = (status.st_dev, status.st_ino)
+        if identity not in self._aliases:
+            alias = f"{self.state}/pins/{len(self._aliases)}"
+            os.makedirs(alias, exist_ok=True)
+            try:
+                kernel.bind(folder, alias, recursive=False)
+            except OSError:  # It holds one of bubblewrap's mounts, which cannot be left behind.
+                kernel.bind(folder, alias)
+            self._aliases[identity] = alias
+        return self._aliases[identity]
+
+    def lift(self) -> None:
+        """Once no command is left, so that the placeholders can be removed."""
+        for path in (*self._aliases.values(), *reversed(self._mounted)):
+            try:
+                kernel.call("umount2", os.fsencode(path), _DETACH)
+            except OSError:  # It fell off.
+                continue
+
+
+_DETACH = 2
+
+
+def _held(folder: str) -> str:
+    """A path that leads to `folder` after something is mounted over it."""
+    return f"/proc/self/fd/{os.open(folder, os.O_PATH)}"
+
+
+def _is_read_only(path: str) -> bool:
+    return bool(os.statvfs(path).f_flag & os.ST_RDONLY)

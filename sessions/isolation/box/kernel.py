@@ -1,0 +1,80 @@
+"""The Linux system calls that Python does not wrap."""
+
+import ctypes
+import os
+import struct
+
+CLONE_NEWNS = 0x20000
+_libc = ctypes.CDLL(None, use_errno=True)
+_PR_SET_DUMPABLE, _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 4, 24, 38
+# These numbers are the same on every architecture.
+_OPEN_TREE, _MOVE_MOUNT, _PIDFD_GETFD, _MOUNT_SETATTR = 428, 429, 438, 442
+_AT_EMPTY_PATH, _AT_RECURSIVE, _OPEN_TREE_CLONE = 0x1000, 0x8000, 1
+_BOTH_PATHS_EMPTY, _MOUNT_ATTR_RDONLY, _NOSUID_NODEV = 0x44, 1, 6
+
+
+def call(function: str, *arguments: object) -> int:
+    wide = [ctypes.c_long(one) if isinstance(one, int) else one for one in arguments]
+    result: int = getattr(_libc, function)(*wide)
+    if result < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, f"{function}: {os.strerror(number)}")
+    return result
+
+
+def mount_tmpfs(path: str, options: str) -> None:
+    call("mount", b"tmpfs", os.fsencode(path), b"tmpfs", _NOSUID_NODEV, options.encode())
+
+
+def bind(source: str, target: str, *, read_only: bool = False, recursive: bool = True) -> None:
+    """Mount `source` on `target`, in one step. A link at `target` is covered, not followed."""
+    flags = _AT_RECURSIVE if recursive else 0
+    cloning = flags | _OPEN_TREE_CLONE | os.O_CLOEXEC
+    place = os.open(target, os.O_PATH | os.O_NOFOLLOW)
+    try:
+        tree = call("syscall", _OPEN_TREE, -100, os.fsencode(source), cloning)
+        try:
+            if read_only:
+                change = struct.pack("4Q", _MOUNT_ATTR_RDONLY, 0, 0, 0)
+                call("syscall", _MOUNT_SETATTR, tree, b"", flags | _AT_EMPTY_PATH, change, 32)
+            call("syscall", _MOVE_MOUNT, tree, b"", place, b"", _BOTH_PATHS_EMPTY)
+        finally:
+            os.close(tree)
+    finally:
+        os.close(place)
+
+
+def forbid_inspection() -> None:
+    """No command may trace this process, or read its memory or descriptors."""
+    call("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0)
+
+
+def drop_privileges() -> None:
+    """For the calling thread alone, and for good."""
+    with open("/proc/sys/kernel/cap_last_cap", "rb") as last:
+        for capability in range(int(last.read()) + 1):
+            call("prctl", _PR_CAPBSET_DROP, capability, 0, 0, 0)
+    call("capset", ctypes.create_string_buffer(struct.pack("Ii", 0x20080522, 0)), bytes(24))
+    call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+
+
+def descriptor_of(pid: int, number: int) -> int:
+    """A copy of another process's descriptor."""
+    process = os.pidfd_open(pid)
+    try:
+        return call("syscall", _PIDFD_GETFD, process, number, 0)
+    finally:
+        os.close(process)
+
+
+def memory_of(pid: int, address: int, size: int) -> bytes:
+    buffer = ctypes.create_string_buffer(size)
+    here, there = (struct.pack("2Q", start, size) for start in (ctypes.addressof(buffer), address))
+    return buffer.raw[: call("process_vm_readv", pid, here, 1, there, 1, 0)]
+
+
+def write_memory(pid: int, address: int, data: bytes) -> None:
+    buffer = ctypes.create_string_buffer(data)
+    size = len(data)
+    here, there = (struct.pack("2Q", start, size) for start in (ctypes.addressof(buffer), address))
+    call("process_vm_writev", pid, here, 1, there, 1, 0)

@@ -1,0 +1,40 @@
+"""Stand-ins for protected names that are absent, since only what exists can be mounted on."""
+
+import os
+
+from .ledger import PLACEHOLDER, Ledger
+
+
+def _content(path: str) -> bytes:
+    # Git stops at an empty `commondir`. This one names the folder that git uses without it.
+    return b".\n" if path.endswith("/commondir") else b""
+
+
+def make(path: str, ledger: Ledger) -> None:
+    """A `path` that ends in a slash is a folder."""
+    name = path.rstrip("/")
+    if os.path.lexists(name):
+        return
+    make(os.path.dirname(name) + "/", ledger)
+    if not os.access(os.path.dirname(name), os.W_OK) or not os.path.isdir(os.path.dirname(name)):
+        return
+    ledger.add(PLACEHOLDER, [name])
+    try:
+        if name != path:
+            os.mkdir(name)
+        else:
+            with open(name, "xb") as file:
+                file.write(_content(name))
+    except FileExistsError:  # Another box was quicker.
+        return
+
+
+def remove(path: str) -> None:
+    """Unless someone has put something there since."""
+    try:
+        if os.path.isdir(path):
+            os.rmdir(path)
+        elif os.lstat(path).st_size == len(_content(path)):
+            os.unlink(path)
+    except OSError:
+        return
