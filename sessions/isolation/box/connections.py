@@ -26,13 +26,14 @@ class Connections:
         self.questions, self.local_hosts = questions, local_hosts
         self.connect_call = call_filter.numbers()["connect"]
 
-    def take(self) -> None:
-        question = bytearray(80)
-        try:
-            fcntl.ioctl(self.questions, _RECEIVE, question)
-        except (FileNotFoundError, InterruptedError):  # The caller has gone.
-            return
-        _thread.start_new_thread(self._answer, struct.unpack("QI4xi12x4Q16x", question))
+    def serve(self) -> None:
+        while True:
+            question = bytearray(80)
+            try:
+                fcntl.ioctl(self.questions, _RECEIVE, question)
+            except (FileNotFoundError, InterruptedError):  # The caller has gone.
+                continue
+            _thread.start_new_thread(self._answer, struct.unpack("QI4xi12x4Q16x", question))
 
     def _answer(self, ticket: int, thread: int, call: int, *arguments: int) -> None:
         error = errno.EINVAL

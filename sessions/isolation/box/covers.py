@@ -10,6 +10,7 @@ from . import INSIDE, STATE, kernel
 
 # From the weakest to the strongest.
 READ_ONLY, COMMITTED, HIDDEN = range(3)
+_DETACH = 2
 _NEVER_COVERED = ("/proc/", "/dev/", f"{INSIDE}/")
 
 
@@ -24,7 +25,7 @@ class Covers:
         kernel.bind(STATE, STATE, read_only=True)
         self._sources = _held(f"{INSIDE}/sources")
         kernel.bind(f"{STATE}/folder", f"{INSIDE}/sources")
-        self._pinned: set[tuple[int, int]] = set()
+        self._device = os.stat(STATE).st_dev
         self._aliases: dict[tuple[int, int], str] = {}
         self._mounted: list[str] = []
 
@@ -65,7 +66,7 @@ class Covers:
     def _is_covered(self, path: str, status: os.stat_result, kind: int) -> bool:
         if kind == READ_ONLY:
             return _is_read_only(path)
-        return status.st_dev == os.stat(STATE).st_dev
+        return status.st_dev == self._device
 
     def _mask(self, path: str, status: os.stat_result, kind: int) -> str:
         is_folder, committed = stat.S_ISDIR(status.st_mode), f"{STATE}/committed{path}"
@@ -83,13 +84,12 @@ class Covers:
         if not name or not os.path.lexists(path):
             return
         self.pin(folder)
-        status = os.lstat(path)
-        identity = (status.st_dev, status.st_ino)
-        if identity in self._pinned or _is_read_only(folder):
+        if _is_read_only(folder):
             return
-        blank = "folder" if stat.S_ISDIR(status.st_mode) else "file"
-        kernel.bind(f"{STATE}/{blank}", f"{self._alias(folder)}/{name}")
-        self._pinned.add(identity)
+        alias = f"{self._alias(folder)}/{name}"
+        status = os.lstat(alias)
+        if status.st_dev != self._device:
+            kernel.bind(f"{STATE}/{'folder' if stat.S_ISDIR(status.st_mode) else 'file'}", alias)
 
     def _alias(self, folder: str) -> str:
         status = os.stat(folder)
@@ -111,9 +111,6 @@ class Covers:
                 kernel.call("umount2", os.fsencode(path), _DETACH)
             except OSError:  # It fell off.
                 continue
-
-
-_DETACH = 2
 
 
 def _held(folder: str) -> str:

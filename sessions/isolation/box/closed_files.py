@@ -1,0 +1,52 @@
+"""Brings a box's mounts, placeholders and git index up to date with the disk."""
+
+import os
+
+from . import placeholders
+from .covers import HIDDEN, READ_ONLY, Covers
+from .denied_globs import DeniedGlobs
+from .ledger import PLACEHOLDER, SKIPPED, Ledger
+from .tracked_files import Git, TrackedFiles
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .plan import Plan
+
+
+class ClosedFiles:
+    def __init__(self, plan: "Plan", covers: Covers, git: Git, ledger: Ledger) -> None:
+        self.plan, self.covers, self.ledger = plan, covers, ledger
+        self.globs = [DeniedGlobs(*glob) for glob in plan["globs"]]
+        self.tracked = TrackedFiles(git, covers, ledger)
+        self._listed: dict[str, int] | None = None
+
+    def refresh(self) -> None:
+        for path, source, writable in self.plan["opened"]:
+            self.covers.reopen(path, source, writable)
+        for path in self.plan["placeholders"]:
+            placeholders.make(path, self.ledger)
+        wanted = self.plan["covers"] | {one: HIDDEN for glob in self.globs for one in glob.find()}
+        closed = {path: kind for path, kind in wanted.items() if os.path.lexists(path)}
+        # Read-only first: a mask on top of that is read-only too. Git runs once they are in place.
+        for path in sorted(path for path in closed if closed[path] == READ_ONLY):
+            self.covers.cover(path, READ_ONLY)
+        self.tracked.refresh(closed)
+        for path in sorted(path for path in closed if closed[path] != READ_ONLY):
+            self.covers.cover(path, closed[path])
+        for path in self.plan["pinned"]:
+            self.covers.pin(path)
+        if closed != self._listed:
+            self.covers.write("closed", os.fsencode("\0".join(closed)))
+            self._listed = closed
+
+    def undo(self) -> None:
+        """Once every command has ended."""
+        entries = self.ledger.entries_if_last()
+        released = self.tracked.release([path for kind, path in entries if kind == SKIPPED])
+        made = [path for kind, path in entries if kind == PLACEHOLDER]
+        if made:
+            self.covers.lift()
+        for path in made:
+            placeholders.remove(path)
+        if entries and released:
+            self.ledger.clear()

@@ -1,0 +1,232 @@
+"""The first process of a box. It runs each command, and all of them end when it does.
+
+It alone has capabilities, and only inside the box's user namespace.
+"""
+
+import _signal as signal  # type: ignore[import-not-found]
+import _socket as sockets
+import _thread
+import os
+import select
+import sys
+
+from . import PROXY_PORT, kernel, messages
+from .caps import Caps, processes, read
+from .closed_files import ClosedFiles
+from .connections import Connections
+from .covers import Covers
+from .ledger import Ledger
+from .spawner import Spawner
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .plan import Plan
+
+_WATCH_SECONDS = 0.1
+_GIT_SECONDS = 20
+_MOST_DISK_BREACHES = 3
+_MOST_REFUSALS = 4096
+"""In bytes, for one command."""
+_NO_PROGRAMS = ["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]
+
+
+class Keeper:
+    def __init__(self, lifeline: sockets.socket) -> None:
+        self.lifeline = lifeline
+        (plan, env), (listener, proxy, ledger) = messages.receive(lifeline)
+        self.plan: Plan = plan
+        self.listener, self.proxy = sockets.socket(fileno=listener), sockets.socket(fileno=proxy)
+        kernel.call("unshare", kernel.CLONE_NEWNS)
+        kernel.mount_tmpfs("/dev/shm", f"mode=1777,size={plan['limits']['memory_mb']}m")
+        covers = Covers()
+        self._open_proxy()
+        self.spawner = Spawner(env)
+        self.closed = ClosedFiles(plan, covers, self._git, Ledger(ledger))
+        self.caps = Caps(plan["limits"], plan["written"], plan["since_ns"])
+        self.commands: dict[int, tuple[sockets.socket, str]] = {}
+        self.refusals = b""
+        self.breach: str | None = None
+        self._checking = _thread.allocate_lock()
+
+    def _open_proxy(self) -> None:
+        door = sockets.socket()
+        door.bind(("127.0.0.1", PROXY_PORT))
+        door.listen(1024)
+        asks = b"a" if self.plan["may_ask"] else b"n"
+        messages.send_descriptors(self.proxy, asks, [door.fileno()])
+        door.close()
+        self.proxy.setblocking(False)
+
+    def serve(self) -> None:
+        ended, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        _start_vital_thread(Connections(self.spawner.questions, self.plan["local_hosts"]).serve)
+        _start_vital_thread(self._watch)
+        fixed = [ended, *(one.fileno() for one in (self.lifeline, self.listener, self.proxy))]
+        try:
+            self.closed.refresh()
+            while self.caps.disk_breaches < _MOST_DISK_BREACHES:
+                clients = {link.fileno(): pid for pid, (link, _) in self.commands.items()}
+                ready = select.select([*fixed, *clients], [], [], 1)[0]
+                if self.lifeline.fileno() in ready or not self._hear_the_proxy():
+                    return
+                for client in clients.keys() & ready:  # It was killed, so its command is too.
+                    self.commands.pop(clients[client])[0].close()
+                    _kill_command(clients[client])
+                if ended in ready:
+                    os.read(ended, 4096)
+                    self._reap()
+                if self.listener.fileno() in ready:
+                    self._start(messages.accept(self.listener))
+            sys.exit(f"The run's commands kept writing past limits.disk_mb ({self._disk_mb} MB).")
+        finally:
+            _kill(-1)
+            self.closed.undo()
+
+    @property
+    def _disk_mb(self) -> int:
+        return self.plan["limits"]["disk_mb"]
+
+    def _hear_the_proxy(self) -> bool:
+        """Whether it is still there."""
+        try:
+            while heard := self.proxy.recv(2**16):
+                self.refusals = (self.refusals + heard)[:_MOST_REFUSALS]
+        except BlockingIOError:
+            return True
+        except ConnectionError:
+            pass
+        return False
+
+    def _start(self, client: sockets.socket) -> None:
+        try:
+            (script, options, cwd, wants_cwd), streams = messages.receive(client)
+        except EOFError:
+            return client.close()
+        cwd_file = f"/dev/shm/.cwd-{os.urandom(8).hex()}" if wants_cwd else ""
+        script += f" && pwd -P >| {cwd_file}" if wants_cwd else ""
+        try:
+            self.closed.refresh()
+            argv = [self.plan["bash"], *options, "-c", script, "bash"]
+            self.commands[self.spawner.start(argv, cwd, streams)] = (client, cwd_file)
+        except (OSError, ValueError) as error:
+            _reply(client, 126, f"The sandbox could not start the command: {error}", "", b"")
+        for stream in streams:
+            os.close(stream)
+        return None
+
+    def _reap(self) -> None:
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] in self.commands:
+                    self._finish(*self.commands.pop(ended[0]), os.waitstatus_to_exitcode(ended[1]))
+        except ChildProcessError:
+            return
+
+    def _finish(self, client: sockets.socket, cwd_file: str, code: int) -> None:
+        self._enforce_caps()
+        self._hear_the_proxy()
+        note = f"{self.breach} All of them were ended." if self.breach else ""
+        refusals = self.refusals.decode(errors="replace")
+        status = code if code >= 0 else 128 - code
+        _reply(client, status or (137 if note else 0), note, refusals, _take(cwd_file))
+        self.refusals = b""
+        if not self.commands:
+            self.breach = None
+
+    def _watch(self) -> None:
+        while not select.select([self.lifeline], [], [], _WATCH_SECONDS)[0]:
+            self._enforce_caps()
+        _kill(-1)
+        select.select([], [], [], 2 * _GIT_SECONDS)
+        raise TimeoutError("The box did not end in time.")
+
+    def _enforce_caps(self) -> None:
+        with self._checking:
+            if breach := self.caps.breach():
+                self.breach = breach
+                _kill(-1)
+
+    def _git(self, folder: str, arguments: list[str], given: bytes) -> bytes | None:
+        if self.plan["git"] is None:
+            return None
+        streams = [os.memfd_create("git") for _ in range(3)]
+        try:
+            os.pwrite(streams[0], given, 0)
+            argv = [self.plan["git"], "--literal-pathspecs", *_NO_PROGRAMS, *arguments]
+            pid = self.spawner.start(argv, folder, streams)
+            streams.append(os.pidfd_open(pid))
+            select.select(streams[-1:], [], [], _GIT_SECONDS)
+            _kill(-pid)
+            failed = os.waitpid(pid, 0)[1]
+            return None if failed else os.pread(streams[1], os.fstat(streams[1]).st_size, 0)
+        finally:
+            for stream in streams:
+                os.close(stream)
+
+
+def _reply(client: sockets.socket, *answer: object) -> None:
+    try:  # noqa: SIM105
+        messages.send(client, answer, [])
+    except ConnectionError:
+        pass
+    client.close()
+
+
+def _take(path: str) -> bytes:
+    """A command may have put anything there."""
+    try:
+        file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            os.unlink(path)
+            return os.read(file, 4096)
+        finally:
+            os.close(file)
+    except OSError:
+        return b""
+
+
+def _kill(pid: int) -> None:
+    try:  # noqa: SIM105
+        os.kill(pid, signal.SIGKILL)
+    except ProcessLookupError:
+        pass
+
+
+def _kill_command(leader: int) -> None:
+    """Its session, and the children of those who have left that."""
+    stats = {pid: read(f"/proc/{pid}/stat").rpartition(b")")[2].split() for pid in processes()}
+    doomed = [pid for pid, fields in stats.items() if fields and int(fields[3]) == leader]
+    children: dict[int, list[int]] = {}
+    for pid, fields in stats.items():
+        children.setdefault(int(fields[1]) if fields else 0, []).append(pid)
+    for pid in doomed:
+        doomed.extend(children.pop(pid, []))
+    for pid in (-leader, *doomed):
+        _kill(pid)
+
+
+def _start_vital_thread(work: "Callable[[], None]") -> None:
+    def run() -> None:
+        try:
+            work()
+        except BaseException as error:
+            print(f"{type(error).__name__}: {error}", file=sys.stderr, flush=True)
+        os._exit(1)
+
+    _thread.start_new_thread(run, ())
+
+
+def main() -> None:
+    # With no handler, the first process of a namespace ignores a signal from inside it.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    kernel.forbid_inspection()
+    os.closerange(3, 2**20)
+    try:
+        Keeper(sockets.socket(fileno=0)).serve()
+    except OSError as error:
+        sys.exit(str(error))
+    os._exit(0)

@@ -1,0 +1,29 @@
+"""What a box is to be. It is stored in the run folder, so it holds no secret."""
+
+from typing import TypedDict
+
+
+class Plan(TypedDict):
+    bubblewrap: list[str]
+    """The command that starts the keeper."""
+    carriers: dict[str, str]
+    """For each variable of a command, the variable that brings its value to the launcher."""
+    bash: str
+    git: str | None
+    socket: str
+    """Where the keeper takes commands. No box sees this path, or the next two."""
+    proxy: str
+    ledger: str
+    may_ask: bool
+    """Whether the proxy may ask about a host that is not listed."""
+    local_hosts: dict[int, str]
+    opened: list[tuple[str, str, bool]]
+    """Each file that the spec opens by name, its place under `sources`, and if it is writable."""
+    covers: dict[str, int]
+    globs: list[tuple[str, list[str], int, list[str]]]
+    placeholders: list[str]
+    pinned: list[str]
+    limits: dict[str, int]
+    written: list[str]
+    """The folders that count towards the disk cap."""
+    since_ns: int
