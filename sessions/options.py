@@ -49,11 +49,17 @@ from sessions.session_config import (
     isolated_options,
     session_isolation,
     session_scope,
+    with_box,
 )
 from sessions.specs.definition import SpecDefinition
 
 # Longer than any question may wait. Each hook in the chain has its own, short timeout.
 _CALLBACK_TIMEOUT = 20 * 24 * 3600
+
+_GUARDED = (
+    "Git's config and hooks, and editor and shell settings, are read-only in this workspace, "
+    "because code runs outside the sandbox: {}."
+)
 
 ExtraHooks = Mapping[str, Sequence[Callback | HookMatcher]]
 
@@ -96,6 +102,8 @@ def build_session_options(
     machine = Disk()
     with on_machine(machine):
         scope = session_scope(config, run_dir, spec)
+    sandbox = spec.has_bash and spec.sandbox.enabled
+    scope = with_box(scope, config.folders(run_dir)) if sandbox else scope
 
     chain = config.chain
     if chain is None:
@@ -124,6 +132,7 @@ def build_session_options(
         links, mode=spec.mode, otherwise=spec.otherwise, ask=config.ask, record=transcript.decision
     )
 
+    hook_sandbox.config = config = config.beside(spec, links)
     hook_sandbox.scope = closed_scope = with_closed_files(scope, links)
     supervised = config.ask is not None and spec.mode != "autonomous"
     isolation = session_isolation(
@@ -131,12 +140,14 @@ def build_session_options(
         run_dir,
         spec,
         closed_scope,
-        sandbox=spec.has_bash and spec.sandbox.enabled,
+        sandbox=sandbox,
         scripted=spec.scripted,
         ask_for_hosts=supervised,
         failures_as_output=guard.masks_results,
     )
     project, warnings = claude_md(closed_scope) if spec.claude_md else ("", [])
+    if sandbox and config.private and config.on_host:
+        warnings.append(_GUARDED.format(" and ".join(config.on_host)))
     plugin = Folders(run_dir).plugin
     skills = write_skills_plugin(plugin, spec.skills, closed_scope) if spec.skills else ""
     appended = (isolation.guidance, masker.text(project), masker.text(skills), spec.system_prompt)
@@ -144,7 +155,7 @@ def build_session_options(
     dispatcher = Dispatcher(guard, transcript, cwd=str(isolation.cwd), home=home)
     commands = LongCommands(seconds=spec.limits.command_seconds, mark=Folders(run_dir).id)
     supervision = Supervision(
-        guard, transcript, commands, workspace=scope.workspace, private=config.private
+        guard, transcript, commands, workspace=scope.workspace, private=not config.guards_checkout
     )
     dispatcher.finish_result, dispatcher.is_old_news = supervision.finish, commands.is_old_news
     if isolation.proxy and supervised:

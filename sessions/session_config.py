@@ -1,7 +1,9 @@
 """This machine's side of a session, and the scope and isolation that follow from it."""
 
 import json
-from collections.abc import Mapping, Sequence
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,18 +13,16 @@ from claude_agent_sdk import (
 )
 
 from hooks_registry.definitions import ChainedHook, HookDefinition
+from hooks_registry.links import Link
 from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import Recorder
 from hooks_registry.scope import Area, FileScope
 from sessions.chains import file_scope
-from sessions.isolation import (
-    Isolation,
-    isolate,
-    keep_out_of_git,
-    temp_root,
-    tool_results_pattern,
-)
+from sessions.isolation import Isolation, isolate, keep_out_of_git, temp_root
+from sessions.isolation.box_plan import BoxRules
 from sessions.isolation.folders import Folders
+from sessions.isolation.shell import expanded
+from sessions.isolation.view import box_view
 from sessions.specs.definition import SpecDefinition
 
 MAX_MESSAGE_BYTES = 128 * 1024 * 1024
@@ -57,6 +57,8 @@ class SessionConfig:
     """Whether the workspace was made for this run, so that nobody else's work is in it."""
     kept: Path | None = None
     """Where the run's /tmp and saved outputs outlast the session. By default, the run folder."""
+    on_host: Sequence[str] = ()
+    """What else runs code outside the sandbox, and might obey the workspace's git config."""
 
     def __post_init__(self) -> None:
         """A path may be text or start with `~`, and one may stand in place of a list."""
@@ -66,9 +68,27 @@ class SessionConfig:
             "protected": _paths(self.protected),
             "attachments": [workspace.resolve() / path for path in _paths(self.attachments)],
             "home": self.home and Path(self.home).expanduser(),
+            "kept": self.kept and Path(self.kept).expanduser(),
         }
         for name, value in tidied.items():
             object.__setattr__(self, name, value)
+
+    def folders(self, run_dir: Path) -> Folders:
+        return Folders(run_dir, self.home, self.kept)
+
+    def beside(self, spec: SpecDefinition, links: Iterable[Link]) -> "SessionConfig":
+        """With the spec's stdio servers and the hooks on the host added to `on_host`."""
+        servers = (name for name, server in spec.mcp_servers.items() if server.type != "http")
+        names = [
+            *self.on_host,
+            *(f"the MCP server {name}" for name in servers),
+            *(f"the hook {link.name}" for link in links if link.on_host),
+        ]
+        return replace(self, on_host=list(dict.fromkeys(names)))
+
+    @property
+    def guards_checkout(self) -> bool:
+        return not self.private or bool(self.on_host)
 
 
 def _paths(given: Any) -> list[Path]:
@@ -76,13 +96,13 @@ def _paths(given: Any) -> list[Path]:
 
 
 def session_scope(config: SessionConfig, run_dir: Path, spec: SpecDefinition) -> FileScope:
-    folders = Folders(run_dir)
+    folders = config.folders(run_dir)
     always_readable = [
-        tool_results_pattern(run_dir),
+        folders.tool_results,
         f"{folders.temp}/claude-*/*/*/tasks",
         *([str(folders.plugin)] if spec.skills else []),
     ]
-    protected = [run_dir, temp_root(), *config.protected]
+    protected = [run_dir, temp_root(), *config.protected, *filter(None, [config.kept])]
     scope = file_scope(spec, config.workspace, protected, always_readable)
     closed = [
         Area(str(path))
@@ -91,6 +111,29 @@ def session_scope(config: SessionConfig, run_dir: Path, spec: SpecDefinition) ->
         and not any(area.holds(str(path)) and not area.is_glob for area in scope.readable)
     ]
     return replace(scope, readable=(*scope.readable, *closed))
+
+
+def with_box(scope: FileScope, folders: Folders) -> FileScope:
+    """For commands in the sandbox. On macOS that is the CLI's own, and there is no box."""
+    is_linux = sys.platform == "linux"
+    return replace(scope, box=box_view(scope, folders, os.environ)) if is_linux else scope
+
+
+def box_rules(config: SessionConfig, spec: SpecDefinition, *, ask: bool = False) -> BoxRules:
+    limits = spec.limits.model_dump(include={"memory_mb", "processes", "disk_mb"})
+    return BoxRules(spec.sandbox.hosts, ask, limits, config.guards_checkout)
+
+
+def command_variables(
+    config: SessionConfig, spec: SpecDefinition, folders: Folders, workspace: Path
+) -> dict[str, str]:
+    secrets = {name: config.secrets[name] for name in spec.secrets}
+    return {**expanded(spec.env, folders, workspace), **secrets}
+
+
+def hide_attachments_from_git(config: SessionConfig, run_dir: Path, workspace: Path) -> None:
+    files = (path for path in config.attachments if path.is_file())
+    keep_out_of_git(run_dir, (str(path.relative_to(workspace)) for path in files))
 
 
 def session_isolation(
@@ -104,7 +147,6 @@ def session_isolation(
     ask_for_hosts: bool = False,
     failures_as_output: bool = False,
 ) -> Isolation:
-    """The same for the agent's Bash as for `setup` and `verify`."""
     switches = {
         # TodoWrite carries the whole task list in each call, so the list survives a resume.
         "CLAUDE_CODE_ENABLE_TASKS": "false",
@@ -116,25 +158,24 @@ def session_isolation(
         # A command waits for a person in the background. The CLI lowers this to its own maximum.
         "BASH_DEFAULT_BACKGROUND_TIMEOUT_MS": str(7 * 24 * 3600 * 1000),
     }
+    folders = config.folders(run_dir)
     isolation = isolate(
         scope=scope,
-        run_dir=run_dir,
-        sandbox=sandbox,
-        domains=spec.sandbox.hosts,
-        bash_env={name: config.secrets[name] for name in spec.secrets},
+        folders=folders,
+        sandbox=box_rules(config, spec, ask=ask_for_hosts) if sandbox else None,
+        variables=command_variables(config, spec, folders, scope.workspace),
         cli_env={**config.env, **switches},
         scripted=scripted,
-        ask_for_hosts=ask_for_hosts,
-        home=config.home,
-        spec_env=spec.env,
         failures_as_output=failures_as_output,
     )
-    files = (path for path in config.attachments if path.is_file())
-    keep_out_of_git(run_dir, (str(path.relative_to(scope.workspace)) for path in files))
+    hide_attachments_from_git(config, run_dir, scope.workspace)
     return isolation
 
 
 def isolated_options(isolation: Isolation) -> ClaudeAgentOptions:
+    # As a file: thousands of closed files would not fit on the command line.
+    settings = isolation.cli_path.with_name("settings.json")
+    settings.write_text(json.dumps(isolation.settings))
     return ClaudeAgentOptions(
         permission_mode="default",
         # Settings files can run commands, and `@path` in a prompt reads a file with no hook.
@@ -145,7 +186,6 @@ def isolated_options(isolation: Isolation) -> ClaudeAgentOptions:
         cwd=isolation.cwd,
         cli_path=isolation.cli_path,
         env=isolation.env,
-        settings=json.dumps(isolation.settings),
+        settings=str(settings),
         sandbox=isolation.sandbox,
-        disallowed_tools=isolation.disallowed_tools,
     )

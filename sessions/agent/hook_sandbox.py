@@ -8,21 +8,20 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import NamedTemporaryFile, mkdtemp
+from tempfile import TemporaryFile, mkdtemp
 from typing import IO
 
 from hooks_registry.code.host import encoded
 from hooks_registry.code.jobs import Finished, Job
 from hooks_registry.code.protocol import MAX_ANSWER_BYTES
+from hooks_registry.errors import HookboardError
 from hooks_registry.links import HookFault
 from hooks_registry.scope import Area, FileScope
 from hooks_registry.secrecy.masking import Masker
-from sessions.agent.commands import run_command
+from sessions.agent.commands import run_on_streams
 from sessions.isolation.folders import Folders
 from sessions.session_config import SessionConfig
 from sessions.specs.definition import SpecDefinition
-
-_STARTED = "hook started"
 
 
 @dataclass
@@ -35,26 +34,35 @@ class HookSandbox:
     masker: Masker
 
     async def __call__(self, job: Job) -> Finished:
-        home = Folders(self.run_dir, self.config.home).bash_home
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        agents = self.config.folders(self.run_dir)
         folder = Path(mkdtemp(prefix="hook-", dir=self.run_dir))
+        config = replace(
+            self.config,
+            home=agents.bash_home,
+            kept=agents.kept,
+            protected=[self.run_dir, *self.config.protected],
+        )
         with ExitStack() as stack:
             stack.callback(shutil.rmtree, folder, ignore_errors=True)
-            given, transcript, stdout, stderr = (_new_file(home, stack) for _ in range(4))
-            await asyncio.to_thread(self._write_input, job, given, transcript)
-            result = await run_command(
-                _script(job, self.scope.workspace, given.name, stdout.name, stderr.name),
-                config=replace(
-                    self.config, home=home, protected=[self.run_dir, *self.config.protected]
-                ),
-                run_dir=folder,
-                spec=self._spec(job),
-                adjust=lambda own: self._scope(own, job.scripts),
-            )
-            if result.exit_status is None or _STARTED not in result.output:
-                raise HookFault(f"could not start in the sandbox ({result.output:.500})")
+            streams = [stack.enter_context(TemporaryFile("a+b", dir=folder)) for _ in range(3)]
+            await asyncio.to_thread(self._write_input, job, streams[0], Folders(folder).given)
+            project = shlex.quote(str(self.scope.workspace))
+            try:
+                ended = await run_on_streams(
+                    f"export CLAUDE_PROJECT_DIR={project}; {job.command}",
+                    ["--norc"],
+                    streams,
+                    config,
+                    folder,
+                    self._spec(job),
+                    lambda own: self._scope(own, job.scripts),
+                )
+            except HookboardError as error:
+                raise HookFault(f"could not start in the sandbox ({error!s:.500})") from error
+            _, stdout, stderr = streams
             oversized = os.fstat(stdout.fileno()).st_size > MAX_ANSWER_BYTES
-            return Finished(result.exit_status, _end_of(stdout), _end_of(stderr), oversized)
+            said = _end_of(stderr) + ended.note.encode()
+            return Finished(ended.status, _end_of(stdout), said, oversized)
 
     def _spec(self, job: Job) -> SpecDefinition:
         sandbox = self.spec.sandbox.model_copy(update={"enabled": True})
@@ -66,41 +74,20 @@ class HookSandbox:
             own,
             readable=(*own.readable, *files),
             hidden=self.scope.hidden,
+            unsearched=self.scope.unsearched,
             read_only=self.scope.read_only,
         )
 
-    def _write_input(self, job: Job, given: IO[bytes], transcript: IO[bytes]) -> None:
+    def _write_input(self, job: Job, stdin: IO[bytes], given: Path) -> None:
         """Masked, since the agent's code reads it. The CLI's own transcript is out of its reach."""
+        given.mkdir(mode=0o700)
+        transcript, said = given / "transcript.jsonl", ""
         with suppress(OSError):
             said = Path(job.input.get("transcript_path", "")).read_text(errors="replace")
-            transcript.write(self.masker.text(said).encode())
-        wire = {**self.masker.value(dict(job.input)), "transcript_path": transcript.name}
-        given.write(encoded(replace(job, input=wire)))
-        given.flush()
-        transcript.flush()
-
-
-def _new_file(home: Path, stack: ExitStack) -> IO[bytes]:
-    """Held open: nothing that a command plants in its home is ever followed."""
-
-    def remove() -> None:
-        with suppress(OSError):
-            os.unlink(file.name)
-
-    file = stack.enter_context(NamedTemporaryFile(dir=home, prefix=".hook-", delete=False))  # noqa: SIM115
-    stack.callback(remove)
-    return file
-
-
-def _script(job: Job, workspace: Path, *streams: str) -> str:
-    given, stdout, stderr = map(shlex.quote, streams)
-    return (
-        f"echo {_STARTED}\n"
-        f"exec <{given} >{stdout} 2>{stderr}\n"
-        f"command -p rm -f -- {given} {stdout} {stderr}\n"
-        f"export CLAUDE_PROJECT_DIR={shlex.quote(str(workspace))}\n"
-        f'exec "$BASH" --norc -c {shlex.quote(job.command)} bash\n'
-    )
+        transcript.write_text(self.masker.text(said))
+        wire = {**self.masker.value(dict(job.input)), "transcript_path": str(transcript)}
+        stdin.write(encoded(replace(job, input=wire)))
+        stdin.seek(0)
 
 
 def _end_of(file: IO[bytes]) -> bytes:

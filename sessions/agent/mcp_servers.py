@@ -10,7 +10,8 @@ from typing import Any
 from hooks_registry.errors import HookboardError
 from sessions.agent import mcp_launcher
 from sessions.isolation.credentials import CA_BUNDLES, PROXIES
-from sessions.isolation.processes import MARK
+from sessions.isolation.folders import Folders
+from sessions.isolation.processes import MARK, in_python
 from sessions.specs.mcp import SECRET_REFERENCE, McpServer
 
 _FROM_THE_CLI = ("PATH", "LANG", "LC_ALL", "TZ", "USER", MARK, *PROXIES, *CA_BUNDLES)
@@ -32,7 +33,11 @@ def write_mcp_config(
             for key, value in values.items()
         }
 
+    folders = Folders(run_dir)
     inherited = {name: cli_env[name] for name in _FROM_THE_CLI if name in cli_env}
+    # Its first entry keeps the CLI from running git.
+    inherited["PATH"] = inherited["PATH"].removeprefix(f"{folders.no_git}{os.pathsep}")
+    handover = [*in_python("handover"), str(folders.temp / "outside")]
     entries: dict[str, Any] = {}
     for name, server in servers.items():
         if server.type == "http":
@@ -54,8 +59,8 @@ def write_mcp_config(
         }
         file = _write(folder.with_suffix(".json"), launch)
         entries[name] = {
-            "command": sys.executable,
-            "args": ["-I", "-S", mcp_launcher.__file__, str(file)],
+            "command": handover[0],
+            "args": [*handover[1:], sys.executable, "-I", "-S", mcp_launcher.__file__, str(file)],
         }
     return _write(run_dir / "mcp.json", {"mcpServers": entries})
 

@@ -1,7 +1,7 @@
 """What the agent's process can see, reach and outlive. Importable without Django."""
 
 from sessions.isolation.credentials import credential_values, has_credentials, model_credentials
-from sessions.isolation.folders import temp_root, tool_results_pattern
+from sessions.isolation.folders import temp_root
 from sessions.isolation.leftovers import tidy
 from sessions.isolation.probe import sandbox_problem
 from sessions.isolation.processes import end_agent
@@ -19,5 +19,4 @@ __all__ = [
     "sandbox_problem",
     "temp_root",
     "tidy",
-    "tool_results_pattern",
 ]

@@ -14,7 +14,11 @@ class Folders:
         # What outlasts an attempt.
         self.kept = kept.resolve() if kept else self.run_dir
         self.tmp = self.kept / "tmp"
-        self.config = self.kept / "cli"
+        self.began = self.kept / "began"
+        self.configs = self.kept / "cli"
+        self.config = self.configs / self.id if kept else self.configs
+        # Links to the outputs that the CLI saved. A box has this in place of `configs`.
+        self.results = self.kept / "results"
         # Apart from Bash's home: the CLI runs the profile in its own, outside the sandbox.
         self.cli_home = self.run_dir / "cli-home"
         self.bash_home = home.resolve() if home else self.run_dir / "home"
@@ -23,17 +27,29 @@ class Folders:
         self.git_ignore = self.given / "gitignore"
         self.plugin = self.given / "plugin"
         self.scripts = self.run_dir / "bin"
+        self.no_git = self.scripts / "no-git"
         self.scratch = self.run_dir / "scratch"
         self.inventory = self.run_dir / "inventory.json"
         # Not under run_dir: it holds unix sockets, whose paths are limited to about 100 bytes.
         self.temp = temp_root() / self.id
         self.proxy = temp_root() / f"{self.id}.proxy"
+        self.box = self.temp / "box"
+        self.outputs = self.temp / f"claude-{os.getuid()}"
         # The CLI does not quote its shell's path, so the launcher copies it to a plain one.
         self.shell = self.temp / "bin" / "bash"
 
+    @property
+    def tool_results(self) -> str:
+        """A glob of the folders where the CLI saves results too large to send, in any attempt."""
+        attempts = "" if self.config == self.configs else "/*"
+        return f"{glob.escape(str(self.configs))}{attempts}/projects/*/*/tool-results"
+
     def create(self) -> None:
-        for folder in (self.config, self.cli_home, self.bash_home, self.scripts, self.given):
+        lasting = (self.kept, self.tmp, self.results, self.bash_home)
+        for folder in (*lasting, self.cli_home, self.scripts, self.given):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.began.exists():
+            self.began.touch()
         root = temp_root()
         root.mkdir(mode=0o700, exist_ok=True)
         status = root.lstat()
@@ -44,8 +60,3 @@ class Folders:
 def temp_root() -> Path:
     """The folder that holds every session's temp folder."""
     return Path("/tmp").resolve() / f"agent-sessions-{os.getuid()}"
-
-
-def tool_results_pattern(run_dir: Path) -> str:
-    """A glob of the folders where the CLI saves results too large to send."""
-    return f"{glob.escape(str(Folders(run_dir).config))}/projects/*/*/tool-results"

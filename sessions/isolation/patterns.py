@@ -1,13 +1,17 @@
-"""Areas of a file scope, in the two glob dialects that the CLI and git read."""
+"""Areas of a file scope, in the patterns that the CLI, git and a box read."""
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 import bracex
+from wcmatch import glob as wildcards
 
 from hooks_registry.scope import Area, FileScope
+
+_FLAGS = wildcards.GLOBSTAR | wildcards.DOTGLOB
 
 
 def sandbox_path(path: str | Path) -> str:
@@ -25,6 +29,27 @@ def search_rules(areas: Iterable[Area]) -> list[str]:
         f"Read(/{_join(gitignore_path(area.root), glob)})"
         for area in areas
         for glob in _globs(area)
+    ]
+
+
+def denied_globs(
+    areas: Iterable[Area], left_out: list[str]
+) -> list[tuple[str, list[str], int, list[str]]]:
+    """For each folder that a box must search: regular expressions, and how deep they reach."""
+    by_root: dict[str, list[str]] = {}
+    for area in areas:
+        if area.is_glob:
+            by_root.setdefault(area.root, []).extend(_globs(area))
+    return [
+        (
+            root,
+            wildcards.translate([one.removesuffix("/**") for one in globs], flags=_FLAGS, limit=0)[
+                0
+            ],
+            max(sys.maxsize if "**" in one else one.count("/") for one in globs),
+            left_out,
+        )
+        for root, globs in by_root.items()
     ]
 
 

@@ -8,7 +8,7 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import psutil
@@ -18,6 +18,7 @@ from sessions.isolation.folders import Folders
 
 # Inherited by every process of a session, so they can be found when the supervisor is gone.
 MARK = "AGENT_SESSION_MARK"
+PYTHON = Path(sys.executable).resolve()
 SET_BY_THE_SDK = (
     "CLAUDE_AGENT_SDK_CLIENT_APP",
     "CLAUDE_AGENT_SDK_VERSION",
@@ -36,22 +37,44 @@ def find_cli() -> Path:
     return bundled if bundled.exists() else Path(shutil.which("claude") or bundled)
 
 
+def program(name: str) -> str:
+    # The system's own first: PATH may lead into the workspace.
+    return shutil.which(name, path=os.defpath) or shutil.which(name) or name
+
+
+def in_python(module: str, folder: Path = Path(__file__).parent) -> list[str]:
+    """The command that runs `main` of a module of the `box` package, which lies in `folder`."""
+    start = f"import sys; sys.path.append({str(folder)!r}); from box.{module} import main; main()"
+    return [str(PYTHON), "-I", "-S", "-X", "utf8", "-c", start]
+
+
 def write_script(path: Path, *lines: str) -> Path:
     path.write_text("\n".join(["#!/bin/sh", *lines, ""]))
     path.chmod(0o700)
     return path
 
 
-def write_launcher(folders: Folders, names: Iterable[str]) -> Path:
+def supervised(
+    folders: Folders, names: Iterable[str], box_plan: Path | None, command: Sequence[str]
+) -> list[str]:
+    start = [sys.executable, "-I", "-S", supervisor.__file__, str(folders.temp)]
+    return [*start, " ".join(sorted(set(names))), str(box_plan or ""), *command]
+
+
+def write_launcher(
+    folders: Folders, names: Iterable[str], box_plan: Path | None, around_cli: Sequence[str]
+) -> Path:
     """A `cli_path` that passes on only the variables in `names`: the SDK can only add to them."""
-    kept = " ".join(sorted({*names, *SET_BY_THE_SDK}))
-    command = [sys.executable, "-I", "-S", supervisor.__file__, folders.temp, kept, find_cli()]
+    cli = str(find_cli())
+    command = supervised(folders, [*names, *SET_BY_THE_SDK], box_plan, [*around_cli, cli])
     return write_script(
         folders.scripts / "claude",
         "set -e",
-        shlex.join(["mkdir", "-p", str(folders.shell.parent)]),
+        # The SDK asks for the version first, with none of the session's variables.
+        f'[ "$*" != -v ] || exec env -i {shlex.quote(cli)} -v',
+        shlex.join(["mkdir", "-p", "-m", "700", str(folders.shell.parent), str(folders.outputs)]),
         shlex.join(["cp", str(folders.scripts / "bash"), str(folders.shell)]),
-        f'exec {shlex.join(map(str, command))} "$@"',
+        f'exec {shlex.join(command)} "$@"',
     )
 
 

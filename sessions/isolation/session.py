@@ -1,35 +1,29 @@
 """Everything about one session's process, as parts for its `ClaudeAgentOptions`."""
 
 import os
-import sys
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hooks_registry.hosts import without_port
 from hooks_registry.scope import FileScope
 from sessions.isolation import credentials
+from sessions.isolation.box_mounts import around_cli
+from sessions.isolation.box_plan import BoxRules, prepare_box
 from sessions.isolation.folders import Folders
-from sessions.isolation.leftovers import PLACEHOLDERS, take_inventory
-from sessions.isolation.patterns import git_ignores, gitignore_path, search_rules
-from sessions.isolation.processes import MARK, write_launcher
-from sessions.isolation.proxy import BoxProxy
+from sessions.isolation.leftovers import take_inventory
+from sessions.isolation.patterns import git_ignores, search_rules
+from sessions.isolation.processes import MARK, in_python, write_launcher, write_script
+from sessions.isolation.proxy import BoxProxy, open_box_proxy
 from sessions.isolation.reach import Reach, is_under
-from sessions.isolation.sandbox import sandbox_settings
-from sessions.isolation.shell import (
-    direct_hosts,
-    expanded,
-    prepare_git,
-    prepare_shell,
-    workspace_confinement,
-)
+from sessions.isolation.seatbelt import seatbelt_settings
+from sessions.isolation.shell import prepare_git, prepare_shell, use_shell
 from sessions.isolation.toolchains import search_path
 
 if TYPE_CHECKING:
     from claude_agent_sdk import SandboxSettings
 
-INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TZ", "USER")
 # Let through even if they are set on the options afterwards.
 SET_LATER = (*credentials.KEYS, "ANTHROPIC_BASE_URL", *credentials.TUNING, *credentials.CA_BUNDLES)
 SWITCHES = {
@@ -52,7 +46,7 @@ class Isolation:
     env: dict[str, str] = field(repr=False)
     settings: dict[str, Any]
     sandbox: "SandboxSettings | None"
-    disallowed_tools: list[str]
+    """The CLI's own, which only macOS uses."""
     guidance: str
     proxy: BoxProxy | None = None
 
@@ -60,77 +54,79 @@ class Isolation:
 def isolate(
     *,
     scope: FileScope,
-    run_dir: Path,
-    sandbox: bool,
-    domains: Sequence[str],
-    bash_env: Mapping[str, str],
+    folders: Folders,
+    sandbox: BoxRules | None,
+    variables: Mapping[str, str],
     cli_env: Mapping[str, str],
     scripted: bool = False,
-    ask_for_hosts: bool = False,
-    home: Path | None = None,
-    spec_env: Mapping[str, str] | None = None,
     failures_as_output: bool = False,
 ) -> Isolation:
-    """Prepare `run_dir` for a session. `end_agent` and then `tidy` undo it."""
-    folders = Folders(run_dir, home)
+    """Prepare the folders for a session. `end_agent` and then `tidy` undo it.
+
+    `variables` are for commands, which run in a box if `scope` has one.
+    """
     folders.create()
+    folders.config.mkdir(mode=0o700, parents=True, exist_ok=True)
     reach = Reach.of(scope)
+    take_inventory(folders, reach if sandbox else None)
     env = _cli_environment(scope, folders, cli_env, scripted=scripted)
     names = [*env, *(() if scripted else SET_LATER)]
-
-    # The CLI's sandbox lets commands read and write all of the working folder.
-    narrowed = sandbox and not reach.writes_workspace
-    nested = narrowed and sys.platform == "linux"
-    cwd = folders.scratch if narrowed and not nested else scope.workspace
-    cwd.mkdir(exist_ok=True)
-    git = prepare_git(folders, ignored=_prepare_workspace(scope, reach, folders) if sandbox else [])
-    env |= prepare_shell(
-        folders=folders,
-        hidden=filter(credentials.is_hidden_from_bash, [*names, *credentials.KEYS]),
-        variables={
-            **git,
-            **(direct_hosts([*map(without_port, domains)]) if sandbox else {}),
-            **expanded(spec_env or {}, folders, scope.workspace),
-            **bash_env,
-        },
-        confinement=workspace_confinement(reach) if nested else [],
-        failures_as_output=failures_as_output,
-    )
-
     settings: dict[str, Any] = {
         "autoMemoryEnabled": False,
         "disableAllHooks": True,
         "disableSkillShellExecution": True,
-        "permissions": {"deny": search_rules(scope.denied)},
+        "permissions": {"deny": search_rules([*scope.denied, *scope.unsearched])},
+        **({"skipWebFetchPreflight": True} if scripted else {}),
     }
-    if scripted:
-        settings["skipWebFetchPreflight"] = True
+    cwd, plan, proxy, seatbelt = scope.workspace, None, None, None
+    around: Sequence[str] = ()
+    if sandbox and scope.box:
+        proxy = open_box_proxy(folders, domains=sandbox.domains, environ={**os.environ, **env})
+        plan, values = prepare_box(scope, folders, sandbox, variables)
+        around = around_cli(scope, scope.box, folders, env)
+        shell = _use_box(folders, failures_as_output)
+        env |= shell | values
+        names += shell
+    else:
+        git = prepare_git(folders, ignored=git_ignores(scope) if sandbox else [])
+        env |= prepare_shell(
+            folders=folders,
+            hidden=filter(credentials.is_hidden_from_bash, [*names, *credentials.KEYS]),
+            variables={**git, **variables},
+            failures_as_output=failures_as_output,
+        )
+        names += env
+        if sandbox:
+            # The CLI's sandbox lets commands read and write all of the working folder.
+            cwd = scope.workspace if reach.writes_workspace else folders.scratch
+            cwd.mkdir(exist_ok=True)
+            seatbelt = seatbelt_settings(scope, reach, cwd, folders, env, sandbox)
     return Isolation(
         cwd=cwd,
-        cli_path=write_launcher(folders, [*names, *env]),
+        cli_path=write_launcher(folders, names, plan, around),
         env=env,
         settings=settings,
-        sandbox=sandbox_settings(
-            scope=scope,
-            reach=reach,
-            cwd=cwd,
-            folders=folders,
-            env=env,
-            domains=[*map(without_port, domains)],
-            ask_for_hosts=ask_for_hosts,
-        )
-        if sandbox
-        else None,
-        # Unlike the rules in the settings, these do not reach the sandbox.
-        disallowed_tools=search_rules(scope.unsearched),
-        guidance=_guidance(scope, reach, cwd) if sandbox else "",
+        sandbox=seatbelt,
+        guidance=_guidance(scope, reach, cwd, sandbox) if sandbox else "",
+        proxy=proxy,
     )
+
+
+def _use_box(folders: Folders, failures_as_output: bool) -> dict[str, str]:
+    results = folders.results / folders.config.relative_to(folders.configs)
+    client = [
+        *in_python("client"),
+        *map(str, (folders.box, folders.config, results)),
+        "yes" if failures_as_output else "",
+    ]
+    write_script(folders.scripts / "bash", f'exec {shlex.join(client)} "$@"')
+    return use_shell(folders)
 
 
 def _cli_environment(
     scope: FileScope, folders: Folders, cli_env: Mapping[str, str], *, scripted: bool
 ) -> dict[str, str]:
-    env = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    env = {name: os.environ[name] for name in credentials.LOCALE if name in os.environ}
     if scripted:
         harmless = (*credentials.TUNING, *credentials.CA_BUNDLES)
         env |= {name: os.environ[name] for name in harmless if name in os.environ}
@@ -138,13 +134,16 @@ def _cli_environment(
         env |= credentials.model_credentials({**os.environ, **cli_env})
         if credentials.uses_cloud_provider(env):
             _link_cloud_credentials(folders.cli_home)
-    # The CLI runs git and more outside the sandbox, so none may come from where the agent writes.
+    # The CLI runs programs outside the sandbox, so none may come from where the agent writes.
     written = [str(scope.workspace), *(area.root for area in scope.writable)]
     path = [entry for entry in search_path(os.environ) if not is_under(entry.resolve(), written)]
+    # Git would obey the config and hooks that the agent has written.
+    folders.no_git.mkdir(exist_ok=True)
+    write_script(folders.no_git / "git", "exit 128")
     return {
         **env,
         **SWITCHES,
-        "PATH": os.pathsep.join(map(str, path)) or os.defpath,
+        "PATH": os.pathsep.join(map(str, [folders.no_git, *(path or [os.defpath])])),
         "HOME": str(folders.cli_home),
         "TMPDIR": str(folders.temp),
         "CLAUDE_CODE_TMPDIR": str(folders.temp),
@@ -162,29 +161,7 @@ def _link_cloud_credentials(cli_home: Path) -> None:
             link.symlink_to(real)
 
 
-def _prepare_workspace(scope: FileScope, reach: Reach, folders: Folders) -> list[str]:
-    """Ready the workspace for the sandbox's mounts, and return what git must ignore there."""
-    # Only what exists can be mounted. A name with a suffix is taken for a file.
-    wanted = [path for path in reach.in_workspace(reach.writable) if not path.suffix]
-    denied = reach.in_workspace(Path(area.root) for area in scope.denied if not area.is_glob)
-    take_inventory(folders, workspace=scope.workspace, mounts=[*wanted, *denied])
-    for path in wanted:
-        if not os.path.lexists(path):
-            path.mkdir(parents=True, exist_ok=True)
-    names = (*PLACEHOLDERS, ".claude")
-    absent = [f"/{name}" for name in names if not os.path.lexists(scope.workspace / name)]
-    return [*absent, *_new_settings(scope.workspace / ".claude"), *git_ignores(scope)]
-
-
-def _new_settings(folder: Path) -> list[str]:
-    """Where .claude exists, the placeholders are inside it, under names that vary with the CLI."""
-    if folder.is_symlink() or not folder.is_dir():
-        return []
-    present = (name for name in os.listdir(folder) if name.isprintable())
-    return ["/.claude/*", *(f"!{gitignore_path(f'/.claude/{name}')}" for name in present)]
-
-
-def _guidance(scope: FileScope, reach: Reach, cwd: Path) -> str:
+def _guidance(scope: FileScope, reach: Reach, cwd: Path, rules: BoxRules) -> str:
     lines = []
     if cwd != reach.workspace:
         lines.append(
@@ -192,11 +169,15 @@ def _guidance(scope: FileScope, reach: Reach, cwd: Path) -> str:
             "so use absolute paths."
         )
     places = ", ".join([*map(str, reach.writable), "$HOME"])
-    lines.append(f"Bash can write only under {places} and $TMPDIR. Other writes fail or are lost.")
-    if scope.denied and reach.writes_workspace:
-        lines.append(
-            "If git fails on a tracked file that you may not read, add your files by name."
-        )
+    temporary = "/tmp" if scope.box else "$TMPDIR"
+    lines.append(f"Bash can write only under {places} and {temporary}.")
+    if scope.box:
+        hosts = ", ".join(rules.domains) or "no other host"
+        asking = " A person is asked about any other." if rules.ask_for_hosts else ""
+        lines.append(f"It reaches the servers that you start, and {hosts}.{asking}")
+        lines.append("To Bash, a file that is closed to you is empty, or as it was committed.")
+        if rules.guards_checkout:
+            lines.append("Git's config and hooks, and editor and shell settings, are read-only.")
     if reach.left_out:
         lines.append(f"Use the file tools, not Bash, for {', '.join(reach.left_out)}.")
     return "\n".join(lines)

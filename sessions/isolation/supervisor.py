@@ -1,8 +1,8 @@
 """Runs the CLI with an exact environment, and ends all that it started when it or the worker ends.
 
-Usage: python -I -S supervisor.py TEMP_FOLDER "NAMES TO KEEP" CLI [ARGUMENT ...]
+Usage: python -I -S supervisor.py TEMP_FOLDER "NAMES TO KEEP" BOX_PLAN CLI [ARGUMENT ...]
 
-One of these lives beside every CLI, so it imports little, and nothing from Hookboard.
+One of these lives beside every CLI, so it imports little, and only `box` from Hookboard.
 """
 
 # All that `signal` adds is enums, whose import would be a quarter of this program's start.
@@ -12,6 +12,13 @@ import os
 import select
 import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sessions.isolation.box import launch, messages
+elif __name__ == "__main__":
+    sys.path.append(os.path.dirname(__file__))
+    from box import launch, messages
 
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
@@ -76,7 +83,6 @@ def reap(statuses: dict[int, int]) -> bool:
 
 
 def end_all(cli: int, statuses: dict[int, int]) -> None:
-    # SIGTERM first, so that the CLI takes the sandbox's placeholders out of the workspace.
     send(signal.SIGTERM, descendants(cli))
     deadline = time.monotonic() + GRACE_SECONDS
     while reap(statuses):
@@ -85,7 +91,20 @@ def end_all(cli: int, statuses: dict[int, int]) -> None:
         time.sleep(0.002)
 
 
-def main(temp: str, names: str, *command: str) -> int:
+def start_outside(listener: "messages.Socket") -> None:
+    """Starts a stdio MCP server for the CLI, whose own view of the disk has the run's /tmp."""
+    caller = messages.accept(listener)
+    argv, streams = messages.receive(caller)
+    # The caller waits for its connection to close, which it does when the server ends.
+    placed = zip((0, 1, 100), (*streams, caller.fileno()), strict=True)
+    actions = [(os.POSIX_SPAWN_DUP2, one, at) for at, one in placed]
+    os.posix_spawn(argv[0], argv, {}, file_actions=actions)
+    caller.close()
+    for stream in streams:
+        os.close(stream)
+
+
+def main(temp: str, names: str, box_plan: str, *command: str) -> int:
     worker = os.getppid()
     # A signal to the worker's whole group must leave this process to clean up.
     if os.getpgrp() != os.getpid():
@@ -98,15 +117,27 @@ def main(temp: str, names: str, *command: str) -> int:
     for number in (*ENDING_SIGNALS, signal.SIGCHLD):
         signal.signal(number, lambda *_: None)
 
+    listener = messages.listening(f"{temp}/outside")
+    box = launch.Box(box_plan, os.environ) if box_plan else None
     cli = start(list(command), names.split())
     statuses: dict[int, int] = {}
+    endings = [box.ended] if box else []
     # Polled, since a parent-death signal fires when the thread that started this process ends.
     while os.getppid() == worker and reap(statuses) and cli not in statuses:
-        ready = select.select([signals], [], [], WATCH_SECONDS)[0]
-        if ready and set(os.read(signals, 256)) & set(ENDING_SIGNALS):
+        ready = select.select([signals, listener.fileno(), *endings], [], [], WATCH_SECONDS)[0]
+        if listener.fileno() in ready:
+            start_outside(listener)
+        if signals in ready and set(os.read(signals, 256)) & set(ENDING_SIGNALS):
             break
+        if set(endings) & set(ready):
+            break
+    send(signal.SIGTERM, [] if cli in statuses else [cli])
+    cause = box.end() if box else ""
     end_all(cli, statuses)
     os.waitpid(os.posix_spawnp("rm", ["rm", "-rf", "--", temp], {}), 0)
+    if cause:
+        print(f"{launch.ENDED} {cause}", file=sys.stderr)
+        return 1
     code = os.waitstatus_to_exitcode(statuses[cli])
     return code if code >= 0 else 128 - code
 

@@ -19,13 +19,13 @@ _SYSTEM = [Path("/", name) for name in sorted(SYSTEM_FOLDERS - {"dev", "proc"})]
 
 def box_view(scope: FileScope, folders: Folders, environ: Mapping[str, str]) -> BoxView:
     system = [path for path in _SYSTEM if path.is_dir() and not path.is_symlink()]
-    readable = outermost([*system, *toolchain_folders(environ), *_files(environ, CA_BUNDLES)])
+    readable = outermost([*system, *toolchain_folders(environ), *files_named(environ, CA_BUNDLES)])
     areas = [Path(area.root) for area in (*scope.readable, *scope.writable)]
     needed = [
         *(scope.workspace, *areas, *readable, *search_path(environ)),
         *(folders.run_dir, folders.kept, folders.bash_home, folders.temp),
         *(find_cli(), Path(sys.executable), Path(sys.base_prefix), Path(__file__)),
-        *_files(environ, CREDENTIAL_FILES),
+        *files_named(environ, CREDENTIAL_FILES),
     ]
     shared = {path.parts[2] for path in needed if path != TMP and is_under(path, [TMP])}
     return BoxView(
@@ -36,7 +36,7 @@ def box_view(scope: FileScope, folders: Folders, environ: Mapping[str, str]) -> 
     )
 
 
-def _files(environ: Mapping[str, str], names: Iterable[str]) -> list[Path]:
+def files_named(environ: Mapping[str, str], names: Iterable[str]) -> list[Path]:
     return [
         Path(environ[name]).resolve() for name in names if os.path.exists(environ.get(name, ""))
     ]

@@ -25,12 +25,17 @@ def bash_home(run_id: UUID) -> Path:
     return Path(settings.DATA_DIR, "homes", str(run_id))
 
 
+def kept_folder(run_id: UUID) -> Path:
+    """The run's /tmp and saved outputs."""
+    return Path(settings.DATA_DIR, "kept", str(run_id))
+
+
 def hook_seals(run_id: UUID) -> Path:
     return Path(settings.DATA_DIR, "seals", str(run_id))
 
 
 def end_sessions(folder: Path) -> None:
-    """Ends what an attempt started, and takes the sandbox's placeholders out of the workspace."""
+    """Ends what an attempt started, and removes what it left outside its folder."""
     for session in (folder, folder / "setup", folder / "verify", *folder.glob("hook-*")):
         if session.exists():
             end_agent(session)

@@ -15,7 +15,7 @@ from sessions.models import Run
 logger = logging.getLogger(__name__)
 
 # An in_place folder is never among them: none may be inside the data folder.
-KINDS = ("workspaces", "homes", "seals", "starts")
+KINDS = ("workspaces", "homes", "kept", "seals", "starts")
 BATCH = 200
 
 

@@ -6,12 +6,14 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.links import Link
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.agent.commands import run_command
+from sessions.chains import surroundings_of
 from sessions.changes.recording import mark_start
 from sessions.endings import Ending
 from sessions.events import Phase
@@ -20,7 +22,7 @@ from sessions.models import State
 from sessions.running.folders import attempt_folder
 from sessions.running.live import POLL_SECONDS, Live
 from sessions.running.workspace import fill, take_changes
-from sessions.session_config import SessionConfig
+from sessions.session_config import SessionConfig, session_scope
 
 
 class Phases:
@@ -112,12 +114,11 @@ class Phases:
         try:
             result = await run_command(
                 script,
-                config=config,
+                config=config.beside(self._spec, self.links or self._code_links(config, folder)),
                 run_dir=folder,
                 spec=self._spec,
                 stop=live.over,
                 adjust=partial(with_closed_files, links=self.links),
-                alone=True,
             )
         except Exception as error:
             await self._note(name, "failed", command=script, text=str(error))
@@ -133,6 +134,13 @@ class Phases:
         )
         if status:
             raise HookboardError(f"The spec's {name} failed with exit status {status}.")
+
+    def _code_links(self, config: SessionConfig, folder: Path) -> list[Link]:
+        """Before the agent's chain exists, to learn which hooks will run outside the sandbox."""
+        scope = session_scope(config, folder, self._spec)
+        surroundings = surroundings_of(self._spec, scope, secrets=config.secrets)
+        chain = self._live.claim.attempt.chain
+        return [hook.link(surroundings) for hook in chain if hook.definition.runs_code]
 
     async def _note(self, name: Any, status: Any, **facts: Any) -> None:
         kept = {key: cut(redact(fact, self._live.masker)) for key, fact in facts.items()}

@@ -23,7 +23,7 @@ from sessions.policy.budgets import require_budget
 from sessions.running.attaching import placed_attachments
 from sessions.running.claim import Claim
 from sessions.running.conversation import resume
-from sessions.running.folders import attempt_folder, bash_home, hook_seals
+from sessions.running.folders import attempt_folder, bash_home, hook_seals, kept_folder
 from sessions.running.workspace import check_workspace
 from sessions.scripted.server import ScriptedModel
 from sessions.secrecy import log_masking
@@ -67,6 +67,8 @@ def configure(run: Run) -> SessionConfig:
         home=bash_home(run.id),
         seals=hook_seals(run.id),
         private=not run.in_place,
+        kept=kept_folder(run.id),
+        on_host=["the session opener"] if settings.SESSION_OPENER else [],
         attachments=readable_paths(workspace, placed_attachments(run)),
     )
 

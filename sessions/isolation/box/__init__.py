@@ -1,6 +1,7 @@
 """The programs that run a box on Linux. They use the standard library alone, and start quickly.
 
-`launch` and `client` run outside a box, `git_check` runs as a command, and the rest is the keeper.
+`launch`, `client` and `handover` run outside a box, and `git_check` as a command. The rest is the
+keeper.
 """
 
 INSIDE = "/.hookboard"

@@ -47,7 +47,9 @@ class Repository:
         """Also the remote branch that a checkout would take the name for."""
         name = "@{-1}" if name == "-" else name
         found = self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
-        found = found or self.ask("for-each-ref", "--format=%(objectname)", f"refs/remotes/*/{name}")
+        found = found or self.ask(
+            "for-each-ref", "--format=%(objectname)", f"refs/remotes/*/{name}"
+        )
         return found.partition("\n")[0]
 
     def would_change(self, command: str, arguments: list[str]) -> set[str]:
@@ -87,7 +89,7 @@ def main() -> None:
             _refuse(command, changed)
         if command == "add":
             sys.exit(_add_without_masks(repository, words))
-    os.execv(words[0], words)  # noqa: S606
+    os.execv(words[0], words)
 
 
 def _refuse(command: str, names: set[str]) -> None:

@@ -221,6 +221,8 @@ def _start_vital_thread(work: "Callable[[], None]") -> None:
 
 
 def main() -> None:
+    if os.getpid() != 1:  # Anywhere else, ending every command would end the user's processes.
+        sys.exit("The keeper runs only as the first process of a box.")
     # With no handler, the first process of a namespace ignores a signal from inside it.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     kernel.forbid_inspection()

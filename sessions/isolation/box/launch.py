@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from .plan import Plan
 
+ENDED = "The sandbox ended:"
 _ENDING_SECONDS = 45
 
 
@@ -22,7 +23,7 @@ class Box:
     def __init__(self, plan_file: str, environ: "Mapping[str, str]") -> None:
         """Commands can be sent at once. The box ends by itself if this process dies."""
         with open(plan_file, "rb") as file:
-            self.plan: Plan = marshal.load(file)  # noqa: S302
+            self.plan: Plan = marshal.load(file)
         plan = self.plan
         env = {name: environ[carrier] for name, carrier in plan["carriers"].items()}
         listener, proxy = messages.listening(plan["socket"]), messages.connected(plan["proxy"])

@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:  # `typing` takes longer to import than a command takes to run.
     from typing import Any
 
+Socket = sockets.socket
 _MOST_DESCRIPTORS = 3
 
 
@@ -45,9 +46,11 @@ def receive(link: sockets.socket) -> "tuple[Any, list[int]]":
     """Raises EOFError if the other side has gone."""
     room = sockets.CMSG_SPACE(4 * _MOST_DESCRIPTORS)
     try:
-        size, attached, *_ = link.recvmsg(4, room, sockets.MSG_CMSG_CLOEXEC)
+        size, attached, *_ = link.recvmsg(4, room, 0)
         body = link.recv(int.from_bytes(size, "little"), sockets.MSG_WAITALL) if size else b""
     except ConnectionError as error:
         raise EOFError from error
     descriptors = [one for *_, data in attached for one in memoryview(data).cast("i")]
-    return marshal.loads(body), descriptors  # noqa: S302
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    return marshal.loads(body), descriptors

@@ -28,7 +28,11 @@ class TrackedFiles:
             entries = self._entries(repository, names)
             self._fill(
                 repository,
-                [name for _, name, under in entries if closed[f"{repository}/{under}"] == COMMITTED],
+                [
+                    name
+                    for _, name, under in entries
+                    if closed[f"{repository}/{under}"] == COMMITTED
+                ],
             )
             unmarked = [name for tag, name, _ in entries if tag == "H"]
             if unmarked and os.access(f"{repository}/.git", os.W_OK):

@@ -1,13 +1,15 @@
-"""The CLI's sandbox settings, from a file scope."""
+"""The settings of the CLI's own sandbox, which macOS uses, from a file scope."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hooks_registry.hosts import without_port
 from hooks_registry.scope import FileScope
+from sessions.isolation.box_plan import BoxRules
 from sessions.isolation.credentials import CA_BUNDLES, CREDENTIAL_FILES, is_hidden_from_bash
-from sessions.isolation.folders import Folders, temp_root, tool_results_pattern
+from sessions.isolation.folders import Folders, temp_root
 from sessions.isolation.patterns import sandbox_path, sandbox_patterns
 from sessions.isolation.reach import Reach, is_closed, is_under
 from sessions.isolation.toolchains import SYSTEM_FOLDERS, toolchain_folders
@@ -16,23 +18,19 @@ if TYPE_CHECKING:
     from claude_agent_sdk import SandboxSettings
 
 
-def sandbox_settings(
-    *,
+def seatbelt_settings(
     scope: FileScope,
     reach: Reach,
     cwd: Path,
     folders: Folders,
     env: Mapping[str, str],
-    domains: Sequence[str],
-    ask_for_hosts: bool,
+    rules: BoxRules,
 ) -> "SandboxSettings":
     closed = [*_personal_folders(), *scope.protected, folders.run_dir, temp_root()]
     closed += [Path(env[name]).resolve() for name in CREDENTIAL_FILES if name in env]
     programs = toolchain_folders(os.environ)
     programs += [Path(env[name]).resolve() for name in CA_BUNDLES if name in env]
     opened = [path for path in programs if is_under(path, closed) and not is_closed(scope, path)]
-    # Each mount slows every command, so none is made inside another that is open already.
-    opened = [path for path in opened if not _opened_by_another(path, opened, closed)]
     # The temp folder holds the shell and the socket of the sandbox's proxy.
     opened += [*reach.readable, folders.temp, folders.given]
     if reach.reads_workspace:
@@ -45,7 +43,10 @@ def sandbox_settings(
         "allowUnsandboxedCommands": False,
         # Only the chain approves a call.
         "autoAllowBashIfSandboxed": False,
-        "network": {"allowedDomains": list(domains), "strictAllowlist": not ask_for_hosts},
+        "network": {
+            "allowedDomains": list(map(without_port, rules.domains)),
+            "strictAllowlist": not rules.ask_for_hosts,
+        },
         "filesystem": {
             "denyRead": [
                 *map(sandbox_path, dict.fromkeys(closed)),
@@ -53,7 +54,7 @@ def sandbox_settings(
             ],
             "allowRead": [
                 *map(sandbox_path, dict.fromkeys(opened)),
-                tool_results_pattern(folders.run_dir),
+                folders.tool_results,
             ],
             "allowWrite": list(map(str, writable)),
             "denyWrite": [
@@ -69,11 +70,6 @@ def sandbox_settings(
             ],
         },
     }
-
-
-def _opened_by_another(path: Path, opened: Sequence[Path], closed: Sequence[Path]) -> bool:
-    around = [folder for folder in path.parents if folder in opened or folder in closed]
-    return bool(around) and around[0] not in closed
 
 
 def _personal_folders() -> list[Path]:

@@ -1,0 +1,16 @@
+"""Has the CLI's supervisor start a program on these streams, and lasts as long as that does.
+
+Arguments: SOCKET PROGRAM [ARGUMENT ...]
+"""
+
+import os
+import sys
+
+from . import messages
+
+
+def main() -> None:
+    supervisor = messages.connected(sys.argv[1])
+    messages.send(supervisor, sys.argv[2:], [0, 1])
+    os.closerange(0, 2)
+    supervisor.recv(1)

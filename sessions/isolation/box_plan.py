@@ -1,0 +1,209 @@
+"""From a file scope to the plan of a box, for the agent's Bash, `setup`, `verify` and hooks."""
+
+import hashlib
+import marshal
+import os
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hooks_registry.scope import Area, BoxView, FileScope
+from sessions.isolation import box, credentials
+from sessions.isolation.box import git_check
+from sessions.isolation.box.covers import COMMITTED, HIDDEN, READ_ONLY
+from sessions.isolation.box.plan import Plan
+from sessions.isolation.box_mounts import INSIDE, box_mounts
+from sessions.isolation.checkout import guarded_names
+from sessions.isolation.folders import Folders, temp_root
+from sessions.isolation.mounts import EMPTY, READ, WRITE, Mounts
+from sessions.isolation.patterns import denied_globs, git_ignores, gitignore_path
+from sessions.isolation.processes import in_python, program, write_script
+from sessions.isolation.reach import Reach
+from sessions.isolation.shell import PREPARED, carried, prepare_git, shell_variables
+
+_KEEPER_CAPABILITIES = ("SYS_ADMIN", "SETPCAP", "SYS_PTRACE", "DAC_READ_SEARCH")
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+_PROXY = f"http://127.0.0.1:{box.PROXY_PORT}"
+_DIRECT = "localhost,127.0.0.1,::1,0.0.0.0"
+_VARIABLES = {
+    PREPARED: "1",
+    "TMPDIR": "/tmp",
+    "CLAUDECODE": "1",
+    "COREPACK_ENABLE_AUTO_PIN": "0",
+    "GIT_EDITOR": "true",
+    "GIT_SSH_COMMAND": f"ssh -o 'ProxyCommand={INSIDE}/bin/tunnel %h %p'",
+    **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), _PROXY),
+    "NO_PROXY": _DIRECT,
+}
+_TUNNEL = f"""\
+exec 3<>/dev/tcp/127.0.0.1/{box.PROXY_PORT} || exit
+printf 'CONNECT %s:%s HTTP/1.1\\r\\nHost: %s\\r\\n\\r\\n' "$1" "$2" "$1" >&3
+read -r _ status _ <&3 && read -r _ <&3 && [ "$status" = 200 ] || exit
+exec 4<&0; cat <&4 >&3 & exec cat <&3"""
+
+
+@dataclass(frozen=True)
+class BoxRules:
+    domains: Sequence[str] = ()
+    ask_for_hosts: bool = False
+    limits: Mapping[str, int] = field(
+        default_factory=lambda: {"memory_mb": 4096, "processes": 1024, "disk_mb": 20480}
+    )
+    guards_checkout: bool = True
+    """Whether a program outside the box may obey the workspace's git config and settings."""
+
+
+def prepare_box(
+    scope: FileScope, folders: Folders, rules: BoxRules, variables: Mapping[str, str]
+) -> tuple[Path, dict[str, str]]:
+    """Write the plan. Returns its file, and the variables that `Box` needs."""
+    view, reach = scope.box, Reach.of(scope)
+    assert view is not None
+    _remove_links_at_shared_names(view)
+    mounts = box_mounts(scope, view, reach, folders)
+    guarded = guarded_names(scope.workspace) if rules.guards_checkout else []
+    covers = _covers(scope, mounts, guarded)
+    if rules.guards_checkout:
+        guarded += [area.root for area in scope.denied if _is_named_in(area, scope.workspace)]
+    placeholders = [name for name in guarded if mounts.kind_at(Path(name)) == WRITE]
+    opened = _open_by_name(reach, mounts)
+    globs = denied_globs(scope.denied, left_out=["/proc", "/dev", "/sys", box.INSIDE])
+    git = shutil.which("git", path=os.defpath) or shutil.which("git")
+    _write_programs(folders, git if covers or globs else None)
+
+    ignored = [*git_ignores(scope), *_ignored(placeholders, scope.workspace)]
+    variables = {
+        **_own_variables(),
+        **prepare_git(folders, ignored=ignored, tracks_branches=not rules.guards_checkout),
+        **variables,
+    }
+    variables = shell_variables(folders, variables)
+    variables["PATH"] = f"{INSIDE}/bin:{variables['PATH']}:{INSIDE}/tools"
+    carriers, env = carried(variables)
+    workspace = hashlib.sha256(os.fsencode(scope.workspace)).hexdigest()[:16]
+    written = [*reach.writable, folders.bash_home, Path("/tmp")]
+    plan: Plan = {
+        "bubblewrap": _bubblewrap(mounts),
+        "carriers": carriers,
+        "bash": program("bash"),
+        "git": git,
+        "socket": str(folders.box),
+        "proxy": str(folders.proxy),
+        "ledger": str(temp_root() / f"{workspace}.ledger"),
+        "may_ask": rules.ask_for_hosts,
+        "local_hosts": _local_hosts(rules.domains),
+        "opened": opened,
+        "covers": covers,
+        "globs": globs,
+        "placeholders": placeholders,
+        "pinned": [str(path) for path, (kind, _) in mounts.layers.items() if kind in (EMPTY, READ)],
+        "limits": dict(rules.limits),
+        "written": [str(path) for path in written if path.is_dir()],
+        "since_ns": folders.began.stat().st_mtime_ns,
+    }
+    file = folders.scripts / "box.plan"
+    file.write_bytes(marshal.dumps(plan))
+    return file, env
+
+
+def _bubblewrap(mounts: Mounts) -> list[str]:
+    return [
+        program("bwrap"),
+        *(f"--unshare-{name}" for name in ("user", "net", "pid", "ipc")),
+        *("--as-pid-1", "--cap-drop", "ALL"),
+        *(word for name in _KEEPER_CAPABILITIES for word in ("--cap-add", f"CAP_{name}")),
+        *("--proc", "/proc", "--dev", "/dev", "--dir", box.STATE, "--dir", f"{INSIDE}/sources"),
+        *mounts.arguments(),
+        *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--"),
+        *in_python("keeper", INSIDE),
+    ]
+
+
+def _remove_links_at_shared_names(view: BoxView) -> None:
+    # An earlier attempt may have left a link under a name that is shared only now.
+    for path in (Path(view.tmp, name) for name in view.shared if view.tmp):
+        if path.is_symlink() or (path.is_file() and not Path("/tmp", path.name).is_file()):
+            path.unlink()
+
+
+def _covers(scope: FileScope, mounts: Mounts, guarded: Sequence[str]) -> dict[str, int]:
+    keys = [str(path) for path in _credential_files()]
+    hidden = [*(area.root for area in scope.denied if not area.is_glob), *map(str, scope.protected)]
+    covers = {
+        **dict.fromkeys((name.rstrip("/") for name in guarded), READ_ONLY),
+        **dict.fromkeys((area.root for area in scope.read_only), READ_ONLY),
+        **dict.fromkeys((area.root for area in scope.unsearched), COMMITTED),
+        **dict.fromkeys([*hidden, *keys], HIDDEN),
+    }
+    own_tmp = scope.box and scope.box.tmp
+
+    def shows(path: Path) -> bool:
+        in_own_tmp = own_tmp and path.parts[:2] == ("/", "tmp") and len(path.parts) > 2
+        if in_own_tmp and Path(*path.parts[:3]) not in mounts.layers:
+            return True
+        return mounts.kind_at(path) != EMPTY
+
+    return {path: kind for path, kind in covers.items() if shows(Path(path))}
+
+
+def _credential_files() -> list[Path]:
+    names = (name for name in credentials.CREDENTIAL_FILES if os.environ.get(name))
+    return [Path(os.environ[name]).resolve() for name in names]
+
+
+def _is_named_in(area: Area, workspace: Path) -> bool:
+    return not area.is_glob and workspace in Path(area.root).parents
+
+
+def _open_by_name(reach: Reach, mounts: Mounts) -> list[tuple[str, str, bool]]:
+    """A file's mount goes stale when it is replaced, so the keeper gets its folder, hidden."""
+    opened = []
+    for path in dict.fromkeys([*reach.writable, *reach.readable]):
+        if path in mounts.layers and not path.is_dir():
+            source = f"{len(opened)}/{path.name}"
+            kind = mounts.layers[path][0]
+            mounts.add(kind, (INSIDE / "sources" / source).parent, path.parent)
+            opened.append((str(path), source, kind == WRITE))
+    return opened
+
+
+def _ignored(placeholders: Sequence[str], workspace: Path) -> list[str]:
+    """Git takes no note of a folder that is empty."""
+    files = (Path(name) for name in placeholders if not name.endswith("/"))
+    stand_ins = (path for path in files if not path.is_file() or not path.stat().st_size)
+    return [gitignore_path("/" / path.relative_to(workspace)) for path in stand_ins]
+
+
+def _own_variables() -> dict[str, str]:
+    inherited = (*credentials.LOCALE, *credentials.CA_BUNDLES)
+    proxies = {name.lower(): value for name, value in _VARIABLES.items() if name.endswith("PROXY")}
+    own = {name: os.environ[name] for name in inherited if name in os.environ}
+    return {**own, **_VARIABLES, **proxies}
+
+
+def _write_programs(folders: Folders, checked_git: str | None) -> None:
+    folder = folders.scripts / "box"
+    folder.mkdir(exist_ok=True)
+    write_script(
+        folder / "tunnel", shlex.join(["exec", program("bash"), "-c", _TUNNEL]) + ' - "$@"'
+    )
+    if checked_git:
+        check = shlex.join([*in_python("git_check", INSIDE), checked_git])
+        write_script(
+            folder / "git",
+            f"[ -s {box.STATE}/closed ] && for word; do",
+            f'  case $word in {"|".join(git_check.CHECKED)}) exec {check} "$@" ;; esac',
+            "done",
+            f'exec {shlex.quote(checked_git)} "$@"',
+        )
+
+
+def _local_hosts(domains: Sequence[str]) -> dict[int, str]:
+    return {
+        int(domain[len(name) + 1 :] or 0): name
+        for domain in domains
+        for name in _LOOPBACK
+        if domain == name or domain.startswith(f"{name}:")
+    }
