@@ -104,7 +104,7 @@ def prepare_box(
         "since_ns": folders.began.stat().st_mtime_ns,
     }
     file = folders.scripts / "box.plan"
-    file.write_bytes(marshal.dumps(plan))
+    file.write_bytes(marshal.dumps(plan))  # type: ignore[arg-type]
     return file, env
 
 
@@ -159,7 +159,7 @@ def _is_named_in(area: Area, workspace: Path) -> bool:
 
 def _open_by_name(reach: Reach, mounts: Mounts) -> list[tuple[str, str, bool]]:
     """A file's mount goes stale when it is replaced, so the keeper gets its folder, hidden."""
-    opened = []
+    opened: list[tuple[str, str, bool]] = []
     for path in dict.fromkeys([*reach.writable, *reach.readable]):
         if path in mounts.layers and not path.is_dir():
             source = f"{len(opened)}/{path.name}"

@@ -1,14 +1,31 @@
 """Whether the sandbox can start here, and how to mend it if not."""
 
+import asyncio
+import os
+import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from hooks_registry.errors import HookboardError
+from hooks_registry.scope import FileScope
+from sessions.isolation.box import PROXY_PORT
+from sessions.isolation.box_mounts import around_cli
+from sessions.isolation.box_plan import BoxRules
+from sessions.isolation.folders import Folders, temp_root
+from sessions.isolation.one_command import OneCommand
+from sessions.isolation.processes import program
+from sessions.isolation.view import box_view
 
 INSTALL = (
-    "The sandbox needs {missing}. Install with `sudo apt-get install bubblewrap socat` or "
-    "`sudo dnf install bubblewrap socat`."
+    "The sandbox needs bubblewrap. Install it with `sudo apt-get install bubblewrap` or "
+    "`sudo dnf install bubblewrap`."
 )
+KERNEL = "The sandbox needs Linux 5.12 or later, on x86-64 or ARM64."
 APPARMOR = (
     "AppArmor keeps bubblewrap from creating user namespaces, as on Ubuntu 24.04 and later. Give "
     "/usr/bin/bwrap an unconfined profile with `userns,` in /etc/apparmor.d/bwrap and reload "
@@ -32,14 +49,36 @@ def sandbox_problem() -> str | None:
     if sys.platform == "darwin":
         failure = _failure(["sandbox-exec", "-p", "(version 1)(allow default)", "/usr/bin/true"])
         return failure and f"Seatbelt cannot start. Run Hookboard outside any sandbox. ({failure})"
-    programs = {"bubblewrap": "bwrap", "socat": "socat"}
-    if missing := [package for package, name in programs.items() if not shutil.which(name)]:
-        return INSTALL.format(missing=" and ".join(missing))
-    outer = ["bwrap", "--unshare-user", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/"]
-    # Nested, as a real command is.
-    inner = ["bwrap", "--unshare-user", "--dev-bind", "/", "/", "/bin/sh", "-c", ":"]
-    failure = _failure([*outer, "--dev", "/dev", "--proc", "/proc", *inner])
-    return failure and f"{_fix()} ({failure})"
+    if not shutil.which(program("bwrap")):
+        return INSTALL
+    machine = os.uname()
+    version = [int(part) for part in re.findall(r"\d+", machine.release)[:2]]
+    if version < [5, 12] or machine.machine not in ("x86_64", "aarch64"):
+        return KERNEL
+    with TemporaryDirectory() as folder:
+        try:
+            failure = _failure_of_a_box(Path(folder).resolve())
+        except (HookboardError, OSError) as error:
+            failure = str(error)
+    return failure and (f"{_fix()} ({failure})" if "bwrap:" in failure else failure)
+
+
+def _failure_of_a_box(folder: Path) -> str | None:
+    """What a run does: the CLI's own mounts, and a box with a closed file and the proxy."""
+    workspace, folders = folder / "workspace", Folders(folder / "run")
+    workspace.mkdir()
+    (workspace / "closed").write_text("secret")
+    scope = FileScope.of(workspace, denied=["closed"], protected=[folders.run_dir, temp_root()])
+    view = box_view(scope, folders, os.environ)
+    script = f"touch open /tmp/open && [ ! -s closed ] && : <>/dev/tcp/127.0.0.1/{PROXY_PORT}"
+    command = OneCommand(replace(scope, box=view), folders, BoxRules(), {}, {})
+    around = _failure([*around_cli(scope, view, folders, {}), program("true")])
+    with TemporaryFile() as output, ThreadPoolExecutor(1) as thread:
+        # On a thread, since the caller's may have an event loop.
+        ended = thread.submit(asyncio.run, command.run(script, [], [output.fileno()] * 3)).result()
+        output.seek(0)
+        said = output.read().decode(errors="replace") + ended.note
+    return f"A trial command failed in the sandbox. {said}".strip() if ended.status else around
 
 
 def _failure(command: list[str]) -> str | None:

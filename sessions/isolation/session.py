@@ -143,7 +143,7 @@ def _cli_environment(
     return {
         **env,
         **SWITCHES,
-        "PATH": os.pathsep.join(map(str, [folders.no_git, *(path or [os.defpath])])),
+        "PATH": f"{folders.no_git}{os.pathsep}{os.pathsep.join(map(str, path)) or os.defpath}",
         "HOME": str(folders.cli_home),
         "TMPDIR": str(folders.temp),
         "CLAUDE_CODE_TMPDIR": str(folders.temp),

@@ -75,7 +75,7 @@ def _steps() -> list[Step]:
 
 def _program() -> bytes:
     labels: dict[str, int] = {}
-    code = []
+    code: list[tuple[int, int] | tuple[int, int, str]] = []
     for step in _steps():
         if isinstance(step, str):
             labels[step] = len(code)

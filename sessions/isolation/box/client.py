@@ -24,7 +24,7 @@ def main() -> None:
     _show_saved_results(config, results)
     try:
         box = messages.connected(socket)
-        request = (body, [], os.getcwd(), bool(cwd_file))
+        request = (body, (), os.getcwd(), bool(cwd_file))
         messages.send(box, request, [os.open(os.devnull, os.O_RDONLY), 1, 2])
         (status, note, refusals, cwd), _ = messages.receive(box)
     except (OSError, EOFError):

@@ -36,7 +36,7 @@ def send_descriptors(link: sockets.socket, data: bytes, descriptors: list[int]) 
     link.sendmsg([data], [(sockets.SOL_SOCKET, sockets.SCM_RIGHTS, attached)])
 
 
-def send(link: sockets.socket, message: object, descriptors: list[int]) -> None:
+def send(link: sockets.socket, message: "Any", descriptors: list[int]) -> None:
     body = marshal.dumps(message)
     send_descriptors(link, len(body).to_bytes(4, "little"), descriptors)
     link.sendall(body)

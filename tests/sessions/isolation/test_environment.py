@@ -1,19 +1,15 @@
 import json
 import os
-import shlex
 import subprocess
 
 import psutil
 import pytest
 from claude_agent_sdk import ClaudeSDKClient
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 
 from hooks_registry.scope import FileScope
 from sessions.isolation import isolate
 from sessions.isolation.folders import Folders
 from sessions.isolation.processes import find_cli
-from sessions.isolation.shell import prepare_shell
 from tests.support.agent import (
     bash,
     call,
@@ -27,9 +23,9 @@ SANDBOX = [pytest.param(True, marks=pytest.mark.sandbox), False]
 
 
 def isolated(tmp_path, **arguments):
-    defaults = {"sandbox": False, "domains": [], "bash_env": {}, "cli_env": {}}
+    defaults = {"sandbox": None, "variables": {}, "cli_env": {}}
     scope = FileScope.of(workspace_in(tmp_path))
-    return isolate(scope=scope, run_dir=tmp_path / "run", **defaults | arguments)
+    return isolate(scope=scope, folders=Folders(tmp_path / "run"), **defaults | arguments)
 
 
 @pytest.mark.parametrize("sandbox", SANDBOX)
@@ -77,19 +73,6 @@ async def test_a_command_reaches_bash_as_it_was_judged(tmp_path, sandbox, writab
     assert (run.workspace / "out/got").read_text() == text
 
 
-@settings(deadline=None, max_examples=50)
-@given(st.text(st.characters(codec="utf-8", min_codepoint=1)))
-@example("".join(map(chr, range(1, 0x200))))
-def test_the_shell_starts_once_for_a_command_that_only_starts_it_again(tmp_path_factory, text):
-    folders = Folders(tmp_path_factory.mktemp("run"))
-    folders.create()
-    prepare_shell(folders=folders, hidden=["KEY"], variables={}, confinement=[])
-    # Only the launcher puts the script there, so a second start would fail.
-    again = shlex.join([str(folders.shell), "-c", f"printf %s {shlex.quote(text)}"])
-
-    assert subprocess.check_output([folders.scripts / "bash", "-c", again]) == text.encode()
-
-
 async def test_a_scripted_cli_inherits_no_credential_provider_or_proxy(tmp_path, monkeypatch):
     names = {"ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "HTTPS_PROXY", "HOOKBOARD_ANY"}
     with scripted_session(tmp_path, {}, [{"say": "Hi."}]) as session:
@@ -116,7 +99,7 @@ def test_only_a_real_session_gets_the_credentials_and_a_stored_key_wins(tmp_path
 
 def test_a_name_that_is_no_variable_is_refused(tmp_path):
     with pytest.raises(ValueError, match="cannot be a shell variable"):
-        isolated(tmp_path, bash_env={"A; true": "x"})
+        isolated(tmp_path, variables={"A; true": "x"})
 
 
 @pytest.mark.parametrize("sandbox", SANDBOX)

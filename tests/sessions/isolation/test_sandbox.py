@@ -175,7 +175,7 @@ async def test_bash_reaches_no_local_server(tmp_path, writable):
             listener.accept()
     assert "connect" in run.results[0]
     assert "<sandbox_violations>" in run.results[1]
-    assert "not permitted" in run.results[2]
+    assert "Connection refused" in run.results[2]
 
 
 async def test_bash_reaches_a_listed_host_through_the_proxy(tmp_path):
@@ -209,11 +209,11 @@ async def test_a_commit_works_in_a_repository_that_has_a_claude_folder(tmp_path)
     assert names(workspace / ".claude") == before
 
 
-async def test_the_searches_that_the_manual_advises_pass_over_the_placeholders(tmp_path):
+async def test_searches_pass_over_the_placeholders(tmp_path):
     workspace = workspace_in(tmp_path)
     write_files(workspace, {"src/a.py": "TODO\n"})
     git(workspace, "init", "--quiet")
     searches = ["grep -r {} .", "grep -r {} src", "git grep --untracked {}"]
     lines = [one.format(word) for one in searches for word in ("TODO", "ABSENT")]
     steps = [bash("".join(f"{line} &>/dev/null; printf $?; " for line in lines))]
-    assert (await run_script(tmp_path, spec(), steps)).results == ["220101"]
+    assert (await run_script(tmp_path, spec(), steps)).results == ["010101"]
