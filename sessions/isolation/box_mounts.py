@@ -11,7 +11,7 @@ from sessions.isolation.credentials import CA_BUNDLES, CREDENTIAL_FILES
 from sessions.isolation.folders import Folders
 from sessions.isolation.mounts import EMPTY, LINK, READ, WRITE, Mounts
 from sessions.isolation.processes import PYTHON, find_cli, program
-from sessions.isolation.reach import Reach, is_closed
+from sessions.isolation.reach import Reach, is_closed, is_under
 from sessions.isolation.toolchains import SYSTEM_FOLDERS
 from sessions.isolation.view import TMP, files_named
 
@@ -25,10 +25,10 @@ def box_mounts(scope: FileScope, view: BoxView, reach: Reach, folders: Folders) 
     mounts = Mounts()
     for link in (ROOT / name for name in SYSTEM_FOLDERS if (ROOT / name).is_symlink()):
         mounts.add(LINK, link, os.readlink(link))
-    programs = [path for path in map(Path, view.readable) if not is_closed(scope, path)]
-    opened = {READ: [*programs, *reach.readable], WRITE: reach.writable}
+    opened = {READ: reach.readable, WRITE: reach.writable}
     for kind in (WRITE, READ):
         mounts.add_each(kind, _below_the_root(opened[kind], mounts))
+    mounts.add_each(READ, (one for one in map(Path, view.readable) if not is_closed(scope, one)))
     if view.tmp:
         # A shared name cannot be renamed while it is mounted on. The CLI's files lie behind one.
         for path in (TMP / name for name in view.shared):
@@ -37,10 +37,12 @@ def box_mounts(scope: FileScope, view: BoxView, reach: Reach, folders: Folders) 
             elif path not in mounts.layers:
                 mounts.add(mounts.kind_at(path), path)
         mounts.add(WRITE, TMP, view.tmp)
-    mounts.hide(scope.protected)
+    # A workspace in /opt or /usr/src shows only as its spec says.
+    mounts.hide([*scope.protected, *([] if reach.reads_workspace else [scope.workspace])])
     # Again, for a workspace that lies in a protected folder.
     for kind in (WRITE, READ):
-        mounts.add_each(kind, reach.in_workspace(opened[kind]))
+        whole = [scope.workspace] if is_under(scope.workspace, opened[kind]) else []
+        mounts.add_each(kind, [*whole, *reach.in_workspace(opened[kind])])
     if mounts.kind_at(scope.workspace) == EMPTY:
         mounts.add(EMPTY, scope.workspace)
     # Root's files belong to nobody here, and ssh refuses to include such a file.

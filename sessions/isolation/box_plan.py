@@ -11,8 +11,8 @@ from pathlib import Path
 
 from hooks_registry.scope import Area, BoxView, FileScope
 from sessions.isolation import box, credentials
-from sessions.isolation.box import git_check
-from sessions.isolation.box.covers import COMMITTED, HIDDEN, READ_ONLY
+from sessions.isolation.box import COMMITTED, HIDDEN, READ_ONLY, git_check
+from sessions.isolation.box.placeholders import is_placeholder
 from sessions.isolation.box.plan import Plan
 from sessions.isolation.box_mounts import INSIDE, box_mounts
 from sessions.isolation.checkout import guarded_names
@@ -103,9 +103,8 @@ def prepare_box(
         "written": [str(path) for path in written if path.is_dir()],
         "since_ns": folders.began.stat().st_mtime_ns,
     }
-    file = folders.scripts / "box.plan"
-    file.write_bytes(marshal.dumps(plan))  # type: ignore[arg-type]
-    return file, env
+    folders.plan.write_bytes(marshal.dumps(plan))  # type: ignore[arg-type]
+    return folders.plan, env
 
 
 def _bubblewrap(mounts: Mounts) -> list[str]:
@@ -172,7 +171,7 @@ def _open_by_name(reach: Reach, mounts: Mounts) -> list[tuple[str, str, bool]]:
 def _ignored(placeholders: Sequence[str], workspace: Path) -> list[str]:
     """Git takes no note of a folder that is empty."""
     files = (Path(name) for name in placeholders if not name.endswith("/"))
-    stand_ins = (path for path in files if not path.is_file() or not path.stat().st_size)
+    stand_ins = (path for path in files if not os.path.lexists(path) or is_placeholder(str(path)))
     return [gitignore_path("/" / path.relative_to(workspace)) for path in stand_ins]
 
 

@@ -28,6 +28,7 @@ class Folders:
         self.plugin = self.given / "plugin"
         self.scripts = self.run_dir / "bin"
         self.no_git = self.scripts / "no-git"
+        self.plan = self.scripts / "box.plan"
         self.scratch = self.run_dir / "scratch"
         self.inventory = self.run_dir / "inventory.json"
         # Not under run_dir: it holds unix sockets, whose paths are limited to about 100 bytes.

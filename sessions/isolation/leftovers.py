@@ -4,10 +4,12 @@ import contextlib
 import json
 import os
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
+from sessions.isolation.box.launch import Box, unended_mark
 from sessions.isolation.folders import Folders
-from sessions.isolation.proxy import close_proxies
+from sessions.isolation.proxy import close_proxies, open_box_proxy
 from sessions.isolation.reach import Reach
 
 
@@ -28,6 +30,8 @@ def take_inventory(folders: Folders, mounted: Reach | None) -> None:
 def tidy(run_dir: Path) -> None:
     """Remove what a session left outside `run_dir`. Call it once the agent has ended."""
     folders = Folders(run_dir)
+    if os.path.exists(unended_mark(str(folders.plan))):
+        _undo_what_a_killed_box_left(folders)
     close_proxies(folders)
     shutil.rmtree(folders.temp, ignore_errors=True)
     try:
@@ -41,6 +45,14 @@ def tidy(run_dir: Path) -> None:
     if config := inventory.get("config"):
         _keep_only_saved_results(Path(config))
     folders.inventory.unlink(missing_ok=True)
+
+
+def _undo_what_a_killed_box_left(folders: Folders) -> None:
+    """That takes git, which may run only in a box. So one is started and ended at once."""
+    with contextlib.suppress(OSError):
+        folders.temp.mkdir(mode=0o700, exist_ok=True)
+        open_box_proxy(folders, domains=[], environ={})
+        Box(str(folders.plan), defaultdict(str)).end()
 
 
 def _keep_only_saved_results(config: Path) -> None:

@@ -70,7 +70,7 @@ def _failure_of_a_box(folder: Path) -> str | None:
     (workspace / "closed").write_text("secret")
     scope = FileScope.of(workspace, denied=["closed"], protected=[folders.run_dir, temp_root()])
     view = box_view(scope, folders, os.environ)
-    script = f"touch open /tmp/open && [ ! -s closed ] && : <>/dev/tcp/127.0.0.1/{PROXY_PORT}"
+    script = f"touch open /tmp/open && [ ! -s closed ] && echo >/dev/tcp/127.0.0.1/{PROXY_PORT}"
     command = OneCommand(replace(scope, box=view), folders, BoxRules(), {}, {})
     around = _failure([*around_cli(scope, view, folders, {}), program("true")])
     with TemporaryFile() as output, ThreadPoolExecutor(1) as thread:

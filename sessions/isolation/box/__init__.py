@@ -8,3 +8,5 @@ INSIDE = "/.hookboard"
 """Where a box has these programs, and the keeper's own folders."""
 STATE = f"{INSIDE}/state"
 PROXY_PORT = 31280
+# What can cover a path, from the weakest to the strongest.
+READ_ONLY, COMMITTED, HIDDEN = range(3)

@@ -55,7 +55,7 @@ def _show_saved_results(config: str, results: str) -> None:
     for project in _names(f"{config}/projects"):
         for session in _names(f"{config}/projects/{project}"):
             place = f"{project}/{session}/tool-results"
-            saved, shown = f"{config}/projects/{place}", f"{results}/{place}"
+            saved, shown = f"{config}/projects/{place}", f"{results}/projects/{place}"
             for name in _names(saved) - _names(shown):
                 try:
                     os.makedirs(shown, exist_ok=True)

@@ -2,8 +2,8 @@
 
 import os
 
-from . import placeholders
-from .covers import HIDDEN, READ_ONLY, Covers
+from . import HIDDEN, READ_ONLY, placeholders
+from .covers import Covers
 from .denied_globs import DeniedGlobs
 from .ledger import PLACEHOLDER, SKIPPED, Ledger
 from .tracked_files import Git, TrackedFiles
@@ -36,7 +36,9 @@ class ClosedFiles:
         for path in self.plan["pinned"]:
             self.covers.pin(path)
         if closed != self._listed:
-            self.covers.write("closed", os.fsencode("\0".join(closed)))
+            self.covers.write(
+                "closed", os.fsencode("".join(f"{kind}{path}\0" for path, kind in closed.items()))
+            )
             self._listed = closed
 
     def undo(self) -> None:

@@ -6,10 +6,8 @@ A mount falls off a file that is replaced from outside the box, which is how edi
 import os
 import stat
 
-from . import INSIDE, STATE, kernel
+from . import COMMITTED, INSIDE, READ_ONLY, STATE, kernel
 
-# From the weakest to the strongest.
-READ_ONLY, COMMITTED, HIDDEN = range(3)
 _DETACH = 2
 _NEVER_COVERED = ("/proc/", "/dev/", f"{INSIDE}/")
 

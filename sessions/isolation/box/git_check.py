@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 
-from . import STATE
+from . import COMMITTED, READ_ONLY, STATE
 
 MOVES = ("checkout", "switch", "reset", "merge", "rebase", "pull", "cherry-pick", "revert")
 CHECKED = (*MOVES, "add", "branch", "remote", "submodule")
@@ -26,9 +26,13 @@ class Repository:
         self.git = git
         self.top = self.ask("rev-parse", "--show-toplevel").rstrip("\n")
         with open(f"{STATE}/closed", "rb") as file:
-            paths = os.fsdecode(file.read()).split("\0")
+            entries = filter(None, os.fsdecode(file.read()).split("\0"))
         start = f"{self.top}/"
-        self.closed = {one.removeprefix(start) for one in paths if one.startswith(start)}
+        self.closed = {
+            entry[1:].removeprefix(start): int(entry[0])
+            for entry in entries
+            if entry[1:].startswith(start)
+        }
 
     def ask(self, *arguments: str) -> str:
         done = subprocess.run(
@@ -36,12 +40,14 @@ class Repository:
         )
         return "" if done.returncode else os.fsdecode(done.stdout)
 
-    def closed_among(self, *listing: str) -> set[str]:
+    def closed_among(self, *listing: str, at_least: int = READ_ONLY) -> set[str]:
         names = self.ask("-C", self.top, *listing).split("\0")
-        return {name for name in names if self._is_closed(name)}
+        return {name for name in names if self._cover_of(name) >= at_least}
 
-    def _is_closed(self, name: str) -> bool:
-        return bool(name) and (name in self.closed or self._is_closed(name.rpartition("/")[0]))
+    def _cover_of(self, name: str) -> int:
+        return (
+            max(self.closed.get(name, -1), self._cover_of(name.rpartition("/")[0])) if name else -1
+        )
 
     def commit(self, name: str) -> str:
         """Also the remote branch that a checkout would take the name for."""
@@ -99,9 +105,9 @@ def _refuse(command: str, names: set[str]) -> None:
 
 def _add_without_masks(repository: Repository, words: list[str]) -> int:
     """`--force`, or the project's own ignore rules, can bring a mask past ours."""
-    before = repository.closed_among("ls-files", "-z")
+    before = repository.closed_among("ls-files", "-z", at_least=COMMITTED)
     status = subprocess.call(words)
-    if masks := sorted(repository.closed_among("ls-files", "-z") - before):
+    if masks := sorted(repository.closed_among("ls-files", "-z", at_least=COMMITTED) - before):
         repository.ask("-C", repository.top, "update-index", "--force-remove", "--", *masks)
         print(f"Not staged, since closed to this run: {', '.join(masks)}", file=sys.stderr)
     return status

@@ -70,7 +70,8 @@ def descriptor_of(pid: int, number: int) -> int:
 def memory_of(pid: int, address: int, size: int) -> bytes:
     buffer = ctypes.create_string_buffer(size)
     here, there = (struct.pack("2Q", start, size) for start in (ctypes.addressof(buffer), address))
-    return buffer.raw[: call("process_vm_readv", pid, here, 1, there, 1, 0)]
+    copied = call("process_vm_readv", pid, here, 1, there, 1, 0)
+    return buffer.raw[:copied]
 
 
 def write_memory(pid: int, address: int, data: bytes) -> None:

@@ -24,7 +24,8 @@ class Box:
         """Commands can be sent at once. The box ends by itself if this process dies."""
         with open(plan_file, "rb") as file:
             self.plan: Plan = marshal.load(file)
-        plan = self.plan
+        plan, self._unended = self.plan, unended_mark(plan_file)
+        os.close(os.open(self._unended, os.O_CREAT, 0o600))
         env = {name: environ[carrier] for name, carrier in plan["carriers"].items()}
         listener, proxy = messages.listening(plan["socket"]), messages.connected(plan["proxy"])
         ledger = _share(plan["ledger"])
@@ -66,8 +67,15 @@ class Box:
             os.waitpid(self.pid, 0)
         except ChildProcessError:  # The supervisor collects every child.
             pass
+        if not said and os.path.exists(self._unended):
+            os.unlink(self._unended)
         _remove_if_unused(self.plan["ledger"])
         return said.decode(errors="replace").strip()
+
+
+def unended_mark(plan_file: str) -> str:
+    """Exists from a box's start until its keeper has undone its changes to the workspace."""
+    return f"{plan_file}.unended"
 
 
 def _share(ledger: str) -> int:

@@ -6,7 +6,8 @@ With its `skip-worktree` bit set, git neither stages a mask nor calls it a chang
 import os
 from collections.abc import Callable
 
-from .covers import COMMITTED, READ_ONLY, Covers
+from . import COMMITTED, READ_ONLY
+from .covers import Covers
 from .ledger import SKIPPED, Ledger
 
 Git = Callable[[str, list[str], bytes], bytes | None]

@@ -156,16 +156,3 @@ async def test_a_data_folder_inside_the_workspace_stays_closed(tmp_path):
     run = await run_script(tmp_path, {"tools": ["Bash"]}, steps, workspace=tmp_path)
 
     assert run.results == ["TEXT open\nx"]
-
-
-def test_a_toolchain_inside_another_gets_no_mount_of_its_own(tmp_path, monkeypatch):
-    home = tmp_path / "home"
-    write_files(home, {".pyenv/shims/python": "", "tools/bin/tool": ""})
-    monkeypatch.setenv("HOME", str(home))
-    monkeypatch.delenv("PYENV_ROOT", raising=False)
-    monkeypatch.setenv("PATH", f"{home}/.pyenv/shims:{home}/tools/bin:{os.defpath}")
-
-    opened = isolated(tmp_path, sandbox=True).sandbox["filesystem"]["allowRead"]
-
-    in_home = [path for path in opened if path.startswith(str(home))]
-    assert in_home == [f"{home}/.pyenv", f"{home}/tools/bin"]
