@@ -20,9 +20,10 @@ from hooks_registry.scope import Area, FileScope
 from sessions.chains import file_scope
 from sessions.isolation import Isolation, isolate, keep_out_of_git, temp_root
 from sessions.isolation.box_plan import BoxRules
+from sessions.isolation.credentials import CREDENTIAL_FILES
 from sessions.isolation.folders import Folders
 from sessions.isolation.shell import expanded
-from sessions.isolation.view import box_view
+from sessions.isolation.view import box_view, files_named
 from sessions.specs.definition import SpecDefinition
 
 MAX_MESSAGE_BYTES = 128 * 1024 * 1024
@@ -103,6 +104,7 @@ def session_scope(config: SessionConfig, run_dir: Path, spec: SpecDefinition) ->
         *([str(folders.plugin)] if spec.skills else []),
     ]
     protected = [run_dir, temp_root(), *config.protected, *filter(None, [config.kept])]
+    protected += files_named({**os.environ, **config.env}, CREDENTIAL_FILES)
     scope = file_scope(spec, config.workspace, protected, always_readable)
     closed = [
         Area(str(path))

@@ -83,8 +83,10 @@ async def run_on_streams(
     adjust: Callable[[FileScope], FileScope],
 ) -> Ended:
     folders = config.folders(run_dir)
-    scope = await asyncio.to_thread(adjust, session_scope(config, run_dir, spec))
-    if spec.sandbox.enabled and not (scope := with_box(scope, folders)).box:
+    scope = session_scope(config, run_dir, spec)
+    scope = with_box(scope, folders) if spec.sandbox.enabled else scope
+    scope = await asyncio.to_thread(adjust, scope)
+    if spec.sandbox.enabled and not scope.box:
         return await run_as_a_call(script, options, streams, config, run_dir, spec, scope)
     command = OneCommand(
         scope,

@@ -20,7 +20,7 @@ from hooks_registry.scope import Area, FileScope
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.commands import run_on_streams
 from sessions.isolation.folders import Folders
-from sessions.session_config import SessionConfig
+from sessions.session_config import SessionConfig, with_box
 from sessions.specs.definition import SpecDefinition
 
 
@@ -55,7 +55,7 @@ class HookSandbox:
                     config,
                     folder,
                     self._spec(job),
-                    lambda own: self._scope(own, job.scripts),
+                    lambda own: self._scope(own, job.scripts, config.folders(folder)),
                 )
             except HookboardError as error:
                 raise HookFault(f"could not start in the sandbox ({error!s:.500})") from error
@@ -68,15 +68,17 @@ class HookSandbox:
         sandbox = self.spec.sandbox.model_copy(update={"enabled": True})
         return self.spec.model_copy(update={"secrets": list(job.secrets), "sandbox": sandbox})
 
-    def _scope(self, own: FileScope, scripts: Sequence[str]) -> FileScope:
+    def _scope(self, own: FileScope, scripts: Sequence[str], folders: Folders) -> FileScope:
         files = (Area(os.path.realpath(path)) for path in scripts if os.path.isfile(path))
-        return replace(
+        scope = replace(
             own,
             readable=(*own.readable, *files),
             hidden=self.scope.hidden,
             unsearched=self.scope.unsearched,
             read_only=self.scope.read_only,
         )
+        # A script may lie in the machine's /tmp.
+        return with_box(scope, folders)
 
     def _write_input(self, job: Job, stdin: IO[bytes], given: Path) -> None:
         """Masked, since the agent's code reads it. The CLI's own transcript is out of its reach."""

@@ -141,8 +141,12 @@ class Supervision:
         if call.tool_name not in WRITING_TOOLS:
             return None if self._private or call.tool_name != "Bash" else context.blocked_path
         path: str = call.tool_input[WRITING_TOOLS[call.tool_name]]
-        inside = all(within(real, self._workspace) for real in call.real_paths(path))
-        return None if self._private and inside else path
+        box = call.disk.box
+
+        def is_own(real: str) -> bool:
+            return (self._private and within(real, self._workspace)) or bool(box and box.owns(real))
+
+        return None if all(map(is_own, call.real_paths(path))) else path
 
     async def allows_host(self, host: str) -> bool:
         """For the boxes' proxy, which awaits it on another thread than the session's."""

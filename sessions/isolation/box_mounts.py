@@ -83,9 +83,10 @@ def around_cli(
     own = [scope.workspace, folders.run_dir, folders.kept, folders.bash_home, folders.temp]
     mounts.add_each(WRITE, own)
     needed = [find_cli(), PYTHON, Path(sys.base_prefix).resolve(), _PROGRAMS]
-    mounts.add_each(READ, [*needed, *files_named(env, (*CREDENTIAL_FILES, *CA_BUNDLES))])
+    needed += files_named(env, (*CREDENTIAL_FILES, *CA_BUNDLES))
+    mounts.add_each(READ, needed)
     for path in scope.protected:
-        if path.is_file() and mounts.kind_at(path) == WRITE:
+        if path.is_file() and path not in needed and mounts.kind_at(path) == WRITE:
             mounts.add(READ, path, os.devnull)
     del mounts.layers[ROOT]
     # In a user namespace, root would lose its right to other users' files.

@@ -70,8 +70,6 @@ def prepare_box(
     placeholders = [name for name in guarded if mounts.kind_at(Path(name)) == WRITE]
     opened = _open_by_name(reach, mounts)
     globs = denied_globs(scope.denied, left_out=["/proc", "/dev", "/sys", box.INSIDE])
-    git = shutil.which("git", path=os.defpath) or shutil.which("git")
-    _write_programs(folders, git if covers or globs else None)
 
     ignored = [*git_ignores(scope), *_ignored(placeholders, scope.workspace)]
     variables = {
@@ -80,7 +78,18 @@ def prepare_box(
         **variables,
     }
     variables = shell_variables(folders, variables)
-    variables["PATH"] = f"{INSIDE}/bin:{variables['PATH']}:{INSIDE}/tools"
+    entries = variables["PATH"].split(os.pathsep)
+    # Not from where the agent writes: its git would say what is committed.
+    gits = (
+        shutil.which("git", path=one)
+        for one in entries
+        if mounts.kind_at(Path(one).resolve()) == READ
+    )
+    git = next(filter(None, gits), None)
+    if git and (covers or globs):
+        entries.insert(list(map(Path, entries)).index(Path(git).parent), f"{INSIDE}/bin")
+    variables["PATH"] = os.pathsep.join([*entries, f"{INSIDE}/tools"])
+    _write_programs(folders, git)
     carriers, env = carried(variables)
     workspace = hashlib.sha256(os.fsencode(scope.workspace)).hexdigest()[:16]
     written = [*reach.writable, folders.bash_home, Path("/tmp")]
@@ -128,13 +137,12 @@ def _remove_links_at_shared_names(view: BoxView) -> None:
 
 
 def _covers(scope: FileScope, mounts: Mounts, guarded: Sequence[str]) -> dict[str, int]:
-    keys = [str(path) for path in _credential_files()]
     hidden = [*(area.root for area in scope.denied if not area.is_glob), *map(str, scope.protected)]
     covers = {
         **dict.fromkeys((name.rstrip("/") for name in guarded), READ_ONLY),
         **dict.fromkeys((area.root for area in scope.read_only), READ_ONLY),
         **dict.fromkeys((area.root for area in scope.unsearched), COMMITTED),
-        **dict.fromkeys([*hidden, *keys], HIDDEN),
+        **dict.fromkeys(hidden, HIDDEN),
     }
     own_tmp = scope.box and scope.box.tmp
 
@@ -145,11 +153,6 @@ def _covers(scope: FileScope, mounts: Mounts, guarded: Sequence[str]) -> dict[st
         return mounts.kind_at(path) != EMPTY
 
     return {path: kind for path, kind in covers.items() if shows(Path(path))}
-
-
-def _credential_files() -> list[Path]:
-    names = (name for name in credentials.CREDENTIAL_FILES if os.environ.get(name))
-    return [Path(os.environ[name]).resolve() for name in names]
 
 
 def _is_named_in(area: Area, workspace: Path) -> bool:
@@ -182,20 +185,20 @@ def _own_variables() -> dict[str, str]:
     return {**own, **_VARIABLES, **proxies}
 
 
-def _write_programs(folders: Folders, checked_git: str | None) -> None:
+def _write_programs(folders: Folders, git: str | None) -> None:
     folder = folders.scripts / "box"
     folder.mkdir(exist_ok=True)
     write_script(
         folder / "tunnel", shlex.join(["exec", program("bash"), "-c", _TUNNEL]) + ' - "$@"'
     )
-    if checked_git:
-        check = shlex.join([*in_python("git_check", INSIDE), checked_git])
+    if git:
+        check = shlex.join([*in_python("git_check", INSIDE), git])
         write_script(
             folder / "git",
             f"[ -s {box.STATE}/closed ] && for word; do",
             f'  case $word in {"|".join(git_check.CHECKED)}) exec {check} "$@" ;; esac',
             "done",
-            f'exec {shlex.quote(checked_git)} "$@"',
+            f'exec {shlex.quote(git)} "$@"',
         )
 
 

@@ -17,8 +17,8 @@ def with_closed_files(scope: FileScope, links: Iterable[Link]) -> FileScope:
     closed = [link.closes() for link in links if link.closes and not link.observe]
     off_limits = [path for one in closed for path in one.off_limits if _in_reach(scope, path)]
     read_only = [path for one in closed for path in one.read_only if _in_reach(scope, path)]
-    # Git fails on a tracked file that is hidden, and its history shows that file anyway.
-    index = _git_index(scope.workspace) if off_limits else b""
+    # In the CLI's sandbox git fails on a tracked file that is hidden. A box sees to that itself.
+    index = _git_index(scope.workspace) if off_limits and not scope.box else b""
     tracked = [path for path in off_limits if _is_tracked(path, scope.workspace, index)]
     return replace(
         scope,
@@ -31,10 +31,11 @@ def with_closed_files(scope: FileScope, links: Iterable[Link]) -> FileScope:
 def _in_reach(scope: FileScope, path: str) -> bool:
     """To mount anything else would show the sandbox a path that it otherwise lacks."""
     roots = [area.root for area in (*scope.readable, *scope.writable)]
+    roots += scope.box.readable if scope.box else ()
     return (
         any(within(path, root) or within(root, path) for root in roots)
         and not scope.is_protected(path)
-        and not any(area.holds(path) for area in scope.denied)
+        and not scope.is_denied(path)
     )
 
 

@@ -46,7 +46,7 @@ def is_under(path: str | Path, folders: Iterable[str | Path]) -> bool:
 
 def is_closed(scope: FileScope, path: Path) -> bool:
     """Whether `path` is denied or protected, which opening it must not undo."""
-    return scope.is_protected(str(path)) or any(area.holds(str(path)) for area in scope.denied)
+    return scope.is_protected(str(path)) or scope.is_denied(str(path))
 
 
 def _is_whole(area: Area) -> bool:

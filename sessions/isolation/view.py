@@ -19,6 +19,7 @@ _SYSTEM = [Path("/", name) for name in sorted(SYSTEM_FOLDERS - {"dev", "proc"})]
 
 def box_view(scope: FileScope, folders: Folders, environ: Mapping[str, str]) -> BoxView:
     system = [path for path in _SYSTEM if path.is_dir() and not path.is_symlink()]
+    system = [part for folder in system for part in _without(Path.home().resolve(), folder)]
     readable = outermost([*system, *toolchain_folders(environ), *files_named(environ, CA_BUNDLES)])
     areas = [Path(area.root) for area in (*scope.readable, *scope.writable)]
     needed = [
@@ -34,6 +35,14 @@ def box_view(scope: FileScope, folders: Folders, environ: Mapping[str, str]) -> 
         tmp="" if TMP in (scope.workspace, *areas) else str(folders.tmp),
         shared=tuple(sorted(shared)),
     )
+
+
+def _without(home: Path, folder: Path) -> list[Path]:
+    """The worker's home may lie in a system folder, such as /opt."""
+    if folder not in home.parents:
+        return [] if folder == home else [folder]
+    inside = (path for path in folder.iterdir() if not path.is_symlink())
+    return [part for path in inside for part in _without(home, path)]
 
 
 def files_named(environ: Mapping[str, str], names: Iterable[str]) -> list[Path]:

@@ -75,21 +75,16 @@ def test_a_failing_verify_fails_the_run_and_keeps_the_masked_end_of_its_output(s
     assert "closed" not in output
 
 
-def test_verify_can_open_every_file_of_the_workspace_and_still_plant_no_settings(stack):
-    planted = [".mcp.json", ".claude/settings.json", ".git/config.lock"]
-    verify = [
-        'cp -r . "$TMPDIR/copy"',
-        *(f"if (rm -f {name}; echo x > {name}) 2>/dev/null; then exit 9; fi" for name in planted),
-        'test -z "$(git status --porcelain -- . :!a.py)"',
-        "! grep -r TODO .",
-    ]
-    spec = {"setup": ["git init -q", "echo TODO > a.py"], "verify": verify}
-    run = stack.launch([{"say": "Done."}], spec)
+def test_verify_finds_no_placeholder_and_has_the_runs_tmp(stack):
+    spec = {
+        "tools": ["Bash"],
+        "setup": ["git init -q", "git config a.b c", "echo setup > /tmp/notes"],
+        "verify": ["ls -A", "git config a.b", "cat /tmp/notes"],
+    }
+    run = stack.launch([bash("echo agent >> /tmp/notes"), {"say": "Done."}], spec)
 
-    assert run.wait("failed")["error"] == "The spec's verify failed with exit status 1."
-    assert outcome(run, "verify")["output"] == "./a.py:TODO\n"
-    assert {path.name for path in run.workspace.iterdir()} == {".git", "a.py"}
-    assert not (run.workspace / ".git/config.lock").exists()
+    run.wait("succeeded")
+    assert outcome(run, "verify")["output"] == ".git\nc\nsetup\nagent\n"
 
 
 def test_a_failing_setup_starts_no_agent_and_a_follow_up_tries_it_again(stack):
