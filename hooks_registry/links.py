@@ -64,6 +64,8 @@ class Link:
     """Asked when a session starts, for the sandbox's lists and what searches omit."""
     on_host: bool = False
     """Whether it runs code outside every sandbox, where git could obey the agent's settings."""
+    fetchable: tuple[str, ...] = ()
+    """The hosts that it lists for WebFetch, which may therefore have private addresses."""
     explains_refusals: bool = False
     """Its judge has no effects, so it may be asked whose rule the CLI refused a call for."""
 

@@ -30,6 +30,7 @@ from sessions.agent.hook_sandbox import HookSandbox
 from sessions.agent.instructions import claude_md
 from sessions.agent.long_commands import LongCommands
 from sessions.agent.mcp_servers import write_mcp_config
+from sessions.agent.network import guard_fetches, with_proxy_names
 from sessions.agent.skills import write_skills_plugin
 from sessions.agent.supervision import Supervision
 from sessions.chains import (
@@ -136,7 +137,7 @@ def build_session_options(
     hook_sandbox.scope = closed_scope = with_closed_files(scope, links)
     supervised = config.ask is not None and spec.mode != "autonomous"
     isolation = session_isolation(
-        config,
+        with_proxy_names(config, spec),
         run_dir,
         spec,
         closed_scope,
@@ -183,6 +184,7 @@ def build_session_options(
         hooks=chain_matchers(dispatcher),
         can_use_tool=supervision.can_use_tool,
     )
+    guard_fetches(options, isolation, dispatcher, spec, run_dir)
     if spec.skills:
         options.plugins = [{"type": "local", "path": str(plugin)}]
         options.skills = skill_names(spec)

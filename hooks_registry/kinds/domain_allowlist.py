@@ -55,7 +55,8 @@ def build(config: DomainAllowlist, surroundings: Surroundings) -> Link:
 
     judges = {"WebFetch": judge_fetch, "WebSearch": narrow_search}
     return Link(
-        judge=lambda call: judges[call.tool_name](call) if call.tool_name in judges else PASS
+        judge=lambda call: judges[call.tool_name](call) if call.tool_name in judges else PASS,
+        fetchable=tuple(config.domains),
     )
 
 

@@ -217,6 +217,9 @@ class SpecDefinition(Schema):
         own = self.subagents[subagent].tools
         return self.tools if own is None else own
 
+    def has_tool(self, tool: str) -> bool:
+        return tool in self.tools or any(tool in self.tools_of(name) for name in self.subagents)
+
     @property
     def secrets_used(self) -> list[str]:
         return [*self.session_secrets, *self.workspace.secrets_used]
@@ -228,7 +231,7 @@ class SpecDefinition(Schema):
 
     @property
     def has_bash(self) -> bool:
-        return "Bash" in self.tools or any("Bash" in self.tools_of(n) for n in self.subagents)
+        return self.has_tool("Bash")
 
     @property
     def runs_commands(self) -> bool:

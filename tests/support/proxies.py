@@ -7,6 +7,7 @@ import ssl
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 
 @dataclass
@@ -41,8 +42,11 @@ def box_end(path, kind=b"a"):
 class _Relay(socketserver.StreamRequestHandler):
     rbufsize = 0
 
+    def read_head(self):
+        return b"".join(takewhile(bytes.strip, self.rfile)).decode()
+
     def handle(self):
-        head = b"".join(iter(self.rfile.readline, b"\r\n")).decode()
+        head = self.read_head()
         self.server.heads.append(head)
         if self.server.port is None:
             self.wfile.write(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
@@ -54,8 +58,13 @@ class _Relay(socketserver.StreamRequestHandler):
                 onward.sendall(f"{head}\r\n".encode())
             other = {self.request: onward, onward: self.request}
             with suppress(OSError):
-                while data := (source := select.select(other, [], [])[0][0]).recv(65536):
+                while data := (source := self.ready(other)).recv(65536):
                     other[source].sendall(data)
+
+    def ready(self, sockets):
+        # Reading the head may have decrypted the start of the body too.
+        buffered = isinstance(self.request, ssl.SSLSocket) and self.request.pending()
+        return self.request if buffered else select.select(sockets, [], [])[0][0]
 
 
 @contextmanager
@@ -73,3 +82,18 @@ def company_proxy(port, authority=None):
             yield server
         finally:
             server.shutdown()
+
+
+class _Front(_Relay):
+    """Each connection carries one request, so that every request needs a new one."""
+
+    def read_head(self):
+        return super().read_head().replace("keep-alive", "close")
+
+
+@contextmanager
+def tls_front(authority):
+    """Puts TLS before the loopback server whose `port` it is then given."""
+    with company_proxy(None, authority) as server:
+        server.RequestHandlerClass, server.url = _Front, f"https://{server.address}"
+        yield server

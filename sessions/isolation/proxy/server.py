@@ -14,8 +14,8 @@ from sessions.isolation.proxy.streams import Stream
 MAX_CONNECTIONS = 256
 
 _Kind = TypeVar("_Kind", bound="Server")
-_open: dict[str, dict[type, Any]] = {}
-_lock = threading.Lock()
+_open: dict[str, list["Server"]] = {}
+_lock = threading.RLock()
 
 
 class Server:
@@ -43,20 +43,25 @@ class Server:
         self._listener.close()
 
 
+def close_with_session(folders: Folders, server: Server) -> None:
+    with _lock:
+        _open.setdefault(folders.id, []).append(server)
+
+
 def open_once(folders: Folders, kind: type[_Kind], create: Callable[[], _Kind]) -> _Kind:
     with _lock:
-        servers = _open.setdefault(folders.id, {})
-        if kind not in servers:
-            servers[kind] = create()
-        server: _Kind = servers[kind]
-        return server
+        for server in _open.get(folders.id, []):
+            if isinstance(server, kind):
+                return server
+        close_with_session(folders, created := create())
+        return created
 
 
 def close_proxies(folders: Folders) -> None:
     """Drops the connections of the session's proxies, and withdraws their open questions."""
     with _lock:
-        servers = _open.pop(folders.id, {})
-    for server in servers.values():
+        servers = _open.pop(folders.id, [])
+    for server in servers:
         server.close()
 
 
