@@ -21,6 +21,8 @@ class Stream:
 
     @classmethod
     async def of(cls, accepted: socket.socket) -> Self:
+        # asyncio skips this for some sockets, and a response's second part then waits 40 ms.
+        accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return cls(*await asyncio.open_connection(sock=accepted, limit=_CHUNK_BYTES))
 
     async def read(self) -> bytes:
