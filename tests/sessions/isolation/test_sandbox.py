@@ -1,15 +1,13 @@
 import contextlib
-import http.server
 import socket
-import subprocess
 import tempfile
-import threading
 from pathlib import Path
 
 import pytest
 
 from sessions.isolation import temp_root
 from tests.support.agent import bash, run_script, workspace_in, write_files
+from tests.support.boxes import git, web_server
 
 pytestmark = pytest.mark.sandbox
 
@@ -22,10 +20,6 @@ def spec(**files):
 
 def names(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*")}
-
-
-def git(workspace, *arguments):
-    return subprocess.check_output(["git", "-C", workspace, *arguments], text=True)
 
 
 @pytest.fixture
@@ -136,22 +130,6 @@ async def test_bash_can_search_a_result_that_was_too_large_to_send(tmp_path):
 
     assert "200000" in run.results[1]
     assert "No such file" in run.results[1]
-
-
-@contextlib.contextmanager
-def web_server():
-    paths = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            paths.append(self.path)
-            self.send_response(204)
-            self.end_headers()
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server.server_port, paths
-        server.shutdown()
 
 
 @pytest.mark.parametrize("writable", [".", "notes"])
