@@ -35,11 +35,13 @@ class ClosedFiles:
             self.covers.cover(path, closed[path])
         for path in self.plan["pinned"]:
             self.covers.pin(path)
-        if closed != self._listed:
-            self.covers.write(
-                "closed", os.fsencode("".join(f"{kind}{path}\0" for path, kind in closed.items()))
-            )
-            self._listed = closed
+        # To git, a placeholder is one more mask.
+        stand_ins = filter(placeholders.is_placeholder, closed.keys() & self.plan["placeholders"])
+        listed = closed | dict.fromkeys(stand_ins, HIDDEN)
+        if listed != self._listed:
+            text = "".join(f"{kind}{path}\0" for path, kind in listed.items())
+            self.covers.write("closed", os.fsencode(text))
+            self._listed = listed
 
     def undo(self) -> None:
         """Once every command has ended."""

@@ -32,10 +32,10 @@ SEND = "python3 -c 'import socket,sys; socket.socket(1, 2).sendto(b\"x\", sys.ar
 async def through(folder, probes, spec=None, **config):
     """The names of the probes that succeed."""
     lines = (f"if ({probe}) &>/dev/null; then echo {name}; fi" for name, probe in probes.items())
-    run = await run_scripts(folder, ["\n".join([*lines, "echo end"])], spec, **config)
-    *names, end = run.results[0].split()
-    assert end == "end"
-    return set(names)
+    run = await run_scripts(folder, ["\n".join([*lines, "echo END"])], spec, **config)
+    names, end, _ = run.results[0].partition("END")
+    assert end
+    return set(names.split())
 
 
 @contextlib.contextmanager
@@ -141,10 +141,10 @@ async def test_a_pair_of_datagram_sockets_works_but_sends_nowhere_else(tmp_path)
 
 async def test_a_command_has_no_hold_on_the_keeper_or_on_the_clis_files(tmp_path):
     script = (
-        "kill -KILL 1; kill -INT 1; kill -STOP 1; ls /proc/1/fd /proc/1/task/*/fd/ 2>&- | grep -x 0\n"
+        "kill -KILL 1; kill -INT 1; kill -STOP 1; readlink /proc/1/task/*/fd/*\n"
         "for name in /tmp/*; do mv $name /tmp/moved 2>&- && echo moved $name; done\n"
-        "find /tmp/agent-sessions-* /.hookboard -writable -o -type s 2>&-; ls /proc/self/fd | xargs\n"
-        "grep -c 'NoNewPrivs:.1' /proc/self/status"
+        "find /tmp/agent-sessions-* /.hookboard -writable -o -type s 2>&-\n"
+        "ls /proc/self/fd | xargs; grep -c 'NoNewPrivs:.1' /proc/self/status"
     )
     # Outside a box, the first line would be no test.
     run = await run_scripts(tmp_path, [f"test -d /.hookboard || exit\n{script}", "echo alive"])
@@ -255,6 +255,7 @@ def test_the_same_holds_for_an_unprivileged_user():
         env=env,
         capture_output=True,
         text=True,
+        check=False,
     )
 
     assert done.returncode == 0, done.stdout + done.stderr

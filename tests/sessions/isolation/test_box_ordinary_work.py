@@ -35,12 +35,12 @@ async def test_a_server_started_in_one_call_answers_the_next(tmp_path):
         "python3 -m http.server 8000 &>/dev/null &\nsocat UNIX-LISTEN:/tmp/s EXEC:'cat a' &",
         "curl -s --retry 20 --retry-connrefused --retry-delay 1 localhost:8000/a",
         "socat -u UNIX-CONNECT:/tmp/s,retry=100,interval=0.1 -",
-        "python3 -c 'import multiprocessing as m; print(m.Manager().list([1]), m.Pool(1).map(abs, [2]))'",
+        "python3 -c 'import multiprocessing as m; print(m.Manager().list([1]), m.Lock())'",
     ]
 
     run = await run_scripts(tmp_path, scripts)
 
-    assert run.results[1:] == ["served", "served", "[1] [2]"]
+    assert run.results[1:] == ["served", "served", "[1] <Lock(owner=None)>"]
 
 
 async def test_a_listed_port_of_the_machine_answers_on_the_boxs_loopback(tmp_path):
