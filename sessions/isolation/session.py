@@ -81,7 +81,8 @@ def isolate(
     cwd, plan, proxy, seatbelt = scope.workspace, None, None, None
     around: Sequence[str] = ()
     if sandbox and scope.box:
-        proxy = open_box_proxy(folders, domains=sandbox.domains, environ={**os.environ, **env})
+        environ = cli_env if scripted else {**os.environ, **cli_env}
+        proxy = open_box_proxy(folders, domains=sandbox.domains, environ=environ)
         plan, values = prepare_box(scope, folders, sandbox, variables)
         around = around_cli(scope, scope.box, folders, env)
         shell = _use_box(folders, failures_as_output)

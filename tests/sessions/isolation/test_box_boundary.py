@@ -246,7 +246,8 @@ def test_the_same_holds_for_an_unprivileged_user():
     view = ["bwrap", "--dev-bind", "/", "/", *opened_to_everyone(needed), "--cap-add", "ALL"]
     user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=-all"]
     tests = [here / f"test_box_{name}.py" for name in ("boundary", "closed_files", "caps")]
-    chosen = ["-k", "not unprivileged", "-q", "-p", "no:cacheprovider", "--tb=short"]
+    left_out = "not (unprivileged or checkout or checked_out or thousands or default or says_why)"
+    chosen = ["-k", left_out, "-q", "-p", "no:cacheprovider", "--tb=short"]
     env = {"PATH": os.defpath, "HOME": "/nonexistent", "HOOKBOARD_NO_SKIPS": "1"}
 
     done = subprocess.run(

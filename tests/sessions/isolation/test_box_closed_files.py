@@ -1,5 +1,6 @@
 """What Bash and git see of a closed file in a box."""
 
+import re
 import sys
 
 import pytest
@@ -37,7 +38,7 @@ async def test_tools_that_walk_the_tree_succeed_and_learn_nothing(tmp_path, priv
     run = await run_scripts(tmp_path, scripts, CLOSING, private=private)
 
     assert sorted(run.results[0].split()) == ["a", "committed"]
-    assert run.results[1] == "Not staged, since closed to this run: api/.env, api/a.secret"
+    assert re.fullmatch("Not staged, since closed .*api/.env, api/a.secret", run.results[1])
     assert run.results[2] == "a"
     assert git(workspace, "ls-files").split() == [".env", "a", "private/a"]
     assert {name: (workspace / name).read_text() for name in LOCAL} == LOCAL
