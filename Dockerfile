@@ -8,7 +8,7 @@ FROM python:3.12-slim-bookworm
 # Add the toolchains that your agents need. Redis is for `up`, when there is no REDIS_URL.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        bubblewrap socat git git-lfs openssh-client ca-certificates curl redis-server tini \
+        bubblewrap git git-lfs openssh-client ca-certificates curl redis-server tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 hookboard \
     && install -d -m 700 -o hookboard -g hookboard /data

@@ -92,7 +92,8 @@ def around_cli(
     # In a user namespace, root would lose its right to other users' files.
     user = [] if _may_mount() else ["--unshare-user"]
     start = [program("bwrap"), *user, "--die-with-parent", "--dev-bind", "/", "/"]
-    return [*start, *mounts.arguments(), "--"]
+    sealed = (word for folder in mounts.empty_folders for word in ("--remount-ro", folder))
+    return [*start, *mounts.arguments(), *sealed, "--"]
 
 
 def _may_mount() -> bool:

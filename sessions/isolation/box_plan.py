@@ -104,6 +104,7 @@ def prepare_box(
         "may_ask": rules.ask_for_hosts,
         "local_hosts": _local_hosts(rules.domains),
         "opened": opened,
+        "skeletons": ["/", *mounts.empty_folders],
         "covers": covers,
         "globs": globs,
         "placeholders": placeholders,
@@ -124,7 +125,7 @@ def _bubblewrap(mounts: Mounts) -> list[str]:
         *(word for name in _KEEPER_CAPABILITIES for word in ("--cap-add", f"CAP_{name}")),
         *("--proc", "/proc", "--dev", "/dev", "--dir", box.STATE, "--dir", f"{INSIDE}/sources"),
         *mounts.arguments(),
-        *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--"),
+        *("--remount-ro", "/dev", "--chdir", "/", "--"),
         *in_python("keeper", INSIDE),
     ]
 
@@ -160,13 +161,14 @@ def _is_named_in(area: Area, workspace: Path) -> bool:
 
 
 def _open_by_name(reach: Reach, mounts: Mounts) -> list[tuple[str, str, bool]]:
-    """A file's mount goes stale when it is replaced, so the keeper gets its folder, hidden."""
+    """A file may be replaced, and what is absent may appear, so the keeper gets its folder."""
     opened: list[tuple[str, str, bool]] = []
     for path in dict.fromkeys([*reach.writable, *reach.readable]):
         if path in mounts.layers and not path.is_dir():
-            source = f"{len(opened)}/{path.name}"
+            folder = next(parent for parent in path.parents if parent.is_dir())
+            source = f"{len(opened)}/{path.relative_to(folder)}"
             kind = mounts.layers[path][0]
-            mounts.add(kind, (INSIDE / "sources" / source).parent, path.parent)
+            mounts.add(kind, INSIDE / "sources" / str(len(opened)), folder)
             opened.append((str(path), source, kind == WRITE))
     return opened
 

@@ -35,10 +35,13 @@ class Mounts:
             if self.kind_at(folder) != EMPTY and os.path.isdir(folder):
                 self.add(EMPTY, folder)
 
+    @property
+    def empty_folders(self) -> list[str]:
+        return [str(path) for path, (kind, _) in self.layers.items() if kind == EMPTY]
+
     def arguments(self) -> list[str]:
-        made, sealed = [], []
+        words = []
         for path in sorted(self.layers, key=lambda path: len(path.parts)):
             kind, source = self.layers[path]
-            made += [kind, str(path)] if kind == EMPTY else [kind, source, str(path)]
-            sealed += ["--remount-ro", str(path)] if kind == EMPTY else []
-        return [*made, *sealed]
+            words += [kind, str(path)] if kind == EMPTY else [kind, source, str(path)]
+        return words

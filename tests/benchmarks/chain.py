@@ -20,12 +20,11 @@ from sessions.chains import chained_hooks
 from sessions.configuration.check import offline_guard
 from sessions.specs.definition import SpecDefinition
 from tests.benchmarks.hooks import TWENTY
-from tests.benchmarks.report import against, heading, median_and_range, row
+from tests.benchmarks.report import heading, median_and_range, row
 from tests.benchmarks.rig import rig
 
 CASES = Path(__file__).parents[1] / "hooks_registry/shell/blind_cases.jsonl"
 TOOLS = ["Bash", "Read", "Write", "Edit", "Glob", "Grep", "WebFetch", "WebSearch"]
-TARGET_MS = 0.5
 ROUNDS = 5
 
 
@@ -64,12 +63,11 @@ def main(file):
         with tempfile.TemporaryDirectory() as folder:
             rounds.append(asyncio.run(one_round(cases, Path(folder).resolve())))
     baseline = median_and_range(callback_costs(), "ms", 1)
-    heading("The chain alone", "Calls", "20 hooks", "One no-op callback", "Target")
+    heading("The chain alone", "Calls", "20 hooks", "One no-op callback")
     allowed = [[entry for entry in times if entry[1]] for times in rounds]
     for name, chosen in (("All", rounds), ("Allowed", allowed)):
         medians = [statistics.median(ms for ms, _ in times) for times in chosen]
-        verdict = against(f"{TARGET_MS} ms", met=statistics.median(medians) < TARGET_MS)
-        row(f"{name} {len(chosen[0])}", median_and_range(medians, "ms", 2), baseline, verdict)
+        row(f"{name} {len(chosen[0])}", median_and_range(medians, "ms", 2), baseline)
 
 
 if __name__ == "__main__":

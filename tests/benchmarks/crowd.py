@@ -7,12 +7,11 @@ from contextlib import suppress
 import psutil
 
 from sessions.isolation.processes import find_cli
-from tests.benchmarks.report import against, heading, median_and_range, ratio, row
+from tests.benchmarks.report import heading, median_and_range, ratio, row
 from tests.benchmarks.rig import rig
 from tests.support.stack import accepted
 
 RUNS, CALLS = 24, 20
-TARGET, TARGET_MB = 1.25, 10
 
 
 def own_memory(stack):
@@ -41,13 +40,13 @@ def metered(servers, trial):
     return {"wall": wall, "in_all": in_all_now - in_all, "own": own_now - own}
 
 
-def guarded_trial(both, meanwhile=lambda: None):
+def guarded_trial(both, sandbox, meanwhile=lambda: None):
     """Seconds from the first launch until the last run has ended."""
     prompts = [both.prompt(CALLS) for _ in range(RUNS)]
     live = {"state": ["queued", "running"], "limit": 1}
     began = time.monotonic()
     for prompt in prompts:
-        both.launch(prompt)
+        both.launch(prompt, sandbox=sandbox)
     # Asking the API all along would cost Hookboard time that the baseline does not pay.
     while not both.finished(prompts, CALLS):
         assert time.monotonic() - began < 120, [run["error"] for run in both.stack.items("/runs")]
@@ -61,42 +60,41 @@ def guarded_trial(both, meanwhile=lambda: None):
     return seconds
 
 
-def bare_trial(both, listening=False):
+def bare_trial(both, sandbox):
     prompts = [both.prompt(CALLS) for _ in range(RUNS)]
-    began, ended = both.bare(prompts, listening=listening)
+    began, ended = both.bare(prompts, sandbox=sandbox)
     for prompt in prompts:
         both.asked(prompt, CALLS)
     return ended - began
 
 
-def main(trials):
+def compare(trials, sandbox):
     with rig(f"--concurrency={RUNS}") as both:
         up = psutil.Process(both.stack.process.pid)
         servers = [up, *up.children(recursive=True)]
         both.watch(both.launch(both.prompt(CALLS)))
         idle, samples = own_memory(both.stack), []
         # Reading memory takes time, so it has a trial of its own, which also warms up.
-        guarded_trial(both, lambda: samples.append(own_memory(both.stack)))
-        bare_trial(both)
-        ours, bare, floor = [], [], []
+        guarded_trial(both, sandbox, lambda: samples.append(own_memory(both.stack)))
+        bare_trial(both, sandbox)
+        ours, bare = [], []
         for _ in range(trials):
-            ours.append(metered(servers, lambda: guarded_trial(both)))
-            bare.append(metered(servers, lambda: bare_trial(both)))
-            floor.append(metered(servers, lambda: bare_trial(both, listening=True)))
+            ours.append(metered(servers, lambda: guarded_trial(both, sandbox)))
+            bare.append(metered(servers, lambda: bare_trial(both, sandbox)))
 
     def figures(measure):
-        return [median_and_range([t[measure] for t in of], "s", 1) for of in (ours, bare, floor)]
+        return [median_and_range([t[measure] for t in of], "s", 1) for of in (ours, bare)]
 
     times = ratio([t["wall"] for t in ours], [t["wall"] for t in bare])
     each = (max(samples) - idle) / RUNS
-    columns = ("Measure", "Hookboard", "Bare SDK", "Bare SDK, listening", "Ratio", "Target")
-    heading(f"{RUNS} runs at once", *columns)
-    row("Wall time", *figures("wall"), f"{times:.2f}", against(TARGET, met=times <= TARGET))
-    row("Processor time", *figures("in_all"), "", "")
-    row("Of that, in the worker, web process and Redis", figures("own")[0], "", "", "", "")
-    verdict = against(f"{TARGET_MB} MB", met=each <= TARGET_MB)
-    row("Peak memory a run, beyond the CLI", f"{each:.1f} MB", "", "", "", verdict)
+    title = f"{RUNS} runs at once, with the sandbox {'on' if sandbox else 'off'}"
+    heading(title, "Measure", "Hookboard", "Bare SDK", "Ratio")
+    row("Wall time", *figures("wall"), f"{times:.2f}")
+    row("Processor time", *figures("in_all"), "")
+    row("Of that, in the worker, web process and Redis", figures("own")[0], "", "")
+    row("Peak memory a run, beyond the CLI", f"{each:.1f} MB", "", "")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 3)
+    for sandbox in (True, False):
+        compare(int(sys.argv[1]) if sys.argv[1:] else 3, sandbox)

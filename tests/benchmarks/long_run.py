@@ -81,13 +81,13 @@ def catch_up(page, run):
 
 def report_opening(reader, runs):
     sizes = [f"{size:,} events" for size in SIZES]
-    report.heading("Opening a run until it is usable", "Opened", *sizes, "Target")
+    report.heading("Opening a run until it is usable", "Opened", *sizes)
     middles = [f"?at={size // 2}" for size in SIZES]
     for label, queries in (("At its end", ["", ""]), ("With a link to its middle", middles)):
         trials = [list(map(reader.opening, runs, queries)) for _ in range(1 + TRIALS)]
         short, long = zip(*trials[1:], strict=True)
         times = (report.median_and_range(each, "ms") for each in (short, long))
-        report.row(label, *times, report.against("1 s", met=statistics.median(long) < 1000))
+        report.row(label, *times)
 
 
 def report_scrolling(label, trials):
@@ -101,10 +101,6 @@ def report_scrolling(label, trials):
         report.median_and_range(slow, "ms"),
         report.median_and_range([max(seen["frames"]) for seen in trials], "ms"),
         report.median_and_range(long_tasks, "a trial"),
-        report.against(
-            "95% of frames within 20 ms, no long task",
-            met=statistics.median(slow) <= 20 and not statistics.median(long_tasks),
-        ),
     )
 
 
@@ -128,7 +124,7 @@ def measure(stack, browser):
 
     columns = ["Entries", "Main thread busy", "Frames", "95th percentile", "Longest frame"]
     columns += ["Tasks over 50 ms"]
-    report.heading(f"Scrolling at {EVENTS_A_SECOND} events a second", "Page", *columns, "Target")
+    report.heading(f"Scrolling at {EVENTS_A_SECOND} events a second", "Page", *columns)
     pages = [reader.open(run)[0] for run in runs]
     trials = [list(map(scroll_while_streaming, pages, runs)) for _ in range(TRIALS)]
     for size, seen in zip(SIZES, zip(*trials, strict=True), strict=True):

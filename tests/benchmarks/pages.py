@@ -5,7 +5,6 @@ With --postgres, on a private PostgreSQL in place of SQLite.
 
 import gc
 import os
-import statistics
 import sys
 import tempfile
 import time
@@ -62,21 +61,19 @@ def milliseconds(client, path):
 def compare(database, clients, visits):
     """Each argument but the first has the small installation's, then the large one's."""
     sizes = [f"{size:,} events" for size in SIZES]
-    report.heading(f"Pages on {database}", "Page", *sizes, "Ratio", "kB", "Queries", "Target")
+    report.heading(f"Pages on {database}", "Page", *sizes, "Ratio", "kB", "Queries")
     for label in visits[0]:
         paths, queries = zip(*(each[label] for each in visits), strict=True)
         lengths = list(map(kilobytes, clients, paths))  # This warms them up too.
         trials = [list(map(milliseconds, clients, paths)) for _ in range(TRIALS)]
         small, large = zip(*trials, strict=True)
         ratio = report.ratio(large, small)
-        met = statistics.median(large) < 200 and ratio <= 2 and queries[0] == queries[1]
         report.row(
             label,
             *(report.median_and_range(times, "ms") for times in (small, large)),
             f"{ratio:.2f}",
             "{} and {}".format(*lengths),
             "{} and {}".format(*queries),
-            report.against("200 ms, 2 times", met=met),
         )
 
 

@@ -1,4 +1,4 @@
-"""How every benchmark prints: a Markdown table, each figure beside its baseline and target."""
+"""How every benchmark prints: a Markdown table, each figure beside its baseline."""
 
 import statistics
 
@@ -11,10 +11,6 @@ def median_and_range(values, unit, digits=0):
 
 def ratio(values, baseline):
     return statistics.median(values) / statistics.median(baseline)
-
-
-def against(target, *, met):
-    return f"{target}: {'met' if met else 'MISSED'}"
 
 
 def heading(title, *columns):

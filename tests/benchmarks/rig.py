@@ -37,8 +37,9 @@ class Rig:
         self._timed = stack.model._conversations
         for hook in TEN:
             accepted(stack.api.post("/hooks", json=hook))
-        for name, enabled in (("open", False), ("sandboxed", True)):
+        for name, enabled in (("open", False), ("sandboxed", True), ("set-up", True)):
             spec = {"name": name, "tools": ["Bash"], "sandbox": {"enabled": enabled}}
+            spec |= {"setup": "true"} if name == "set-up" else {}
             accepted(stack.api.post("/specs", json=spec | {"hooks": [h["name"] for h in TEN]}))
 
     def prompt(self, calls):
@@ -65,8 +66,8 @@ class Rig:
     def bare(self, prompts, **how):
         return self._bare.submit(bare.sessions, prompts, self.stack.model.env, **how).result()
 
-    def launch(self, prompt, *, sandbox=False):
-        body = {"spec": "sandboxed" if sandbox else "open", "prompt": prompt}
+    def launch(self, prompt, *, sandbox=False, setup=False):
+        body = {"spec": "set-up" if setup else "sandboxed" if sandbox else "open", "prompt": prompt}
         return accepted(self.stack.api.post("/runs", json=body)).json()["id"]
 
     def socket_address(self, run_id):

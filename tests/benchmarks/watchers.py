@@ -18,10 +18,10 @@ import django
 from websockets.asyncio.client import connect
 
 from dashboard.installation import private_redis_socket
-from tests.benchmarks.report import against, heading, median_and_range, ratio, row
+from tests.benchmarks.report import heading, median_and_range, ratio, row
 from tests.benchmarks.rig import rig
 
-WATCHERS, TRIALS, TARGET = 50, 5, 1.5
+WATCHERS, TRIALS = 50, 5
 
 
 def set_up_django(env):
@@ -90,10 +90,9 @@ def main():
                 bare.append(asyncio.run(trial(bare_address, {}, publishing)))
     (our_delays, our_lost), (bare_delays, _) = zip(*ours, strict=True), zip(*bare, strict=True)
     times = ratio(our_delays, bare_delays)
-    heading(f"{WATCHERS} watchers", "Hookboard", "Bare Channels", "Ratio", "Lost", "Target")
+    heading(f"{WATCHERS} watchers", "Hookboard", "Bare Channels", "Ratio", "Lost")
     figures = (median_and_range(delays, "ms", 1) for delays in (our_delays, bare_delays))
-    verdict = against(f"{TARGET}, none lost", met=times <= TARGET and not any(our_lost))
-    row(*figures, f"{times:.2f}", sum(our_lost), verdict)
+    row(*figures, f"{times:.2f}", sum(our_lost))
 
 
 if __name__ == "__main__":

@@ -188,7 +188,7 @@ def test_pushing_a_branch_and_applying_the_patch(stack, git_server, tmp_path):
         function,
         example("repositories", "sh"),
         'api "/runs/$RUN/diff" -o run-1a2b3c4d.patch',
-        example("changes", "sh"),
+        example("changes", "sh", "git apply"),
     ]
     checkout = repository.clone(tmp_path / "checkout")
     env = {**stack.env, "TOKEN": stack.token, "RUN": run.id}

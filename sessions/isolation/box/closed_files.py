@@ -6,6 +6,7 @@ from . import HIDDEN, READ_ONLY, placeholders
 from .covers import Covers
 from .denied_globs import DeniedGlobs
 from .ledger import PLACEHOLDER, SKIPPED, Ledger
+from .openings import Openings
 from .tracked_files import Git, TrackedFiles
 
 TYPE_CHECKING = False
@@ -17,12 +18,12 @@ class ClosedFiles:
     def __init__(self, plan: "Plan", covers: Covers, git: Git, ledger: Ledger) -> None:
         self.plan, self.covers, self.ledger = plan, covers, ledger
         self.globs = [DeniedGlobs(*glob) for glob in plan["globs"]]
+        self.openings = Openings(plan["opened"], plan["skeletons"])
         self.tracked = TrackedFiles(git, covers, ledger)
         self._listed: dict[str, int] | None = None
 
     def refresh(self) -> None:
-        for path, source, writable in self.plan["opened"]:
-            self.covers.reopen(path, source, writable)
+        self.openings.refresh()
         for path in self.plan["placeholders"]:
             placeholders.make(path, self.ledger)
         wanted = self.plan["covers"] | {one: HIDDEN for glob in self.globs for one in glob.find()}

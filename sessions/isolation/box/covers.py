@@ -15,14 +15,12 @@ _NEVER_COVERED = ("/proc/", "/dev/", f"{INSIDE}/")
 class Covers:
     def __init__(self) -> None:
         kernel.mount_tmpfs(STATE, "mode=755")
-        self.state = _held(STATE)
+        self.state = held(STATE)
         """The keeper's way to write the folder that commands can only read."""
         for folder in ("folder", "pins", "committed"):
             os.mkdir(f"{self.state}/{folder}")
         self.write("file", b"")
         kernel.bind(STATE, STATE, read_only=True)
-        self._sources = _held(f"{INSIDE}/sources")
-        kernel.bind(f"{STATE}/folder", f"{INSIDE}/sources")
         self._device = os.stat(STATE).st_dev
         self._aliases: dict[tuple[int, int], str] = {}
         self._mounted: list[str] = []
@@ -31,16 +29,6 @@ class Covers:
         os.makedirs(os.path.dirname(f"{self.state}/{name}"), exist_ok=True)
         with open(f"{self.state}/{name}", "wb") as file:
             file.write(content)
-
-    def reopen(self, path: str, source: str, writable: bool) -> None:
-        """Show the present file or folder where the spec opens one by name."""
-        try:
-            wanted, shown = os.lstat(f"{self._sources}/{source}"), os.lstat(path)
-        except (FileNotFoundError, NotADirectoryError):
-            return
-        stale = not os.path.samestat(wanted, shown) or (writable and _is_read_only(path))
-        if stale and not stat.S_ISLNK(wanted.st_mode) and os.path.realpath(path) == path:
-            kernel.bind(f"{self._sources}/{source}", path, read_only=not writable)
 
     def cover(self, path: str, kind: int) -> None:
         """Raises OSError unless `path` is then covered or absent."""
@@ -63,7 +51,7 @@ class Covers:
 
     def _is_covered(self, path: str, status: os.stat_result, kind: int) -> bool:
         if kind == READ_ONLY:
-            return _is_read_only(path)
+            return is_read_only(path)
         return status.st_dev == self._device
 
     def _mask(self, path: str, status: os.stat_result, kind: int) -> str:
@@ -82,7 +70,7 @@ class Covers:
         if not name or not os.path.lexists(path):
             return
         self.pin(folder)
-        if _is_read_only(folder):
+        if is_read_only(folder):
             return
         alias = f"{self._alias(folder)}/{name}"
         status = os.lstat(alias)
@@ -111,10 +99,10 @@ class Covers:
                 continue
 
 
-def _held(folder: str) -> str:
+def held(folder: str) -> str:
     """A path that leads to `folder` after something is mounted over it."""
     return f"/proc/self/fd/{os.open(folder, os.O_PATH)}"
 
 
-def _is_read_only(path: str) -> bool:
+def is_read_only(path: str) -> bool:
     return bool(os.statvfs(path).f_flag & os.ST_RDONLY)

@@ -10,7 +10,8 @@ _PR_SET_DUMPABLE, _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 4, 24, 38
 # These numbers are the same on every architecture.
 _OPEN_TREE, _MOVE_MOUNT, _PIDFD_GETFD, _MOUNT_SETATTR = 428, 429, 438, 442
 _AT_EMPTY_PATH, _AT_RECURSIVE, _OPEN_TREE_CLONE = 0x1000, 0x8000, 1
-_BOTH_PATHS_EMPTY, _MOUNT_ATTR_RDONLY, _NOSUID_NODEV = 0x44, 1, 6
+_AT_FDCWD, _BOTH_PATHS_EMPTY, _NOSUID_NODEV = -100, 0x44, 6
+_READ_ONLY = struct.pack("4Q", 1, 0, 0, 0)
 
 
 def call(function: str, *arguments: object) -> int:
@@ -26,17 +27,26 @@ def mount_tmpfs(path: str, options: str) -> None:
     call("mount", b"tmpfs", os.fsencode(path), b"tmpfs", _NOSUID_NODEV, options.encode())
 
 
+def clone_mount(source: str, *, recursive: bool) -> int:
+    """A mount of `source` that is attached nowhere yet."""
+    flags = (_AT_RECURSIVE if recursive else 0) | _OPEN_TREE_CLONE | os.O_CLOEXEC
+    return call("syscall", _OPEN_TREE, _AT_FDCWD, os.fsencode(source), flags)
+
+
+def make_read_only(path: str) -> None:
+    """The mount at `path`, but not those on it."""
+    call("syscall", _MOUNT_SETATTR, _AT_FDCWD, os.fsencode(path), 0, _READ_ONLY, len(_READ_ONLY))
+
+
 def bind(source: str, target: str, *, read_only: bool = False, recursive: bool = True) -> None:
     """Mount `source` on `target`, in one step. A link at `target` is covered, not followed."""
-    flags = _AT_RECURSIVE if recursive else 0
-    cloning = flags | _OPEN_TREE_CLONE | os.O_CLOEXEC
     place = os.open(target, os.O_PATH | os.O_NOFOLLOW)
     try:
-        tree = call("syscall", _OPEN_TREE, -100, os.fsencode(source), cloning)
+        tree = clone_mount(source, recursive=recursive)
         try:
             if read_only:
-                change = struct.pack("4Q", _MOUNT_ATTR_RDONLY, 0, 0, 0)
-                call("syscall", _MOUNT_SETATTR, tree, b"", flags | _AT_EMPTY_PATH, change, 32)
+                whole = _AT_EMPTY_PATH | _AT_RECURSIVE
+                call("syscall", _MOUNT_SETATTR, tree, b"", whole, _READ_ONLY, len(_READ_ONLY))
             call("syscall", _MOVE_MOUNT, tree, b"", place, b"", _BOTH_PATHS_EMPTY)
         finally:
             os.close(tree)

@@ -18,7 +18,8 @@ class Plan(TypedDict):
     """Whether the proxy may ask about a host that is not listed."""
     local_hosts: dict[int, str]
     opened: list[tuple[str, str, bool]]
-    """Each file that the spec opens by name, its place under `sources`, and if it is writable."""
+    """Each opened file or absent path, its place in `sources`, and whether it is writable."""
+    skeletons: list[str]
     covers: dict[str, int]
     globs: list[tuple[str, list[str], int, list[str]]]
     placeholders: list[str]

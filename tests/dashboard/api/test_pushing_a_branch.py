@@ -73,7 +73,7 @@ def test_the_agent_switches_branches_in_its_sandbox(stack, git_server):
         pins = {"lib": library.commit({"b.txt": f"{branch} library\n"})}
         project.commit(files, f"refs/heads/{branch}", pins)
     show = "git submodule -q update --init && git status --short && cat a.bin lib/b.txt"
-    steps = [bash(f"git checkout -q origin/{branch} && {show}") for branch in ("next", "main")]
+    steps = [bash(f"git checkout -q {branch} && {show}") for branch in ("next", "main")]
     run = stack.launch(
         steps, {"tools": ["Bash"], "workspace": {"source": "git", "url": project.url}}
     )

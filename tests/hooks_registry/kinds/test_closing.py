@@ -2,12 +2,14 @@
 
 import os
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.paths import closing
 from hooks_registry.scope import FileScope, within
+from sessions.isolation.box.kernel import drop_privileges
 from tests.support.agent import write_files
 from tests.support.chain import call, decide, hook
 
@@ -57,12 +59,13 @@ def test_past_a_limit_the_cause_is_raised(tmp_path, monkeypatch, limit, cause):
         closed_in(tmp_path)
 
 
-@pytest.mark.skipif(os.getuid() == 0, reason="Root searches every folder.")
 @pytest.mark.parametrize("mode", [0o100, 0o400])
 def test_a_folder_that_cannot_be_searched_is_closed_whole(tmp_path, mode):
     write_files(tmp_path, {"server/.env": ""})
     (tmp_path / "server").chmod(mode)
-    assert closed_in(tmp_path) == {f"{tmp_path}/server"}
+    # With its capabilities, root searches every folder.
+    with ThreadPoolExecutor(1, initializer=None if os.getuid() else drop_privileges) as thread:
+        assert thread.submit(closed_in, tmp_path).result() == {f"{tmp_path}/server"}
 
 
 def test_a_long_list_of_denied_entries_compiles_only_those_that_may_match(tmp_path):

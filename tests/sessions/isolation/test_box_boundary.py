@@ -239,19 +239,19 @@ def opened_to_everyone(paths):
     return arguments
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="These tests already run as an unprivileged user.")
 def test_the_same_holds_for_an_unprivileged_user():
     here = Path(__file__).parent
     needed = [here.parents[2], Path(sys.base_prefix).resolve()]
     view = ["bwrap", "--dev-bind", "/", "/", *opened_to_everyone(needed), "--cap-add", "ALL"]
     user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=-all"]
+    as_nobody = [*view, *user] if os.getuid() == 0 else []
     tests = [here / f"test_box_{name}.py" for name in ("boundary", "closed_files", "caps")]
     left_out = "not (unprivileged or checkout or checked_out or thousands or default or says_why)"
     chosen = ["-k", left_out, "-q", "-p", "no:cacheprovider", "--tb=short"]
     env = {"PATH": os.defpath, "HOME": "/nonexistent", "HOOKBOARD_NO_SKIPS": "1"}
 
     done = subprocess.run(
-        [*view, *user, sys.executable, "-m", "pytest", *chosen, *tests],
+        [*as_nobody, sys.executable, "-m", "pytest", *chosen, *tests],
         cwd=needed[0],
         env=env,
         capture_output=True,
