@@ -15,7 +15,7 @@ from sessions.isolation.box import COMMITTED, HIDDEN, READ_ONLY, git_check
 from sessions.isolation.box.placeholders import is_placeholder
 from sessions.isolation.box.plan import Plan
 from sessions.isolation.box_mounts import INSIDE, box_mounts
-from sessions.isolation.checkout import guarded_names
+from sessions.isolation.checkout import guarded_names, stray_heads
 from sessions.isolation.folders import Folders, temp_root
 from sessions.isolation.mounts import EMPTY, READ, WRITE, Mounts
 from sessions.isolation.patterns import denied_globs, git_ignores, gitignore_path
@@ -68,7 +68,7 @@ def prepare_box(
     if rules.guards_checkout:
         guarded += [area.root for area in scope.denied if _is_named_in(area, scope.workspace)]
     placeholders = [name for name in guarded if mounts.kind_at(Path(name)) == WRITE]
-    opened = _open_by_name(reach, mounts)
+    opened = _open_by_name(reach, mounts, covers)
     globs = denied_globs(scope.denied, left_out=["/proc", "/dev", "/sys", box.INSIDE])
 
     ignored = [*git_ignores(scope), *_ignored(placeholders, scope.workspace)]
@@ -91,7 +91,9 @@ def prepare_box(
     variables["PATH"] = os.pathsep.join([*entries, f"{INSIDE}/tools"])
     _write_programs(folders, git)
     carriers, env = carried(variables)
-    workspace = hashlib.sha256(os.fsencode(scope.workspace)).hexdigest()[:16]
+    # Boxes share a ledger only if each can undo what the others did.
+    changeable = [] if reach.writes_workspace else sorted(reach.in_workspace(reach.writable))
+    key = repr((scope.workspace, reach.writes_workspace, changeable))
     written = [*reach.writable, folders.bash_home, Path("/tmp")]
     plan: Plan = {
         "bubblewrap": _bubblewrap(mounts),
@@ -100,7 +102,7 @@ def prepare_box(
         "git": git,
         "socket": str(folders.box),
         "proxy": str(folders.proxy),
-        "ledger": str(temp_root() / f"{workspace}.ledger"),
+        "ledger": str(temp_root() / f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:16]}.ledger"),
         "may_ask": rules.ask_for_hosts,
         "local_hosts": _local_hosts(rules.domains),
         "opened": opened,
@@ -108,9 +110,10 @@ def prepare_box(
         "covers": covers,
         "globs": globs,
         "placeholders": placeholders,
+        "stray_heads": stray_heads(guarded),
         "pinned": [str(path) for path, (kind, _) in mounts.layers.items() if kind in (EMPTY, READ)],
         "limits": dict(rules.limits),
-        "written": [str(path) for path in written if path.is_dir()],
+        "written": [*(str(path) for path in written if path.is_dir()), str(folders.outputs)],
         "since_ns": folders.began.stat().st_mtime_ns,
     }
     folders.plan.write_bytes(marshal.dumps(plan))  # type: ignore[arg-type]
@@ -160,23 +163,25 @@ def _is_named_in(area: Area, workspace: Path) -> bool:
     return not area.is_glob and workspace in Path(area.root).parents
 
 
-def _open_by_name(reach: Reach, mounts: Mounts) -> list[tuple[str, str, bool]]:
+def _open_by_name(
+    reach: Reach, mounts: Mounts, covers: Mapping[str, int]
+) -> list[tuple[str, str, bool]]:
     """A file may be replaced, and what is absent may appear, so the keeper gets its folder."""
     opened: list[tuple[str, str, bool]] = []
     for path in dict.fromkeys([*reach.writable, *reach.readable]):
-        if path in mounts.layers and not path.is_dir():
+        cover = max(covers.get(str(one), -1) for one in (path, *path.parents))
+        if path in mounts.layers and not path.is_dir() and cover <= READ_ONLY:
             folder = next(parent for parent in path.parents if parent.is_dir())
             source = f"{len(opened)}/{path.relative_to(folder)}"
             kind = mounts.layers[path][0]
             mounts.add(kind, INSIDE / "sources" / str(len(opened)), folder)
-            opened.append((str(path), source, kind == WRITE))
+            opened.append((str(path), source, kind == WRITE and cover != READ_ONLY))
     return opened
 
 
 def _ignored(placeholders: Sequence[str], workspace: Path) -> list[str]:
-    """Git takes no note of a folder that is empty."""
-    files = (Path(name) for name in placeholders if not name.endswith("/"))
-    stand_ins = (path for path in files if not os.path.lexists(path) or is_placeholder(str(path)))
+    inside = (path for path in map(Path, placeholders) if workspace in path.parents)
+    stand_ins = (path for path in inside if not os.path.lexists(path) or is_placeholder(str(path)))
     return [gitignore_path("/" / path.relative_to(workspace)) for path in stand_ins]
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 # A name that ends in a slash is a folder.
@@ -20,8 +20,8 @@ SETTINGS = (
     ".zprofile",
     ".zshrc",
 )
-_IN_GIT = ("commondir", "config", "config.worktree", "glab-cli/", "hooks/", "remotes/")
-_ONLY_IN_THE_MAIN_GIT = ("objects/info/alternates", "worktrees/")
+_IN_A_WORKTREE = ("commondir", "config.worktree")
+_IN_GIT = (*_IN_A_WORKTREE, "branches/", "config", "glab-cli/", "hooks/", "remotes/")
 _DEPTH = 3
 """How many folders down other projects are looked for."""
 
@@ -32,12 +32,40 @@ def guarded_names(workspace: Path) -> list[str]:
     for folder, names in _folders(str(workspace), _DEPTH):
         found += [f"{folder}/{name}" for name in SETTINGS if name.rstrip("/") in names]
         if os.path.isdir(git := f"{folder}/.git"):
-            found += [f"{git}/{name}" for name in _ONLY_IN_THE_MAIN_GIT]
-            found += [f"{one}/{name}" for one in _git_folders(git) for name in _IN_GIT]
-            found += [git] if os.path.islink(git) else []
+            found += [*_in_git(git), f"{git}/worktrees/", *([git] if os.path.islink(git) else [])]
         elif ".git" in names:
-            found.append(git)
+            found += [git, *_behind(git)]
+    # What a link names may not exist yet.
+    links = [name for name in found if os.path.islink(name.rstrip("/"))]
+    found += [os.path.realpath(name) + "/" * name.endswith("/") for name in links]
     return list(dict.fromkeys(found))
+
+
+def stray_heads(guarded: Iterable[str]) -> list[str]:
+    """Where a new file named HEAD would let a repository's own folder pass for its `.git`."""
+    folders = (name.removesuffix("/config") for name in guarded)
+    heads = (f"{one.removesuffix('/.git')}/HEAD" for one in folders if one.endswith("/.git"))
+    return [head for head in dict.fromkeys(heads) if not os.path.lexists(head)]
+
+
+def _in_git(git: str) -> list[str]:
+    names = [f"{one}/{name}" for one in _git_folders(git) for name in _IN_GIT]
+    return [*names, f"{git}/objects/info/alternates"]
+
+
+def _behind(link: str) -> list[str]:
+    """The `.git` of a submodule or a linked worktree names a folder, which may be writable."""
+    try:
+        named = os.fsdecode(Path(link).read_bytes()) if os.path.isfile(link) else ""
+        git = Path(link).parent.joinpath(named.removeprefix("gitdir:").strip()).resolve()
+        if not named or not (git / "HEAD").is_file():
+            return []
+    except (OSError, ValueError):
+        return []
+    if git.parent.name != "worktrees":
+        return _in_git(str(git))
+    others = [f"{one}/{name}" for one in git.parent.iterdir() for name in _IN_A_WORKTREE]
+    return [*others, *_in_git(str(git.parents[1]))]
 
 
 def _folders(folder: str, depth: int) -> Iterator[tuple[str, set[str]]]:

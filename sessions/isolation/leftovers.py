@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import shutil
 from collections import defaultdict
@@ -11,6 +12,8 @@ from sessions.isolation.box.launch import Box, unended_mark
 from sessions.isolation.folders import Folders
 from sessions.isolation.proxy import close_proxies, open_box_proxy
 from sessions.isolation.reach import Reach
+
+logger = logging.getLogger(__name__)
 
 
 def take_inventory(folders: Folders, mounted: Reach | None) -> None:
@@ -50,9 +53,10 @@ def tidy(run_dir: Path) -> None:
 def _undo_what_a_killed_box_left(folders: Folders) -> None:
     """That takes git, which may run only in a box. So one is started and ended at once."""
     with contextlib.suppress(OSError):
-        folders.temp.mkdir(mode=0o700, exist_ok=True)
+        folders.outputs.mkdir(mode=0o700, parents=True, exist_ok=True)
         open_box_proxy(folders, domains=[], environ={})
-        Box(str(folders.plan), defaultdict(str)).end()
+        if cause := Box(str(folders.plan), defaultdict(str)).end():
+            logger.warning("A workspace could not be tidied. %s", cause)
 
 
 def _keep_only_saved_results(config: Path) -> None:

@@ -66,8 +66,10 @@ class OneCommand:
     async def _in_a_box(
         self, plan: str, script: str, options: Sequence[str], streams: Sequence[int]
     ) -> Ended:
-        box, answer = Box(plan, self._env), None
+        # On a thread, since it waits while another box is tidying the workspace.
+        starting, answer = asyncio.ensure_future(asyncio.to_thread(Box, plan, self._env)), None
         try:
+            await asyncio.shield(starting)
             link = messages.connected(str(self._folders.box))
             try:
                 request = (script, list(options), str(self._workspace), False)
@@ -79,7 +81,7 @@ class OneCommand:
         except (ConnectionError, EOFError):
             pass
         finally:
-            cause = await asyncio.to_thread(box.end)
+            cause = await asyncio.to_thread((await starting).end)
         if answer is None:
             raise HookboardError(f"{ENDED} {cause}")
         status, note, refusals, _ = answer

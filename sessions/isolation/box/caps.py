@@ -7,6 +7,7 @@ import os
 import stat
 
 MB = 2**20
+_THREADS_A_PROCESS = 8
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
@@ -30,13 +31,17 @@ class Caps:
         self.limits, self.folders, self.since_ns = limits, folders, since_ns
         self._disks = list({os.stat(folder).st_dev: folder for folder in folders}.values())
         self._free = self._free_bytes()
-        self._growth = self._written = 0
+        self._growth = 0
+        # An earlier box may have used most of the cap, so the first walk comes early.
+        self._written = limits["disk_mb"] * MB * 31 // 32
         self.disk_breaches = 0
 
     def breach(self) -> str | None:
         pids = processes()
         if len(pids) > self.limits["processes"]:
             return self._cause("processes", "processes")
+        if sum(map(_threads, pids)) > self.limits["processes"] * _THREADS_A_PROCESS:
+            return self._cause("processes", f"times {_THREADS_A_PROCESS} threads")
         if self._uses_too_much_memory(pids):
             return self._cause("memory_mb", "MB of memory")
         if self._has_written_too_much(pids):
@@ -96,6 +101,13 @@ class Caps:
                 if stat.S_ISDIR(status.st_mode) and not is_open:
                     waiting.append((f"{folder}/{name}", False))
         return sum(sizes.values())
+
+
+def _threads(pid: int) -> int:
+    try:
+        return os.stat(f"/proc/{pid}/task").st_nlink - 2
+    except OSError:
+        return 0
 
 
 def _names(folder: str) -> list[str]:

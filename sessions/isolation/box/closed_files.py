@@ -2,7 +2,7 @@
 
 import os
 
-from . import HIDDEN, READ_ONLY, placeholders
+from . import COMMITTED, HIDDEN, READ_ONLY, placeholders
 from .covers import Covers
 from .denied_globs import DeniedGlobs
 from .ledger import PLACEHOLDER, SKIPPED, Ledger
@@ -28,12 +28,13 @@ class ClosedFiles:
             placeholders.make(path, self.ledger)
         wanted = self.plan["covers"] | {one: HIDDEN for glob in self.globs for one in glob.find()}
         closed = {path: kind for path, kind in wanted.items() if os.path.lexists(path)}
-        # Read-only first: a mask on top of that is read-only too. Git runs once they are in place.
-        for path in sorted(path for path in closed if closed[path] == READ_ONLY):
-            self.covers.cover(path, READ_ONLY)
-        self.tracked.refresh(closed)
-        for path in sorted(path for path in closed if closed[path] != READ_ONLY):
+        # Read-only first: a mask on top of that is read-only too.
+        for path in sorted(closed, key=lambda path: (closed[path] != READ_ONLY, path)):
             self.covers.cover(path, closed[path])
+        # Only now, since git runs whatever filters the agent has configured.
+        if self.tracked.refresh(closed):
+            for path in (path for path, kind in closed.items() if kind == COMMITTED):
+                self.covers.cover(path, COMMITTED)
         for path in self.plan["pinned"]:
             self.covers.pin(path)
         # To git, a placeholder is one more mask.
@@ -44,14 +45,27 @@ class ClosedFiles:
             self.covers.write("closed", os.fsencode(text))
             self._listed = listed
 
+    def remove_stray_heads(self) -> None:
+        """With one, and `.git` spoilt, git would take the folder for a repository and obey it."""
+        for path in filter(os.path.lexists, self.plan["stray_heads"]):
+            try:  # noqa: SIM105
+                os.unlink(path)
+            except OSError:  # A folder, which git does not take for a HEAD.
+                pass
+
     def undo(self) -> None:
         """Once every command has ended."""
+        self.remove_stray_heads()
         entries = self.ledger.entries_if_last()
-        released = self.tracked.release([path for kind, path in entries if kind == SKIPPED])
+        skipped = list(dict.fromkeys(path for kind, path in entries if kind == SKIPPED))
+        released = self.tracked.release(skipped)
         made = [path for kind, path in entries if kind == PLACEHOLDER]
         if made:
             self.covers.lift()
         for path in made:
             placeholders.remove(path)
-        if entries and released:
+        if not released:
+            names = " ".join(skipped[:20])
+            raise OSError(f"Git was busy. Run `git update-index --no-skip-worktree {names}`.")
+        if entries:
             self.ledger.clear()

@@ -37,22 +37,21 @@ class Covers:
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return
         if stat.S_ISLNK(status.st_mode):
-            self.pin(path)
-            if os.path.exists(path):
-                self.cover(os.path.realpath(path), kind)
-        elif not self._is_covered(path, status, kind):
             real = os.path.realpath(path)
-            if real == "/" or f"{real}/".startswith(_NEVER_COVERED):
-                return
+            if kind == READ_ONLY:
+                self.pin(path)
+            # Masking these would leave no way to run the command that removes the link.
+            if os.path.exists(path) and not path.startswith(real + "/") and not _is_program(real):
+                self.cover(real, kind)
+            return
+        mask = path if kind == READ_ONLY else self._mask(path, status, kind)
+        if is_read_only(path) if kind == READ_ONLY else os.path.samestat(status, os.stat(mask)):
+            return
+        real = os.path.realpath(path)
+        if real != "/" and not f"{real}/".startswith(_NEVER_COVERED):
             self.pin(os.path.dirname(path))
-            mask = real if kind == READ_ONLY else self._mask(path, status, kind)
             kernel.bind(mask, real, read_only=True)
             self._mounted.append(real)
-
-    def _is_covered(self, path: str, status: os.stat_result, kind: int) -> bool:
-        if kind == READ_ONLY:
-            return is_read_only(path)
-        return status.st_dev == self._device
 
     def _mask(self, path: str, status: os.stat_result, kind: int) -> str:
         is_folder, committed = stat.S_ISDIR(status.st_mode), f"{STATE}/committed{path}"
@@ -97,6 +96,10 @@ class Covers:
                 kernel.call("umount2", os.fsencode(path), _DETACH)
             except OSError:  # It fell off.
                 continue
+
+
+def _is_program(path: str) -> bool:
+    return f"{path}/".startswith(("/usr/", "/bin/", "/lib/", "/lib64/"))
 
 
 def held(folder: str) -> str:

@@ -1,9 +1,11 @@
 """Finds the files that a denied glob matches now, listing only the folders that have changed."""
 
+import errno
 import os
 import re
 import time
 
+_UNLISTABLE = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ENAMETOOLONG, errno.ELOOP)
 _SETTLED_NS = 2 * 10**9
 """A change to a folder so soon after another may leave its time stamp as it was."""
 
@@ -21,7 +23,9 @@ class DeniedGlobs:
             folder, depth = waiting.pop()
             try:
                 matched, folders = self._list(folder)
-            except (FileNotFoundError, NotADirectoryError, PermissionError):
+            except OSError as error:
+                if error.errno not in _UNLISTABLE:
+                    raise
                 continue
             found += matched
             if depth < self.depth:

@@ -9,9 +9,11 @@ import sys
 
 from . import COMMITTED, READ_ONLY, STATE
 
-MOVES = ("checkout", "switch", "reset", "merge", "rebase", "pull", "cherry-pick", "revert")
-CHECKED = (*MOVES, "add", "branch", "remote", "submodule")
+_MOVES = ("checkout", "switch", "restore", "reset", "merge", "rebase", "pull", "stash")
+_APPLIES = ("cherry-pick", "revert")
+CHECKED = (*_MOVES, *_APPLIES, "add", "commit", "branch", "remote", "submodule")
 _WITH_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
+_RESUMES = {"--abort", "--continue", "--skip", "--quit"}
 _WRITES_CONFIG = {
     "checkout": {"-t", "--track"},
     "switch": {"-t", "--track"},
@@ -40,9 +42,9 @@ class Repository:
         )
         return "" if done.returncode else os.fsdecode(done.stdout)
 
-    def closed_among(self, *listing: str, at_least: int = READ_ONLY) -> set[str]:
-        names = self.ask("-C", self.top, *listing).split("\0")
-        return {name for name in names if self._cover_of(name) >= at_least}
+    def tracked_masks(self) -> set[str]:
+        names = self.ask("-C", self.top, "ls-files", "-z").split("\0")
+        return {name for name in names if self._cover_of(name) >= COMMITTED}
 
     def _cover_of(self, name: str) -> int:
         return (
@@ -58,26 +60,47 @@ class Repository:
         )
         return found.partition("\n")[0]
 
+    def differing(self, *span: str) -> set[str]:
+        listing = self.ask("diff", "--name-only", "--no-relative", "--no-renames", "-z", *span)
+        return {name for name in listing.split("\0") if self._cover_of(name) >= READ_ONLY}
+
     def would_change(self, command: str, arguments: list[str]) -> set[str]:
         """The closed files that the command would write."""
-        names = [one for one in arguments if one == "-" or not one.startswith("-")]
-        if command == "reset" and not {"--hard", "--merge", "--keep"} & set(arguments):
-            return set()
-        if command == "checkout" and "--" in arguments[:-1]:
+        cut = arguments.index("--") if "--" in arguments else len(arguments)
+        options, paths = set(arguments[:cut]), arguments[cut + 1 :]
+        names = [one for one in arguments[:cut] if one == "-" or not one.startswith("-")]
+        if command == "stash":
+            if names[:1] in (["pop"], ["apply"]):
+                return self.differing(*(f"{[*names, 'stash'][1]}{end}" for end in ("^", "")), "--")
+            saves = not names or names[0] in ("push", "save") or "-m" in options
+            return self.differing("HEAD", "--", *paths) if saves else set()
+        if command == "restore":
+            only_the_index = options & {"--staged", "-S"} and not options & {"--worktree", "-W"}
+            return set() if only_the_index else self.differing("--", *names, *paths)
+        if command == "reset" and not {"--hard", "--merge", "--keep"} & options:
             return set()
         if command == "pull":
             self.ask("fetch", *names)
             names = ["FETCH_HEAD"]
-        if {"-b", "-B", "-c", "-C"} & set(arguments) and command in ("checkout", "switch"):
+        if {"-b", "-B", "-c", "-C"} & options and command in ("checkout", "switch"):
             names = names[1:]
-        changed = set()
-        for commit in filter(None, map(self.commit, names)):
-            if command in ("cherry-pick", "revert"):
-                span = f"{commit}^!"
-            else:
-                span = f"HEAD...{commit}" if command in ("merge", "pull") else f"HEAD..{commit}"
-            changed |= self.closed_among("diff", "--name-only", "--no-renames", "-z", span, "--")
+        if not names and command in ("merge", "rebase") and not options & _RESUMES:
+            names = ["@{upstream}"]
+        commits = list(filter(None, map(self.commit, names)))
+        if command == "checkout" and (paths or (names and not commits)):
+            return self.differing(*commits[:1], "--", *(paths or names))
+        discards = command in ("reset", "checkout") and options & {"--hard", "-f", "--force"}
+        changed = self.differing("HEAD", "--") if discards else set()
+        between = "..." if command in ("merge", "pull") else ".."
+        for commit in commits:
+            span = f"{commit}^!" if command in _APPLIES else f"HEAD{between}{commit}"
+            changed |= self.differing(span, "--")
         return changed
+
+    def skip_masks(self) -> None:
+        """The keeper sets these bits between commands, but one command can make a new index."""
+        if masks := self.tracked_masks():
+            self.ask("-C", self.top, "update-index", "--skip-worktree", "--", *sorted(masks))
 
 
 def main() -> None:
@@ -91,7 +114,11 @@ def main() -> None:
         options = {one.partition("=")[0] for one in arguments}
         if ".git/config" in repository.closed and options & _WRITES_CONFIG.get(command, set()):
             _refuse(command, {".git/config"})
-        if command in MOVES and (changed := repository.would_change(command, arguments)):
+        if command in ("add", "commit", "stash"):
+            repository.skip_masks()
+        if command in (*_MOVES, *_APPLIES) and (
+            changed := repository.would_change(command, arguments)
+        ):
             _refuse(command, changed)
         if command == "add":
             sys.exit(_add_without_masks(repository, words))
@@ -105,9 +132,9 @@ def _refuse(command: str, names: set[str]) -> None:
 
 def _add_without_masks(repository: Repository, words: list[str]) -> int:
     """`--force`, or the project's own ignore rules, can bring a mask past ours."""
-    before = repository.closed_among("ls-files", "-z", at_least=COMMITTED)
+    before = repository.tracked_masks()
     status = subprocess.call(words)
-    if masks := sorted(repository.closed_among("ls-files", "-z", at_least=COMMITTED) - before):
+    if masks := sorted(repository.tracked_masks() - before):
         repository.ask("-C", repository.top, "update-index", "--force-remove", "--", *masks)
         print(f"Not staged, since closed to this run: {', '.join(masks)}", file=sys.stderr)
     return status

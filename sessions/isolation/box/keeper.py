@@ -11,10 +11,11 @@ import select
 import sys
 
 from . import PROXY_PORT, kernel, messages
-from .caps import Caps, processes, read
+from .caps import Caps
 from .closed_files import ClosedFiles
 from .connections import Connections
 from .covers import Covers
+from .ending import GRACE_SECONDS, end_all, end_command, kill
 from .ledger import Ledger
 from .spawner import Spawner
 
@@ -48,6 +49,7 @@ class Keeper:
         self.commands: dict[int, tuple[sockets.socket, str]] = {}
         self.refusals = b""
         self.breach: str | None = None
+        self._ending = False
         self._checking = _thread.allocate_lock()
 
     def _open_proxy(self) -> None:
@@ -75,20 +77,18 @@ class Keeper:
                     return
                 for client in clients.keys() & ready:  # It was killed, so its command is too.
                     self.commands.pop(clients[client])[0].close()
-                    _kill_command(clients[client])
+                    end_command(clients[client])
                 if ended in ready:
                     os.read(ended, 4096)
                     self._reap()
                 if self.listener.fileno() in ready:
                     self._start(messages.accept(self.listener))
-            sys.exit(f"The run's commands kept writing past limits.disk_mb ({self._disk_mb} MB).")
+            sys.exit("The run's commands kept writing past limits.disk_mb.")
         finally:
-            _kill(-1)
+            with self._checking:
+                self._ending = True
+            end_all()
             self.closed.undo()
-
-    @property
-    def _disk_mb(self) -> int:
-        return self.plan["limits"]["disk_mb"]
 
     def _hear_the_proxy(self) -> bool:
         """Whether it is still there."""
@@ -127,12 +127,13 @@ class Keeper:
             return
 
     def _finish(self, client: sockets.socket, cwd_file: str, code: int) -> None:
-        self._enforce_caps()
+        code = -signal.SIGKILL if self._enforce_caps() else code
+        self.closed.remove_stray_heads()
         self._hear_the_proxy()
-        note = f"{self.breach} All of them were ended." if self.breach else ""
+        note = f"{self.breach} All that were running were ended." if self.breach else ""
         refusals = self.refusals.decode(errors="replace")
         status = code if code >= 0 else 128 - code
-        _reply(client, status or (137 if note else 0), note, refusals, _take(cwd_file))
+        _reply(client, status, note, refusals, _take(cwd_file))
         self.refusals = b""
         if not self.commands:
             self.breach = None
@@ -140,15 +141,20 @@ class Keeper:
     def _watch(self) -> None:
         while not select.select([self.lifeline], [], [], _WATCH_SECONDS)[0]:
             self._enforce_caps()
-        _kill(-1)
+            self.closed.remove_stray_heads()
+        select.select([], [], [], 2 * GRACE_SECONDS)
+        if not self._ending:  # The main thread is waiting for git.
+            kill(-1)
         select.select([], [], [], 2 * _GIT_SECONDS)
         raise TimeoutError("The box did not end in time.")
 
-    def _enforce_caps(self) -> None:
+    def _enforce_caps(self) -> bool:
         with self._checking:
-            if breach := self.caps.breach():
+            if not self._ending and (breach := self.caps.breach()):
                 self.breach = breach
-                _kill(-1)
+                kill(-1)
+                return True
+        return False
 
     def _git(self, folder: str, arguments: list[str], given: bytes) -> bytes | None:
         if self.plan["git"] is None:
@@ -160,7 +166,7 @@ class Keeper:
             pid = self.spawner.start(argv, folder, streams)
             streams.append(os.pidfd_open(pid))
             select.select(streams[-1:], [], [], _GIT_SECONDS)
-            _kill(-pid)
+            kill(-pid)
             failed = os.waitpid(pid, 0)[1]
             return None if failed else os.pread(streams[1], os.fstat(streams[1]).st_size, 0)
         finally:
@@ -187,26 +193,6 @@ def _take(path: str) -> bytes:
             os.close(file)
     except OSError:
         return b""
-
-
-def _kill(pid: int) -> None:
-    try:  # noqa: SIM105
-        os.kill(pid, signal.SIGKILL)
-    except ProcessLookupError:
-        pass
-
-
-def _kill_command(leader: int) -> None:
-    """Its session, and the children of those who have left that."""
-    stats = {pid: read(f"/proc/{pid}/stat").rpartition(b")")[2].split() for pid in processes()}
-    doomed = [pid for pid, fields in stats.items() if fields and int(fields[3]) == leader]
-    children: dict[int, list[int]] = {}
-    for pid, fields in stats.items():
-        children.setdefault(int(fields[1]) if fields else 0, []).append(pid)
-    for pid in doomed:
-        doomed.extend(children.pop(pid, []))
-    for pid in (-leader, *doomed):
-        _kill(pid)
 
 
 def _start_vital_thread(work: "Callable[[], None]") -> None:

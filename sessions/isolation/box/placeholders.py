@@ -25,14 +25,14 @@ def make(path: str, ledger: Ledger) -> None:
         else:
             with open(name, "xb") as file:
                 file.write(_content(name))
-            os.utime(name, (0, 0))
+        os.utime(name, (0, 0))
     except FileExistsError:  # Another box was quicker.
         return
 
 
 def is_placeholder(path: str) -> bool:
     status = os.lstat(path)
-    return status.st_mtime == 0 and status.st_size == len(_content(path))
+    return status.st_mtime == 0 and (os.path.isdir(path) or status.st_size == len(_content(path)))
 
 
 def remove(path: str) -> None:

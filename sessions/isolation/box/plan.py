@@ -23,6 +23,7 @@ class Plan(TypedDict):
     covers: dict[str, int]
     globs: list[tuple[str, list[str], int, list[str]]]
     placeholders: list[str]
+    stray_heads: list[str]
     pinned: list[str]
     limits: dict[str, int]
     written: list[str]

@@ -21,7 +21,9 @@ class TrackedFiles:
         self._seen: dict[str, object] = {}
         self._filled: set[str] = set()
 
-    def refresh(self, closed: dict[str, int]) -> None:
+    def refresh(self, closed: dict[str, int]) -> bool:
+        """Whether there is new committed content."""
+        filled = len(self._filled)
         masked = [path for path, kind in closed.items() if kind != READ_ONLY]
         for repository, names in _by_repository(masked).items():
             if self._seen.get(repository) == (_index_stamp(repository), names):
@@ -36,11 +38,12 @@ class TrackedFiles:
                 ],
             )
             unmarked = [name for tag, name, _ in entries if tag == "H"]
-            if unmarked and os.access(f"{repository}/.git", os.W_OK):
+            if unmarked and os.access(_git_folder(repository), os.W_OK):
                 self.ledger.add(SKIPPED, [f"{repository}/{name}" for name in unmarked])
                 if not self._mark(repository, "--skip-worktree", unmarked):
                     continue  # Another git holds the index. The next command tries again.
             self._seen[repository] = (_index_stamp(repository), names)
+        return len(self._filled) > filled
 
     def release(self, paths: list[str]) -> bool:
         """Clear the bits that boxes have set, and say whether that worked."""
@@ -100,14 +103,19 @@ def _by_repository(paths: list[str]) -> dict[str, set[str]]:
     return found
 
 
-def _index_stamp(repository: str) -> tuple[int, int] | None:
+def _git_folder(repository: str) -> str:
+    """In a submodule or a linked worktree, `.git` is a file that names it."""
     folder = f"{repository}/.git"
+    if not os.path.isfile(folder) or not os.access(folder, os.R_OK):
+        return folder
+    with open(folder, "rb") as link:
+        named = os.fsdecode(link.readline(4096)).removeprefix("gitdir:").strip()
+    return os.path.join(repository, named.replace("\0", ""))
+
+
+def _index_stamp(repository: str) -> tuple[int, int] | None:
     try:
-        if os.path.isfile(folder):
-            with open(folder, "rb") as link:
-                named = os.fsdecode(link.readline(4096)).removeprefix("gitdir:").strip()
-            folder = os.path.join(repository, named)
-        status = os.stat(f"{folder}/index")
-    except (OSError, ValueError):
+        status = os.stat(f"{_git_folder(repository)}/index")
+    except OSError:
         return None
     return status.st_ino, status.st_ctime_ns

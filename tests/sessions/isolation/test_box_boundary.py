@@ -170,6 +170,8 @@ GUARDED = {
     "editor": "echo {} > .vscode/settings.json",
     "nested": "echo x > app/.bashrc",
     "denied": "mkdir -p not; echo x > not/yet.txt",
+    "branches": "mkdir -p .git/branches; echo x > .git/branches/origin",
+    "dangling": "echo x > .zshrc",
     "swap": "mv .git git && mv git .git",
 }
 
@@ -181,12 +183,37 @@ GUARDED = {
 async def test_what_other_programs_obey_is_writable_only_where_none_will(tmp_path, config, opened):
     workspace = workspace_in(tmp_path)
     commit(workspace, {".vscode/tasks.json": "{}", "app/.bashrc": ""})
+    (workspace / ".zshrc").symlink_to("absent")
     before = set(workspace.rglob("*"))
 
     got = await through(tmp_path, GUARDED, {"files": {"denied": ["not/yet.txt"]}}, **config)
 
     assert got == (set(GUARDED) if opened else set())
     assert opened or set(workspace.rglob("*")) == before
+
+
+async def test_a_checkout_cannot_be_made_to_pass_for_a_bare_repository(tmp_path):
+    commit(workspace_in(tmp_path), {"a": "a"})
+    script = "mkdir objects refs; cp .git/HEAD HEAD; git config -f config a.b planted; : >.git/HEAD"
+
+    run = await run_scripts(tmp_path, [script])
+
+    assert (run.workspace / "config").exists()
+    assert "planted" not in git(run.workspace, "config", "--list")
+
+
+async def test_a_linked_worktree_can_commit_but_not_configure_its_repository(tmp_path):
+    commit(main := tmp_path / "main", {"a": "a"})
+    git(main, "worktree", "add", "-q", workspace_in(tmp_path))
+    probes = {
+        "commit": "echo b > a; git commit -qam B",
+        "config": "git config a.b c",
+        "hook": f"touch {main}/.git/hooks/pre-commit",
+        "commondir": f"echo >> {main}/.git/worktrees/run/commondir",
+    }
+    spec = {"files": {"writable": [".", str(main / ".git")]}}
+
+    assert await through(tmp_path, probes, spec) == {"commit"}
 
 
 async def test_a_run_says_why_its_own_git_config_is_read_only(tmp_path):

@@ -4,8 +4,9 @@ import re
 import sys
 
 import pytest
+from claude_agent_sdk import ClaudeSDKClient
 
-from tests.support.agent import bash, call, run_script, workspace_in, write_files
+from tests.support.agent import bash, call, run_script, scripted_session, workspace_in, write_files
 from tests.support.boxes import SECRETS_HOOK, commit, git, run_scripts
 
 pytestmark = [pytest.mark.sandbox, pytest.mark.skipif(sys.platform != "linux", reason="No box.")]
@@ -125,3 +126,92 @@ async def test_thousands_of_closed_files_and_denied_entries_start_and_stay_close
     run = await run_script(tmp_path, spec, steps, definitions=[SECRETS_HOOK], private=True)
 
     assert run.results == ["./a:l", "a:1:l"]
+
+
+async def test_a_filter_that_the_agent_configured_reads_no_closed_file_in_a_later_box(tmp_path):
+    project(tmp_path)
+    plant = (
+        "git config filter.x.clean 'cat .env api/* private/a >> /tmp/seen; cat'\n"
+        "echo 'a filter=x' > .git/info/attributes; touch -d tomorrow a; git add a; rm /tmp/seen"
+    )
+    await run_scripts(tmp_path, [plant], CLOSING, private=True)
+
+    run = await run_scripts(tmp_path, ["cat /tmp/seen && echo ran"], CLOSING, private=True)
+
+    assert run.results[0].endswith("ran")
+    assert "local-" not in run.told
+
+
+async def test_a_closed_file_that_is_also_opened_by_name_is_masked_once(tmp_path):
+    project(tmp_path)
+    spec = {"hooks": ["secrets"], "files": {"writable": ["a", ".env"]}}
+
+    run = await run_scripts(tmp_path, ["cat .env; wc -l < /proc/self/mountinfo"] * 3, spec)
+
+    assert run.results[0].startswith("committed")
+    assert len(set(run.results)) == 1
+
+
+async def test_no_commit_takes_a_mask_in_a_submodule_or_from_a_new_index(tmp_path):
+    workspace = project(tmp_path)
+    commit(tmp_path / "library", {"a": "a", "k.secret": "kept"})
+    git(workspace, "-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "library")
+    scripts = [
+        "cd library; echo b > a; git commit -qam B",
+        "rm .git/index; git reset -q; git commit -am C",
+    ]
+
+    await run_scripts(tmp_path, scripts, CLOSING)
+
+    assert git(workspace / "library", "show", "HEAD:a", "HEAD:k.secret") == "b\nkept"
+    assert git(workspace, "show", "HEAD:private/a") == "denied\n"
+
+
+async def test_git_leaves_a_persons_edits_alone_if_it_could_undo_only_some(tmp_path):
+    workspace = workspace_in(tmp_path)
+    names = ["a", ".vscode/settings.json", "z"]
+    commit(workspace, dict.fromkeys(names, "committed"))
+    write_files(workspace, dict.fromkeys(names, "edited"))
+    undoing = ["stash", "reset --hard", "checkout .", "checkout HEAD -- .", "restore ."]
+
+    run = await run_scripts(
+        tmp_path, [f"git {one}" for one in [*undoing, "clean -fd", "restore a"]]
+    )
+
+    assert all("was not run" in result for result in run.results[:-2])
+    assert not any("Exit code" in result for result in run.results[-2:])
+    assert [(workspace / name).read_text() for name in names] == ["committed", "edited", "edited"]
+
+
+async def test_a_run_that_ends_in_mid_commit_leaves_the_index_as_it_was(tmp_path):
+    workspace = project(tmp_path)
+    editor = "GIT_EDITOR='touch /tmp/editing; sleep 60 #'"
+    script = f"echo b > a; {editor} git commit -a & until [ -e /tmp/editing ]; do sleep 0.01; done"
+
+    await run_scripts(tmp_path, [script], CLOSING)
+
+    assert not (workspace / ".git/index.lock").exists()
+    assert git(workspace, "diff", "--name-only").split() == [".env", "a", "private/a"]
+
+
+async def test_a_reading_session_that_ends_last_leaves_no_placeholder(tmp_path):
+    workspace = project(tmp_path)
+    before = set(workspace.iterdir())
+    reading = {"tools": ["Bash"], "files": {"writable": []}}
+
+    with scripted_session(
+        tmp_path / "reader", reading, [bash("ls")], workspace=workspace
+    ) as reader:
+        async with ClaudeSDKClient(reader.built.options):
+            await run_scripts(tmp_path, ["true"])
+
+    assert set(workspace.iterdir()) == before
+
+
+async def test_no_link_or_depth_under_a_denied_name_stops_later_commands(tmp_path):
+    deep = "mkdir -p " + "/".join(["d" * 200] * 25)
+    scripts = [f"ln -s /usr a.secret; ln -s . b.secret; touch a; {deep}", "rm -r *.secret d*; ls"]
+
+    run = await run_scripts(tmp_path, scripts, {"files": {"denied": ["*.secret"]}}, private=True)
+
+    assert run.results[1] == "a"
