@@ -48,10 +48,11 @@ class ClosedFiles:
     def remove_stray_heads(self) -> None:
         """With one, and `.git` spoilt, git would take the folder for a repository and obey it."""
         for path in filter(os.path.lexists, self.plan["stray_heads"]):
-            try:  # noqa: SIM105
-                os.unlink(path)
+            try:
+                if os.path.islink(path) or _reads_as_a_head(path):
+                    os.unlink(path)
             except OSError:  # A folder, which git does not take for a HEAD.
-                pass
+                continue
 
     def undo(self) -> None:
         """Once every command has ended."""
@@ -69,3 +70,12 @@ class ClosedFiles:
             raise OSError(f"Git was busy. Run `git update-index --no-skip-worktree {names}`.")
         if entries:
             self.ledger.clear()
+
+
+def _reads_as_a_head(path: str) -> bool:
+    file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        start = os.read(file, 40)
+    finally:
+        os.close(file)
+    return start.startswith(b"ref:") or (len(start) == 40 and start.isalnum())

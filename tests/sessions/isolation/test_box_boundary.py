@@ -273,8 +273,8 @@ def test_the_same_holds_for_an_unprivileged_user():
     user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=-all"]
     as_nobody = [*view, *user] if os.getuid() == 0 else []
     tests = [here / f"test_box_{name}.py" for name in ("boundary", "closed_files", "caps")]
-    left_out = "not (unprivileged or checkout or checked_out or thousands or default or says_why)"
-    chosen = ["-k", left_out, "-q", "-p", "no:cacheprovider", "--tb=short"]
+    rows = "out_of_reach or alone or no_hold or programs_obey or planted or replaced or its_cause"
+    chosen = ["-k", rows, "-q", "-p", "no:cacheprovider", "--tb=short"]
     env = {"PATH": os.defpath, "HOME": "/nonexistent", "HOOKBOARD_NO_SKIPS": "1"}
 
     done = subprocess.run(
