@@ -8,6 +8,9 @@ from sessions.sources.remote import Remote
 def clone(git: Git, remote: Remote) -> None:
     """Into git's folder, checking nothing out. A local source shares no files with its clone."""
     git("clone", "--quiet", "--no-checkout", "--no-local", "--", remote.location, ".")
+    # Git is given no template, and commands that add a hook or an ignore rule expect these.
+    for name in ("hooks", "info"):
+        (git.folder / ".git" / name).mkdir(exist_ok=True)
 
 
 def commit_of(git: Git, name: str) -> str | None:

@@ -135,7 +135,8 @@ def is_git_folder(folder: Path) -> bool:
 
 
 def reason(printed: bytes) -> str:
-    lines = (line.strip() for line in printed.decode(errors="replace").splitlines())
+    text = printed.replace(b"\0", b"").decode(errors="replace")
+    lines = (line.strip() for line in text.splitlines())
     return "\n".join(line for line in lines if line and not line.startswith("hint:"))[-1500:]
 
 

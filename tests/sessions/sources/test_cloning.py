@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hooks_registry.errors import HookboardError
-from sessions.sources.git import Abandoned, Git
+from sessions.sources.git import Abandoned, Git, reason
 from tests.support.git_server import commit, git, key_pair, serving
 from tests.support.stack import wait_for
 
@@ -71,14 +71,14 @@ def test_an_empty_repository_can_be_cloned(git_server, fill):
 
 def test_a_failed_clone_gives_gits_reason_and_leaves_nothing(git_server, fill, target):
     url, token = git_server.seed({"a.txt": ""}).url, git_server.token
-    for secret, fields, reason in [
+    for secret, fields, cause in [
         ("a-wrong-token", {"url": url}, "Authentication failed"),
         (None, {"url": url}, "name a stored token"),
         (token, {"url": f"{git_server.url}/missing.git"}, "not found"),
         (token, {"url": url, "ref": "missing"}, "couldn't find remote ref missing"),
         (f"{token}\nhost=other", {"url": url}, "not a one-line token"),
     ]:
-        with pytest.raises(HookboardError, match=reason):
+        with pytest.raises(HookboardError, match=cause):
             fill(secret, source="git", **fields)
         assert not target.exists()
 
@@ -151,3 +151,14 @@ def test_a_deploy_key_opens_only_the_pinned_host(ssh_server, fill, target, tmp_p
         fill(private, **place, host_keys=[ssh_server.host_key])
     assert fill(ssh_server.deploy_key, **place, host_keys=[ssh_server.host_key]).commit == made
     assert files_holding(target, "PRIVATE KEY") == []
+
+
+def test_a_clone_has_the_folders_for_hooks_and_ignore_rules(git_server, fill, target):
+    fill(git_server.token, source="git", url=git_server.seed({"a.txt": ""}).url)
+    assert list((target / ".git/hooks").iterdir()) == []
+    (target / ".git/info/exclude").write_text("notes\n")
+    assert git(target, "check-ignore", "notes") == "notes"
+
+
+def test_the_nul_that_ends_a_remotes_error_is_not_shown():
+    assert reason(b"remote: aborting.\0\nfatal: early EOF") == "remote: aborting.\nfatal: early EOF"
