@@ -89,8 +89,10 @@ class Survey:
                 raise
             self.omitted[f"{folder}/"] = Omission.UNREADABLE
             return []
-        marked = folder not in self._ordinary and not _BULK_MARKS.isdisjoint(items)
-        if not bulk and (marked or posixpath.basename(folder) in _BULK_NAMES):
+        own_name = posixpath.basename(folder)
+        marks = {"husky.sh"} if own_name == "_" else _BULK_MARKS
+        marked = folder not in self._ordinary and not marks.isdisjoint(items)
+        if not bulk and (marked or own_name in _BULK_NAMES):
             bulk, self.omitted[f"{folder}/"] = True, Omission.BULK
         if items.pop(".git", None):
             self._read_index(folder, has_submodules=".gitmodules" in items)

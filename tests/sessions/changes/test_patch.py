@@ -150,6 +150,15 @@ def test_only_the_ignore_rules_of_the_starting_point_count(work):
     assert changes.complete
 
 
+def test_what_husky_installs_stays_out_of_the_patch(work):
+    work.start({"pages/_/a.js": "one\n"})
+    own = [".husky/pre-push", "scripts/husky.sh", "pages/_/husky.sh", "lib/_/b.js"]
+    installed = {".husky/_/.gitignore": "*", ".husky/_/husky.sh": "one\n"}
+    changes = work.record(installed | dict.fromkeys(own, "one\n"))
+    assert work.statuses() == dict.fromkeys(own, "added")
+    assert left_out(changes) == {".husky/_/": Omission.BULK}
+
+
 def test_a_nested_repository_counts_as_its_files(work):
     work.start()
     work.write({"lib/a.py": "one\n"})
