@@ -20,8 +20,6 @@ specs:
       Run the tests that cover it. End by saying what you changed and what you could not check.
     claude_md: true
     tools: [Read, Write, Edit, Glob, Grep, Bash, TodoWrite]
-    # Or pre-commit's first run asks for pypi.org, whichever index pip uses.
-    env: {VIRTUALENV_NO_PERIODIC_UPDATE: "1"}
     subagents:
       explorer:
         description: Searches and reads the code to answer a question, and changes nothing. Use it when the answer is spread over many files.

@@ -12,7 +12,6 @@ from pathlib import Path
 from hooks_registry.scope import Area, BoxView, FileScope
 from sessions.isolation import box, credentials
 from sessions.isolation.box import COMMITTED, HIDDEN, READ_ONLY, git_check
-from sessions.isolation.box.placeholders import is_placeholder
 from sessions.isolation.box.plan import Plan
 from sessions.isolation.box_mounts import INSIDE, box_mounts
 from sessions.isolation.checkout import guarded_names, stray_heads
@@ -32,6 +31,7 @@ _VARIABLES = {
     "TMPDIR": "/tmp",
     "CLAUDECODE": "1",
     "COREPACK_ENABLE_AUTO_PIN": "0",
+    "VIRTUALENV_NO_PERIODIC_UPDATE": "1",
     "GIT_EDITOR": "true",
     "GIT_SSH_COMMAND": f"ssh -o 'ProxyCommand={INSIDE}/bin/tunnel %h %p'",
     **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), _PROXY),
@@ -71,13 +71,13 @@ def prepare_box(
     opened = _open_by_name(reach, mounts, covers)
     globs = denied_globs(scope.denied, left_out=["/proc", "/dev", "/sys", box.INSIDE])
 
-    ignored = [*git_ignores(scope), *_ignored(placeholders, scope.workspace)]
-    variables = {
-        **_own_variables(),
-        **prepare_git(folders, ignored=ignored, tracks_branches=not rules.guards_checkout),
-        **variables,
-    }
-    variables = shell_variables(folders, variables)
+    git_variables = prepare_git(
+        folders,
+        ignored=git_ignores(scope),
+        ignore_file=f"{box.STATE}/gitignore",
+        tracks_branches=not rules.guards_checkout,
+    )
+    variables = shell_variables(folders, {**_own_variables(), **git_variables, **variables})
     entries = variables["PATH"].split(os.pathsep)
     # Not from where the agent writes: its git would say what is committed.
     gits = (
@@ -109,7 +109,8 @@ def prepare_box(
         "skeletons": ["/", *mounts.empty_folders],
         "covers": covers,
         "globs": globs,
-        "placeholders": placeholders,
+        "placeholders": {name: _pattern(Path(name), scope.workspace) for name in placeholders},
+        "git_ignore": str(folders.git_ignore),
         "stray_heads": stray_heads(guarded),
         "pinned": [str(path) for path, (kind, _) in mounts.layers.items() if kind in (EMPTY, READ)],
         "limits": dict(rules.limits),
@@ -179,10 +180,8 @@ def _open_by_name(
     return opened
 
 
-def _ignored(placeholders: Sequence[str], workspace: Path) -> list[str]:
-    inside = (path for path in map(Path, placeholders) if workspace in path.parents)
-    stand_ins = (path for path in inside if not os.path.lexists(path) or is_placeholder(str(path)))
-    return [gitignore_path("/" / path.relative_to(workspace)) for path in stand_ins]
+def _pattern(path: Path, workspace: Path) -> str:
+    return gitignore_path("/" / path.relative_to(workspace)) if workspace in path.parents else ""
 
 
 def _own_variables() -> dict[str, str]:

@@ -19,6 +19,7 @@ class Folders:
         self.config = self.configs / self.id if kept else self.configs
         # Links to the outputs that the CLI saved. A box has this in place of `configs`.
         self.results = self.kept / "results"
+        self.own_results = self.results / self.config.relative_to(self.configs)
         # Apart from Bash's home: the CLI runs the profile in its own, outside the sandbox.
         self.cli_home = self.run_dir / "cli-home"
         self.bash_home = home.resolve() if home else self.run_dir / "home"

@@ -8,6 +8,7 @@ import shutil
 from collections import defaultdict
 from pathlib import Path
 
+from sessions.isolation.box.client import show_saved_results
 from sessions.isolation.box.launch import Box, unended_mark
 from sessions.isolation.folders import Folders
 from sessions.isolation.proxy import close_proxies, open_box_proxy
@@ -25,7 +26,8 @@ def take_inventory(folders: Folders, mounted: Reach | None) -> None:
     needed = {part for path in wanted for part in (path, *path.parents)}
     absent = sorted(str(path) for path in needed if not os.path.lexists(path))
     lasting = None if folders.config == folders.configs else str(folders.config)
-    folders.inventory.write_text(json.dumps({"absent": absent, "config": lasting}))
+    inventory = {"absent": absent, "config": lasting, "results": str(folders.own_results)}
+    folders.inventory.write_text(json.dumps(inventory))
     for path in absent:
         os.makedirs(path, exist_ok=True)
 
@@ -46,6 +48,7 @@ def tidy(run_dir: Path) -> None:
             if path == os.path.realpath(path):
                 os.rmdir(path)
     if config := inventory.get("config"):
+        show_saved_results(config, inventory["results"])
         _keep_only_saved_results(Path(config))
     folders.inventory.unlink(missing_ok=True)
 

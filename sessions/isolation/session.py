@@ -114,10 +114,9 @@ def isolate(
 
 
 def _use_box(folders: Folders, failures_as_output: bool) -> dict[str, str]:
-    results = folders.results / folders.config.relative_to(folders.configs)
     client = [
         *in_python("client"),
-        *map(str, (folders.box, folders.config, results)),
+        *map(str, (folders.box, folders.config, folders.own_results)),
         "yes" if failures_as_output else "",
     ]
     write_script(folders.scripts / "bash", f'exec {shlex.join(client)} "$@"')

@@ -79,12 +79,12 @@ def carried(variables: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str
 
 
 def prepare_git(
-    folders: Folders, *, ignored: Iterable[str], tracks_branches: bool = True
+    folders: Folders, *, ignored: Iterable[str], ignore_file: str = "", tracks_branches: bool = True
 ) -> dict[str, str]:
     """Write git's identity and what it leaves out, and return the variable that names them."""
     folders.git_ignore.write_text("".join(f"{pattern}\n" for pattern in ignored))
     config = folders.given / "gitconfig"
-    quoted = json.dumps(str(folders.git_ignore), ensure_ascii=False)
+    quoted = json.dumps(ignore_file or str(folders.git_ignore), ensure_ascii=False)
     # To note a new branch's upstream, git writes the repository's config in mid-checkout.
     untracked = "" if tracks_branches else "[branch]\nautoSetupMerge = false\n"
     config.write_text(f"{GIT_CONFIG}{untracked}[core]\nexcludesFile = {quoted}\n")

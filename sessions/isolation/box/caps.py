@@ -88,7 +88,7 @@ class Caps:
         """Open files count too: a command's output, and a file that has been deleted."""
         sizes = {}
         waiting = [(folder, False) for folder in self.folders]
-        waiting += [(f"/proc/{pid}/fd", True) for pid in pids]
+        waiting += [(f"/proc/{pid}/fd", True) for pid in ("self", *pids)]
         while waiting:
             folder, is_open = waiting.pop()
             for name in _names(folder):

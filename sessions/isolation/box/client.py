@@ -21,7 +21,7 @@ def main() -> None:
     # The name comes after the agent's text, so it is the CLI's own.
     if not found or os.path.dirname(cwd_file) != os.environ["CLAUDE_CODE_TMPDIR"]:
         body, cwd_file = script, ""
-    _show_saved_results(config, results)
+    show_saved_results(config, results)
     try:
         box = messages.connected(socket)
         request = (body, (), os.getcwd(), bool(cwd_file))
@@ -50,7 +50,7 @@ def _write_empty_snapshot(script: str, config: str) -> None:
         snapshot.write(":\n")
 
 
-def _show_saved_results(config: str, results: str) -> None:
+def show_saved_results(config: str, results: str) -> None:
     """The box has `results` in place of the CLI's folder, which also holds the conversation."""
     for project in _names(f"{config}/projects"):
         for session in _names(f"{config}/projects/{project}"):

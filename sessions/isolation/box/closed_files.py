@@ -38,11 +38,18 @@ class ClosedFiles:
         for path in self.plan["pinned"]:
             self.covers.pin(path)
         # To git, a placeholder is one more mask.
-        stand_ins = filter(placeholders.is_placeholder, closed.keys() & self.plan["placeholders"])
+        stand_ins = {
+            path: pattern
+            for name, pattern in self.plan["placeholders"].items()
+            if (path := name.rstrip("/")) in closed and placeholders.is_placeholder(path)
+        }
         listed = closed | dict.fromkeys(stand_ins, HIDDEN)
         if listed != self._listed:
             text = "".join(f"{kind}{path}\0" for path, kind in listed.items())
             self.covers.write("closed", os.fsencode(text))
+            with open(self.plan["git_ignore"], "rb") as always:
+                ignored = always.read() + os.fsencode("\n".join(stand_ins.values()))
+            self.covers.write("gitignore", ignored)
             self._listed = listed
 
     def remove_stray_heads(self) -> None:

@@ -17,6 +17,7 @@ from .connections import Connections
 from .covers import Covers
 from .ending import GRACE_SECONDS, end_all, end_command, kill
 from .ledger import Ledger
+from .outputs import Outputs
 from .spawner import Spawner
 
 TYPE_CHECKING = False
@@ -47,6 +48,7 @@ class Keeper:
         self.closed = ClosedFiles(plan, covers, self._git, Ledger(ledger))
         self.caps = Caps(plan["limits"], plan["written"], plan["since_ns"])
         self.commands: dict[int, tuple[sockets.socket, str]] = {}
+        self.outputs = Outputs()
         self.refusals = b""
         self.breach: str | None = None
         self._ending = False
@@ -72,7 +74,8 @@ class Keeper:
             self.closed.refresh()
             while self.caps.disk_breaches < _MOST_DISK_BREACHES:
                 clients = {link.fileno(): pid for pid, (link, _) in self.commands.items()}
-                ready = select.select([*fixed, *clients], [], [], 1)[0]
+                ready = _readable([*fixed, *clients, *self.outputs.files])
+                self.outputs.copy([pipe for pipe in ready if pipe in self.outputs.files])
                 if self.lifeline.fileno() in ready or not self._hear_the_proxy():
                     return
                 for client in clients.keys() & ready:  # It was killed, so its command is too.
@@ -88,6 +91,7 @@ class Keeper:
             with self._checking:
                 self._ending = True
             end_all()
+            self.outputs.copy(list(self.outputs.files))
             self.closed.undo()
 
     def _hear_the_proxy(self) -> bool:
@@ -111,7 +115,11 @@ class Keeper:
         try:
             self.closed.refresh()
             argv = [self.plan["bash"], *options, "-c", script, "bash"]
-            self.commands[self.spawner.start(argv, cwd, streams)] = (client, cwd_file)
+            streams += self.outputs.pipes(*streams[1:])
+            self.commands[self.spawner.start(argv, cwd, [streams[0], *streams[3:]])] = (
+                client,
+                cwd_file,
+            )
         except (OSError, ValueError) as error:
             _reply(client, 126, f"The sandbox could not start the command: {error}", "", b"")
         for stream in streams:
@@ -127,6 +135,7 @@ class Keeper:
             return
 
     def _finish(self, client: sockets.socket, cwd_file: str, code: int) -> None:
+        self.outputs.copy(list(self.outputs.files))
         code = -signal.SIGKILL if self._enforce_caps() else code
         self.closed.remove_stray_heads()
         self._hear_the_proxy()
@@ -165,13 +174,20 @@ class Keeper:
             argv = [self.plan["git"], "--literal-pathspecs", *_NO_PROGRAMS, *arguments]
             pid = self.spawner.start(argv, folder, streams)
             streams.append(os.pidfd_open(pid))
-            select.select(streams[-1:], [], [], _GIT_SECONDS)
+            _readable(streams[-1:], _GIT_SECONDS)
             kill(-pid)
             failed = os.waitpid(pid, 0)[1]
             return None if failed else os.pread(streams[1], os.fstat(streams[1]).st_size, 0)
         finally:
             for stream in streams:
                 os.close(stream)
+
+
+def _readable(descriptors: list[int], seconds: int = 1) -> list[int]:
+    waiting = select.poll()
+    for descriptor in descriptors:
+        waiting.register(descriptor, select.POLLIN)
+    return [descriptor for descriptor, _ in waiting.poll(seconds * 1000)]
 
 
 def _reply(client: sockets.socket, *answer: object) -> None:

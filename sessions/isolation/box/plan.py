@@ -22,7 +22,10 @@ class Plan(TypedDict):
     skeletons: list[str]
     covers: dict[str, int]
     globs: list[tuple[str, list[str], int, list[str]]]
-    placeholders: list[str]
+    placeholders: dict[str, str]
+    """Each with the pattern that keeps it out of git, for as long as it is a placeholder."""
+    git_ignore: str
+    """The file of the patterns that always hold."""
     stray_heads: list[str]
     pinned: list[str]
     limits: dict[str, int]

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.support.agent import bash, call, run_script, workspace_in, write, write_files
-from tests.support.boxes import run_scripts, web_server
+from tests.support.boxes import commit, run_scripts, web_server
 
 pytestmark = [pytest.mark.sandbox, pytest.mark.skipif(sys.platform != "linux", reason="No box.")]
 
@@ -89,3 +89,30 @@ async def test_the_agent_reads_what_its_bash_reads_and_has_ripgrep(tmp_path):
 
     assert "root:" in run.results[0]
     assert run.results[1] == "a:found"
+
+
+async def test_writing_to_dev_stderr_loses_no_output(tmp_path):
+    script = "echo one; echo two > /dev/stderr; echo three | tee /dev/stdout; seq 4000 | tail -1"
+
+    assert (await run_scripts(tmp_path, [script])).results == ["one\ntwo\nthree\nthree\n4000"]
+
+
+async def test_a_later_attempt_has_the_saved_outputs_but_not_the_conversation(tmp_path):
+    config = {"kept": (kept := tmp_path / "kept"), "workspace": workspace_in(tmp_path)}
+    await run_script(tmp_path / "first", FILE_TOOLS, [bash("seq 100000")], **config)
+    [saved] = [path for path in (kept / "cli").rglob("*") if path.is_file()]
+    steps = [bash(f"tail -1 {saved}"), call("Read", file_path=str(saved), offset=9, limit=1)]
+
+    run = await run_script(tmp_path / "second", FILE_TOOLS, steps, **config)
+
+    assert [result.split() for result in run.results] == [["100000"], ["9", "9"]]
+
+
+async def test_git_sees_a_file_that_has_taken_a_placeholders_place(tmp_path):
+    commit(workspace := workspace_in(tmp_path), {"a": "a"})
+    between = {1: lambda: write_files(workspace, {".mcp.json": "{}"})}
+
+    run = await run_scripts(tmp_path, ["git status -sb"] * 2, between=between)
+
+    assert run.results == ["## main", "## main\n?? .mcp.json"]
+    assert (workspace / ".mcp.json").read_text() == "{}"
