@@ -78,6 +78,7 @@ def test_a_failing_verify_fails_the_run_and_keeps_the_masked_end_of_its_output(s
 def test_verify_finds_no_placeholder_and_has_the_runs_tmp(stack):
     spec = {
         "tools": ["Bash"],
+        "workspace": {"source": "empty"},
         "setup": ["git init -q", "git config a.b c", "echo setup > /tmp/notes"],
         "verify": ["ls -A", "git config a.b", "cat /tmp/notes"],
     }
