@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import time
 
 _UNLISTABLE = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ENAMETOOLONG, errno.ELOOP)
@@ -13,6 +12,8 @@ _SETTLED_NS = 2 * 10**9
 class DeniedGlobs:
     def __init__(self, root: str, patterns: list[str], depth: int, left_out: list[str]) -> None:
         """`patterns` match paths relative to `root`, which lie at most `depth` folders down."""
+        import re  # It would be a third of the keeper's imports, and few need it.
+
         self.root, self.depth, self.left_out = root.rstrip("/"), depth, set(left_out)
         self.matches = re.compile("|".join(patterns)).match
         self._listed: dict[str, tuple[tuple[int, int], list[str], list[str]]] = {}
