@@ -62,6 +62,8 @@ class Link:
     """Given the reason of any hook's denial, which it may reword or turn into a stop."""
     closes: Callable[[], Closed] | None = None
     """Asked when a session starts, for the sandbox's lists and what searches omit."""
+    is_off_limits: Callable[[str], bool] | None = None
+    """Whether it closes an absolute path, existing or not. The run's changes leave those out."""
     on_host: bool = False
     """Whether it runs code outside every sandbox, where git could obey the agent's settings."""
     fetchable: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """Allows, asks about and denies calls by rules in Claude Code's syntax."""
 
 import os
+from functools import cache
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -81,14 +82,22 @@ def build(config: Permissions, surroundings: Surroundings) -> Link:
             return Answer("ask", _MAY_APPLY.format(rule))
         return Answer("allow", "The allow rules cover this call.") if allowed.allows(call) else PASS
 
-    def found(tool: str) -> tuple[str, ...]:
+    home = os.path.expanduser("~")
+
+    @cache
+    def entries(tool: str) -> Entries:
         rules = (rule for rule, _ in denied.paths if rule.tool == tool)
-        closed = Entries((path_entry(rule.specifier, forbidding=True) for rule in rules), workspace)
-        home = os.path.expanduser("~")
+        return Entries((path_entry(rule.specifier, forbidding=True) for rule in rules), workspace)
+
+    def found(tool: str) -> tuple[str, ...]:
+        closed = entries(tool)
         return find_covered(str(workspace), [closed], lambda p: closed.find(p, home, os.path.isdir))
 
     return Link(
-        judge=judge, closes=lambda: Closed(found("Read"), found("Edit")), explains_refusals=True
+        judge=judge,
+        closes=lambda: Closed(found("Read"), found("Edit")),
+        is_off_limits=lambda path: bool(entries("Read").find(path, home, os.path.isdir)),
+        explains_refusals=True,
     )
 
 

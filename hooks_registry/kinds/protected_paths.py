@@ -22,7 +22,8 @@ class ProtectedPaths(Config):
     common_secrets: bool = Field(
         True,
         title="Protect common secrets",
-        description=".env files (not examples), private keys, and cloud and registry credentials.",
+        description=".env and .envrc files (not examples), private keys, and cloud and registry "
+        "credentials.",
     )
     off_limits: Lines = Field(
         [],
@@ -143,7 +144,13 @@ class _Protection:
 
 def build(config: ProtectedPaths, surroundings: Surroundings) -> Link:
     protection = _Protection(config, surroundings)
-    return Link(judge=protection.judge, closes=protection.closes, explains_refusals=True)
+    home = os.path.expanduser("~")
+    return Link(
+        judge=protection.judge,
+        closes=protection.closes,
+        is_off_limits=lambda path: bool(protection.off_limits(path, home, os.path.isdir)),
+        explains_refusals=True,
+    )
 
 
 KIND = Kind(

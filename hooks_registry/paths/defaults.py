@@ -1,6 +1,6 @@
 """The files that commonly hold secrets, and their harmless look-alikes."""
 
-ENV_FILES = (".env", ".env.*", ".env-*", ".env_*", "*.env", ".dev.vars")
+ENV_FILES = (".env", ".env.*", ".env-*", ".env_*", "*.env", ".envrc", ".envrc.*", ".dev.vars")
 KEYS = (
     ".ssh",
     ".gnupg",

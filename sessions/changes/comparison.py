@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from hooks_registry.scope import Area
 from sessions.changes import limits
+from sessions.changes.closed import IsClosed
 from sessions.changes.limits import Omission
 from sessions.changes.reading import content_id, read
 from sessions.changes.start import Start
@@ -39,6 +40,7 @@ class Comparison:
         scratch: Store,
         *,
         hidden: Sequence[Area],
+        is_closed: IsClosed,
         written: Collection[str],
         source: Start | None = None,
     ) -> None:
@@ -48,6 +50,7 @@ class Comparison:
             start.root,
             scratch,
             hidden=list(dict.fromkeys([*start.hidden, *hidden])),
+            is_closed=is_closed,
             wanted=[*start.entries, *written],
             ordinary=folders_of(start.entries) - bulk,
         )

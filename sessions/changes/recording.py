@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -14,6 +15,7 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.scope import Area, areas, within
 from hooks_registry.secrecy.masking import Masker
 from sessions.changes import limits
+from sessions.changes.closed import closed_by_hooks
 from sessions.changes.comparison import Comparison
 from sessions.changes.limits import Omission
 from sessions.changes.rows import file_rows, printable
@@ -54,7 +56,7 @@ def _mark(run: Run, name: str, source: Start | None) -> None:
     ]
     start = Start(folder, root, hidden)
     try:
-        start.take(source)
+        start.take(closed_by_hooks(run, root), source)
         if name == SOURCE:
             start.identify_large_files()
     except (HookboardError, OSError) as error:
@@ -65,8 +67,20 @@ def _mark(run: Run, name: str, source: Start | None) -> None:
 def add_to_start(run: Run, paths: Sequence[str]) -> None:
     """Count files that a person has put in the workspace since, by relative path, as given."""
     if paths and (start := Start.load(start_folder(run))) and not start.problem:
-        start.include(paths)
+        start.include(paths, closed_by_hooks(run, start.root))
         start.save()
+
+
+def add_opened_files(run: Run) -> None:
+    """Before a follow-up whose hooks no longer close a file, so that an edit of it can show."""
+    for name in (SOURCE, START):
+        with suppress(HookboardError, OSError):  # The comparison will meet it too, and say so.
+            if not (start := Start.load(start_folder(run), name)) or not start.closed:
+                continue
+            is_closed = closed_by_hooks(run, start.root)
+            if opened := [path for path in start.closed if not is_closed(path)]:
+                start.include(opened, is_closed)
+                start.save(name)
 
 
 def record_changes(run: Run, masker: Masker, *, denied: Iterable[Area]) -> None:
@@ -79,9 +93,13 @@ def record_changes(run: Run, masker: Masker, *, denied: Iterable[Area]) -> None:
             return
         if start.problem:
             raise HookboardError(start.problem)
-        written = _written(run, start.root)
         found = Comparison(
-            start, Store(scratch), hidden=list(denied), written=written, source=_source(run)
+            start,
+            Store(scratch),
+            hidden=list(denied),
+            is_closed=closed_by_hooks(run, start.root),
+            written=_written(run, start.root),
+            source=_source(run),
         )
         files = file_rows(found.differences, Store(scratch), masker)
     except (HookboardError, OSError) as error:

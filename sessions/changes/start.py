@@ -12,6 +12,7 @@ from pathlib import Path
 from hooks_registry.errors import HookboardError
 from hooks_registry.scope import Area
 from sessions.changes import limits
+from sessions.changes.closed import IsClosed
 from sessions.changes.limits import Omission
 from sessions.changes.reading import content_id, read
 from sessions.changes.store import Store, blob_id
@@ -38,16 +39,18 @@ class Start:
     """As a Survey has them. None if an earlier release took the starting point."""
     content_ids: dict[str, tuple[str, int]] = field(default_factory=dict)
     """Of LFS pointers, and of files too large to keep: a checkout writes them anew, unchanged."""
+    closed: set[str] = field(default_factory=set)
+    """The files that were left out because a hook closed them."""
 
     @property
     def store(self) -> Store:
         return Store(self.folder)
 
-    def take(self, source: "Start | None" = None) -> None:
+    def take(self, is_closed: IsClosed, source: "Start | None" = None) -> None:
         """What is as it was in `source` is not read again."""
         self.store.forget_rules()
-        survey = Survey(self.root, self.store, hidden=self.hidden)
-        self.entries, self.omitted = survey.entries, survey.omitted
+        survey = Survey(self.root, self.store, hidden=self.hidden, is_closed=is_closed)
+        self.entries, self.omitted, self.closed = survey.entries, survey.omitted, survey.closed
         self.submodules = survey.submodules
         rules = [(folder, f"{git}/info/exclude") for folder, git in survey.git_dirs.items()]
         rules += [
@@ -73,8 +76,9 @@ class Start:
             with suppress(OSError):
                 self.content_ids[path] = content_id(self.root, path, limit=self.entries[path].size)
 
-    def include(self, paths: Sequence[str]) -> None:
-        survey = Survey(self.root, self.store, hidden=self.hidden)
+    def include(self, paths: Sequence[str], is_closed: IsClosed) -> None:
+        survey = Survey(self.root, self.store, hidden=self.hidden, is_closed=is_closed)
+        self.closed = self.closed.difference(paths) | survey.closed.intersection(paths)
         found = [path for path in paths if path in survey.entries]
         for path in found:
             self.entries[path] = survey.entries[path]
@@ -118,6 +122,7 @@ class Start:
             "problem": self.problem,
             "submodules": self.submodules,
             "content_ids": self.content_ids,
+            "closed": list(self.closed),
         }
         draft = self.folder / "draft.json"
         draft.write_text(json.dumps(state))
@@ -142,4 +147,5 @@ class Start:
             state["problem"],
             state.get("submodules"),
             {path: (sha, size) for path, (sha, size) in state.get("content_ids", {}).items()},
+            set(state.get("closed", ())),
         )

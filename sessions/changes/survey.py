@@ -11,6 +11,7 @@ from typing import NamedTuple
 from hooks_registry.errors import HookboardError
 from hooks_registry.scope import Area
 from sessions.changes import limits
+from sessions.changes.closed import IsClosed
 from sessions.changes.limits import Omission
 from sessions.changes.reading import read
 from sessions.changes.store import Store
@@ -54,18 +55,22 @@ class Survey:
         store: Store,
         *,
         hidden: Sequence[Area],
+        is_closed: IsClosed,
         wanted: Iterable[str] = (),
         ordinary: Iterable[str] = (),
     ) -> None:
         self.entries: dict[str, Entry] = {}
         self.tracked: set[str] = set()
         self.in_bulk: set[str] = set()
+        self.closed: set[str] = set()
+        """The files that are no entries because a hook closes them."""
         self.omitted: dict[str, Omission] = {}
         self.git_dirs: dict[str, str] = {}
         """By the folder that each belongs to."""
         self.submodules: dict[str, list[str]] = {}
         """The commit that the index has for each, and the one that is checked out."""
         self._root, self._store, self._hidden = root, store, hidden
+        self._is_closed = is_closed
         self._wanted = set(wanted)
         self._wanted_folders = folders_of(self._wanted)
         self._ordinary = {"", *ordinary}
@@ -76,8 +81,12 @@ class Survey:
             waiting += self._visit(*waiting.pop())
             if len(self.entries) > limits.WORKSPACE_FILES:
                 raise HookboardError(f"The workspace has over {limits.WORKSPACE_FILES:,} files.")
+        self.omitted = {p: why for p, why in self.omitted.items() if not is_closed(p.rstrip("/"))}
 
     def hides(self, path: str) -> bool:
+        return self._is_denied(path) or self._is_closed(path)
+
+    def _is_denied(self, path: str) -> bool:
         return any(area.holds(f"{self._root}/{path}") for area in self._hidden)
 
     def _visit(self, folder: str, bulk: bool) -> list[tuple[str, bool]]:
@@ -101,7 +110,7 @@ class Survey:
             path = f"{folder}/{name}" if folder else name
             if bulk and path not in self._wanted and path not in self._wanted_folders:
                 continue
-            if self._hidden and self.hides(path):
+            if self._hidden and self._is_denied(path):
                 continue
             try:
                 status = item.stat(follow_symlinks=False)
@@ -109,7 +118,9 @@ class Survey:
                 self.omitted[path] = Omission.UNREADABLE
                 continue
             if stat.S_ISDIR(status.st_mode):
-                below.append((path, bulk))
+                below.append((path, bulk))  # Even a closed one, which may hold an exception.
+            elif self._is_closed(path):
+                self.closed.add(path)
             elif mode := _git_mode(status.st_mode):
                 times = status.st_mtime_ns, status.st_ctime_ns
                 self.entries[path] = Entry(mode, status.st_size, *times, status.st_ino)

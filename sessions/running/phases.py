@@ -14,7 +14,7 @@ from hooks_registry.links import Link
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.agent.commands import run_command
 from sessions.chains import surroundings_of
-from sessions.changes.recording import mark_start
+from sessions.changes.recording import add_opened_files, mark_start
 from sessions.endings import Ending
 from sessions.events import Phase
 from sessions.isolation.closed import with_closed_files
@@ -83,6 +83,7 @@ class Phases:
 
     async def set_up(self, config: SessionConfig) -> None:
         live = self._live
+        await live.disk(add_opened_files, self._run)
         if self._run.set_up or live.ending:
             return
         if self._spec.setup:
