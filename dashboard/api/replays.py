@@ -24,6 +24,9 @@ class Replay(BaseModel):
     state: str = Field(description="queued, running, succeeded, failed or cancelled.")
     error: str
     spec: str = Field(validation_alias=AliasPath("request", "spec"))
+    specs: list[str] = Field(
+        validation_alias="spec_names", description="`spec`, and the others that use a drafted hook."
+    )
     request: dict[str, Any]
     done: int = Field(description="Progress, out of `total` stored decisions.")
     total: int
@@ -84,7 +87,7 @@ def _call(found: Any) -> ReplayedCall:
 
 @router.post("/replays", response={201: Replay})
 def start_replay(request: HttpRequest, body: ReplayRequest) -> Replay:
-    """A worker judges the spec's recorded calls with the draft. No tool and no code hook runs."""
+    """A worker judges the specs' recorded calls with the draft. No tool and no code hook runs."""
     return Replay.model_validate(replays.start_replay(request=body, author=request.user))
 
 

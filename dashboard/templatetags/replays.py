@@ -3,23 +3,37 @@
 from typing import Any
 
 from django import template
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from sessions.models import Spec
 
 register = template.Library()
 
 
-@register.inclusion_tag("replays/offer.html")
-def replay_offer(what: str, form_id: str, stored: str = "") -> dict[str, Any]:
+@register.inclusion_tag("replays/offer.html", takes_context=True)
+def replay_offer(context: Any, what: str, form_id: str, stored: str = "") -> dict[str, Any]:
     """`what` is hook or spec, and `stored` the name of the one that the form was opened on."""
-    specs = Spec.objects.active().annotate(run_count=Count("runs")).filter(run_count__gt=0)
     active = Spec.objects.active()
-    own = active.filter(hooks__name=stored) if what == "hook" else active.filter(name=stored)
-    likely = specs.filter(id__in=own).first() or specs.order_by("-run_count").first()
+    users = list(active.filter(hooks__name=stored)) if what == "hook" else []
+    # A hook's own specs are offered even without runs, since "Save and enforce" goes by the choice.
+    counted = active.annotate(run_count=Count("runs"))
+    specs = list(counted.filter(Q(run_count__gt=0) | Q(pk__in=[spec.pk for spec in users])))
+    carried, named = context.get("carried"), context["request"].GET.get("spec")
+
+    def fit(spec: Any) -> tuple[int, ...]:
+        uses = [use for use in spec.definition.hooks if use.name == stored] if spec in users else []
+        return (
+            what == "spec" and spec.name == stored,
+            spec.pk == carried.run.spec_id if carried else spec.name == named,
+            any(not use.observe for use in uses),
+            bool(uses),
+            spec.run_count,
+        )
+
     return {
-        "specs": specs,
-        "likely": likely,
+        "specs": specs if any(spec.run_count for spec in specs) else [],
+        "likely": max(specs, key=fit, default=None),
+        "users": [spec.name for spec in users],
         "route": f"replay_{what}",
         "form_id": form_id,
         "stored": stored,

@@ -46,6 +46,8 @@ class Replay(models.Model):
     spec_body = models.JSONField()
     chain_body = models.JSONField()
     """The spec's hooks with the drafts in place."""
+    other_specs = models.JSONField(default=list)
+    """The `id`, `spec_body` and `chain_body` of each other spec that uses a drafted hook."""
     based_on = models.JSONField()
     """The version of each stored hook that a draft replaces."""
     spec_revision = models.PositiveIntegerField()
@@ -81,6 +83,11 @@ class Replay(models.Model):
     @property
     def is_live(self) -> bool:
         return self.state in LIVE_REPLAY_STATES
+
+    @property
+    def spec_names(self) -> list[str]:
+        """Of every spec whose runs it judges, as they were named then."""
+        return [self.request["spec"], *(other["spec_body"]["name"] for other in self.other_specs)]
 
     @property
     def changed(self) -> int:

@@ -22,10 +22,13 @@ class OpenedOn(Schema):
 class ReplayRequest(Days):
     spec: Name = Field(description="Its runs are replayed, by default through it as it now is.")
     hooks: list[HookDefinition] = Field(
-        [], max_length=200, description="Drafts to add, or to replace hooks by name. Enforced."
+        [],
+        max_length=200,
+        description="Drafts to add, or to replace hooks by name. Enforced in `spec`. The runs of "
+        "every other spec that uses one are replayed too.",
     )
     draft_spec: SpecDefinition | None = Field(None, description="In place of the stored spec.")
-    runs: list[UUID] = Field([], max_length=500, description="Only these of the spec's runs.")
+    runs: list[UUID] = Field([], max_length=500, description="Only these of the specs' runs.")
     enforce_observed: bool = Field(False, description="Judge observing hooks as if enforced.")
     opened_on: OpenedOn | None = Field(None, description="For saving from the replay's page.")
 
@@ -37,6 +40,10 @@ class ReplayRequest(Days):
         if self.opened_on:
             return self.opened_on.name
         return self.spec if self.draft_spec and self.draft_spec.name == self.spec else None
+
+    def may_replace_hook(self, name: str) -> bool:
+        """The form of a new hook replaces none, whatever name was typed."""
+        return self.opened_on is None or self.opened_on.name == name
 
     def runs_of(self, spec: Spec) -> QuerySet[Run]:
         """Whole runs, by the day of their launch: hooks that count need every call."""

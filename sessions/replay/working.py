@@ -9,13 +9,12 @@ from dataclasses import fields
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 
-from hooks_registry.definitions import ChainedHook
-from sessions.models import Attempt, Decision, Replay, ReplayedCall, ReplayState
+from sessions.models import Attempt, Decision, Replay, ReplayedCall, ReplayState, Run
 from sessions.replay.comparing import Comparison, Draft
+from sessions.replay.coverage import covered_by
 from sessions.replay.queue import end_replay
 from sessions.replay.recorded_calls import Recorded
 from sessions.replay.request import ReplayRequest
-from sessions.specs.definition import SpecDefinition
 
 BATCH = 200
 REPORT_SECONDS = 0.5
@@ -26,9 +25,10 @@ def work(replay: Replay, *, abandoned: Callable[[], bool] = lambda: False) -> No
     """Returns early once the replay is no longer running, as after a cancel."""
     # Its drafts are in `chain_body`.
     request = ReplayRequest.parse({**replay.request, "hooks": [], "draft_spec": None})
-    chain = list(map(ChainedHook.parse, replay.chain_body))
-    draft = Draft(SpecDefinition.parse(replay.spec_body), chain, request.enforce_observed)
-    runs = request.runs_of(replay.spec)
+    drafts, runs = {}, Run.objects.none()
+    for covered in covered_by(replay):
+        drafts[covered.spec.pk] = Draft(covered.definition, covered.chain, request.enforce_observed)
+        runs |= request.runs_of(covered.spec)
     # Live runs go on deciding meanwhile.
     last = Decision.objects.aggregate(last=Max("id"))["last"] or 0
     decisions = Decision.objects.filter(id__lte=last)
@@ -39,6 +39,7 @@ def work(replay: Replay, *, abandoned: Callable[[], bool] = lambda: False) -> No
         for attempt in _attempts(Attempt.objects.filter(run__in=runs)):
             same_run, run_id = attempt.run_id == run_id, attempt.run_id
             counts["runs"] += not same_run
+            draft = drafts[attempt.run.spec_id]
             comparison = Comparison(attempt, draft, comparison if same_run else None)
             for rows in _batches(decisions.filter(attempt=attempt), steps=comparison.needs_steps):
                 found += runner.run(comparison.compare(rows, counts))

@@ -11,7 +11,7 @@ from django.db.models import Count, Min, Q, QuerySet
 from hooks_registry.definitions import ChainedHook
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
-from sessions.models import Replay, ReplayedCall, ReplayState, Spec
+from sessions.models import Change, Replay, ReplayedCall, ReplayState, Run, Spec
 from sessions.queueing import send_replay
 from sessions.replay.queue import end_replay
 from sessions.replay.request import ReplayRequest
@@ -28,13 +28,15 @@ GROUPED_BY = ("change", "doubt", "hook", "tool_name", "shape")
 def start_replay(*, request: ReplayRequest, author: Any) -> Replay:
     spec = spec_asked_for(request.spec)
     refuse_secret_values(request)
-    own = set(spec.runs.filter(id__in=request.runs).values_list("id", flat=True))
-    if stranger := next((run for run in request.runs if run not in own), None):
-        raise Invalid.field("runs", f"{stranger} is no run of {spec.name}.")
+    names = [hook.name for hook in request.hooks if request.may_replace_hook(hook.name)]
+    replaced = Hook.objects.active().filter(name__in=names)
+    others = list(Spec.objects.active().filter(hooks__in=replaced).exclude(pk=spec.pk).distinct())
+    own = Run.objects.filter(spec__in=[spec, *others], id__in=request.runs)
+    if strangers := set(request.runs) - set(own.values_list("id", flat=True)):
+        covered = " or ".join(each.name for each in (spec, *others))
+        raise Invalid.field("runs", f"{min(strangers)} is no run of {covered}.")
     if Replay.objects.filter(state=ReplayState.QUEUED).count() >= MAX_QUEUED:
         raise Conflict(f"{MAX_QUEUED} replays are waiting already. Wait for them, or cancel some.")
-    definition = request.draft_spec or spec.definition
-    replaced = Hook.objects.active().filter(name__in=[hook.name for hook in request.hooks])
     based_on = {hook.name: hook.version.number for hook in replaced}
     if (opened := request.opened_on) and opened.name in based_on:
         based_on[opened.name] = opened.number
@@ -42,8 +44,11 @@ def start_replay(*, request: ReplayRequest, author: Any) -> Replay:
         spec=spec,
         author=author,
         request=request.model_dump(mode="json"),
-        spec_body=definition.model_dump(mode="json"),
-        chain_body=[hook.model_dump(mode="json") for hook in _chain(definition, request)],
+        **_frozen(request.draft_spec or spec.definition, request, enforcing=True),
+        other_specs=[
+            {"id": other.pk, **_frozen(other.definition, request, enforcing=False)}
+            for other in others
+        ],
         based_on=based_on,
         spec_revision=spec.revision,
     )
@@ -53,14 +58,16 @@ def start_replay(*, request: ReplayRequest, author: Any) -> Replay:
     return replay
 
 
-def _chain(spec: SpecDefinition, request: ReplayRequest) -> list[ChainedHook]:
+def _frozen(spec: SpecDefinition, request: ReplayRequest, *, enforcing: bool) -> dict[str, Any]:
+    """Unless `enforcing`, the spec gets only what saving gives it: new versions of its hooks."""
     drafts = {hook.name: ChainedHook(definition=hook) for hook in request.hooks}
     used = Hook.objects.active().filter(name__in=[use.name for use in spec.hooks])
     stored = {hook.name: hook.version for hook in used}
     chain = []
     for use in spec.hooks:
         if use.name in drafts:
-            chain.append(drafts.pop(use.name))
+            observe = use.observe and not enforcing
+            chain.append(drafts.pop(use.name).model_copy(update={"observe": observe}))
         elif version := stored.get(use.name):
             chain.append(
                 ChainedHook(
@@ -69,7 +76,12 @@ def _chain(spec: SpecDefinition, request: ReplayRequest) -> list[ChainedHook]:
             )
         else:
             raise Invalid.field("draft_spec.hooks", f"There is no hook named {use.name}.")
-    return [*chain, *drafts.values()]
+    if enforcing:
+        chain += drafts.values()
+    return {
+        "spec_body": spec.model_dump(mode="json"),
+        "chain_body": [hook.model_dump(mode="json") for hook in chain],
+    }
 
 
 def get_replay(*, replay_id: UUID | str) -> Replay:
@@ -95,8 +107,14 @@ def groups_of(*, replay: Replay, change: str) -> Any:
     return counted.order_by("-count", "first")
 
 
+def changes_by_spec(*, replay: Replay) -> dict[int, int]:
+    """How many calls changed, by the id of their run's spec."""
+    changed = replay.found.exclude(change=Change.INEXACT)
+    return dict(changed.values_list("decision__run__spec").annotate(count=Count("id")))
+
+
 def calls_of(*, replay: Replay, group: int | None = None) -> QuerySet[ReplayedCall]:
-    calls = replay.found.select_related("decision__run").order_by("id")
+    calls = replay.found.select_related("decision__run__spec").order_by("id")
     if group is None:
         return calls
     if (shared := replay.found.filter(id=group).values(*GROUPED_BY).first()) is None:
@@ -113,14 +131,16 @@ def cancel_replay(*, replay_id: UUID | str) -> Replay:
 
 @transaction.atomic
 def save_draft(*, replay: Replay, attach: Literal["", "observe", "enforce"], author: Any) -> Spec:
-    """Refuses to save over what someone else has changed since the draft was begun."""
+    """Refuses to save over what someone else has changed since the draft was begun.
+
+    Saving a second time changes only how the hooks are attached.
+    """
     request, spec = ReplayRequest.parse(replay.request), replay.spec
     for hook in request.hooks:
-        if (seen := replay.based_on.get(hook.name)) is not None:
+        seen, stored = replay.based_on.get(hook.name), Hook.objects.active().filter(name=hook.name)
+        if seen is not None and request.may_replace_hook(hook.name):
             update_hook(name=hook.name, definition=hook, author=author, based_on=seen)
-        elif not any(
-            h.version.definition == hook for h in Hook.objects.active().filter(name=hook.name)
-        ):
+        elif not any(each.version.definition == hook.with_examples(None) for each in stored):
             create_hook(definition=hook, author=author)
     definition = request.draft_spec or spec.definition
     if attach:
@@ -129,6 +149,9 @@ def save_draft(*, replay: Replay, attach: Literal["", "observe", "enforce"], aut
         definition = definition.model_copy(update={"hooks": list(uses.values())})
     seen = spec.revision
     if request.draft_spec:
+        for saved_already in Spec.objects.active().filter(name=definition.name):
+            if saved_already.definition == definition:
+                return saved_already
         if request.replaces_spec is None:
             return create_spec(definition=definition, author=author)
         if request.opened_on:

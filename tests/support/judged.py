@@ -28,9 +28,9 @@ def store_spec(author, hooks, **spec):
     create_spec(definition=SpecDefinition.parse(usual | spec), author=author)
 
 
-def judged_run(author, workspace, calls, ask=None, secrets=None):
+def judged_run(author, workspace, calls, ask=None, secrets=None, spec="work"):
     """`calls` are pairs of a tool and its input."""
-    run = launch_run(launch=Launch(spec="work", prompt="Work."), author=author)
+    run = launch_run(launch=Launch(spec=spec, prompt="Work."), author=author)
     attempt, records = run.latest_attempt(), []
 
     async def keep(record):

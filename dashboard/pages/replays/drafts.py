@@ -15,6 +15,7 @@ from dashboard.pages.editing import based_on
 from dashboard.pages.tuning.bench import unsaved_examples
 from hooks_registry.catalogue import kinds
 from hooks_registry.definitions import HookDefinition
+from hooks_registry.errors import Invalid
 from hooks_registry.models import Hook
 from sessions.models import Spec
 from sessions.replay.request import ReplayRequest
@@ -30,7 +31,14 @@ def replay_hook(request: HttpRequest) -> HttpResponse:
     stored = hook.version.body if hook and hook.version.body["kind"] == kind.name else {}
     form = Form.of(request, hook_controls(kind), stored)
     given = {"kind": kind.name, "examples": unsaved_examples(request) or None}
-    return _start(request, form, lambda: {"hooks": [HookDefinition.parse(form.data() | given)]})
+
+    def draft() -> dict[str, Any]:
+        definition = HookDefinition.parse(form.data() | given)
+        if hook is None and Hook.objects.active().filter(name=definition.name).exists():
+            raise Invalid.field("name", f"A hook named {definition.name} already exists.")
+        return {"hooks": [definition]}
+
+    return _start(request, form, draft)
 
 
 @require_POST

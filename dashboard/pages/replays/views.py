@@ -8,6 +8,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.pages.editing import form_page
@@ -15,6 +16,7 @@ from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from sessions.models import Change, Replay, ReplayState, Spec
+from sessions.replay.coverage import covered_by
 from sessions.replay.request import ReplayRequest
 from sessions.services import replays
 from sessions.services.bench import broken_examples
@@ -97,8 +99,11 @@ def save(request: HttpRequest, replay_id: UUID) -> HttpResponse:
         return _result(request, replay, unsaved=str(error))
     role = {"observe": f" It observes in {spec.name}.", "enforce": f" {spec.name} enforces it."}
     messages.success(request, f"Saved.{role.get(attach, '')} New runs use what was saved.")
-    hooks = replay.request["hooks"]
-    return redirect("hook", hooks[0]["name"]) if hooks else redirect("spec", spec.name)
+    if hooks := replay.request["hooks"]:
+        # The next replay of a hook in several specs then starts from the same one.
+        chosen = f"?spec={spec.name}" if replay.other_specs else ""
+        return redirect(reverse("hook", args=[hooks[0]["name"]]) + chosen)
+    return redirect("spec", spec.name)
 
 
 def _replay(replay_id: UUID) -> Replay:
@@ -143,6 +148,25 @@ def _broken(drafts: list[HookDefinition]) -> list[str]:
     ]
 
 
+def _coverage(replay: Replay, hooks: list[HookDefinition]) -> list[dict[str, Any]]:
+    names, changes = {hook.name for hook in hooks}, replays.changes_by_spec(replay=replay)
+    return [
+        {
+            "spec": covered.spec,
+            "changed": changes.get(covered.spec.pk, 0),
+            "uses": [use for use in covered.spec.definition.hooks if use.name in names],
+        }
+        for covered in covered_by(replay)
+    ]
+
+
+def _unreplayed(replay: Replay) -> list[str]:
+    """The specs that use a drafted hook now, and did not when the replay began."""
+    covered = [replay.spec_id, *(other["id"] for other in replay.other_specs)]
+    users = Spec.objects.active().filter(hooks__name__in=list(replay.based_on))
+    return list(users.exclude(id__in=covered).values_list("name", flat=True).distinct())
+
+
 def _result(request: HttpRequest, replay: Replay, **more: Any) -> HttpResponse:
     counts = [(change, getattr(replay, change.value), _TONES[change]) for change in Change]
     wanted = request.GET.get("change")
@@ -162,9 +186,12 @@ def _result(request: HttpRequest, replay: Replay, **more: Any) -> HttpResponse:
         "counts": counts,
         "sections": sections,
         "hooks": [(hook, replay.based_on.get(hook.name)) for hook in hooks],
+        "coverage": _coverage(replay, hooks) if hooks else [],
+        "unreplayed": _unreplayed(replay),
         "replaces": ReplayRequest.parse(replay.request | {"hooks": []}).replaces_spec,
         "broken": [] if replay.is_live else _broken(hooks),
         "specs": Spec.objects.active(),
-        "typed": replay.request | {"runs": " ".join(replay.request["runs"])},
+        "typed": replay.request
+        | {"spec": replay.spec.name, "runs": " ".join(replay.request["runs"])},
     }
     return render(request, "replays/result.html", context | more, status=422 if more else 200)

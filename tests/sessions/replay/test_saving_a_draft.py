@@ -3,8 +3,9 @@
 import pytest
 
 from hooks_registry.definitions import HookDefinition
+from hooks_registry.services import get_hook
 from sessions.models import Spec
-from sessions.services.hooks import update_hook
+from sessions.services.hooks import create_hook, update_hook
 from sessions.services.specs import create_spec, get_spec, update_spec
 from sessions.specs.definition import SpecDefinition
 from tests.support.chain import rule
@@ -25,7 +26,10 @@ def open_form(admin, signed_in):
         def replay_and_save(what, stored, **changes):
             about = {"replay_spec": "work", "replay_stored": stored}
             started = signed_in.post(f"/replays/-/{what}", entries | about | changes)
-            return signed_in.post(f"{started['HX-Redirect']}/save")
+            path = f"{started['HX-Redirect']}/save"
+            first = signed_in.post(path)
+            assert signed_in.post(path).status_code == first.status_code
+            return first
 
         return replay_and_save
 
@@ -65,3 +69,31 @@ def test_what_was_saved_since_the_form_was_opened_is_kept(admin, open_form):
     assert "while you were editing" in spec_form("spec", "other", description="Old").text
     assert "while you were editing" in hook_form("hook", "locks", description="Old").text
     assert get_spec(name="other").definition == guarded
+
+
+@pytest.fixture
+def replay_new_hook(admin, signed_in):
+    store_spec(admin, [LOCKS])
+    example = '{"tool_name": "Read", "tool_input": {"file_path": "a"}, "verdict": "pass"}'
+    entries = entries_of(signed_in.get("/hooks/-/new/audit_log").text)
+    entries |= {"replay_spec": "work", "replay_stored": "", "example": example}
+    return lambda name: signed_in.post("/replays/-/hook", entries | {"name": name})
+
+
+def test_a_new_hook_does_not_replace_its_namesake(admin, signed_in, replay_new_hook):
+    assert "already exists" in replay_new_hook("locks").text
+
+    path = replay_new_hook("later")["HX-Redirect"]
+    create_hook(definition=HookDefinition.parse(LOCKS | {"name": "later"}), author=admin)
+    again = signed_in.post(f"{path}/again", {"spec": "work"}).url
+    for replay in (path, again):
+        assert "already exists" in signed_in.post(f"{replay}/save").text
+    assert get_hook(name="later").definition.kind == "rule"
+
+
+def test_a_new_hook_with_an_example_observes_and_is_then_enforced(signed_in, replay_new_hook):
+    path = replay_new_hook("log")["HX-Redirect"]
+    for attach in ("observe", "enforce"):
+        assert signed_in.post(f"{path}/save", {"attach": attach}).status_code == 302
+        assert get_spec(name="work").definition.hooks[-1].observe == (attach == "observe")
+    assert len(get_hook(name="log").examples) == 1
