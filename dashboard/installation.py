@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import SplitResult, quote, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlencode, urlsplit
 
 import environ
 import platformdirs
@@ -91,6 +91,21 @@ def redis_url() -> str:
     if split_url("REDIS_URL", url).scheme not in ("redis", "rediss", "unix"):
         raise SetupError("REDIS_URL must start with redis://, rediss:// or unix://.")
     return url
+
+
+def broker_url(url: str) -> str:
+    """The same server, as safely reached, in the spelling of Celery's library Kombu."""
+    parts = urlsplit(url)
+    scheme, path, options = parts.scheme, parts.path, dict(parse_qsl(parts.query))
+    if scheme == "unix":
+        scheme = "redis+socket"
+        options["virtual_host"] = options.pop("db", "0")
+    elif "db" in options:
+        path = f"/{options.pop('db')}"
+    if scheme == "rediss":
+        # Unlike redis-py, Kombu checks no certificate unless it is told to.
+        options.setdefault("ssl_cert_reqs", "required")
+    return f"{scheme}://{parts.netloc}{path}?{urlencode(options)}".removesuffix("?")
 
 
 def database() -> dict[str, object]:

@@ -107,14 +107,13 @@ if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
     }
 else:
+    DATABASES["default"]["ENGINE"] = "dashboard.postgresql"
     DATABASES["default"]["OPTIONS"] = {
         "connect_timeout": 5,
         # A server that vanishes without a word must not hold a run for a quarter of an hour.
         "tcp_user_timeout": 20_000,
         "keepalives_idle": 10,
         "keepalives_interval": 5,
-        # A worker that freezes inside a transaction would keep its run from the reaper.
-        "options": "-c idle_in_transaction_session_timeout=20s",
         **DATABASES["default"].get("OPTIONS", {}),
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -129,10 +128,7 @@ CHANNEL_LAYERS = {
     }
 }
 
-# Kombu has its own spelling for a unix socket and its database number.
-CELERY_BROKER_URL = re.sub(
-    r"(?<=[?&])db=", "virtual_host=", re.sub("^unix:", "redis+socket:", REDIS_URL)
-)
+CELERY_BROKER_URL = installation.broker_url(REDIS_URL)
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 10}
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

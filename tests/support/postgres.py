@@ -82,6 +82,34 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return name
 
+    @contextmanager
+    def pooler(self, name, size):
+        """Gives the URL of a PgBouncer for that database, which pools by transaction."""
+        program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+        if program is None:
+            pytest.skip("No PgBouncer. On Debian or Ubuntu: apt install pgbouncer")
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n{name} = host={self.folder} port=5432 user={USER}\n"
+            f"[pgbouncer]\nunix_socket_dir = {self.folder}\nlisten_port = 6432\nauth_type = any\n"
+            f"pool_mode = transaction\ndefault_pool_size = {size}\n"
+            # So that a client does not get the same connection again by luck.
+            f"server_round_robin = 1\nlogfile = pgbouncer.log\n"
+        )
+        url = self.url(name).replace(":5432/", ":6432/")
+        command = [program, "--quiet", "pgbouncer.ini"]
+        with subprocess.Popen(command, cwd=self.folder, **self._as_owner) as process:
+
+            def answers():
+                assert process.poll() is None, (self.folder / "pgbouncer.log").read_text()
+                with suppress(psycopg.OperationalError), psycopg.connect(url):
+                    return True
+
+            try:
+                wait_for(answers, "PgBouncer")
+                yield url
+            finally:
+                process.terminate()
+
 
 @contextmanager
 def private_server():
