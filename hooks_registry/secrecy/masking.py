@@ -1,109 +1,62 @@
 """Replacing secrets, in the spellings that programs give them, with their names."""
 
-import base64
-import itertools
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from hooks_registry.secrecy.known_secrets import KnownSecrets
+
 MIN_SECRET_LENGTH = 6
-_MIN_LINE_LENGTH = 16
-_OPENING_LENGTH = 4
-# A line break in wrapped base64, with the number that a tool may put before the next line.
-_WRAP = r"(?:\r?\n|\\n)(?: *\d+[\t:-])?"
-_WRAPS = re.compile(_WRAP)
 MASK = re.compile(r"\[secret:([\w-]+)\]")
-
-
-class _Form:
-    """One way to write a secret, in any case: a host name, for one, is lower-cased."""
-
-    def __init__(self, name: str, text: str, *, wrapped: bool = False) -> None:
-        self.name = name
-        self._parts = [_spellings(character) for character in text]
-        self.wrapped = wrapped
-        # In every match once line breaks are gone, and far quicker to look for than a match.
-        self.clue = max(re.findall("[A-Za-z0-9]+", text), key=len, default="").lower()
-        heads = self._parts[:_OPENING_LENGTH]
-        self.openings = {"".join(head).lower() for head in itertools.product(*heads)}
-        self.longest = sum(max(map(len, part)) for part in self._parts)
-        if wrapped:
-            breaks = itertools.product(range(1, _OPENING_LENGTH), "\r\n\\")
-            self.openings |= {text[:length].lower() + mark for length, mark in breaks}
-            self.longest *= 2
-
-    @cached_property
-    def pattern(self) -> re.Pattern[str]:
-        parts = (f"(?:{'|'.join(map(re.escape, part))})" for part in self._parts)
-        return re.compile((f"(?:{_WRAP})?" if self.wrapped else "").join(parts), re.IGNORECASE)
-
-
-def _spellings(character: str) -> list[str]:
-    if character.isascii() and character.isalnum():
-        return [character]
-    percent = "".join(f"%{byte:02X}" for byte in character.encode())
-    escaped = json.dumps(character)[1:-1]
-    found = {character, percent, percent.lower(), escaped, json.dumps(escaped)[1:-1]}
-    found |= {f"\\{character}", f"\\u{ord(character):04x}", f"\\u{ord(character):04X}"}
-    found |= {" ": {"+"}, "\n": {"\r\n"}}.get(character, set())
-    return sorted(found, key=len, reverse=True)
-
-
-def _base64_cores(secret: bytes) -> Iterator[str]:
-    """The characters that depend on the secret alone, wherever it lies in what was encoded."""
-    for shift in range(3):
-        first, last = -(-shift * 8 // 6), (shift + len(secret)) * 8 // 6
-        for encode in (base64.b64encode, base64.urlsafe_b64encode):
-            yield encode(bytes(shift) + secret).decode()[first:last]
-
-
-def _forms(name: str, secret: str) -> Iterator[_Form]:
-    # Tools number and indent lines, so each long line of a key is a secret of its own.
-    lines = (line.strip() for line in secret.splitlines())
-    for text in {secret, *(line for line in lines if len(line) >= _MIN_LINE_LENGTH)}:
-        yield _Form(name, text)
-    for core in set(_base64_cores(secret.encode())):
-        yield _Form(name, core, wrapped=True)
-
-
-def _unfinished(text: str) -> int:
-    """Where a secret known only by its shape may have begun: a key block, a key's line, a word."""
-    block, line = text.rfind("-----BEGIN"), text.rfind("\n") + 1
-    if block >= 0 and "-----END" not in text[block:]:
-        return block
-    return line if "key" in text[line:].lower() else max(line, text.rfind(" ") + 1)
-
-
-def _folded(text: str) -> str:
-    """Lower case, with each character still at its place."""
-    return text.replace("\u0130", "i").lower()
-
+# A private key's body follows its header, and each of its lines the last, within this distance.
+_KEY_GAP = 300
+_KEY_LINE = re.compile("[A-Za-z0-9+/=]{20}")
+_SHORT_HOLD = 256
 
 Finder = Callable[[str], Iterable[tuple[int, int, str]]]
 """Gives start, end and name of secrets that it tells by their shape."""
 
+Secrets = Mapping[str, str] | Iterable[tuple[str, str]]
+"""Values by name, or pairs of name and value where a name has had several."""
+
+
+def _unfinished(text: str, end: int) -> int:
+    """Where a secret known only by its shape may have begun: a key block, a key's line, a word."""
+    block, near = text.rfind("-----BEGIN", 0, end), end - _KEY_GAP
+    is_open = block >= 0 and text.find("-----END", block, end) < 0
+    if is_open and (block > near or _KEY_LINE.search(text, near, end)):
+        return block
+    line = text.rfind("\n", 0, end) + 1
+    return line if "key" in text[line:end].lower() else max(line, text.rfind(" ", line, end) + 1)
+
 
 class Masker:
-    def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
-        self._known: dict[str, str] = {}
-        self._forms: list[_Form] = []
+    def __init__(self, secrets: Secrets | None = None, *, parent: "Masker | None" = None) -> None:
+        """With a `parent`, the two share their secrets, later ones too, but not their finders."""
+        self._parent = parent
+        self._own = KnownSecrets({})
         self.finders: list[Finder] = []
-        self._masks: set[str] = set()
+        self._given_out: set[str] = set()
         self.learn(secrets or {})
 
-    def learn(self, secrets: Mapping[str, str]) -> None:
-        for name, value in secrets.items():
-            secret = value.strip()
-            if len(secret) >= MIN_SECRET_LENGTH and secret not in self._known:
-                self._known = {**self._known, secret: name}
-                self._forms = [*self._forms, *_forms(name, secret)]
-                self._masks.add(f"[secret:{name}]")
+    @property
+    def _known(self) -> KnownSecrets:
+        return self._parent._known if self._parent else self._own
+
+    def learn(self, secrets: Secrets) -> None:
+        if self._parent:
+            self._parent.learn(secrets)
+            return
+        names = dict(self._own.names)
+        for name, value in secrets.items() if isinstance(secrets, Mapping) else secrets:
+            if len(value.strip()) >= MIN_SECRET_LENGTH:
+                names.setdefault(value.strip(), name)
+        if len(names) > len(self._own.names):
+            self._own = KnownSecrets(names)
 
     @property
     def longest(self) -> int:
-        return max(map(len, self._known), default=0)
+        return self._known.longest
 
     def spans(self, text: str) -> list[tuple[int, int, str]]:
         """Start, end and name of each secret in `text`, in order. Overlapping ones are joined.
@@ -111,21 +64,10 @@ class Masker:
         Never of a secret's start or end alone: whoever can see what is masked could then guess
         the rest, a character at a time.
         """
-        if len(text) < MIN_SECRET_LENGTH or not (self._forms or self.finders):
+        if len(text) < MIN_SECRET_LENGTH:
             return []
-        lower = text.lower()
-        unwrapped = _WRAPS.sub("", lower)
-        found = sorted(
-            [
-                *(
-                    (match.start(), match.end(), form.name)
-                    for form in self._forms
-                    if form.clue in (unwrapped if form.wrapped else lower)
-                    for match in form.pattern.finditer(text)
-                ),
-                *(span for find in self.finders for span in find(text)),
-            ]
-        )
+        by_shape = (span for find in self.finders for span in find(text))
+        found = sorted([*self._known.spans(text), *by_shape])
         joined: list[tuple[int, int, str]] = []
         for start, end, name in found:
             if joined and start < joined[-1][1]:
@@ -138,13 +80,16 @@ class Masker:
         pieces, done = [], 0
         for start, end, name in self.spans(text):
             pieces += [text[done:start], f"[secret:{name}]"]
-            self._masks.add(pieces[-1])
+            self._given_out.add(pieces[-1])
             done = end
         return "".join(pieces) + text[done:] if pieces else text
 
     def holds_mask(self, text: str) -> bool:
         """Whether `text` holds a mask that this masker has given out, or has a secret for."""
-        return any(mask in text for mask in tuple(self._masks))
+        if "[secret:" not in text:
+            return False
+        own = (f"[secret:{name}]" for name in self._known.names.values())
+        return any(mask in text for mask in (*self._given_out, *own))
 
     def value(self, value: Any) -> Any:
         """A JSON value, with keys and numbers masked too."""
@@ -160,18 +105,16 @@ class Masker:
 
     def settled(self, text: str) -> int:
         """How much of `text` can be masked now, whatever follows it."""
-        settled, lower = len(text), _folded(text)
-        for form in self._forms:
-            earliest = max(0, len(text) - form.longest)
-            for opening in form.openings:
-                start = lower.find(opening[0], earliest, settled)
-                while start != -1 and not opening.startswith(lower[start : start + len(opening)]):
-                    start = lower.find(opening[0], start + 1, settled)
-                if start != -1:
-                    settled = start
-        if self.finders:
-            settled = min(settled, _unfinished(text))
-        return min([settled, *(start for start, end, _ in self.spans(text) if end > settled)])
+        settled, before = self._known.first_unfinished(text), None
+        spans = self.spans(text) if settled else []
+        # Each step back may land inside another secret, or part one from the words that tell it.
+        while settled and settled != before:
+            before = settled
+            if self.finders:
+                settled = _unfinished(text, settled)
+            while spans and spans[-1][1] > settled:
+                settled = min(settled, spans.pop()[0])
+        return settled
 
 
 class StreamMasker:
@@ -179,10 +122,17 @@ class StreamMasker:
 
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
-        self._held = ""
+        self._held: list[str] = []
+        self._awaited = 0
 
     def feed(self, piece: str) -> str:
-        text = self._held + piece
+        self._held.append(piece)
+        self._awaited -= len(piece)
+        if self._awaited > 0:
+            return ""
+        text = "".join(self._held)
         settled = self._masker.settled(text)
-        self._held = text[settled:]
+        self._held = [text[settled:]]
+        # Reading a long hold again for every piece would be quadratic, so it must grow first.
+        self._awaited = (len(text) - settled - _SHORT_HOLD) // 4
         return self._masker.text(text[:settled])

@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 import psutil
 
-NAMES = ("calls", "chain", "watchers", "crowd", "pages", "long_run", "changes", "replay")
+NAMES = ("calls", "chain", "watchers", "crowd", "pages", "long_run", "changes", "replay", "masking")
 
 chosen = sys.argv[1:] or NAMES
 if unknown := [name for name in chosen if name not in NAMES]:

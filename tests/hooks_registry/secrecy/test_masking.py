@@ -1,4 +1,5 @@
 import base64
+import hashlib
 import json
 from urllib.parse import quote, quote_plus
 
@@ -6,7 +7,8 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from hooks_registry.secrecy.masking import Masker, StreamMasker
+from hooks_registry.secrecy.credential_formats import find_credentials
+from hooks_registry.secrecy.masking import MASK, Masker, StreamMasker
 from hooks_registry.secrecy.redaction import RESULT_LIMIT, redact, redact_result
 
 SECRET = 's3cr"et/va+lue é\\ &(ok)?'
@@ -108,3 +110,53 @@ def test_a_result_loses_the_edges_of_the_clis_cuts_whatever_they_hold(word):
 def test_a_mask_is_known_whatever_its_secret_is_called():
     masker = Masker({"shop.key": "open-sesame"})
     assert masker.holds_mask(masker.text("KEY=open-sesame"))
+
+
+def guarding(secrets=None):
+    masker = Masker(secrets)
+    masker.finders.append(find_credentials)
+    return masker
+
+
+def streamed(masker, text):
+    stream = StreamMasker(masker)
+    return "".join(stream.feed(text[at : at + 7]) for at in range(0, len(text), 7))
+
+
+@pytest.mark.parametrize("padding", ["", "ordinary words " * 300])
+def test_each_spelling_is_masked_among_many_secrets(padding):
+    others = {f"S{n}": hashlib.sha256(bytes(n)).hexdigest() for n in range(700)}
+    masker = Masker(others | {"KEY": SECRET, "SIGNS": "-+-+-+-"})
+    for spelling in SPELLINGS:
+        assert masker.text(padding + spelling) == f"{padding}[secret:KEY]"
+    wrapped = base64.encodebytes(b"x" * 45 + others["S7"].encode()).decode()
+    text = f"{padding}{others['S5']} -+-+-+- {wrapped}" + "." * 400
+    for masked in masker.text(text), streamed(masker, text):
+        assert MASK.findall(masked) == ["S5", "SIGNS", "S7"]
+
+
+@pytest.mark.parametrize(
+    "credential",
+    [
+        "-----BEGIN PRIVATE KEY-----\n" + f"{'Qx7' * 10}open{'Qx7' * 10}\n" * 20 + "-----END KEY",
+        "postgres://app:Qx7Qx7openQx7Qx7@db",
+    ],
+)
+def test_a_stream_masks_a_credential_that_holds_the_opening_of_a_stored_secret(credential):
+    masker, text = guarding({"SHOP": "open-sesame-" * 30}), f"{credential}\n" + "and so on " * 200
+    shown = streamed(masker, text)
+    assert "[secret:" in shown
+    assert masker.text(text).startswith(shown)
+
+
+def test_a_stream_goes_on_after_a_header_that_no_key_follows():
+    text = "It starts with -----BEGIN PRIVATE KEY-----\nand " + "so on " * 100
+    assert streamed(guarding(), text) == text
+
+
+@pytest.mark.parametrize("start", ["-----BEGIN PRIVATE KEY-----\n", "The key is ", "字"])
+def test_text_that_a_stream_holds_back_is_read_only_a_few_times(start):
+    masker, read, text = guarding(), [], start + "Qx7" * 10_000
+    masker.finders.append(lambda text: read.append(len(text)) or [])
+    streamed(masker, text)
+    assert sum(read) < 10 * len(text)
