@@ -8,11 +8,13 @@ from typing import Any
 
 from hooks_registry.builtins.plan import plan_news
 from hooks_registry.calls import Reaction
+from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.links import HookFault, Link
 from hooks_registry.record.records import HookNote
 from hooks_registry.record.refusals import Refusals
 from hooks_registry.record.transcript import RESULT_EVENTS, Transcript
+from hooks_registry.record.what_ran import unjudged
 from hooks_registry.wire import Callback, read_call, write_decision
 
 STOP_EVENTS = ("Stop", "SubagentStop")
@@ -113,6 +115,8 @@ class Dispatcher:
             if why_not := self.failure or self.stop_reason:
                 self.blocked_prompts.append(wire.get("prompt", ""))
                 return {"decision": "block", "reason": why_not}
+        if event in RESULT_EVENTS:
+            await self._check_what_ran(wire)
         if event in RESULT_EVENTS and self.finish_result is not None:
             finished = await self.finish_result(wire)
             contexts += filter(None, [finished.context])
@@ -156,6 +160,13 @@ class Dispatcher:
         if self.stop_reason is not None or self.guard.stopped_by is not None:
             output["continue_"] = False
         return output
+
+    async def _check_what_ran(self, result: Mapping[str, Any]) -> None:
+        if wrong := unjudged(self.transcript.decisions.get(result.get("tool_use_id")), result):
+            self.failure = self.stop_reason = f"{self.transcript.masker.text(wrong):.2000}"
+            call = read_call(result, **self._known)
+            self.guard.stopped_by = Decision(call, call.tool_input, "deny", self.failure)
+            await self._note(Link("transcript", builtin=True), result, "fault", wrong)
 
     async def _start_session(self, prompt: Mapping[str, Any]) -> list[str]:
         """The context that the hooks add. As in Claude Code, their blocks are only recorded."""

@@ -139,7 +139,7 @@ def built_in_links(
     gates = {
         "file_scope": file_scope_gate(scope, has_bash=has_bash),
         "plan": plan_gate(areas(spec.plan_files, scope.workspace), read_only),
-        "subagent_type": subagent_type_gate(list(spec.subagents)),
+        "subagent_type": subagent_type_gate(list(spec.subagents), binds_model=True),
         "subagent_bash": _tools_gate(spec, servers),
         "subagent_foreground": subagent_foreground_gate,
         "step": step_gate,

@@ -29,6 +29,7 @@ from hooks_registry.wire import Callback, callback_judge, callback_reactor
 from sessions.agent.hook_sandbox import HookSandbox
 from sessions.agent.instructions import claude_md
 from sessions.agent.long_commands import LongCommands
+from sessions.agent.managed_settings import refuse_conflicts
 from sessions.agent.mcp_servers import write_mcp_config
 from sessions.agent.network import guard_fetches, with_proxy_names
 from sessions.agent.skills import write_skills_plugin
@@ -77,6 +78,8 @@ class BuiltSession:
     machine: Disk = field(default_factory=Disk)
     """What the chain learnt of this machine when it was built."""
     attachments: Sequence[Path] = ()
+    cli_env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Without WebFetch's proxy. A stdio MCP server gets a few of these."""
 
     @property
     def guard(self) -> Guard:
@@ -136,6 +139,7 @@ def build_session_options(
     hook_sandbox.config = config = config.beside(spec, links)
     hook_sandbox.scope = closed_scope = with_closed_files(scope, links)
     supervised = config.ask is not None and spec.mode != "autonomous"
+    refuse_conflicts(spec, closes_files=bool(closed_scope.unsearched))
     isolation = session_isolation(
         with_proxy_names(config, spec),
         run_dir,
@@ -152,6 +156,10 @@ def build_session_options(
     plugin = Folders(run_dir).plugin
     skills = write_skills_plugin(plugin, spec.skills, closed_scope) if spec.skills else ""
     appended = (isolation.guidance, masker.text(project), masker.text(skills), spec.system_prompt)
+    # As a file: Linux limits an argument to 128 KiB.
+    instructions = Folders(run_dir).instructions
+    told = "\n\n".join(filter(None, [tool_guidance(spec), *appended])).strip()
+    instructions.write_text(told, encoding="utf-8")
     home = isolation.env.get("HOME") or os.path.expanduser("~")
     dispatcher = Dispatcher(guard, transcript, cwd=str(isolation.cwd), home=home)
     commands = LongCommands(seconds=spec.limits.command_seconds, mark=Folders(run_dir).id)
@@ -171,11 +179,8 @@ def build_session_options(
             if not tool.startswith("mcp__") and (supervised or tool != ASK_A_PERSON)
         ],
         mcp_servers=supervision.servers(plans=supervised, commands=spec.has_bash),
-        system_prompt={
-            "type": "preset",
-            "preset": "claude_code",
-            "append": "\n\n".join(filter(None, [tool_guidance(spec), *appended])).strip(),
-        },
+        system_prompt={"type": "preset", "preset": "claude_code"},
+        extra_args={"append-system-prompt-file": str(instructions)},
         agents=_agents(spec, by_subagent),
         effort=spec.effort,
         model=spec.model,
@@ -204,6 +209,7 @@ def build_session_options(
         [*warnings, *stray_tool_warnings(spec)],
         machine,
         config.attachments,
+        isolation.env,
     )
 
 

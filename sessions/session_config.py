@@ -17,6 +17,7 @@ from hooks_registry.links import Link
 from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import Recorder
 from hooks_registry.scope import Area, FileScope
+from sessions.agent.managed_settings import managed_hooks
 from sessions.chains import file_scope
 from sessions.isolation import Isolation, isolate, keep_out_of_git, temp_root
 from sessions.isolation.box_plan import BoxRules
@@ -82,6 +83,7 @@ class SessionConfig:
         servers = (name for name, server in spec.mcp_servers.items() if server.type != "http")
         names = [
             *self.on_host,
+            *managed_hooks(),
             *(f"the MCP server {name}" for name in servers),
             *(f"the hook {link.name}" for link in links if link.on_host),
         ]

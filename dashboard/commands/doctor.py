@@ -12,6 +12,7 @@ from dashboard.installation import database_remedy
 from dashboard.launcher.migration import is_migrated
 from dashboard.launcher.redis_server import redis_problem, redis_remedy
 from hooks_registry.errors import HookboardError
+from sessions.agent.managed_settings import conflicts
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.isolation.processes import find_cli
 from sessions.services.secrets import model_environment
@@ -75,12 +76,19 @@ def _sandbox() -> str:
     return "ran a test command"
 
 
+def _managed_settings() -> str:
+    if found := conflicts():
+        raise Fault(" ".join(map(str, found)))
+    return "no managed setting of Claude Code's defeats a guard"
+
+
 PARTS: dict[str, Callable[[], str]] = {
     "Database": _database,
     "Redis": _redis,
     "Workers": _workers,
     "Agent CLI": _agent_cli,
     "Sandbox": _sandbox,
+    "Settings": _managed_settings,
     "Credentials": _credentials,
 }
 

@@ -6,8 +6,11 @@ from fnmatch import fnmatchcase
 from hooks_registry.calls import PASS, Answer, Call, Judge, deny
 from hooks_registry.tools import selects
 
+_CHOICES = frozenset({"model", "effort"})
 
-def subagent_type_gate(allowed: Collection[str]) -> Judge:
+
+def subagent_type_gate(allowed: Collection[str], *, binds_model: bool = False) -> Judge:
+    """With `binds_model`, a call cannot choose another model or effort than its subagent has."""
     instead = (
         f"Set subagent_type to one of: {', '.join(allowed)}."
         if allowed
@@ -22,6 +25,9 @@ def subagent_type_gate(allowed: Collection[str]) -> Judge:
             return deny(f"The subagent {wanted or 'general-purpose'} may not be started. {instead}")
         if call.tool_input.get("isolation") is not None:
             return deny("Subagents work in this run's workspace. Leave out `isolation`.")
+        if binds_model and not _CHOICES.isdisjoint(call.tool_input):
+            rest = {name: value for name, value in call.tool_input.items() if name not in _CHOICES}
+            return Answer(reason="The spec sets a subagent's model and effort.", new_input=rest)
         return PASS
 
     return judge

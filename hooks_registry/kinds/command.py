@@ -95,6 +95,8 @@ def _output(
                 reason = isinstance(specific, dict) and specific.get("permissionDecisionReason")
                 stderr = str(reason or said.get("reason") or "")
         return {"decision": "block", "reason": end_of(stderr or stdout)}
+    if done.status != 0 and (objection := _objection(stdout)):
+        return objection
     if done.status != 0:
         how = f"exit status {done.status}" if done.status > 0 else f"signal {-done.status}"
         how += " in the sandbox" if in_sandbox else ""
@@ -109,6 +111,19 @@ def _output(
     if _BURIED_DECISION.search(stdout):
         raise HookFault("gave a malformed answer (there is other text before its JSON)")
     return {}
+
+
+def _objection(stdout: str) -> dict[str, Any] | None:
+    """An answer that holds a call or a turn back. It counts whatever the exit status."""
+    with suppress(HookFault):
+        said = read_json(stdout)
+        specific = said.get("hookSpecificOutput")
+        verdict = isinstance(specific, dict) and specific.get("permissionDecision")
+        if verdict in ("deny", "ask") or said.get("decision") == "block":
+            return said
+        if said.get("continue") is False:
+            return {"continue": False, "stopReason": said.get("stopReason")}
+    return None
 
 
 KIND = Kind(

@@ -3,9 +3,10 @@
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from hooks_registry.errors import HookboardError
 from sessions.agent import mcp_launcher
@@ -33,11 +34,6 @@ def write_mcp_config(
             for key, value in values.items()
         }
 
-    folders = Folders(run_dir)
-    inherited = {name: cli_env[name] for name in _FROM_THE_CLI if name in cli_env}
-    # Its first entry keeps the CLI from running git.
-    inherited["PATH"] = inherited["PATH"].removeprefix(f"{folders.no_git}{os.pathsep}")
-    handover = [*in_python("handover"), str(folders.temp / "outside")]
     entries: dict[str, Any] = {}
     for name, server in servers.items():
         if server.type == "http":
@@ -47,22 +43,36 @@ def write_mcp_config(
                 raise HookboardError(f"A secret in the headers of {name} holds ${{. Use another.")
             entries[name] = {"type": "http", "url": server.url, "headers": headers}
             continue
-        folder = run_dir / "mcp" / name
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        launch = {
-            "argv": [os.path.expanduser(placed(server.command)), *map(placed, server.args)],
-            "cwd": str(
-                workspace / os.path.expanduser(placed(server.cwd)) if server.cwd else folder
-            ),
-            "log": str(_log(run_dir, name)),
-            "env": {**inherited, "HOME": str(Path.home()), **filled(server.env)},
-        }
-        file = _write(folder.with_suffix(".json"), launch)
-        entries[name] = {
-            "command": handover[0],
-            "args": [*handover[1:], sys.executable, "-I", "-S", mcp_launcher.__file__, str(file)],
-        }
+        argv = [os.path.expanduser(placed(server.command)), *map(placed, server.args)]
+        cwd = workspace / os.path.expanduser(placed(server.cwd)) if server.cwd else None
+        entries[name] = stdio_entry(name, argv, cwd, filled(server.env), run_dir, cli_env)
     return _write(run_dir / "mcp.json", {"mcpServers": entries})
+
+
+def stdio_entry(
+    name: str,
+    argv: Sequence[str],
+    cwd: Path | None,
+    env: Mapping[str, str],
+    run_dir: Path,
+    cli_env: Mapping[str, str],
+) -> dict[str, Any]:
+    """Starts a server without the model's key, and with the machine's own /tmp."""
+    folders, folder = Folders(run_dir), _log(run_dir, name).with_suffix("")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    inherited = {one: cli_env[one] for one in _FROM_THE_CLI if one in cli_env}
+    # Its first entry keeps the CLI from running git.
+    inherited["PATH"] = inherited["PATH"].removeprefix(f"{folders.no_git}{os.pathsep}")
+    launch = {
+        "argv": list(argv),
+        "cwd": str(cwd or folder),
+        "log": str(_log(run_dir, name)),
+        "env": {**inherited, "HOME": str(Path.home()), **env},
+    }
+    file = _write(Path(f"{folder}.json"), launch)
+    command, *handover = [*in_python("handover"), str(folders.temp / "outside")]
+    launcher = [sys.executable, "-I", "-S", mcp_launcher.__file__, str(file)]
+    return {"command": command, "args": [*handover, *launcher]}
 
 
 def last_words(run_dir: Path, server: str) -> str:
@@ -72,7 +82,7 @@ def last_words(run_dir: Path, server: str) -> str:
 
 
 def _log(run_dir: Path, server: str) -> Path:
-    return run_dir / "mcp" / f"{server}.log"
+    return run_dir / "mcp" / f"{quote(server, safe='')}.log"
 
 
 def _write(path: Path, content: Any) -> Path:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD")
 PROVIDER_SWITCHES = tuple(f"CLAUDE_CODE_USE_{provider}" for provider in PROVIDERS)
@@ -28,6 +28,7 @@ TUNING = (
 )
 # Variables that name a file holding a credential.
 CREDENTIAL_FILES = (
+    "ANTHROPIC_IDENTITY_TOKEN_FILE",
     "AWS_CONFIG_FILE",
     "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
     "AWS_SHARED_CREDENTIALS_FILE",
@@ -37,8 +38,6 @@ CREDENTIAL_FILES = (
     "CLAUDE_CODE_CLIENT_KEY",
     "GOOGLE_APPLICATION_CREDENTIALS",
 )
-# Where the cloud providers' libraries look, under the home folder.
-CREDENTIAL_FOLDERS = (".aws", ".azure", ".config/gcloud")
 
 _MODEL_PREFIXES = (
     "ANTHROPIC_",
@@ -52,12 +51,20 @@ _CLOUD_PREFIXES = (
     "AZURE_",
     "CLOUD_ML_REGION",
     "CLOUDSDK_CONFIG",
+    "DEFAULT_IDENTITY_CLIENT_ID",
+    "GCE_METADATA_",
     "GCLOUD_PROJECT",
     "GOOGLE_APPLICATION_CREDENTIALS",
     "GOOGLE_CLOUD_",
+    "GOOGLE_EXTERNAL_ACCOUNT_",
+    # Azure's managed identities.
+    *("IDENTITY_ENDPOINT", "IDENTITY_HEADER", "IDENTITY_SERVER_THUMBPRINT"),
+    *("IMDS_ENDPOINT", "MSI_ENDPOINT", "MSI_SECRET"),
     "VERTEX_REGION_",
 )
-_SECRET_NAME = re.compile(r"_(API_KEY|ACCESS_KEY|TOKEN|TOKEN_BEDROCK|SECRET|PASSWORD|PASSPHRASE)$")
+_SECRET_NAME = re.compile(
+    r"_(API_KEY|ACCESS_KEY|TOKEN|TOKEN_BEDROCK|SECRET|PASSWORD|PASSPHRASE)$|^IDENTITY_HEADER$"
+)
 _SECRET_HEADER = re.compile(
     r"^([\w-]*(?:auth|key|token|secret)[\w-]*): *(?:Bearer )?(.+)", re.I | re.M
 )
@@ -79,8 +86,19 @@ def uses_cloud_provider(environ: Mapping[str, str]) -> bool:
     return any(switch in {"1", "true", "yes", "on"} for switch in switches)
 
 
+def signs_in_from_home(environ: Mapping[str, str]) -> bool:
+    """Whether files and helper programs in the user's home may provide the credential."""
+    return uses_cloud_provider(environ) or bool(environ.get("ANTHROPIC_PROFILE", "").strip())
+
+
 def has_credentials(environ: Mapping[str, str]) -> bool:
-    return uses_cloud_provider(environ) or any(environ.get(name, "").strip() for name in KEYS)
+    names = (*KEYS, "ANTHROPIC_FEDERATION_RULE_ID")
+    return signs_in_from_home(environ) or any(environ.get(name, "").strip() for name in names)
+
+
+def goes_to_anthropic(environ: Mapping[str, str]) -> bool:
+    host = urlsplit(environ.get("ANTHROPIC_BASE_URL", "")).hostname
+    return not uses_cloud_provider(environ) and host in (None, "api.anthropic.com")
 
 
 def credential_values(environ: Mapping[str, str]) -> dict[str, str]:

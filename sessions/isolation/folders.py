@@ -29,6 +29,7 @@ class Folders:
         self.plugin = self.given / "plugin"
         self.scripts = self.run_dir / "bin"
         self.no_git = self.scripts / "no-git"
+        self.instructions = self.scripts / "instructions.md"
         self.plan = self.scripts / "box.plan"
         self.scratch = self.run_dir / "scratch"
         self.inventory = self.run_dir / "inventory.json"

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 # Let through even if they are set on the options afterwards.
 SET_LATER = (*credentials.KEYS, "ANTHROPIC_BASE_URL", *credentials.TUNING, *credentials.CA_BUNDLES)
+_LOADED_FROM_HOME = (".bash", ".claude", ".profile", ".ripgreprc", ".z")
 SWITCHES = {
     # Otherwise the CLI shows the model files with no hook: one that it wrote and a command has
     # changed since, and any that a skill names with `@path`.
@@ -76,7 +77,8 @@ def isolate(
         "disableAllHooks": True,
         "disableSkillShellExecution": True,
         "permissions": {"deny": search_rules([*scope.denied, *scope.unsearched])},
-        **({"skipWebFetchPreflight": True} if scripted else {}),
+        # Before each fetch the CLI asks Anthropic's API, which is often blocked where it is unused.
+        "skipWebFetchPreflight": scripted or not credentials.goes_to_anthropic(env),
     }
     cwd, plan, proxy, seatbelt = scope.workspace, None, None, None
     around: Sequence[str] = ()
@@ -132,8 +134,8 @@ def _cli_environment(
         env |= {name: os.environ[name] for name in harmless if name in os.environ}
     else:
         env |= credentials.model_credentials({**os.environ, **cli_env})
-        if credentials.uses_cloud_provider(env):
-            _link_cloud_credentials(folders.cli_home)
+        if credentials.signs_in_from_home(env):
+            _link_the_users_home(folders.cli_home)
     # The CLI runs programs outside the sandbox, so none may come from where the agent writes.
     written = [str(scope.workspace), *(area.root for area in scope.writable)]
     path = [entry for entry in search_path(os.environ) if not is_under(entry.resolve(), written)]
@@ -153,11 +155,11 @@ def _cli_environment(
     }
 
 
-def _link_cloud_credentials(cli_home: Path) -> None:
-    for name in credentials.CREDENTIAL_FOLDERS:
-        link, real = cli_home / name, Path.home() / name
-        if real.is_dir() and not link.is_symlink():
-            link.parent.mkdir(exist_ok=True)
+def _link_the_users_home(cli_home: Path) -> None:
+    """A helper such as AWS's `credential_process` may need any of it. The CLI must load none."""
+    for real in Path.home().glob("*"):
+        link = cli_home / real.name
+        if not real.name.startswith(_LOADED_FROM_HOME) and not os.path.lexists(link):
             link.symlink_to(real)
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 # Top-level folders that hold programs and no one's data, on Linux and then on macOS.
 SYSTEM_FOLDERS = frozenset(
     {"bin", "dev", "etc", "gnu", "lib", "lib32", "lib64", "libx32", "nix", "opt", "proc", "sbin"}
-    | {"snap", "sys", "usr", "Applications", "Library", "System", "private"}
+    | {"snap", "sys", "usr", "Applications", "Library", "System"}
 )
 # The parts of other top-level folders that programs need.
 SYSTEM_PARTS = (
     "/home/linuxbrew/.linuxbrew",
+    *("/private/etc", "/private/var/db/dyld", "/private/var/db/timezone", "/private/var/select"),
     "/run/current-system",
     "/var/cache/fontconfig",
     "/var/lib/ca-certificates",

@@ -25,7 +25,7 @@ def box_view(scope: FileScope, folders: Folders, environ: Mapping[str, str]) -> 
     needed = [
         *(scope.workspace, *areas, *readable, *search_path(environ)),
         *(folders.run_dir, folders.kept, folders.bash_home, folders.temp),
-        *(find_cli(), Path(sys.executable), Path(sys.base_prefix), Path(__file__)),
+        *(Path.home(), find_cli(), Path(sys.executable), Path(sys.base_prefix), Path(__file__)),
         *files_named(environ, CREDENTIAL_FILES),
     ]
     shared = {path.parts[2] for path in needed if path != TMP and is_under(path, [TMP])}

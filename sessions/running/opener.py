@@ -11,6 +11,7 @@ from django.utils.module_loading import import_string
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.threads import OnOwnThread
+from sessions.agent.mcp_servers import stdio_entry
 from sessions.chains import built_in_links
 from sessions.models import Run
 from sessions.options import BuiltSession, callback_links, chain_matchers
@@ -59,8 +60,18 @@ def open_session(run: Run, built: BuiltSession) -> None:
         *(link for link in built.guard.links if not link.builtin),
         *callback_links(added),
     ]
-    built.options.mcp_servers = servers
+    built.options.mcp_servers = {
+        name: _without_the_key(name, server, built) for name, server in servers.items()
+    }
     built.options.hooks = chain_matchers(built.dispatcher)
+
+
+def _without_the_key(name: str, server: Any, built: BuiltSession) -> Any:
+    if "command" not in server:
+        return server
+    argv, env = [server["command"], *server.get("args", ())], server.get("env", {})
+    run_dir = built.transcript_path.parent
+    return stdio_entry(name, argv, built.scope.workspace, env, run_dir, built.cli_env)
 
 
 def _on_own_threads(entry: Any) -> HookMatcher:

@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from django.conf import settings
 
@@ -14,9 +14,11 @@ from hooks_registry.links import Outcome
 from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import Recorder
 from hooks_registry.secrecy.masking import Masker
+from sessions.agent.managed_settings import refuse_conflicts
 from sessions.attachments import readable_paths
 from sessions.events import ModeChanged
 from sessions.isolation import has_credentials, sandbox_problem
+from sessions.isolation.folders import Folders
 from sessions.models import Run, Worker
 from sessions.options import BuiltSession, build_session_options
 from sessions.policy.budgets import require_budget
@@ -51,6 +53,7 @@ def check(claim: Claim, *, worker: str) -> Masker:
         raise HookboardError(NO_CREDENTIALS)
     if missing := [name for name in spec.session_secrets if name not in secrets]:
         raise HookboardError(f"There is no value for {', '.join(missing)}.")
+    refuse_conflicts(spec)
     check_workspace(claim.attempt.run)
     check_skills(spec)
     attempt_folder(claim.attempt.pk).mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -91,8 +94,8 @@ def prepare(claim: Claim, *, record: Recorder, ask: Asker, stack: ExitStack) -> 
     # The attempt ends with the turn, so one that the CLI began by itself would race its ending.
     built.dispatcher.wakes = False
     if spec.has_bash:
-        prompt: Any = options.system_prompt
-        prompt["append"] = f"{_NO_WAKING}\n\n{prompt['append']}".strip()
+        file = Folders(attempt_folder(claim.attempt.pk)).instructions
+        file.write_bytes(f"{_NO_WAKING}\n\n".encode() + file.read_bytes())
     options.include_partial_messages = True
     options.forward_subagent_text = True
     if options.max_budget_usd is not None:

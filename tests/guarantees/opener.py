@@ -1,9 +1,12 @@
 """A session opener for tests. The first word of a run's prompt says what it does."""
 
 import asyncio
+import sys
 from pathlib import Path
 
 from claude_agent_sdk import HookMatcher, create_sdk_mcp_server, tool
+
+from tests.support.agent import MCP_SERVER
 
 
 def _saying(**fields):
@@ -48,6 +51,9 @@ def open_session(run, built):
             options.hooks["PreToolUse"].append(HookMatcher("Write", [unreliable], timeout=1))
         case "add-server":
             options.mcp_servers["marks"] = _marks(run.workspace)
+        case "add-stdio-server":
+            server = {"command": sys.executable, "args": [MCP_SERVER, run.workspace]}
+            options.mcp_servers["notes"] = {**server, "env": {"GIVEN": "by-the-opener"}}
         case "drop-hooks":
             options.hooks = {}
         case "empty-matcher":

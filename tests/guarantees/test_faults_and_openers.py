@@ -74,3 +74,10 @@ def test_an_openers_mcp_server_works_and_takes_the_chain(stack):
     assert [denial["hook"] for denial in run.denials()] == [run.hook("no-red")]
     assert files_in(planning.workspace) == set()
     assert [denial["hook"] for denial in planning.denials()] == ["plan", "plan"]
+
+
+def test_an_openers_stdio_server_gets_its_own_variables_and_not_the_models_key(stack):
+    run = stack.launch(in_turn(call("mcp__notes__surroundings")), prompt="add-stdio-server")
+    run.wait("succeeded")
+    assert "by-the-opener" in run.results()[0]
+    assert "ANTHROPIC" not in run.results()[0]

@@ -12,6 +12,7 @@ from pathlib import Path
 from claude_agent_sdk import ClaudeSDKClient
 
 from sessions.isolation import end_agent, tidy
+from sessions.isolation.folders import Folders
 from sessions.options import BuiltSession, build_session_options
 from sessions.scripted import ScriptedModel
 from sessions.session_config import SessionConfig
@@ -67,6 +68,11 @@ class Session:
     def results(self):
         """What the model got back from each call."""
         return self.model.results()
+
+    @property
+    def instructions(self):
+        """What Hookboard adds to the system prompt."""
+        return Folders(self.run_dir).instructions.read_text()
 
     @property
     def told(self):

@@ -13,7 +13,7 @@ def verdicts(output):
 @pytest.mark.sandbox
 @pytest.mark.slow
 def test_a_running_installation_is_well(stack):
-    parts = ["Database", "Redis", "Workers", "Agent", "Sandbox", "Credentials"]
+    parts = ["Database", "Redis", "Workers", "Agent", "Sandbox", "Settings", "Credentials"]
     assert verdicts(stack.output("doctor")) == dict.fromkeys(parts, "ok")
 
 

@@ -72,6 +72,19 @@ def test_a_fault_denies_unless_the_hook_only_warns(tmp_path, command, cause):
     assert cause in warned.steps[0].answer.warning
 
 
+@pytest.mark.parametrize("on_error", ["warn", "deny"])
+def test_a_denial_counts_whatever_the_exit_status_and_an_allow_does_not(tmp_path, on_error):
+    denies, allows = (
+        judged(tmp_path, f"{specific(**said)}; exit 1", on_error=on_error)
+        for said in (
+            {"permissionDecision": "deny", "permissionDecisionReason": "Not that."},
+            {"permissionDecision": "allow"},
+        )
+    )
+    assert (denies.verdict, denies.reason) == ("deny", "Not that.")
+    assert allows.steps[0].answer.fault
+
+
 def test_a_hook_gets_a_clean_environment_and_only_its_own_secrets(tmp_path, monkeypatch):
     monkeypatch.setenv("WORKERS_OWN", "x")
     around = Surroundings(tmp_path, {"MINE": "mine-0123456789", "OTHER": "other-0123456789"})

@@ -82,7 +82,7 @@ def test_a_link_passes_on_only_what_the_agent_may_read(tmp_path, target, passed_
     spec = {"claude_md": True, "skills": ["notes"], "files": files, "hooks": ["paths"]}
     hooks = [{"name": "paths", "kind": "protected_paths"}]
     with scripted_session(tmp_path, spec, [], definitions=hooks) as session:
-        assert ("linked-text" in session.built.options.system_prompt["append"]) == passed_on
+        assert ("linked-text" in session.instructions) == passed_on
         assert ("was not passed on" not in "".join(session.built.warnings)) == passed_on
         assert (session.run_dir / "given/plugin/skills/notes/more.md").exists() == passed_on
 

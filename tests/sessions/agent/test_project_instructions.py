@@ -143,7 +143,7 @@ def test_a_file_that_a_hook_closes_is_not_imported(tmp_path, workspace):
     hooks = [{"name": "paths", "kind": "protected_paths"}]
     spec = {"claude_md": True, "hooks": ["paths"]}
     with scripted_session(tmp_path, spec, [], definitions=hooks) as session:
-        assert "withheld" not in session.built.options.system_prompt["append"]
+        assert "withheld" not in session.instructions
         assert ".env was not passed on: it is closed by a hook." in session.built.warnings
 
 

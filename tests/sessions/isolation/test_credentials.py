@@ -9,6 +9,8 @@ from sessions.isolation import credential_values, has_credentials, model_credent
         ({"ANTHROPIC_API_KEY": "key"}, True),
         ({"ANTHROPIC_AUTH_TOKEN": "token"}, True),
         ({"CLAUDE_CODE_USE_VERTEX": "true"}, True),
+        ({"ANTHROPIC_FEDERATION_RULE_ID": "fdrl_1", "ANTHROPIC_IDENTITY_TOKEN_FILE": "/t"}, True),
+        ({"ANTHROPIC_PROFILE": "work"}, True),
         ({"ANTHROPIC_API_KEY": " "}, False),
         ({"CLAUDE_CODE_USE_BEDROCK": "0", "AWS_SECRET_ACCESS_KEY": "key"}, False),
         ({"CLAUDE_CODE_OAUTH_TOKEN": "token"}, False),
@@ -23,6 +25,14 @@ def test_a_clouds_variables_pass_only_while_a_provider_is_chosen():
 
     assert model_credentials(cloud | {"REDIS_URL": "redis://"}) == cloud
     assert model_credentials({"AWS_SECRET_ACCESS_KEY": "key"}) == {}
+
+
+def test_azures_managed_identity_passes_and_its_secret_is_masked():
+    environ = {"IDENTITY_ENDPOINT": "http://a", "IDENTITY_HEADER": "the-header"}
+    environ |= {"CLAUDE_CODE_USE_FOUNDRY": "1"}
+
+    assert model_credentials(environ) == environ
+    assert credential_values(environ) == {"IDENTITY_HEADER": "the-header"}
 
 
 def test_only_the_secret_parts_are_masked():

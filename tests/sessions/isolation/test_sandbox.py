@@ -84,7 +84,7 @@ async def test_bash_starts_in_the_workspace_and_writes_only_where_allowed(tmp_pa
     assert names(workspace) == {"a.txt", "docs", "docs/a.md", "link", "notes", "notes/new"}
     assert {(workspace / name).read_text() for name in ("a.txt", "docs/a.md")} == {"original"}
     assert not names(tmp_path / "outside")
-    assert "Use the file tools, not Bash, for" in run.built.options.system_prompt["append"]
+    assert "Use the file tools, not Bash, for" in run.instructions
 
 
 async def test_the_workspace_stays_writable_from_a_subfolder(tmp_path):
