@@ -6,9 +6,10 @@ RUN UV_PROJECT_ENVIRONMENT=/opt/hookboard uv sync --frozen --no-dev --no-editabl
 
 FROM python:3.12-slim-bookworm
 # Add the toolchains that your agents need. Redis is for `up`, when there is no REDIS_URL.
+# The Read tool needs poppler for the pages of a PDF.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        bubblewrap git git-lfs openssh-client ca-certificates curl redis-server tini \
+        bubblewrap git git-lfs openssh-client ca-certificates curl poppler-utils redis-server tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 hookboard \
     && install -d -m 700 -o hookboard -g hookboard /data

@@ -7,14 +7,16 @@ x-hookboard: &hookboard
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
+  # All of it, so that any model provider's variables, and a proxy's, arrive.
+  env_file: [{ path: .env, required: false }]
   environment:
     DATABASE_URL: postgres://hookboard:${POSTGRES_PASSWORD:?set it in .env}@postgres/hookboard
     REDIS_URL: redis://redis:6379/0
     HOOKBOARD_SECRET_KEY: ${HOOKBOARD_SECRET_KEY:?set it in .env}
     HOOKBOARD_ENCRYPTION_KEY: ${HOOKBOARD_ENCRYPTION_KEY:?set it in .env}
     HOOKBOARD_URL: ${HOOKBOARD_URL:-http://localhost:8000}
-    HOOKBOARD_LOG_FORMAT: json
-    HOOKBOARD_LOG_LEVEL: info
+    HOOKBOARD_LOG_FORMAT: ${HOOKBOARD_LOG_FORMAT:-json}
+    HOOKBOARD_LOG_LEVEL: ${HOOKBOARD_LOG_LEVEL:-info}
     HOOKBOARD_KEEP_WORKSPACES_DAYS: ${HOOKBOARD_KEEP_WORKSPACES_DAYS:-}
     HOOKBOARD_KEEP_TRANSCRIPTS_DAYS: ${HOOKBOARD_KEEP_TRANSCRIPTS_DAYS:-}
     HOOKBOARD_KEEP_DECISIONS_DAYS: ${HOOKBOARD_KEEP_DECISIONS_DAYS:-}
@@ -26,7 +28,7 @@ services:
     ports: ["127.0.0.1:8000:8000"]
     volumes: ["web:/data"]
     healthcheck:
-      test: curl --fail --silent http://127.0.0.1:8000/healthz
+      test: curl --fail --silent --noproxy 127.0.0.1 http://127.0.0.1:8000/healthz
       start_period: 60s
 
   worker:

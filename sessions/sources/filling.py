@@ -15,6 +15,7 @@ from sessions.sources.git import Git, GitFailed
 from sessions.sources.origin import Origin
 from sessions.sources.remote import Remote
 from sessions.sources.trust import Trust
+from sessions.specs.git_address import split_user
 from sessions.specs.workspace import Workspace
 
 CLONE_SECONDS = 1800
@@ -23,7 +24,8 @@ CLONE_SECONDS = 1800
 def remote_of(workspace: Workspace, *, to_push: bool = False) -> Remote:
     assert workspace.url is not None
     credential = (to_push and workspace.push_credential) or workspace.credential
-    return Remote(workspace.url, credential, workspace.username, tuple(workspace.host_keys))
+    url, name = split_user(workspace.url)
+    return Remote(url, credential, workspace.username, tuple(workspace.host_keys), name)
 
 
 def fill_workspace(

@@ -16,6 +16,7 @@ from sessions.sources.git import Git
 from sessions.sources.remote import Remote
 from sessions.sources.trust import Trust, address_of, port_of
 from sessions.sources.web import Web
+from sessions.specs.git_address import split_user
 
 _JSON = dict.fromkeys(("Accept", "Content-Type"), "application/vnd.git-lfs+json")
 _BATCH, _AT_ONCE, _ANSWER_BYTES = 100, 8, 2**22
@@ -65,7 +66,7 @@ def download(git: Git, trust: Trust, remote: Remote, named: str, wanted: Sequenc
 
 def _server(git: Git, trust: Trust, remote: Remote, named: str) -> _Link:
     if named and address_of(named).scheme != "ssh":
-        return _Link(href=named)
+        return _Link(href=split_user(named)[0])
     remote = trust.remote(named) if named else remote
     address = address_of(remote.url)
     if address.scheme != "ssh":

@@ -12,7 +12,8 @@ from hooks_registry.errors import HookboardError
 from sessions.sources.git import Git, GitFailed, is_git_folder
 from sessions.specs.git_address import Address
 
-_TOKEN_USERS = {"bitbucket.org": "x-token-auth"}
+# By how a token starts: an account's API token, and a repository's or workspace's access token.
+_BITBUCKET_USERS = {"ATAT": "x-bitbucket-api-token-auth", "ATCT": "x-token-auth"}
 _STALLED = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
 _SSH_OPTIONS = (
     "BatchMode=yes",
@@ -35,6 +36,8 @@ class Remote:
     """The name of a stored secret."""
     username: str | None = None
     host_keys: tuple[str, ...] = ()
+    name_in_url: str | None = None
+    """What stood before the host, and is no longer in `url`."""
 
     @property
     def location(self) -> str:
@@ -44,9 +47,13 @@ class Remote:
             return os.path.realpath(os.path.expanduser(address.path))
         return self.url
 
-    @property
-    def user(self) -> str:
-        return self.username or _TOKEN_USERS.get(Address.of(self.url).host, "x-access-token")
+    def user_for(self, token: str) -> str:
+        if self.username:
+            return self.username
+        if Address.of(self.url).host.lower() == "bitbucket.org":
+            # Its Clone button names the person who pressed it, whoever the token belongs to.
+            return _BITBUCKET_USERS.get(token[:4]) or self.name_in_url or "x-token-auth"
+        return self.name_in_url or "x-access-token"
 
     @contextmanager
     def reach(self, git: Git, *, secrets: Mapping[str, str], scratch: Path) -> Iterator[Git]:
@@ -79,7 +86,7 @@ class Remote:
             raise HookboardError(
                 f"{self.credential} is not a one-line token. A deploy key needs an SSH URL."
             )
-        answer = _write(private / "token", f"username={self.user}\npassword={token}")
+        answer = _write(private / "token", f"username={self.user_for(token)}\npassword={token}")
         # Unlike a header, a helper for one site is not asked after a redirect to another.
         helper = f'!f() {{ test "$1" != get || cat {shlex.quote(str(answer))}; }}; f'
         return {f"credential.{address.site}.helper": helper}

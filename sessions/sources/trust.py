@@ -91,7 +91,8 @@ class Trust:
             or _repository(address_of(inside[1])) != _repository(self._address)
         ):
             return {}
-        login = f"{self.own.user}:{self.secrets[self.own.credential]}"
+        token = self.secrets[self.own.credential]
+        login = f"{self.own.user_for(token)}:{token}"
         return {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
 
     def route(self, scheme: str, host: str, port: int) -> Route:

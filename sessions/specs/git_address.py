@@ -13,6 +13,8 @@ _URL = re.compile(
 )
 _SCP = re.compile(rf"{_USER}{_HOST}:(?!//)(?P<path>[^\s:-][^\s:]*)")
 _CREDENTIALS = re.compile(r"https?://[^/]*@|(\w+://)?[^/@]*:[^/@]*@")
+_NAME_IN_URL = re.compile(r"(https?://)((?:[\w.+-]|%40){1,100})@(?=[^/@]+/)")
+_TOKEN_PREFIX = re.compile(r"gh[a-z]_|github_pat_|glpat-|AT[AC]TT|ATBB")
 _NOT_IN_A_REF = re.compile(r"[\s~^:?*\[\\]|\.\.|@\{|//|^[-+/]|(^|/)\.|\.lock(/|$)|[/.]$|^@$")
 
 
@@ -27,6 +29,7 @@ class Address(NamedTuple):
     def of(cls, url: str) -> "Address":
         if not url.isprintable():
             raise ValueError("This holds an invisible character; remove it.")
+        url, _ = split_user(url)
         if _CREDENTIALS.match(url):
             raise ValueError(
                 "Take the user name and password out of the URL. Store the token as a secret, "
@@ -48,6 +51,20 @@ class Address(NamedTuple):
     @property
     def site(self) -> str:
         return f"{self.scheme}://{self.host}{self.port}"
+
+
+def split_user(url: str) -> tuple[str, str | None]:
+    """`https://name@host/…` without its name, and the name. What may be a token stays in."""
+    found = _NAME_IN_URL.match(url)
+    if not found or _may_be_a_token(name := unquote(found[2])):
+        return url, None
+    return found[1] + url[found.end() :], name
+
+
+def _may_be_a_token(name: str) -> bool:
+    """Some forges take a token in the name's place."""
+    random = len(name) >= 20 and len(re.findall("[A-Z0-9]", name)) > 4
+    return random or bool(_TOKEN_PREFIX.match(name))
 
 
 def clean_url(typed: str) -> str:

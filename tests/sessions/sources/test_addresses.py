@@ -1,6 +1,7 @@
 import pytest
 
 from hooks_registry.errors import Invalid
+from sessions.sources.filling import remote_of
 from sessions.sources.forges import pull_request_url
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.workspace import Workspace
@@ -19,7 +20,10 @@ def refusal(**fields):
     "url",
     [
         "https://user:hunter22@example.com/a.git",
-        "HTTPS://hunter22@example.com/a.git",
+        "HTTPS://ghp_hunter22@example.com/a.git",
+        "https://hunter22c0ffee0123456789@example.com/a.git",
+        "https://user%3Ahunter22@example.com/a.git",
+        "https://user@hunter22@example.com/a.git",
         "ssh://git:hunter22@example.com/a.git",
         "git:hunter22@example.com:a.git",
     ],
@@ -62,6 +66,26 @@ def test_what_people_paste_is_understood():
     scanned = f"# example.com:22 SSH-2.0\r\nexample.com {KEY}\r\n"
     assert Workspace(source="git", url="git@example.com:a/b", host_keys=scanned).host_keys == [KEY]
     assert "ssh-keyscan example.com" in refusal(url="git@example.com:a/b")
+
+
+@pytest.mark.parametrize(
+    ("site", "username", "token", "user"),
+    [
+        ("bitbucket.org", None, "ATATT-made-up", "x-bitbucket-api-token-auth"),
+        ("ana@Bitbucket.org", None, "ATATT-made-up", "x-bitbucket-api-token-auth"),
+        ("ana@bitbucket.org", None, "ATCTT-made-up", "x-token-auth"),
+        ("bitbucket.org", None, "oauth", "x-token-auth"),
+        ("bitbucket.org", "bo", "ATATT-made-up", "bo"),
+        ("contoso-engineering-2024@dev.azure.com", None, "t", "contoso-engineering-2024"),
+        ("ana%40example.com@git.example.com", None, "t", "ana@example.com"),
+        ("ana@git.example.com", "bo", "t", "bo"),
+        ("git.example.com", None, "ATATT-made-up", "x-access-token"),
+    ],
+)
+def test_a_token_is_sent_with_the_user_name_that_its_forge_wants(site, username, token, user):
+    remote = remote_of(Workspace(source="git", url=f"https://{site}/t/p.git", username=username))
+    assert remote.user_for(token) == user
+    assert remote.url == f"https://{site.rpartition('@')[2]}/t/p.git"
 
 
 def test_a_local_url_is_a_folder_for_the_roots_to_judge():

@@ -8,7 +8,7 @@ import pytest
 
 from hooks_registry.errors import HookboardError
 from sessions.sources.git import Abandoned, Git, reason
-from tests.support.git_server import commit, git, key_pair, serving
+from tests.support.git_server import LFS_RULES, commit, git, key_pair, serving
 from tests.support.stack import wait_for
 
 
@@ -40,6 +40,16 @@ def test_a_private_clone_shows_its_token_nowhere(git_server, fill, target, files
     assert git(target, "status", "--porcelain") == ""
     assert set(git_server.logins) == {("deployer", token)}
     assert seen == files_holding(target, token) == files_holding(target, "credential") == []
+
+
+def test_a_url_may_name_the_user_for_the_clone_and_its_lfs_files(git_server, fill, target):
+    repository = git_server.seed()
+    url = repository.url.replace("://", "://ana@")
+    settings = {".lfsconfig": f"[lfs]\nurl = {url}/info/lfs\n", **LFS_RULES}
+    repository.commit({"a.bin": repository.lfs(b"large"), **settings})
+    fill(git_server.token, source="git", url=url)
+    assert (target / "a.bin").read_bytes() == b"large"
+    assert set(git_server.logins) == {("ana", git_server.token)}
 
 
 @pytest.mark.parametrize(

@@ -198,6 +198,7 @@ def test_a_cancel_during_a_submodules_clone_is_not_a_failed_submodule(git_server
         ("git@a.test:team/app.git", "../lib.git", "https://a.test/team/lib.git"),
         ("git@a.test:team/app.git", "../app", "git@a.test:team/app.git"),
         ("https://a.test/app", "ssh://git@b.test:2222/lib", "https://b.test/lib"),
+        ("https://a.test/app", "https://ana@b.test/lib", "https://b.test/lib"),
         ("https://a.test/app", "git://b.test/lib", "https://b.test/lib"),
     ],
 )
