@@ -82,10 +82,17 @@ def issue_link(*, username: str, author: Any) -> tuple[User, str]:
 
 
 @transaction.atomic
-def change_role(*, username: str, change: RoleChange, author: Any) -> User:
+def change_role(
+    *, username: str, change: RoleChange, author: Any, based_on: str | None = None
+) -> User:
+    """`based_on` is the role that the author saw."""
     present = _hold_admins(author)
     person = get_person(username=username)
     if person.role != change.role:
+        if based_on not in (None, person.role):
+            raise Conflict(
+                f"Not changed: {person} was made {person.role} after you opened the page."
+            )
         _refuse_last_admin(person, present)
         detail = f"role: {person.role} → {change.role.value}"
         log_change(author, "changed", "person", person.username, detail)

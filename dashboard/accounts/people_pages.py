@@ -55,7 +55,12 @@ def link(request: HttpRequest, username: str) -> HttpResponse:
 def role(request: HttpRequest, username: str) -> HttpResponse:
     try:
         change = people.RoleChange.parse({"role": request.POST.get("role")})
-        person = people.change_role(username=username, change=change, author=request.user)
+        person = people.change_role(
+            username=username,
+            change=change,
+            author=request.user,
+            based_on=request.POST.get("based_on"),
+        )
         messages.success(request, f"The role of {person} is now {person.role}.")
     except HookboardError as error:
         messages.error(request, str(error))

@@ -60,6 +60,7 @@ class Group(BaseModel):
     reviewed_by: str | None
     reviewed_at: datetime | None
     since_review: int
+    revision: int = Field(description="Of its review.")
 
     @classmethod
     def all_of(cls, groups: list[Any], within: denials.Narrowing) -> list[Self]:
@@ -78,6 +79,7 @@ class Group(BaseModel):
                 review=group.review or None,
                 reviewed_by=group.reviewed_by and str(group.reviewed_by),
                 since_review=group.since_review,
+                revision=group.revision,
             )
             for group in groups
         ]

@@ -17,6 +17,9 @@ router = Router(tags=["Schedules"])
 class ScheduleBody(schedules.ScheduleDefinition):
     author: str | None = Field(None, description="Ignored.", exclude=True)
     next_times: list[datetime] | None = Field(None, description="Ignored.", exclude=True)
+    revision: int | None = Field(
+        None, description="In a PUT: refuse if it is no longer current.", exclude=True
+    )
 
     _named = model_validator(mode="before")(named_by_path)
 
@@ -30,6 +33,7 @@ class StoredSchedule(BaseModel):
     enabled: bool
     author: str = Field(description="Who saved or enabled it last. Its runs are theirs.")
     next_times: list[datetime]
+    revision: int
 
     @classmethod
     def of(cls, schedule: Schedule) -> "StoredSchedule":
@@ -66,7 +70,9 @@ def get_schedule(request: HttpRequest, name: PlainText) -> StoredSchedule:
 
 @router.put("/schedules/{name}", response=StoredSchedule)
 def update_schedule(request: HttpRequest, name: PlainText, body: ScheduleBody) -> StoredSchedule:
-    saved = schedules.update_schedule(name=name, definition=body, author=request.user)
+    saved = schedules.update_schedule(
+        name=name, definition=body, author=request.user, based_on=body.revision
+    )
     return StoredSchedule.of(saved)
 
 

@@ -17,6 +17,9 @@ router = Router(tags=["Webhooks"])
 class WebhookBody(webhooks.WebhookDefinition):
     host: str | None = Field(None, description="Ignored.", exclude=True)
     signed: bool | None = Field(None, description="Ignored.", exclude=True)
+    revision: int | None = Field(
+        None, description="In a PUT: refuse if it is no longer current.", exclude=True
+    )
 
     _named = model_validator(mode="before")(named_by_path)
 
@@ -28,10 +31,16 @@ class StoredWebhook(BaseModel):
     enabled: bool
     host: str
     signed: bool
+    revision: int
 
     @classmethod
     def of(cls, webhook: Webhook) -> "StoredWebhook":
-        return cls(**webhooks.shown(webhook), host=webhook.host, signed=bool(webhook.sealed_secret))
+        return cls(
+            **webhooks.shown(webhook),
+            host=webhook.host,
+            signed=bool(webhook.sealed_secret),
+            revision=webhook.revision,
+        )
 
 
 class StoredDelivery(BaseModel):
@@ -66,7 +75,9 @@ def get_webhook(request: HttpRequest, name: PlainText) -> StoredWebhook:
 
 @router.put("/webhooks/{name}", response=StoredWebhook)
 def update_webhook(request: HttpRequest, name: PlainText, body: WebhookBody) -> StoredWebhook:
-    saved = webhooks.update_webhook(name=name, definition=body, author=request.user)
+    saved = webhooks.update_webhook(
+        name=name, definition=body, author=request.user, based_on=body.revision
+    )
     return StoredWebhook.of(saved)
 
 

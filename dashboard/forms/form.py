@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from dashboard.forms.control import ABSENT, Bound, Entries, Problems
 from dashboard.forms.groups import Group
 from hooks_registry.errors import HookboardError, Invalid
+from sessions.revisions import Outdated
 
 
 class Form:
@@ -17,6 +18,7 @@ class Form:
         self.controls, self.stored = controls, stored
         self.entries = controls.write(stored, "") if entries is None else entries
         self.problems: Problems = {}
+        self.outdated = False
 
     @classmethod
     def of(cls, request: HttpRequest, controls: Group, stored: Any = ABSENT) -> "Form":
@@ -34,6 +36,8 @@ class Form:
             yield
         except Invalid as error:
             self.problems = error.problems
+        except Outdated as error:
+            self.problems, self.outdated = {(): str(error)}, True
         except HookboardError as error:
             self.problems = {(field,) if field else (): str(error)}
 

@@ -1,7 +1,7 @@
-"""What the pages that edit hooks and specs have in common."""
+"""What the pages that edit something have in common."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.http import Http404, HttpRequest
 from django.views.decorators.http import require_http_methods
@@ -26,3 +26,9 @@ def based_on(request: HttpRequest) -> int:
         return int(request.POST.get("based_on", ""))
     except ValueError:
         return 0
+
+
+def revision_context(request: HttpRequest, current: int, *, outdated: bool) -> dict[str, Any]:
+    """Only someone who has been told of the newer revision may save over it."""
+    seen = based_on(request) if request.method == "POST" and not outdated else current
+    return {"based_on": seen, "outdated": outdated}

@@ -16,7 +16,7 @@ from dashboard.forms.derive import controls_for
 from dashboard.forms.fields import Choice
 from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
-from dashboard.pages.editing import form_page, found
+from dashboard.pages.editing import based_on, form_page, found, revision_context
 from dashboard.pages.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.errors import HookboardError, Invalid
 from sessions import cron
@@ -51,11 +51,13 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
     schedule = schedule or found(schedules.get_schedule, name)
     controls = _controls(request.POST.get("spec", schedule.spec)).adjusting("name", readonly=True)
     form = Form.of(request, controls, ScheduleDefinition.of(schedule).model_dump())
-    update = partial(schedules.update_schedule, name=name)
+    update = partial(schedules.update_schedule, name=name, based_on=based_on(request))
     if saved(request, form, ScheduleDefinition, update, "Saved {}."):
         return redirect("schedule", name)
     past = Paginator(schedule.firings.select_related("run").order_by("-due_at"), 20)
-    return _editor(request, form, schedule=schedule, past=past.get_page(request.GET.get("page")))
+    context = revision_context(request, schedule.revision, outdated=form.outdated)
+    context |= {"schedule": schedule, "past": past.get_page(request.GET.get("page"))}
+    return _editor(request, form, **context)
 
 
 @require_POST

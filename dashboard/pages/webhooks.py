@@ -1,6 +1,7 @@
 """The Webhooks pages. A stored URL or signing secret is never put in a template's context."""
 
 from functools import partial
+from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
@@ -14,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.forms.derive import controls_for
 from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
-from dashboard.pages.editing import form_page, found
+from dashboard.pages.editing import based_on, form_page, found, revision_context
 from dashboard.pages.storing import deleted_meanwhile, deletion, saved
 from sessions.models import Delivery, Webhook
 from sessions.services import webhooks
@@ -60,10 +61,11 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
         return _editor(request, deleted_meanwhile(Form.of(request, _new_controls()), name))
     webhook = found(webhooks.get_webhook, name)
     form = Form.of(request, _controls().adjusting("name", readonly=True), webhooks.shown(webhook))
-    update = partial(webhooks.update_webhook, name=name)
+    update = partial(webhooks.update_webhook, name=name, based_on=based_on(request))
     if saved(request, form, WebhookDefinition, update, "Saved {}."):
         return redirect("webhooks")
-    return _editor(request, form, name=name, host=webhook.host)
+    context = revision_context(request, webhook.revision, outdated=form.outdated)
+    return _editor(request, form, name=name, host=webhook.host, **context)
 
 
 @require_POST
@@ -81,7 +83,7 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
     return deletion(request, name, webhooks.get_webhook, webhooks.delete_webhook, "webhooks")
 
 
-def _editor(request: HttpRequest, form: Form, **context: str) -> HttpResponse:
+def _editor(request: HttpRequest, form: Form, **context: Any) -> HttpResponse:
     return render(request, "webhooks/edit.html", {"form": form, **context}, status=form.status)
 
 

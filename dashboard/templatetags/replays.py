@@ -17,7 +17,9 @@ def replay_offer(context: Any, what: str, form_id: str, stored: str = "") -> dic
     users = list(active.filter(hooks__name=stored)) if what == "hook" else []
     # A hook's own specs are offered even without runs, since "Save and enforce" goes by the choice.
     counted = active.annotate(run_count=Count("runs"))
-    specs = list(counted.filter(Q(run_count__gt=0) | Q(pk__in=[spec.pk for spec in users])))
+    specs: list[Any] = list(
+        counted.filter(Q(run_count__gt=0) | Q(pk__in=[spec.pk for spec in users]))
+    )
     carried, named = context.get("carried"), context["request"].GET.get("spec")
 
     def fit(spec: Any) -> tuple[int, ...]:

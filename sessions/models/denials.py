@@ -5,6 +5,7 @@ from django.db import models
 
 from sessions.models.record import Decision
 from sessions.models.specs import Spec
+from sessions.revisions import revision_of
 
 MAIN_AGENT = "main"
 
@@ -65,6 +66,11 @@ class DenialGroup(Totals):
 
     class Meta:
         indexes = [models.Index(fields=["observed", "reviewed", "-last_at", "-id"])]
+
+    @property
+    def revision(self) -> int:
+        """Of its review. New denials do not change it."""
+        return revision_of(self.review, self.note) if self.review or self.note else 0
 
     @property
     def since_review(self) -> int:

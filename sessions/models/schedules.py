@@ -8,6 +8,7 @@ from django.db import models
 
 from sessions import cron
 from sessions.models.runs import Run
+from sessions.revisions import revision_of
 
 
 class Schedule(models.Model):
@@ -26,6 +27,10 @@ class Schedule(models.Model):
     @property
     def enabled(self) -> bool:
         return self.next_at is not None
+
+    @property
+    def revision(self) -> int:
+        return revision_of(self.spec, self.prompt, self.cron, self.time_zone, self.enabled)
 
     @property
     def in_words(self) -> str:

@@ -5,6 +5,8 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
+from sessions.revisions import revision_of
+
 
 class Webhook(models.Model):
     name = models.CharField(max_length=64, unique=True)
@@ -15,6 +17,11 @@ class Webhook(models.Model):
     """The only part of the URL that is shown again."""
     sealed_url = models.TextField()
     sealed_secret = models.TextField(default="")
+
+    @property
+    def revision(self) -> int:
+        sealed = (self.sealed_url, self.sealed_secret)
+        return revision_of(self.format, self.events, self.enabled, *sealed)
 
 
 class Delivery(models.Model):

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from typing import Any, Literal
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 from pydantic import Field
@@ -16,6 +17,7 @@ from sessions.days import Days
 from sessions.denials.grouping import TOTALS
 from sessions.denials.sequels import follow
 from sessions.models import DenialGroup, DenialTally, GroupedDenial, Spec
+from sessions.revisions import Outdated
 from sessions.services.secrets import current_masker
 
 TREND_DAYS = 14
@@ -65,6 +67,7 @@ class GroupFilter(Narrowing):
 class Review(Schema):
     review: Literal["right", "false_alarm"]
     note: Text = ""
+    revision: int | None = Field(None, description="Refuse if it is no longer the group's.")
 
 
 def _with_totals(
@@ -148,8 +151,9 @@ def every_denial(
         yield from batch
 
 
+@transaction.atomic
 def review_group(*, group_id: int, review: Review, author: Any) -> DenialGroup:
-    DenialGroup.objects.filter(id=group_id).update(
+    _held(group_id, review.revision).update(
         review=review.review,
         note=current_masker().text(review.note.strip()),
         reviewed_by=author,
@@ -159,7 +163,19 @@ def review_group(*, group_id: int, review: Review, author: Any) -> DenialGroup:
     return get_group(group_id=group_id)
 
 
-def reopen_group(*, group_id: int) -> None:
+@transaction.atomic
+def reopen_group(*, group_id: int, based_on: int | None = None) -> None:
     """Its note stays, for the next review to start from."""
-    groups = DenialGroup.objects.filter(id=get_group(group_id=group_id).pk)
-    groups.update(review="", reviewed_by=None, reviewed_at=None)
+    _held(group_id, based_on).update(review="", reviewed_by=None, reviewed_at=None)
+
+
+def _held(group_id: int, based_on: int | None) -> QuerySet[DenialGroup]:
+    """The group's row, locked, unless its review is no longer the one that the author saw."""
+    row = DenialGroup.objects.filter(id=group_id)
+    group = row.select_for_update().first() or get_group(group_id=group_id)
+    if based_on in (None, group.revision):
+        return row
+    if not group.review:
+        raise Outdated("This group was reopened while you were reviewing it.")
+    verdict = "right" if group.review == DenialGroup.Review.RIGHT else "a false alarm"
+    raise Outdated(f"{group.reviewed_by} marked this group {verdict} while you were reviewing it.")

@@ -11,6 +11,7 @@ from hooks_registry.schema import Name, Schema, Text, trimmed
 from hooks_registry.secrecy.redaction import storable_text
 from sessions import cron
 from sessions.models import Schedule
+from sessions.revisions import Outdated
 from sessions.services.change_log import changed_keys, log_change
 from sessions.services.secrets import refuse_secret_values
 from sessions.services.specs import spec_asked_for
@@ -54,11 +55,18 @@ def create_schedule(*, definition: ScheduleDefinition, author: Any) -> Schedule:
 
 
 @transaction.atomic
-def update_schedule(*, name: str, definition: ScheduleDefinition, author: Any) -> Schedule:
+def update_schedule(
+    *, name: str, definition: ScheduleDefinition, author: Any, based_on: int | None = None
+) -> Schedule:
+    """`based_on` is the revision that the author saw."""
     schedule = get_schedule(name=name, lock=True)
     if definition.name != name:
         raise Invalid.field("name", f"A schedule keeps its name, and this one is {name}.")
-    before = ScheduleDefinition.of(schedule).model_dump() | {"author": schedule.author.pk}
+    stored = ScheduleDefinition.of(schedule).model_dump()
+    if based_on not in (None, schedule.revision) and stored != definition.model_dump():
+        state = "enabled" if schedule.enabled else "disabled"
+        raise Outdated(f"This schedule was changed while you were editing. It is {state} now.")
+    before = stored | {"author": schedule.author.pk}
     if changed := changed_keys(before, definition.model_dump() | {"author": author.pk}):
         log_change(author, "changed", "schedule", name, changed)
     return _save(schedule, definition, author)

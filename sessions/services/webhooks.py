@@ -11,6 +11,7 @@ from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.schema import Name, Schema, trimmed
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.models import Delivery, Webhook
+from sessions.revisions import Outdated
 from sessions.secrecy.sealing import seal
 from sessions.services.change_log import changed_keys, log_change
 from sessions.site import base_url
@@ -65,8 +66,9 @@ def shown(webhook: Webhook) -> dict[str, Any]:
     return {name: getattr(webhook, name) for name in SHOWN_FIELDS}
 
 
-def get_webhook(*, name: str) -> Webhook:
-    if webhook := Webhook.objects.filter(name=storable_text(name)).first():
+def get_webhook(*, name: str, lock: bool = False) -> Webhook:
+    rows = Webhook.objects.select_for_update() if lock else Webhook.objects.all()
+    if webhook := rows.filter(name=storable_text(name)).first():
         return webhook
     raise NotFound(f"There is no webhook {name}.")
 
@@ -81,11 +83,17 @@ def create_webhook(*, definition: WebhookDefinition, author: Any) -> Webhook:
 
 
 @transaction.atomic
-def update_webhook(*, name: str, definition: WebhookDefinition, author: Any) -> Webhook:
-    webhook = get_webhook(name=name)
+def update_webhook(
+    *, name: str, definition: WebhookDefinition, author: Any, based_on: int | None = None
+) -> Webhook:
+    """`based_on` is the revision that the author saw."""
+    webhook = get_webhook(name=name, lock=True)
     if definition.name != name:
         raise Invalid.field("name", f"A webhook keeps its name, and this one is {name}.")
     if changed := changed_keys(shown(webhook) | {"url": "", "secret": ""}, definition.model_dump()):
+        if based_on not in (None, webhook.revision):
+            state = "enabled" if webhook.enabled else "disabled"
+            raise Outdated(f"This webhook was changed while you were editing. It is {state} now.")
         log_change(author, "changed", "webhook", name, changed)
     return _save(webhook, definition)
 

@@ -65,7 +65,8 @@ def test_a_schedule_follows_its_specs_new_name_and_is_named_before_a_delete(sign
 
 def test_a_schedule_can_be_put_back_as_it_was_read(api, due):
     read = api.get("/api/v1/schedules/hourly").json() | {"prompt": "Look again."}
-    assert api.put("/api/v1/schedules/hourly", read, "application/json").json() == read
+    saved = api.put("/api/v1/schedules/hourly", read, "application/json").json()
+    assert saved == read | {"revision": saved["revision"]}
 
 
 def test_each_other_skip_gives_its_reason(api, signed_in, admin, spec, due):

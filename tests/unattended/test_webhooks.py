@@ -28,7 +28,8 @@ def run(post, spec):
 
 def test_a_webhook_can_be_put_back_as_it_was_read(api, webhook):
     read = api.get("/api/v1/webhooks/ops").json() | {"enabled": False}
-    assert api.put("/api/v1/webhooks/ops", read, "application/json").json() == read
+    saved = api.put("/api/v1/webhooks/ops", read, "application/json").json()
+    assert saved == read | {"revision": saved["revision"]}
     assert Webhook.objects.get().sealed_secret == webhook.sealed_secret
 
 
@@ -93,6 +94,7 @@ def test_agent_text_cannot_ping_or_link_in_slack(webhook, run, receiver):
 
 def test_the_url_and_secret_are_kept_but_never_shown(api, signed_in, webhook, receiver):
     form = {"name": "ops", "format": "json", "events": "run.lost", "enabled": "true"}
+    form["based_on"] = webhook.revision
     assert signed_in.post("/settings/webhooks/ops", form).status_code == 302
     tested = signed_in.post("/settings/webhooks/ops/test", follow=True)
     assert "took the test" in tested.text and "Hookboard-Signature" in receiver.got[0].headers

@@ -8,24 +8,28 @@ from django.views.decorators.http import require_POST, require_safe
 from pydantic import Field
 
 from dashboard.pages.address import Address
+from dashboard.pages.editing import based_on, revision_context
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.schema import Name, Schema
 from sessions.denials.sequels import follow
 from sessions.models import MAIN_AGENT, DenialGroup, Spec
+from sessions.revisions import Outdated
 from sessions.services import denials
 from sessions.services.enforcing import enforce_hook, observing
 
 PAGE_SIZE = 30
 
 _NARROWING = tuple(denials.Narrowing.model_fields)
+_OF_THE_LIST = ("hook", "tool", "review", "sort")
+"""Filters that a group's page only carries, for the way back."""
 
 
 class GroupsQuery(denials.GroupFilter):
     page: int = Field(1, ge=1, le=100_000)
 
 
-class GroupQuery(denials.Narrowing):
+class GroupQuery(denials.GroupFilter):
     before: int | None = Field(None, ge=1, lt=2**63)
 
 
@@ -62,7 +66,6 @@ def groups(request: HttpRequest, observed: bool) -> HttpResponse:
             "days": denials.trend_days(query),
             "previous": query.page - 1,
             "following": query.page + 1 if len(found) > PAGE_SIZE else None,
-            "narrowing": address.link(_NARROWING),
             "export": address.link(observed="true") if observed else address.link(),
         }
     if observed:
@@ -88,10 +91,12 @@ def _group_page(request: HttpRequest, group_id: int, **refused: Any) -> HttpResp
         "older": found[PAGE_SIZE - 1].pk if len(found) > PAGE_SIZE else None,
         "trend": denials.trends(groups=[shown], within=query)[shown.pk],
         "days": denials.trend_days(query),
-        "export": address.link(group=shown.pk),
+        "export": address.link(_NARROWING, group=shown.pk),
+        "hidden_filters": [(n, address.filters[n]) for n in _OF_THE_LIST if n in address.filters],
         "is_stored_hook": Hook.objects.active().filter(name=shown.hook).exists(),
         "observing": [use for use in observing() if shown.observed and use[0] == shown.hook],
         "note": shown.note,
+        **revision_context(request, shown.revision, outdated=refused.get("outdated", False)),
     }
     status = 422 if refused else address.status
     return render(request, "denials/group.html", context | refused, status=status)
@@ -107,14 +112,15 @@ def review(request: HttpRequest, group_id: int) -> HttpResponse:
     typed = {name: request.POST.get(name, "") for name in ("review", "note")}
     try:
         if typed["review"] == "reopen":
-            denials.reopen_group(group_id=group_id)
+            denials.reopen_group(group_id=group_id, based_on=based_on(request))
         else:
-            given = denials.Review.parse(typed)
+            given = denials.Review.parse(typed | {"revision": based_on(request)})
             denials.review_group(group_id=group_id, review=given, author=request.user)
     except NotFound as error:
         raise Http404(str(error)) from None
-    except Invalid as error:
-        return _group_page(request, group_id, note=typed["note"], refusal=str(error))
+    except (Invalid, Outdated) as error:
+        refused = {"refusal": str(error), "outdated": isinstance(error, Outdated)}
+        return _group_page(request, group_id, note=typed["note"], **refused)
     return redirect(reverse("denial_group", args=[group_id]) + Address(request, GroupQuery).link())
 
 
