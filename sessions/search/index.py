@@ -1,5 +1,7 @@
 """Asking the database's own full-text index. Words hold no quote, so quoting them is enough."""
 
+from collections.abc import Sequence
+
 from django.db import connection
 
 from sessions.search.words import Phrase
@@ -24,14 +26,20 @@ _POSTGRESQL = """WITH latest AS (
     SELECT id FROM near UNION SELECT id FROM anywhere ORDER BY id DESC LIMIT %(limit)s"""
 
 
-def newest_matching(phrases: list[Phrase], *, among: range, limit: int) -> list[int]:
-    """The ids of passages that hold every phrase."""
+def newest_matching(
+    phrases: list[Phrase], *, among: range, limit: int, one_of: Sequence[str] = ()
+) -> list[int]:
+    """The ids of passages that hold every phrase, and one of the words `one_of`, if any."""
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             query = " ".join(f'"{" ".join(phrase)}"' for phrase in phrases)
+            if either := " OR ".join(f'"{word}"' for word in one_of):
+                query = f"({query}) AND ({either})"
             cursor.execute(_SQLITE, [among.start, among.stop, query, limit])
         else:
             query = " & ".join(f"'{word}'" for phrase in phrases for word in phrase)
+            if either := " | ".join(f"'{word}'" for word in one_of):
+                query += f" & ({either})"
             orders = [f"% {' '.join(phrase)} %" for phrase in phrases if len(phrase) > 1]
             bounds = {"start": among.start, "stop": among.stop, "limit": limit}
             cursor.execute(_POSTGRESQL, {"query": query, "orders": orders, **bounds})

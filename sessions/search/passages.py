@@ -81,6 +81,6 @@ def passages(event: Event, run: Run, decision: Decision | None) -> Iterator[Pass
                 event_id=event.pk,
                 kind=kind,
                 ts=event.ts,
-                facets=_facets(run=run.id, spec=run.spec.name, tool=tool, kind=kind),
+                facets=_facets(run=run.id, spec=run.spec_id, tool=tool, kind=kind),
                 words=found,
             )

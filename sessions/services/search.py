@@ -9,7 +9,7 @@ from django.utils import timezone
 from pydantic import Field, StringConstraints
 
 from hooks_registry.schema import Schema
-from sessions.models import Event, Passage, Run
+from sessions.models import Event, Passage, Run, Spec
 from sessions.search.index import newest_matching
 from sessions.search.passages import Kind, facet, texts
 from sessions.search.snippets import Piece, snippet
@@ -54,11 +54,14 @@ def search_transcripts(*, search: Search) -> Hits:
     """Newest first, which the index can stop early on; a ranking would read every match."""
     complete, sought = catch_up(), phrases(search.q)
     first = _first_within(search.days) if search.days else 0
-    if not sought or first is None:
+    # Deleted specs may have had the name too.
+    specs = list(Spec.objects.filter(name=search.spec)) if search.spec else []
+    if not sought or first is None or (search.spec and not specs):
         return Hits([], None, complete)
-    filters = search.model_dump(include={"kind", "spec", "tool", "run"})
+    filters = search.model_dump(include={"kind", "tool", "run"})
     ids = newest_matching(
         sought + [(facet(name, value),) for name, value in filters.items() if value],
+        one_of=[facet("spec", spec.pk) for spec in specs],
         among=range(first, search.cursor or _BEYOND_ANY_ID),
         limit=search.limit + 1,
     )

@@ -66,7 +66,8 @@ def test_everything_sealed_opens_with_the_key(stack, database):
 
 def test_runs_show_what_they_showed(stack):
     assert earlier.what_runs_show(stack) == NOTES["runs"]
-    assert stack.items("/search", q="parser", limit=100)
+    hits = stack.items("/search", q="parser", limit=100)
+    assert hits[0] in stack.items("/search", q="parser", limit=100, spec=hits[0]["spec"])
 
 
 def test_every_page_and_download_that_links_lead_to_opens(stack):

@@ -48,6 +48,21 @@ def test_an_input_is_found_as_it_was_rewritten(record, search):
     assert [len(search(q)) for q in ("npm", "pnpm")] == [1, 1]
 
 
+def test_a_spec_is_searched_under_its_present_name(record, search, api):
+    def runs(spec):
+        return [hit["snippet"][-1]["text"].strip() for hit in search("heron", spec=spec)]
+
+    record("Heron one", spec="old").end()
+    assert runs("old") == ["one"]
+    record("Heron two", spec="gone").end()
+    assert api.delete("/api/v1/specs/gone").status_code == 204
+    renamed = api.put("/api/v1/specs/old", {"name": "gone"}, content_type="application/json")
+    assert renamed.status_code == 200
+    assert (runs("gone"), runs("old")) == (["two", "one"], [])
+    record("Heron three", spec="old")
+    assert runs("old") == ["three"]
+
+
 def test_what_is_typed_is_text_and_never_syntax(record, search):
     run = record()
     run.say("Run rm -rf /srv/app_data NOT now; it's Crème Straße, ПРИВЕТ 東京都の天気 हिन्दी 🚀")
