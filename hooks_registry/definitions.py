@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Annotated, Any, NoReturn, Self, cast
 
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
+from pydantic_core import InitErrorDetails
 
 from hooks_registry.builtins import RESERVED_NAMES
 from hooks_registry.calls import Call
@@ -48,11 +49,16 @@ class HookDefinition(Schema):
         if "kind" not in info.data:
             return {}
         typed = kinds()[info.data["kind"]].config.model_validate({} if config is None else config)
+        if flaws := [
+            InitErrorDetails(type="value_error", loc=where, input=None, ctx={"error": flaw})
+            for where, flaw in typed.flaws()
+        ]:
+            raise ValidationError.from_exception_data(type(typed).__name__, flaws)
         return typed.model_dump(mode="json")
 
     @classmethod
     def stored(cls, body: Mapping[str, Any]) -> Self:
-        """One that was valid when it was saved. The package that it needs may have gone since."""
+        """One that was valid when saved. It may have flaws, or need a package that is gone."""
         try:
             return cls.model_validate(body)
         except ValidationError:
@@ -65,6 +71,11 @@ class HookDefinition(Schema):
     @property
     def runs_code(self) -> bool:
         return kind_named(self.kind).runs_code
+
+    @property
+    def flaws(self) -> list[str]:
+        """Only a stored hook has any: they are refused in a new one."""
+        return [flaw for _, flaw in self.typed_config().flaws()]
 
     def typed_config(self) -> Config:
         try:

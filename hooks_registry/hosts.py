@@ -8,10 +8,12 @@ from typing import Annotated
 import idna
 from pydantic import AfterValidator
 
-from hooks_registry.schema import Words, unquoted
+from hooks_registry.schema import Words
+from hooks_registry.typed_entries import unquoted
 
 _HOST_AND_PORT = r"(?P<host>\[[0-9A-Fa-f:.]+\]|[^\s\\/?#@:%\[\]]+)(?::(?P<port>\d*))?"
-_ENTRY = re.compile(rf"(?:(?i:https?)://)?(?P<wild>\*\.)?{_HOST_AND_PORT}(?P<rest>[/?#].*)?")
+# No host starts with a dash, so one there is a list's bullet.
+_ENTRY = re.compile(rf"-?(?:(?i:https?)://)?(?P<wild>\*\.)?{_HOST_AND_PORT}(?P<rest>[/?#].*)?")
 # Parsers disagree about user names, backslashes and escapes before the path, so none is accepted.
 _URL = re.compile(rf"(?i:https?)://{_HOST_AND_PORT}(?:[/?#].*)?", re.DOTALL)
 _LABELS = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")

@@ -1,12 +1,13 @@
 """What a hook kind is made of: a typed configuration and a function that builds its link."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hooks_registry.code.jobs import Sandbox
+from hooks_registry.errors import Location
 from hooks_registry.links import Link
 from hooks_registry.schema import Schema
 from hooks_registry.scope import Area
@@ -17,6 +18,13 @@ class Config(Schema):
     def summary(self) -> str:
         """What a hook with this configuration does, in a plain sentence."""
         raise NotImplementedError
+
+    def flaws(self) -> Iterator[tuple[Location, str]]:
+        """The fields that would not guard what they seem to, each with the fix.
+
+        A new hook is refused for these. A stored one still runs, and its page shows them.
+        """
+        return iter(())
 
     @property
     def secrets_used(self) -> list[str]:

@@ -16,9 +16,11 @@ from pydantic import (
 )
 
 from hooks_registry.errors import Invalid
+from hooks_registry.typed_entries import listed_words
+from hooks_registry.typed_entries import trimmed as trimmed
+from hooks_registry.typed_entries import unquoted as unquoted
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_UNSEEN = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff\u200b\u200e\u200f\u2060"
 
 
 class Schema(BaseModel):
@@ -65,8 +67,9 @@ def _splitter(separators: str) -> BeforeValidator:
         if isinstance(value, str) and "," not in separators and ", " in value:
             raise ValueError("A comma does not separate these. Give one a line, or a list.")
         entries = [entry.replace("\ufeff", "") for entry in entries]
-        parts = (part.strip() for entry in entries for part in re.split(separators, entry))
-        return list(dict.fromkeys(part for part in parts if part))
+        parts = (trimmed(part) for entry in entries for part in re.split(separators, entry))
+        distinct = list(dict.fromkeys(part for part in parts if part))
+        return listed_words(distinct) if "," in separators else distinct
 
     return BeforeValidator(split)
 
@@ -90,16 +93,6 @@ Text = Annotated[
     AfterValidator(lambda text: text.replace("\r\n", "\n")),
     Field(max_length=100_000, json_schema_extra={"widget": "text"}),
 ]
-
-
-def trimmed(typed: str) -> str:
-    """Without what a paste or a saved file puts around it: spaces, and marks of no width."""
-    return typed.strip(_UNSEEN)
-
-
-def unquoted(typed: str) -> str:
-    """As it may be pasted from a shell or a file."""
-    return trimmed(typed).strip("\"'")
 
 
 def once_each(entries: list[Any]) -> list[Any]:

@@ -11,11 +11,9 @@ from typing import Any
 from wcmatch import glob
 
 from hooks_registry.machine import machine
-from hooks_registry.schema import unquoted
+from hooks_registry.typed_entries import path_meanings, tidy_path
 
 _MAGIC = re.compile(r"[*?\[{]")
-_AROUND_AN_ENTRY = re.compile(r"^-\s+|\s+#(?!\d).*")
-_COMMA = re.compile(r",(?![^{\[]*[}\]])")
 _BRACKETED_NAME = re.compile(r"(?<![^/])\[+[^/\]]+\]+(?![^/.])")
 _WILDCARDS = re.compile(r"[\[{].*[\]}]|[*?/\\]", re.DOTALL)
 KERNEL_FOLDERS = ("/proc", "/dev", "/sys")
@@ -40,13 +38,10 @@ def longest_literal(pattern: str) -> str:
     return max(_WILDCARDS.split(pattern), key=len).lower()
 
 
-def meanings(entry: str) -> list[str]:
-    """An entry as it stands, and as a line pasted from a list: with a bullet, comment or commas."""
-    parts = [] if entry[:1] == "#" else _AROUND_AN_ENTRY.sub("", entry).split(", ")
-    for pieces in map(_COMMA.split, parts[:]):
-        # Not `*.py,cover`, which is one name.
-        parts += pieces if all("." in piece or "/" in piece for piece in pieces) else []
-    return list(dict.fromkeys(filter(None, [entry, *map(unquoted, parts)])))
+def meant_paths(entries: Iterable[str], *, forbidding: bool) -> list[str]:
+    if forbidding:
+        return [meant for entry in entries for meant in path_meanings(entry)]
+    return list(map(tidy_path, entries))
 
 
 def with_plain_brackets(pattern: str) -> list[str]:
@@ -95,8 +90,7 @@ def areas(entries: Iterable[str], workspace: Path, *, forbidding: bool = False) 
     """Entries as areas. Those that forbid are read as widely as they could be meant."""
     found: list[Area] = []
     ignore_case = forbidding and machine().ignores_case()
-    if forbidding:
-        entries = [meant for entry in entries for meant in meanings(entry)]
+    entries = meant_paths(entries, forbidding=forbidding)
     for entry in map(machine().expand, dict.fromkeys(entries)):
         fixed, rest = split_glob(entry.removesuffix("/**").rstrip("/") or "/")
         if forbidding and rest and "/" not in entry.rstrip("/"):

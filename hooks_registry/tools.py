@@ -48,6 +48,16 @@ def spelt_right(names: list[str]) -> list[str]:
     return list(dict.fromkeys(spelt))
 
 
+def tool_flaw(name: str) -> str | None:
+    """The CLI may have tools that are not known here, but none with a name like a program's."""
+    if name.startswith("mcp__") or not re.fullmatch(r"[a-z0-9_.-]+", name):
+        return None
+    return (
+        f"There is no tool {name}. A command is a call to Bash, and an MCP tool is named "
+        "mcp__SERVER__TOOL."
+    )
+
+
 ToolNames = Annotated[Words, AfterValidator(spelt_right)]
 
 

@@ -1,19 +1,25 @@
 """Allows, asks about and denies calls by rules in Claude Code's syntax."""
 
 import os
+import re
+from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from hooks_registry.calls import PASS, Answer, Call, deny
+from hooks_registry.errors import Location
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Closed, Link
 from hooks_registry.matching.permission_lists import RuleList
-from hooks_registry.matching.permission_rules import parse_rule, path_entry
+from hooks_registry.matching.permission_rules import PermissionRule, parse_rule, path_entries
 from hooks_registry.paths.closing import find_covered
 from hooks_registry.paths.entries import Entries
 from hooks_registry.schema import Lines
 from hooks_registry.shell import read_shell
+from hooks_registry.tools import TOOLS
+from hooks_registry.typed_entries import pasted_rules
 
 _NAMED_IN_A_SUMMARY = 3
 _MAY_APPLY = (
@@ -38,19 +44,51 @@ class Permissions(Config):
         examples=[["Read(./.env)", "mcp__db__drop_table"]],
     )
 
+    @field_validator("allow", "ask", "deny", mode="before")
+    @classmethod
+    def _one_a_line(cls, typed: Any, info: ValidationInfo) -> Any:
+        entries = [typed] if isinstance(typed, str) else typed
+        if not isinstance(entries, list) or not all(isinstance(one, str) for one in entries):
+            return typed
+        lines = (line for entry in entries for line in re.split(r"[\r\n]+", entry))
+        return [rule for line in lines for rule in _rules_in(line, str(info.field_name))]
+
     @field_validator("allow", "ask", "deny")
     @classmethod
     def _well_formed(cls, texts: list[str], info: ValidationInfo) -> list[str]:
-        for rule in map(parse_rule, texts):
-            unanchored = "*" in rule.tool and "*" in "".join(rule.tool.split("__", 2)[:2])
-            if info.field_name == "allow" and (unanchored or rule.subject == "parameter"):
-                raise ValueError(f"{rule.text} can only ask or deny. Name the tool to allow.")
+        for text in texts:
+            _usable_rule(text, str(info.field_name))
         return texts
+
+    def flaws(self) -> Iterator[tuple[Location, str]]:
+        for key in ("allow", "ask", "deny"):
+            rules = map(parse_rule, getattr(self, key))
+            yield from (((key,), flaw) for rule in rules if (flaw := rule.flaw))
 
     def summary(self) -> str:
         lists = (("denies", self.deny), ("asks about", self.ask), ("allows", self.allow))
         said = "; ".join(f"{verb} {_some(rules)}" for verb, rules in lists if rules)
         return f"{said[0].upper()}{said[1:]}." if said else "Has no rules."
+
+
+def _usable_rule(text: str, verdict: str) -> PermissionRule:
+    rule = parse_rule(text)
+    unanchored = "*" in rule.tool and "*" in "".join(rule.tool.split("__", 2)[:2])
+    if verdict == "allow" and (unanchored or rule.subject == "parameter"):
+        raise ValueError(f"{rule.text} can only ask or deny. Name the tool to allow.")
+    return rule
+
+
+def _rules_in(line: str, verdict: str) -> list[str]:
+    """A line that is not plainly a list of rules stays whole, to be judged as one."""
+    texts = pasted_rules(line, verdict)
+    try:
+        rules = [_usable_rule(text, verdict) for text in texts]
+    except ValueError:
+        return [line]
+    # `Bash rm *` is not three rules.
+    words = (rule.tool for rule in rules if "(" not in rule.text and rules[1:])
+    return texts if all(w in (*TOOLS, "Agent") or w.startswith("mcp__") for w in words) else [line]
 
 
 def _some(rules: list[str]) -> str:
@@ -87,7 +125,8 @@ def build(config: Permissions, surroundings: Surroundings) -> Link:
     @cache
     def entries(tool: str) -> Entries:
         rules = (rule for rule, _ in denied.paths if rule.tool == tool)
-        return Entries((path_entry(rule.specifier, forbidding=True) for rule in rules), workspace)
+        paths = (path for rule in rules for path in path_entries(rule.specifier, forbidding=True))
+        return Entries(paths, workspace)
 
     def found(tool: str) -> tuple[str, ...]:
         closed = entries(tool)

@@ -1,19 +1,21 @@
 """Keeps files off limits or read-only, whichever tool reaches them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from pydantic import Field, field_validator
 
 from hooks_registry.calls import PASS, Answer, Call, deny
+from hooks_registry.errors import Location
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Closed, Link
 from hooks_registry.paths.closing import find_covered
 from hooks_registry.paths.defaults import LOOK_ALIKES, SECRETS
 from hooks_registry.paths.entries import Entries, IsFolder
 from hooks_registry.paths.touches import Touch, is_masked, touches
-from hooks_registry.schema import Lines, unquoted
+from hooks_registry.schema import Lines
 from hooks_registry.shell import read_shell
+from hooks_registry.typed_entries import path_flaw, unquoted
 
 Finder = Callable[[str, str, IsFolder], str | None]
 
@@ -58,6 +60,10 @@ class ProtectedPaths(Config):
             if not entry or len(entry) > 1000 or entry.count("{") > 2:
                 raise ValueError("An entry has 1 to 1,000 characters, and at most two {…} groups.")
         return entries
+
+    def flaws(self) -> Iterator[tuple[Location, str]]:
+        for key in ("off_limits", "read_only", "exceptions"):
+            yield from (((key,), flaw) for flaw in map(path_flaw, getattr(self, key)) if flaw)
 
     def summary(self) -> str:
         common = [".env files, private keys, credentials"] if self.common_secrets else []

@@ -1,18 +1,22 @@
 """Denies, allows, asks about, rewrites or stops the calls that match some conditions."""
 
 import os
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import Literal
 
 from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from hooks_registry.calls import PASS, Answer, Call
+from hooks_registry.errors import Location
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
-from hooks_registry.matching.conditions import COMMAND_FIELDS, Condition
+from hooks_registry.matching.condition_flaws import condition_flaws
+from hooks_registry.matching.conditions import Condition
 from hooks_registry.matching.coverage import covers_line
+from hooks_registry.matching.tool_inputs import COMMAND_FIELDS
 from hooks_registry.shell import Command, read_shell
-from hooks_registry.tools import ToolNames, selects
+from hooks_registry.tools import ToolNames, selects, tool_flaw
 
 _VERBS = {
     "deny": "Denies",
@@ -33,8 +37,9 @@ class Rule(Config):
     match: list[Condition] = Field(
         [],
         title="Conditions",
-        description="All must hold. With none, every such call matches. For Bash, the fields "
-        "program, arguments and argument test each command in the line.",
+        description="All must hold. With none, every such call matches. The field text is what "
+        "a tool would put in a file. For Bash, program, arguments and argument test each command "
+        "in the line. For a value such as *.lock, choose the test Glob.",
     )
     action: Literal["deny", "allow", "ask", "rewrite", "stop", "context"] = "deny"
     set: dict[str, JsonValue] = Field(
@@ -78,6 +83,10 @@ class Rule(Config):
             raise ValueError(f"Only a rewrite sets fields, and this rule's action is {action}.")
         return values
 
+    def flaws(self) -> Iterator[tuple[Location, str]]:
+        yield from ((("tools",), flaw) for flaw in map(tool_flaw, self.tools) if flaw)
+        yield from ((("match", *at), flaw) for at, flaw in condition_flaws(self.match, self.tools))
+
     def summary(self) -> str:
         calls = f"{' and '.join(self.tools) or 'all'} calls{_CALLERS[self.agent]}"
         where = " where " + " and ".join(map(str, self.match)) if self.match else ""
@@ -88,7 +97,10 @@ class Rule(Config):
 def build(config: Rule, surroundings: Surroundings) -> Link:
     workspace, allowing = surroundings.workspace, config.action == "allow"
     # Where a path could mean two files, an allow needs both to match and all else needs one.
-    tests = [(c.field in COMMAND_FIELDS, c.test(workspace, every=allowing)) for c in config.match]
+    tests = [
+        (c.field in COMMAND_FIELDS, c.test(workspace, every=allowing, private=surroundings.private))
+        for c in config.match
+    ]
     command_tests = [c.command_test() for c in config.match if c.field in COMMAND_FIELDS]
     program_tests = [c.command_test() for c in config.match if c.field == "program"]
     selected = cache(partial(selects, config.tools))

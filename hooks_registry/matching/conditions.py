@@ -12,13 +12,11 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from hooks_registry.calls import Call
 from hooks_registry.machine import machine
-from hooks_registry.schema import Schema, unquoted
+from hooks_registry.matching.tool_inputs import COMMAND_FIELDS, PATH_FIELDS, field_value
+from hooks_registry.schema import Schema
 from hooks_registry.scope import Area, areas, within
 from hooks_registry.shell import Command
-
-PATH_FIELDS = ("file_path", "notebook_path", "path")
-COMMAND_FIELDS = ("program", "arguments", "argument")
-"""In a Bash call, these are of each command that its line would run."""
+from hooks_registry.typed_entries import path_spellings, plain_text, tidy_path, trimmed, unquoted
 
 _ONE_LINE_FIELDS = (*PATH_FIELDS, *COMMAND_FIELDS, "command", "url")
 _PHRASES = {"equals": "is", "contains": "contains", "glob": "matches", "regex": "matches the regex"}
@@ -43,14 +41,14 @@ def _any_of(tests: Iterable[Callable[[str], bool]]) -> Callable[[str], bool]:
 
 
 class Condition(Schema):
-    field: str = Field(min_length=1, max_length=200, examples=["file_path or program"])
+    field: str = Field(min_length=1, max_length=200, examples=["file_path"])
     op: Literal["equals", "contains", "glob", "regex"] = Field("equals", title="Test")
-    value: str = Field(max_length=2000, examples=["**/*.lock"])
+    value: str = Field(max_length=2000, examples=["config/production.yml"])
 
     @field_validator("field")
     @classmethod
     def _trimmed(cls, field: str) -> str:
-        return field.strip()
+        return trimmed(field)
 
     @field_validator("value", mode="before")
     @classmethod
@@ -71,27 +69,32 @@ class Condition(Schema):
         """The value, and the same without what typing or YAML's `|` may have left around it."""
         tidied = self.value
         if self.field not in _ONE_LINE_FIELDS:
-            return [tidied]
+            return list(dict.fromkeys([tidied, plain_text(tidied)]))
         if self.op not in ("contains", "regex"):
             tidied = unquoted(tidied) if self.field in (*PATH_FIELDS, "program") else tidied.strip()
         elif not (allowing and self.field == "command"):
             # In a command, the break may be what keeps an allow from covering more.
             tidied = re.sub(r"(?<=[^\s\\|])\r?\n\Z", "", tidied)
-        return list(dict.fromkeys([self.value, tidied or self.value]))
+        tidied = tidied or self.value
+        meant = [self.value, tidied, plain_text(tidied)]
+        # Spaces around a value are part of what a path must contain.
+        if self.field in PATH_FIELDS and self.op != "regex" and tidied == tidied.strip():
+            meant += [tidy_path(tidied)] if allowing else path_spellings(tidied)
+        return list(dict.fromkeys(meant))
 
-    def test(self, workspace: Path, *, every: bool) -> Callable[[Call], bool]:
-        """With `every`, all the files that a path could mean must match, not just one."""
+    def test(self, workspace: Path, *, every: bool, private: bool) -> Callable[[Call], bool]:
+        """With `every`, all the files that a path could mean must match, not just one.
+
+        `private` says that Hookboard chose where the workspace lies.
+        """
         is_path = self.field in PATH_FIELDS
         fits = _any_of(
-            self._path_test(value, workspace, every) if is_path else self._text_test(value)
+            self._path_test(value, workspace, every, private) if is_path else self._text_test(value)
             for value in self._meant(allowing=every)
         )
 
         def holds(call: Call) -> bool:
-            value: Any = call.tool_input
-            for key in self.field.split("."):
-                value = value.get(key) if isinstance(value, dict) else None
-            if value is None:
+            if (value := field_value(call, self.field)) is None:
                 return False
             if is_path and isinstance(value, str):
                 return (all if every else any)(map(fits, call.real_paths(value)))
@@ -115,7 +118,9 @@ class Condition(Schema):
             return lambda text: fnmatchcase(text, value)
         return value.__eq__ if self.op == "equals" else lambda text: value in text
 
-    def _path_test(self, value: str, workspace: Path, narrowly: bool) -> Callable[[str], bool]:
+    def _path_test(
+        self, value: str, workspace: Path, narrowly: bool, private: bool
+    ) -> Callable[[str], bool]:
         if self.op == "equals":
             return machine().resolve(workspace / machine().expand(value)).__eq__
         if self.op == "glob":
@@ -126,5 +131,28 @@ class Condition(Schema):
             return lambda path: any(
                 area.holds(path) for area in (inside if within(path, str(workspace)) else outside)
             )
-        fits, prefix = self._text_test(value), f"{workspace}/"
-        return lambda path: fits(path) or fits(path.removeprefix(prefix))
+        fits, root = self._text_test(value), str(workspace).rstrip("/")
+        names = self._absolute_test(value, root, private)
+
+        def holds(path: str) -> bool:
+            if not within(path, root):
+                return fits(path)
+            # The folders that the workspace lies in are the server's, and not the project's.
+            inside = path[len(root) + 1 :]
+            return fits(inside) or fits(f"/{inside}") or names(path)
+
+        return holds
+
+    def _absolute_test(self, value: str, workspace: str, private: bool) -> Callable[[str], bool]:
+        """Whether the value spells out a path from the root of the disk."""
+        pattern = compile_pattern(value) if self.op == "regex" else None
+
+        def starts(path: str) -> bool:
+            return pattern.match(path) is not None if pattern else path.startswith(value)
+
+        top = "/".join(workspace.split("/")[:2])
+        # `/work` does not name /workspace, nor `/data/` the /data that holds Hookboard's folders.
+        if not value.startswith("^") and starts(f"{top}/" if private else top[:-1]):
+            return lambda path: False
+        # `.*hook` matches from the start too, but does not need the root's slash.
+        return lambda path: starts(path) and not starts(f"_{path[1:]}")

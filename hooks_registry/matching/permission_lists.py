@@ -13,7 +13,7 @@ from hooks_registry.matching.permission_rules import (
     PermissionRule,
     domain_regex,
     parse_rule,
-    path_entry,
+    path_entries,
     wildcard,
 )
 from hooks_registry.paths.entries import Entries
@@ -27,10 +27,10 @@ class RuleList:
         rules = list(map(parse_rule, texts))
         self._commands = [CommandRule(rule) for rule in rules if rule.subject == "command"]
         self.paths = [
-            (rule, Entries([entry], workspace, forbidding=forbidding))
+            (rule, Entries(entries, workspace, forbidding=forbidding))
             for rule in rules
             if rule.subject == "path"
-            for entry in [path_entry(rule.specifier, forbidding=forbidding)]
+            for entries in [path_entries(rule.specifier, forbidding=forbidding)]
         ]
         self._others = [rule for rule in rules if rule.subject not in ("command", "path")]
         self._for_tool: dict[str, list[PermissionRule]] = {}

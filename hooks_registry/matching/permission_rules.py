@@ -9,7 +9,8 @@ import re2
 
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
 from hooks_registry.hosts import host_entry
-from hooks_registry.tools import selects, spelt_right
+from hooks_registry.tools import selects, spelt_right, tool_flaw
+from hooks_registry.typed_entries import dash_flaw, path_flaw, path_spellings, plain_text, tidy_path
 
 MAX_RULE_LENGTH = 10_000
 
@@ -34,6 +35,15 @@ class PermissionRule:
         if self.tool in _FAMILIES:
             return tool in _FAMILIES[self.tool]
         return selects([self.tool], tool)
+
+    @property
+    def flaw(self) -> str | None:
+        """Why it would never match what it seems to, with the fix."""
+        if re.search(r"^[^(]*\).*\b[A-Za-z]+\(", self.specifier):
+            return f"{self.text:.200} looks like several rules. Give one a line."
+        if self.subject == "path":
+            return path_flaw(self.specifier)
+        return dash_flaw(self.specifier) if self.subject == "command" else tool_flaw(self.tool)
 
 
 def parse_rule(text: str) -> PermissionRule:
@@ -88,7 +98,7 @@ def _command(specifier: str) -> str:
         raise ValueError("Put the start of a command before :*.")
     if specifier.startswith("command:") and specifier != "command:*":
         raise ValueError("Write the command alone, as in Bash(rm *).")
-    return re.sub(r"\s*:\*$", " *", specifier)
+    return re.sub(r"\s*:\*$", " *", plain_text(specifier))
 
 
 def _domain(specifier: str) -> str:
@@ -126,8 +136,13 @@ def domain_regex(pattern: str) -> str:
     return rf".+\.{rest}" if pattern.startswith("*.") else rest
 
 
-def path_entry(specifier: str, *, forbidding: bool) -> str:
-    """The specifier as an entry of a path list. The workspace stands for the project's root."""
+def path_entries(specifier: str, *, forbidding: bool) -> list[str]:
+    """The specifier as entries of a path list. The workspace stands for the project's root."""
+    spellings = path_spellings(specifier) if forbidding else [tidy_path(specifier)]
+    return [_path_entry(spelling, forbidding) for spelling in spellings]
+
+
+def _path_entry(specifier: str, forbidding: bool) -> str:
     if specifier.startswith("//"):
         return specifier[1:]
     if specifier == "~" or specifier.startswith("~/"):

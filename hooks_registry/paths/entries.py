@@ -1,7 +1,6 @@
 """Lists of paths and globs, in the manner of a .gitignore file."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from hooks_registry.machine import machine
-from hooks_registry.scope import Area, areas, meanings, split_glob, with_plain_brackets, within
+from hooks_registry.scope import Area, areas, meant_paths, split_glob, with_plain_brackets, within
 
 IsFolder = Callable[[str], bool]
 
@@ -28,7 +27,7 @@ class Entries:
     def __init__(self, texts: Iterable[str], workspace: Path, *, forbidding: bool = True) -> None:
         self.workspace = str(workspace)
         self._own_home = machine().resolve(machine().expand("~"))
-        texts = [meant for text in texts for meant in meanings(text)] if forbidding else texts
+        texts = meant_paths(texts, forbidding=forbidding)
         self._entries = [_entry(text, workspace, forbidding) for text in texts]
         self.areas = [area for entry in self._entries for area in entry.areas]
         self._needles = [
@@ -74,7 +73,7 @@ class Entries:
 
 
 def _entry(text: str, workspace: Path, forbidding: bool) -> _Entry:
-    path = re.sub(r"^\$(HOME\b|\{HOME\})", "~", text).rstrip("/") or "/"
+    path = text.rstrip("/") or "/"
     only_folders, ignore_case = text.endswith("/"), forbidding and machine().ignores_case()
     if path == "~" or path.startswith("~/"):
         anchor: Literal["anywhere", "home"] = "home"

@@ -44,7 +44,7 @@ def test_a_path_is_matched_by_its_real_path(tmp_path, op, value, path, wanted):
     [
         ("command", "regex", "^git push\n", {"command": "git push"}, True),
         ("command", "regex", ";|&&|\n", {"command": "ls"}, False),
-        ("content", "regex", " +\n", {"content": "a b\n"}, False),
+        ("text", "regex", " +\n", {"content": "a b\n"}, False),
         ("command", "glob", "git push*", {"command": "git push a/b\nls"}, True),
         ("command", "regex", r"\bsudo\b", {"command": "ls; sudo ls"}, True),
         ("command", "regex", "(a+)+$", {"command": "a" * 5000 + "!"}, False),

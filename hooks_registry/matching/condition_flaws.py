@@ -1,0 +1,125 @@
+"""Conditions that are well formed, but would not match what their author meant."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from hooks_registry.errors import Location
+from hooks_registry.matching.conditions import Condition
+from hooks_registry.matching.tool_inputs import ALIASES, INPUT_FIELDS, PATH_FIELDS, fields_of
+from hooks_registry.tools import selects
+from hooks_registry.typed_entries import dash_flaw, path_flaw, unquoted
+
+_WRITTEN = {aliases["text"] for aliases in ALIASES.values()}
+_KNOWN = {field for tool in INPUT_FIELDS for field in fields_of(tool)}
+_GLOB = re.compile(r"\*|\{[^{}]*,[^{}]*\}")
+_REGEX = re.compile(r"^\^|\$$|\\\.\w+$")
+_LIKE_A_FILE = re.compile(r"\*|\.[A-Za-z]\w*$|/$")
+
+
+def condition_flaws(
+    conditions: Sequence[Condition], tools: Sequence[str]
+) -> Iterator[tuple[Location, str]]:
+    equal: dict[str, str] = {}
+    for place, one in enumerate(conditions):
+        if flaw := _field_flaw(one.field, tools):
+            yield (place, "field"), flaw
+        elif flaw := _value_flaw(one.field, one.op, one.value):
+            yield (place, "value"), flaw
+        elif _is_single(one) and equal.setdefault(one.field, one.value) != one.value:
+            both = f"{one.field} cannot be both {equal[one.field]} and {one.value}"
+            yield (place, "value"), f"All conditions must hold, and {both}. Make a rule for each."
+
+
+def _is_single(condition: Condition) -> bool:
+    return condition.op == "equals" and condition.field != "argument"
+
+
+def _field_flaw(field: str, tools: Sequence[str]) -> str | None:
+    key = field.partition(".")[0]
+    covered = [tool for tool in INPUT_FIELDS if selects(tools, tool)]
+    lacking = [tool for tool in covered if key not in fields_of(tool)]
+    if key in _WRITTEN and (missed := [tool for tool in lacking if tool in ALIASES]):
+        return (
+            f"{missed[0]} has no field {field}, so the rule would never apply to it. Use the "
+            "field text, which is what Write, Edit or NotebookEdit would put in a file."
+        )
+    if named := [tool for tool in lacking if tool in tools]:
+        fix = f"Use one of its fields: {', '.join(fields_of(named[0]))}."
+        if lacking != covered:
+            fix = f"Give {named[0]} a rule of its own. {fix}"
+        return f"{named[0]} has no field {field}, so the rule would never apply to it. {fix}"
+    # An MCP tool may have any field, so only a slip in a known one can be told.
+    meant = re.sub(r"[\s-]+", "_", unquoted(field).lower().removeprefix("tool_input."))
+    if covered and key not in _KNOWN and (meant in _KNOWN or " " in field):
+        return f"No tool has a field {field}. Write {meant if meant in _KNOWN else 'one name'}."
+    return None
+
+
+def _value_flaw(field: str, op: str, typed: str) -> str | None:
+    value = unquoted(typed)
+    if field in PATH_FIELDS:
+        return _path_flaw(op, value)
+    if field in ("program", "url") and op != "regex":
+        return _word_flaw(field, op, value)
+    if field in ("command", "arguments", "argument"):
+        if field == "command" and op in ("equals", "contains") and re.search(r"^\*\w|:\*$", value):
+            return _not_a_pattern(op, "Glob", value.replace(":*", "*"))
+        return dash_flaw(value)
+    return None
+
+
+def _not_a_pattern(op: str, test: str, value: str) -> str:
+    return (
+        f"{op.capitalize()} does not read this as a {test.lower()}, so it would never match. "
+        f"Choose the test {test} (op: {test.lower()}) for {value}."
+    )
+
+
+def _path_flaw(op: str, value: str) -> str | None:
+    if op == "regex":
+        is_glob = re.search(r"\w/\*\.\w+$", value)
+        return _not_a_pattern(op, "Glob", value) if is_glob else None
+    if _REGEX.search(value) and ("\\." not in value or re.search(r"^\^|\$$|\.\*|^\\", value)):
+        return _not_a_pattern(op, "Regex", value)
+    if paths := _several_paths(value):
+        return (
+            "A condition takes one value, and this looks like several. Choose the test Glob and "
+            f"write {{{','.join(paths)}}}."
+        )
+    if op != "glob" and _GLOB.search(value):
+        return _not_a_pattern(op, "Glob", value)
+    if op == "contains" and value.startswith(("./", "~/")):
+        return f"No path contains {value[:2]}. Choose the test Glob (op: glob) for {value}."
+    return path_flaw(value)
+
+
+def _several_paths(value: str) -> list[str]:
+    if re.search(r"\{[^{}]*,\s", value):
+        return [re.sub(r",\s+", ",", value).removeprefix("{").removesuffix("}")]
+    sure = re.split(r"\s*(?:[|\n]|,\s)\s*", value)
+    likely = re.split(r"\s+(?:and|or)\s+|[\s;]+|,(?![^{\[]*[}\]])", value)
+    paths = sure if sure[1:] else likely if all(map(_LIKE_A_FILE.search, likely)) else []
+    return list(map(unquoted, filter(None, paths))) if paths[1:] else []
+
+
+def _word_flaw(field: str, op: str, value: str) -> str | None:
+    between = r"\s*[|\n]\s*|,\s+|\s+or\s+" + ("|," if field == "program" else "")
+    if (words := re.split(between, value.strip("{}")))[1:]:
+        return (
+            "A condition takes one value, and this looks like several. Choose the test Regex and "
+            f"put | between them{f': ^({_either(words)})$' if field == 'program' else ''}."
+        )
+    if op != "glob" and "*" in value:
+        return _not_a_pattern(op, "Glob", value)
+    if field == "program" and re.search(r"[\s/]", value):
+        return (
+            f"A program is a name alone, such as {value.split()[0].rpartition('/')[2]}. Test what "
+            "follows it with another condition, on argument or arguments."
+        )
+    if field == "url" and op != "contains" and not re.match(r"\*|\w+\S*://|http", value):
+        return f"A URL starts with its scheme. Choose the test Glob and write https://{value}*."
+    return None
+
+
+def _either(words: Sequence[str]) -> str:
+    return "|".join(map(re.escape, words))
