@@ -90,7 +90,7 @@ def test_an_edit_of_an_outdated_version_is_saved_only_after_a_warning(signed_in,
     opened = entries_of(signed_in.get("/hooks/new").text) | {"config.reason": "Mine."}
     submit(signed_in, "/hooks/new", {"config.reason": "Theirs."})
     mistyped = signed_in.post("/hooks/new", opened | {"config.tools": "Wirte"})
-    warned = signed_in.post("/hooks/new", entries_of(mistyped.text) | {"config.tools": "Write"})
+    warned = signed_in.post("/hooks/new", entries_of(mistyped.text) | {"config.tools": "Bash"})
     assert "saved version 2 while you were editing" in warned.text
     assert get_hook(name="new").version.body["config"]["reason"] == "Theirs."
     signed_in.post("/hooks/new", entries_of(warned.text))
