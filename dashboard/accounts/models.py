@@ -33,6 +33,15 @@ class User(AbstractBaseUser):
             models.CheckConstraint(condition=models.Q(role__in=Role.values), name="user_role_known")
         ]
 
+    @property
+    def state(self) -> str:
+        if not self.is_active:
+            return "removed"
+        if not self.invited:
+            return "active"
+        links = self.sign_in_links.filter(sets_password=True, expires_at__gt=timezone.now())
+        return "invited" if links.exists() else "expired"
+
     def get_session_auth_hash(self) -> str:
         state = f"{self.generation}:{self.password}"
         return salted_hmac("hookboard.session", state, algorithm="sha256").hexdigest()

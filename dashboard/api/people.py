@@ -20,7 +20,9 @@ router = Router(tags=["People"])
 class Person(BaseModel):
     username: str
     role: Role
-    state: Literal["invited", "active", "removed"]
+    state: Literal["invited", "expired", "active", "removed"] = Field(
+        description="`expired`: invited, but their link no longer works."
+    )
     last_sign_in: datetime | None
 
 
@@ -56,11 +58,10 @@ class LogQuery(Paging, LogFilter):
 
 
 def _person(user: Any) -> dict[str, Any]:
-    state = "removed" if not user.is_active else "invited" if user.invited else "active"
     return {
         "username": user.username,
         "role": user.role,
-        "state": state,
+        "state": user.state,
         "last_sign_in": user.last_login,
     }
 

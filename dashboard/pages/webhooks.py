@@ -17,6 +17,7 @@ from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
 from dashboard.pages.editing import based_on, form_page, found, revision_context
 from dashboard.pages.storing import deleted_meanwhile, deletion, saved
+from hooks_registry.secrecy.redaction import storable_text
 from sessions.models import Delivery, Webhook
 from sessions.services import webhooks
 from sessions.services.webhooks import WebhookDefinition
@@ -32,9 +33,14 @@ _EVENTS = [
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
+    newest = Delivery.objects.order_by("-created_at")
+    tried = newest.exclude(result="").values("status", "result", "created_at")
+    rows = Webhook.objects.order_by("name").values(*webhooks.SHOWN_FIELDS, "host", "id")
+    chosen = storable_text(request.GET.get("to", ""))
     context = {
-        "webhooks": Webhook.objects.order_by("name").values(*webhooks.SHOWN_FIELDS, "host"),
-        "deliveries": Delivery.objects.order_by("-created_at").values(
+        "webhooks": [{**row, "last": tried.filter(webhook=row["id"]).first()} for row in rows],
+        "chosen": chosen,
+        "deliveries": (newest.filter(webhook__name=chosen) if chosen else newest).values(
             "webhook__name", "event", "status", "tries", "result", "created_at", "next_at", "data"
         )[:30],
         "local_links": not settings.PUBLIC_URL and base_url(),

@@ -26,8 +26,16 @@ def log_change(author: Any, action: str, kind: str, name: str, detail: str = "")
 
 
 def changed_keys(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
-    """Names alone: a value may be stored as a secret later, and the log is never rewritten."""
-    return ", ".join(key for key in {**after, **before} if before.get(key) != after.get(key))
+    """No texts: a value may be stored as a secret later, and the log is never rewritten."""
+    keys = (key for key in {**after, **before} if before.get(key) != after.get(key))
+    return ", ".join(_worded(key, after.get(key)) for key in keys)
+
+
+def _worded(key: str, value: Any) -> str:
+    """A switch's bare name would read as if it had been turned on."""
+    if key == "enabled":
+        return "enabled" if value else "disabled"
+    return f"{key} {'on' if value else 'off'}" if isinstance(value, bool) else key
 
 
 def list_changes(*, filters: LogFilter) -> QuerySet[LogEntry]:

@@ -4,7 +4,7 @@ from itertools import islice
 import pytest
 
 from sessions import cron
-from sessions.models import Delivery, Run, Schedule, Spec, Webhook
+from sessions.models import Delivery, LogEntry, Run, Schedule, Spec, Webhook
 from sessions.policy.budgets import add_spending
 from sessions.upkeep.scheduling import fire_due
 
@@ -34,6 +34,12 @@ def past(api):
 def test_a_clock_change_neither_drops_nor_doubles_a_time(expression, after, wanted):
     times = cron.times(expression, "Europe/Berlin", datetime.fromisoformat(after))
     assert [f"{time:%d %H:%M}" for time in islice(times, 2)] == wanted
+
+
+def test_the_change_log_tells_disabling_from_enabling(signed_in, due):
+    for enabled, detail in (("false", "disabled"), ("true", "enabled")):
+        signed_in.post("/schedules/hourly/switch", {"enabled": enabled})
+        assert LogEntry.objects.latest("id").detail == detail
 
 
 def test_a_time_fires_once_and_not_over_a_live_run(api, post, due):

@@ -31,6 +31,25 @@ def test_a_webhook_can_be_put_back_as_it_was_read(api, webhook):
     saved = api.put("/api/v1/webhooks/ops", read, "application/json").json()
     assert saved == read | {"revision": saved["revision"]}
     assert Webhook.objects.get().sealed_secret == webhook.sealed_secret
+    assert LogEntry.objects.latest("id").detail == "disabled"
+
+
+def test_a_webhook_shows_as_failing_however_many_deliveries_others_get(
+    webhook, post, receiver, signed_in
+):
+    receiver.answers.append((503, {}))
+    post("/webhooks/ops/test")
+    post("/webhooks", name="busy", url=receiver.url, secret=SECRET)
+    for _ in range(31):
+        Webhook.objects.get(name="busy").deliveries.create(
+            data={}, status="delivered", result="HTTP 200"
+        )
+    webhook.deliveries.create(data={})  # Not tried yet, so it says nothing.
+    page = signed_in.get("/settings/webhooks").text
+    assert page.count(">failing<") == 1 and "Last try: HTTP 503" in page
+    assert signed_in.get("/settings/webhooks?to=ops").text.count('data-label="Tries"') == 2
+    post("/webhooks/ops/test")
+    assert ">failing<" not in signed_in.get("/settings/webhooks").text
 
 
 def test_a_delivery_is_written_with_the_ending_or_not_at_all(webhook, run):

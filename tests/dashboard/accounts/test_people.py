@@ -56,15 +56,21 @@ def test_a_name_may_have_marks_that_show(api):
 
 
 def test_a_link_ends_when_replaced_or_expired_or_its_issuer_is_removed(api, api_of, joined, client):
+    def state():
+        return people.get_person(username="other").state
+
     first = invite(api, "other").json()["link"]
     second = api.post("/api/v1/people/other/link").json()["link"]
     assert [client.get(link).status_code for link in (first, second)] == [403, 200]
     SignInLink.objects.update(expires_at=timezone.now())
     assert client.get(second).status_code == 403
+    assert api.get("/api/v1/people").json()["items"][-1]["state"] == "expired"
+    assert "invitation expired" in api.get("/settings/people").text
     third = api.post("/api/v1/people/other/link").json()["link"]
+    assert state() == "invited"
     api.put("/api/v1/people/newcomer/role", {"role": "admin"}, JSON)
     api_of(people.get_person(username="newcomer")).delete("/api/v1/people/admin")
-    assert client.get(third).status_code == 403
+    assert (client.get(third).status_code, state()) == (403, "expired")
 
 
 def test_signing_in_goes_on_only_within_the_site(joined):
