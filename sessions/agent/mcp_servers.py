@@ -26,7 +26,7 @@ def write_mcp_config(
     cli_env: Mapping[str, str],
 ) -> Path:
     def placed(text: str) -> str:
-        return text.replace("{workspace}", str(workspace))
+        return text.replace("{workspace}", str(workspace)).replace("{home}", str(Path.home()))
 
     def filled(values: Mapping[str, str]) -> dict[str, str]:
         return {

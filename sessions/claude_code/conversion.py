@@ -14,6 +14,7 @@ from sessions.claude_code.formats import Servers, Settings, as_text, read
 from sessions.claude_code.hooks import carry_hooks
 from sessions.claude_code.permissions import carry_permissions
 from sessions.claude_code.project import MAX_AGENTS, SERVERS, SETTINGS, Project
+from sessions.claude_code.project_paths import paths_in_the_copy
 from sessions.claude_code.servers import carry_servers
 from sessions.configuration.file import ConfigFile
 from sessions.configuration.parsing import MAX_BYTES
@@ -33,7 +34,7 @@ def convert(project: Project, *, name: str, workspace: Path | None) -> Incoming:
         raise HookboardError(
             f"A project can have {MAX_AGENTS} subagents and {MAX_BYTES // 1024} KiB in all."
         )
-    draft = Draft(SpecDefinition.parse({"name": name}).name)
+    draft = Draft(SpecDefinition.parse({"name": name}).name, project.folder)
     try:
         _carry(draft, project, workspace)
     except Invalid:
@@ -127,15 +128,20 @@ def _carry_sandbox(draft: Draft, files: Mapping[str, Settings]) -> None:
             others += [f"{part}.{key}" for key in getattr(sandbox, part).other_keys()]
         for key in others:
             draft.leave_out(f"{name}, sandbox.{key}", "Bash runs in Hookboard's own sandbox.")
-    draft.spec["files"] = {"denied": [re.sub("^//", "/", path) for path in denied]}
+    draft.spec["files"] = {"denied": _closed(draft, denied, "sandbox.filesystem.denyRead")}
     draft.spec["sandbox"] = {"domains": domains}
     if read_only:
-        paths = [re.sub("^//", "/", path) for path in read_only]
+        paths = _closed(draft, read_only, "sandbox.filesystem.denyWrite")
         config = {"common_secrets": False, "read_only": paths}
         try:
             draft.add_hook("read-only", "protected_paths", config, "sandbox.filesystem.denyWrite")
         except Invalid as error:
             raise draft.refusal("sandbox.filesystem.denyWrite", first_problem(error)) from None
+
+
+def _closed(draft: Draft, listed: list[str], where: str) -> list[str]:
+    paths = [re.sub("^//", "/", path) for path in listed]
+    return [*paths, *(own for path in paths for own in paths_in_the_copy(draft, path, where))]
 
 
 def _carry_the_rest(draft: Draft, name: str, settings: Settings) -> None:

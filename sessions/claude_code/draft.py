@@ -1,7 +1,9 @@
 """The spec and hooks that an import is putting together, and what it has to say about them."""
 
+import os
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from hooks_registry.definitions import HookDefinition
@@ -10,10 +12,16 @@ from sessions.claude_code.credentials import REFERENCE, is_credential, names_a_c
 from sessions.specs.definition import HookUse, SpecDefinition
 from sessions.specs.variables import API_KEY_SECRET
 
+_FOLDERS = dict.fromkeys(("CLAUDE_PROJECT_DIR", "PWD", "workspaceFolder"), "{workspace}")
+_FOLDERS |= dict.fromkeys(("HOME", "userHome"), "{home}")
+_OF_THE_MACHINE = ("PATH", "USER", "LOGNAME", "SHELL", "LANG", "TMPDIR")
+
 
 @dataclass
 class Draft:
     name: str
+    folder: Path | None = None
+    """Where the project lies. None for one that was uploaded."""
     spec: dict[str, Any] = field(default_factory=dict)
     hooks: list[HookDefinition] = field(default_factory=list)
     uses: list[HookUse] = field(default_factory=list)
@@ -67,6 +75,13 @@ class Draft:
         )
         return name
 
+    def with_known_variables(self, text: str) -> str:
+        """With each ${NAME} filled in that is no secret: a folder, or a plain variable."""
+        known = {name: os.environ[name] for name in _OF_THE_MACHINE if name in os.environ}
+        known |= {name: value for name, value in self.spec["env"].items() if "$" not in value}
+        known |= _FOLDERS
+        return REFERENCE.sub(lambda found: known.get(found[1], found[0]), text)
+
     def with_references(self, key: str, value: str, owner: str, where: str) -> str:
         """A variable or header, with ${NAME} in place of any credential."""
 
@@ -75,7 +90,10 @@ class Draft:
             keep = default is None or names_a_credential(key) or is_credential(name, default)
             return f"${{{name}}}" if keep else default
 
-        value = REFERENCE.sub(settle, value)
+        value = REFERENCE.sub(settle, self.with_known_variables(value))
+        # Such as GOOGLE_APPLICATION_CREDENTIALS, which only says where a credential is.
+        if re.fullmatch(r"\{(workspace|home)\}[\w./-]*", value):
+            return value
         scheme = re.match(r"(?i)(bearer|basic|token) +|", value)
         prefix = scheme[0] if scheme else ""
         rest = value.removeprefix(prefix)

@@ -36,8 +36,14 @@ class Handler(Shape):
     allowed_env_vars: list[str] = []
     timeout: float | None = None
     only_if: str = Field("", alias="if")
-    in_background: bool = Field(False, alias="async")
+    is_async: bool = Field(False, alias="async")
+    async_rewake: bool = False
     status_message: str = ""
+
+    @property
+    def in_background(self) -> bool:
+        """Claude Code goes on without such a hook's answer, so it can allow or deny nothing."""
+        return self.is_async or self.async_rewake
 
 
 class MatcherGroup(Shape):

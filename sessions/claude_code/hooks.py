@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, get_args
 
 from hooks_registry.code.configs import HookEvent
@@ -77,6 +78,8 @@ def _carry(draft: Draft, where: str, event: str, matcher: str, handler: Handler)
     hook = draft.add_hook(suffix, kind, config, where, observe=handler.in_background)
     if handler.in_background:
         draft.leave_out(f"{where}, async", f"{hook.name} only observes, but it is waited for.")
+    if handler.async_rewake:
+        draft.warnings.append(f"{hook.name} only observes, so the agent does not hear from it.")
     for key in handler.other_keys():
         draft.leave_out(f"{where}, {key}", "Hookboard's hooks have no such setting.")
 
@@ -101,7 +104,9 @@ def _webhook(draft: Draft, handler: Handler, where: str) -> dict[str, Any]:
         name = found[1] or found[2]
         if name not in handler.allowed_env_vars:
             return ""
-        return str(draft.spec["env"].get(name, f"${{{name}}}"))
+        # A webhook fills in only secrets.
+        folders = {"CLAUDE_PROJECT_DIR": draft.folder, "PWD": draft.folder, "HOME": Path.home()}
+        return str((folders | draft.spec["env"]).get(name, f"${{{name}}}") or "")
 
     headers = {
         key: draft.with_references(

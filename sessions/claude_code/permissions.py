@@ -5,9 +5,12 @@ from collections.abc import Mapping
 
 from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Invalid
+from hooks_registry.matching.permission_rules import parse_rule
 from hooks_registry.tools import TOOLS
+from hooks_registry.typed_entries import plain_text, unquoted
 from sessions.claude_code.draft import Draft, first_problem
 from sessions.claude_code.formats import Settings
+from sessions.claude_code.project_paths import rules_for_the_copy
 
 READING = ["Read", "Glob", "Grep", "TodoWrite"]
 EDITING = ["Edit", "Write", "NotebookEdit"]
@@ -46,7 +49,8 @@ def carry_permissions(draft: Draft, files: Mapping[str, Settings], *, asks: bool
     rules["allow"] += [*READING, *(["Agent"] if draft.spec.get("subagents") else [])]
     if mode == "acceptEdits":
         rules["allow"] += EDITING
-    if any(rule.startswith((*EDITING, "MultiEdit", "*")) for rule in rules["allow"]):
+    may_allow = any(hook.config.get("event") == "PreToolUse" for hook in draft.hooks)
+    if may_allow or any(rule.startswith((*EDITING, "MultiEdit", "*")) for rule in rules["allow"]):
         rules["ask"] += _ALWAYS_ASKED
     asks = asks and mode != "dontAsk"
     if not asks:
@@ -59,11 +63,14 @@ def carry_permissions(draft: Draft, files: Mapping[str, Settings], *, asks: bool
 
 def carry_rule(draft: Draft, verdict: str, rule: str, where: str) -> list[str]:
     """The rule itself or, if it cannot be read, whatever is sure to be no looser."""
-    if not (problem := _problem(verdict, rule)):
-        return [rule]
+    problem = _problem(verdict, rule)
     if verdict == "allow":
-        draft.leave_out(where, f"{problem} It allows nothing here.")
-        return []
+        if problem := problem or _ignored_there(rule):
+            draft.leave_out(where, f"{problem} It allows nothing here.")
+        return [] if problem else [rule]
+    if not problem:
+        rules = _read(verdict, rule)
+        return [*rules, *(own for one in rules for own in rules_for_the_copy(draft, one, where))]
     named = re.match(r"\s*([A-Za-z][\w-]*)\s*(\(|$)", rule)
     if named is None:
         raise draft.refusal(where, problem)
@@ -82,9 +89,30 @@ def carry_rule(draft: Draft, verdict: str, rule: str, where: str) -> list[str]:
     return wider
 
 
+def _ignored_there(text: str) -> str | None:
+    """Why an allow that Hookboard can read does nothing in Claude Code."""
+    if _read("allow", text) != [text.strip()] or plain_text(text) != text:
+        return "Claude Code does not read it as a rule."
+    rule = parse_rule(text)
+    if rule.tool in TOOLS and not text.strip().startswith(rule.tool):
+        return f"Claude Code knows the tool only as {rule.tool}."
+    if rule.subject == "path" and rule.tool not in ("Read", "Edit"):
+        return "Claude Code matches a path only in a Read or an Edit rule."
+    if rule.subject == "path" and unquoted(rule.specifier) != rule.specifier:
+        return "Claude Code takes its quotes for part of the path."
+    return None
+
+
+def _read(verdict: str, rule: str) -> list[str]:
+    hook = HookDefinition.parse(
+        {"name": "rule", "kind": "permissions", "config": {verdict: [rule]}}
+    )
+    return list(hook.config[verdict])
+
+
 def _problem(verdict: str, rule: str) -> str | None:
     try:
-        HookDefinition.parse({"name": "rule", "kind": "permissions", "config": {verdict: [rule]}})
+        _read(verdict, rule)
     except Invalid as error:
         return first_problem(error)
     return None

@@ -1,5 +1,6 @@
 """The servers of .mcp.json."""
 
+import os
 import re
 from collections.abc import Collection
 from itertools import pairwise
@@ -11,7 +12,8 @@ from sessions.claude_code.formats import Server, Servers, Settings, as_text
 from sessions.claude_code.project import SERVERS
 
 _TYPES = {"stdio": "stdio", "http": "http", "streamable-http": "http"}
-_PROJECT_FOLDER = ("CLAUDE_PROJECT_DIR", "PWD", "workspaceFolder")
+_DOWNLOADERS = ("npx", "pnpx", "bunx", "uvx", "pipx", "docker", "podman")
+_LOCAL_FILE = re.compile(r"\.\.?(/.*)?|[\w.-][\w./-]*\.([cm]?[jt]s|py|sh|json|ya?ml|toml|env)")
 
 
 def carry_servers(draft: Draft, listed: Servers, settings: Collection[Settings]) -> None:
@@ -20,7 +22,7 @@ def carry_servers(draft: Draft, listed: Servers, settings: Collection[Settings])
         draft.leave_out(f"{SERVERS}, {key}", "Servers belong under mcpServers.")
     for name, server in listed.mcp_servers.items():
         where = f"{SERVERS}, server {name}"
-        if why := _turned_off(name, server, settings) or _unfit(server):
+        if why := _turned_off(name, server, settings) or _unfit(draft, server):
             draft.leave_out(where, why)
             continue
         said = len(draft.warnings)
@@ -54,15 +56,15 @@ def _turned_off(name: str, server: Server, settings: Collection[Settings]) -> st
     return "It is turned off." if server.disabled else None
 
 
-def _unfit(server: Server) -> str | None:
+def _unfit(draft: Draft, server: Server) -> str | None:
     if server.type not in (None, *_TYPES):
         return f"Hookboard speaks stdio and http, not {server.type}."
-    args = [_filled(as_text(arg)) for arg in server.args]
+    args = [_filled(draft, as_text(arg)) for arg in server.args]
     flagged = any(
         re.fullmatch(r"--?[\w-]+", flag) and value[:1] not in "-$" and is_credential(flag, value)
         for flag, value in pairwise(args)
     )
-    texts = [*args, _filled(server.command), _filled(server.url)]
+    texts = [*args, _filled(draft, server.command), _filled(draft, server.url)]
     if flagged or any(map(holds_a_credential, texts)):
         return (
             "Its command line or URL seems to hold a credential, and only env and headers can "
@@ -71,14 +73,12 @@ def _unfit(server: Server) -> str | None:
     return None
 
 
-def _filled(text: str) -> str:
+def _filled(draft: Draft, text: str) -> str:
     def fill(found: re.Match[str]) -> str:
         name, default = found.groups()
-        if name in _PROJECT_FOLDER:
-            return "{workspace}"
         return found[0] if default is None or is_credential(name, default) else default
 
-    return REFERENCE.sub(fill, text)
+    return REFERENCE.sub(fill, draft.with_known_variables(text))
 
 
 def _carried(draft: Draft, name: str, server: Server, where: str) -> dict[str, Any]:
@@ -90,11 +90,20 @@ def _carried(draft: Draft, name: str, server: Server, where: str) -> dict[str, A
 
     if _TYPES.get(server.type or "", "http" if server.url else "stdio") == "http":
         headers = referring(server.headers, "headers")
-        return {"type": "http", "url": _filled(server.url), "headers": headers}
-    return {
-        "command": _filled(server.command),
-        "args": [_filled(as_text(arg)) for arg in server.args],
-        # The project itself, as in Claude Code. The agent works on a copy, so cannot change it.
-        "cwd": server.cwd or draft.spec.get("workspace", {}).get("path", ""),
-        "env": referring(server.env, "env"),
-    }
+        return {"type": "http", "url": _filled(draft, server.url), "headers": headers}
+    command = _filled(draft, server.command)
+    args = [_filled(draft, as_text(arg)) for arg in server.args]
+    # The project itself, as in Claude Code. The agent works on a copy, so cannot change it.
+    cwd = _filled(draft, server.cwd) or draft.spec.get("workspace", {}).get("path", "")
+    if not cwd and _needs_the_project(command, args):
+        cwd = "{workspace}"
+        draft.warnings.append(
+            f"The MCP server {name} starts in the workspace, so it may run files that the agent "
+            "has changed. To prevent that, set its working folder to the project's own."
+        )
+    return {"command": command, "args": args, "cwd": cwd, "env": referring(server.env, "env")}
+
+
+def _needs_the_project(command: str, args: list[str]) -> bool:
+    """A server that is downloaded starts in an empty folder, where no file can steer that."""
+    return os.path.basename(command) not in _DOWNLOADERS or any(map(_LOCAL_FILE.fullmatch, args))

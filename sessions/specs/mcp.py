@@ -44,7 +44,7 @@ class McpServer(Schema):
     args: Annotated[list[str], BeforeValidator(_one_a_line)] = Field(
         [],
         title="Arguments",
-        description="One a line. {workspace} stands for the workspace.",
+        description="One a line. {workspace} and {home} stand for those folders.",
         json_schema_extra={**_STDIO, "widget": "lines"},
     )
     cwd: str = Field(
