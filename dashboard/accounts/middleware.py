@@ -7,11 +7,10 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.middleware.csrf import CsrfViewMiddleware
 from django.shortcuts import render
-from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
-from django_htmx.http import HttpResponseClientRedirect
 
 from dashboard.accounts.access import why_refused
+from dashboard.accounts.held_forms import held_form_page, hold, page_of_form
 from dashboard.accounts.services import bearer_token, use_token
 
 OPEN_ROUTES = frozenset({"healthz", "sign_in", "sign_in_link", "password_link"})
@@ -63,9 +62,13 @@ class SignInMiddleware(MiddlewareMixin):
                 "Send the header 'Authorization: Bearer TOKEN'. `hookboard token` prints one."
             )
         if "HX-Request" in request.headers:
-            # A plain redirect would swap the sign-in page into a corner of the current one.
-            return HttpResponseClientRedirect(reverse("sign_in"), status=401)
-        return redirect_to_login(request.get_full_path())
+            # The page stays, with what was typed in it, and says how to sign in again.
+            return HttpResponse(status=401, headers={"HX-Trigger": "signed-out"})
+        if request.method in ("GET", "HEAD"):
+            return redirect_to_login(request.get_full_path())
+        if held := hold(request):
+            return held_form_page(request, held)
+        return redirect_to_login(page_of_form(request))
 
     def _admit_token(self, request: HttpRequest, token: str) -> HttpResponse | None:
         found = use_token(token)

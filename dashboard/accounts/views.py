@@ -8,6 +8,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
+from dashboard.accounts.held_forms import held_form_page, hold
 from dashboard.accounts.middleware import is_api
 from dashboard.accounts.passwords import Throttled, check_password, use_password_link
 from dashboard.accounts.services import password_links, use_sign_in_link
@@ -46,15 +47,17 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         if request.user.is_authenticated:
             return redirect(onward)
         return render(request, "accounts/sign_in.html")
-    username = request.POST.get("username", "")
+    username, held = request.POST.get("username", ""), request.POST.get("held", "")
+    if held and "elsewhere" in request.POST:
+        return held_form_page(request, held)
     try:
         user = check_password(request, username=username, password=request.POST.get("password", ""))
     except HookboardError as error:
-        context = {"username": username, "problem": error}
+        context = {"username": username, "problem": error, "held": held}
         status = 429 if isinstance(error, Throttled) else 403
         return render(request, "accounts/sign_in.html", context, status=status)
     login(request, user, BACKEND)
-    return redirect(onward)
+    return held_form_page(request, held, at_once=True) if held else redirect(onward)
 
 
 @sensitive_post_parameters()
@@ -102,4 +105,6 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     if not request.accepts("text/html"):
         detail = "This page is from an earlier sign-in. Copy what you typed, then reload it."
         return JsonResponse({"detail": detail}, status=403)
+    if held := hold(request):
+        return held_form_page(request, held)
     return render(request, "accounts/form_refused.html", {"reason": reason}, status=403)

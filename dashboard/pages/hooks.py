@@ -103,6 +103,8 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
                 "Nothing changed." if saved == seen else f"Saved version {saved}. New runs use it."
             )
             messages.success(request, done)
+            if "then.spec" in request.POST:
+                return attach(request, name, prefix="then.")
             return redirect(reverse("hook", args=[name]) + carrying(request))
         # Only someone who has been told of the newer version may save over it.
         seen = seen if outdated else based_on(request)
@@ -110,10 +112,11 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @require_POST
-def attach(request: HttpRequest, name: str) -> HttpResponse:
-    use = HookUse(name=found(get_hook, name).name, observe="observe" in request.POST)
+def attach(request: HttpRequest, name: str, prefix: str = "") -> HttpResponse:
+    """With a `prefix`, the choice came along with the hook's own form."""
+    use = HookUse(name=found(get_hook, name).name, observe=f"{prefix}observe" in request.POST)
     try:
-        spec = SpecChoice.parse({"spec": request.POST.get("spec")}).spec
+        spec = SpecChoice.parse({"spec": request.POST.get(f"{prefix}spec")}).spec
         attach_hook(spec=spec, use=use, author=request.user)
     except HookboardError as error:
         messages.error(request, f"Not added. {error}")

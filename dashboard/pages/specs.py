@@ -58,7 +58,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
             definition = SpecDefinition.parse(form.data())
             if definition.model_dump_json() == spec.definition.model_dump_json():
                 messages.success(request, "Nothing changed.")
-                return redirect("spec", name)
+                return _after_saving(request, name)
             try:
                 update_spec(
                     name=name,
@@ -70,7 +70,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
                 outdated = stale
                 raise
             messages.success(request, "Saved. New runs use these settings.")
-            return redirect(reverse("spec", args=[definition.name]) + carrying(request))
+            return _after_saving(request, definition.name)
         # Only someone who has been told of the newer revision may save over it.
         seen = seen if outdated else based_on(request)
     warnings = idle_allow_lists(spec=spec)
@@ -86,6 +86,12 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
         return redirect("specs")
     schedules = Schedule.objects.filter(spec=name).exclude(next_at=None).order_by("name")
     return render(request, "specs/delete.html", {"spec": spec, "schedules": schedules})
+
+
+def _after_saving(request: HttpRequest, name: str) -> HttpResponse:
+    if "then.launch" in request.POST:
+        return redirect(f"{reverse('launch')}?spec={name}")
+    return redirect(reverse("spec", args=[name]) + carrying(request))
 
 
 def _gone_meanwhile(request: HttpRequest, name: str) -> HttpResponse:

@@ -1,5 +1,6 @@
 // Behaviour of derived forms: conditional fields, rows, and submitting.
 import "./chain-picker.js";
+import "./unsaved.js";
 
 // The server ignores a hidden field, so what was typed in one can stay.
 function showWhatApplies(form) {
@@ -44,16 +45,8 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-// A double click must not launch two runs. The pause ends, in case the request is abandoned.
-let submittedAt = -Infinity;
-document.addEventListener("submit", (event) => {
-  if (event.timeStamp - submittedAt < 3000) event.preventDefault();
-  else submittedAt = event.timeStamp;
-});
-
 // Going back, a browser restores the fields after this module has run.
 addEventListener("pageshow", () => {
-  submittedAt = -Infinity;
   for (const form of document.forms) showWhatApplies(form);
 });
 

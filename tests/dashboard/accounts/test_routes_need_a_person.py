@@ -62,9 +62,9 @@ def test_the_sign_in_page_says_how_to_get_a_link(client, db):
     assert "hookboard link" in client.get("/", follow=True).text
 
 
-def test_an_htmx_request_is_sent_whole_to_the_sign_in_page(client, db):
+def test_an_htmx_request_leaves_its_page_in_place(client, db):
     response = client.get("/", headers={"HX-Request": "true"})
-    assert (response.status_code, response["HX-Redirect"]) == (401, "/sign-in")
+    assert (response.status_code, response["HX-Trigger"]) == (401, "signed-out")
 
 
 @pytest.mark.parametrize("form", ["Bearer {}", "bearer {}", "Bearer  {} "])

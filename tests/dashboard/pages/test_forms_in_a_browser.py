@@ -80,3 +80,43 @@ def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):
     page.reload()
     expect(page.locator("html")).to_have_css("color-scheme", "light")
     expect(labelled("Spec")).to_have_value("form-spec")
+
+
+def test_no_action_beside_a_form_loses_what_was_typed(page, stack):
+    stack.api.post("/hooks", json={"name": "typed", "kind": "audit_log"}).raise_for_status()
+    stack.api.post("/specs", json={"name": "typed"}).raise_for_status()
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+
+    page.goto("/hooks/typed")
+    page.get_by_label("Description", exact=True).fill("Kept")
+    page.locator(".breadcrumb").click(no_wait_after=True)
+    page.get_by_label("Spec to add it to").select_option("typed")
+    page.get_by_label("Only observe").check()
+    page.get_by_role("button", name="Save and add to spec").click()
+    page.wait_for_url("**/specs/typed")
+    page.get_by_label("Prompt", exact=True).fill("Kept too")
+    page.get_by_role("link", name="Save and launch this spec").click()
+    page.wait_for_url("**/launch?spec=typed")
+
+    assert asked == ["beforeunload"]
+    assert stack.api.get("/hooks/typed").json()["description"] == "Kept"
+    spec = stack.api.get("/specs/typed").json()
+    assert (spec["prompt"], spec["hooks"]) == ("Kept too", [{"name": "typed", "observe": True}])
+
+
+def test_a_double_click_shows_the_invitation_and_a_week_keeps_the_filters(page, stack):
+    page.goto("/settings/people")
+    page.get_by_label("Name or email address").fill("clicked-twice")
+    page.get_by_role("button", name="Create invitation").dblclick(delay=20)
+    expect(page.get_by_text("Send this link to clicked-twice")).to_be_visible()
+
+    run = stack.launch([{"say": "Hello."}])
+    page.goto("/")
+    page.get_by_label("Spec").select_option(run.spec)
+    page.get_by_role("link", name="This week").click()
+    page.wait_for_url(f"**?*spec={run.spec}*since=*")
+    filtered = page.url
+    page.goto(f"/runs/{run.id}")
+    page.locator(".breadcrumb").click()
+    expect(page).to_have_url(filtered)

@@ -66,6 +66,7 @@ function connect() {
 }
 
 connect();
+document.addEventListener("signed-out", () => (signedOut.hidden = false));
 // A handshake that is still under way would be refused.
 document.getElementById("sign-out").addEventListener("submit", () => {
   socket.onclose = null;

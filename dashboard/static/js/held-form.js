@@ -1,0 +1,3 @@
+// Sends the form that waited for a sign-in.
+
+document.getElementById("send-held-form").click();
