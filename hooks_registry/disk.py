@@ -7,9 +7,10 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from hooks_registry.glob_matching import matches_glob
 
 if TYPE_CHECKING:
     from hooks_registry.scope import BoxView
@@ -121,7 +122,7 @@ class _Files:
                 if (seen := seen + len(names)) > MAX_ENTRIES:
                     return None
                 visible = (name for name in names if step[0] == "." or name[0] != ".")
-                paths += [os.path.join(folder, one) for one in visible if fnmatchcase(one, wanted)]
+                paths += [os.path.join(folder, one) for one in visible if matches_glob(one, wanted)]
         there = self.is_folder if pattern.endswith("/") else self.exists
         # A name that is not UTF-8 could not be stored.
         matches = sorted(os.fsencode(one).decode(errors="replace") for one in paths if there(one))

@@ -11,6 +11,7 @@ from hooks_registry.calls import Reaction
 from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.links import HookFault, Link
+from hooks_registry.record.file_copies import without_large_copies
 from hooks_registry.record.records import HookNote
 from hooks_registry.record.refusals import Refusals
 from hooks_registry.record.transcript import RESULT_EVENTS, Transcript
@@ -117,6 +118,7 @@ class Dispatcher:
                 return {"decision": "block", "reason": why_not}
         if event in RESULT_EVENTS:
             await self._check_what_ran(wire)
+            wire = without_large_copies(wire)
         if event in RESULT_EVENTS and self.finish_result is not None:
             finished = await self.finish_result(wire)
             contexts += filter(None, [finished.context])

@@ -30,6 +30,7 @@ from sessions.upkeep import reaper, retention
 from sessions.upkeep.periodic import repeat
 from sessions.upkeep.presence import HEARTBEAT
 from sessions.upkeep.presence import live_workers as live_workers
+from sessions.upkeep.standby import Standby
 
 NAME = f"{socket.gethostname()}:{os.getpid()}"
 SHUTDOWN_SECONDS = 8
@@ -56,6 +57,8 @@ def start(*, slots: int, queues: Sequence[str]) -> None:
         "key_problem": "",
     }
 
+    standby = Standby(NAME)
+
     def beat() -> None:
         now = timezone.now()
         claims = [runner.live.claim.token for runner in _runners.copy()]
@@ -68,6 +71,7 @@ def start(*, slots: int, queues: Sequence[str]) -> None:
         with _beating:
             if not _over.is_set():
                 Worker.objects.update_or_create(name=NAME, defaults={**fields, "heartbeat_at": now})
+        standby.report_beat()
 
     def look_around() -> None:
         sweep_ended_attempts()

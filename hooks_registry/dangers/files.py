@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 
 from hooks_registry.dangers.findings import Finding, Places, wholes
+from hooks_registry.glob_matching import matches_glob
 from hooks_registry.paths.operands import operands
 from hooks_registry.scope import within
 from hooks_registry.shell import Command, Word, parse_options
@@ -81,7 +81,7 @@ def losing_what_was_moved(
             continue
         gone = {whole for word in _deleted(command) for whole in wholes(command, word)}
         lost = {
-            h for h in heaps if any(within(h, whole) or fnmatchcase(h, whole) for whole in gone)
+            h for h in heaps if any(within(h, whole) or matches_glob(h, whole) for whole in gone)
         }
         heaps -= lost
         targets = _moved_to(command) if moves else []

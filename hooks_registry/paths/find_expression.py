@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from itertools import dropwhile, pairwise, takewhile
+
+from hooks_registry.glob_matching import matches_glob
 
 _NAMES = ("-name", "-iname")
 _PATHS = ("-path", "-ipath", "-wholename", "-iwholename")
@@ -68,7 +69,7 @@ def _fits(test: str, pattern: str, path: str) -> bool:
     text = os.path.basename(path) if test in _NAMES else path
     if test.startswith("-i"):
         text, pattern = text.lower(), pattern.lower()
-    return fnmatchcase(text, pattern.replace("[^", "[!"))
+    return matches_glob(text, pattern.replace("[^", "[!"))
 
 
 class _Trial:

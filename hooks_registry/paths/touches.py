@@ -5,12 +5,12 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import NamedTuple
 
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
 from hooks_registry.calls import Call
+from hooks_registry.glob_matching import matches_glob
 from hooks_registry.paths.closing import NOT_THE_PROJECTS
 from hooks_registry.paths.operands import Operand, operands
 from hooks_registry.scope import within
@@ -153,10 +153,10 @@ def _inside(call: Call, folder: str, operand: Operand) -> Iterator[str]:
         for path in (*(call.disk.glob(f"{start}/.*") or ()), *(call.disk.glob(f"{start}/*") or ())):
             name = os.path.basename(path)
             spellings = (name, f"./{name}", below := path.removeprefix(os.path.join(folder, "")))
-            if any(fnmatchcase(one, pattern) for one in spellings for pattern in omits):
+            if any(matches_glob(one, pattern) for one in spellings for pattern in omits):
                 continue
             if path in folders:
                 pending.append(path)
-            wanted = not operand.only or any(fnmatchcase(name, one) for one in operand.only)
+            wanted = not operand.only or any(matches_glob(name, one) for one in operand.only)
             if wanted and operand.picks(below, path in folders):
                 yield path

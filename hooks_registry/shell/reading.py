@@ -14,7 +14,8 @@ UNKNOWN = "\ufdd0"
 NAME = "\ufdd1"
 """Stands for a name that leads nowhere but down: a date, a number, what `find` found."""
 
-MAGIC = re.compile(r"[*?]|\[[^]]+\]")
+MAGIC = re.compile(r"[*?]|\[[^]][^][]*\[?\]")
+"""Only for `search`. It finds the last `[` of a set, so that a row of them takes linear time."""
 
 
 def shown(text: str) -> str:

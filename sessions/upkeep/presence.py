@@ -9,7 +9,17 @@ from django.db import connection
 from django.utils import timezone
 
 from sessions.isolation import has_credentials, sandbox_problem
-from sessions.models import Run, Secret, Worker
+from sessions.models import (
+    Attempt,
+    Push,
+    PushState,
+    Replay,
+    ReplayState,
+    Run,
+    Secret,
+    State,
+    Worker,
+)
 from sessions.specs.definition import DEFAULT_QUEUE
 from sessions.specs.variables import API_KEY_SECRET
 
@@ -20,6 +30,19 @@ SILENCE = timedelta(seconds=20)
 
 def live_workers() -> list[Worker]:
     return list(Worker.objects.filter(heartbeat_at__gt=timezone.now() - SILENCE).order_by("name"))
+
+
+def beat_for(name: str) -> None:
+    """On behalf of a worker that is too busy. Not for an earlier process of the same name."""
+    now = timezone.now()
+    for worker in Worker.objects.filter(name=name):
+        held = Attempt.objects.filter(worker=name, started_at__gte=worker.started_at, ended_at=None)
+        working = Run.objects.filter(state__in=(State.RUNNING, State.WAITING), attempts__in=held)
+        working.update(heartbeat_at=now)
+        Worker.objects.filter(name=name).update(heartbeat_at=now)
+    # These name no worker. Another's, if it has died, are reaped once the stall is over.
+    Push.objects.filter(state=PushState.RUNNING).update(heartbeat_at=now)
+    Replay.objects.filter(state=ReplayState.RUNNING).update(heartbeat_at=now)
 
 
 def _serving(queue: str | None, workers: Iterable[Worker]) -> list[Worker]:

@@ -66,3 +66,16 @@ async def test_a_stop_lasts_through_a_message_in_mid_turn_but_not_into_the_next_
     await dispatcher.fire("PreToolUse", tool_name="Read", tool_input={})
     assert await dispatcher.fire("UserPromptSubmit", prompt_id="first") == {"continue_": False}
     assert await dispatcher.fire("UserPromptSubmit", prompt_id="second") == {}
+
+
+@pytest.mark.parametrize("length", [10, 1_000_001])
+async def test_hooks_get_no_copy_of_a_large_edited_file(session, length):
+    seen = []
+    dispatcher = session(
+        Link("look", reactors={"PostToolUse": lambda wire: seen.append(wire) or Reaction()})
+    )
+    text = "x" * length
+    result = {"newString": "y", "originalFile": text, "structuredPatch": [{"lines": [text]}]}
+    await dispatcher.fire("PostToolUse", tool_name="Edit", tool_input={}, tool_response=result)
+    emptied = {"originalFile": "[left out: 1,000,001 characters]", "structuredPatch": []}
+    assert seen[0]["tool_response"] == (result if length == 10 else result | emptied)
