@@ -29,12 +29,14 @@ def offline_guard(
     protected: Sequence[Path],
     *,
     as_run: bool = False,
+    masker: Masker | None = None,
 ) -> Guard:
     """A run's guard, with nobody to ask and no record.
 
     Unless `as_run`, the workspace counts as a person's own folder, with no file masked.
     """
     scope = file_scope(definition, workspace, protected)
+    masks = masker or Masker(secrets)
 
     async def sandbox(job: Job) -> Finished:
         # On first use: these need the SDK, which takes a second to import.
@@ -44,7 +46,7 @@ def offline_guard(
         own = SessionConfig(scope.workspace, secrets, protected=protected)
         closed = with_closed_files(scope, links)
         with TemporaryDirectory() as folder:
-            run = HookSandbox(own, Path(folder).resolve(), definition, closed, Masker(secrets))
+            run = HookSandbox(own, Path(folder).resolve(), definition, closed, masks)
             return await run(job)
 
     surroundings = surroundings_of(
@@ -52,6 +54,7 @@ def offline_guard(
         scope,
         sys.platform if as_run else None,
         secrets=secrets,
+        masker=masks,
         sandbox=sandbox,
         private=as_run and definition.workspace.source != "in_place",
     )

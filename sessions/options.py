@@ -43,7 +43,6 @@ from sessions.chains import (
     surroundings_of,
     tool_guidance,
 )
-from sessions.isolation import credential_values
 from sessions.isolation.closed import with_closed_files
 from sessions.isolation.folders import Folders
 from sessions.session_config import (
@@ -112,8 +111,7 @@ def build_session_options(
     chain = config.chain
     if chain is None:
         chain = chained_hooks(spec, list(map(HookDefinition.parse, config.hooks)))
-    masker = Masker(config.secrets)
-    masker.learn(credential_values({**os.environ, **config.env}))
+    masker = config.masker()
     hook_sandbox = HookSandbox(config, run_dir, spec, scope, masker)
     surroundings = surroundings_of(
         spec,

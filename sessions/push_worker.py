@@ -73,7 +73,7 @@ def _push(push: Push, scratch: Path, abandoned: threading.Event) -> Pushed:
     if hashlib.sha256(patch).hexdigest() != push.digest:
         raise Conflict("The changes were recorded anew meanwhile. Review them again.")
     secrets = secret_values()
-    _refuse_later_secrets(changes, patch, Masker(secrets))
+    _refuse_later_secrets(changes, patch, current_masker())
     target = pushes.push_target(run=run)
     if target.folder:
         allowed_folder(target.folder)

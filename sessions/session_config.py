@@ -17,9 +17,10 @@ from hooks_registry.links import Link
 from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import Recorder
 from hooks_registry.scope import Area, FileScope
+from hooks_registry.secrecy.masking import Masker
 from sessions.agent.managed_settings import managed_hooks
 from sessions.chains import file_scope
-from sessions.isolation import Isolation, isolate, keep_out_of_git, temp_root
+from sessions.isolation import Isolation, credential_values, isolate, keep_out_of_git, temp_root
 from sessions.isolation.box_plan import BoxRules
 from sessions.isolation.credentials import CREDENTIAL_FILES
 from sessions.isolation.folders import Folders
@@ -61,6 +62,8 @@ class SessionConfig:
     """Where the run's /tmp and saved outputs outlast the session. By default, the run folder."""
     on_host: Sequence[str] = ()
     """What else runs code outside the sandbox, and might obey the workspace's git config."""
+    retired_secrets: Sequence[tuple[str, str]] = field(default=(), repr=False)
+    """Name and value of each earlier secret. They are masked, and given to nothing."""
 
     def __post_init__(self) -> None:
         """A path may be text or start with `~`, and one may stand in place of a list."""
@@ -74,6 +77,10 @@ class SessionConfig:
         }
         for name, value in tidied.items():
             object.__setattr__(self, name, value)
+
+    def masker(self) -> Masker:
+        credentials = credential_values({**os.environ, **self.env})
+        return Masker([*self.secrets.items(), *credentials.items(), *self.retired_secrets])
 
     def folders(self, run_dir: Path) -> Folders:
         return Folders(run_dir, self.home, self.kept)

@@ -21,7 +21,7 @@ from sessions.secrecy import log_masking
 from sessions.secrecy.keys import publish_keys
 from sessions.services.ready_specs import seed_ready_specs
 from sessions.services.secrets import SecretWatch
-from sessions.upkeep import digesting, reaper, retention
+from sessions.upkeep import digesting, reaper, remasking, retention
 from sessions.upkeep.periodic import repeat
 
 
@@ -77,5 +77,6 @@ def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | Non
         retention.start()
         reaper.start()
         digesting.start()
+        remasking.start()
         Server(on_ready).run([listener])
     return 0

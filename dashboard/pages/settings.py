@@ -5,17 +5,24 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
+from django.db.models import Count, Max
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_list_or_404, get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.pages.editing import form_page
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.isolation import has_credentials
-from sessions.models import Secret, Spec, WorkspaceRoot
+from sessions.models import MaskingJob, RetiredSecret, Secret, Spec, WorkspaceRoot
 from sessions.services.roots import add_root, remove_root
-from sessions.services.secrets import delete_secret, put_secret, secret_users
+from sessions.services.secrets import (
+    definitions_holding_secrets,
+    delete_secret,
+    forget_retired_values,
+    put_secret,
+    secret_users,
+)
 from sessions.specs.variables import API_KEY_SECRET
 from sessions.upkeep import presence
 
@@ -36,6 +43,7 @@ def save_key(request: HttpRequest) -> HttpResponse:
     except Invalid as error:
         return _page(request, key_errors=_by_field(error))
     messages.success(request, "Saved the API key. New runs use it.")
+    _warn_of_definitions(request)
     return redirect("settings")
 
 
@@ -50,6 +58,7 @@ def save_secret(request: HttpRequest) -> HttpResponse:
     except Invalid as error:
         return _page(request, secret_errors=_by_field(error), secret_name=name)
     messages.success(request, f"Saved {secret.name}.")
+    _warn_of_definitions(request)
     return redirect("settings")
 
 
@@ -68,6 +77,16 @@ def remove_secret(request: HttpRequest, name: str) -> HttpResponse:
     specs = Spec.objects.active().filter(name__in=secret_users().get(name, {}).get("specs", ()))
     context = {"name": secret.name, "specs": specs}
     return render(request, "settings/delete_secret.html", context, status=status)
+
+
+@form_page
+def forget_secret(request: HttpRequest, name: str) -> HttpResponse:
+    get_list_or_404(RetiredSecret, name=name)
+    if request.method == "POST":
+        forget_retired_values(name=name, author=request.user)
+        messages.success(request, f"The earlier values of {name} are no longer masked.")
+        return redirect("settings")
+    return render(request, "settings/forget_secret.html", {"name": name})
 
 
 @require_POST
@@ -93,6 +112,11 @@ def disallow_root(request: HttpRequest) -> HttpResponse:
     return redirect("settings")
 
 
+def _warn_of_definitions(request: HttpRequest) -> None:
+    for holder, name in definitions_holding_secrets():
+        messages.warning(request, f"The {holder} holds a value of {name} in clear. Edit it out.")
+
+
 def _by_field(error: Invalid) -> dict[str | int, str]:
     return {where[0]: message for where, message in error.problems.items()}
 
@@ -102,11 +126,14 @@ def _page(request: HttpRequest, **refused: Any) -> HttpResponse:
     users, workers = secret_users(), presence.live_workers()
     secrets = {row["name"]: {**row, "users": users.get(row["name"])} for row in rows}
     wanted = {name: by for name, by in users.items() if name not in secrets}
+    retired = RetiredSecret.objects.values("name").order_by("name")
     context = {
         "wanted": wanted.items(),
         "secret_name": next(iter(wanted), ""),
         "key": secrets.pop(API_KEY_SECRET, None),
         "secrets": secrets.values(),
+        "retired": retired.annotate(count=Count("id"), latest=Max("retired_at")),
+        "masking": MaskingJob.objects.filter(run=None).exclude(table=MaskingJob.LEFTOVERS).exists(),
         "in_environment": has_credentials(os.environ),
         "credentials": presence.credentials_available(),
         "fixed_roots": settings.WORKSPACE_ROOTS,

@@ -51,6 +51,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("settings/key", settings.save_key, name="save_key"),
     path("settings/secrets", settings.save_secret, name="save_secret"),
     path("settings/secrets/<str:name>/delete", settings.remove_secret, name="delete_secret"),
+    path("settings/secrets/<str:name>/forget", settings.forget_secret, name="forget_secret"),
     path("settings/roots", settings.allow_root, name="add_root"),
     path("settings/roots/remove", settings.disallow_root, name="remove_root"),
 ]

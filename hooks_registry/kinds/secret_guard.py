@@ -104,7 +104,7 @@ class _Guarding:
 
 def build(config: SecretGuard, surroundings: Surroundings) -> Link:
     find = partial(find_credentials, harmless=frozenset(config.harmless))
-    masker = Masker(surroundings.secrets)
+    masker = Masker(surroundings.secrets, parent=surroundings.masker)
     masker.finders.append(find)
     guarding = _Guarding(masker)
     if not config.mask_results:

@@ -13,7 +13,6 @@ from hooks_registry.scope import FileScope
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.agent.pretend_agent import run_as_a_call
-from sessions.isolation import credential_values
 from sessions.isolation.one_command import Ended, OneCommand
 from sessions.session_config import (
     SessionConfig,
@@ -53,8 +52,7 @@ async def run_command(
     `run_dir` is a folder for this command alone. No hook judges it, and no host is asked about.
     """
     began = time.monotonic()
-    masker = Masker(config.secrets)
-    masker.learn(credential_values({**os.environ, **config.env}))
+    masker = config.masker()
     run_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     with open(os.devnull, "rb") as nothing, TemporaryFile("a+b", dir=run_dir) as output:
         streams, options = (nothing, output, output), ["-e", "-o", "pipefail"]

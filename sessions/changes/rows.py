@@ -20,14 +20,14 @@ def printable(path: str) -> str:
 
 def file_rows(differences: list[Difference], scratch: Store, masker: Masker) -> list[ChangedFile]:
     clear = sorted(differences, key=lambda each: os.fsencode(each.path))
-    paths = _distinct([masker.text(each.path) for each in clear])
+    paths = distinct([masker.text(each.path) for each in clear])
     masked = [
         replace(each, path=path, old=_masked(each.old, masker), new=_masked(each.new, masker))
         for each, path in zip(clear, paths, strict=True)
     ]
     patches = _patches(masked, scratch)
     exact = _patches([a for a, b in zip(clear, masked, strict=True) if a != b], scratch)
-    keys = _distinct([printable(path) for path in paths])
+    keys = distinct([printable(path) for path in paths])
     rows = []
     for number, (real, shown, key) in enumerate(zip(clear, masked, keys, strict=True), 1):
         patch = patches.get(shown.path, b"")
@@ -75,7 +75,7 @@ def _patches(differences: list[Difference], scratch: Store) -> dict[str, bytes]:
     )
 
 
-def _distinct(names: list[str]) -> list[str]:
+def distinct(names: list[str]) -> list[str]:
     taken: dict[str, None] = {}
     for name in names:
         free, count = name, 1

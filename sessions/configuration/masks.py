@@ -21,7 +21,8 @@ def refuse_masks_over_values(new: Definition, stored: Definition, masker: Masker
             raise Invalid.field(
                 key,
                 f"The mask {lost[0]} would replace a value that has since become a secret, and "
-                "is only text. Write this part without it, or delete the secret and export again.",
+                "is only text. Write this part without it, or delete the secret, stop masking it "
+                "in Settings and export again.",
             )
 
 

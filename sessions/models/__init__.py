@@ -13,11 +13,14 @@ from sessions.models.digest import Tallied as Tallied
 from sessions.models.digest import Tally as Tally
 from sessions.models.history import HistoryEntry as HistoryEntry
 from sessions.models.installation import KeyPrint as KeyPrint
+from sessions.models.installation import RetiredSecret as RetiredSecret
 from sessions.models.installation import Secret as Secret
 from sessions.models.installation import Worker as Worker
 from sessions.models.installation import WorkspaceRoot as WorkspaceRoot
 from sessions.models.launches import LaunchKey as LaunchKey
 from sessions.models.launches import Spending as Spending
+from sessions.models.purging import DeletedRun as DeletedRun
+from sessions.models.purging import MaskingJob as MaskingJob
 from sessions.models.pushes import LIVE_PUSH_STATES as LIVE_PUSH_STATES
 from sessions.models.pushes import Push as Push
 from sessions.models.pushes import PushState as PushState

@@ -14,6 +14,14 @@ class Secret(models.Model):
     updated_at = models.DateTimeField(auto_now=True)
 
 
+class RetiredSecret(models.Model):
+    """A replaced or deleted value. It is given to nothing, and kept only to be masked."""
+
+    name = models.CharField(max_length=64)
+    sealed_value = models.TextField()
+    retired_at = models.DateTimeField(default=timezone.now)
+
+
 class WorkspaceRoot(models.Model):
     """A folder under which specs may work, beside those in HOOKBOARD_WORKSPACE_ROOTS."""
 

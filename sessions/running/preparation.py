@@ -30,7 +30,13 @@ from sessions.running.workspace import check_workspace
 from sessions.scripted.server import ScriptedModel
 from sessions.secrecy import log_masking
 from sessions.services.runs import NO_CREDENTIALS
-from sessions.services.secrets import current_masker, secret_values, stored_credentials
+from sessions.services.secrets import (
+    current_masker,
+    retired_values,
+    secret_values,
+    stored_credentials,
+    values_to_mask,
+)
 from sessions.services.specs import check_skills
 from sessions.services.tour import TOUR_SECRET
 from sessions.session_config import SessionConfig
@@ -44,7 +50,7 @@ _NO_WAKING = (
 def check(claim: Claim, *, worker: str) -> Masker:
     """Refuses what cannot run, before anything is cloned or installed."""
     spec, secrets = claim.attempt.spec, secret_values()
-    log_masking.learn(secrets)
+    log_masking.learn(values_to_mask())
     # The worker probes when it starts, and again for as long as the sandbox fails.
     known_to_work = Worker.objects.filter(name=worker, sandbox_problem="").exists()
     if spec.needs_sandbox and not known_to_work and (problem := sandbox_problem()):
@@ -66,6 +72,7 @@ def configure(run: Run) -> SessionConfig:
     return SessionConfig(
         workspace=workspace,
         secrets=secret_values(),
+        retired_secrets=retired_values(),
         protected=settings.PROTECTED_PATHS,
         home=bash_home(run.id),
         seals=hook_seals(run.id),

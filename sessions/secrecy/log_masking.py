@@ -3,11 +3,10 @@
 import json
 import logging
 import os
-from collections.abc import Mapping
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-from hooks_registry.secrecy.masking import Masker
+from hooks_registry.secrecy.masking import Masker, Secrets
 from sessions.isolation import credential_values
 
 _masker = Masker()
@@ -49,5 +48,5 @@ def install() -> None:
             handler.setFormatter(_MaskingFormatter(handler.formatter))
 
 
-def learn(secrets: Mapping[str, str]) -> None:
+def learn(secrets: Secrets) -> None:
     _masker.learn(secrets)

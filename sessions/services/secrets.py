@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -14,8 +16,17 @@ from hooks_registry.schema import Schema, trimmed
 from hooks_registry.secrecy.masking import MIN_SECRET_LENGTH, Masker
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.isolation import credential_values, model_credentials
-from sessions.models import Secret, Spec
-from sessions.secrecy.sealing import seal, unseal
+from sessions.models import (
+    LIVE_STATES,
+    MaskingJob,
+    RetiredSecret,
+    Run,
+    Schedule,
+    Secret,
+    Spec,
+    State,
+)
+from sessions.secrecy.sealing import WrongKey, seal, unseal
 from sessions.services.change_log import log_change
 from sessions.specs.variables import API_KEY_SECRET, variable_name
 
@@ -37,10 +48,32 @@ def put_secret(*, name: str, value: str, author: Any) -> Secret:
         )
     if storable_text(value) != value:
         raise Invalid.field("value", "This holds a NUL byte or a broken character; remove it.")
+    before = Secret.objects.select_for_update().filter(name=name).first()
+    if before is None or not _holds(before, value):
+        _mask_earlier_records()
+        if before:
+            RetiredSecret.objects.create(name=name, sealed_value=before.sealed_value)
     fields = {"sealed_value": seal(value), "author": author}
     secret, is_new = Secret.objects.update_or_create(name=name, defaults=fields)
     log_change(author, "created" if is_new else "changed", "secret", name)
     return secret
+
+
+def _holds(secret: Secret, value: str) -> bool:
+    """Replacing a secret is how one mends the loss of the key, so that must not need the key."""
+    try:
+        return unseal(secret.sealed_value) == value
+    except WrongKey:
+        return False
+
+
+def _mask_earlier_records() -> None:
+    """A live run may store a little more before it learns the secret, so it gets a pass too."""
+    MaskingJob.objects.filter(run=None).delete()
+    live = Run.objects.filter(state__in=LIVE_STATES).exclude(state=State.QUEUED)
+    MaskingJob.objects.bulk_create(
+        [MaskingJob(), *(MaskingJob(run=run) for run in live.only("id"))]
+    )
 
 
 @transaction.atomic
@@ -49,9 +82,19 @@ def delete_secret(*, name: str, author: Any) -> None:
         raise Conflict(
             f"{name} is used by these {what}: {', '.join(users)}. Remove it there first."
         )
-    if not Secret.objects.filter(name=name).delete()[0]:
+    if (secret := Secret.objects.select_for_update().filter(name=name).first()) is None:
         raise NotFound(f"There is no secret named {name}.")
+    RetiredSecret.objects.create(name=name, sealed_value=secret.sealed_value)
+    secret.delete()
     log_change(author, "deleted", "secret", name)
+
+
+@transaction.atomic
+def forget_retired_values(*, name: str, author: Any) -> None:
+    """For a value that was stored by mistake, and is ordinary text."""
+    if not RetiredSecret.objects.filter(name=name).delete()[0]:
+        raise NotFound(f"No earlier value of {name} is masked.")
+    log_change(author, "stopped masking", "secret", name, "its earlier values")
 
 
 def secret_users() -> dict[str, dict[str, list[str]]]:
@@ -70,6 +113,20 @@ def secret_values() -> dict[str, str]:
     return {secret.name: unseal(secret.sealed_value) for secret in Secret.objects.all()}
 
 
+def retired_values() -> list[tuple[str, str]]:
+    """Name and value of each, except those that a lost key has made unreadable."""
+    found = []
+    for secret in RetiredSecret.objects.order_by("-id"):
+        with suppress(WrongKey):
+            found.append((secret.name, unseal(secret.sealed_value)))
+    return found
+
+
+def values_to_mask() -> list[tuple[str, str]]:
+    # In this order, a value that is replaced between the two reads is not missed.
+    return [*secret_values().items(), *retired_values()]
+
+
 def stored_credentials(secrets: dict[str, str]) -> dict[str, str]:
     """A key saved in Settings wins over the environment's."""
     return {name: value for name, value in secrets.items() if name == API_KEY_SECRET}
@@ -80,7 +137,7 @@ def model_environment() -> dict[str, str]:
 
 
 def current_masker() -> Masker:
-    masker = Masker(secret_values())
+    masker = Masker(values_to_mask())
     masker.learn(credential_values(os.environ))
     return masker
 
@@ -90,19 +147,39 @@ def refuse_secret_values(definition: Schema) -> None:
     masker = current_masker()
     for field, value in definition.model_dump(mode="json").items():
         if found := masker.spans(json.dumps(value)):
-            message = (
-                f"This holds the value of the secret {found[0][2]}, which is never stored in clear."
-            )
+            name = found[0][2]
+            message = f"This holds the value of the secret {name}, which is never stored in clear."
+            retired = RetiredSecret.objects.filter(name=name).exists()
+            if retired and not Masker(secret_values()).spans(json.dumps(value)):
+                message = (
+                    f"This holds an earlier value of the secret {name}. If that is ordinary text, "
+                    "an admin can stop masking it in Settings."
+                )
             raise Invalid.field(field, message)
+
+
+def definitions_holding_secrets() -> Iterator[tuple[str, str]]:
+    """Such as ("spec review", "TOKEN"). Masking these would change what they do."""
+    masker = current_masker()
+    for holder, content in (
+        *((f"spec {spec.name}", spec.body) for spec in Spec.objects.active()),
+        *(
+            (f"hook {hook.name}", [hook.version.body, hook.examples])
+            for hook in Hook.objects.active()
+        ),
+        *((f"schedule {schedule.name}", schedule.prompt) for schedule in Schedule.objects.all()),
+    ):
+        if found := masker.spans(json.dumps(content)):
+            yield holder, found[0][2]
 
 
 class SecretWatch:
     """Lets a process mask a secret that was stored after it began."""
 
     def __init__(self) -> None:
-        self._seen: datetime | None = None
+        self._seen: datetime | None = datetime.min
 
-    def changed(self) -> dict[str, str]:
+    def changed(self) -> list[tuple[str, str]]:
         latest = Secret.objects.aggregate(latest=Max("updated_at"))["latest"]
         seen, self._seen = self._seen, latest
-        return {} if latest == seen else secret_values()
+        return [] if latest == seen else values_to_mask()

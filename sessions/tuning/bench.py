@@ -128,7 +128,9 @@ class Bench:
         around = spec or SpecDefinition(name="bench")
         protected = () if folder == WORKSPACE else self.protected
         as_run = spec is not None
-        guard = offline_guard(around, chain, Path(folder), self.secrets, protected, as_run=as_run)
+        guard = offline_guard(
+            around, chain, Path(folder), self.secrets, protected, as_run=as_run, masker=self.masker
+        )
         if spec is None:
             guard = Guard([link for link in guard.links if not link.builtin])
         tool_input, cwd = moved([trial.tool_input, trial.cwd], WORKSPACE, folder)

@@ -9,7 +9,7 @@ from sessions import push_worker
 from sessions.models import ChangedFile, Changes, Run, Worker
 from sessions.services import pushes
 from sessions.services.runs import Launch, launch_run
-from sessions.services.secrets import put_secret
+from sessions.services.secrets import delete_secret, put_secret
 from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
 
@@ -91,6 +91,10 @@ def test_the_worker_checks_the_changes_again(run, repository, redis):
     assert "Review them again" in carried_out(push).error
     Changes.objects.update(digest=DIGEST)
     put_secret(name="LATER", value="later-a-secret", author=run.author)
+    assert "hold LATER" in carried_out(ask(run)).error
+    put_secret(name="LATER", value="its replacement", author=run.author)
+    assert "hold LATER" in carried_out(ask(run)).error
+    delete_secret(name="LATER", author=run.author)
     assert "hold LATER" in carried_out(ask(run)).error
     assert list(repository.branches()) == ["main"]
 

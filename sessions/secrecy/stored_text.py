@@ -1,0 +1,52 @@
+"""Masking stored values, which may hold masks already, and names that code reads."""
+
+from typing import Any
+
+from hooks_registry.secrecy.masking import MASK, Masker
+
+_FREE_FORM = {
+    *("tool_input", "first_input", "new_input", "edited_input"),
+    *("answers", "content", "disk", "machine"),
+}
+"""Below these keys, the keys are an agent's or a person's text too."""
+_STRUCTURE = {
+    *("id", "tool_use_id", "parent_tool_use_id", "deadline", "due_at", "hook", "rewritten_by"),
+    *("state", "status", "verdict", "source", "mode", "kind", "level", "what", "event", "name"),
+}
+"""These keys' values are Hookboard's own words, which pages and replays depend on."""
+
+
+def _between_masks(text: str, masker: Masker) -> str:
+    """A secret whose value is in a mask, as "secret" is, must not be masked there at each pass."""
+    pieces, done = [], 0
+    for mask in MASK.finditer(text):
+        if masker.holds_mask(mask[0]):
+            pieces += [masker.text(text[done : mask.start()]), mask[0]]
+            done = mask.end()
+    return "".join(pieces) + masker.text(text[done:])
+
+
+def masked_bytes(content: bytes, masker: Masker) -> bytes:
+    text = _between_masks(content.decode(errors="surrogateescape"), masker)
+    return text.encode(errors="surrogateescape")
+
+
+def masked_json(value: Any, masker: Masker, key: str = "") -> Any:
+    """`key` is the one that `value` is stored under."""
+    if key in _FREE_FORM:
+        return _all_masked(value, masker)
+    if key in _STRUCTURE:
+        return value
+    if isinstance(value, dict):
+        return {name: masked_json(item, masker, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [masked_json(item, masker) for item in value]
+    return _between_masks(value, masker) if isinstance(value, str) else value
+
+
+def _all_masked(value: Any, masker: Masker) -> Any:
+    if isinstance(value, dict):
+        return {_between_masks(k, masker): _all_masked(item, masker) for k, item in value.items()}
+    if isinstance(value, list):
+        return [_all_masked(item, masker) for item in value]
+    return _between_masks(value, masker) if isinstance(value, str) else masker.value(value)
