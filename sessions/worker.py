@@ -20,7 +20,7 @@ from sessions.models import LIVE_STATES, Attempt, Run, State, Worker
 from sessions.push_worker import sweep_ended_pushes
 from sessions.running.claim import Claim
 from sessions.running.folders import attempts_folder, end_sessions, remove
-from sessions.running.old_folders import remove_old_folders
+from sessions.running.old_folders import DeletionWatch, remove_old_folders
 from sessions.running.runner import Runner
 from sessions.running.workspace import take_changes
 from sessions.secrecy import log_masking
@@ -83,6 +83,7 @@ def start(*, slots: int, queues: Sequence[str]) -> None:
     repeat(beat, every=HEARTBEAT, until=_over)
     repeat(look_around, every=timedelta(seconds=5), until=_draining)
     repeat(remove_old_folders, every=retention.ROUND, until=_draining)
+    repeat(DeletionWatch().look, every=timedelta(seconds=2), until=_draining)
     reaper.start()
 
 

@@ -99,6 +99,9 @@ async def watch_run(scope: Scope, receive: Receive, send: Send) -> None:
         if query.get("view") == "page"
         else _event_frames(feed)
     )
-    async with feed.subscribed():
-        await stream(frames, receive, send)
+    try:
+        async with feed.subscribed():
+            await stream(frames, receive, send)
+    except* Run.DoesNotExist:  # It was deleted while its page was open.
+        await send({"type": "websocket.close"})
     return None

@@ -21,6 +21,7 @@ from hooks_registry.tools import (
     STOP_COMMAND,
 )
 from sessions.models import Decision
+from sessions.services.secrets import masked_for_showing
 from sessions.terminal_codes import without_terminal_codes
 
 register = template.Library()
@@ -137,3 +138,6 @@ def as_text(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(inputs.as_text, value))
     return inputs.as_text(value)
+
+
+register.filter("masked", masked_for_showing)

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from django.conf import settings
 
-from sessions.models import Run
+from sessions.models import DeletedRun, Run
 
 logger = logging.getLogger(__name__)
 
@@ -27,14 +27,30 @@ def remove_old_folders() -> None:
                 found[UUID(path.name)] = path
         ids = list(found)
         for start in range(0, len(ids), BATCH):
-            old = Run.objects.filter(id__in=ids[start : start + BATCH], workspace_removed=True)
-            for run_id in old.values_list("id", flat=True):
+            for run_id in _unwanted(ids[start : start + BATCH]):
                 try:
                     _remove(found[run_id])
                 except FileNotFoundError:
                     pass  # Another worker on this data folder was quicker.
                 except (OSError, RecursionError) as error:
                     logger.warning("%s stays: %r", found[run_id], error, extra={"run_id": run_id})
+
+
+class DeletionWatch:
+    """Removes a deleted run's folders without waiting for retention's next round."""
+
+    def __init__(self) -> None:
+        self._seen = 0
+
+    def look(self) -> None:
+        if (count := DeletedRun.objects.count()) != self._seen:
+            remove_old_folders()
+            self._seen = count
+
+
+def _unwanted(ids: list[UUID]) -> set[UUID]:
+    old = Run.objects.filter(id__in=ids, workspace_removed=True).values_list("id", flat=True)
+    return {*old, *DeletedRun.objects.filter(run_id__in=ids).values_list("run_id", flat=True)}
 
 
 def _remove(folder: Path) -> None:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import BaseModel
+
 from hooks_registry.secrecy.masking import MASK, Masker
 
 _FREE_FORM = {
@@ -42,6 +44,17 @@ def masked_json(value: Any, masker: Masker, key: str = "") -> Any:
     if isinstance(value, list):
         return [masked_json(item, masker) for item in value]
     return _between_masks(value, masker) if isinstance(value, str) else value
+
+
+def masked_definition(value: Any, masker: Masker) -> Any:
+    """A copy of a frozen spec or chain for showing. The stored one must still run."""
+    if isinstance(value, BaseModel):
+        return value.model_copy(update=masked_definition(dict(value), masker))
+    if isinstance(value, dict):
+        return {key: masked_definition(item, masker) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked_definition(item, masker) for item in value]
+    return masker.text(value) if isinstance(value, str) else value
 
 
 def _all_masked(value: Any, masker: Masker) -> Any:

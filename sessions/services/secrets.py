@@ -27,6 +27,7 @@ from sessions.models import (
     State,
 )
 from sessions.secrecy.sealing import WrongKey, seal, unseal
+from sessions.secrecy.stored_text import masked_definition
 from sessions.services.change_log import log_change
 from sessions.specs.variables import API_KEY_SECRET, variable_name
 
@@ -140,6 +141,14 @@ def current_masker() -> Masker:
     masker = Masker(values_to_mask())
     masker.learn(credential_values(os.environ))
     return masker
+
+
+def masked_for_showing(definition: Any) -> Any:
+    """A frozen spec or chain may hold a value that has since become a secret."""
+    try:
+        return masked_definition(definition, current_masker())
+    except WrongKey:
+        return definition  # The record must open without the key.
 
 
 def refuse_secret_values(definition: Schema) -> None:

@@ -47,11 +47,11 @@ def remove_old() -> None:
         for run in _each(old):
             # Either a follow-up came first and this matches nothing, or none can come now.
             if old.filter(id=run.id).update(workspace_removed=True):
-                _remove_transcript(run)
+                remove_transcript(run)
     if settings.KEEP_DECISIONS:
         old = _ended(settings.KEEP_DECISIONS)
         for run in _each(old.filter(transcript_removed=True, decisions_removed=False)):
-            _remove_decisions(run)
+            remove_decisions(run)
 
 
 def _ended(age: timedelta) -> QuerySet[Run]:
@@ -71,7 +71,7 @@ def _delete(rows: QuerySet[Any]) -> None:
         time.sleep(0.02)  # Lets other writers in.
 
 
-def _remove_transcript(run: Run) -> None:
+def remove_transcript(run: Run) -> None:
     _delete(run.events.all())
     _delete(run.conversation.all())
     _delete(Attachment.objects.filter(message__run=run))
@@ -81,7 +81,7 @@ def _remove_transcript(run: Run) -> None:
     Run.objects.filter(id=run.id).update(transcript_removed=True)
 
 
-def _remove_decisions(run: Run) -> None:
+def remove_decisions(run: Run) -> None:
     _delete(run.history.all())
     _delete(run.approvals.all())
     _delete(run.standing_approvals.all())

@@ -1,0 +1,50 @@
+"""Deleting an ended run, with all that it stored."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from hooks_registry.errors import Conflict, NotFound
+from sessions.models import LIVE_PUSH_STATES, DeletedRun, Delivery, MaskingJob, Run
+from sessions.services.change_log import log_change
+from sessions.services.runs import get_run
+from sessions.upkeep import digesting, retention
+
+
+def why_not_deletable(*, run: Run) -> str | None:
+    if run.is_live:
+        return "The run has not ended. Cancel it, or delete it once it has."
+    if run.pushes.filter(state__in=LIVE_PUSH_STATES).exists():
+        return "A push of this run is under way. Delete the run once that has ended."
+    return None
+
+
+def delete_run(*, run_id: UUID | str, author: Any) -> None:
+    """In batches, so that no live run waits. If it is cut short, deleting again does the rest."""
+    run = get_run(run_id=run_id)
+    with transaction.atomic():
+        _hold(run)
+        Run.objects.filter(id=run.id).update(workspace_removed=True)  # Rules out a follow-up.
+    # The Overview must have counted its events first.
+    while run.events.filter(digested=False).exists():
+        digesting.digest(digesting.BATCH)
+    retention.remove_transcript(run)
+    retention.remove_decisions(run)
+    deliveries = list(
+        Delivery.objects.filter(data__run__id=str(run.id)).values_list("id", flat=True)
+    )
+    with transaction.atomic():
+        _hold(run)
+        Delivery.objects.filter(id__in=deliveries).delete()
+        DeletedRun.objects.get_or_create(run_id=run.id)
+        MaskingJob.objects.create(table=MaskingJob.LEFTOVERS)
+        log_change(author, "deleted", "run", str(run.id), f"{run.author}'s, of {run.spec.name}")
+        run.delete()
+
+
+def _hold(run: Run) -> None:
+    if (held := Run.objects.select_for_update().filter(id=run.id).first()) is None:
+        raise NotFound("The run has been deleted already.")
+    if why := why_not_deletable(run=held):
+        raise Conflict(why)
