@@ -152,7 +152,7 @@ def build_session_options(
     if sandbox and config.private and config.on_host:
         warnings.append(_GUARDED.format(" and ".join(config.on_host)))
     plugin = Folders(run_dir).plugin
-    skills = write_skills_plugin(plugin, spec.skills, closed_scope) if spec.skills else ""
+    skills = write_skills_plugin(plugin, spec.skills, closed_scope, warnings) if spec.skills else ""
     appended = (isolation.guidance, masker.text(project), masker.text(skills), spec.system_prompt)
     # As a file: Linux limits an argument to 128 KiB.
     instructions = Folders(run_dir).instructions

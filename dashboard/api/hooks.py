@@ -37,14 +37,17 @@ class StoredHook(HookDefinition):
     author: str
     updated_at: datetime
     warnings: list[str] = Field(
-        [], exclude_if=lambda none: not none, description="The examples that this PUT broke."
+        [],
+        exclude_if=lambda none: not none,
+        description="What the hook fails to guard, and the examples that this PUT broke.",
     )
 
     @classmethod
     def of(cls, hook: Hook) -> "StoredHook":
         now = hook.version
         about = {"version": now.number, "author": str(now.author), "updated_at": now.created_at}
-        return cls.stored(now.body | about | {"examples": hook.examples or None})
+        stored = cls.stored(now.body | about | {"examples": hook.examples or None})
+        return stored.model_copy(update={"warnings": stored.flaws})
 
 
 @router.get("/hooks", response=Page[StoredHook])

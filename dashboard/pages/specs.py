@@ -15,7 +15,7 @@ from dashboard.pages.editing import based_on, form_page, found
 from dashboard.pages.tuning.bench import bench_context, carrying
 from hooks_registry.errors import Conflict, NotFound
 from sessions.models import Schedule, Spec
-from sessions.services.configuration import idle_allow_lists
+from sessions.services.configuration import guard_warnings
 from sessions.services.specs import create_spec, delete_spec, duplicate_of, get_spec, update_spec
 from sessions.specs.definition import SpecDefinition
 
@@ -73,7 +73,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
             return _after_saving(request, definition.name)
         # Only someone who has been told of the newer revision may save over it.
         seen = seen if outdated else based_on(request)
-    warnings = idle_allow_lists(spec=spec)
+    warnings = guard_warnings(spec=spec)
     return _editor(request, form, spec=spec, based_on=seen, outdated=outdated, warnings=warnings)
 
 

@@ -20,8 +20,13 @@ MAX_SKILL_FILES = 2000
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
-def write_skills_plugin(plugin: Path, folders: Sequence[str], scope: FileScope) -> str:
-    """A plugin with a copy of each skill and nothing else. Gives the list for the system prompt."""
+def write_skills_plugin(
+    plugin: Path, folders: Sequence[str], scope: FileScope, warnings: list[str]
+) -> str:
+    """A plugin with a copy of each skill and nothing else. Gives the list for the system prompt.
+
+    A skill that is left out adds to `warnings`.
+    """
     listed = ["When one of these skills fits the task, load it first with the Skill tool:"]
     shutil.rmtree(plugin, ignore_errors=True)
     (plugin / ".claude-plugin").mkdir(parents=True)
@@ -33,18 +38,27 @@ def write_skills_plugin(plugin: Path, folders: Sequence[str], scope: FileScope) 
             raise HookboardError(
                 f"The skill {folder} has no SKILL.md, or it is denied or behind an outward link."
             )
+        files = list(_skill_files(scope, source, bounds))
+        keys, body = _parts((source / "SKILL.md").read_text("utf-8-sig", "replace"))
+        if str(keys.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1"):
+            warnings.append(
+                f"The skill {folder} is left out, since its disable-model-invocation keeps it from "
+                "the agent. To have it followed, put its text in the prompt."
+            )
+            continue
         target = plugin / "skills" / skill_name(folder)
-        for file in _skill_files(scope, source, bounds):
+        for file in files:
             copy = target / file.relative_to(source)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
             copy.chmod(0o700 if os.access(file, os.X_OK) else 0o600)
-        description, body = _parts((target / "SKILL.md").read_text("utf-8-sig", "replace"))
         # Its own front matter could add hooks, grant tools, change the model or start an agent.
         front = f"---\nname: {json.dumps(target.name)}\ndescription: A skill\n---\n"
         (target / "SKILL.md").write_text(front + body, "utf-8")
+        said = [keys.get("description"), keys.get("when_to_use")]
+        description = " ".join(part.strip() for part in said if isinstance(part, str))
         listed.append(f"- {SKILLS_PLUGIN}:{target.name}: {description:.1024}")
-    return storable_text("\n".join(listed))
+    return storable_text("\n".join(listed)) if listed[1:] else ""
 
 
 def _is_own_file(scope: FileScope, named: Path, bounds: Path) -> bool:
@@ -73,8 +87,8 @@ def _skill_files(scope: FileScope, source: Path, bounds: Path) -> Iterator[Path]
             yield file
 
 
-def _parts(text: str) -> tuple[str, str]:
-    """A SKILL.md's description and its instructions."""
+def _parts(text: str) -> tuple[dict[str, object], str]:
+    """A SKILL.md's front matter and its instructions."""
     front = _FRONT_MATTER.match(text)
     header = front[1] if front else ""
     try:
@@ -82,7 +96,4 @@ def _parts(text: str) -> tuple[str, str]:
     except yaml.YAMLError:
         # Such as an unquoted description with a colon in it, which Claude Code accepts.
         keys = dict(re.findall(r"^([\w-]+):[ \t]*(.*)$", header, re.MULTILINE))
-    keys = keys if isinstance(keys, dict) else {}
-    said = [keys.get("description"), keys.get("when_to_use")]
-    description = " ".join(part.strip() for part in said if isinstance(part, str))
-    return description, text[front.end() :] if front else text
+    return keys if isinstance(keys, dict) else {}, text[front.end() :] if front else text

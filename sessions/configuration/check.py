@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hooks_registry.calls import Call
-from hooks_registry.errors import HookboardError
+from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.wire import read_call
 from sessions.chains import chained_hooks
 from sessions.configuration.file import read_config_file
@@ -21,6 +21,8 @@ def check_calls(
 ) -> Iterator[dict[str, Any]]:
     config = read_config_file(file)
     definition = config.spec(spec)
+    if flaws := definition.flaws():
+        raise Invalid(dict(flaws))
     if not workspace.is_dir():
         raise HookboardError(f"The workspace {workspace} is not a folder.")
     chain = chained_hooks(definition, config.hooks)

@@ -92,9 +92,17 @@ def apply_import(*, incoming: Incoming, author: Any, digest: str | None = None) 
     )
 
 
-def idle_allow_lists(*, spec: Spec) -> list[str]:
+def guard_warnings(*, spec: Spec) -> list[str]:
     hooks = {hook.name: hook.version.definition for hook in spec.hooks.select_related("current")}
-    return list(warnings.allow_list_warnings(spec.definition, hooks))
+    return [
+        *(f"{'.'.join(map(str, where))}: {flaw}" for where, flaw in spec.definition.flaws()),
+        *(
+            f"The hook {name} does not guard what it seems to. {flaw}"
+            for name, hook in hooks.items()
+            for flaw in hook.flaws
+        ),
+        *warnings.allow_list_warnings(spec.definition, hooks),
+    ]
 
 
 def _stored_hooks() -> dict[str, HookDefinition]:

@@ -87,6 +87,9 @@ def check_skills(spec: SpecDefinition) -> None:
 def _save(spec: Spec, definition: SpecDefinition, author: Any) -> Spec:
     refuse_secret_values(definition)
     before = spec.definition if spec.pk else None
+    # A flaw that is stored already must not keep a guard from being added.
+    if flaws := [flaw for flaw in definition.flaws() if not before or flaw not in before.flaws()]:
+        raise Invalid(dict(flaws))
     # A folder that is away for now must not keep a guard from being added; a launch checks it.
     if before is None or _places(before) != _places(definition):
         _check_places(definition)

@@ -14,9 +14,11 @@ from pydantic import (
 
 from hooks_registry.calls import Mode
 from hooks_registry.chain import Otherwise
+from hooks_registry.errors import Location
 from hooks_registry.hosts import HostsWithPorts
 from hooks_registry.schema import Lines, Name, Schema, Text, Words, once_each
 from hooks_registry.tools import ASK_A_PERSON, TOOLS, ToolNames, as_glob
+from hooks_registry.typed_entries import path_flaw
 from sessions.scripted.script import Step, load_script, script_names
 from sessions.specs.mcp import McpServers
 from sessions.specs.variables import API_KEY_SECRET, variable_name
@@ -212,6 +214,12 @@ class SpecDefinition(Schema):
     def _keeps_the_repository_key_back(self) -> Self:
         self.workspace.refuse_sharing(self.session_secrets)
         return self
+
+    def flaws(self) -> list[tuple[Location, str]]:
+        """Entries that cover no file. Saving refuses a new one, and the spec's page shows all."""
+        lists: dict[Location, list[str]] = {("files", key): paths for key, paths in self.files}
+        lists[("plan_files",)] = self.plan_files
+        return [(at, flaw) for at, paths in lists.items() for flaw in map(path_flaw, paths) if flaw]
 
     def tools_of(self, subagent: str) -> list[str]:
         own = self.subagents[subagent].tools

@@ -108,8 +108,9 @@ class Bench:
         """Without a spec there are no built-ins, and the workspace counts as a person's own."""
         chain = [hook for hook in chain if self.tries(hook.definition)]
         if not any(hook.definition.runs_code for hook in chain):
-            with on_machine(ImaginaryDisk(WORKSPACE)):
-                return self._judge_in(WORKSPACE, trial, chain, spec)
+            folder = _place_of(spec)
+            with on_machine(ImaginaryDisk(folder)):
+                return self._judge_in(folder, trial, chain, spec)
         # Code needs a real folder, and its sandbox the real machine's paths.
         with TemporaryDirectory() as empty:
             return self._judge_in(os.path.realpath(self.folder or empty), trial, chain, spec)
@@ -147,6 +148,12 @@ class Bench:
             call = replace(call, agent_id="bench", agent_type=trial.agent)
         record = DecisionRecord.of(asyncio.run(guard.rehearse(call)), self.masker)
         return DecisionRecord(**moved(record.model_dump(), folder, WORKSPACE))
+
+
+def _place_of(spec: SpecDefinition | None) -> str:
+    """Where runs work in a person's own folder, a rule may name it by its full path."""
+    own = spec.workspace.path if spec and spec.workspace.source == "in_place" else None
+    return os.path.normpath(os.path.expanduser(own)) if own else WORKSPACE
 
 
 def said_in(decision: DecisionRecord) -> str:

@@ -137,8 +137,12 @@ def test_the_servers_folders_match_nothing_in_a_run_or_on_the_bench(op, value, m
     ],
 )
 def test_an_absolute_value_matches_the_real_path(op, value):
-    link = built(rule("file_path", op, value), "/srv/shop")
-    assert verdict(link, "Write", "/srv/shop", file_path="secrets/a") == "deny"
+    body = rule("file_path", op, value)
+    assert verdict(built(body, "/srv/shop"), "Write", "/srv/shop", file_path="secrets/a") == "deny"
+    spec = SpecDefinition(name="a", workspace={"source": "in_place", "path": "/srv/shop"})
+    trial = Trial(tool_name="Write", tool_input={"file_path": "secrets/a"})
+    chain = [ChainedHook(definition=HookDefinition.parse(body))]
+    assert Bench().judge(trial, chain, spec).hook == "a"
 
 
 RULES = ["Bash(touch:*)", 'Bash(echo "a, (b)")', "Read"]

@@ -4,6 +4,7 @@ import pytest
 
 from hooks_registry.catalogue import kinds
 from hooks_registry.definitions import HookDefinition
+from hooks_registry.kinds.rule import Rule
 from hooks_registry.models import Hook
 from hooks_registry.services import get_hook
 from sessions.services.hooks import create_hook, delete_hook
@@ -114,3 +115,24 @@ def test_a_hook_is_deleted_only_once_no_spec_uses_it(signed_in, admin, rule):
     assert "Delete the hook new?" in signed_in.get("/hooks/new/delete").text
     assert signed_in.post("/hooks/new/delete").url == "/hooks"
     assert not Hook.objects.active().exists()
+
+
+def test_a_stored_guard_with_a_flaw_opens_is_flagged_and_must_be_mended(signed_in, admin, rule):
+    match = [{"field": "file_path", "op": "equals", "value": "**/*.lock"}]
+    rule.version.body["config"] = Rule(tools=["Write"], match=match).model_dump(mode="json")
+    rule.version.save()
+    spec = create_spec(definition=SpecDefinition(name="work", hooks=["new"]), author=admin)
+    spec.body["files"]["denied"] = ["!keep.pem"]
+    spec.save()
+
+    assert "needs mending" in signed_in.get("/hooks").text
+    for path in ("/hooks/new", "/specs/work", "/api/v1/hooks/new", "/api/v1/hooks"):
+        assert "Choose the test Glob" in signed_in.get(path).text
+    assert "!keep.pem is negated" in signed_in.get("/specs/work").text
+    assert list(errors_of(submit(signed_in, "/hooks/new"))) == ["config.match.0.value"]
+    assert submit(signed_in, "/specs/work", {"description": "Kept."}).status_code == 302
+    refused = submit(signed_in, "/specs/work", {"files.denied": "C:\\shop\\a.pem"})
+    assert list(errors_of(refused)) == ["files.denied"]
+
+    submit(signed_in, "/hooks/new", {"config.match.0.op": "glob"})
+    assert "Choose the test Glob" not in signed_in.get("/hooks/new").text

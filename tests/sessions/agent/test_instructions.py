@@ -36,14 +36,17 @@ async def test_claude_md_and_a_skill_reach_the_model_as_text_and_nothing_more(tm
         ".claude/skills/notes/SKILL.md": SKILL.replace("WORKSPACE", str(workspace)),
         ".claude/skills/notes/form.md": "The form of a note.",
         ".claude/skills/unlisted/SKILL.md": "---\ndescription: Not listed\n---\nNo.",
+        "ship/SKILL.md": "---\ndisable-model-invocation: true\n---\nnever-shipped",
     }
     write_files(workspace, files)
     copy = tmp_path / "data/attempts/attempt/given/plugin/skills/notes"
-    spec = {"claude_md": True, "skills": [".claude/skills/notes/"], "files": {"readable": ["src"]}}
+    skills = [".claude/skills/notes/", "ship"]
+    spec = {"claude_md": True, "skills": skills, "files": {"readable": ["src"]}}
     steps = [
         call("Skill", skill="hookboard:notes", args=f"@{workspace}/argued.txt"),
         call("Read", file_path=str(copy / "form.md")),
         call("Skill", skill="simplify"),
+        call("Skill", skill="hookboard:ship"),
     ]
     run = await run_script(tmp_path, spec, steps)
 
@@ -52,7 +55,7 @@ async def test_claude_md_and_a_skill_reach_the_model_as_text_and_nothing_more(tm
     assert "Writes notes: short ones" in sent
     assert "Begin with the word Ahoy." in run.told
     assert "The form of a note." in run.results[1]
-    for withheld in ("never-shown", "never-argued", "Not listed", "another-model"):
+    for withheld in ("never-shown", "never-argued", "never-shipped", "Not listed", "another-model"):
         assert withheld not in sent
     assert not list(workspace.glob("*-ran"))
     assert len(run.model.requests) == len(steps) + 1
