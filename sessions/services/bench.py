@@ -14,6 +14,7 @@ from hooks_registry.examples import MAX_EXAMPLES, Example, Trial
 from hooks_registry.models import Hook
 from hooks_registry.record.records import DecisionRecord
 from sessions.chains import chained_hooks
+from sessions.services.bench_workspace import in_fresh_workspace
 from sessions.services.secrets import current_masker, refuse_secret_values, secret_values
 from sessions.specs.definition import SpecDefinition
 from sessions.tuning.bench import Bench, Tried, said_in
@@ -26,6 +27,8 @@ class Result:
     passes: list[Pass]
     untried: list[str]
     """Hooks that run code, and were left out."""
+    where: str
+    """Says in which folder a spec's command hooks ran, if any did."""
 
     @property
     def said(self) -> str:
@@ -57,13 +60,16 @@ def try_call(
             hook.model_copy(update={"version": numbers.get(hook.definition.name)})
             for hook in chained_hooks(spec, [*(hook.definition for hook in stored), *drafts])
         ]
-    decision = bench.judge(trial, chain, spec)
+    hooks = [hook.definition for hook in chain if spec]
+    with in_fresh_workspace(bench, spec, hooks) as (placed, where):
+        decision = placed.judge(trial, chain, spec)
     tried = [hook for hook in chain if bench.tries(hook.definition)]
     first = decision.tool_input if decision.first_input is None else decision.first_input
     return Result(
         decision,
         passes_of(decision.steps, tried, first, built_ins=spec is not None),
         [hook.definition.name for hook in chain if hook not in tried],
+        where,
     )
 
 

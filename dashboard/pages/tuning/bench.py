@@ -19,6 +19,7 @@ from hooks_registry.examples import Example, Trial
 from hooks_registry.models import Hook
 from sessions.models import Spec
 from sessions.services import bench as services
+from sessions.services.bench_workspace import in_fresh_workspace
 from sessions.services.explaining import Explanation, explain
 from sessions.specs.definition import SpecDefinition
 
@@ -69,9 +70,12 @@ def of_hook(request: HttpRequest) -> HttpResponse:
         examples = examples if hook else unsaved_examples(request)
         examples = _changed_examples(request, hook, examples, trial)
         bench = services.open_bench(author=request.user, run_code="run_code" in request.POST)
-        if draft and trial:
-            context["result"] = services.try_call(bench=bench, trial=trial, drafts=[draft])
-        tried = bench.try_examples(draft, examples) if draft else []
+        drafts = [draft] if draft else []
+        with in_fresh_workspace(bench, _spec_of(request, hook), drafts) as (bench, where):
+            if draft and trial:
+                context["result"] = services.try_call(bench=bench, trial=trial, drafts=drafts)
+            tried = bench.try_examples(draft, examples) if draft else []
+        context["where"] = where
     except HookboardError as error:
         context["refusal"], tried = str(error), []
     rows = [
@@ -98,6 +102,16 @@ def of_spec(request: HttpRequest) -> HttpResponse:
         if trial:
             context["result"] = services.try_call(bench=bench, trial=trial, spec=draft)
     return render(request, "tuning/spec_result.html", context | {"form": form})
+
+
+def _spec_of(request: HttpRequest, hook: Hook | None) -> SpecDefinition | None:
+    """The spec whose project a command hook is tried in: the call's, or one that uses the hook."""
+    if "run_code" not in request.POST:
+        return None
+    if story := carried(request):
+        return story.decision.attempt.spec
+    users = [spec.definition for spec in Spec.objects.active().filter(hooks=hook)] if hook else []
+    return min(users, key=lambda spec: spec.workspace.source == "empty", default=None)
 
 
 def _call_of(request: HttpRequest) -> tuple[dict[str, Any], Trial | None]:
