@@ -11,6 +11,7 @@ from hooks_registry.typed_entries import dash_flaw, path_flaw, unquoted
 
 _WRITTEN = {aliases["text"] for aliases in ALIASES.values()}
 _KNOWN = {field for tool in INPUT_FIELDS for field in fields_of(tool)}
+_SEVERAL = "A condition takes one value, and this looks like several."
 _GLOB = re.compile(r"\*|\{[^{}]*,[^{}]*\}")
 _REGEX = re.compile(r"^\^|\$$|\\\.\w+$")
 _LIKE_A_FILE = re.compile(r"\*|\.[A-Za-z]\w*$|/$")
@@ -57,15 +58,26 @@ def _field_flaw(field: str, tools: Sequence[str]) -> str | None:
 
 def _value_flaw(field: str, op: str, typed: str) -> str | None:
     value = unquoted(typed)
+    if field == "file_path" and op == "equals" and value.endswith("/"):
+        return f"A file never equals a folder. Choose the test Glob (op: glob) for {value}**."
     if field in PATH_FIELDS:
         return _path_flaw(op, value)
     if field in ("program", "url") and op != "regex":
         return _word_flaw(field, op, value)
     if field in ("command", "arguments", "argument"):
-        if field == "command" and op in ("equals", "contains") and re.search(r"^\*\w|:\*$", value):
-            return _not_a_pattern(op, "Glob", value.replace(":*", "*"))
-        return dash_flaw(value)
+        return _command_flaw(op, value)
     return None
+
+
+def _command_flaw(op: str, value: str) -> str | None:
+    """A command may really hold * and |, so only the unlikely places for them count."""
+    if op == "glob" and re.search(r"\*\|\w", value):
+        return f"{_SEVERAL} Choose the test Regex, put | between them, and write .* for *."
+    if op != "regex" and re.search(r"\\s[+*]|^(\^|\\b)\w", value):
+        return _not_a_pattern(op, "Regex", value)
+    if op in ("equals", "contains") and re.search(r"^\*\w|(:|(?<!\S)[a-z]+)\*$", value):
+        return f"{_not_a_pattern(op, 'Glob', value.replace(':*', '*'))} There, [*] is a plain *."
+    return dash_flaw(value)
 
 
 def _not_a_pattern(op: str, test: str, value: str) -> str:
@@ -82,10 +94,11 @@ def _path_flaw(op: str, value: str) -> str | None:
     if _REGEX.search(value) and ("\\." not in value or re.search(r"^\^|\$$|\.\*|^\\", value)):
         return _not_a_pattern(op, "Regex", value)
     if paths := _several_paths(value):
-        return (
-            "A condition takes one value, and this looks like several. Choose the test Glob and "
-            f"write {{{','.join(paths)}}}."
-        )
+        if op == "contains" and "*" not in value:
+            return f"{_SEVERAL} Choose the test Regex and write {_either(paths)}"
+        # Beside a path with a slash, a name alone would be found only at the top.
+        paths = [f"**/{one}" if "/" in value and "/" not in one else one for one in paths]
+        return f"{_SEVERAL} Choose the test Glob and write {{{','.join(paths)}}}."
     if op != "glob" and _GLOB.search(value):
         return _not_a_pattern(op, "Glob", value)
     if op == "contains" and value.startswith(("./", "~/")):
@@ -105,10 +118,8 @@ def _several_paths(value: str) -> list[str]:
 def _word_flaw(field: str, op: str, value: str) -> str | None:
     between = r"\s*[|\n]\s*|,\s+|\s+or\s+" + ("|," if field == "program" else "")
     if (words := re.split(between, value.strip("{}")))[1:]:
-        return (
-            "A condition takes one value, and this looks like several. Choose the test Regex and "
-            f"put | between them{f': ^({_either(words)})$' if field == 'program' else ''}."
-        )
+        example = f", as in ^({_either(words)})$" if field == "program" else "."
+        return f"{_SEVERAL} Choose the test Regex and put | between them{example}"
     if op != "glob" and "*" in value:
         return _not_a_pattern(op, "Glob", value)
     if field == "program" and re.search(r"[\s/]", value):
@@ -122,4 +133,4 @@ def _word_flaw(field: str, op: str, value: str) -> str | None:
 
 
 def _either(words: Sequence[str]) -> str:
-    return "|".join(map(re.escape, words))
+    return "|".join(re.escape(word).replace(r"\*", ".*") for word in words)

@@ -7,6 +7,7 @@ import os
 import pytest
 from claude_agent_sdk import AgentDefinition, ClaudeAgentOptions, HookMatcher, SystemMessage
 
+from hooks_registry.matching.tool_inputs import INPUT_FIELDS
 from sessions.isolation import model_credentials
 from sessions.scripted import ScriptedModel
 from tests.support.agent import bash, call, converse, subagent, together, write_files
@@ -38,9 +39,8 @@ def play(tmp_path, tmp_path_factory):
                 ClaudeAgentOptions(
                     cwd=tmp_path,
                     env=model.env | folders | (env or {}),
-                    tools=TOOLS,
                     allowed_tools=TOOLS,
-                    **{"setting_sources": []} | options,
+                    **{"tools": TOOLS, "setting_sources": []} | options,
                 ),
                 prompt,
             )
@@ -174,3 +174,11 @@ async def test_the_turn_limit_has_its_own_ending(play, tmp_path):
 
     assert model.messages[-1].subtype == "error_max_turns"
     assert not (tmp_path / "three").exists()
+
+
+async def test_rules_know_every_input_field_of_the_tools(play):
+    model = await play([{"say": "Done."}], tools=list(INPUT_FIELDS))
+    offered = {tool["name"]: tool["input_schema"] for tool in model.requests[0]["tools"]}
+    # The CLI does not offer TodoWrite to every model.
+    for tool in INPUT_FIELDS.keys() - {"TodoWrite"}:
+        assert set(offered[tool]["properties"]) == set(INPUT_FIELDS[tool].split()), tool
