@@ -70,6 +70,16 @@ class SignInMiddleware(MiddlewareMixin):
             return held_form_page(request, held)
         return redirect_to_login(page_of_form(request))
 
+    def process_response(
+        self, request: HttpRequest, response: HttpResponseBase
+    ) -> HttpResponseBase:
+        """A refused form stays at its own address, which a browser may open again later."""
+        if response.status_code == 405 and request.method == "GET" and not is_api(request):
+            page = render(request, "405.html", status=405)
+            page["Allow"] = response.get("Allow", "POST")
+            return page
+        return response
+
     def _admit_token(self, request: HttpRequest, token: str) -> HttpResponse | None:
         found = use_token(token)
         if found is None:

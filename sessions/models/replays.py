@@ -1,6 +1,7 @@
 """A draft tried on recorded calls, and the calls that it would have changed."""
 
 import uuid
+from typing import Any
 
 from django.conf import settings
 from django.db import models
@@ -85,8 +86,14 @@ class Replay(models.Model):
         return self.state in LIVE_REPLAY_STATES
 
     @property
+    def covered(self) -> dict[int, dict[str, Any]]:
+        """By id, the `spec_body` and `chain_body` of every spec whose runs it judges."""
+        own = {"spec_body": self.spec_body, "chain_body": self.chain_body}
+        return {self.spec_id: own} | {other["id"]: other for other in self.other_specs}
+
+    @property
     def spec_names(self) -> list[str]:
-        """Of every spec whose runs it judges, as they were named then."""
+        """Of those specs, as they were named then."""
         return [self.request["spec"], *(other["spec_body"]["name"] for other in self.other_specs)]
 
     @property

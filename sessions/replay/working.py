@@ -9,12 +9,13 @@ from dataclasses import fields
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 
-from sessions.models import Attempt, Decision, Replay, ReplayedCall, ReplayState, Run
+from hooks_registry.definitions import ChainedHook
+from sessions.models import Attempt, Decision, Replay, ReplayedCall, ReplayState, Run, Spec
 from sessions.replay.comparing import Comparison, Draft
-from sessions.replay.coverage import covered_by
 from sessions.replay.queue import end_replay
 from sessions.replay.recorded_calls import Recorded
 from sessions.replay.request import ReplayRequest
+from sessions.specs.definition import SpecDefinition
 
 BATCH = 200
 REPORT_SECONDS = 0.5
@@ -26,9 +27,11 @@ def work(replay: Replay, *, abandoned: Callable[[], bool] = lambda: False) -> No
     # Its drafts are in `chain_body`.
     request = ReplayRequest.parse({**replay.request, "hooks": [], "draft_spec": None})
     drafts, runs = {}, Run.objects.none()
-    for covered in covered_by(replay):
-        drafts[covered.spec.pk] = Draft(covered.definition, covered.chain, request.enforce_observed)
-        runs |= request.runs_of(covered.spec)
+    for spec_id, frozen in replay.covered.items():
+        chain = list(map(ChainedHook.parse, frozen["chain_body"]))
+        definition = SpecDefinition.parse(frozen["spec_body"])
+        drafts[spec_id] = Draft(definition, chain, request.enforce_observed)
+        runs |= request.runs_of(Spec.objects.get(id=spec_id))
     # Live runs go on deciding meanwhile.
     last = Decision.objects.aggregate(last=Max("id"))["last"] or 0
     decisions = Decision.objects.filter(id__lte=last)

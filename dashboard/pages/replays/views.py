@@ -16,7 +16,6 @@ from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from sessions.models import Change, Replay, ReplayState, Spec
-from sessions.replay.coverage import covered_by
 from sessions.replay.request import ReplayRequest
 from sessions.services import replays
 from sessions.services.bench import broken_examples
@@ -152,19 +151,21 @@ def _coverage(replay: Replay, hooks: list[HookDefinition]) -> list[dict[str, Any
     names, changes = {hook.name for hook in hooks}, replays.changes_by_spec(replay=replay)
     return [
         {
-            "spec": covered.spec,
-            "changed": changes.get(covered.spec.pk, 0),
-            "uses": [use for use in covered.spec.definition.hooks if use.name in names],
+            "spec": spec,
+            "changed": changes.get(spec.pk, 0),
+            "has_runs": spec.runs.filter(created_at__lte=replay.created_at).exists(),
+            "uses": [use for use in spec.definition.hooks if use.name in names],
         }
-        for covered in covered_by(replay)
+        for spec in (Spec.objects.get(id=spec_id) for spec_id in replay.covered)
     ]
 
 
 def _unreplayed(replay: Replay) -> list[str]:
     """The specs that use a drafted hook now, and did not when the replay began."""
-    covered = [replay.spec_id, *(other["id"] for other in replay.other_specs)]
     users = Spec.objects.active().filter(hooks__name__in=list(replay.based_on))
-    return list(users.exclude(id__in=covered).values_list("name", flat=True).distinct())
+    return list(
+        users.exclude(id__in=list(replay.covered)).values_list("name", flat=True).distinct()
+    )
 
 
 def _result(request: HttpRequest, replay: Replay, **more: Any) -> HttpResponse:

@@ -73,3 +73,8 @@ def test_a_form_that_is_not_held_leads_back_to_its_page(visitor):
     form = {"csrfmiddlewaretoken": "x", "password": PASSWORD}
     sent = visitor.post("/account/password", form, headers={"Referer": "http://testserver/account"})
     assert sent.url == "/sign-in?next=/account"
+
+
+def test_the_address_of_a_form_explains_itself(signed_in):
+    page = signed_in.get("/settings/secrets")
+    assert (page.status_code, "only takes a form" in page.text) == (405, True)
