@@ -10,7 +10,10 @@ from importlib.metadata import version
 import psutil
 
 NAMES = ("calls", "chain", "watchers", "crowd", "pages", "long_run", "changes", "replay", "masking")
-NAMES += ("large_inputs",)
+NAMES += (
+    "large_inputs",
+    "remasking",
+)
 
 chosen = sys.argv[1:] or NAMES
 if unknown := [name for name in chosen if name not in NAMES]:
