@@ -20,8 +20,6 @@ LONG = "unbroken" * 6
 ALIKE = {"new_spec", "duplicate_spec", "new_schedule", "new_webhook", "new_hook"}
 ALIKE |= {"delete_spec", "delete_schedule", "delete_webhook", "delete_secret"}
 ALIKE |= {"delete_run", "forget_secret"}
-ALIKE |= {"delete_run", "forget_secret"}
-ALIKE |= {"delete_run", "forget_secret"}
 LINKS = "links => links.map(link => link.href)"
 
 
