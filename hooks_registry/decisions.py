@@ -30,6 +30,8 @@ class Decision:
     version: int | None = None
     source: Source = "hook"
     answered_by: str | None = None
+    edited: bool = False
+    """Whether a person changed the input."""
     steps: tuple[Step, ...] = ()
     asks: tuple[Step, ...] = ()
     """The steps whose question stands."""

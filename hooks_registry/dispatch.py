@@ -11,6 +11,7 @@ from hooks_registry.calls import Reaction
 from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.links import HookFault, Link
+from hooks_registry.record.edit_news import edit_news
 from hooks_registry.record.file_copies import without_large_copies
 from hooks_registry.record.records import HookNote
 from hooks_registry.record.refusals import Refusals
@@ -73,7 +74,8 @@ class Dispatcher:
         for step in decision.steps:
             if step.answer.warning:
                 await self._note(step.link, wire, "warning", step.answer.warning)
-        told = "\n".join(filter(None, [decision.context, self._news(wire)]))
+        edit = edit_news(decision, self.transcript.masker)
+        told = "\n".join(filter(None, [edit, decision.context, self._news(wire)]))
         return write_decision(replace(decision, context=told), approve=True)
 
     def _news(self, wire: Mapping[str, Any]) -> str:

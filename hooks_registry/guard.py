@@ -142,6 +142,7 @@ class Guard:
             first_input=asked.first_input,
             steps=asked.steps + judged.steps,
             answered_by=reply.by,
+            edited=True,
         )
         if judged.verdict in ("deny", "stop"):
             return judged
@@ -165,7 +166,11 @@ class Guard:
         if again.verdict not in ("deny", "stop"):
             return replace(approved, steps=steps)
         return replace(
-            again, first_input=approved.first_input, steps=steps, answered_by=approved.answered_by
+            again,
+            first_input=approved.first_input,
+            steps=steps,
+            answered_by=approved.answered_by,
+            edited=approved.edited,
         )
 
     async def _conclude(self, decision: Decision) -> Decision:
@@ -238,8 +243,6 @@ def _answered(decision: Decision, reply: Reply) -> Decision:
     match reply.answer:
         case "approve":
             told = f"A person approved this call.{note}" if note else ""
-            if reply.new_input is not None:
-                told = f"A person edited this call's input before approving it.{note}"
             context = "\n".join(filter(None, [decision.context, told]))
             reason = "A standing approval covers this call." if reply.standing else reply.note
             return replace(decision, verdict="allow", reason=reason, context=context)

@@ -9,8 +9,9 @@ from django.utils import timezone
 from sessions.denials.sequels import settle_sequels
 from sessions.events import StateChanged
 from sessions.journal import append_event, hold_run
-from sessions.models import LIVE_STATES, Approval, Attempt, State
+from sessions.models import LIVE_STATES, Approval, Attempt, Message, State
 from sessions.questions import close_approval
+from sessions.unread_messages import set_status, unread
 from sessions.webhooks.outbox import run_ended
 
 
@@ -27,9 +28,15 @@ def cancelled(by: str) -> Ending:
 def end_run(run_id: UUID, ending: Ending, **only_if: Any) -> None:
     now = timezone.now()
     only_if = {"state__in": LIVE_STATES, **only_if}
-    hold_run(run_id, **only_if)
+    run = hold_run(run_id, **only_if)
     for approval in Approval.objects.filter(run_id=run_id, status=Approval.Status.PENDING):
         close_approval(approval, Approval.Status.WITHDRAWN)
+    for message in unread(run):
+        if message.withdrawn_by or ending.state == State.CANCELLED:
+            set_status(message, Message.Status.WITHDRAWN)
+    # A lost run may be found long after its worker went.
+    until = run.heartbeat_at if ending.state == State.LOST else now
+    since = min(run.working_since or until, until)
     append_event(
         run_id,
         StateChanged(state=ending.state.value, reason=ending.reason),
@@ -37,6 +44,8 @@ def end_run(run_id: UUID, ending: Ending, **only_if: Any) -> None:
         error=ending.reason,
         claim=None,
         ended_at=now,
+        worked=run.worked + (until - since),
+        working_since=None,
     )
     Attempt.objects.filter(run_id=run_id, ended_at=None).update(ended_at=now)
     settle_sequels(run_id, finished=ending.state == State.SUCCEEDED)

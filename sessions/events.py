@@ -26,6 +26,16 @@ class UserMessage(EventData):
     attachments: list[str] = []
 
 
+class MessageSettled(EventData):
+    """A `user_message` is unread until one of these names it."""
+
+    type = "message_status"
+    message_seq: int
+    status: str
+    by: str | None = None
+    """Who withdrew it. None if a cancel did."""
+
+
 class Phase(EventData):
     """Work before or after the agent's. One that takes time comes twice: first as `started`."""
 
@@ -158,6 +168,9 @@ class ToolResult(EventData):
     result: str
     is_error: bool
     ran: bool
+    interrupted: bool = False
+    """Whether the turn ended while it ran. `output` is then what a command had printed."""
+    output: str = ""
     duration_ms: int | None = None
 
 

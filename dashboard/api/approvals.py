@@ -44,6 +44,7 @@ class Question(BaseModel):
     answered_at: datetime | None
     note: str
     edited_input: dict[str, Any] | None
+    denied_by: str = Field(description="Who denied the call after it was approved, if anyone.")
 
 
 class Standing(BaseModel):

@@ -38,13 +38,14 @@ class Entry(BaseModel):
     spec: str
     run_id: UUID
     scripted: bool
+    denied_by: str = Field("", description="Who denied the call after it was approved, if anyone.")
 
     @classmethod
     def of(cls, entry: HistoryEntry) -> Self:
         own = ("id", "ts", "answer", "detail", "answers", "approval_id", "run_id")
         fields = {name: getattr(entry, name) for name in own}
         if approval := entry.approval:
-            asked = ("note", "tool_name", "tool_input", "edited_input", "asks")
+            asked = ("note", "tool_name", "tool_input", "edited_input", "asks", "denied_by")
             fields |= {name: getattr(approval, name) for name in asked}
             fields |= {"asked_at": approval.created_at, "by_standing": bool(approval.standing)}
         person = str(entry.person) if entry.person else None

@@ -155,9 +155,15 @@ def send_message(request: HttpRequest, run_id: str, body: conversation.NewMessag
     return _detail(conversation.send_message(run_id=run_id, message=body, author=request.user))
 
 
+@router.post("/runs/{run_id}/messages/{seq}/withdraw", response=RunDetail)
+def withdraw_message(request: HttpRequest, run_id: str, seq: int) -> RunDetail:
+    """Takes back an unread message, named by the `seq` of its `user_message` event."""
+    return _detail(conversation.withdraw_message(run_id=run_id, seq=seq, author=request.user))
+
+
 @router.post("/runs/{run_id}/interrupt", response=RunDetail)
 def interrupt_run(request: HttpRequest, run_id: str) -> RunDetail:
-    """Ends the turn. With no message to go on with, the run then ends as `stopped`."""
+    """Ends the turn. Unless a new message follows, the run then ends as `stopped`."""
     return _detail(conversation.interrupt_run(run_id=run_id, author=request.user))
 
 

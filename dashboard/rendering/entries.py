@@ -7,14 +7,16 @@ those lie. So the page can merge any stretch, in any order, by the entries' ids.
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
+from django.utils import timezone
 
 from dashboard.rendering.inputs import Shape, rewrite
 from hooks_registry.tools import NETWORK_ACCESS
-from sessions import events
+from sessions import events, models
 from sessions.models import DENYING, LIVE_STATES, Approval, Event, Run
 from sessions.services.approvals import pending_approvals
 
@@ -52,6 +54,8 @@ class Message:
     """An entry made of one event."""
 
     event: Event
+    sent: models.Message | None = None
+    """For a person's message, the row that says whether it was read."""
 
     @property
     def seq(self) -> int:
@@ -99,6 +103,7 @@ class Card:
     """The sandbox's, of parts of a command that did run."""
     approvals: list[Approval] = field(default_factory=list)
     children: list["Entry"] = field(default_factory=list)
+    decided_at: datetime | None = None
     is_target: bool = False
     is_partial: bool = False
     """Whether it began in a gap, which holds some of its children."""
@@ -114,7 +119,7 @@ class Card:
             if by_sandbox and event.data["tool_name"] != NETWORK_ACCESS:
                 self.refusals.append(event.data)
             else:
-                self.decision = event.data
+                self.decision, self.decided_at = event.data, event.ts
         elif event.type == events.ToolResult.type:
             self.result = event.data
 
@@ -144,7 +149,13 @@ class Card:
             return "pending"
         if not self.result["ran"]:
             return "unrun"
+        if self.result.get("interrupted"):
+            return "interrupted"
         return "failed" if self.result["is_error"] else "allowed"
+
+    @property
+    def running_for(self) -> timedelta | None:
+        return timezone.now() - self.decided_at if self.decided_at and not self.result else None
 
     @property
     def rewriters(self) -> list[str]:
@@ -204,7 +215,12 @@ def entries(run: Run, spans: Iterable[Span], target: int | None = None) -> list[
         within |= Q(run=run, seq__gt=after, seq__lte=last)
     flat: list[Entry] = []
     cards: dict[str, Card] = {}
-    rows = _with_whole_calls(run, list(Event.objects.filter(within)))
+    rows = list(Event.objects.filter(within))
+    if settled := [r.data["message_seq"] for r in rows if r.type == events.MessageSettled.type]:
+        rows += run.events.filter(seq__in=settled)
+    rows = _with_whole_calls(run, rows)
+    typed = [row.seq for row in rows if row.type == events.UserMessage.type]
+    sent = {each.seq: each for each in run.messages.filter(seq__in=typed).defer("sealed_text")}
     asked = {row.data["id"] for row in rows if row.type in _QUESTION_TYPES}
     found = run.approvals.filter(id__in=asked).select_related("answered_by") if asked else ()
     approvals = {str(approval.id): approval for approval in found}
@@ -220,7 +236,7 @@ def entries(run: Run, spans: Iterable[Span], target: int | None = None) -> list[
                 cards[key].approvals.append(approvals.pop(question))
             cards[key].is_target |= row.seq == target
         elif _is_shown(row):
-            flat.append(Message(row))
+            flat.append(Message(row, sent.get(row.seq)))
     top: list[Entry] = []
     for entry in sorted(flat, key=lambda entry: entry.seq):
         parent = cards.get(card_id(entry.parent, 0))

@@ -10,7 +10,8 @@ from dashboard.rendering import supervision
 from dashboard.rendering.entries import Card, Entry, Span, entries, open_approval_ids
 from hooks_registry.builtins import BUILT_INS
 from sessions.events import AgentText, Thinking
-from sessions.models import Run, State
+from sessions.models import Event, Run, State
+from sessions.unread_messages import unread
 from sessions.upkeep import presence
 
 LISTED_DENIALS = 25
@@ -28,8 +29,13 @@ def status_context(run: Run) -> dict[str, Any]:
         "standing_approvals": run.standing_approvals.filter(revoked_at=None).order_by("id"),
         "attempt": attempt,
         "changes": supervision.changes_since(run, attempt),
+        "unread": [] if run.is_live else _unread_events(run),
         "built_ins": BUILT_INS,
     }
+
+
+def _unread_events(run: Run) -> list[Event]:
+    return list(run.events.filter(seq__in=unread(run).values("seq")).order_by("seq"))
 
 
 def tasks_context(run: Run) -> dict[str, Any]:

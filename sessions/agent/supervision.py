@@ -15,6 +15,7 @@ from hooks_registry.decisions import Decision, Step
 from hooks_registry.guard import Guard
 from hooks_registry.links import Link
 from hooks_registry.questions import Asker, Reply
+from hooks_registry.record.edit_news import edit_news
 from hooks_registry.record.transcript import Transcript
 from hooks_registry.scope import within
 from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
@@ -132,8 +133,11 @@ class Supervision:
         decision = await self._guard.settle(
             Decision(call, call.tool_input, "ask", reason, source="cli", asks=(asker,))
         )
-        if decision.verdict == "allow" and decision.context:
-            self._notes[call.tool_use_id] = decision.context
+        told = f"{edit_news(decision, self._transcript.masker)}\n{decision.context}".strip()
+        if decision.verdict == "allow" and told:
+            self._notes[call.tool_use_id] = told
+        elif decision.edited:
+            return replace(decision, reason=f"{decision.reason}\n{told}")
         return decision
 
     def _persons_file(self, call: Call, context: sdk.ToolPermissionContext) -> str | None:

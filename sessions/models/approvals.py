@@ -64,6 +64,8 @@ class Approval(models.Model):
     """The note, edit and answers as typed, for the worker."""
     edited_input = models.JSONField(null=True)
     tool_input = models.JSONField()
+    denied_by = models.CharField(max_length=150, default="")
+    """The hook or person that denied the call after this approval, so that it did not run."""
 
     class Meta:
         indexes = [models.Index(fields=["status", "created_at"])]

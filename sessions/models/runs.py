@@ -71,11 +71,18 @@ class Run(models.Model):
     input_tokens = models.BigIntegerField(default=0)
     output_tokens = models.BigIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
+    queued_at = models.DateTimeField(default=timezone.now)
+    """When it was launched or last followed up."""
     started_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
+    worked = models.DurationField(default=timedelta)
+    """The time that its ended attempts spent on a worker."""
+    working_since = models.DateTimeField(null=True)
+    """Set while an attempt is on a worker."""
 
     class Meta:
         indexes = [
+            models.Index(fields=["-queued_at"]),
             models.Index(fields=["-created_at"]),
             models.Index(fields=["state", "-created_at"]),
         ]
@@ -92,8 +99,15 @@ class Run(models.Model):
         return self.state in LIVE_STATES
 
     @property
-    def duration(self) -> timedelta | None:
-        return (self.ended_at or timezone.now()) - self.started_at if self.started_at else None
+    def is_followed_up(self) -> bool:
+        return self.queued_at > self.created_at
+
+    @property
+    def duration(self) -> timedelta:
+        """Without the time in the queue and between attempts."""
+        now = timezone.now()
+        total: timedelta = self.worked + (now - (self.working_since or now))
+        return total
 
     def latest_attempt(self) -> "Attempt":
         return self.attempts.latest("number")
@@ -130,21 +144,38 @@ class Attempt(models.Model):
 class Message(models.Model):
     """What a person said to the agent, as typed and so encrypted."""
 
+    class Status(models.TextChoices):
+        UNREAD = "unread"
+        READ = "read"
+        BLOCKED = "blocked"
+        WITHDRAWN = "withdrawn"
+
     run = models.ForeignKey(Run, models.CASCADE, related_name="messages")
+    seq = models.PositiveIntegerField(default=0)
+    """That of its `user_message` event."""
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
     )
     sealed_text = models.TextField()
+    status = models.CharField(max_length=16, choices=Status, default=Status.UNREAD)
     delivered = models.BooleanField(default=False)
+    """Whether it was passed to the CLI, which queues it until the agent's call is over."""
+    recalls = models.PositiveIntegerField(default=0)
+    """How often it was taken back from the CLI, which ignores an id that it has seen before."""
+    held = models.BooleanField(default=False)
+    """True if an interrupt found it unread. It then waits for the next message."""
+    withdrawn_by = models.CharField(max_length=150, default="")
+    """It stays unread until the worker has taken it back from the CLI."""
 
     @property
     def cli_id(self) -> str:
         """By this, the CLI's results and its conversation say that it has taken the message in."""
-        return str(uuid.uuid5(self.run_id, str(self.pk)))
+        name = f"{self.pk}/{self.recalls}" if self.recalls else str(self.pk)
+        return str(uuid.uuid5(self.run_id, name))
 
 
 class Attachment(models.Model):
-    """A file sent with a message, kept encrypted until the worker places it in the workspace."""
+    """A message's file, encrypted. Once placed, only a launch's is kept, for Run again."""
 
     message = models.ForeignKey(Message, models.CASCADE, related_name="attachments")
     name = models.TextField()

@@ -5,7 +5,7 @@ from pathlib import Path
 from sessions.attachments import place
 from sessions.changes.recording import add_to_start
 from sessions.events import Phase
-from sessions.models import Attachment, Run
+from sessions.models import Attachment, Message, Run
 from sessions.running.claim import Claim
 from sessions.secrecy.sealing import unseal_bytes
 
@@ -14,10 +14,13 @@ def place_attachments(claim: Claim) -> list[str]:
     """Places those that wait, and gives their paths."""
     run, paths = claim.attempt.run, []
     waiting = Attachment.objects.filter(message__run=run, path="").order_by("id")
+    waiting = waiting.exclude(message__status=Message.Status.WITHDRAWN)
+    launch_id = run.messages.order_by("id").values_list("id", flat=True).first()
     for attachment in waiting.defer("sealed_content"):
         content = unseal_bytes(bytes(attachment.sealed_content))
         attachment.path = place(Path(run.workspace), attachment.name, content)
-        attachment.sealed_content = b""
+        if attachment.message_id != launch_id:
+            attachment.sealed_content = b""
         attachment.save()
         paths.append(attachment.path)
     if paths:

@@ -1,10 +1,8 @@
 """A worker's hold on a run. Every write is conditional on it."""
 
 import uuid
-from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any
 
 from django.db import transaction
@@ -26,11 +24,11 @@ from sessions.journal import (
     store_events,
     unnumbered,
 )
-from sessions.models import DENYING, Attempt, ConversationPart, Decision, Message, Run, State
+from sessions.models import DENYING, Approval, Attempt, ConversationPart, Decision, Run, State
 from sessions.policy.budgets import add_spending
 from sessions.running import statements
-from sessions.secrecy.sealing import seal, unseal
 from sessions.services.conversation import follow_up
+from sessions.unread_messages import deliverable
 
 
 @dataclass(frozen=True)
@@ -58,6 +56,7 @@ class Claim:
                     claim=token,
                     heartbeat_at=now,
                     started_at=attempt.run.started_at or now,
+                    working_since=now,
                 )
                 if not waiting.update(started_at=now, worker=worker):
                     raise Superseded
@@ -127,8 +126,18 @@ class Claim:
         insert(Decision, [row])
         row_id = statements.decision_id(self.attempt.pk, seq)
         store_events(self.run_id, [*waiting, unnumbered(_decided(row_id, record))], seq)
+        if denied and record.source != "sandbox" and record.tool_name != NETWORK_ACCESS:
+            self._overrule_approvals(record)
         for objection in objections:
             add_to_group(objection, Decision(id=row_id, **row), self.attempt.run)
+
+    def _overrule_approvals(self, denial: DecisionRecord) -> None:
+        by = {"person": denial.answered_by, "hook": denial.hook}.get(denial.source)
+        self.attempt.run.approvals.filter(
+            status=Approval.Status.APPROVED,
+            tool_use_id=denial.tool_use_id,
+            tool_name=denial.tool_name,
+        ).update(denied_by=by or "Hookboard")
 
     @transaction.atomic
     def store_conversation(self, sealed: list[tuple[str, str]]) -> None:
@@ -138,35 +147,11 @@ class Claim:
             for subpath, entries in sealed
         )
 
-    @transaction.atomic
-    def take_messages(self) -> dict[str, str]:
-        """Their texts by `cli_id`, oldest first."""
-        waiting = Message.objects.filter(run_id=self.run_id, delivered=False).order_by("id")
-        # One that has come since the attachments were placed waits for the next round.
-        ready = list(takewhile(lambda m: not m.attachments.filter(path="").exists(), waiting))
-        if ready:
-            statements.hold(self.run_id, self.token)
-            Message.objects.filter(id__in=[m.pk for m in ready]).update(delivered=True)
-        return {message.cli_id: self._as_told(message) for message in ready}
-
-    @transaction.atomic
-    def blank_messages(self, cli_ids: Container[str]) -> None:
-        """So that a follow-up does not send again what a hook has blocked."""
-        messages = hold_run(self.run_id, claim=self.token).messages
-        blocked = [message.pk for message in messages.all() if message.cli_id in cli_ids]
-        messages.filter(id__in=blocked).update(sealed_text=seal(""))
-
-    def _as_told(self, message: Message) -> str:
-        text = unseal(message.sealed_text)
-        paths = message.attachments.order_by("id").values_list("path", flat=True)
-        listed = "".join(f"\n- {self.attempt.run.workspace}/{path}" for path in paths)
-        return f"{text}\n\nAttached files:{listed}".strip() if listed else text
-
     def has_successor(self) -> bool:
         return Attempt.objects.filter(run_id=self.run_id, number__gt=self.attempt.number).exists()
 
     def unread(self) -> int:
-        return Message.objects.filter(run_id=self.run_id, delivered=False).count()
+        return deliverable(self.attempt.run).count()
 
     def orders(self) -> statements.Orders:
         return statements.orders(self.run_id, self.token)
@@ -176,7 +161,7 @@ class Claim:
         end_run(self.run_id, ending, claim=self.token)
         run = hold_run(self.run_id)
         # A message that came in the run's last moment, or during `verify`, is a follow-up.
-        late = run.messages.filter(delivered=False).exists() and not run.cancelled_by
+        late = deliverable(run).exists() and not run.cancelled_by
         if late and (verifying or ending.state == State.SUCCEEDED):
             with suppress(HookboardError), transaction.atomic():
                 follow_up(run)

@@ -12,13 +12,17 @@ from sessions.endings import Ending
 from sessions.isolation import keep_out_of_git
 from sessions.models import State
 from sessions.options import BuiltSession
+from sessions.running import inbox
 from sessions.running.asking import Asking
 from sessions.running.attaching import place_attachments
+from sessions.running.cli_requests import LIFECYCLE, receive, request
 from sessions.running.live import POLL_SECONDS, Live
 from sessions.running.outcomes import ending_of, is_final
 from sessions.running.recording import Recording
 from sessions.running.statements import Orders
 from sessions.specs.mcp import OWN_SERVER
+
+_NOTHING_TO_READ = Ending(State.STOPPED, "The message was withdrawn before the agent read it.")
 
 
 class Dialogue:
@@ -32,6 +36,8 @@ class Dialogue:
         self.client = ClaudeSDKClient(built.options)
         self._unanswered: dict[str, dict[str, str]] = {}
         """What was sent and not yet answered: under each id, its messages' texts by `cli_id`."""
+        self._idle_ending = _NOTHING_TO_READ
+        """How the attempt ends if no further turn begins."""
         self._connected = False
         self._interrupted_by = ""
         self._failed_servers: set[str] = set()
@@ -44,14 +50,39 @@ class Dialogue:
         await self.client.connect()
         self._connected = True
         await self._deliver()
-        async for message in self.client.receive_messages():
+        if self._end_if_idle():
+            return
+        async for message in receive(self.client):
             await self._recording.message(message)
+            if isinstance(message, SystemMessage) and message.subtype == LIFECYCLE:
+                await self._note_reading(message.data)
             if isinstance(message, SystemMessage) and message.subtype == "init":
                 await self._report_servers(message.data.get("mcp_servers", []))
             if isinstance(message, ResultMessage) and (ending := await self._after(message)):
                 self._live.end(ending)
-                return
+                # The CLI goes on to a message in its queue, and that turn belongs on record too.
+                if not self._unanswered:
+                    return
         raise ClaudeSDKError("it left before the turn was over.")
+
+    async def stop(self) -> bool:
+        """Ends the turn and empties the CLI's queue. True if a turn has yet to report."""
+        self._recording.interrupting()
+        reply = await request(self.client, "interrupt", cancel_queued=True)
+        for message_id in reply.get("cancelled", []):
+            self._unanswered.pop(message_id, None)
+        return bool(self._unanswered)
+
+    def _end_if_idle(self) -> bool:
+        if not self._unanswered:
+            self._live.end(self._idle_ending)
+        return not self._unanswered
+
+    async def _note_reading(self, frame: dict[str, Any]) -> None:
+        texts = self._unanswered.get(frame.get("command_uuid", ""))
+        if texts and frame.get("state") == "started":
+            await self._recording.store_queued()
+            await self._live.db(inbox.mark_read, self._live.claim, texts)
 
     async def _after(self, result: ResultMessage) -> Ending | None:
         """None if another turn follows."""
@@ -70,6 +101,7 @@ class Dialogue:
             ending = ending_of(result, self._built)
             if is_final(result, self._built):
                 return ending
+        self._idle_ending = ending
         await self._deliver()
         if not self._unanswered or self._live.ending:
             return ending
@@ -85,17 +117,33 @@ class Dialogue:
             # The CLI may merge what was queued into one prompt.
             merged = [key for key, text in sent.items() if text in prompt]
             for key in [key for key in merged if sent[key] == prompt] or merged:
-                await self._live.db(self._live.claim.blank_messages, self._unanswered.pop(key))
+                await self._live.db(inbox.mark_blocked, self._live.claim, self._unanswered.pop(key))
 
     async def _deliver(self) -> None:
         live = self._live
         async with self._delivering:
             if live.ending is None and (placed := await live.db(place_attachments, live.claim)):
                 keep_out_of_git(self._built.transcript_path.parent, placed)
-            if live.ending is None and (texts := await live.db(live.claim.take_messages)):
+            if live.ending is None and (texts := await live.db(inbox.take_messages, live.claim)):
                 *_, message_id = texts
                 self._unanswered[message_id] = texts
                 await self.client.query(_user_message(message_id, _joined(texts)))
+
+    async def _recall(self) -> bool:
+        """Takes held and withdrawn messages out of the CLI's queue. True if any were in it."""
+        live, recalled = self._live, False
+        async with self._delivering:
+            if not (unwanted := await live.db(inbox.to_recall, live.claim)):
+                return False
+            for key, texts in list(self._unanswered.items()):
+                if not unwanted.isdisjoint(texts):
+                    reply = await request(self.client, "cancel_async_message", message_uuid=key)
+                    if reply.get("cancelled"):
+                        self._unanswered.pop(key, None)
+                        recalled = True
+            left = {cli_id for texts in self._unanswered.values() for cli_id in texts}
+            await live.db(inbox.mark_recalled, live.claim, still_with_cli=left)
+        return recalled
 
     async def _report_servers(self, servers: list[dict[str, Any]]) -> None:
         for server in servers:
@@ -122,8 +170,11 @@ class Dialogue:
             orders = await self._orders()
             if self._connected and orders.interrupted_by:
                 await self._interrupt(orders.interrupted_by)
-            elif self._connected and orders.unread and not self._interrupted_by:
+            elif self._connected and orders.messages_changed and not self._interrupted_by:
+                recalled = await self._recall()
                 await self._deliver()
+                if recalled:
+                    self._end_if_idle()
             await self._recording.keep_up(self.client)
             now = time.monotonic()
             self._live.spend(0 if self._asking.open_questions else now - last)
@@ -131,6 +182,10 @@ class Dialogue:
 
     async def _interrupt(self, by: str) -> None:
         self._interrupted_by = by
+        self._idle_ending = Ending(State.STOPPED, f"Interrupted by {by}.")
+        if await self._recall() and self._end_if_idle():
+            return
+        self._recording.interrupting()
         await self.client.interrupt()
         # Last: until then, it keeps people from answering this turn's questions.
         await self._live.db(self._live.claim.update, interrupted_by="")

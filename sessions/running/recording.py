@@ -12,6 +12,7 @@ from hooks_registry.secrecy.redaction import cut, redact
 from sessions import events
 from sessions.announcing import announce
 from sessions.endings import Ending
+from sessions.isolation.folders import Folders
 from sessions.journal import Superseded, unnumbered
 from sessions.models import State
 from sessions.options import BuiltSession
@@ -41,7 +42,7 @@ class Recording:
         """One for each decision that could not be stored."""
 
     def attach(self, built: BuiltSession) -> None:
-        self._translator = Translator(built.masker)
+        self._translator = Translator(built.masker, Folders(built.transcript_path.parent).outputs)
         self._refusals = Refusals(built)
         # The database has it all. Only an opener, which is told the files' place, could read them.
         built.dispatcher.transcript.keeps_files = bool(settings.SESSION_OPENER)
@@ -88,6 +89,9 @@ class Recording:
                 cost = (attempt.run.cost_usd or 0) + (message.total_cost_usd or 0)
                 if cost < attempt.spec.limits.budget_usd:
                     await self._stop_for_the_day()
+
+    def interrupting(self) -> None:
+        self._translator.interrupting()
 
     async def notice(self, text: str, level: Any = "info") -> None:
         self._queue(events.Notice(level=level, text=cut(redact(text, self._live.masker))))

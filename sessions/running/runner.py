@@ -112,8 +112,8 @@ class Runner:
             if not talk.done():
                 with suppress(Exception):
                     async with asyncio.timeout(INTERRUPT_SECONDS):
-                        await dialogue.client.interrupt()
-                        await asyncio.shield(talk)
+                        if await dialogue.stop():
+                            await asyncio.shield(talk)
         finally:
             talk.cancel()
             closing = asyncio.create_task(dialogue.client.disconnect())

@@ -14,7 +14,10 @@ from sessions.models import Decision, Message, Run, Secret
 _RUNS, _MESSAGES, _SECRETS = (model._meta.db_table for model in (Run, Message, Secret))
 _ORDERS = f"""
     SELECT cancelled_by, interrupted_by, mode,
-        EXISTS (SELECT 1 FROM {_MESSAGES} WHERE run_id = run.id AND NOT delivered),
+        EXISTS (
+            SELECT 1 FROM {_MESSAGES} WHERE run_id = run.id AND status = 'unread'
+            AND (withdrawn_by <> '' OR held = delivered)
+        ),
         (SELECT MAX(updated_at) FROM {_SECRETS})
     FROM {_RUNS} AS run WHERE id = %s AND claim = %s
 """
@@ -35,7 +38,8 @@ class Orders(NamedTuple):
     cancelled_by: str
     interrupted_by: str
     mode: Mode
-    unread: bool
+    messages_changed: bool
+    """Whether one is to be passed to the CLI, or taken back from it."""
     secrets_saved: object
     """Differs once a secret has been saved."""
 

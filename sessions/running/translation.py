@@ -4,6 +4,7 @@ import dataclasses
 import json
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import claude_agent_sdk as sdk
@@ -20,6 +21,7 @@ from hooks_registry.secrecy.redaction import (
 from hooks_registry.tools import AWAIT_COMMAND
 from sessions import events
 from sessions.isolation.exit_status import FAILED
+from sessions.running.interrupted_output import InterruptedOutput
 
 # Progress reports that say nothing which the calls and results do not.
 _CHATTER = {
@@ -36,7 +38,6 @@ _CHATTER = {
     "status",
     "task_notification",
     "task_progress",
-    "task_started",
     "task_summary",
     "task_updated",
     "thinking_tokens",
@@ -46,12 +47,18 @@ _CHATTER = {
 
 
 class Translator:
-    def __init__(self, masker: Masker) -> None:
+    def __init__(self, masker: Masker, outputs: Path) -> None:
+        """`outputs` is the folder in which the CLI collects what commands print."""
         self._masker = masker
         self._drafts: dict[str | None, StreamMasker] = {}
         self._tools: dict[str, str] = {}
         self._allowed_at: dict[str, float] = {}
         self._introduced = False
+        self._output = InterruptedOutput(outputs)
+        self._interrupted: dict[str, str] = {}
+        """What each call that was running at an interrupt had printed."""
+        self._models: dict[str | None, str] = {}
+        """The model that last answered each agent."""
 
     def decided(self, record: DecisionRecord) -> None:
         if record.tool_use_id is None or record.source == "sandbox":
@@ -60,6 +67,14 @@ class Translator:
             self._allowed_at[record.tool_use_id] = time.monotonic()
         else:
             self._allowed_at.pop(record.tool_use_id, None)
+
+    def interrupting(self) -> None:
+        """To be called just before the CLI is interrupted."""
+        clock = time.time() - time.monotonic()
+        running = self._allowed_at.items()
+        commands = {call: clock + at for call, at in running if self._tools.get(call) == "Bash"}
+        printed = self._output.read(commands)
+        self._interrupted = {call: printed.get(call, "") for call in self._allowed_at}
 
     def translate(self, message: sdk.Message) -> Iterator[events.EventData]:
         match message:
@@ -91,6 +106,12 @@ class Translator:
 
     def _said(self, message: sdk.AssistantMessage) -> Iterator[events.EventData]:
         parent = message.parent_tool_use_id
+        # The CLI's own messages, such as an error's, come from the model "<synthetic>".
+        if not message.model.startswith("<"):
+            before = self._models.get(parent, message.model)
+            self._models[parent] = message.model
+            if before != message.model:
+                yield self._fallback(before, message.model)
         for block in message.content:
             match block:
                 case sdk.TextBlock(text=text) if message.error:
@@ -119,12 +140,16 @@ class Translator:
         tool = self._tools.pop(block.tool_use_id, "")
         allowed_at = self._allowed_at.pop(block.tool_use_id, None)
         failed = tool in ("Bash", AWAIT_COMMAND) and bool(FAILED.search(text))
+        printed = self._interrupted.pop(block.tool_use_id, None)
+        interrupted = printed is not None and bool(block.is_error) and allowed_at is not None
         return events.ToolResult(
             tool_use_id=block.tool_use_id,
             tool_name=tool,
             result=redact_result(text, self._masker),
             is_error=bool(block.is_error) or failed,
             ran=allowed_at is not None,
+            interrupted=interrupted,
+            output=redact_result(printed, self._masker) if interrupted else "",
             duration_ms=allowed_at and round((time.monotonic() - allowed_at) * 1000),
         )
 
@@ -148,8 +173,19 @@ class Translator:
             )
         elif message.subtype == "compact_boundary":
             yield events.Notice(text="The conversation was summarised to fit the model's context.")
+        elif message.subtype == "task_started":
+            self._output.tasks[data.get("tool_use_id", "")] = data.get("task_id", "")
+        elif data.get("original_model") and data.get("fallback_model"):
+            self._models.clear()  # So that the next answer does not tell it again.
+            yield self._fallback(
+                data["original_model"], data["fallback_model"], data.get("content")
+            )
         elif message.subtype not in _CHATTER:
             yield self._unknown(message.subtype, data)
+
+    def _fallback(self, before: str, now: str, why: str | None = None) -> events.Notice:
+        text = f"The model changed from {before} to {now}. {why or ''}".strip()
+        return events.Notice(level="warning", text=self._kept(text))
 
     def _unknown(self, kind: str, content: Any) -> events.Unknown:
         return events.Unknown(kind=kind, content=redact_result(content, self._masker))

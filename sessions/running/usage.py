@@ -9,6 +9,7 @@ from claude_agent_sdk import AssistantMessage, ClaudeSDKClient, Message
 
 from sessions.events import Usage
 from sessions.models import Run
+from sessions.running.cli_requests import request
 
 READING_SECONDS = 2
 _INPUT_KINDS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -32,10 +33,9 @@ class Meter:
             return None
         self._stale, self._read_at = False, time.monotonic()
         try:
-            # The SDK has no method for this request. Without it, totals come when the turn ends.
-            query: Any = client._query
+            # Without this request, totals come when the turn ends.
             async with asyncio.timeout(1):
-                session = (await query._send_control_request({"subtype": "get_usage"}))["session"]
+                session = (await request(client, "get_usage"))["session"]
             return self.total(session["total_cost_usd"], session["model_usage"])
         except Exception:
             return None

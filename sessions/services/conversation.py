@@ -8,17 +8,25 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import Field
 
-from hooks_registry.errors import Conflict, Forbidden, Invalid
+from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
 from hooks_registry.schema import Schema, Text, trimmed
 from sessions.attachments import Uploads
 from sessions.events import FollowedUp, ModeChanged, StateChanged
 from sessions.journal import append_event, hold_run
-from sessions.models import Attempt, HistoryEntry, Run, State
+from sessions.models import Attempt, HistoryEntry, Message, Run, State
 from sessions.policy import authority
 from sessions.policy.budgets import require_budget
 from sessions.queueing import send_attempt
 from sessions.services.runs import add_message, freeze, get_run, refuse_unrunnable, save_as_live
 from sessions.specs.definition import HookUse
+from sessions.unread_messages import set_status, unread
+
+_WORKING = (State.RUNNING, State.WAITING)
+_NOT_UNREAD: dict[str, str] = {
+    Message.Status.READ: "The agent has already read this message.",
+    Message.Status.BLOCKED: "A hook has already blocked this message.",
+    Message.Status.WITHDRAWN: "This message has already been withdrawn.",
+}
 
 
 class NewMessage(Schema):
@@ -52,13 +60,32 @@ def send_message(*, run_id: UUID | str, message: NewMessage, author: Any) -> Run
     return get_run(run_id=run.id)
 
 
+@transaction.atomic
 def interrupt_run(*, run_id: UUID | str, author: Any) -> Run:
-    """Ends the turn. With no message to go on with, the run then ends as stopped."""
+    """Ends the turn. Unless a new message follows, the run then ends as stopped."""
     run = get_run(run_id=run_id)
-    working = Run.objects.filter(id=run.id, state__in=(State.RUNNING, State.WAITING))
+    working = Run.objects.filter(id=run.id, state__in=_WORKING)
     if not working.update(interrupted_by=str(author)):
         raise Conflict("The agent is not working, so there is nothing to interrupt.")
+    unread(run).update(held=True)
     return run
+
+
+@transaction.atomic
+def withdraw_message(*, run_id: UUID | str, seq: int, author: Any) -> Run:
+    """A `message_status` event then says whether the agent got to it first."""
+    run = hold_run(get_run(run_id=run_id).id)
+    message = run.messages.filter(seq=seq).first()
+    if message is None:
+        raise NotFound("This run has no such message.")
+    if message.status != Message.Status.UNREAD:
+        raise Conflict(_NOT_UNREAD[message.status])
+    message.withdrawn_by = str(author)
+    if message.delivered and run.state in _WORKING:
+        message.save(update_fields=["withdrawn_by"])
+    else:
+        set_status(message, Message.Status.WITHDRAWN)
+    return get_run(run_id=run.id)
 
 
 @transaction.atomic
@@ -128,7 +155,7 @@ def follow_up(run: Run, *, current_hooks: bool = False) -> None:
         )
     run.state, run.error, run.ended_at = State.QUEUED, "", None
     run.cancelled_by = run.interrupted_by = ""
-    run.heartbeat_at = timezone.now()
+    run.heartbeat_at = run.queued_at = timezone.now()
     run.unsandboxed |= spec.unsandboxed
     if "autonomous" in (run.mode, spec.mode):
         run.mode = spec.mode

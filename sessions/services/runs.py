@@ -85,6 +85,7 @@ def launch_run(*, launch: Launch, author: Any) -> Run:
             workspace=str(folder or ""),
             in_place=bool(folder),
         )
+        run.queued_at = run.created_at
         save_as_live(run)
         attempt = Attempt(run=run, number=1)
         freeze(attempt, definition, launch.hooks)
@@ -98,11 +99,14 @@ def launch_run(*, launch: Launch, author: Any) -> Run:
 
 def add_message(run: Run, text: str, author: Any, attachments: Uploads) -> None:
     masker = current_masker()
-    message = Message.objects.create(run=run, author=author, sealed_text=seal(text))
     names = [masker.text(upload.name) for upload in attachments]
+    said = UserMessage(text=masker.text(text), author=str(author), attachments=names)
+    run.messages.filter(held=True).update(held=False)
+    message = Message.objects.create(
+        run=run, seq=append_event(run.id, said), author=author, sealed_text=seal(text)
+    )
     for name, upload in zip(names, attachments, strict=True):
         message.attachments.create(name=name, sealed_content=seal_bytes(upload.content))
-    append_event(run.id, UserMessage(text=masker.text(text), author=str(author), attachments=names))
 
 
 def refuse_unrunnable(spec: SpecDefinition) -> None:

@@ -88,7 +88,7 @@ class History:
         prompt = f"Fix the failing {topic} tests and explain the cause."
         run = Run(spec=spec, author=self.author, prompt=prompt, state=state, mode="guided")
         run.workspace, run.cost_usd = WORKSPACE, self.random.uniform(0.1, 1.5)
-        run.created_at = run.started_at = at
+        run.created_at = run.queued_at = run.started_at = at
         run.ended_at = None if run.is_live else at + timedelta(minutes=9)
         run.heartbeat_at = at + YEAR  # So that no reaper takes a live one for lost.
         attempt = Attempt(run=run, number=1, spec_body=spec.body, chain_body=[], created_at=at)

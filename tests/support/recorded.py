@@ -58,7 +58,7 @@ class Recorded:
 
     def end(self, state="succeeded", reason=""):
         # An unread message would make the ending a follow-up.
-        self.row.messages.update(delivered=True)
+        self.row.messages.update(delivered=True, status="read")
         self.claim.end(Ending(State(state), reason))
         return self
 

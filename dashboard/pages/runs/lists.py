@@ -31,7 +31,7 @@ class RunsQuery(Days):
     )
 
     def runs(self) -> QuerySet[Run]:
-        named = {"state": self.state, "spec__name": self.spec, "created_at__lt": self.before}
+        named = {"state": self.state, "spec__name": self.spec, "queued_at__lt": self.before}
         wanted = {name: value for name, value in named.items() if value}
         runs = Run.objects.filter(**wanted, **self.moments("created_at"))
         return runs if self.scripted is None else runs.filter(scripted=self.scripted)
@@ -53,7 +53,7 @@ def runs(request: HttpRequest) -> HttpResponse:
     address.offer_specs()
     _offer_scripted(address)
     rows = address.query.runs() if address.query else Run.objects.none()
-    rows = rows.select_related("spec", "author").order_by("-created_at")
+    rows = rows.select_related("spec", "author").order_by("-queued_at")
     is_first_page = "before" not in address.typed
     live = list(rows.filter(state__in=LIVE_STATES)) if is_first_page else []
     # A run that ends between the two queries is listed once.
@@ -73,7 +73,7 @@ def runs(request: HttpRequest) -> HttpResponse:
         "questions": list(pending_approvals().filter(run__in=sections["Needs you"])),
         "is_live": bool(live),
         "is_first_run": not (live or ended or Run.objects.exists()),
-        "older": ended[PAGE_SIZE - 1].created_at.isoformat() if len(ended) > PAGE_SIZE else None,
+        "older": ended[PAGE_SIZE - 1].queued_at.isoformat() if len(ended) > PAGE_SIZE else None,
     }
     return render(request, "runs/runs.html", context, status=address.status)
 

@@ -8,7 +8,7 @@ from dashboard.forms.uploads import attachments_of
 from dashboard.pages.replies import background_form
 from sessions.services import conversation
 from sessions.services.approvals import revoke_standing_approval
-from sessions.services.runs import get_run
+from sessions.services.runs import cancel_run, get_run
 
 
 @background_form
@@ -26,6 +26,11 @@ def message(request: HttpRequest, run_id: UUID) -> None:
 
 
 @background_form
+def withdraw(request: HttpRequest, run_id: UUID, seq: int) -> None:
+    conversation.withdraw_message(run_id=run_id, seq=seq, author=request.user)
+
+
+@background_form
 def mode(request: HttpRequest, run_id: UUID) -> None:
     switch = conversation.ModeSwitch.parse({"mode": request.POST.get("mode")})
     conversation.switch_mode(run_id=run_id, switch=switch, author=request.user)
@@ -35,3 +40,8 @@ def mode(request: HttpRequest, run_id: UUID) -> None:
 def revoke(request: HttpRequest, run_id: UUID, standing_id: int) -> None:
     run = get_run(run_id=run_id)
     revoke_standing_approval(run=run, standing_id=standing_id, author=request.user)
+
+
+@background_form
+def cancel(request: HttpRequest, run_id: UUID) -> None:
+    cancel_run(run_id=run_id, author=request.user)

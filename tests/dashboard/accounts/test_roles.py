@@ -30,6 +30,7 @@ TABLE = {
         POST /approvals/*/answer
         POST /denials/groups/*/review
         POST /runs/*/cancel
+        POST /runs/*/messages/*/withdraw
         POST /runs/*/changes
         POST /runs/*/messages
         POST /runs/*/mode
@@ -38,6 +39,7 @@ TABLE = {
         PUT DELETE /api/v1/denial-groups/*/review
         POST /api/v1/runs
         POST /api/v1/runs/*/cancel
+        POST /api/v1/runs/*/messages/*/withdraw
         POST /api/v1/runs/*/interrupt
         POST /api/v1/runs/*/messages
         PUT /api/v1/runs/*/mode

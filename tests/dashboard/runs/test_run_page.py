@@ -125,8 +125,9 @@ def test_the_header_labels_a_scripted_or_unsandboxed_run(signed_in, record):
 def test_a_queued_run_says_why_and_can_be_cancelled_once(signed_in, record):
     run = record(started=False)
     assert "No worker is running" in words(signed_in.get(run.url))
-    assert "Cancelled by admin" in words(signed_in.post(f"{run.url}/cancel", follow=True))
-    assert "already ended" in words(signed_in.post(f"{run.url}/cancel", follow=True))
+    assert signed_in.post(f"{run.url}/cancel").json() == {}
+    assert "Cancelled by admin" in words(signed_in.get(run.url))
+    assert "already ended" in signed_in.post(f"{run.url}/cancel").json()["detail"]
 
 
 def test_set_up_shows_the_frozen_chain_and_the_audit_log_is_offered(signed_in, record, admin):

@@ -80,7 +80,8 @@ async def test_an_edit_takes_the_chain_and_is_what_runs(tmp_path, name, written)
     run = await run_script(tmp_path, {}, [write(".npmrc")], ask=ask)
     found = {path.name: path.read_text() for path in run.workspace.rglob("*")}
     assert found == dict.fromkeys(written, "edited")
-    assert ("A person edited" in run.told) == bool(written)
+    assert f"{'It runs' if written else 'It was denied'} with these values" in run.told
+    assert '"content": "edited"' in run.told
 
 
 async def test_stopping_at_the_question_ends_the_turn(tmp_path):

@@ -88,12 +88,20 @@ def test_an_edit_is_judged_again_and_keeps_the_secret_of_a_field_left_alone(stac
     assert shown["content"] == "[secret:EDITED]"
     spoilt = {"answer": "approve", "tool_input": {**shown, "content": "[secret:EDITED]!"}}
     assert stack.api.post(f"/approvals/{question['id']}", json=spoilt).status_code == 422
-    run.answer("approve", tool_input={**shown, "file_path": f"{run.workspace}/moved"})
-    run.answer("approve", tool_input={"file_path": f"{run.workspace}/off", "content": ""})
+    edits = [
+        {**shown, "file_path": f"{run.workspace}/moved"},
+        {"file_path": f"{run.workspace}/off", "content": "Typed not-for-the-record"},
+    ]
+    asked = [run.answer("approve", tool_input=edit) for edit in edits]
     run.wait("succeeded")
     assert files(run) == ["moved"]
     assert (run.workspace / "moved").read_text() == "not-for-the-record"
     assert [denial["hook"] for denial in run.denials()] == ["file_scope"]
+    answered = [stack.api.get(f"/approvals/{each['id']}").json() for each in asked]
+    assert [each["denied_by"] for each in answered] == ["", "file_scope"]
+    ran, denied = (line for line in run.told().splitlines() if "A person edited" in line)
+    assert f'It runs with these values in place of yours: {{"file_path": "{run.workspace}/m' in ran
+    assert "It was denied" in denied and "Typed [secret:EDITED]" in denied
 
 
 def test_standing_approvals_cover_what_they_say_until_revoked(stack):

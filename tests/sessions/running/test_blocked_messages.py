@@ -28,12 +28,10 @@ def test_a_blocked_message_stops_the_run_and_is_not_sent_with_the_next(stack, wh
         run.questions()
         run.post("messages", text="A trout.")
         time.sleep(1)  # Nothing shows when the worker has passed a message to the CLI's queue.
-        run.post("messages", text=" A heron.\n")
+        run.post("messages", text=" A heron.\n", interrupt=when == "after an interrupt")
         time.sleep(1)
     if when == "mid-turn":
         run.answer("approve")
-    if when == "after an interrupt":
-        run.post("interrupt")
     if when == "follow-up":
         run.wait("succeeded")
         run.post("messages", text="A heron.")

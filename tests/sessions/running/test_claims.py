@@ -14,6 +14,7 @@ from sessions.models import Run, State
 from sessions.policy.budgets import spent_today
 from sessions.running.claim import Claim
 from sessions.running.folders import attempt_folder
+from sessions.running.inbox import take_messages
 from sessions.services.runs import Launch, cancel_run, launch_run
 from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
@@ -36,7 +37,7 @@ def take(run):
 def test_a_repeated_task_claims_nothing(run):
     claim = take(run)
     assert take(run) is None
-    claim.take_messages()
+    take_messages(claim)
     claim.end(Ending(State.SUCCEEDED))
     assert take(run) is None
     assert list(run.events.order_by("seq").values_list("seq", flat=True)) == [1, 2, 3, 4]

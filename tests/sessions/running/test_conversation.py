@@ -1,5 +1,3 @@
-import time
-
 import psutil
 import pytest
 
@@ -7,7 +5,7 @@ from tests.support.agent import bash, call, write
 from tests.support.stack import wait_for
 
 BASH = {"tools": ["Bash", "Write"], "sandbox": {"enabled": False}}
-SLEEP = bash("echo $$ > pid.new && mv pid.new pid && exec sleep 600")
+SLEEP = bash("echo Begun.; echo $$ > pid.new && mv pid.new pid && exec sleep 600")
 
 
 def sleeper(run):
@@ -34,6 +32,8 @@ def test_an_interrupt_ends_the_command_and_a_message_goes_on_from_there(stack):
     run.post("interrupt")
     assert run.wait("stopped")["error"] == "Interrupted by admin."
     assert stack.api.post(f"/runs/{run.id}/interrupt").status_code == 409
+    [result] = [event["data"] for event in run.events("tool_result")]
+    assert (result["interrupted"], result["output"]) == (True, "Begun.")
 
 
 def test_a_background_command_keeps_no_run_alive_and_swallows_no_follow_up(stack):
@@ -121,20 +121,3 @@ def test_each_limit_stops_the_run_and_is_named(stack, limits, named):
     again = stack.api.post(f"/runs/{run.id}/messages", json={"text": "Go on."})
     assert again.status_code == (409 if "budget_usd" in limits else 200)
     stack.api.post(f"/runs/{run.id}/cancel")
-
-
-@pytest.mark.parametrize("read", [False, True])
-def test_a_follow_up_brings_a_message_once_whether_or_not_it_was_read(stack, read):
-    run = stack.launch([write("a"), write("b")][: 1 + read], {"mode": "interactive"})
-    run.questions()
-    run.post("messages", text="Mind the heron.")
-    time.sleep(1)  # Nothing shows when the worker has passed it to the CLI's queue.
-    if read:
-        run.answer("approve")
-        run.questions()
-    run.post("cancel")
-    run.wait("cancelled")
-    run.post("messages", text="And the egret.")
-    run.wait("succeeded")
-    said = str(stack.model.requests[-1]["messages"])
-    assert (said.count("Mind the heron."), said.count("And the egret.")) == (1, 1)

@@ -43,6 +43,7 @@ function showLocalDeadline(card) {
 
 // Closed by someone else, a card in sight keeps its size and whatever was typed into it.
 export function settle(card, fresh) {
+  if (fresh.matches(".overruled") && !card.matches(".pending, .overruled")) return overrule(card, fresh);
   if (!card.matches(".pending") || fresh.matches(".pending")) return;
   const form = card.querySelector("form");
   const { top, bottom } = card.getBoundingClientRect();
@@ -61,6 +62,13 @@ export function settle(card, fresh) {
   const actions = form.querySelector(".approval-foot .actions");
   actions.style.minHeight = `${actions.offsetHeight}px`;
   actions.replaceChildren(said, foldButton);
+}
+
+// The chain judges an approved call again, so its denial comes after the answer.
+function overrule(card, fresh) {
+  card.className = fresh.className;
+  card.fresh = fresh;
+  card.querySelector(".said")?.replaceChildren(...fresh.querySelector(".said").cloneNode(true).childNodes);
 }
 
 function fold(card) {
@@ -96,6 +104,10 @@ document.addEventListener("submit", async (event) => {
   if (!isTaken) return;
   card.focus({ preventScroll: true });
   steadily(() => fold(card));
+  // No run's socket tells the inbox when the chain denies what was just approved.
+  for (const ms of card.matches("#inbox .approved") ? [1_000, 5_000] : []) {
+    setTimeout(() => refresh(card).catch(() => {}), ms);
+  }
   if (topOf(card) < 0) card.scrollIntoView({ block: "nearest" });
   openCards().forEach(pause);
 });

@@ -30,7 +30,7 @@ export function holdWhileScrolling(apply) {
   addEventListener("scroll", () => isFollowing() || moved(), { passive: true });
 
   function take(frame) {
-    held.push({ ...frame, arrived: performance.now() });
+    held.push(frame);
     if (!resting || !isRoutine(frame)) release();
     else if (held.length === 1) overdue = setTimeout(release, LONGEST_MS);
   }

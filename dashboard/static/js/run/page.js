@@ -1,6 +1,7 @@
 // The run page: applies the socket's frames, ticks the clock and follows links to cards.
 
 import { openCards, steadily } from "../approvals/card.js";
+import { noteNews, tick } from "./clocks.js";
 import { watch } from "./connection.js";
 import { foldFarEntries } from "./folding.js";
 import { stopFollowing, toQuestion, whileFollowing } from "./following.js";
@@ -12,17 +13,17 @@ import { draft, dropDrafts, merge } from "./transcript.js";
 const run = document.getElementById("run");
 const lostBanner = document.getElementById("connection");
 const slots = new Map();
-let factsAt = performance.now();
 
 function apply(frames) {
   for (const frame of frames) {
     if (frame.type === "draft") draft(frame.card, frame.text);
     else merge(frame.entries);
+    if (frame.type === "draft" || frame.entries.trim()) noteNews();
   }
   const pages = frames.filter((frame) => frame.type === "page");
   if (!pages.length) return;
   if (pages.some((page) => page.entries.trim())) foldFarEntries();
-  const { live, arrived } = pages.at(-1);
+  const { live } = pages.at(-1);
   run.toggleAttribute("data-live", live);
   if (live) document.getElementById("ending")?.remove();
   else dropDrafts();
@@ -30,7 +31,7 @@ function apply(frames) {
     if (slots.get(name) !== html) fillSlot(document.getElementById(`slot-${name}`), html);
     slots.set(name, html);
   }
-  factsAt = arrived;
+  tick();
 }
 
 function fillSlot(slot, html) {
@@ -43,16 +44,6 @@ function fillSlot(slot, html) {
 function noteQuestionsInSight() {
   const boxes = openCards().map((card) => card.getBoundingClientRect());
   run.toggleAttribute("data-question-in-sight", boxes.some(({ top, bottom }) => bottom > 0 && top < innerHeight));
-}
-
-// Counts on from the server's figure, so the reader's clock may be wrong.
-function tick() {
-  const clock = run.querySelector(".run-bar [data-elapsed]");
-  if (!clock || !lostBanner.hidden) return;
-  const total = Math.floor(Number(clock.dataset.elapsed) + (performance.now() - factsAt) / 1000);
-  const [hours, minutes] = [Math.floor(total / 3600), Math.floor(total / 60) % 60];
-  const text = hours ? `${hours}h ${minutes}m` : `${minutes ? `${minutes}m ` : ""}${total % 60}s`;
-  if (clock.textContent !== text) clock.textContent = text;
 }
 
 // A card that is on the page needs no reload.
@@ -79,7 +70,7 @@ watch(run.dataset.socket, Number(run.dataset.after), {
     dropDrafts();
   },
 });
-setInterval(tick, 250);
+setInterval(() => lostBanner.hidden && tick(), 250);
 setInterval(noteQuestionsInSight, 250);
 if ("live" in run.dataset && !location.hash) {
   history.scrollRestoration = "manual";

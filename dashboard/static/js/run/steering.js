@@ -1,4 +1,4 @@
-// The message box, the mode switch and Revoke. Their effects come back through the socket.
+// The message box, the mode switch, Cancel, Withdraw and Revoke. Their effects come back through the socket.
 
 import { attached, forget } from "../attachments.js";
 import { send } from "../sending.js";

@@ -26,6 +26,8 @@ function mergeInto(list, incoming) {
       if (isLater) present.dataset.seq = entry.dataset.seq;
       if (isLater || (list !== root && present.parentElement !== list)) insert(list, present);
       mergeInto(listOf(present), listOf(entry));
+    } else if (entry.dataset.status !== present.dataset.status) {
+      if (Number(entry.dataset.last) >= Number(present.dataset.last)) present.replaceWith(entry);
     }
   }
 }
