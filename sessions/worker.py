@@ -19,14 +19,15 @@ from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import LIVE_STATES, Attempt, Run, State, Worker
 from sessions.push_worker import sweep_ended_pushes
 from sessions.running.claim import Claim
+from sessions.running.disk_use import DiskUpkeep
 from sessions.running.folders import attempts_folder, end_sessions, remove
-from sessions.running.old_folders import DeletionWatch, remove_old_folders
+from sessions.running.old_folders import DeletionWatch
 from sessions.running.runner import Runner
 from sessions.running.workspace import take_changes
 from sessions.secrecy import log_masking
 from sessions.secrecy.keys import key_problem
 from sessions.services.secrets import current_masker
-from sessions.upkeep import reaper, retention
+from sessions.upkeep import reaper
 from sessions.upkeep.periodic import repeat
 from sessions.upkeep.presence import HEARTBEAT
 from sessions.upkeep.presence import live_workers as live_workers
@@ -57,7 +58,7 @@ def start(*, slots: int, queues: Sequence[str]) -> None:
         "key_problem": "",
     }
 
-    standby = Standby(NAME)
+    standby, disk = Standby(NAME), DiskUpkeep()
 
     def beat() -> None:
         now = timezone.now()
@@ -68,6 +69,7 @@ def start(*, slots: int, queues: Sequence[str]) -> None:
         if (problem := key_problem()) and problem != fields["key_problem"]:
             logger.error(problem)
         fields.update(key_problem=problem, draining=_draining.is_set(), busy=len(claims))
+        fields.update(disk=disk.sizes)
         with _beating:
             if not _over.is_set():
                 Worker.objects.update_or_create(name=NAME, defaults={**fields, "heartbeat_at": now})
@@ -82,7 +84,7 @@ def start(*, slots: int, queues: Sequence[str]) -> None:
     beat()
     repeat(beat, every=HEARTBEAT, until=_over)
     repeat(look_around, every=timedelta(seconds=5), until=_draining)
-    repeat(remove_old_folders, every=retention.ROUND, until=_draining)
+    repeat(disk.round, every=timedelta(seconds=5), until=_draining)
     repeat(DeletionWatch().look, every=timedelta(seconds=2), until=_draining)
     reaper.start()
 

@@ -75,7 +75,7 @@ class ChainEntry(BaseModel):
 class RunDetail(RunSummary):
     queue: str
     queued_reason: str | None
-    workspace_removed: bool = Field(description="By retention, so it takes no follow-up.")
+    workspace_removed: bool = Field(description="By retention or an admin: it cannot resume.")
     transcript_removed: bool
     decisions_removed: bool
     chain: list[ChainEntry] = Field(description="As frozen for the latest attempt, in order.")

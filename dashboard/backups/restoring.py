@@ -103,6 +103,7 @@ def _settle(manifest: Manifest) -> None:
     """Nothing starts again by itself: it may have happened since, and tools have side effects."""
     Worker.objects.all().delete()
     KeyPrint.objects.all().delete()
+    Run.objects.update(restored=True)
     for run_id in Run.objects.filter(state__in=LIVE_STATES).values_list("id", flat=True):
         end_run(run_id, Ending(State.STOPPED, _CUT_OFF))
     for push in Push.objects.filter(state__in=LIVE_PUSH_STATES):

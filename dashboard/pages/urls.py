@@ -2,6 +2,7 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from dashboard.pages import (
     approvals,
+    disk,
     history,
     hooks,
     importing,
@@ -48,6 +49,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("import/apply", importing.apply, name="apply_import"),
     path("settings", settings.index, name="settings"),
     path("settings/workers", workers.page, name="workers"),
+    path("settings/disk", disk.page, name="disk"),
+    path("settings/disk/free", disk.free, name="free_disk"),
     path("settings/key", settings.save_key, name="save_key"),
     path("settings/secrets", settings.save_secret, name="save_secret"),
     path("settings/secrets/<str:name>/delete", settings.remove_secret, name="delete_secret"),

@@ -148,7 +148,7 @@ class Comparison:
         lost = older - base.blobs.keys()
         for path in lost:
             self.omitted[path] = base.omitted.get(path, Omission.NO_START)
-        contents = base.store.contents([base.blobs[path] for path in older - lost])
+        contents = base.contents([base.blobs[path] for path in older - lost])
         for each in counted:
             if each.path in older and each.path not in lost:
                 each.old = Version(base.entries[each.path].mode, contents[base.blobs[each.path]])

@@ -14,7 +14,7 @@ from hooks_registry.builtins.file_scope import WRITING_TOOLS
 from hooks_registry.errors import HookboardError
 from hooks_registry.scope import Area, areas, within
 from hooks_registry.secrecy.masking import Masker
-from sessions.changes import limits
+from sessions.changes import contents, limits
 from sessions.changes.closed import closed_by_hooks
 from sessions.changes.comparison import Comparison
 from sessions.changes.limits import Omission
@@ -44,9 +44,12 @@ def _source(run: Run) -> Start | None:
     return None if source is None or source.problem else source
 
 
+@contents.adding()
 def _mark(run: Run, name: str, source: Start | None) -> None:
     folder, root = start_folder(run), os.path.realpath(run.workspace)
     if source is None:
+        if folder.exists():
+            contents.request_sweep()
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(mode=0o700, parents=True)
     own = map(os.path.realpath, (settings.DATA_DIR, *settings.PROTECTED_PATHS))
@@ -61,9 +64,11 @@ def _mark(run: Run, name: str, source: Start | None) -> None:
             start.identify_large_files()
     except (HookboardError, OSError) as error:
         start = Start(folder, root, hidden, problem=str(error))
+        contents.request_sweep()
     start.save(name)
 
 
+@contents.adding()
 def add_to_start(run: Run, paths: Sequence[str]) -> None:
     """Count files that a person has put in the workspace since, by relative path, as given."""
     if paths and (start := Start.load(start_folder(run))) and not start.problem:
@@ -71,6 +76,7 @@ def add_to_start(run: Run, paths: Sequence[str]) -> None:
         start.save()
 
 
+@contents.adding()
 def add_opened_files(run: Run) -> None:
     """Before a follow-up whose hooks no longer close a file, so that an edit of it can show."""
     for name in (SOURCE, START):

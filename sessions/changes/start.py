@@ -4,23 +4,23 @@ import json
 import posixpath
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.scope import Area
-from sessions.changes import limits
+from sessions.changes import contents, limits
 from sessions.changes.closed import IsClosed
 from sessions.changes.limits import Omission
 from sessions.changes.reading import content_id, read
-from sessions.changes.store import Store, blob_id
+from sessions.changes.store import Store
 from sessions.changes.survey import LINK, Entry, Survey
 from sessions.sources.lfs import POINTER
 
 START, SOURCE = "start.json", "source.json"
-"""The source is a clone or copy before attachments and `setup`. The two share a store."""
+"""The source is a clone or copy before attachments and `setup`. The two share a folder."""
 _SECOND = 10**9
 
 
@@ -66,8 +66,7 @@ class Start:
             same = {p for p, entry in source.entries.items() if self.entries.get(p) == entry}
             self.blobs = {path: source.blobs[path] for path in same & source.blobs.keys()}
             self.content_ids = {p: source.content_ids[p] for p in same & source.content_ids.keys()}
-        if kept := list(self.entries.keys() - self.ignored - self.blobs.keys()):
-            self.store.keep(self._contents(kept))
+        self._keep(list(self.entries.keys() - self.ignored - self.blobs.keys()))
         self._outwait_the_clock()
 
     def identify_large_files(self) -> None:
@@ -85,10 +84,14 @@ class Start:
             self.blobs.pop(path, None)
             self.content_ids.pop(path, None)
         self.ignored |= self.store.ignored([path for path in found if path not in survey.tracked])
-        self.store.keep(self._contents(found))
+        self._keep(found)
         self._outwait_the_clock()
 
-    def _contents(self, paths: list[str]) -> Iterator[bytes]:
+    def contents(self, blobs: list[str]) -> dict[str, bytes]:
+        shared = {blob: found for blob in blobs if (found := contents.stored(blob)) is not None}
+        return shared | self.store.contents([blob for blob in blobs if blob not in shared])
+
+    def _keep(self, paths: list[str]) -> None:
         room = limits.START_BYTES
         for path in sorted(paths, key=lambda path: self.entries[path].size):
             entry = self.entries[path]
@@ -100,10 +103,9 @@ class Start:
             except OSError:
                 self.omitted[path] = Omission.UNREADABLE
                 continue
-            self.blobs[path] = blob_id(content)
+            self.blobs[path] = contents.keep(content)
             if pointer := re.fullmatch(POINTER, content):
                 self.content_ids[path] = pointer[1].decode(), int(pointer[2])
-            yield content
 
     def _outwait_the_clock(self) -> None:
         """A write in the same tick of the file system's clock would leave no trace in an Entry."""

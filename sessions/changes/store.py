@@ -31,10 +31,8 @@ class Store:
         self._git_dir = folder / "git"
         self._rules = folder / "rules"
 
-    def keep(self, contents: Iterable[bytes]) -> None:
-        self._import(b"blob\ndata %d\n%b\n" % (len(content), content) for content in contents)
-
     def contents(self, blobs: list[str]) -> dict[str, bytes]:
+        """Earlier releases kept a starting point's contents here."""
         if not blobs:
             return {}
         asked = "".join(f"{blob}\n" for blob in blobs).encode()

@@ -57,6 +57,8 @@ class Worker(models.Model):
     key_problem = models.TextField(default="")
     has_credentials = models.BooleanField()
     sandbox_problem = models.TextField(default="")
+    disk = models.JSONField(default=dict)
+    """The `sizes` of its `DiskUpkeep`."""
     started_at = models.DateTimeField(default=timezone.now)
     heartbeat_at = models.DateTimeField(default=timezone.now)
 

@@ -50,8 +50,10 @@ class Run(models.Model):
     queue = models.CharField(max_length=64, default=DEFAULT_QUEUE)
     data_folder = models.CharField(max_length=64, default="")
     """The id of the one that holds its workspace or starting point, once that is filled."""
+    restored = models.BooleanField(default=False)
+    """Whether it comes from a backup, which holds no data folder."""
     workspace_removed = models.BooleanField(default=False)
-    """By retention, as are the next two. It rules out a follow-up."""
+    """True once retention or an admin has given up its folders. It rules out a follow-up."""
     transcript_removed = models.BooleanField(default=False)
     decisions_removed = models.BooleanField(default=False)
     session_id = models.CharField(max_length=64, default="")

@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.conf import settings
 
+from sessions.changes import contents
 from sessions.models import DeletedRun, Run
 
 logger = logging.getLogger(__name__)
@@ -30,10 +31,12 @@ def remove_old_folders() -> None:
             for run_id in _unwanted(ids[start : start + BATCH]):
                 try:
                     _remove(found[run_id])
+                    contents.request_sweep()
                 except FileNotFoundError:
                     pass  # Another worker on this data folder was quicker.
                 except (OSError, RecursionError) as error:
                     logger.warning("%s stays: %r", found[run_id], error, extra={"run_id": run_id})
+    contents.sweep()
 
 
 class DeletionWatch:

@@ -12,7 +12,7 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.scope import areas
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import cut, redact
-from sessions.changes.recording import mark_source, record_changes
+from sessions.changes.recording import mark_source, record_changes, start_folder
 from sessions.events import EventData, Notice, Phase
 from sessions.models import Changes, Run
 from sessions.running.claim import Claim
@@ -68,6 +68,8 @@ def take_changes(run: Run, masker: Masker) -> EventData | None:
         record_changes(run, masker, denied=areas(denied, Path(run.workspace), forbidding=True))
         changes = Changes.objects.filter(run=run).first()
         problem = changes.problem if changes else ""
+        if not start_folder(run).exists():
+            problem = "The run's starting point is not in this data folder. A backup holds none."
     except Exception as error:
         logger.exception("The changes of run %s were not recorded", run.id)
         changes, problem = None, f"{type(error).__name__}: {error}"

@@ -17,6 +17,7 @@ from sessions.models import Attempt, HistoryEntry, Message, Run, State
 from sessions.policy import authority
 from sessions.policy.budgets import require_budget
 from sessions.queueing import send_attempt
+from sessions.services.resuming import next_workspace, require_workspace
 from sessions.services.runs import add_message, freeze, get_run, refuse_unrunnable, save_as_live
 from sessions.specs.definition import HookUse
 from sessions.unread_messages import set_status, unread
@@ -135,14 +136,15 @@ def _outdated(run: Run, last: Attempt) -> bool:
 
 def follow_up(run: Run, *, current_hooks: bool = False) -> None:
     """Queues another attempt of a run that has ended, and that the caller holds."""
-    if run.workspace_removed:
-        raise Conflict("This run is past its retention age and cannot resume. Launch a new run.")
+    require_workspace(run)
     last = run.latest_attempt()
     attempt = Attempt(run=run, number=last.number + 1)
     if current_hooks:
         _take_current(run, attempt, last)
     else:
         attempt.spec_body, attempt.chain_body = last.spec_body, last.chain_body
+        if (workspace := next_workspace(run, last.spec.workspace)) != last.spec.workspace:
+            attempt.spec_body = {**last.spec_body, "workspace": workspace.model_dump(mode="json")}
         attempt.save()
         attempt.hook_versions.set(last.hook_versions.all())
     spec = attempt.spec
@@ -171,7 +173,7 @@ def follow_up(run: Run, *, current_hooks: bool = False) -> None:
 def _take_current(run: Run, attempt: Attempt, last: Attempt) -> None:
     if run.spec.archived_at is not None:
         raise Conflict("This run's spec was deleted, so only its frozen hooks are left.")
-    kept = {"workspace": last.spec.workspace, "queue": run.queue}
+    kept = {"workspace": next_workspace(run, last.spec.workspace), "queue": run.queue}
     spec = run.spec.definition.model_copy(update=kept)
     if spec.scripted != run.scripted:
         raise Conflict("The spec has changed between a script and a model. Launch a new run.")

@@ -116,7 +116,7 @@ def pushable_changes(*, run: Run, digest: str | None = None) -> Changes:
 
 
 def _cloned_from(run: Run) -> Workspace:
-    return run.attempts.earliest("number").spec.workspace
+    return run.latest_attempt().spec.workspace
 
 
 def push_target(*, run: Run) -> Workspace:

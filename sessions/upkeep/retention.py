@@ -37,11 +37,11 @@ def start() -> None:
 
 def remove_old() -> None:
     if settings.KEEP_WORKSPACES:
-        old = _ended(settings.KEEP_WORKSPACES).filter(workspace_removed=False)
+        old = ended_before(settings.KEEP_WORKSPACES).filter(workspace_removed=False)
         for run in _each(old):
             old.filter(id=run.id).update(workspace_removed=True)
     if settings.KEEP_TRANSCRIPTS:
-        old = _ended(settings.KEEP_TRANSCRIPTS).filter(transcript_removed=False)
+        old = ended_before(settings.KEEP_TRANSCRIPTS).filter(transcript_removed=False)
         # The Overview must have counted its events first.
         old = old.exclude(Exists(Event.objects.filter(run=OuterRef("id"), digested=False)))
         for run in _each(old):
@@ -49,12 +49,12 @@ def remove_old() -> None:
             if old.filter(id=run.id).update(workspace_removed=True):
                 remove_transcript(run)
     if settings.KEEP_DECISIONS:
-        old = _ended(settings.KEEP_DECISIONS)
+        old = ended_before(settings.KEEP_DECISIONS)
         for run in _each(old.filter(transcript_removed=True, decisions_removed=False)):
             remove_decisions(run)
 
 
-def _ended(age: timedelta) -> QuerySet[Run]:
+def ended_before(age: timedelta) -> QuerySet[Run]:
     pushing = Push.objects.filter(run=OuterRef("id"), state__in=LIVE_PUSH_STATES)
     return Run.objects.filter(~Exists(pushing), ended_at__lt=timezone.now() - age)
 

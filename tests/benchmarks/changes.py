@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import django
+from django.conf import settings
 from django.core.management import call_command
 
 ROUNDS = 3
@@ -29,6 +30,7 @@ def seconds(action):
 
 
 def one_round(work, count):
+    shutil.rmtree(settings.DATA_DIR / "contents", ignore_errors=True)
     chance = random.Random(count)
     names = [f"package{n // 500}/part{n // 25}/file{n}.py" for n in range(count)]
     work.write({name: text(chance) for name in names} | {".gitignore": "*.log\n"})
@@ -37,7 +39,9 @@ def one_round(work, count):
     def record():
         work.record(secrets={"TOKEN": "tok-3f9a71c2d4e8b605"})
 
-    times = {"start": seconds(work.start), "no change": seconds(record)}
+    times = {"start": seconds(work.start)}
+    shutil.rmtree(settings.DATA_DIR / "starts")
+    times |= {"start of a later run": seconds(work.start), "no change": seconds(record)}
     for edited in (20, 1000):
         for name in names[:edited]:
             with (work.root / name).open("a") as file:

@@ -101,7 +101,7 @@ def test_a_refused_or_failed_restore_changes_nothing(transactional_db, record, s
 
     settings.ENCRYPTION_KEY = usual
     restore.run(file=file, force=True)
-    assert Spec.objects.get().name == "earlier"
+    assert (Spec.objects.get().name, run.row.restored) == ("earlier", True)
     assert secret_values() == {"KEPT_SAFE": "kept-safe-4711"}
     assert search_transcripts(search=Search(q="aardvark")).items[0].event.run_id == run.id
 

@@ -104,6 +104,10 @@ TABLE = {
         GET POST /schedules/*/delete
         POST /schedules/*/switch
         GET /settings/workers
+        GET /settings/disk
+        GET POST /settings/disk/free
+        GET /api/v1/disk
+        GET POST /api/v1/disk/free
         GET POST /settings/webhooks
         GET POST /settings/webhooks/-/new
         GET POST /settings/webhooks/*

@@ -171,6 +171,22 @@ def test_a_bad_ref_fails_the_run_and_a_clone_can_be_cancelled_and_resumed(stack,
     assert [status for _, status in phases(run)] == ["started", "stopped", "started", "succeeded"]
 
 
+@pytest.mark.parametrize("current_hooks", [False, True])
+def test_after_a_failed_clone_a_follow_up_takes_the_new_credential(
+    stack, git_server, current_hooks
+):
+    source = {"source": "git", "url": git_server.seed({"a.txt": "cloned"}).url}
+    run = stack.launch([bash("cat a.txt")], {"workspace": source, "tools": ["Bash"]})
+    assert "name a stored token as its credential" in run.wait("failed")["error"]
+
+    accepted(stack.api.put("/secrets/LATE_TOKEN", json={"value": git_server.token}))
+    spec = {"name": run.spec, "tools": ["Bash"], "workspace": source | {"credential": "LATE_TOKEN"}}
+    accepted(stack.api.put(f"/specs/{run.spec}", json=spec))
+    run.post("messages", text="Go on.", current_hooks=current_hooks)
+    run.wait("succeeded")
+    assert run.results() == ["cloned"]
+
+
 def test_the_sweep_records_the_changes_of_a_run_whose_worker_crashed(
     admin, redis, settings, tmp_path
 ):
