@@ -4,12 +4,13 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	&& { echo $$python; break; }; done)
 UV := .tools/bin/uv
 BIN := .venv/bin
+LOWEST := .tools/lowest
 INSTALLED := .venv/.installed
 
 # Without cached bytecode, every process that a test starts takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run link setup test test-all lint bench drill upgrade-fixture
+.PHONY: run link setup test test-all test-lowest lint bench drill upgrade-fixture
 
 run: setup
 	@exec $(BIN)/hookboard up $(if $(PORT),--port $(PORT)) $(ARGS)
@@ -25,6 +26,14 @@ test: setup
 
 test-all: setup
 	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+
+# The oldest version of each dependency that pyproject.toml allows, and that has a wheel for this Python.
+test-lowest: setup
+	$(UV) venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(UV) pip compile --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: \
+		pyproject.toml --output-file $(LOWEST)/versions.txt
+	$(UV) pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/versions.txt --editable . --group dev
+	$(LOWEST)/bin/pytest $(if $(ARGS),$(ARGS),-n 3 --dist loadfile -m "not slow")
 
 bench: setup
 	@$(BIN)/python -m tests.benchmarks $(ARGS)
