@@ -1,18 +1,59 @@
-"""A range of days, as filters take it."""
+"""Days in a time zone, as filters take them, and the quarter hours that tallies are kept by."""
 
-from datetime import UTC, date, datetime, time
-from typing import Any
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
-from pydantic import ConfigDict, Field, ValidationInfo, field_validator
+from django.utils import timezone
+from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from hooks_registry.schema import Schema
+from sessions.cron import checked_zone
+
+Zone = Annotated[str, AfterValidator(checked_zone)]
+
+_DAY = timedelta(days=1)
 
 
-class Days(Schema):
+def quarter_of(moment: datetime) -> int:
+    """Quarter hours since 1970. In every time zone, a day is made of whole ones."""
+    return int(moment.timestamp() // 900)
+
+
+class InTimeZone(Schema):
+    time_zone: Zone = Field(
+        default_factory=timezone.get_current_timezone_name,
+        description="Whose days are meant, such as Europe/Berlin. By default a browser's, or UTC.",
+    )
+
+    def today(self) -> date:
+        return timezone.localdate(timezone=ZoneInfo(self.time_zone))
+
+    def start_of(self, day: date, *, later: timedelta = timedelta()) -> datetime:
+        # The calendar's first and last days have no time in UTC in some zones.
+        day = min(max(day, date.min + _DAY), date.max - 2 * _DAY) + later
+        return datetime.combine(day, time.min, ZoneInfo(self.time_zone)).astimezone(UTC)
+
+    def end_of(self, day: date) -> datetime:
+        return self.start_of(day, later=_DAY) - timedelta.resolution
+
+    def quarters(self, first: date, last: date) -> tuple[int, int]:
+        """The first and last of these days' quarter hours."""
+        return quarter_of(self.start_of(first)), quarter_of(self.end_of(last))
+
+    def placing(self, starts: Sequence[date]) -> Callable[[int], int]:
+        """For a quarter hour, the index of the last of these days that had begun."""
+        quarters = [quarter_of(self.start_of(day)) for day in starts]
+        return lambda quarter: bisect_right(quarters, quarter) - 1
+
+
+class Days(InTimeZone):
     model_config = ConfigDict(str_strip_whitespace=True)
 
-    since: date | None = Field(None, description="The first day, in UTC.")
-    until: date | None = Field(None, description="The last day, in UTC.")
+    since: date | None = Field(None, description="The first day.")
+    until: date | None = Field(None, description="The last day.")
 
     @field_validator("until")
     @classmethod
@@ -24,9 +65,5 @@ class Days(Schema):
 
     def moments(self, field: str) -> dict[str, Any]:
         """Look-ups that keep a time within these days."""
-        bounds = {"gte": (self.since, time.min), "lte": (self.until, time.max)}
-        return {
-            f"{field}__{side}": datetime.combine(day, at, UTC)
-            for side, (day, at) in bounds.items()
-            if day
-        }
+        bounds = {"gte": (self.since, self.start_of), "lte": (self.until, self.end_of)}
+        return {f"{field}__{side}": edge(day) for side, (day, edge) in bounds.items() if day}

@@ -156,14 +156,13 @@ def sites(authority):
 
 
 def let_a_week_pass(stack):
-    times = [(Decision, "ts", "datetime"), (HistoryEntry, "ts", "datetime")]
     with (
         closing(sqlite3.connect(stack.data_dir / "hookboard.db", timeout=30)) as database,
         database,
     ):
-        for model, column, kind in [*times, (DenialTally, "day", "date")]:
-            table = model._meta.db_table
-            database.execute(f"UPDATE {table} SET {column} = {kind}({column}, '-7 days')")
+        for model in (Decision, HistoryEntry):
+            database.execute(f"UPDATE {model._meta.db_table} SET ts = datetime(ts, '-7 days')")
+        database.execute(f"UPDATE {DenialTally._meta.db_table} SET quarter = quarter - 7 * 96")
 
 
 @pytest.mark.slow

@@ -53,7 +53,7 @@ class Group(BaseModel):
     scripted: int = Field(description="How many came from scripted runs.")
     first_seen: datetime | None
     last_seen: datetime | None
-    trend: list[int] = Field(description="A count a day (UTC), for 14 days up to `until` or today.")
+    trend: list[int] = Field(description="A count a day, for 14 days up to `until` or today.")
     sequels: dict[Sequel, int] = Field(description="What agents did next, in runs that ended.")
     review: DenialGroup.Review | None
     note: str

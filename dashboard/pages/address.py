@@ -59,7 +59,7 @@ class Address(Generic[Filter]):
     @property
     def weeks(self) -> list[dict[str, Any]]:
         """Short cuts for the two days. A week is Monday to Sunday."""
-        today = timezone.now().date()
+        today = timezone.localdate()
         found = []
         for label, back in (("This week", 0), ("Last week", 7)):
             monday = today - timedelta(today.weekday() + back)

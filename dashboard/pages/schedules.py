@@ -36,7 +36,8 @@ def index(request: HttpRequest) -> HttpResponse:
 
 @form_page
 def create(request: HttpRequest) -> HttpResponse:
-    form = Form.of(request, _controls(request.POST.get("spec", "")))
+    own_zone = {"time_zone": timezone.get_current_timezone_name()}
+    form = Form.of(request, _controls(request.POST.get("spec", "")), own_zone)
     if name := saved(request, form, ScheduleDefinition, schedules.create_schedule, "Created {}."):
         return redirect("schedule", name)
     return _editor(request, form)

@@ -64,6 +64,7 @@ def preload(*modules: str) -> SafeString:
 @register.simple_tag
 def when(moment: datetime) -> SafeString:
     """How long ago, in one unit. The tooltip has the time itself."""
+    moment = timezone.localtime(moment)
     is_old = timezone.now() - moment >= timedelta(days=1)
     return format_html(
         '<time datetime="{}" title="{}">{}</time>',
@@ -71,3 +72,9 @@ def when(moment: datetime) -> SafeString:
         f"{moment.day} {moment:%b %Y, %H:%M:%S %Z}",
         f"{timesince(moment, depth=1)} ago" if is_old else naturaltime(moment),
     )
+
+
+@register.simple_tag
+def time_zone() -> str:
+    """The one that this page's days and times are in."""
+    return timezone.get_current_timezone_name()

@@ -5,12 +5,12 @@ import json
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import UTC
 
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, Sum, Value
 from django.db.models.functions import Greatest
 
 from hooks_registry.record.records import DecisionRecord
+from sessions.days import quarter_of
 from sessions.denials.shapes import shape_of
 from sessions.models import (
     DENYING,
@@ -99,7 +99,7 @@ def add_to_group(objection: Objection, decision: Decision, run: Run) -> None:
     DenialGroup.objects.filter(id=group.pk).update(reason=reason, **one_more)
     tally, _ = DenialTally.objects.get_or_create(
         group=group,
-        day=decision.ts.astimezone(UTC).date(),
+        quarter=quarter_of(decision.ts),
         spec_id=run.spec_id,
         agent=decision.agent_type or MAIN_AGENT,
         defaults=seen,

@@ -78,10 +78,11 @@ class DenialGroup(Totals):
 
 
 class DenialTally(Totals):
-    """A group's totals for one day (UTC), spec and agent. Filters and trends add these up."""
+    """A group's totals for a quarter hour, spec and agent. Filters and trends add these up."""
 
     group = models.ForeignKey(DenialGroup, models.CASCADE, related_name="tallies", db_index=False)
-    day = models.DateField(db_index=True)
+    quarter = models.IntegerField(db_index=True)
+    """See `sessions.days.quarter_of`."""
     spec = models.ForeignKey(Spec, models.CASCADE, related_name="+")
     agent = models.TextField()
     """A subagent's type, or `MAIN_AGENT`."""
@@ -90,12 +91,12 @@ class DenialTally(Totals):
         indexes = [
             # All that orders filtered groups, which then needs none of the rows.
             models.Index(
-                fields=["group", "day", "spec", "agent", "last_at", "count"], name="group_order"
+                fields=["group", "quarter", "spec", "agent", "last_at", "count"], name="group_order"
             )
         ]
         constraints = [
             models.UniqueConstraint(
-                fields=["group", "day", "spec", "agent"], name="one_denial_tally"
+                fields=["group", "quarter", "spec", "agent"], name="one_denial_tally"
             )
         ]
 

@@ -20,9 +20,10 @@ class Passage(models.Model):
 
 
 class Tally(models.Model):
-    """One day's sum of one measure. It outlives the runs that it counts."""
+    """A quarter hour's sum of one measure. It outlives the runs that it counts."""
 
-    day = models.DateField()
+    quarter = models.IntegerField()
+    """See `sessions.days.quarter_of`."""
     spec = models.ForeignKey(Spec, models.CASCADE, related_name="+", db_index=False)
     scripted = models.BooleanField()
     measure = models.CharField(max_length=16)
@@ -33,12 +34,13 @@ class Tally(models.Model):
         indexes = [
             # In the order of the Overview's sums, which then need neither the rows nor a sort.
             models.Index(
-                fields=["measure", "day", "key", "scripted", "spec", "amount"], name="tally_sums"
+                fields=["measure", "quarter", "key", "scripted", "spec", "amount"],
+                name="tally_sums",
             )
         ]
         constraints = [
             models.UniqueConstraint(
-                fields=["measure", "day", "spec", "scripted", "key"], name="one_tally"
+                fields=["measure", "quarter", "spec", "scripted", "key"], name="one_tally"
             )
         ]
 
@@ -49,4 +51,5 @@ class Tallied(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
     cost_usd = models.FloatField(default=0)
     ending = models.CharField(max_length=16, default="")
-    ended_on = models.DateField(null=True)
+    ended_in = models.IntegerField(null=True)
+    """The quarter hour."""

@@ -1,14 +1,14 @@
-"""Adding events to the daily sums."""
+"""Adding events to the sums of their quarter hours."""
 
 from collections import defaultdict
 from collections.abc import Mapping
-from datetime import date
 from enum import StrEnum
 from uuid import UUID
 
 from django.db import connection
 
 from sessions import events
+from sessions.days import quarter_of
 from sessions.models import DENYING, LIVE_STATES, Approval, Decision, Event, Run, Tallied
 
 
@@ -28,11 +28,11 @@ class Measure(StrEnum):
 WAITS = {"Under 1 min": 60, "1 to 5 min": 300, "Over 5 min": float("inf")}
 EXPIRED = "Expired"
 
-_ADD = """INSERT INTO agent_sessions_tally (day, spec_id, scripted, measure, key, amount)
-    VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT (measure, day, spec_id, scripted, key)
+_ADD = """INSERT INTO agent_sessions_tally (quarter, spec_id, scripted, measure, key, amount)
+    VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT (measure, quarter, spec_id, scripted, key)
     DO UPDATE SET amount = agent_sessions_tally.amount + excluded.amount"""
 
-Sums = defaultdict[tuple[date, int, bool, str, str], float]
+Sums = defaultdict[tuple[int, int, bool, str, str], float]
 
 
 def tally(batch: list[Event], runs: Mapping[UUID, Run], decisions: Mapping[int, Decision]) -> None:
@@ -48,7 +48,7 @@ def tally(batch: list[Event], runs: Mapping[UUID, Run], decisions: Mapping[int, 
         [counter.tallied for counter in counters.values()],
         update_conflicts=True,
         unique_fields=["run"],
-        update_fields=["cost_usd", "ending", "ended_on"],
+        update_fields=["cost_usd", "ending", "ended_in"],
     )
     with connection.cursor() as cursor:
         cursor.executemany(_ADD, [(*key, amount) for key, amount in sorted(sums.items())])
@@ -61,7 +61,7 @@ class _Counter:
 
     def count(self, event: Event, decision: Decision | None) -> None:
         data, tallied = event.data, self.tallied
-        self._day = event.ts.date()
+        self._quarter = quarter_of(event.ts)
         if event.seq == 1 or event.type == events.FollowedUp.type:
             self._attempt(data.get("attempt", 1))
         match event.type:
@@ -78,10 +78,10 @@ class _Counter:
                 tallied.cost_usd = data["cost_usd"]
 
     def _add(
-        self, measure: Measure, key: str = "", amount: float = 1, day: date | None = None
+        self, measure: Measure, key: str = "", amount: float = 1, quarter: int | None = None
     ) -> None:
-        run = self._run
-        self._sums[day or self._day, run.spec_id, run.scripted, measure.value, key] += amount
+        run, quarter = self._run, quarter or self._quarter
+        self._sums[quarter, run.spec_id, run.scripted, measure.value, key] += amount
 
     def _attempt(self, number: int) -> None:
         for name in self._run.attempts.filter(number=number).values_list(
@@ -93,11 +93,11 @@ class _Counter:
     def _state(self, state: str) -> None:
         tallied = self.tallied
         if tallied.ending:
-            self._add(Measure.ENDINGS, tallied.ending, -1, tallied.ended_on)
-        tallied.ending, tallied.ended_on = "", None
+            self._add(Measure.ENDINGS, tallied.ending, -1, tallied.ended_in)
+        tallied.ending, tallied.ended_in = "", None
         if state not in LIVE_STATES:
             self._add(Measure.ENDINGS, state)
-            tallied.ending, tallied.ended_on = state, self._day
+            tallied.ending, tallied.ended_in = state, self._quarter
 
     def _decision(self, decision: Decision) -> None:
         self._add(Measure.DECISIONS)

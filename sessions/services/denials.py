@@ -1,6 +1,5 @@
 """Finding groups of denials, and reviewing them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from typing import Any, Literal
@@ -13,7 +12,7 @@ from pydantic import Field
 
 from hooks_registry.errors import NotFound
 from hooks_registry.schema import Schema, Text
-from sessions.days import Days
+from sessions.days import Days, quarter_of
 from sessions.denials.grouping import TOTALS
 from sessions.denials.sequels import follow
 from sessions.models import DenialGroup, DenialTally, GroupedDenial, Spec
@@ -33,8 +32,7 @@ class Narrowing(Days):
         wanted = {
             "spec__in": Spec.objects.filter(name=self.spec) if self.spec else None,
             "agent": self.agent or None,
-            "day__gte": self.since,
-            "day__lte": self.until,
+            **{lookup: quarter_of(at) for lookup, at in self.moments("quarter").items()},
         }
         return {prefix + name: value for name, value in wanted.items() if value is not None}
 
@@ -105,7 +103,7 @@ def get_group(*, group_id: int, within: Narrowing | None = None) -> DenialGroup:
 
 
 def trend_days(within: Narrowing) -> list[date]:
-    last = min(within.until or date.max, timezone.now().date())
+    last = min(within.until or date.max, within.today())
     last = max(last, date.min + timedelta(TREND_DAYS))
     return [last - timedelta(back) for back in reversed(range(TREND_DAYS))]
 
@@ -113,10 +111,12 @@ def trend_days(within: Narrowing) -> list[date]:
 def trends(*, groups: Sequence[DenialGroup], within: Narrowing) -> dict[int, list[int]]:
     """By group id, a count for each of `trend_days`."""
     days = trend_days(within)
-    rows = DenialTally.objects.filter(group__in=groups, day__range=(days[0], days[-1]))
-    sums = rows.filter(**within.tallies()).values_list("group", "day").annotate(n=Sum("count"))
-    counts = defaultdict(int, {(group, day): n for group, day, n in sums})
-    return {group.pk: [counts[group.pk, day] for day in days] for group in groups}
+    span, place = within.quarters(days[0], days[-1]), within.placing(days)
+    rows = DenialTally.objects.filter(group__in=groups, quarter__range=span, **within.tallies())
+    counts = {group.pk: [0] * len(days) for group in groups}
+    for group_id, quarter, count in rows.values_list("group", "quarter", "count"):
+        counts[group_id][place(quarter)] += count
+    return counts
 
 
 def _denials() -> QuerySet[GroupedDenial]:

@@ -1,15 +1,14 @@
-"""What runs did in a period, read from the daily sums."""
+"""What runs did in a period, read from the tallies."""
 
 from collections import defaultdict
 from datetime import date, timedelta
 from typing import Annotated
 
 from django.db.models import QuerySet, Sum
-from django.utils import timezone
 from pydantic import BaseModel, Field, StringConstraints
 
 from hooks_registry.models import Hook
-from hooks_registry.schema import Schema
+from sessions.days import InTimeZone
 from sessions.models import LIVE_STATES, State, Tally
 from sessions.overview.tallying import EXPIRED, WAITS, Measure
 from sessions.upkeep.digesting import catch_up
@@ -19,8 +18,8 @@ ENDINGS = [state.value for state in State if state not in LIVE_STATES]
 _OVER_TIME = (Measure.ENDINGS, Measure.DENIALS, Measure.WAITS, Measure.COST)
 
 
-class Period(Schema):
-    days: int = Field(30, ge=1, le=366, description="Days in UTC, up to and with today.")
+class Period(InTimeZone):
+    days: int = Field(30, ge=1, le=366, description="Days up to and with today.")
     spec: Annotated[str, StringConstraints(strip_whitespace=True)] = ""
     scripted: bool = Field(False, description="Whether to count scripted runs too.")
 
@@ -52,11 +51,11 @@ class Overview(BaseModel):
 
 
 def get_overview(*, period: Period) -> Overview:
-    complete, today = catch_up(), timezone.now().date()
+    complete, today = catch_up(), period.today()
     first = today - timedelta(days=period.days - 1)
     step = 1 if period.days <= LONGEST_BY_DAY else 7
     starts = [first + timedelta(days=offset) for offset in range(0, period.days, step)]
-    every = Tally.objects.filter(day__range=(first, today))
+    every = Tally.objects.filter(quarter__range=period.quarters(first, today))
     if period.spec:
         every = every.filter(spec__name=period.spec)
     rows = every if period.scripted else every.filter(scripted=False)
@@ -64,9 +63,10 @@ def get_overview(*, period: Period) -> Overview:
     values: dict[str, dict[str, list[float]]] = {
         measure: defaultdict(lambda: [0.0] * len(starts)) for measure in _OVER_TIME
     }
-    daily = rows.filter(measure__in=_OVER_TIME).values_list("measure", "day", "key")
-    for measure, day, key, amount in daily.annotate(Sum("amount")):
-        values[measure][key][(day - first).days // step] += amount
+    sums = rows.filter(measure__in=_OVER_TIME).values_list("measure", "quarter", "key")
+    place = period.placing(starts)
+    for measure, quarter, key, amount in sums.annotate(Sum("amount")):
+        values[measure][key][place(quarter)] += amount
 
     def series(measure: Measure, name: str) -> Series:
         found = [round(value, 6) for value in values[measure][name]]

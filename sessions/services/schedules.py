@@ -10,6 +10,7 @@ from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.schema import Name, Schema, Text, trimmed
 from hooks_registry.secrecy.redaction import storable_text
 from sessions import cron
+from sessions.days import Zone
 from sessions.models import Schedule
 from sessions.revisions import Outdated
 from sessions.services.change_log import changed_keys, log_change
@@ -17,7 +18,6 @@ from sessions.services.secrets import refuse_secret_values
 from sessions.services.specs import spec_asked_for
 
 Cron = Annotated[str, Field(max_length=200), AfterValidator(cron.checked_expression)]
-Zone = Annotated[str, AfterValidator(cron.checked_zone)]
 
 
 class Timing(Schema):

@@ -13,6 +13,7 @@ from django.utils import timezone
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.definitions import HookDefinition
 from hooks_registry.models import HookVersion
+from sessions.days import quarter_of
 from sessions.denials.grouping import objections_in
 from sessions.models import (
     MAIN_AGENT,
@@ -175,10 +176,10 @@ class History:
                 **objection.identity,
                 **(reviewed if review else {}),
             )
-        group, place = self.groups[key], (key, at.date(), run.spec_id, agent)
+        group, place = self.groups[key], (key, quarter_of(at), run.spec_id, agent)
         if place not in self.tallies:
             self.tallies[place] = DenialTally(
-                group=group, day=at.date(), spec=run.spec, agent=agent, first_at=at
+                group=group, quarter=quarter_of(at), spec=run.spec, agent=agent, first_at=at
             )
         member = GroupedDenial(group=group, tally=self.tallies[place], decision_id=call["id"])
         member.version, member.reason = objection.version, REASON

@@ -1,0 +1,20 @@
+"""Showing days and times in the reader's time zone, which static/js/time-zone.js reports."""
+
+from django.http import HttpRequest, HttpResponseBase
+from django.utils import timezone
+from django.utils.decorators import sync_only_middleware
+
+from dashboard.one_thread import Handler
+from sessions.cron import zones
+
+COOKIE = "hookboard_time_zone"
+
+
+@sync_only_middleware
+def in_readers_zone(inner: Handler) -> Handler:
+    def handle(request: HttpRequest) -> HttpResponseBase:
+        named = request.GET.get("time_zone") or request.COOKIES.get(COOKIE)
+        with timezone.override(zones().get(named.lower()) if named else None):
+            return inner(request)
+
+    return handle
