@@ -47,6 +47,7 @@ ADMIN_AREAS = (
     "/import",
     "/hooks/-/new",
     "/hooks/*/delete",
+    "/runs/*/delete",
     "/schedules/-/new",
     "/schedules/*/delete",
     "/specs/-/new",

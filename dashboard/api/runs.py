@@ -11,7 +11,8 @@ from dashboard.api.paging import Page, Paging
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.definitions import ChainedHook
 from sessions.models import Run, State
-from sessions.services import conversation, idempotency, runs, tour
+from sessions.services import conversation, idempotency, run_deletion, runs, tour
+from sessions.services.secrets import masked_for_showing
 from sessions.upkeep import presence
 
 router = Router(tags=["Runs"])
@@ -86,6 +87,7 @@ class RunDetail(RunSummary):
 def _detail(run: Run) -> RunDetail:
     run.refresh_from_db()  # Appending an event changes the row, not the instance.
     attempt = run.latest_attempt()
+    chain, spec = masked_for_showing([attempt.chain, attempt.spec_body])
     built_ins = [ChainEntry(name=built_in.name, builtin=True) for built_in in BUILT_INS]
     return RunDetail(
         **dict(RunSummary.of(run)),
@@ -94,8 +96,8 @@ def _detail(run: Run) -> RunDetail:
         transcript_removed=run.transcript_removed,
         decisions_removed=run.decisions_removed,
         queued_reason=presence.why_queued(run) if run.state == State.QUEUED else None,
-        chain=[*built_ins, *map(ChainEntry.of, attempt.chain)],
-        frozen_spec=attempt.spec_body,
+        chain=[*built_ins, *map(ChainEntry.of, chain)],
+        frozen_spec=spec,
         origin=run.origin,
     )
 
@@ -141,6 +143,12 @@ def launch_tour(request: HttpRequest) -> RunDetail:
 @router.get("/runs/{run_id}", response=RunDetail)
 def get_run(request: HttpRequest, run_id: str) -> RunDetail:
     return _detail(runs.get_run(run_id=run_id))
+
+
+@router.delete("/runs/{run_id}", response={204: None})
+def delete_run(request: HttpRequest, run_id: str) -> None:
+    """Removes an ended run with all that it stored. Workers then remove its folders."""
+    run_deletion.delete_run(run_id=run_id, author=request.user)
 
 
 @router.post("/runs/{run_id}/cancel", response=RunDetail)

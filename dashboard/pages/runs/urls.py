@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.pages.runs import lists, run, steering
+from dashboard.pages.runs import deletion, lists, run, steering
 
 urlpatterns = [
     path("", lists.runs, name="runs"),
@@ -8,6 +8,7 @@ urlpatterns = [
     path("runs/<uuid:run_id>/gaps/<int:after>/<int:last>", run.gap, name="run_gap"),
     path("runs/<uuid:run_id>/cards/<int:seq>", run.card_body, name="run_card"),
     path("runs/<uuid:run_id>/cancel", steering.cancel, name="run_cancel"),
+    path("runs/<uuid:run_id>/delete", deletion.page, name="delete_run"),
     path("runs/<uuid:run_id>/messages", steering.message, name="run_message"),
     path("runs/<uuid:run_id>/messages/<int:seq>/withdraw", steering.withdraw, name="run_withdraw"),
     path("runs/<uuid:run_id>/mode", steering.mode, name="run_mode"),

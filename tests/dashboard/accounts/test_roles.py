@@ -62,6 +62,8 @@ TABLE = {
         POST /replays/*/again
         POST /replays/*/cancel
         POST /replays/*/save
+        GET POST /runs/*/delete
+        DELETE /api/v1/runs/*
         GET /settings
         GET POST /settings/key
         GET /settings/log
@@ -72,6 +74,7 @@ TABLE = {
         GET POST /settings/roots
         GET POST /settings/roots/remove
         GET POST /settings/secrets
+        GET POST /settings/secrets/*/forget
         GET POST /settings/secrets/*/delete
         POST /specs/-/bench
         GET POST /specs/-/new

@@ -177,3 +177,15 @@ def test_settings_names_a_spec_that_holds_the_new_secret(admin, signed_in):
     page = signed_in.post("/settings/secrets", {"name": "LATER", "value": VALUE}, follow=True).text
     assert "The spec old holds a value of LATER in clear" in page
     assert "are being masked" in page
+
+
+def test_a_frozen_spec_is_masked_where_it_is_shown_and_still_runs(
+    admin, record, store, api, signed_in
+):
+    spec = SpecDefinition(name="old", script="tour", system_prompt=VALUE, env={"A": VALUE})
+    create_spec(definition=spec, author=admin)
+    run = record(spec="old").end()
+    store()
+    for shown in signed_in.get(run.url).text, api.get(f"/api/v1{run.url}").text:
+        assert (VALUE in shown, shown.count("[secret:LATER]")) == (False, 2)
+    assert run.row.latest_attempt().spec.env == {"A": VALUE}
