@@ -1,9 +1,12 @@
 """The Launch page, and the tour."""
 
 from dataclasses import replace
+from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models.functions import Length
+from django.db.models.lookups import GreaterThan
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -17,7 +20,8 @@ from dashboard.forms.spec import MODES
 from dashboard.forms.uploads import attachments_of
 from dashboard.pages.editing import form_page
 from hooks_registry.errors import HookboardError, Invalid
-from sessions.models import Run, Spec
+from sessions.models import Attachment, Run, Spec
+from sessions.secrecy.sealing import unseal_bytes
 from sessions.services.runs import Launch, launch_run, refuse_unrunnable
 from sessions.services.tour import launch_tour
 from sessions.specs.definition import SpecDefinition
@@ -46,11 +50,18 @@ def launch(request: HttpRequest) -> HttpResponse:
         entries |= _entries_of(earlier)
     form = Form(_controls(spec), entries=entries)
     is_masked = earlier and MASK in earlier.prompt and MASK in entry(entries, "prompt")
+    files = _launch_attachments(earlier) if earlier else []
+    ticked = [f for f in files if request.method != "POST" or str(f.pk) in given.getlist("keep")]
     if request.method == "POST":
         with form.catching():
             if is_masked:
                 raise Invalid.field("prompt", MASKED)
-            asked = Launch.parse({**form.data(), "attachments": attachments_of(request)})
+            kept = [
+                {"name": file.name, "content": unseal_bytes(bytes(file.sealed_content))}
+                for file in ticked
+                if file.is_kept
+            ]
+            asked = Launch.parse({**form.data(), "attachments": kept + attachments_of(request)})
             page = redirect("run", launch_run(launch=asked, author=request.user).id)
             return page if request.accepts("text/html") else JsonResponse({"url": page.url})
         if not request.accepts("text/html"):
@@ -58,6 +69,8 @@ def launch(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "earlier": earlier,
+        "kept_files": [(file, file in ticked) for file in files if file.is_kept],
+        "gone_files": [file.name for file in files if not file.is_kept],
         "mask_warning": MASKED if is_masked and not form.problems else "",
         "names": list(specs),
         "name": name,
@@ -76,6 +89,13 @@ def tour(request: HttpRequest) -> HttpResponse:
     except HookboardError as error:
         messages.error(request, f"The tour cannot start. {error}")
         return redirect("specs")
+
+
+def _launch_attachments(run: Run) -> list[Any]:
+    """Those of its first message. `is_kept` says whether the content is still stored."""
+    first = run.messages.order_by("id")[:1]
+    files = Attachment.objects.filter(message__in=first).order_by("id").defer("sealed_content")
+    return list(files.annotate(is_kept=GreaterThan(Length("sealed_content"), 0)))
 
 
 def _entries_of(run: Run) -> dict[str, list[str]]:

@@ -35,7 +35,7 @@ def _sources(event: Event) -> dict[Kind, Any]:
             return {"input": data["tool_input"], "reason": [data["reason"], observed]}
         # What a denied call's model is told only repeats the reason.
         case events.ToolResult.type if data["ran"]:
-            return {"result": data["result"]}
+            return {"result": data["output"] if data.get("interrupted") else data["result"]}
         case events.Phase.type if data["status"] != "started":
             return {"input": data["command"], "result": data["output"] or data["text"]}
         case events.Answered.type if data["status"] == "approved":

@@ -1,7 +1,9 @@
 """Searching all transcripts, and one run's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from typing import Annotated
 from uuid import UUID
 
@@ -9,11 +11,12 @@ from django.utils import timezone
 from pydantic import Field, StringConstraints
 
 from hooks_registry.schema import Schema
+from sessions.events import Asked, Decided, HookActed
 from sessions.models import Event, Passage, Run, Spec
 from sessions.search.index import newest_matching
-from sessions.search.passages import Kind, facet, texts
+from sessions.search.passages import Kind, facet, indexed, texts
 from sessions.search.snippets import Piece, snippet
-from sessions.search.words import phrases
+from sessions.search.words import Phrase, phrases
 from sessions.upkeep.digesting import catch_up
 
 MAX_QUERY = 500
@@ -88,7 +91,27 @@ def find_in_run(*, run: Run, text: str) -> list[tuple[int, str]]:
     rows = Passage.objects.filter(event__run=run)
     for phrase in sought:
         rows = rows.filter(words__contains=" ".join(phrase))
+    found = [*rows.values_list("event__seq", "event__tool_use_id"), *_naming_hook(run, sought)]
     hits: dict[int | str, tuple[int, str]] = {}
-    for seq, call in rows.order_by("event__seq").values_list("event__seq", "event__tool_use_id"):
+    for seq, call in sorted(found):
         hits.setdefault(call or seq, (seq, call))
     return list(hits.values())
+
+
+def _naming_hook(run: Run, sought: list[Phrase]) -> Iterator[tuple[int, str]]:
+    """The events that the page shows with the name of a hook that matches."""
+
+    @cache
+    def matches(name: object) -> bool:
+        return all(" ".join(phrase) in indexed(str(name)) for phrase in sought)
+
+    rows = run.events.filter(type__in=(Decided.type, HookActed.type, Asked.type))
+    keys = (f"data__{key}" for key in ("what", "hook", "rewritten_by", "observed", "asks"))
+    for seq, call, what, hook, rewriters, *others in rows.values_list("seq", "tool_use_id", *keys):
+        names = [
+            hook,
+            *(rewriters or []),
+            *(each["hook"] for some in others for each in some or []),
+        ]
+        if what != "audit" and any(map(matches, set(names) - {None, "subagent_foreground"})):
+            yield seq, call

@@ -33,7 +33,18 @@ def test_what_needs_you_comes_first_then_live_runs(signed_in, record):
     assert walk(signed_in, "/", r"job-(\w+)") == [["waiting", "running", "ended"]]
 
 
-def test_the_list_refreshes_only_while_a_run_is_live(signed_in, record):
+def test_a_follow_up_brings_its_run_to_the_top(signed_in, record, monkeypatch):
+    monkeypatch.setattr(lists, "PAGE_SIZE", 1)
+    first = record("job-first").end()
+    record("job-second").end()
+    assert "followed up" not in signed_in.get("/").text
+    signed_in.post(f"{first.url}/messages", {"text": "Go on."})
+    signed_in.post(f"{first.url}/cancel")
+    assert walk(signed_in, "/", r"job-(\w+)") == [["first"], ["second"]]
+    assert "followed up" in signed_in.get("/").text
+
+
+def test_the_list_refreshes_faster_while_a_run_is_live(signed_in, record):
     run = record()
     assert "data-live" in signed_in.get("/").text
     run.end()

@@ -1,14 +1,21 @@
+import re
 from datetime import timedelta
 
 import pytest
 from django.db import transaction
+from django.urls import reverse
 from django.utils import timezone
 
 from dashboard.rendering import entries
 from dashboard.rendering.live import PageUpdates
 from hooks_registry.definitions import HookDefinition
-from sessions.models import Approval, Run, Spec
+from sessions.endings import Ending
+from sessions.models import Approval, Run, Spec, State
 from sessions.questions import open_approval
+from sessions.running.attaching import place_attachments
+from sessions.running.claim import Claim
+from sessions.running.inbox import take_messages
+from sessions.secrecy.sealing import unseal_bytes
 from sessions.services.hooks import create_hook
 from sessions.services.runs import Launch, launch_run
 from tests.support.forms import entries_of, errors_of
@@ -161,12 +168,55 @@ def test_run_again_fills_the_launch_page_and_refuses_a_mask(signed_in, record, a
     create_hook(definition=HookDefinition(name="log", kind="audit_log"), author=admin)
     launch = Launch.parse({"spec": "tidy", "prompt": "Use [secret:KEY].", "hooks": ["log"]})
     run = launch_run(launch=launch, author=admin)
-    sent = entries_of(
-        signed_in.get(f"/launch?again={run.id}").text.replace(
-            "<option selected>", '<option value="tidy" selected>'
-        )
-    )
+    sent = entries_of(signed_in.get(f"/launch?again={run.id}").text)
     assert (sent["spec"], sent["prompt"], sent["hooks"]) == (["tidy"], [run.prompt], ["log"])
     assert "masked" in errors_of(signed_in.post("/launch", sent))["prompt"]
     signed_in.post("/launch", sent | {"prompt": "Use the key."})
     assert Run.objects.count() == 3
+
+
+def test_run_again_offers_the_attachments_each_time(signed_in, record, admin, tmp_path):
+    record()
+    files = [{"name": name, "content": name.encode()} for name in ("a.txt", "b.txt")]
+    run = launch_run(launch=Launch(spec="tidy", prompt="Read.", attachments=files), author=admin)
+    for time in ("second", "third"):
+        Run.objects.filter(id=run.id).update(workspace=str(tmp_path))
+        place_attachments(Claim.take(run.latest_attempt().pk, "test"))
+        keep = entries_of(signed_in.get(f"/launch?again={run.id}").text)["keep"]
+        sent = {"again": run.id, "spec": "tidy", "prompt": time, "keep": keep[-1]}
+        signed_in.post("/launch", sent)
+        run = Run.objects.get(prompt=time)
+        [file] = run.messages.get().attachments.all()
+        assert (file.name, unseal_bytes(bytes(file.sealed_content))) == ("b.txt", b"b.txt")
+    run.messages.get().attachments.update(sealed_content=b"")
+    assert "needs them:</strong> b.txt" in signed_in.get(f"/launch?again={run.id}").text
+
+
+def test_an_approval_that_a_hook_then_denies_is_not_shown_as_a_success(signed_in, record):
+    run = record()
+    call = run.request("mcp__db__save", TYPED)
+    approval = ask(run, call=call)
+    answer(signed_in, approval, {1: "9"})
+    run.decide(call, verdict="deny", hook="no-nines", answered_by="admin")
+    for url in (run.url, reverse("approval_history")):
+        page = signed_in.get(url).text
+        assert "then denied by no-nines" in page
+        assert not re.search("Edited and approved<(?!/option)", page)
+
+
+def test_a_prompt_that_is_cancelled_unread_goes_with_no_follow_up(signed_in, record):
+    run = record("Delete it all.", started=False)
+    assert "not read yet" in signed_in.get(run.url).text
+    signed_in.post(f"{run.url}/cancel")
+    assert "</strong> when the run was cancelled" in signed_in.get(run.url).text
+    signed_in.post(f"{run.url}/messages", {"text": "List it."})
+    claim = Claim.take(run.row.latest_attempt().pk, "test")
+    assert list(take_messages(claim).values()) == ["List it."]
+
+    claim.end(Ending(State.FAILED))
+    assert "goes with your follow-up" in signed_in.get(run.url).text
+    seq = run.row.messages.latest("id").seq
+    assert signed_in.post(f"{run.url}/messages/{seq}/withdraw").status_code == 200
+    assert "goes with your follow-up" not in signed_in.get(run.url).text
+    assert signed_in.post(f"{run.url}/messages/{seq}/withdraw").status_code == 409
+    assert signed_in.post(f"{run.url}/messages/{10**30}/withdraw").status_code == 404

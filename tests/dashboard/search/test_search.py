@@ -175,6 +175,9 @@ def test_inside_a_run_parts_of_words_match_and_a_call_is_one_hit(record, signed_
     run.call("Bash", {"command": "make migrations"}, "No migrations.")
     hits = signed_in.get(f"{run.url}/find", {"find": "MIGRAT"}).json()["hits"]
     assert [hit["id"].partition("-")[0] for hit in hits] == ["event", "call"]
+    run.deny("Bash", {"command": "ls"}, hook="no-listing")
+    for text, count in [("no-list", 1), ("none", 0)]:
+        assert len(signed_in.get(f"{run.url}/find", {"find": text}).json()["hits"]) == count
 
 
 def test_the_events_of_a_call_are_found_by_an_index(record):

@@ -15,6 +15,7 @@ from sessions.policy.budgets import spent_today
 from sessions.running.claim import Claim
 from sessions.running.folders import attempt_folder
 from sessions.running.inbox import take_messages
+from sessions.services.conversation import follow_up
 from sessions.services.runs import Launch, cancel_run, launch_run
 from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
@@ -46,6 +47,29 @@ def test_a_repeated_task_claims_nothing(run):
 def test_a_run_cancelled_while_queued_is_never_claimed(run, admin):
     assert cancel_run(run_id=run.id, author=admin).state == "cancelled"
     assert take(run) is None
+
+
+def test_a_runs_time_leaves_out_the_queue_the_gaps_and_a_lost_workers_silence(run, monkeypatch):
+    clock = [timezone.now()]
+    monkeypatch.setattr(timezone, "now", lambda: clock[0])
+
+    def after(seconds):
+        clock[0] += timedelta(seconds=seconds)
+        run.refresh_from_db()
+        return run.duration.total_seconds()
+
+    claim = take(run)
+    assert after(10) == 10
+    claim.end(Ending(State.STOPPED))
+    after(1000)
+    follow_up(run)
+    assert after(100) == 10
+    claim = take(run)
+    assert after(3) == 13
+    claim.store_decision(ALLOWED)
+    after(5000)
+    reaper.reap_silent(timezone.now())
+    assert (after(1), run.state) == (13, "lost")
 
 
 def test_no_decision_is_stored_after_a_cancel(run, admin):
