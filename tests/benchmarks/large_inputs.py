@@ -29,7 +29,8 @@ def timed(title):
         last = began
         while not over.is_set():
             time.sleep(0.01)
-            stalls.append(-last + (last := time.monotonic()))
+            before, last = last, time.monotonic()
+            stalls.append(last - before)
 
     ticker, computed, outcome = threading.Thread(target=tick), time.process_time(), []
     ticker.start()
@@ -111,4 +112,4 @@ def main(sizes):
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [1, 70, 700])
+    main([int(size) for size in sys.argv[1:]] or [70, 700])
