@@ -13,6 +13,7 @@ from cryptography.fernet import Fernet
 
 from dashboard.installation import private_redis_socket
 from dashboard.launcher.redis_server import redis_problem, server_command
+from sessions.upkeep import standby
 from tests.support import web
 from tests.support.stack import HOOKBOARD, Stack, wait_for
 
@@ -63,7 +64,13 @@ class Part:
         self.process.send_signal(signal.SIGCONT)
 
     def descendants(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
+        """Without a worker's standby heartbeat, which outlives its agents."""
+        found = []
+        for process in psutil.Process(self.process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if standby.__file__ not in process.cmdline():
+                    found.append(process)
+        return found
 
 
 class Sqlite:
