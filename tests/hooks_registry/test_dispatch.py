@@ -39,11 +39,21 @@ async def test_a_fault_is_recorded_and_later_hooks_still_run_in_order(session):
     dispatcher = session(
         appending("a"), Link("bad", reactors={"PostToolUse": broken}), appending("b")
     )
-    output = await dispatcher.fire("PostToolUse", tool_name="Read", tool_response="-")
+    await dispatcher.fire("PreToolUse", tool_name="Read", tool_input={})
+    output = await dispatcher.fire(
+        "PostToolUse", tool_name="Read", tool_input={}, tool_response="-"
+    )
     assert output["hookSpecificOutput"]["updatedToolOutput"] == "-ab"
-    note, result = dispatcher.lines()
+    _, note, result = dispatcher.lines()
     assert (note["what"], note["hook"], result["result"]) == ("fault", "bad", "-ab")
     assert "[secret:KEY]" in note["text"]
+
+
+async def test_a_call_that_ran_without_a_decision_fails_the_session(session):
+    dispatcher = session()
+    output = await dispatcher.fire("PostToolUse", tool_name="Read", tool_input={})
+    assert output == {"continue_": False}
+    assert dispatcher.failure == "Read ran although the hooks had not allowed it."
 
 
 async def test_a_faulty_stop_hook_blocks_three_times_then_fails_the_session(session):
