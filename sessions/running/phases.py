@@ -37,13 +37,12 @@ class Phases:
     async def watched(self, *, agent_follows: bool) -> AsyncIterator[None]:
         """Meanwhile a cancel, an interrupt, a shutdown or the time limit ends the run."""
         live = self._live
-        unread = await live.db(live.claim.unread)
 
         async def look() -> None:
             if by := (await live.orders()).interrupted_by:
                 await live.db(live.claim.update, interrupted_by="")
                 # An interrupt that comes with a message asks only that the agent reads it first.
-                if not (agent_follows and await live.db(live.claim.unread) > unread):
+                if not (agent_follows and await live.db(live.claim.unread)):
                     live.end(Ending(State.STOPPED, f"Interrupted by {by}."))
 
         async def watch() -> None:

@@ -165,7 +165,7 @@ def test_a_bad_ref_fails_the_run_and_a_clone_can_be_cancelled_and_resumed(stack,
     run.post("cancel")
     assert run.wait("cancelled", timeout=30)["origin"] is None
     released.set()
-    run.post("messages", text="Go on.")
+    run.post("messages", text=run.get()["prompt"])  # The cancel has withdrawn it.
     run.wait("succeeded")
     assert run.results() == ["cloned"]
     assert [status for _, status in phases(run)] == ["started", "stopped", "started", "succeeded"]
