@@ -44,7 +44,8 @@ def hold(request: HttpRequest) -> str:
         if name != "csrfmiddlewaretoken"
     ]
     form = {"path": request.path_info, "action": request.get_full_path(), "fields": fields}
-    return seal(json.dumps(form))
+    files = [(field, [file.name for file in chosen]) for field, chosen in request.FILES.lists()]
+    return seal(json.dumps(form | {"files": files}))
 
 
 def held_form_page(request: HttpRequest, held: str, *, at_once: bool = False) -> HttpResponse:
@@ -59,6 +60,7 @@ def held_form_page(request: HttpRequest, held: str, *, at_once: bool = False) ->
             return redirect("/")
         if refusal:
             return render(request, "403.html", {"detail": refusal}, status=403)
+        at_once = at_once and not form["files"]
         context, status = form | {"at_once": at_once}, 200 if at_once else 403
         response = render(request, "accounts/held_form.html", context, status=status)
     add_never_cache_headers(response)

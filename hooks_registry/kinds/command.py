@@ -45,7 +45,7 @@ def build(config: Command, surroundings: Surroundings) -> Link:
         else:
             done = await surroundings.sandbox(job)
         await asyncio.to_thread(seal.verify)
-        return _output(done, config.event, seal, surroundings, in_sandbox=in_sandbox)
+        return _output(done, config, seal, surroundings, in_sandbox=in_sandbox)
 
     link = event_link(config, surroundings, exchange)
 
@@ -74,7 +74,7 @@ def _environment(seal: Seal, surroundings: Surroundings) -> dict[str, str]:
 
 
 def _output(
-    done: Finished, event: str, seal: Seal, surroundings: Surroundings, *, in_sandbox: bool
+    done: Finished, config: Command, seal: Seal, surroundings: Surroundings, *, in_sandbox: bool
 ) -> dict[str, Any]:
     stdout, stderr = (s.decode("utf-8-sig", "replace").strip() for s in (done.stdout, done.stderr))
 
@@ -95,7 +95,7 @@ def _output(
                 reason = isinstance(specific, dict) and specific.get("permissionDecisionReason")
                 stderr = str(reason or said.get("reason") or "")
         return {"decision": "block", "reason": end_of(stderr or stdout)}
-    if done.status != 0 and (objection := _objection(stdout)):
+    if done.status != 0 and (objection := _objection(stdout, config)):
         return objection
     if done.status != 0:
         how = f"exit status {done.status}" if done.status > 0 else f"signal {-done.status}"
@@ -106,23 +106,26 @@ def _output(
         raise too_large()
     if stdout.startswith("{"):
         return read_json(stdout)
-    if event in _CONTEXT_EVENTS:
+    if config.event in _CONTEXT_EVENTS:
         return {"hookSpecificOutput": {"additionalContext": end_of(stdout)}}
     if _BURIED_DECISION.search(stdout):
         raise HookFault("gave a malformed answer (there is other text before its JSON)")
     return {}
 
 
-def _objection(stdout: str) -> dict[str, Any] | None:
-    """An answer that holds a call or a turn back. It counts whatever the exit status."""
+def _objection(stdout: str, config: Command) -> dict[str, Any] | None:
+    """A failing hook's answer, where it is at least as strict as the fault would be."""
     with suppress(HookFault):
         said = read_json(stdout)
         specific = said.get("hookSpecificOutput")
         verdict = isinstance(specific, dict) and specific.get("permissionDecision")
-        if verdict in ("deny", "ask") or said.get("decision") == "block":
+        if verdict == "deny" or said.get("decision") == "block":
             return said
-        if said.get("continue") is False:
-            return {"continue": False, "stopReason": said.get("stopReason")}
+        if said.get("continue") is False and config.event == "PreToolUse":
+            why = said.get("stopReason")
+            return {"continue": False, "stopReason": why, "decision": "block", "reason": why}
+        if config.on_error == "warn" and (verdict == "ask" or said.get("continue") is False):
+            return said
     return None
 
 

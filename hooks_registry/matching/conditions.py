@@ -133,13 +133,15 @@ class Condition(Schema):
             )
         fits, root = self._text_test(value), str(workspace).rstrip("/")
         names = self._absolute_test(value, root, private)
+        # A denial may name a person's own folder, as in `shop/config/`, if it goes on into it.
+        reaches_in = not (private or narrowly or fits(f"{root}/"))
 
         def holds(path: str) -> bool:
             if not within(path, root):
                 return fits(path)
             # The folders that the workspace lies in are the server's, and not the project's.
             inside = path[len(root) + 1 :]
-            return fits(inside) or fits(f"/{inside}") or names(path)
+            return fits(inside) or fits(f"/{inside}") or names(path) or (reaches_in and fits(path))
 
         return holds
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from hooks_registry.calls import Call
@@ -25,6 +26,10 @@ class RuleList:
     def __init__(self, texts: Sequence[str], workspace: Path, *, forbidding: bool) -> None:
         self.workspace, self.forbidding = str(workspace), forbidding
         rules = list(map(parse_rule, texts))
+        untidied = [
+            rule for rule in rules if forbidding and rule.as_typed not in ("", rule.specifier)
+        ]
+        rules += [replace(rule, specifier=rule.as_typed) for rule in untidied]
         self._commands = [CommandRule(rule) for rule in rules if rule.subject == "command"]
         self.paths = [
             (rule, Entries(entries, workspace, forbidding=forbidding))

@@ -30,6 +30,8 @@ class PermissionRule:
     subject: Subject = "tool"
     """What `specifier` is held against."""
     specifier: str = ""
+    as_typed: str = ""
+    """A command before its quotes and spaces were made plain."""
 
     def covers_tool(self, tool: str) -> bool:
         if self.tool in _FAMILIES:
@@ -69,7 +71,9 @@ def _parsed(text: str) -> PermissionRule:
     if re.search(r"\)[\"']?\s*,\s*[\"']?[A-Z]\w+\(", specifier):
         raise ValueError("It looks like several. Give one a line, or a list.")
     if tool == "Bash" and not specifier.startswith(_BASH_PARAMETERS):
-        return PermissionRule(text, tool, "command", _command(specifier))
+        return PermissionRule(
+            text, tool, "command", _command(plain_text(specifier)), _command(specifier)
+        )
     if tool in _PATH_TOOLS:
         if specifier.startswith("!"):
             raise ValueError("A path cannot be negated. Use a protected_paths hook's exceptions.")
@@ -98,7 +102,7 @@ def _command(specifier: str) -> str:
         raise ValueError("Put the start of a command before :*.")
     if specifier.startswith("command:") and specifier != "command:*":
         raise ValueError("Write the command alone, as in Bash(rm *).")
-    return re.sub(r"\s*:\*$", " *", plain_text(specifier))
+    return re.sub(r"\s*:\*$", " *", specifier)
 
 
 def _domain(specifier: str) -> str:

@@ -37,6 +37,7 @@ class Masker:
         self._own = KnownSecrets({})
         self.finders: list[Finder] = []
         self._given_out: set[str] = set()
+        self._nested: tuple[KnownSecrets, list[tuple[str, str]]] | None = None
         self.learn(secrets or {})
 
     @property
@@ -83,6 +84,22 @@ class Masker:
             self._given_out.add(pieces[-1])
             done = end
         return "".join(pieces) + text[done:] if pieces else text
+
+    def around_other_secrets(self) -> list[tuple[str, str]]:
+        """How a value that holds others reads in a record masked without it, and its own mask."""
+        known = self._known
+        if self._nested is None or self._nested[0] is not known:
+            found = []
+            for value, name in known.names.items():
+                inner = {
+                    one: its for one, its in known.names.items() if one != value and one in value
+                }
+                if inner:
+                    found.append(
+                        (Masker((n, v) for v, n in inner.items()).text(value), f"[secret:{name}]")
+                    )
+            self._nested = (known, found)
+        return self._nested[1]
 
     def holds_mask(self, text: str) -> bool:
         """Whether `text` holds a mask that this masker has given out, or has a secret for."""

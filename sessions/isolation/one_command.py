@@ -72,7 +72,7 @@ class OneCommand:
             await asyncio.shield(starting)
             link = messages.connected(str(self._folders.box))
             try:
-                request = (script, list(options), str(self._workspace), False)
+                request = (script, list(options), str(self._workspace), False, True)
                 messages.send(link, request, list(streams))
                 await readable(link)  # type: ignore[arg-type]
                 answer = messages.receive(link)[0]

@@ -42,7 +42,7 @@ class Phases:
             if by := (await live.orders()).interrupted_by:
                 await live.db(live.claim.update, interrupted_by="")
                 # An interrupt that comes with a message asks only that the agent reads it first.
-                if not (agent_follows and await live.db(live.claim.unread)):
+                if not (agent_follows and await live.db(live.claim.unread) > 0):
                     live.end(Ending(State.STOPPED, f"Interrupted by {by}."))
 
         async def watch() -> None:

@@ -31,6 +31,8 @@ def masked_patch(patch: bytes, masker: Masker) -> bytes:
 
 def _masked_by_line(text: str, masker: Masker) -> str:
     """Each line of a secret gets a mask, so that the hunks keep their lengths."""
+    for partly_masked, whole in masker.around_other_secrets():
+        text = text.replace(partly_masked, "\n".join([whole] * (partly_masked.count("\n") + 1)))
     masks = (mask.span() for mask in MASK.finditer(text) if masker.holds_mask(mask[0]))
     in_a_mask = {at for span in masks for at in range(*span)}
     pieces, done = [], 0

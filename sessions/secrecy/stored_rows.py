@@ -38,6 +38,8 @@ RUN_OF: dict[type[Model], str | None] = {
 
 _KEPT = {
     *("workspace", "tool_use_id", "agent_id", "sealed_reply", "askers"),
+    # Names and paths that pushes and replays use. A secret may be a word such as "staging".
+    *("origin", "setting"),
     # Definitions. A mask in one would change what it does, and could disarm a guard.
     *("spec_body", "chain_body", "request", "based_on", "other_specs"),
 }

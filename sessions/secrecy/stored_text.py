@@ -20,6 +20,8 @@ _STRUCTURE = {
 
 def _between_masks(text: str, masker: Masker) -> str:
     """A secret whose value is in a mask, as "secret" is, must not be masked there at each pass."""
+    for partly_masked, whole in masker.around_other_secrets():
+        text = text.replace(partly_masked, whole)
     pieces, done = [], 0
     for mask in MASK.finditer(text):
         if masker.holds_mask(mask[0]):

@@ -152,6 +152,19 @@ def test_an_absolute_value_matches_the_real_path(op, value):
     assert Bench().judge(trial, chain, spec).hook == "a"
 
 
+@pytest.mark.parametrize(("op", "value"), [("contains", "shop/keys/"), ("regex", "^.*/shop/keys/")])
+def test_a_denial_may_name_a_persons_own_folder(op, value):
+    link = built(rule("file_path", op, value), "/srv/shop")
+    verdicts = [verdict(link, "Write", "/srv/shop", file_path=path) for path in ("keys/a", "a")]
+    assert verdicts == ["deny", "ask"]
+
+
+@pytest.mark.parametrize("command", ["echo “hi”", 'echo "hi"'])
+def test_a_denied_command_with_curly_quotes_holds_both_ways(tmp_path, command):
+    link = hook("permissions", tmp_path, deny=["Bash(echo “hi”*)"])
+    assert verdict(link, "Bash", tmp_path, command=command) == "deny"
+
+
 RULES = ["Bash(touch:*)", 'Bash(echo "a, (b)")', "Read"]
 
 

@@ -9,6 +9,7 @@ import sys
 from . import messages
 
 _SAVES_CWD = " && pwd -P >| "
+_PROBE = "&& env"
 _SNAPSHOT_MARK = "claude-code-snapshot-started"
 
 
@@ -24,7 +25,7 @@ def main() -> None:
     show_saved_results(config, results)
     try:
         box = messages.connected(socket)
-        request = (body, (), os.getcwd(), bool(cwd_file))
+        request = (body, (), os.getcwd(), bool(cwd_file), not script.endswith(_PROBE))
         messages.send(box, request, [os.open(os.devnull, os.O_RDONLY), 1, 2])
         (status, note, refusals, cwd), _ = messages.receive(box)
     except (OSError, EOFError):

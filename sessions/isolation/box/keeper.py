@@ -47,7 +47,7 @@ class Keeper:
         self.spawner = Spawner(env)
         self.closed = ClosedFiles(plan, covers, self._git, Ledger(ledger))
         self.caps = Caps(plan["limits"], plan["written"], plan["since_ns"])
-        self.commands: dict[int, tuple[sockets.socket, str]] = {}
+        self.commands: dict[int, tuple[sockets.socket, str, bool]] = {}
         self.outputs = Outputs()
         self.refusals = b""
         self.breach: str | None = None
@@ -73,7 +73,7 @@ class Keeper:
         try:
             self.closed.refresh()
             while self.caps.disk_breaches < _MOST_DISK_BREACHES:
-                clients = {link.fileno(): pid for pid, (link, _) in self.commands.items()}
+                clients = {link.fileno(): pid for pid, (link, *_) in self.commands.items()}
                 ready = _readable([*fixed, *clients, *self.outputs.files])
                 self.outputs.copy([pipe for pipe in ready if pipe in self.outputs.files])
                 if self.lifeline.fileno() in ready or not self._hear_the_proxy():
@@ -107,7 +107,7 @@ class Keeper:
 
     def _start(self, client: sockets.socket) -> None:
         try:
-            (script, options, cwd, wants_cwd), streams = messages.receive(client)
+            (script, options, cwd, wants_cwd, is_told), streams = messages.receive(client)
         except EOFError:
             return client.close()
         cwd_file = f"/dev/shm/.cwd-{os.urandom(8).hex()}" if wants_cwd else ""
@@ -116,10 +116,8 @@ class Keeper:
             self.closed.refresh()
             argv = [self.plan["bash"], *options, "-c", script, "bash"]
             streams += self.outputs.pipes(*streams[1:])
-            self.commands[self.spawner.start(argv, cwd, [streams[0], *streams[3:]])] = (
-                client,
-                cwd_file,
-            )
+            pid = self.spawner.start(argv, cwd, [streams[0], *streams[3:]])
+            self.commands[pid] = (client, cwd_file, is_told)
         except (OSError, ValueError) as error:
             _reply(client, 126, f"The sandbox could not start the command: {error}", "", b"")
         for stream in streams:
@@ -134,8 +132,10 @@ class Keeper:
         except ChildProcessError:
             return
 
-    def _finish(self, client: sockets.socket, cwd_file: str, code: int) -> None:
+    def _finish(self, client: sockets.socket, cwd_file: str, is_told: bool, code: int) -> None:
         self.outputs.copy(list(self.outputs.files))
+        if not is_told:  # The CLI's own probe of its shell, which must not take a command's news.
+            return _reply(client, abs(code), "", "", b"")
         code = -signal.SIGKILL if self._enforce_caps() else code
         self.closed.remove_stray_heads()
         self._hear_the_proxy()
@@ -146,6 +146,7 @@ class Keeper:
         self.refusals = b""
         if not self.commands:
             self.breach = None
+        return None
 
     def _watch(self) -> None:
         while not select.select([self.lifeline], [], [], _WATCH_SECONDS)[0]:

@@ -2,6 +2,7 @@
 
 import pytest
 from django.contrib.sessions.models import Session
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from dashboard.accounts.models import User
@@ -47,6 +48,17 @@ def test_it_is_sent_after_the_password(visitor, asked):
     page = send(visitor, wrong, "/sign-in", password=PASSWORD)
     assert page.context["at_once"]
     assert sent_again(visitor, page) == VALUE.splitlines()
+
+
+def test_it_asks_for_its_files_again(admin, visitor):
+    token = visitor.get("/sign-in").context["csrf_token"]
+    form = {"csrfmiddlewaretoken": token, "attachments": SimpleUploadedFile("a.csv", b"a")}
+    page = send(
+        visitor, visitor.post("/launch", form), "/sign-in", username="admin", password=PASSWORD
+    )
+    assert not page.context["at_once"]
+    assert "Choose a.csv again" in page.text
+    assert 'type="file" id="field-attachments" name="attachments" required' in page.text
 
 
 def test_it_waits_for_a_click_after_a_link_in_another_tab(admin, visitor, asked):

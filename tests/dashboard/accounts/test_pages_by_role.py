@@ -69,7 +69,8 @@ def paths(admin, operator, api, tmp_path):
     work.record({"a.txt": "a"})
     work.run.end()
     waiting = Recorded(operator)
-    put_secret(name="work", value="kept-safe-4711", author=admin)
+    for value in ("replaced-4711", "kept-safe-4711"):
+        put_secret(name="work", value=value, author=admin)
     for route, body in {
         "schedules": {"spec": "work", "prompt": "Go.", "cron": "@daily"},
         "webhooks": {"url": "https://hooks.invalid/", "format": "slack"},
@@ -96,7 +97,7 @@ def paths(admin, operator, api, tmp_path):
 
     every = routes(get_resolver().url_patterns)
     pages = [r for r in every if not r.startswith("/api/") and starred(r) not in OPEN]
-    return [*map(path, pages), waiting.url]
+    return [*(path(page) + "?days=0" * page.endswith("/disk/free") for page in pages), waiting.url]
 
 
 def test_each_role_opens_its_pages_and_is_offered_only_what_it_may_do(
@@ -107,7 +108,7 @@ def test_each_role_opens_its_pages_and_is_offered_only_what_it_may_do(
         client = Client()
         client.force_login(person)
         for path in paths:
-            if why_refused(person, "GET", resolve(path).route):
+            if why_refused(person, "GET", resolve(urlsplit(path).path).route):
                 continue
             reply = client.get(path)
             if reply.status_code not in (200, 204, 302, 405):
@@ -117,6 +118,8 @@ def test_each_role_opens_its_pages_and_is_offered_only_what_it_may_do(
             wrong += [
                 f"{path} offers {person} {method} {url}"
                 for method, url in sorted(offers.found)
-                if why_refused(person, method, resolve(urlsplit(url).path or path).route)
+                if why_refused(
+                    person, method, resolve(urlsplit(url).path or urlsplit(path).path).route
+                )
             ]
     assert not wrong, "\n".join(wrong)

@@ -85,6 +85,13 @@ def test_a_denial_counts_whatever_the_exit_status_and_an_allow_does_not(tmp_path
     assert allows.steps[0].answer.fault
 
 
+def test_a_failing_hook_never_gets_a_milder_verdict_for_what_it_printed(tmp_path):
+    stops, asks = says(**{"continue": False}), specific(permissionDecision="ask")
+    assert judged(tmp_path, f"{stops}; exit 1").verdict == "stop"
+    assert judged(tmp_path, f"{asks}; exit 1").verdict == "deny"
+    assert judged(tmp_path, f"{asks}; exit 1", on_error="warn").steps[0].answer.verdict == "ask"
+
+
 def test_a_hook_gets_a_clean_environment_and_only_its_own_secrets(tmp_path, monkeypatch):
     monkeypatch.setenv("WORKERS_OWN", "x")
     around = Surroundings(tmp_path, {"MINE": "mine-0123456789", "OTHER": "other-0123456789"})

@@ -9,7 +9,16 @@ from hooks_registry.errors import HookboardError
 from sessions import SessionConfig, build_session_options
 from sessions.agent import managed_settings
 from sessions.isolation import tidy
-from tests.support.agent import bash, call, converse, run_script, scripted_session, together, write
+from tests.support.agent import (
+    bash,
+    call,
+    converse,
+    run_script,
+    scripted_session,
+    together,
+    workspace_in,
+    write,
+)
 
 HOOK = [{"hooks": [{"type": "command", "command": "true"}]}]
 SCRIPTED = {"script": [{"say": "Hi."}]}
@@ -90,7 +99,11 @@ async def test_a_call_that_ran_with_another_input_is_recorded_and_ends_the_sessi
 async def test_the_clis_tidying_of_a_hooks_own_rewrite_is_no_difference(tmp_path):
     untidy = {
         "content": {"file_path": "sub/../a", "content": "a"},
-        "old_string": {"file_path": "a", "old_string": "a", "new_string": "b"},
+        "old_string": {
+            "file_path": f"/{workspace_in(tmp_path)}/a",
+            "old_string": "a",
+            "new_string": "b",
+        },
         "command": {"command": "cat a", "timeout": "5000"},
     }
     rewrite = rewriting(lambda given: next(untidy[key] for key in untidy if key in given))

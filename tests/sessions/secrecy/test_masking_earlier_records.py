@@ -6,9 +6,12 @@ import pytest
 from django.apps import apps
 from django.utils import timezone
 
+from hooks_registry.secrecy.masking import Masker
 from sessions import models
 from sessions.models import DenialGroup, MaskingJob, Passage
+from sessions.secrecy.stored_patches import masked_patch
 from sessions.secrecy.stored_rows import RUN_OF, text_fields
+from sessions.secrecy.stored_text import masked_json
 from sessions.services.secrets import current_masker, put_secret
 from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
@@ -44,11 +47,17 @@ def found(api, words):
     return len(api.get("/api/v1/search", {"q": words}).json()["items"])
 
 
+def test_a_value_that_holds_an_older_secret_is_masked_whole():
+    masker = Masker({"PASSWORD": "hunter2hunter2", "URL": "db://a:hunter2hunter2@b?key=tail"})
+    earlier = "at db://a:[secret:PASSWORD]@b?key=tail"
+    assert masked_json(earlier, masker) == "at [secret:URL]"
+    assert masked_patch(f"+{earlier}".encode(), masker) == b"+at [secret:URL]"
+
+
 def test_no_table_keeps_a_value_and_the_record_still_opens(admin, work, store, api, signed_in):
     run = work.run
     models.Webhook.objects.create(name="chat", format="json", events=["run.finished"])
-    models.Run.objects.update(prompt=f"Use {VALUE}.", origin={"branch": VALUE})
-    models.Attempt.objects.update(setting={"attachments": [VALUE]})
+    models.Run.objects.update(prompt=f"Use {VALUE}.")
     run.say(f"In base64: {base64.b64encode(VALUE.encode()).decode()}")
     run.deny("Bash", {"command": VALUE, VALUE: [VALUE]}, reason=f"Not {VALUE}.")
     digesting.catch_up()
@@ -64,7 +73,7 @@ def test_no_table_keeps_a_value_and_the_record_still_opens(admin, work, store, a
     models.StandingApproval.objects.create(**own, askers=[], description=VALUE, author=admin)
     models.HistoryEntry.objects.create(**own, answer="mode", answers={VALUE: VALUE})
     models.Push.objects.create(**own, author=admin, message=VALUE, error=VALUE, state="failed")
-    assert len(tables_holding(VALUE)) == 13
+    assert len(tables_holding(VALUE)) == 12
 
     store()
     assert tables_holding(VALUE) == set()
