@@ -38,6 +38,7 @@ SHUTDOWN_SECONDS = 8
 _SHUT_DOWN = Ending(State.STOPPED, "The worker was shut down.")
 
 logger = logging.getLogger(__name__)
+_standby = Standby(NAME)
 
 _runners: set[Runner] = set()
 _draining = threading.Event()
@@ -58,7 +59,7 @@ def start(*, slots: int, queues: Sequence[str]) -> None:
         "key_problem": "",
     }
 
-    standby, disk = Standby(NAME), DiskUpkeep()
+    disk = DiskUpkeep()
 
     def beat() -> None:
         now = timezone.now()
@@ -73,7 +74,7 @@ def start(*, slots: int, queues: Sequence[str]) -> None:
         with _beating:
             if not _over.is_set():
                 Worker.objects.update_or_create(name=NAME, defaults={**fields, "heartbeat_at": now})
-        standby.report_beat()
+                _standby.report_beat()
 
     def look_around() -> None:
         sweep_ended_attempts()
@@ -146,4 +147,5 @@ def shut_down() -> None:
         time.sleep(0.05)
     with _beating, suppress(DatabaseError):
         _over.set()
+        _standby.end()
         Worker.objects.filter(name=NAME).delete()

@@ -35,6 +35,11 @@ class Standby:
         with suppress(OSError):
             self._process.stdin.write(b".")
 
+    def end(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.wait()
+
 
 def _stand_by(name: str) -> None:
     worker = psutil.Process(os.getppid())
