@@ -44,7 +44,6 @@ from sessions.chains import (
     tool_guidance,
 )
 from sessions.isolation.closed import with_closed_files
-from sessions.isolation.folders import Folders
 from sessions.session_config import (
     SessionConfig,
     isolated_options,
@@ -106,7 +105,8 @@ def build_session_options(
     with on_machine(machine):
         scope = session_scope(config, run_dir, spec)
     sandbox = spec.has_bash and spec.sandbox.enabled
-    scope = with_box(scope, config.folders(run_dir)) if sandbox else scope
+    folders = config.folders(run_dir)
+    scope = with_box(scope, folders) if sandbox else scope
 
     chain = config.chain
     if chain is None:
@@ -151,16 +151,16 @@ def build_session_options(
     project, warnings = claude_md(closed_scope) if spec.claude_md else ("", [])
     if sandbox and config.private and config.on_host:
         warnings.append(_GUARDED.format(" and ".join(config.on_host)))
-    plugin = Folders(run_dir).plugin
+    plugin = folders.plugin
     skills = write_skills_plugin(plugin, spec.skills, closed_scope, warnings) if spec.skills else ""
     appended = (isolation.guidance, masker.text(project), masker.text(skills), spec.system_prompt)
     # As a file: Linux limits an argument to 128 KiB.
-    instructions = Folders(run_dir).instructions
+    instructions = folders.instructions
     told = "\n\n".join(filter(None, [tool_guidance(spec), *appended])).strip()
     instructions.write_text(told, encoding="utf-8")
     home = isolation.env.get("HOME") or os.path.expanduser("~")
     dispatcher = Dispatcher(guard, transcript, cwd=str(isolation.cwd), home=home)
-    commands = LongCommands(seconds=spec.limits.command_seconds, mark=Folders(run_dir).id)
+    commands = LongCommands(seconds=spec.limits.command_seconds, mark=folders.id)
     supervision = Supervision(
         guard, transcript, commands, workspace=scope.workspace, private=not config.guards_checkout
     )

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hooks_registry.scope import Area, BoxView, FileScope
+from hooks_registry.scope import KERNEL_FOLDERS, Area, BoxView, FileScope
 from sessions.isolation import box, credentials
 from sessions.isolation.box import COMMITTED, HIDDEN, READ_ONLY, git_check
 from sessions.isolation.box.plan import Plan
@@ -21,6 +21,7 @@ from sessions.isolation.patterns import denied_globs, git_ignores, gitignore_pat
 from sessions.isolation.processes import in_python, program, write_script
 from sessions.isolation.reach import Reach
 from sessions.isolation.shell import PREPARED, carried, prepare_git, shell_variables
+from sessions.isolation.view import TMP
 
 _KEEPER_CAPABILITIES = ("SYS_ADMIN", "SETPCAP", "SYS_PTRACE", "DAC_READ_SEARCH")
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -56,20 +57,20 @@ class BoxRules:
 
 
 def prepare_box(
-    scope: FileScope, folders: Folders, rules: BoxRules, variables: Mapping[str, str]
+    scope: FileScope, reach: Reach, folders: Folders, rules: BoxRules, variables: Mapping[str, str]
 ) -> tuple[Path, dict[str, str]]:
     """Write the plan. Returns its file, and the variables that `Box` needs."""
-    view, reach = scope.box, Reach.of(scope)
+    view = scope.box
     assert view is not None
     _remove_links_at_shared_names(view)
     mounts = box_mounts(scope, view, reach, folders)
     guarded = guarded_names(scope.workspace) if rules.guards_checkout else []
-    covers = _covers(scope, mounts, guarded)
+    covers = _covers(scope, view, mounts, guarded)
     if rules.guards_checkout:
         guarded += [area.root for area in scope.denied if _is_named_in(area, scope.workspace)]
     placeholders = [name for name in guarded if mounts.kind_at(Path(name)) == WRITE]
     opened = _open_by_name(reach, mounts, covers)
-    globs = denied_globs(scope.denied, left_out=["/proc", "/dev", "/sys", box.INSIDE])
+    globs = denied_globs(scope.denied, left_out=[*KERNEL_FOLDERS, box.INSIDE])
 
     git_variables = prepare_git(
         folders,
@@ -94,7 +95,7 @@ def prepare_box(
     # Boxes share a ledger only if each can undo what the others did.
     changeable = [] if reach.writes_workspace else sorted(reach.in_workspace(reach.writable))
     key = repr((scope.workspace, reach.writes_workspace, changeable))
-    written = [*reach.writable, folders.bash_home, Path("/tmp")]
+    written = [*reach.writable, folders.bash_home, TMP]
     plan: Plan = {
         "bubblewrap": _bubblewrap(mounts),
         "carriers": carriers,
@@ -137,11 +138,13 @@ def _bubblewrap(mounts: Mounts) -> list[str]:
 def _remove_links_at_shared_names(view: BoxView) -> None:
     # An earlier attempt may have left a link under a name that is shared only now.
     for path in (Path(view.tmp, name) for name in view.shared if view.tmp):
-        if path.is_symlink() or (path.is_file() and not Path("/tmp", path.name).is_file()):
+        if path.is_symlink() or (path.is_file() and not (TMP / path.name).is_file()):
             path.unlink()
 
 
-def _covers(scope: FileScope, mounts: Mounts, guarded: Sequence[str]) -> dict[str, int]:
+def _covers(
+    scope: FileScope, view: BoxView, mounts: Mounts, guarded: Sequence[str]
+) -> dict[str, int]:
     hidden = [*(area.root for area in scope.denied if not area.is_glob), *map(str, scope.protected)]
     covers = {
         **dict.fromkeys((name.rstrip("/") for name in guarded), READ_ONLY),
@@ -149,15 +152,11 @@ def _covers(scope: FileScope, mounts: Mounts, guarded: Sequence[str]) -> dict[st
         **dict.fromkeys((area.root for area in scope.unsearched), COMMITTED),
         **dict.fromkeys(hidden, HIDDEN),
     }
-    own_tmp = scope.box and scope.box.tmp
 
-    def shows(path: Path) -> bool:
-        in_own_tmp = own_tmp and path.parts[:2] == ("/", "tmp") and len(path.parts) > 2
-        if in_own_tmp and Path(*path.parts[:3]) not in mounts.layers:
-            return True
-        return mounts.kind_at(path) != EMPTY
+    def shows(path: str) -> bool:
+        return (view.owns(path) and path != str(TMP)) or mounts.kind_at(Path(path)) != EMPTY
 
-    return {path: kind for path, kind in covers.items() if shows(Path(path))}
+    return {path: kind for path, kind in covers.items() if shows(path)}
 
 
 def _is_named_in(area: Area, workspace: Path) -> bool:

@@ -50,8 +50,9 @@ class OneCommand:
             own |= prepare_git(folders, ignored=[])
             self._env = shell_variables(folders, {**own, **variables})
         else:
-            take_inventory(folders, Reach.of(scope))
-            self._plan, self._env = prepare_box(scope, folders, rules, variables)
+            reach = Reach.of(scope)
+            take_inventory(folders, reach)
+            self._plan, self._env = prepare_box(scope, reach, folders, rules, variables)
             open_box_proxy(folders, domains=rules.domains, environ=environ)
 
     async def run(self, script: str, options: Sequence[str], streams: Sequence[int]) -> Ended:

@@ -40,17 +40,13 @@ def denied_globs(
     for area in areas:
         if area.is_glob:
             by_root.setdefault(area.root, []).extend(_globs(area))
-    return [
-        (
-            root,
-            wildcards.translate([one.removesuffix("/**") for one in globs], flags=_FLAGS, limit=0)[
-                0
-            ],
-            max(sys.maxsize if "**" in one else one.count("/") for one in globs),
-            left_out,
-        )
-        for root, globs in by_root.items()
-    ]
+    searches = []
+    for root, globs in by_root.items():
+        names = [one.removesuffix("/**") for one in globs]
+        expressions, _ = wildcards.translate(names, flags=_FLAGS, limit=0)
+        depth = max(sys.maxsize if "**" in one else one.count("/") for one in globs)
+        searches.append((root, expressions, depth, left_out))
+    return searches
 
 
 def git_ignores(scope: FileScope) -> list[str]:

@@ -85,7 +85,7 @@ def isolate(
     if sandbox and scope.box:
         environ = cli_env if scripted else {**os.environ, **cli_env}
         proxy = open_box_proxy(folders, domains=sandbox.domains, environ=environ)
-        plan, values = prepare_box(scope, folders, sandbox, variables)
+        plan, values = prepare_box(scope, reach, folders, sandbox, variables)
         around = around_cli(scope, scope.box, folders, env)
         shell = _use_box(folders, failures_as_output)
         env |= shell | values
