@@ -21,6 +21,9 @@ pytest_plugins = [
     "tests.support.git_server",
     "tests.support.browser",
     "tests.support.postgres",
+    "tests.support.api_calls",
+    "tests.support.changed",
+    "tests.support.recorded",
 ]
 
 

@@ -1,1 +1,0 @@
-from tests.support.changed import work as work

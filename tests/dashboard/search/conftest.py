@@ -1,3 +1,0 @@
-from tests.support.recorded import record
-
-__all__ = ["record"]
