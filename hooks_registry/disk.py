@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hooks_registry.glob_matching import matches_glob
+from hooks_registry.matching.glob_matching import matches_glob
 
 if TYPE_CHECKING:
     from hooks_registry.scope import BoxView

@@ -13,6 +13,7 @@ from claude_agent_sdk import (
 )
 from claude_agent_sdk.types import HookEvent
 
+from hooks_registry.analysis.shell.reading import MAGIC
 from hooks_registry.definitions import HookDefinition
 from hooks_registry.disk import Disk
 from hooks_registry.dispatch import Dispatcher
@@ -23,7 +24,6 @@ from hooks_registry.machine import on_machine
 from hooks_registry.record.transcript import Transcript
 from hooks_registry.scope import FileScope
 from hooks_registry.secrecy.masking import Masker
-from hooks_registry.shell.reading import MAGIC
 from hooks_registry.tools import ASK_A_PERSON, is_of_server
 from hooks_registry.wire import Callback, callback_judge, callback_reactor
 from sessions.agent.hook_sandbox import HookSandbox

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
+from hooks_registry.analysis.dangers import files, git, services
+from hooks_registry.analysis.dangers.downloads import RUNS_A_DOWNLOAD, running_downloads
+from hooks_registry.analysis.dangers.findings import Finding, Places
+from hooks_registry.analysis.shell import Command, read_shell
 from hooks_registry.calls import PASS, Answer, Call
-from hooks_registry.dangers import files, git, services
-from hooks_registry.dangers.downloads import RUNS_A_DOWNLOAD, running_downloads
-from hooks_registry.dangers.findings import Finding, Places
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
 from hooks_registry.machine import machine
-from hooks_registry.shell import Command, read_shell
 
 
 class DangerousCommands(Config):

@@ -2,8 +2,8 @@
 
 from pydantic import Field, field_validator
 
+from hooks_registry.analysis.hosts import Hosts, is_listed, url_host
 from hooks_registry.calls import PASS, Answer, Call, deny
-from hooks_registry.hosts import Hosts, is_listed, url_host
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
 

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 
 from pydantic import Field, field_validator
 
+from hooks_registry.analysis.paths.closing import find_covered
+from hooks_registry.analysis.paths.defaults import LOOK_ALIKES, SECRETS
+from hooks_registry.analysis.paths.entries import Entries, IsFolder
+from hooks_registry.analysis.paths.touches import Touch, is_masked, touches
+from hooks_registry.analysis.shell import read_shell
 from hooks_registry.calls import PASS, Answer, Call, deny
 from hooks_registry.errors import Location
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Closed, Link
-from hooks_registry.paths.closing import find_covered
-from hooks_registry.paths.defaults import LOOK_ALIKES, SECRETS
-from hooks_registry.paths.entries import Entries, IsFolder
-from hooks_registry.paths.touches import Touch, is_masked, touches
 from hooks_registry.schema import Lines
-from hooks_registry.shell import read_shell
 from hooks_registry.typed_entries import path_flaw, unquoted
 
 Finder = Callable[[str, str, IsFolder], str | None]

@@ -7,9 +7,9 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from hooks_registry.analysis.shell import NAME, UNKNOWN, Command, Word
+from hooks_registry.analysis.shell.actions import from_the_action
 from hooks_registry.matching.permission_rules import PermissionRule, wildcard
-from hooks_registry.shell import NAME, UNKNOWN, Command, Word
-from hooks_registry.shell.actions import from_the_action
 
 _SPANS_COMMANDS = re.compile(r"[|;&]")
 _NAMES_A_FILE = re.compile(r"[^*]*([./]\w|\w[./])")

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Callable
 
+from hooks_registry.analysis.shell import Command, read_shell
 from hooks_registry.calls import Call
 from hooks_registry.scope import within
-from hooks_registry.shell import Command, read_shell
 
 _TRANSPARENT = frozenset(["timeout", "time", "nice", "nohup", "stdbuf", "command", "env", "xargs"])
 """They change nothing about the command that they start."""

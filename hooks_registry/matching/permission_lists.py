@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from hooks_registry.analysis.hosts import url_host
+from hooks_registry.analysis.paths.entries import Entries
+from hooks_registry.analysis.paths.touches import touches
+from hooks_registry.analysis.shell import Command, read_shell
 from hooks_registry.calls import Call
-from hooks_registry.hosts import url_host
 from hooks_registry.matching.command_rules import CommandRule, as_text, spellings, sure_spellings
 from hooks_registry.matching.coverage import covers_line
 from hooks_registry.matching.permission_rules import (
@@ -17,9 +20,6 @@ from hooks_registry.matching.permission_rules import (
     path_entries,
     wildcard,
 )
-from hooks_registry.paths.entries import Entries
-from hooks_registry.paths.touches import touches
-from hooks_registry.shell import Command, read_shell
 
 
 class RuleList:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hooks_registry.hosts import without_port
+from hooks_registry.analysis.hosts import without_port
 from hooks_registry.scope import FileScope
 from sessions.isolation.box_plan import BoxRules
 from sessions.isolation.credentials import CA_BUNDLES, CREDENTIAL_FILES, is_hidden_from_bash

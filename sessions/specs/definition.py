@@ -12,10 +12,10 @@ from pydantic import (
     model_validator,
 )
 
+from hooks_registry.analysis.hosts import HostsWithPorts
 from hooks_registry.calls import Mode
 from hooks_registry.chain import Otherwise
 from hooks_registry.errors import Location
-from hooks_registry.hosts import HostsWithPorts
 from hooks_registry.schema import Lines, Name, Schema, Text, Words, once_each
 from hooks_registry.tools import ASK_A_PERSON, TOOLS, ToolNames, as_glob
 from hooks_registry.typed_entries import path_flaw

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Literal
 
+from hooks_registry.analysis.hosts import url_host
 from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Invalid
 from hooks_registry.examples import Trial
-from hooks_registry.hosts import url_host
 from hooks_registry.matching.tool_inputs import PATH_FIELDS
 from hooks_registry.scope import within
 from sessions.denials.shapes import has_subcommands, shape_of

@@ -12,10 +12,10 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
+from hooks_registry.analysis.shell.grammar import parse_outline
 from hooks_registry.calls import Call
 from hooks_registry.chain import judge
 from hooks_registry.definitions import HookDefinition
-from hooks_registry.shell.grammar import parse_outline
 from sessions.chains import chained_hooks
 from sessions.configuration.check import offline_guard
 from sessions.specs.definition import SpecDefinition
@@ -23,7 +23,7 @@ from tests.benchmarks.hooks import TWENTY
 from tests.benchmarks.report import heading, median_and_range, row
 from tests.benchmarks.rig import rig
 
-CASES = Path(__file__).parents[1] / "hooks_registry/shell/blind_cases.jsonl"
+CASES = Path(__file__).parents[1] / "hooks_registry/analysis/shell/blind_cases.jsonl"
 TOOLS = ["Bash", "Read", "Write", "Edit", "Glob", "Grep", "WebFetch", "WebSearch"]
 ROUNDS = 5
 

@@ -13,7 +13,7 @@ import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
-from hooks_registry.hosts import is_listed, without_port
+from hooks_registry.analysis.hosts import is_listed, without_port
 from sessions.isolation.folders import Folders
 from sessions.isolation.proxy import socks
 from sessions.isolation.proxy.addresses import is_local

@@ -12,7 +12,7 @@ import socket
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from hooks_registry.hosts import is_listed, url_host
+from hooks_registry.analysis.hosts import is_listed, url_host
 from sessions.isolation.proxy.addresses import is_private, literal_address
 from sessions.isolation.proxy.company import basic
 from sessions.isolation.proxy.http import serve_http

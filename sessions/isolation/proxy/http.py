@@ -9,7 +9,7 @@ from http import HTTPStatus
 
 import h11
 
-from hooks_registry.hosts import url_host
+from hooks_registry.analysis.hosts import url_host
 from sessions.isolation.proxy.outbound import Connection, Refused, Target
 from sessions.isolation.proxy.streams import Stream, next_event, splice
 

@@ -4,7 +4,7 @@ from ipaddress import IPv4Address, IPv6Address
 
 import h11
 
-from hooks_registry.hosts import canonical_host
+from hooks_registry.analysis.hosts import canonical_host
 from sessions.isolation.proxy.http import Connector
 from sessions.isolation.proxy.outbound import Refused, Target
 from sessions.isolation.proxy.streams import Stream, splice

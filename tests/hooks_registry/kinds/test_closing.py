@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from hooks_registry.analysis.paths import closing
 from hooks_registry.errors import HookboardError
-from hooks_registry.paths import closing
 from hooks_registry.scope import FileScope, within
 from sessions.isolation.box.kernel import drop_privileges
 from tests.support.agent import write_files

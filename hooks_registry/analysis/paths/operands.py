@@ -1,0 +1,236 @@
+"""From a command's words to the files that it would read or change. A mention is neither."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
+
+from hooks_registry.analysis.paths.find_expression import FindExpression
+from hooks_registry.analysis.paths.programs import GIT, INTERPRETERS, PROGRAMS, UNLISTED, Program
+
+_SEEKS_SECRETS = re.compile(
+    r"(?i:((?<!foreign)(?<!primary)(?<!(?<![a-z])mon)(?<!(?<![a-z])hot)key"
+    r"|secret|token|pass(w|wd|word)|credential)s?(?![a-z]))|^[.^*=$+]*$"
+)
+_NAMES_SECRETS = re.compile(r"\.env|\.pem|\.key")
+_TEMPLATE = re.compile(r"example|sample|template|\.dist$|\.defaults$")
+_GIT_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
+_CODE_OPTION = re.compile(r"-[A-Za-z]*[ceEpr]|--eval|--print|eval")
+_LITERAL = re.compile(r"""(?=(['"`])([^'"`\n]{1,1000})\1)""")
+_JOINED = re.compile(r"""['"] ?/ ?['"]""")
+_USES_FILES = re.compile(
+    r"open|read|load|dotenv|file|copy|path|remove|unlink|rename", re.IGNORECASE
+)
+_RUNS_COMMANDS = re.compile(r"system|exec|popen|subprocess|spawn|\$`")
+_OPENS = re.compile(r"(open|read\w*|file_get_contents|Path)\(\s*$", re.IGNORECASE)
+_WRITES_NEXT = re.compile(r"""\s*,\s*(mode=)?['"](r\+|[wax])|\)\.(write_|unlink)""")
+_WRITES = re.compile(r"(File\.write|(write|append)File|put_contents|remove|unlink)(Sync)?\(\s*$")
+_ONLY_TEXT = re.compile(r"(\b(print|log|exists\w*|isfile|write|write_text|\w+swith)\(|==)\s*$")
+
+
+@dataclass(frozen=True, slots=True)
+class Operand:
+    word: str
+    writes: bool = False
+    guessed: bool = False
+    """It may be no file at all."""
+    deep: bool = False
+    """If it is a folder, the files in it are reached too."""
+    only: tuple[str, ...] = ()
+    omits: tuple[str, ...] = ()
+    """Globs that narrow `deep`."""
+    picks: Callable[[str, bool], bool] = lambda below, is_folder: True
+    """So does this, given a path from the folder."""
+    seeds: bool = False
+    """It is written from a template, which is harmless where there is no such file yet."""
+
+
+@dataclass(slots=True)
+class _Words:
+    operands: list[str] = field(default_factory=list)
+    options: list[tuple[str, str]] = field(default_factory=list)
+
+    def has(self, *names: str) -> bool:
+        return any(name in names for name, _ in self.options)
+
+    def values(self, *names: str) -> tuple[str, ...]:
+        return tuple(value for name, value in self.options if name in names and value)
+
+
+def operands(program: str, args: Sequence[str], code: str = "") -> Iterator[Operand]:
+    """`code` is the program text that an interpreter is given."""
+    if program == "git":
+        yield from _git(args)
+    elif program == "find":
+        yield from _deleted_by_find(args) if "-delete" in args else ()
+    elif program.rstrip("0123456789.") in INTERPRETERS:
+        yield from _interpreter(program, args, code)
+    else:
+        yield from _by_table(program, PROGRAMS.get(program, UNLISTED), args)
+
+
+def _deleted_by_find(args: Sequence[str]) -> Iterator[Operand]:
+    """The files that `find` may pick. What it starts are commands of their own."""
+    expression = FindExpression(args)
+    for root in expression.roots:
+        picks = partial(expression.deletes, root)
+        yield Operand(root, writes=True, deep=True, picks=picks)
+        named = (name for name in expression.plain_names if picks(name, False))
+        yield from (Operand(os.path.join(root, name), writes=True) for name in named)
+
+
+def _split(program: Program, args: Sequence[str]) -> _Words:
+    words, rest = _Words(), iter(args)
+    valued = program.text | program.reads | program.writes
+    for word in rest:
+        if word == "--":
+            words.operands += rest
+        elif word.startswith("--") or word in valued:
+            name, equals, value = word.partition("=")
+            words.options.append((name, next(rest, "") if name in valued and not equals else value))
+        elif word.startswith("-") and word != "-":
+            for place, letter in enumerate(word[1:40], 2):
+                if f"-{letter}" in valued:
+                    words.options.append((f"-{letter}", word[place:] or next(rest, "")))
+                    break
+                words.options.append((f"-{letter}", word[place:] if "@" in word else ""))
+        else:
+            words.operands.append(word)
+    return words
+
+
+def _by_table(name: str, program: Program, args: Sequence[str]) -> Iterator[Operand]:
+    words = _split(program, args)
+    for option, value in words.options:
+        if option in program.reads or option in program.writes:
+            yield Operand(value, writes=option in program.writes)
+        elif value and option not in program.text and program.use != "mention":
+            yield from _guesses(value)
+    files, patterns = words.operands, words.values("-e", "--regexp")
+    if name in ("jq", "yq"):
+        # Before the filter may come yq's action, and the value that follows each --arg's name.
+        files = files[len(words.values("--arg", "--argjson")) + (files[:1] in (["e"], ["eval"])) :]
+    if program.script is not None and not words.has(*program.script, *program.reads):
+        files, patterns = files[1:], tuple(files[:1])
+    match program.use:
+        case "read":
+            in_place = name in ("sed", "gsed", "yq") and words.has("-i", "--in-place", "--inplace")
+            yield from (Operand(file, writes=in_place) for file in files)
+        case "write":
+            yield from (Operand(file, writes=True) for file in files)
+        case "remove":
+            deep = name == "rm" and words.has("-r", "-R", "--recursive")
+            yield from (Operand(file, writes=True, deep=deep) for file in files)
+        case "copy" | "move":
+            yield from _copy(name, words, moves=program.use == "move")
+        case "pack":
+            yield from _pack(name, args, words)
+        case "search":
+            yield from _search(name, args, words, files, patterns)
+        case "guess":
+            yield from (guess for file in files for guess in _guesses(file))
+
+
+def _guesses(word: str) -> Iterator[Operand]:
+    if word.startswith("file://"):
+        yield Operand(word.removeprefix("file://"))
+    elif sent := re.fullmatch(r"(?:[\w.\[\]-]+=)?[@<]([^;]+)(;.*)?", word):
+        yield Operand(sent[1])
+    elif copied := re.fullmatch(r"([io])f=(.+)", word):
+        yield Operand(copied[2], writes=copied[1] == "o")
+    elif "://" not in word:
+        parts = [word, word.rpartition("=")[2], word.partition(":")[0], word.rpartition("@")[2]]
+        yield from (Operand(part, guessed=True) for part in dict.fromkeys(parts) if part)
+
+
+def _copy(name: str, words: _Words, *, moves: bool) -> Iterator[Operand]:
+    sources, targets = words.operands, words.values("-t", "--target-directory")
+    if not targets and len(sources) > 1:
+        sources, targets = sources[:-1], (sources[-1],)
+    deep = words.has("-r", "-R", "-a", "--recursive", "--archive") or moves
+    moves = moves or words.has("--remove-source-files")
+    local = re.compile(r"(?![^/]+:)" if name in ("scp", "rsync") else "").match
+    for source in filter(local, sources):
+        yield Operand(source, writes=moves, deep=deep, omits=words.values("--exclude"))
+    for source, target in ((one, target) for target in filter(local, targets) for one in sources):
+        seeds = _TEMPLATE.search(os.path.basename(source)) is not None
+        if not (seeds and words.has("-n", "--no-clobber")):
+            yield Operand(target, writes=True, seeds=seeds)
+            inside = os.path.join(target, os.path.basename(source))
+            yield Operand(inside, writes=True, seeds=seeds, guessed=True)
+
+
+def _pack(name: str, args: Sequence[str], words: _Words) -> Iterator[Operand]:
+    files, omits, folder = words.operands, words.values("--exclude"), ""
+    if name.endswith("tar"):
+        bundled = args[0] if args and args[0].isalpha() else ""
+        if not (words.has("-c", "-r", "-u", "--create", "--append") or set(bundled) & set("cru")):
+            yield from (Operand(file, guessed=True) for file in files)
+            return
+        folder = (words.values("-C", "--directory") or ("",))[-1]
+    elif "-x" in args:
+        omits = tuple(args[args.index("-x") + 1 :])
+        files = [file for file in files if file not in omits]
+    moves = words.has("--remove-files") or (name == "zip" and words.has("-m", "--move"))
+    for file in files:
+        yield Operand(os.path.join(folder, file), writes=moves, deep=True, omits=omits)
+
+
+def _search(
+    name: str, args: Sequence[str], words: _Words, files: list[str], patterns: tuple[str, ...]
+) -> Iterator[Operand]:
+    """A search of a folder counts only if it would show lines of hidden files, and seeks them."""
+    globs = words.values("--include", "-g", "--glob", "--iglob")
+    only = tuple(glob for glob in globs if not glob.startswith("!"))
+    omits = (*words.values("--exclude", "--exclude-dir"), *(g[1:] for g in globs if g not in only))
+    if name.endswith("grep"):
+        walks = words.has("-r", "-R", "--recursive", "--dereference-recursive")
+    else:
+        walks = bool(only) or words.has("--hidden", "-.") or "-uu" in args or "-uuu" in args
+    shows = not words.has("-l", "-c", "-q", "--files-with-matches", "--files", "--count")
+    seeks = any(map(_SEEKS_SECRETS.search, patterns)) or any(map(_NAMES_SECRETS.search, only))
+    deep = walks and shows and seeks
+    for file in files or (["."] if deep else []):
+        yield Operand(file, deep=deep, only=only, omits=omits)
+
+
+def _git(args: Sequence[str]) -> Iterator[Operand]:
+    folder, place = "", 0
+    while place < len(args) - 1 and args[place].startswith("-"):
+        folder = os.path.join(folder, args[place + 1]) if args[place] == "-C" else folder
+        place += 2 if args[place] in _GIT_VALUES else 1
+    action, rest = "".join(args[place : place + 1]), args[place + 1 :]
+    patches = any(re.match(r"-[puL]|--patch", word) for word in rest)
+    listing = action == "log" or bool({"--stat", "--name-only", "--name-status"} & set(rest))
+    if (action == "rm" and "--cached" in rest) or (listing and not patches):
+        return
+    if action in ("restore", "checkout") and "--staged" in rest:
+        return
+    for operand in _by_table(action, GIT.get(action, UNLISTED), rest):
+        if not operand.word.startswith((":!", ":^", ":(exclude")):
+            # A revision may stand before the path, as in HEAD:.env.
+            path = os.path.join(folder, operand.word.rpartition(":")[2])
+            writes = operand.writes or action in ("restore", "checkout")
+            yield replace(operand, word=path, writes=writes)
+
+
+def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]:
+    given = [word for option, word in pairwise(args) if _CODE_OPTION.fullmatch(option)]
+    in_place = name in ("perl", "ruby") and any(re.match(r"-[0-9pnl]*i", word) for word in args)
+    script = None if given or code else next((word for word in args if word[:1] != "-"), None)
+    for operand in _by_table(name, UNLISTED, [word for word in args if word not in given]):
+        yield replace(operand, writes=operand.writes or (in_place and operand.word != script))
+    for text in {_JOINED.sub("/", source) for source in (*given, code)}:
+        runs = _RUNS_COMMANDS.search(text) or ("`" in text and name in ("perl", "ruby", "php"))
+        for literal in _LITERAL.finditer(text) if runs or _USES_FILES.search(text) else ():
+            if literal[1] == "`" and name.startswith(("python", "pypy")):
+                continue
+            before = text[max(literal.start() - 30, 0) : literal.start()]
+            writes = _WRITES.search(before) or _WRITES_NEXT.match(text, literal.end(2) + 1)
+            if not writes and _ONLY_TEXT.search(before):
+                continue
+            for word in literal[2].split() if runs else [literal[2]]:
+                guessed = not (writes or _OPENS.search(before))
+                yield Operand(word.lstrip("<"), bool(writes), guessed)  # Perl opens "<name".
