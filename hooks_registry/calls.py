@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from hooks_registry.disk import Disk
-from hooks_registry.scope import within
+from hooks_registry.facts.disk import Disk
+from hooks_registry.facts.scope import within
 
 Mode = Literal["autonomous", "guided", "interactive", "plan"]
 Verdict = Literal["allow", "ask", "deny", "stop"]

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field, JsonValue, field_validator
 
+from hooks_registry.facts.tools import spelt_right
 from hooks_registry.schema import Schema
-from hooks_registry.tools import spelt_right
 
 MAX_EXAMPLES = 200
 MAX_INPUT = 200_000

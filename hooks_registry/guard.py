@@ -8,10 +8,10 @@ from dataclasses import replace
 from hooks_registry.calls import Call, Mode, same_input
 from hooks_registry.chain import Otherwise, decided_by, judge
 from hooks_registry.decisions import Decision, Step
-from hooks_registry.disk import Disk
+from hooks_registry.facts.disk import Disk
+from hooks_registry.facts.tools import NETWORK_ACCESS, WITH_BASH
 from hooks_registry.links import Link, Outcome
 from hooks_registry.questions import Asker, Reply
-from hooks_registry.tools import NETWORK_ACCESS, WITH_BASH
 
 logger = logging.getLogger(__name__)
 

@@ -16,10 +16,8 @@ from hooks_registry.builtins.subagents import (
 from hooks_registry.calls import Answer, Call, Judge, deny
 from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Invalid
-from hooks_registry.kind import Surroundings
-from hooks_registry.links import Link
-from hooks_registry.scope import FileScope, areas
-from hooks_registry.tools import (
+from hooks_registry.facts.scope import FileScope, areas
+from hooks_registry.facts.tools import (
     ASK_A_PERSON,
     AWAIT_COMMAND,
     PRESENT_PLAN,
@@ -27,6 +25,8 @@ from hooks_registry.tools import (
     WITH_BASH,
     is_of_server,
 )
+from hooks_registry.kind import Surroundings
+from hooks_registry.links import Link
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.mcp import OWN_SERVER
 from sessions.specs.work import SKILLS_PLUGIN, skill_name

@@ -20,7 +20,7 @@ from dashboard.forms.fields import (
     Yaml,
 )
 from dashboard.forms.groups import Group, NamedRows, Optional, Rows
-from hooks_registry.tools import TOOLS
+from hooks_registry.facts.tools import TOOLS
 
 Node = Mapping[str, Any]
 """A part of a JSON Schema."""

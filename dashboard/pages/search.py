@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from dashboard.pages.address import Address
 from dashboard.rendering import entries
 from dashboard.rendering.permalinks import event_url
-from hooks_registry.tools import TOOLS
+from hooks_registry.facts.tools import TOOLS
 from sessions.models import Run
 from sessions.search.words import phrases
 from sessions.services.search import Search, find_in_run, search_transcripts

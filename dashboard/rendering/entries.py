@@ -15,7 +15,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from dashboard.rendering.inputs import Shape, rewrite
-from hooks_registry.tools import NETWORK_ACCESS
+from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions import events, models
 from sessions.models import DENYING, LIVE_STATES, Approval, Event, Run
 from sessions.services.approvals import pending_approvals

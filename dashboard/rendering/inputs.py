@@ -6,7 +6,7 @@ from typing import Any
 
 from dashboard.rendering.diffs import Line, diff, diff_lines
 from hooks_registry.calls import changed_fields
-from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN, WITH_BASH
+from hooks_registry.facts.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN, WITH_BASH
 
 SHOWN_CHARACTERS = 100_000
 SHOWN_LINES = 2000

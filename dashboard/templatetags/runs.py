@@ -13,7 +13,7 @@ from dashboard.rendering.characters import visible
 from dashboard.rendering.entries import card_id
 from dashboard.rendering.markdown import markdown
 from hooks_registry.builtins import RESERVED_NAMES
-from hooks_registry.tools import (
+from hooks_registry.facts.tools import (
     ASK_A_PERSON,
     AWAIT_COMMAND,
     NETWORK_ACCESS,

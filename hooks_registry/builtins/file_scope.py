@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import bracex
 
 from hooks_registry.calls import PASS, Answer, Call, Judge, deny
-from hooks_registry.scope import Area, FileScope, split_glob, within
+from hooks_registry.facts.scope import Area, FileScope, split_glob, within
 
 WRITING_TOOLS = {
     "Write": "file_path",

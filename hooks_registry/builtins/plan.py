@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
 from hooks_registry.calls import PASS, Answer, Call, Judge, deny
-from hooks_registry.scope import Area
-from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN, WITH_BASH, as_the_cli_names
+from hooks_registry.facts.scope import Area
+from hooks_registry.facts.tools import ASK_A_PERSON, PRESENT_PLAN, WITH_BASH, as_the_cli_names
 
 KNOWN_TO_READ = {
     *READING_TOOLS,

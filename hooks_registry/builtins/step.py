@@ -1,7 +1,7 @@
 """The step gate: in interactive mode, a person is asked about every call."""
 
 from hooks_registry.calls import PASS, Answer, Call
-from hooks_registry.tools import ASK_A_PERSON
+from hooks_registry.facts.tools import ASK_A_PERSON
 
 STEPPING = Answer("ask", "The run is in interactive mode, where every call needs approval.")
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from hooks_registry.calls import PASS, Answer, Call, Judge, deny
-from hooks_registry.tools import selects
+from hooks_registry.facts.tools import selects
 
 _CHOICES = frozenset({"model", "effort"})
 

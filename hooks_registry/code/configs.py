@@ -8,9 +8,9 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from hooks_registry.analysis.hosts import url_host
 from hooks_registry.code.packages import CALLBACKS, offered
+from hooks_registry.facts.tools import in_its_case, spelt_right
 from hooks_registry.kind import Config
 from hooks_registry.schema import Lines, Text, Words
-from hooks_registry.tools import in_its_case, spelt_right
 from hooks_registry.typed_entries import unquoted
 from hooks_registry.wire import names_in
 

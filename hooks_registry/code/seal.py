@@ -13,9 +13,9 @@ from hooks_registry.calls import Call
 from hooks_registry.code.configs import Command
 from hooks_registry.code.protocol import Unjudged
 from hooks_registry.code.survey import Survey
+from hooks_registry.facts.scope import within
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import Closed
-from hooks_registry.scope import within
 
 _AFTER_WORK = ("PostToolUse", "Stop", "SubagentStop")
 

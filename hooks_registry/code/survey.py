@@ -12,10 +12,10 @@ from pathlib import Path
 from hooks_registry.analysis.shell import UNKNOWN, Command, Word, parse_options, read_line
 from hooks_registry.code import programs
 from hooks_registry.code.python_text import python_imports, python_starts
-from hooks_registry.disk import Disk
+from hooks_registry.facts.disk import Disk
+from hooks_registry.facts.scope import within
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import HookFault
-from hooks_registry.scope import within
 
 MAX_FILES = 500
 _MAX_SCRIPT_BYTES = 2**20

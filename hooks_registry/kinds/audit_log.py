@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import Field
 
 from hooks_registry.calls import Reaction
+from hooks_registry.facts.tools import ToolNames, selects
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
 from hooks_registry.record.transcript import RESULT_EVENTS
-from hooks_registry.tools import ToolNames, selects
 
 
 class AuditLog(Config):

@@ -9,9 +9,9 @@ from hooks_registry.analysis.dangers.downloads import RUNS_A_DOWNLOAD, running_d
 from hooks_registry.analysis.dangers.findings import Finding, Places
 from hooks_registry.analysis.shell import Command, read_shell
 from hooks_registry.calls import PASS, Answer, Call
+from hooks_registry.facts.machine import machine
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
-from hooks_registry.machine import machine
 
 
 class DangerousCommands(Config):

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from hooks_registry.calls import PASS, Answer, Call, ToolInput, same_input
+from hooks_registry.facts.tools import AWAIT_COMMAND, WITH_BASH, selects, spelt_right
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link, Outcome
-from hooks_registry.tools import AWAIT_COMMAND, WITH_BASH, selects, spelt_right
 
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 

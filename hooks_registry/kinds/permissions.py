@@ -13,12 +13,12 @@ from hooks_registry.analysis.paths.entries import Entries
 from hooks_registry.analysis.shell import read_shell
 from hooks_registry.calls import PASS, Answer, Call, deny
 from hooks_registry.errors import Location
+from hooks_registry.facts.tools import TOOLS
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Closed, Link
 from hooks_registry.matching.permission_lists import RuleList
 from hooks_registry.matching.permission_rules import PermissionRule, parse_rule, path_entries
 from hooks_registry.schema import Lines
-from hooks_registry.tools import TOOLS
 from hooks_registry.typed_entries import pasted_rules
 
 _NAMED_IN_A_SUMMARY = 3

@@ -10,13 +10,13 @@ from pydantic import Field, JsonValue, ValidationInfo, field_validator
 from hooks_registry.analysis.shell import Command, read_shell
 from hooks_registry.calls import PASS, Answer, Call
 from hooks_registry.errors import Location
+from hooks_registry.facts.tools import ToolNames, selects, tool_flaw
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
 from hooks_registry.matching.condition_flaws import condition_flaws
 from hooks_registry.matching.conditions import Condition
 from hooks_registry.matching.coverage import covers_line
 from hooks_registry.matching.tool_inputs import COMMAND_FIELDS
-from hooks_registry.tools import ToolNames, selects, tool_flaw
 
 _VERBS = {
     "deny": "Denies",

@@ -8,13 +8,13 @@ from pydantic import Field
 
 from hooks_registry.builtins.file_scope import WRITING_TOOLS
 from hooks_registry.calls import PASS, Answer, Call, Reaction, deny
+from hooks_registry.facts.tools import PRESENT_PLAN
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
 from hooks_registry.schema import Words
 from hooks_registry.secrecy.credential_formats import FORMATS, find_credentials
 from hooks_registry.secrecy.masking import MASK, Masker
 from hooks_registry.secrecy.redaction import texts_in
-from hooks_registry.tools import PRESENT_PLAN
 
 # These neither write nor send their input.
 _ONLY_LOOK = ("Read", "Glob", "Grep")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from hooks_registry.analysis.shell import Command, read_shell
 from hooks_registry.calls import Call
-from hooks_registry.scope import within
+from hooks_registry.facts.scope import within
 
 _TRANSPARENT = frozenset(["timeout", "time", "nice", "nohup", "stdbuf", "command", "env", "xargs"])
 """They change nothing about the command that they start."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from hooks_registry.scope import FileScope
+from hooks_registry.facts.scope import FileScope
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.agent.pretend_agent import run_as_a_call

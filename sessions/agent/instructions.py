@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from pathlib import Path
 
-from hooks_registry.scope import FileScope
+from hooks_registry.facts.scope import FileScope
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.agent.instruction_files import MAX_NAMES, find_instruction_files
 from sessions.agent.instruction_markdown import text_and_imports

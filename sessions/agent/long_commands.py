@@ -14,7 +14,7 @@ from typing import Any
 import claude_agent_sdk as sdk
 
 from hooks_registry.calls import Reaction
-from hooks_registry.tools import AWAIT_COMMAND, STOP_COMMAND
+from hooks_registry.facts.tools import AWAIT_COMMAND, STOP_COMMAND
 from sessions.agent.background import BackgroundCommand, Output
 from sessions.agent.host_questions import HostQuestions
 

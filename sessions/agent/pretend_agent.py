@@ -15,7 +15,7 @@ from typing import IO, Any
 import claude_agent_sdk as sdk
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.scope import FileScope
+from hooks_registry.facts.scope import FileScope
 from sessions.isolation import Isolation, end_agent, tidy
 from sessions.isolation.credentials import PROXIES
 from sessions.isolation.one_command import Ended

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.scope import FileScope
+from hooks_registry.facts.scope import FileScope
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.isolation.reach import is_closed
 from sessions.specs.work import SKILLS_PLUGIN, is_in_workspace, skill_name

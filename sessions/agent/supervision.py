@@ -12,13 +12,13 @@ import claude_agent_sdk as sdk
 from hooks_registry.builtins.file_scope import WRITING_TOOLS
 from hooks_registry.calls import Answer, Call, Reaction, same_input
 from hooks_registry.decisions import Decision, Step
+from hooks_registry.facts.scope import within
+from hooks_registry.facts.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 from hooks_registry.guard import Guard
 from hooks_registry.links import Link
 from hooks_registry.questions import Asker, Reply
 from hooks_registry.record.edit_news import edit_news
 from hooks_registry.record.transcript import Transcript
-from hooks_registry.scope import within
-from hooks_registry.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 from sessions.agent.long_commands import LongCommands
 from sessions.isolation.proxy.addresses import is_local, literal_address
 from sessions.specs.mcp import OWN_SERVER

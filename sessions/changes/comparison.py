@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from hooks_registry.scope import Area
+from hooks_registry.facts.scope import Area
 from sessions.changes import limits
 from sessions.changes.closed import IsClosed
 from sessions.changes.limits import Omission

@@ -12,7 +12,7 @@ from django.db import transaction
 
 from hooks_registry.builtins.file_scope import WRITING_TOOLS
 from hooks_registry.errors import HookboardError
-from hooks_registry.scope import Area, areas, within
+from hooks_registry.facts.scope import Area, areas, within
 from hooks_registry.secrecy.masking import Masker
 from sessions.changes import contents, limits
 from sessions.changes.closed import closed_by_hooks

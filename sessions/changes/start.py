@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.scope import Area
+from hooks_registry.facts.scope import Area
 from sessions.changes import contents, limits
 from sessions.changes.closed import IsClosed
 from sessions.changes.limits import Omission

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.scope import Area
+from hooks_registry.facts.scope import Area
 from sessions.changes import limits
 from sessions.changes.closed import IsClosed
 from sessions.changes.limits import Omission

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError, Invalid
+from hooks_registry.facts.tools import TOOLS
 from hooks_registry.secrecy.masking import Masker
-from hooks_registry.tools import TOOLS
 from sessions.claude_code.agents import carry_agent
 from sessions.claude_code.credentials import is_credential, mask_marked
 from sessions.claude_code.draft import Draft, first_problem

@@ -9,7 +9,7 @@ from django.db.models import F, OuterRef, Subquery, TextField, Value
 from django.db.models.functions import Coalesce
 
 from hooks_registry.calls import same_input
-from hooks_registry.tools import NETWORK_ACCESS
+from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions.models import Decision, DenialGroup, DenialTally, GroupedDenial, Sequel
 
 _BATCH = 200

@@ -7,8 +7,8 @@ from typing import Any
 from hooks_registry.analysis.hosts import url_host
 from hooks_registry.analysis.shell import Command, read_line
 from hooks_registry.analysis.shell.outputs import GIT_OPTIONS
-from hooks_registry.disk import Disk
-from hooks_registry.tools import NETWORK_ACCESS
+from hooks_registry.facts.disk import Disk
+from hooks_registry.facts.tools import NETWORK_ACCESS
 
 MAX_SHAPE = 200
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hooks_registry.scope import KERNEL_FOLDERS, Area, BoxView, FileScope
+from hooks_registry.facts.scope import KERNEL_FOLDERS, Area, BoxView, FileScope
 from sessions.isolation import box, credentials
 from sessions.isolation.box import COMMITTED, HIDDEN, READ_ONLY, git_check
 from sessions.isolation.box.plan import Plan

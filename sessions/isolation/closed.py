@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from hooks_registry.facts.scope import Area, FileScope, within
 from hooks_registry.links import Link
-from hooks_registry.scope import Area, FileScope, within
 
 _MAX_INDEX_BYTES = 64 * 2**20
 

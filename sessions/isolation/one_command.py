@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.scope import FileScope
+from hooks_registry.facts.scope import FileScope
 from sessions.isolation import credentials
 from sessions.isolation.box import messages
 from sessions.isolation.box.launch import ENDED, Box

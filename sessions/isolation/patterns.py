@@ -9,7 +9,7 @@ from pathlib import Path
 import bracex
 from wcmatch import glob as wildcards
 
-from hooks_registry.scope import Area, FileScope
+from hooks_registry.facts.scope import Area, FileScope
 
 _FLAGS = wildcards.GLOBSTAR | wildcards.DOTGLOB
 

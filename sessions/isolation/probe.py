@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.scope import FileScope
+from hooks_registry.facts.scope import FileScope
 from sessions.isolation.box import PROXY_PORT
 from sessions.isolation.box_mounts import around_cli
 from sessions.isolation.box_plan import BoxRules

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from hooks_registry.scope import Area, FileScope
+from hooks_registry.facts.scope import Area, FileScope
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hooks_registry.analysis.hosts import without_port
-from hooks_registry.scope import FileScope
+from hooks_registry.facts.scope import FileScope
 from sessions.isolation.box_plan import BoxRules
 from sessions.isolation.credentials import CA_BUNDLES, CREDENTIAL_FILES, is_hidden_from_bash
 from sessions.isolation.folders import Folders, temp_root

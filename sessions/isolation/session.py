@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hooks_registry.scope import FileScope
+from hooks_registry.facts.scope import FileScope
 from sessions.isolation import credentials
 from sessions.isolation.box_mounts import around_cli
 from sessions.isolation.box_plan import BoxRules, prepare_box

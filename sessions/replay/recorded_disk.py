@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from hooks_registry.disk import Disk
-from hooks_registry.scope import within
+from hooks_registry.facts.disk import Disk
+from hooks_registry.facts.scope import within
 from sessions.replay.setting import Setting
 
 _USUAL = {"temp_folder": "/tmp", "ignores_case": False}

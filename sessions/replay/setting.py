@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from hooks_registry.scope import Area, BoxView
+from hooks_registry.facts.scope import Area, BoxView
 
 
 class Setting(BaseModel):

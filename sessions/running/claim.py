@@ -9,9 +9,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from hooks_registry.errors import HookboardError
+from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.redaction import cut
-from hooks_registry.tools import NETWORK_ACCESS
 from sessions.denials.grouping import Objection, add_to_group, objections_in
 from sessions.endings import Ending, end_run
 from sessions.events import Decided, EventData, Observation, StateChanged, Usage

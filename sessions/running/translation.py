@@ -9,6 +9,7 @@ from typing import Any
 
 import claude_agent_sdk as sdk
 
+from hooks_registry.facts.tools import AWAIT_COMMAND
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.masking import Masker, StreamMasker
 from hooks_registry.secrecy.redaction import (
@@ -18,7 +19,6 @@ from hooks_registry.secrecy.redaction import (
     storable_text,
     without_images,
 )
-from hooks_registry.tools import AWAIT_COMMAND
 from sessions import events
 from sessions.isolation.exit_status import FAILED
 from sessions.running.interrupted_output import InterruptedOutput

@@ -9,7 +9,7 @@ from pathlib import Path
 from django.conf import settings
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.scope import areas
+from hooks_registry.facts.scope import areas
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.changes.recording import mark_source, record_changes, start_folder

@@ -8,8 +8,8 @@ import pytest
 from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Invalid
 from hooks_registry.examples import Trial
+from hooks_registry.facts.scope import FileScope
 from hooks_registry.kind import Surroundings
-from hooks_registry.scope import FileScope
 from sessions.specs.definition import SpecDefinition
 from sessions.tuning.bench import Bench
 from tests.support.chain import call, decide, hook

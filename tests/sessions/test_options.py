@@ -9,7 +9,7 @@ from claude_agent_sdk import ClaudeSDKClient, HookMatcher
 import hooks_registry as gates
 from hooks_registry import Reply
 from hooks_registry.errors import HookboardError, Invalid
-from hooks_registry.tools import selects
+from hooks_registry.facts.tools import selects
 from sessions import SessionConfig, build_session_options
 from sessions.chains import agent_tools
 from sessions.specs.definition import SpecDefinition

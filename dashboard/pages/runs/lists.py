@@ -12,8 +12,8 @@ from pydantic import AwareDatetime, Field
 
 from dashboard.pages.address import Address
 from hooks_registry.builtins import BUILT_INS
+from hooks_registry.facts.tools import TOOLS
 from hooks_registry.models import Hook
-from hooks_registry.tools import TOOLS
 from sessions.days import Days
 from sessions.models import LIVE_STATES, Decision, DenialGroup, Run, State
 from sessions.services.approvals import pending_approvals

@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from hooks_registry.errors import NotFound
-from hooks_registry.tools import NETWORK_ACCESS
+from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions.services.explaining import explain
 
 

@@ -8,8 +8,8 @@ from hooks_registry.analysis.dangers.findings import Finding, Places, wholes
 from hooks_registry.analysis.paths.operands import operands
 from hooks_registry.analysis.shell import Command, Word, parse_options
 from hooks_registry.analysis.shell.finding import FINDERS, search
+from hooks_registry.facts.scope import within
 from hooks_registry.matching.glob_matching import matches_glob
-from hooks_registry.scope import within
 
 # By program, the options that take a value.
 _DELETERS = {

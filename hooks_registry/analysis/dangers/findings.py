@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hooks_registry.analysis.shell import UNKNOWN, Command, Word
-from hooks_registry.machine import machine
-from hooks_registry.scope import within
+from hooks_registry.facts.machine import machine
+from hooks_registry.facts.scope import within
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/folders", "/dev/shm")
 _CACHES = (".cache", ".local", ".npm", ".yarn", ".pnpm-store")

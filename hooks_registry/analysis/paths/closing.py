@@ -9,7 +9,7 @@ import bracex
 
 from hooks_registry.analysis.paths.entries import Entries
 from hooks_registry.errors import HookboardError
-from hooks_registry.scope import KERNEL_FOLDERS, Area, longest_literal, within
+from hooks_registry.facts.scope import KERNEL_FOLDERS, Area, longest_literal, within
 
 MAX_SEEN = 2_000_000
 MAX_CLOSED = 10_000

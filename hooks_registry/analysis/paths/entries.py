@@ -7,8 +7,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from hooks_registry.machine import machine
-from hooks_registry.scope import Area, areas, meant_paths, split_glob, with_plain_brackets, within
+from hooks_registry.facts.machine import machine
+from hooks_registry.facts.scope import (
+    Area,
+    areas,
+    meant_paths,
+    split_glob,
+    with_plain_brackets,
+    within,
+)
 
 IsFolder = Callable[[str], bool]
 

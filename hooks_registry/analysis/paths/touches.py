@@ -14,8 +14,8 @@ from hooks_registry.analysis.shell import NAME, UNKNOWN, Command, read_shell
 from hooks_registry.analysis.shell.reading import MAGIC
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
 from hooks_registry.calls import Call
+from hooks_registry.facts.scope import within
 from hooks_registry.matching.glob_matching import matches_glob
-from hooks_registry.scope import within
 
 MAX_FOLDERS = 40
 """How many folders are looked into for one that is packed, copied, searched or removed."""

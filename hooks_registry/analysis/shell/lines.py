@@ -7,7 +7,7 @@ from hooks_registry.analysis.shell.reading import NAME, UNKNOWN, Reading, Word
 from hooks_registry.analysis.shell.state import State
 from hooks_registry.analysis.shell.walker import Walker
 from hooks_registry.calls import Call
-from hooks_registry.disk import Disk
+from hooks_registry.facts.disk import Disk
 
 _NOT_TEXT = re.compile(f"[\0\ud800-\udfff{UNKNOWN}{NAME}]")
 _NOTHING = Reading()

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from hooks_registry.disk import Disk
+from hooks_registry.facts.disk import Disk
 
 # Both are Unicode noncharacters, and a line that holds one is refused.
 UNKNOWN = "\ufdd0"

@@ -31,7 +31,7 @@ from hooks_registry.analysis.shell.scanning import ASSIGNMENT, Scanner
 from hooks_registry.analysis.shell.state import ANYTHING, Outcome, Setting, State, Value, distinct
 from hooks_registry.analysis.shell.statements import StatementWalker
 from hooks_registry.analysis.shell.syntax import Array, Parts, Simple, Substitution, Text
-from hooks_registry.disk import Disk
+from hooks_registry.facts.disk import Disk
 
 _DECLARING = ("export", "local", "declare", "typeset", "readonly")
 _SAME_SHELL = ("command", "builtin", "eval", *SOURCING)

@@ -10,8 +10,8 @@ from django.utils import timezone
 from dashboard.accounts.people import remove_person
 from hooks_registry.builtins.step import step_gate
 from hooks_registry.errors import Forbidden, Invalid
+from hooks_registry.facts.tools import ASK_A_PERSON, PRESENT_PLAN
 from hooks_registry.links import Link
-from hooks_registry.tools import ASK_A_PERSON, PRESENT_PLAN
 from sessions.models import Approval, Run
 from sessions.questions import open_approval
 from sessions.services.approvals import Answer, answer_approval

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from hooks_registry.definitions import HookDefinition
-from hooks_registry.tools import NETWORK_ACCESS
+from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions import questions
 from sessions.denials.shapes import shape_of
 from sessions.models import Approval, Event, Spec

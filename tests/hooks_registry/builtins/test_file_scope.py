@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from hooks_registry.builtins.file_scope import file_scope_gate
-from hooks_registry.scope import FileScope
+from hooks_registry.facts.scope import FileScope
 from tests.support.chain import call
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from hooks_registry.analysis.paths import closing
 from hooks_registry.errors import HookboardError
-from hooks_registry.scope import FileScope, within
+from hooks_registry.facts.scope import FileScope, within
 from sessions.isolation.box.kernel import drop_privileges
 from tests.support.agent import write_files
 from tests.support.chain import call, decide, hook

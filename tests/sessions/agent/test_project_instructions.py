@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from hooks_registry.scope import Area, FileScope
+from hooks_registry.facts.scope import Area, FileScope
 from sessions.agent import instruction_files
 from sessions.agent.instructions import MAX_BYTES, MAX_FILES, claude_md
 from tests.support.agent import run_script, scripted_session, workspace_in, write_files

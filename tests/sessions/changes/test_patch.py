@@ -1,7 +1,7 @@
 import os
 import shutil
 
-from hooks_registry.scope import areas
+from hooks_registry.facts.scope import areas
 from sessions.changes import limits
 from sessions.changes.limits import Omission
 from sessions.changes.recording import add_to_start, mark_source, start_folder

@@ -6,7 +6,7 @@ import psutil
 import pytest
 from claude_agent_sdk import ClaudeSDKClient
 
-from hooks_registry.scope import FileScope
+from hooks_registry.facts.scope import FileScope
 from sessions.isolation import isolate
 from sessions.isolation.folders import Folders
 from sessions.isolation.processes import find_cli

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from hooks_registry import disk
+from hooks_registry.facts import disk
 from hooks_registry.questions import Reply
 from sessions.models import Attempt, Decision
 from sessions.replay import queue

@@ -2,9 +2,9 @@ import sys
 
 from hooks_registry.calls import Call
 from hooks_registry.decisions import Decision
+from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.guard import Guard
 from hooks_registry.questions import Reply
-from hooks_registry.tools import NETWORK_ACCESS
 from tests.support import web
 from tests.support.agent import MCP_SERVER, bash, call, subagent, write
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hooks_registry.analysis.shell import read_line
-from hooks_registry.disk import Disk
+from hooks_registry.facts.disk import Disk
 
 PIECES = [
     *" \n;&|()<>{}'\"`$\\#=*~,[]",

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from hooks_registry.matching.glob_matching import matches_glob
 
 if TYPE_CHECKING:
-    from hooks_registry.scope import BoxView
+    from hooks_registry.facts.scope import BoxView
 
 MAX_MATCHES = 1_000
 MAX_ENTRIES = 20_000

@@ -1,7 +1,7 @@
 import os
 from itertools import product
 
-from hooks_registry.disk import Disk
+from hooks_registry.facts.disk import Disk
 
 
 def test_a_real_path_is_the_systems_however_it_is_spelt(tmp_path):

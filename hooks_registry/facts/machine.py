@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from hooks_registry.disk import Disk
+from hooks_registry.facts.disk import Disk
 
 _standing_in: ContextVar[Disk | None] = ContextVar("machine", default=None)
 
