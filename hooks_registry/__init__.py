@@ -1,7 +1,7 @@
 """The chain, the built-ins and the hook kinds. Only `models` and `services` need Django."""
 
 from hooks_registry.decisions import Decision
-from hooks_registry.factories import (
+from hooks_registry.protocol.factories import (
     create_file_scope_gate,
     create_plan_gate,
     create_step_gate,

@@ -14,7 +14,7 @@ import hooks_registry.kinds
 from hooks_registry.code.packages import KINDS, offered
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import HookFault, Link
-from hooks_registry.threads import OnOwnThread
+from hooks_registry.protocol.threads import OnOwnThread
 
 logger = logging.getLogger(__name__)
 

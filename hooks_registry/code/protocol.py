@@ -12,7 +12,7 @@ from hooks_registry.calls import PASS, Answer, Call, Reaction
 from hooks_registry.code.configs import EventHook
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import HookFault, Link
-from hooks_registry.wire import (
+from hooks_registry.protocol.wire import (
     OUTPUT_KEYS,
     SPECIFIC_KEYS,
     matches,

@@ -9,8 +9,8 @@ from hooks_registry.code.packages import CALLBACKS, offered
 from hooks_registry.code.protocol import event_link
 from hooks_registry.kind import Kind, Surroundings
 from hooks_registry.links import Link
-from hooks_registry.threads import OnOwnThread
-from hooks_registry.wire import invoke
+from hooks_registry.protocol.threads import OnOwnThread
+from hooks_registry.protocol.wire import invoke
 
 
 def build(config: Python, surroundings: Surroundings) -> Link:

@@ -11,7 +11,7 @@ from claude_agent_sdk import ClaudeAgentOptions
 
 from hooks_registry.calls import Reaction
 from hooks_registry.decisions import Decision
-from hooks_registry.dispatch import Dispatcher
+from hooks_registry.protocol.dispatch import Dispatcher
 from sessions.isolation import Isolation
 from sessions.isolation.credentials import PROXIES
 from sessions.isolation.folders import Folders

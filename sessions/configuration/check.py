@@ -10,7 +10,7 @@ from typing import Any
 
 from hooks_registry.calls import Call
 from hooks_registry.errors import HookboardError, Invalid
-from hooks_registry.wire import read_call
+from hooks_registry.protocol.wire import read_call
 from sessions.chains import chained_hooks
 from sessions.configuration.file import read_config_file
 from sessions.offline import offline_guard

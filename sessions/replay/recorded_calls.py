@@ -6,7 +6,7 @@ from typing import Any
 from hooks_registry.calls import PASS, Answer, Call, Judge, Mode, ToolInput, same_input
 from hooks_registry.guard import AFTER_A_STOP
 from hooks_registry.links import Outcome
-from hooks_registry.wire import matches
+from hooks_registry.protocol.wire import matches
 
 
 @dataclass(slots=True)

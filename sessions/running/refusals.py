@@ -6,8 +6,8 @@ import claude_agent_sdk as sdk
 
 from hooks_registry.calls import Call
 from hooks_registry.facts.tools import NETWORK_ACCESS
+from hooks_registry.protocol.wire import read_call
 from hooks_registry.record.records import DecisionRecord
-from hooks_registry.wire import read_call
 from sessions.options import BuiltSession, chain_matchers
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from hooks_registry.calls import Answer
 from hooks_registry.links import Link
-from hooks_registry.wire import callback_judge
+from hooks_registry.protocol.wire import callback_judge
 from tests.support.chain import call, decide, says, sets
 
 

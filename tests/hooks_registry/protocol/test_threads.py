@@ -1,8 +1,8 @@
 import threading
 
 from hooks_registry.links import Link
-from hooks_registry.threads import OnOwnThread
-from hooks_registry.wire import callback_judge
+from hooks_registry.protocol.threads import OnOwnThread
+from hooks_registry.protocol.wire import callback_judge
 from tests.support.chain import call, decide
 
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from hooks_registry.calls import Reaction
-from hooks_registry.dispatch import Dispatcher
 from hooks_registry.guard import Guard
 from hooks_registry.links import Link
+from hooks_registry.protocol.dispatch import Dispatcher
 from hooks_registry.record.transcript import Transcript
 from hooks_registry.secrecy.masking import Masker
 from tests.support.chain import says

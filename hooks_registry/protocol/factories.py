@@ -17,10 +17,10 @@ from hooks_registry.calls import Judge, Mode
 from hooks_registry.facts.scope import FileScope, areas
 from hooks_registry.guard import Guard
 from hooks_registry.links import Link
+from hooks_registry.protocol.wire import Callback, read_call, write_decision
 from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import RESULT_EVENTS, Transcript
 from hooks_registry.secrecy.masking import Masker
-from hooks_registry.wire import Callback, read_call, write_decision
 
 ModeSource = Mode | Callable[[], Mode]
 """A mode, or a function that gives the present one."""

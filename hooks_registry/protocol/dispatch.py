@@ -11,13 +11,13 @@ from hooks_registry.calls import Reaction
 from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.links import HookFault, Link
+from hooks_registry.protocol.wire import Callback, read_call, write_decision
 from hooks_registry.record.edit_news import edit_news
 from hooks_registry.record.file_copies import without_large_copies
 from hooks_registry.record.records import HookNote
 from hooks_registry.record.refusals import Refusals
 from hooks_registry.record.transcript import RESULT_EVENTS, Transcript
 from hooks_registry.record.what_ran import unjudged
-from hooks_registry.wire import Callback, read_call, write_decision
 
 STOP_EVENTS = ("Stop", "SubagentStop")
 MAX_FAULTY_STOPS = 3
