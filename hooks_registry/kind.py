@@ -10,7 +10,7 @@ from hooks_registry.code.jobs import Sandbox
 from hooks_registry.errors import Location
 from hooks_registry.facts.scope import Area
 from hooks_registry.links import Link
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 from hooks_registry.secrecy.masking import Masker
 
 

@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.db import models
 
-from hooks_registry.definitions import HookDefinition
+from hooks_registry.registry.definitions import HookDefinition
 
 
 class HookQuerySet(models.QuerySet["Hook"]):

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 
 FOLDER = "inputs"
 MAX_FILES = 20

@@ -14,7 +14,6 @@ from hooks_registry.builtins.subagents import (
     subagent_type_gate,
 )
 from hooks_registry.calls import Answer, Call, Judge, deny
-from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.scope import FileScope, areas
 from hooks_registry.facts.tools import (
@@ -27,6 +26,7 @@ from hooks_registry.facts.tools import (
 )
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import Link
+from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.mcp import OWN_SERVER
 from sessions.specs.work import SKILLS_PLUGIN, skill_name

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from django.utils import timezone
 from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator
 
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 from sessions.cron import checked_zone
 
 Zone = Annotated[str, AfterValidator(checked_zone)]

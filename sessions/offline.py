@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hooks_registry.code.jobs import Finished, Job
-from hooks_registry.definitions import ChainedHook
 from hooks_registry.guard import Guard
+from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.masking import Masker
 from sessions.chains import built_in_links, file_scope, surroundings_of
 from sessions.isolation.closed import with_closed_files

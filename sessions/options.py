@@ -14,7 +14,6 @@ from claude_agent_sdk import (
 from claude_agent_sdk.types import HookEvent
 
 from hooks_registry.analysis.shell.reading import MAGIC
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.machine import on_machine
@@ -25,6 +24,7 @@ from hooks_registry.links import DEFAULT_TIMEOUT, Link
 from hooks_registry.protocol.dispatch import Dispatcher
 from hooks_registry.protocol.wire import Callback, callback_judge, callback_reactor
 from hooks_registry.record.transcript import Transcript
+from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.hook_sandbox import HookSandbox
 from sessions.agent.instructions import claude_md

@@ -12,11 +12,11 @@ from claude_agent_sdk import (
     ClaudeAgentOptions,
 )
 
-from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.facts.scope import Area, FileScope
 from hooks_registry.links import Link
 from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import Recorder
+from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.managed_settings import managed_hooks
 from sessions.chains import file_scope

@@ -12,7 +12,7 @@ from pydantic import Field
 from dashboard.accounts.models import Role, User
 from dashboard.accounts.services import admins, create_password_link
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.services.change_log import log_change
 

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from dashboard.api.files import gives
 from dashboard.api.inputs import PlainText
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 from sessions.claude_code.project import AGENTS, SERVERS, SETTINGS, Project
 from sessions.configuration.file import Document
 from sessions.configuration.preview import Incoming, Preview

@@ -7,10 +7,10 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from dashboard.api.inputs import PlainText, named_by_path, refuse_other_name
 from dashboard.api.paging import Page, Paging
-from hooks_registry import services as registry
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict
 from hooks_registry.models import Hook
+from hooks_registry.registry import storing as registry
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.services import hooks
 from sessions.services.bench import broken_examples
 

@@ -5,8 +5,8 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page, Paging
-from hooks_registry.catalogue import kinds
 from hooks_registry.kind import Kind
+from hooks_registry.registry.catalogue import kinds
 
 router = Router(tags=["Hooks"])
 

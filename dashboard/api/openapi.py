@@ -3,7 +3,7 @@
 from typing import Any
 
 from dashboard.api.errors import Error
-from hooks_registry.catalogue import kinds
+from hooks_registry.registry.catalogue import kinds
 
 _SCHEMAS = "#/components/schemas/"
 

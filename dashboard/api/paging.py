@@ -8,7 +8,7 @@ from django.db.models import Model, Q, QuerySet
 from pydantic import BaseModel, Field
 
 from hooks_registry.errors import Invalid
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Model)

@@ -5,7 +5,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page, Paging
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 from sessions.models import WorkspaceRoot
 from sessions.services import roots
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dashboard.api.paging import Page, Paging
 from hooks_registry.builtins import BUILT_INS
-from hooks_registry.definitions import ChainedHook
+from hooks_registry.registry.definitions import ChainedHook
 from sessions.models import Run, State
 from sessions.services import conversation, idempotency, run_deletion, runs, tour
 from sessions.services.secrets import masked_for_showing

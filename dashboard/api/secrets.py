@@ -7,7 +7,7 @@ from pydantic import BaseModel, SecretStr
 
 from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 from sessions.models import Secret
 from sessions.services import secrets
 

@@ -10,11 +10,11 @@ from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
 from dashboard.api.runs import RunSummary
 from hooks_registry.calls import Verdict
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Invalid
-from hooks_registry.examples import Trial
-from hooks_registry.schema import Schema
-from hooks_registry.services import get_hook
+from hooks_registry.registry.definitions import HookDefinition
+from hooks_registry.registry.examples import Trial
+from hooks_registry.registry.schema import Schema
+from hooks_registry.registry.storing import get_hook
 from sessions.services import bench, versions
 from sessions.services.explaining import explain
 from sessions.specs.definition import SpecDefinition

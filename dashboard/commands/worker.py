@@ -20,7 +20,7 @@ from dashboard.installation import SetupError
 from dashboard.launcher.lifeline import Lifeline, interrupt_on_signals
 from dashboard.launcher.migration import migrate
 from dashboard.launcher.redis_server import require_redis
-from hooks_registry.schema import Name
+from hooks_registry.registry.schema import Name
 from sessions import worker
 from sessions.queueing import routes
 from sessions.secrecy.keys import key_problem

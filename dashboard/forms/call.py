@@ -10,7 +10,7 @@ from dashboard.forms.fields import Choice, Text, Yaml
 from dashboard.forms.form import Form
 from dashboard.forms.groups import Group
 from hooks_registry.errors import Invalid
-from hooks_registry.examples import Trial
+from hooks_registry.registry.examples import Trial
 
 _OTHER = "other"
 _FIELDS = {

@@ -2,8 +2,8 @@
 
 from dashboard.forms.derive import controls_for
 from dashboard.forms.groups import Group
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.kind import Kind
+from hooks_registry.registry.definitions import HookDefinition
 
 
 def hook_controls(kind: Kind) -> Group:

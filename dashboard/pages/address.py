@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.http import urlencode
 
 from hooks_registry.errors import Invalid
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 from sessions.models import Spec
 
 Filter = TypeVar("Filter", bound=Schema)

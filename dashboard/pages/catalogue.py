@@ -1,7 +1,7 @@
 """The hook kinds, on the shelves that the catalogue shows."""
 
-from hooks_registry.catalogue import kinds
 from hooks_registry.kind import Kind
+from hooks_registry.registry.catalogue import kinds
 
 _GUARDS = ("dangerous_commands", "protected_paths", "secret_guard", "limits", "audit_log")
 _RULES = ("permissions", "rule", "domain_allowlist")

@@ -15,13 +15,13 @@ from dashboard.pages.catalogue import shelves
 from dashboard.pages.editing import based_on, form_page, found
 from dashboard.pages.tuning.bench import bench_context, carried, carrying, unsaved_examples
 from hooks_registry.builtins import BUILT_INS
-from hooks_registry.catalogue import kind_named, kinds
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, HookboardError, NotFound
 from hooks_registry.kind import Kind
 from hooks_registry.models import Hook
-from hooks_registry.schema import Name, Schema
-from hooks_registry.services import get_hook
+from hooks_registry.registry.catalogue import kind_named, kinds
+from hooks_registry.registry.definitions import HookDefinition
+from hooks_registry.registry.schema import Name, Schema
+from hooks_registry.registry.storing import get_hook
 from sessions.models import Spec
 from sessions.services.bench import broken_examples
 from sessions.services.enforcing import attach_hook

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 
 from dashboard.forms.form import Form
 from dashboard.pages.editing import found
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 
 
 def saved(

@@ -3,7 +3,7 @@
 from django import template
 
 from dashboard.rendering import inputs
-from hooks_registry.catalogue import kind_named
+from hooks_registry.registry.catalogue import kind_named
 from sessions.tuning.passes import Stage
 
 register = template.Library()

@@ -8,8 +8,8 @@ from typing import Annotated
 import idna
 from pydantic import AfterValidator
 
-from hooks_registry.schema import Words
-from hooks_registry.typed_entries import unquoted
+from hooks_registry.registry.schema import Words
+from hooks_registry.registry.typed_entries import unquoted
 
 _HOST_AND_PORT = r"(?P<host>\[[0-9A-Fa-f:.]+\]|[^\s\\/?#@:%\[\]]+)(?::(?P<port>\d*))?"
 # No host starts with a dash, so one there is a list's bullet.

@@ -11,8 +11,8 @@ from hooks_registry.code.packages import CALLBACKS, offered
 from hooks_registry.facts.tools import in_its_case, spelt_right
 from hooks_registry.kind import Config
 from hooks_registry.protocol.wire import names_in
-from hooks_registry.schema import Lines, Text, Words
-from hooks_registry.typed_entries import unquoted
+from hooks_registry.registry.schema import Lines, Text, Words
+from hooks_registry.registry.typed_entries import unquoted
 
 HookEvent = Literal[
     "PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "Stop", "SubagentStop"

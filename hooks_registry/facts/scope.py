@@ -11,7 +11,7 @@ from typing import Any
 from wcmatch import glob
 
 from hooks_registry.facts.machine import machine
-from hooks_registry.typed_entries import path_meanings, tidy_path
+from hooks_registry.registry.typed_entries import path_meanings, tidy_path
 
 _MAGIC = re.compile(r"[*?\[{]")
 _BRACKETED_NAME = re.compile(r"(?<![^/])\[+[^/\]]+\]+(?![^/.])")

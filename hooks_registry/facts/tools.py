@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from hooks_registry.schema import Words
+from hooks_registry.registry.schema import Words
 
 TOOLS = {
     "Read": "Read files",

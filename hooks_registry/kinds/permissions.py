@@ -18,8 +18,8 @@ from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Closed, Link
 from hooks_registry.matching.permission_lists import RuleList
 from hooks_registry.matching.permission_rules import PermissionRule, parse_rule, path_entries
-from hooks_registry.schema import Lines
-from hooks_registry.typed_entries import pasted_rules
+from hooks_registry.registry.schema import Lines
+from hooks_registry.registry.typed_entries import pasted_rules
 
 _NAMED_IN_A_SUMMARY = 3
 _MAY_APPLY = (

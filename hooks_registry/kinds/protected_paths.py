@@ -14,8 +14,8 @@ from hooks_registry.calls import PASS, Answer, Call, deny
 from hooks_registry.errors import Location
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Closed, Link
-from hooks_registry.schema import Lines
-from hooks_registry.typed_entries import path_flaw, unquoted
+from hooks_registry.registry.schema import Lines
+from hooks_registry.registry.typed_entries import path_flaw, unquoted
 
 Finder = Callable[[str, str, IsFolder], str | None]
 

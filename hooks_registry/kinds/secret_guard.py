@@ -11,7 +11,7 @@ from hooks_registry.calls import PASS, Answer, Call, Reaction, deny
 from hooks_registry.facts.tools import PRESENT_PLAN
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
-from hooks_registry.schema import Words
+from hooks_registry.registry.schema import Words
 from hooks_registry.secrecy.credential_formats import FORMATS, find_credentials
 from hooks_registry.secrecy.masking import MASK, Masker
 from hooks_registry.secrecy.redaction import texts_in

@@ -7,7 +7,7 @@ from hooks_registry.errors import Location
 from hooks_registry.facts.tools import selects
 from hooks_registry.matching.conditions import Condition
 from hooks_registry.matching.tool_inputs import ALIASES, INPUT_FIELDS, PATH_FIELDS, fields_of
-from hooks_registry.typed_entries import dash_flaw, path_flaw, unquoted
+from hooks_registry.registry.typed_entries import dash_flaw, path_flaw, unquoted
 
 _WRITTEN = {aliases["text"] for aliases in ALIASES.values()}
 _KNOWN = {field for tool in INPUT_FIELDS for field in fields_of(tool)}

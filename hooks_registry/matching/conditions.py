@@ -15,8 +15,14 @@ from hooks_registry.calls import Call
 from hooks_registry.facts.machine import machine
 from hooks_registry.facts.scope import Area, areas, within
 from hooks_registry.matching.tool_inputs import COMMAND_FIELDS, PATH_FIELDS, field_value
-from hooks_registry.schema import Schema
-from hooks_registry.typed_entries import path_spellings, plain_text, tidy_path, trimmed, unquoted
+from hooks_registry.registry.schema import Schema
+from hooks_registry.registry.typed_entries import (
+    path_spellings,
+    plain_text,
+    tidy_path,
+    trimmed,
+    unquoted,
+)
 
 _ONE_LINE_FIELDS = (*PATH_FIELDS, *COMMAND_FIELDS, "command", "url")
 _PHRASES = {"equals": "is", "contains": "contains", "glob": "matches", "regex": "matches the regex"}

@@ -10,7 +10,13 @@ import re2
 from hooks_registry.analysis.hosts import host_entry
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
 from hooks_registry.facts.tools import selects, spelt_right, tool_flaw
-from hooks_registry.typed_entries import dash_flaw, path_flaw, path_spellings, plain_text, tidy_path
+from hooks_registry.registry.typed_entries import (
+    dash_flaw,
+    path_flaw,
+    path_spellings,
+    plain_text,
+    tidy_path,
+)
 
 MAX_RULE_LENGTH = 10_000
 

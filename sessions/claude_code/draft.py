@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import HookboardError, Invalid
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.claude_code.credentials import REFERENCE, is_credential, names_a_credential
 from sessions.specs.definition import HookUse, SpecDefinition
 from sessions.specs.variables import API_KEY_SECRET

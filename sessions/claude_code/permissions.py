@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.tools import TOOLS
 from hooks_registry.matching.permission_rules import parse_rule
-from hooks_registry.typed_entries import plain_text, unquoted
+from hooks_registry.registry.definitions import HookDefinition
+from hooks_registry.registry.typed_entries import plain_text, unquoted
 from sessions.claude_code.draft import Draft, first_problem
 from sessions.claude_code.formats import Settings
 from sessions.claude_code.project_paths import rules_for_the_copy

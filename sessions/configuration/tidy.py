@@ -4,8 +4,8 @@ from typing import Any
 
 import yaml
 
-from hooks_registry.catalogue import Unavailable
-from hooks_registry.definitions import HookDefinition
+from hooks_registry.registry.catalogue import Unavailable
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.file import ConfigFile
 from sessions.specs.definition import SpecDefinition
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping
 
 from hooks_registry.code.configs import EventHook
-from hooks_registry.definitions import HookDefinition
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.specs.definition import SpecDefinition
 
 _STRICTNESS = ["allow", "ask", "deny"]

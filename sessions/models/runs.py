@@ -8,8 +8,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from hooks_registry.definitions import ChainedHook
 from hooks_registry.models import HookVersion
+from hooks_registry.registry.definitions import ChainedHook
 from sessions.models.specs import Spec
 from sessions.specs.definition import DEFAULT_QUEUE, SpecDefinition
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hooks_registry.definitions import ChainedHook
 from hooks_registry.facts.machine import on_machine
 from hooks_registry.facts.scope import Area
 from hooks_registry.guard import Guard
 from hooks_registry.links import Link, Outcome
+from hooks_registry.registry.definitions import ChainedHook
 from sessions.chains import built_in_links, file_scope, surroundings_of
 from sessions.replay.recorded_calls import RecordedAnswers
 from sessions.replay.recorded_disk import RecordedDisk

@@ -5,8 +5,8 @@ from uuid import UUID
 from django.db.models import QuerySet
 from pydantic import Field, field_validator
 
-from hooks_registry.definitions import HookDefinition
-from hooks_registry.schema import Name, Schema, once_each
+from hooks_registry.registry.definitions import HookDefinition
+from hooks_registry.registry.schema import Name, Schema, once_each
 from sessions.days import Days
 from sessions.models import Run, Spec
 from sessions.specs.definition import SpecDefinition

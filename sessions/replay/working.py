@@ -9,7 +9,7 @@ from dataclasses import fields
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 
-from hooks_registry.definitions import ChainedHook
+from hooks_registry.registry.definitions import ChainedHook
 from sessions.models import Attempt, Decision, Replay, ReplayedCall, ReplayState, Run, Spec
 from sessions.replay.comparing import Comparison, Draft
 from sessions.replay.queue import end_replay

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from hooks_registry.calls import essence, same_input
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
-from hooks_registry.schema import Schema, Text
+from hooks_registry.registry.schema import Schema, Text
 from sessions import questions
 from sessions.events import StandingChanged
 from sessions.journal import append_event, hold_run

@@ -7,12 +7,12 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from hooks_registry import services as registry
-from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Forbidden, Invalid
-from hooks_registry.examples import MAX_EXAMPLES, Example, Trial
 from hooks_registry.models import Hook
 from hooks_registry.record.records import DecisionRecord
+from hooks_registry.registry import storing as registry
+from hooks_registry.registry.definitions import ChainedHook, HookDefinition
+from hooks_registry.registry.examples import MAX_EXAMPLES, Example, Trial
 from sessions.chains import chained_hooks
 from sessions.services.bench_workspace import in_fresh_workspace
 from sessions.services.secrets import current_masker, refuse_secret_values, secret_values

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import HookboardError
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.services.roots import allowed_folder
 from sessions.services.specs import check_folders
 from sessions.sources import fill_workspace

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from hooks_registry.errors import Invalid
-from hooks_registry.typed_entries import unquoted
+from hooks_registry.registry.typed_entries import unquoted
 from sessions.claude_code.conversion import convert
 from sessions.claude_code.project import Project, read_folder
 from sessions.configuration.preview import Incoming

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from django.db import transaction
 
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, Invalid, Location
 from hooks_registry.models import Hook
+from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
 from sessions.configuration import warnings
 from sessions.configuration.file import ConfigFile

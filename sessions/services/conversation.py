@@ -9,8 +9,8 @@ from django.utils import timezone
 from pydantic import Field
 
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
-from hooks_registry.schema import Schema, Text
-from hooks_registry.typed_entries import trimmed
+from hooks_registry.registry.schema import Schema, Text
+from hooks_registry.registry.typed_entries import trimmed
 from sessions.attachments import Uploads
 from sessions.events import FollowedUp, ModeChanged, StateChanged
 from sessions.journal import append_event, hold_run

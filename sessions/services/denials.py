@@ -11,7 +11,7 @@ from django.utils import timezone
 from pydantic import Field
 
 from hooks_registry.errors import NotFound
-from hooks_registry.schema import Schema, Text
+from hooks_registry.registry.schema import Schema, Text
 from sessions.days import Days, quarter_of
 from sessions.denials.grouping import TOTALS
 from sessions.denials.sequels import follow

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from pydantic import BaseModel, Field
 
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 from sessions.models import Run
 from sessions.services.change_log import log_change
 from sessions.upkeep.presence import live_workers

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from hooks_registry.calls import ToolInput, same_input
 from hooks_registry.errors import NotFound
-from hooks_registry.examples import Trial
 from hooks_registry.models import Hook
 from hooks_registry.record.records import StepRecord
+from hooks_registry.registry.examples import Trial
 from sessions.models import Approval, Decision
 from sessions.tuning.bench import WORKSPACE, moved
 from sessions.tuning.passes import Pass, passes_of

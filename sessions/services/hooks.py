@@ -4,10 +4,10 @@ from typing import Any
 
 from django.db import transaction
 
-from hooks_registry import services as registry
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, Forbidden
 from hooks_registry.models import Hook
+from hooks_registry.registry import storing as registry
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.models import Spec
 from sessions.services.change_log import changed_keys, log_change
 from sessions.services.secrets import refuse_secret_values

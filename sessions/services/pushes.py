@@ -13,7 +13,7 @@ from django.utils.text import slugify
 from pydantic import Field, field_validator
 
 from hooks_registry.errors import Conflict
-from hooks_registry.schema import Schema, Text
+from hooks_registry.registry.schema import Schema, Text
 from sessions.events import Notice
 from sessions.journal import append_event, hold_run
 from sessions.models import LIVE_PUSH_STATES, Changes, Push, PushState, Run

@@ -8,9 +8,9 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Count, Min, Q, QuerySet
 
-from hooks_registry.definitions import ChainedHook
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
+from hooks_registry.registry.definitions import ChainedHook
 from sessions.models import Change, Replay, ReplayedCall, ReplayState, Run, Spec
 from sessions.queueing import send_replay
 from sessions.replay.queue import end_replay

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 
 from hooks_registry.errors import Invalid, NotFound
-from hooks_registry.typed_entries import unquoted
+from hooks_registry.registry.typed_entries import unquoted
 from sessions.models import WorkspaceRoot
 from sessions.services.change_log import log_change
 from sessions.upkeep import presence

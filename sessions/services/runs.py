@@ -8,10 +8,10 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
-from hooks_registry.definitions import ChainedHook
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.schema import Name, Schema, Text
-from hooks_registry.typed_entries import trimmed
+from hooks_registry.registry.definitions import ChainedHook
+from hooks_registry.registry.schema import Name, Schema, Text
+from hooks_registry.registry.typed_entries import trimmed
 from sessions.attachments import Uploads
 from sessions.endings import cancelled, end_run
 from sessions.events import StateChanged, UserMessage

@@ -7,9 +7,9 @@ from django.utils import timezone
 from pydantic import AfterValidator, Field
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.schema import Name, Schema, Text
+from hooks_registry.registry.schema import Name, Schema, Text
+from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.redaction import storable_text
-from hooks_registry.typed_entries import trimmed
 from sessions import cron
 from sessions.days import Zone
 from sessions.models import Schedule

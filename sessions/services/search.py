@@ -10,7 +10,7 @@ from uuid import UUID
 from django.utils import timezone
 from pydantic import Field, StringConstraints
 
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 from sessions.events import Asked, Decided, HookActed
 from sessions.models import Event, Passage, Run, Spec
 from sessions.search.index import newest_matching

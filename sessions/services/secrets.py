@@ -12,10 +12,10 @@ from django.db.models import Max
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
+from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.masking import MIN_SECRET_LENGTH, Masker
 from hooks_registry.secrecy.redaction import storable_text
-from hooks_registry.typed_entries import trimmed
 from sessions.isolation import credential_values, model_credentials
 from sessions.models import (
     LIVE_STATES,

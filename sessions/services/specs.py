@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
-from hooks_registry.services import lock_hooks
+from hooks_registry.registry.storing import lock_hooks
 from sessions.models import Schedule, Spec
 from sessions.services.change_log import changed_keys, log_change
 from sessions.services.roots import allowed_folder, distant_folder

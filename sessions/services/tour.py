@@ -5,8 +5,8 @@ from typing import Any
 
 from django.db import transaction
 
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.models import Hook
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.models import Run, Secret, Spec
 from sessions.services.hooks import create_hook
 from sessions.services.runs import Launch, launch_run

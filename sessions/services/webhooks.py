@@ -8,9 +8,9 @@ from django.db import IntegrityError, transaction
 from pydantic import AfterValidator, Field
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.schema import Name, Schema
+from hooks_registry.registry.schema import Name, Schema
+from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.redaction import storable_text
-from hooks_registry.typed_entries import trimmed
 from sessions.models import Delivery, Webhook
 from sessions.revisions import Outdated
 from sessions.secrecy.sealing import seal

@@ -17,8 +17,8 @@ from hooks_registry.calls import Mode
 from hooks_registry.chain import Otherwise
 from hooks_registry.errors import Location
 from hooks_registry.facts.tools import ASK_A_PERSON, TOOLS, ToolNames, as_glob
-from hooks_registry.schema import Lines, Name, Schema, Text, Words, once_each
-from hooks_registry.typed_entries import path_flaw
+from hooks_registry.registry.schema import Lines, Name, Schema, Text, Words, once_each
+from hooks_registry.registry.typed_entries import path_flaw
 from sessions.scripted.script import Step, load_script, script_names
 from sessions.specs.mcp import McpServers
 from sessions.specs.variables import API_KEY_SECRET, variable_name

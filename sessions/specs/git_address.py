@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from hooks_registry.typed_entries import unquoted
+from hooks_registry.registry.typed_entries import unquoted
 
 _HOST = r"(?P<host>[A-Za-z0-9][\w.-]*|\[[0-9A-Fa-f:]+\])"
 _USER = r"(?:\w[\w.-]*@)?"

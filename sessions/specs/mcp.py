@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from hooks_registry.schema import Schema, Words
+from hooks_registry.registry.schema import Schema, Words
 from sessions.specs.variables import API_KEY_SECRET, variable_name
 
 OWN_SERVER = "hookboard"

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from hooks_registry.schema import Lines, Text
-from hooks_registry.typed_entries import unquoted
+from hooks_registry.registry.schema import Lines, Text
+from hooks_registry.registry.typed_entries import unquoted
 from sessions.specs.variables import variable_name
 
 Preset = Literal["pypi", "npm", "crates", "go", "rubygems", "maven", "conda", "github"]

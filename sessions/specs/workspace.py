@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
-from hooks_registry.schema import Lines, Schema
-from hooks_registry.typed_entries import unquoted
+from hooks_registry.registry.schema import Lines, Schema
+from hooks_registry.registry.typed_entries import unquoted
 from sessions.specs.git_address import Address, clean_ref, clean_url
 from sessions.specs.variables import API_KEY_SECRET, variable_name
 

@@ -11,13 +11,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from hooks_registry.calls import Call
-from hooks_registry.definitions import ChainedHook, HookDefinition
-from hooks_registry.examples import Example, Trial
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.machine import machine, on_machine
 from hooks_registry.facts.scope import within
 from hooks_registry.guard import Guard
 from hooks_registry.record.records import DecisionRecord
+from hooks_registry.registry.definitions import ChainedHook, HookDefinition
+from hooks_registry.registry.examples import Example, Trial
 from hooks_registry.secrecy.masking import Masker
 from sessions.offline import offline_guard
 from sessions.specs.definition import SpecDefinition

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.calls import ToolInput
-from hooks_registry.definitions import ChainedHook
 from hooks_registry.record.records import StepRecord
+from hooks_registry.registry.definitions import ChainedHook
 
 # The transcript logger has no say: it records what the others decide.
 _GATES = [built_in.name for built_in in BUILT_INS if built_in.name != "transcript"]

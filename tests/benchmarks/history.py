@@ -11,8 +11,8 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from hooks_registry.builtins import BUILT_INS
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.models import HookVersion
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.days import quarter_of
 from sessions.denials.grouping import objections_in
 from sessions.models import (

@@ -15,7 +15,7 @@ from django.core.management import call_command
 
 from hooks_registry.calls import Call
 from hooks_registry.chain import judge
-from hooks_registry.definitions import HookDefinition
+from hooks_registry.registry.definitions import HookDefinition
 from tests.benchmarks.hooks import TEN
 from tests.benchmarks.report import heading, row
 

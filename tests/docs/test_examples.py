@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from hooks_registry.code.packages import CALLBACKS, KINDS
-from hooks_registry.definitions import HookDefinition
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.file import ConfigFile
 from sessions.configuration.parsing import load_data
 from sessions.running.opener import open_session

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from dashboard.api.application import api
 from dashboard.cli import COMMANDS, build_parser
 from hooks_registry.builtins import BUILT_INS
-from hooks_registry.catalogue import kinds
+from hooks_registry.registry.catalogue import kinds
 from sessions.specs.definition import SpecDefinition
 from tests.docs.manual import PAGES, ROOT, blocks, code_spans, named, rows
 

@@ -4,9 +4,9 @@ import asyncio
 
 from hooks_registry.calls import Answer, Call
 from hooks_registry.chain import judge
-from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import Link
+from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 
 
 def call(tool="Write", cwd="/", **tool_input):

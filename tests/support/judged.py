@@ -4,7 +4,7 @@ import asyncio
 import json
 
 from hooks_registry.calls import Call
-from hooks_registry.definitions import HookDefinition
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.models import Decision
 from sessions.options import build_session_options
 from sessions.replay import queue

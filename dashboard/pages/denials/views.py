@@ -11,7 +11,7 @@ from dashboard.pages.address import Address
 from dashboard.pages.editing import based_on, revision_context
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
-from hooks_registry.schema import Name, Schema
+from hooks_registry.registry.schema import Name, Schema
 from sessions.denials.sequels import follow
 from sessions.models import MAIN_AGENT, DenialGroup, Spec
 from sessions.revisions import Outdated

@@ -13,10 +13,10 @@ from dashboard.forms.hook import hook_controls
 from dashboard.forms.spec import spec_controls
 from dashboard.pages.editing import based_on
 from dashboard.pages.tuning.bench import unsaved_examples
-from hooks_registry.catalogue import kinds
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Invalid
 from hooks_registry.models import Hook
+from hooks_registry.registry.catalogue import kinds
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.models import Spec
 from sessions.replay.request import ReplayRequest
 from sessions.services.replays import start_replay

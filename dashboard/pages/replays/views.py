@@ -12,9 +12,9 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.pages.editing import form_page
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.models import Change, Replay, ReplayState, Spec
 from sessions.replay.request import ReplayRequest
 from sessions.services import replays

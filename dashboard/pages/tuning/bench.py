@@ -12,11 +12,11 @@ from dashboard.forms.call import CallForm
 from dashboard.forms.form import Form
 from dashboard.forms.hook import hook_controls
 from dashboard.forms.spec import spec_controls
-from hooks_registry.catalogue import kind_named
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import HookboardError, Invalid, NotFound
-from hooks_registry.examples import Example, Trial
 from hooks_registry.models import Hook
+from hooks_registry.registry.catalogue import kind_named
+from hooks_registry.registry.definitions import HookDefinition
+from hooks_registry.registry.examples import Example, Trial
 from sessions.models import Spec
 from sessions.services import bench as services
 from sessions.services.bench_workspace import in_fresh_workspace

@@ -9,7 +9,7 @@ from dashboard.pages.editing import found
 from dashboard.rendering.diffs import diff
 from dashboard.rendering.inputs import Shape
 from hooks_registry.models import HookVersion
-from hooks_registry.services import get_hook
+from hooks_registry.registry.storing import get_hook
 from sessions.configuration.tidy import as_yaml, tidy
 from sessions.services.secrets import current_masker
 from sessions.services.versions import list_versions, runs_of

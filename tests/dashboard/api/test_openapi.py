@@ -4,7 +4,7 @@ import re
 import jsonschema
 import pytest
 
-from hooks_registry.catalogue import kinds
+from hooks_registry.registry.catalogue import kinds
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 from django.utils import timezone
 
-from hooks_registry.catalogue import kinds
+from hooks_registry.registry.catalogue import kinds
 from sessions.models import Run
 
 

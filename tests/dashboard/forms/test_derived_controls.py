@@ -10,7 +10,7 @@ from pydantic import Field, JsonValue
 
 from dashboard.forms.derive import controls_for
 from dashboard.forms.form import Form
-from hooks_registry.schema import Lines, Name, Schema, Text, Words
+from hooks_registry.registry.schema import Lines, Name, Schema, Text, Words
 from sessions.specs.definition import Tools
 from tests.support.forms import entries_of
 

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from hooks_registry.catalogue import kinds
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.kinds.rule import Rule
 from hooks_registry.models import Hook
-from hooks_registry.services import get_hook
+from hooks_registry.registry.catalogue import kinds
+from hooks_registry.registry.definitions import HookDefinition
+from hooks_registry.registry.storing import get_hook
 from sessions.services.hooks import create_hook, delete_hook
 from sessions.services.specs import create_spec, delete_spec
 from sessions.specs.definition import SpecDefinition

@@ -1,6 +1,6 @@
 import pytest
 
-from hooks_registry.definitions import HookDefinition
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.isolation.credentials import KEYS, PROVIDER_SWITCHES
 from sessions.models import Worker
 from sessions.services.hooks import create_hook

@@ -3,7 +3,7 @@ import pytest
 from dashboard.forms.fields import Text
 from dashboard.forms.form import Form
 from dashboard.forms.spec import sections, spec_controls
-from hooks_registry.definitions import HookDefinition
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.services.hooks import create_hook
 from sessions.services.specs import get_spec
 from sessions.specs.definition import SpecDefinition

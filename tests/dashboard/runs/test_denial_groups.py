@@ -10,8 +10,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.facts.tools import NETWORK_ACCESS
+from hooks_registry.registry.definitions import HookDefinition
 from sessions import questions
 from sessions.denials.shapes import shape_of
 from sessions.models import Approval, Event, Spec

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.rendering import entries
 from dashboard.rendering.live import PageUpdates
-from hooks_registry.definitions import HookDefinition
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.endings import Ending
 from sessions.models import Approval, Run, Spec, State
 from sessions.questions import open_approval

@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from dashboard.rendering.charts import Layer, ceiling, chart
-from hooks_registry.definitions import HookDefinition
+from hooks_registry.registry.definitions import HookDefinition
 from sessions import events
 from sessions.models import Approval, Event
 from sessions.questions import close_approval

@@ -1,6 +1,6 @@
 import pytest
 
-from hooks_registry.definitions import HookDefinition
+from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.warnings import hook_warnings
 
 

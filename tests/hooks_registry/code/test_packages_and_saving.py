@@ -4,11 +4,11 @@ import pytest
 
 from dashboard.accounts.models import User
 from dashboard.forms.derive import controls_for
-from hooks_registry.catalogue import kinds
 from hooks_registry.code.packages import offered
-from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.kind import Surroundings
+from hooks_registry.registry.catalogue import kinds
+from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from sessions.services.hooks import create_hook, update_hook
 from sessions.services.runs import Launch, launch_run
 from sessions.services.specs import create_spec

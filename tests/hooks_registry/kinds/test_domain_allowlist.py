@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Invalid
+from hooks_registry.registry.definitions import HookDefinition
 from tests.support.chain import call, decide, hook
 
 SITES = hook(

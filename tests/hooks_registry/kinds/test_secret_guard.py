@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from hooks_registry.definitions import ChainedHook
 from hooks_registry.kind import Surroundings
+from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.credential_formats import find_credentials
 from hooks_registry.secrecy.masking import Masker, StreamMasker
 from tests.support.chain import call, decide, hook

@@ -11,7 +11,7 @@ import psutil
 import pytest
 import trustme
 
-from hooks_registry.definitions import ChainedHook, HookDefinition
+from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from tests.support import web
 from tests.support.agent import (
     MCP_SERVER,

@@ -1,6 +1,6 @@
 import pytest
 
-from hooks_registry.definitions import ChainedHook
+from hooks_registry.registry.definitions import ChainedHook
 from sessions.changes.recording import add_opened_files, mark_source, start_folder
 from sessions.changes.start import Start
 from tests.support.changed import git

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from hooks_registry.examples import Trial
+from hooks_registry.registry.examples import Trial
 from sessions import options
 from sessions.configuration.check import check_calls
 from sessions.isolation.folders import Folders

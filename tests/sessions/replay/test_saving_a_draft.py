@@ -2,8 +2,8 @@
 
 import pytest
 
-from hooks_registry.definitions import HookDefinition
-from hooks_registry.services import get_hook
+from hooks_registry.registry.definitions import HookDefinition
+from hooks_registry.registry.storing import get_hook
 from sessions.models import Spec
 from sessions.services.hooks import create_hook, update_hook
 from sessions.services.specs import create_spec, get_spec, update_spec

@@ -12,8 +12,8 @@ import yaml
 from dashboard.commands import test as command
 from dashboard.forms.call import CallForm
 from hooks_registry.errors import Forbidden
-from hooks_registry.examples import Trial
-from hooks_registry.services import get_hook
+from hooks_registry.registry.examples import Trial
+from hooks_registry.registry.storing import get_hook
 from sessions.configuration.file import ConfigFile
 from sessions.configuration.preview import Incoming
 from sessions.services.bench import open_bench

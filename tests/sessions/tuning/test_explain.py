@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from hooks_registry.calls import Call
-from hooks_registry.definitions import ChainedHook, HookDefinition
-from hooks_registry.examples import Trial
 from hooks_registry.questions import Reply
 from hooks_registry.record.records import DecisionRecord
+from hooks_registry.registry.definitions import ChainedHook, HookDefinition
+from hooks_registry.registry.examples import Trial
 from hooks_registry.secrecy.masking import Masker
 from sessions.offline import offline_guard
 from sessions.services.hooks import create_hook, update_hook

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue, field_validator
 
 from hooks_registry.facts.tools import spelt_right
-from hooks_registry.schema import Schema
+from hooks_registry.registry.schema import Schema
 
 MAX_EXAMPLES = 200
 MAX_INPUT = 200_000

@@ -9,11 +9,11 @@ from pydantic_core import InitErrorDetails
 
 from hooks_registry.builtins import RESERVED_NAMES
 from hooks_registry.calls import Call
-from hooks_registry.catalogue import Unavailable, kind_named, kinds
-from hooks_registry.examples import MAX_EXAMPLES, Example
 from hooks_registry.kind import Config, Surroundings
 from hooks_registry.links import HookFault, Link
-from hooks_registry.schema import Name, Schema
+from hooks_registry.registry.catalogue import Unavailable, kind_named, kinds
+from hooks_registry.registry.examples import MAX_EXAMPLES, Example
+from hooks_registry.registry.schema import Name, Schema
 
 
 class HookDefinition(Schema):

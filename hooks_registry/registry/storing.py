@@ -6,10 +6,10 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from hooks_registry.definitions import HookDefinition
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.examples import Example
 from hooks_registry.models import Hook, HookVersion
+from hooks_registry.registry.definitions import HookDefinition
+from hooks_registry.registry.examples import Example
 
 
 def get_hook(*, name: str) -> Hook:

@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from hooks_registry.errors import Invalid
-from hooks_registry.typed_entries import listed_words, trimmed
+from hooks_registry.registry.typed_entries import listed_words, trimmed
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 

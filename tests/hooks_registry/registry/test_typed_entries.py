@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from hooks_registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.errors import Invalid
-from hooks_registry.examples import Trial
 from hooks_registry.facts.scope import FileScope
 from hooks_registry.kind import Surroundings
+from hooks_registry.registry.definitions import ChainedHook, HookDefinition
+from hooks_registry.registry.examples import Trial
 from sessions.specs.definition import SpecDefinition
 from sessions.tuning.bench import Bench
 from tests.support.chain import call, decide, hook

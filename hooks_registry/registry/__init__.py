@@ -1,0 +1,1 @@
+"""Hooks as people define them: the catalogue of kinds, the schemas, and storing versions."""
