@@ -230,7 +230,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "json": {"()": "sessions.secrecy.log_masking.JsonFormatter"},
+        "json": {"()": "sessions.base.log_masking.JsonFormatter"},
         "text": {
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
             "datefmt": "%Y-%m-%dT%H:%M:%SZ",

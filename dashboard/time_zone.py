@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.decorators import sync_only_middleware
 
 from dashboard.one_thread import Handler
-from sessions.cron import zones
+from sessions.base.cron import zones
 
 COOKIE = "hookboard_time_zone"
 

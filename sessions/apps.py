@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
-from sessions.sqlite_turns import take_turns
+from sessions.base.sqlite_write_lock import take_turns
 
 
 class SessionsConfig(AppConfig):

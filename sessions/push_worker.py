@@ -14,6 +14,8 @@ from django.utils import timezone
 from hooks_registry.errors import Conflict, HookboardError
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import cut, redact
+from sessions.base.periodic import repeat
+from sessions.base.presence import HEARTBEAT
 from sessions.models import Changes, Push, PushState
 from sessions.services import pushes
 from sessions.services.changes import patch_bytes
@@ -21,8 +23,6 @@ from sessions.services.roots import allowed_folder
 from sessions.services.secrets import current_masker, secret_values
 from sessions.sources.filling import remote_of
 from sessions.sources.pushing import Proposal, Pushed, push_branch
-from sessions.upkeep.periodic import repeat
-from sessions.upkeep.presence import HEARTBEAT
 
 logger = logging.getLogger(__name__)
 

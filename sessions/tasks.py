@@ -1,7 +1,7 @@
 from celery import shared_task
 
 from sessions import push_worker, worker
-from sessions.queueing import RUN_ATTEMPT, RUN_PUSH, RUN_REPLAY
+from sessions.base.queueing import RUN_ATTEMPT, RUN_PUSH, RUN_REPLAY
 from sessions.replay import process
 
 

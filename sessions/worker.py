@@ -14,6 +14,10 @@ from django.db import Error as DatabaseError
 from django.db import connections
 from django.utils import timezone
 
+from sessions.base import log_masking
+from sessions.base.keys import key_problem
+from sessions.base.periodic import repeat
+from sessions.base.presence import HEARTBEAT, live_workers
 from sessions.endings import Ending
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import LIVE_STATES, Attempt, Run, State, Worker
@@ -24,13 +28,8 @@ from sessions.running.folders import attempts_folder, end_sessions, remove
 from sessions.running.old_folders import DeletionWatch
 from sessions.running.runner import Runner
 from sessions.running.workspace import take_changes
-from sessions.secrecy import log_masking
-from sessions.secrecy.keys import key_problem
 from sessions.services.secrets import current_masker
 from sessions.upkeep import reaper
-from sessions.upkeep.periodic import repeat
-from sessions.upkeep.presence import HEARTBEAT
-from sessions.upkeep.presence import live_workers as live_workers
 from sessions.upkeep.standby import Standby
 
 NAME = f"{socket.gethostname()}:{os.getpid()}"

@@ -11,7 +11,7 @@ from django.utils.cache import add_never_cache_headers
 
 from dashboard.accounts.access import why_refused
 from hooks_registry.errors import HookboardError
-from sessions.secrecy.sealing import seal, unseal
+from sessions.base.encryption import seal, unseal
 
 _NEVER_HELD = ("sign_in", "sign_in_link", "password_link", "change_password", "sign_out")
 

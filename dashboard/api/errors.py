@@ -10,8 +10,8 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from hooks_registry.errors import Conflict, Forbidden, HookboardError, Invalid, NotFound
+from sessions.base.encryption import WrongKey
 from sessions.policy.launch_rate import TooManyLaunches
-from sessions.secrecy.sealing import WrongKey
 from sessions.services.secrets import current_masker
 
 logger = logging.getLogger(__name__)

@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from dashboard.backups.archive import MANIFEST, Manifest, as_text, stored_fields, tables
 from dashboard.installation import SetupError
+from sessions.base.keys import ENCRYPTION, key_print, own_keys
 from sessions.models import KeyPrint
-from sessions.secrecy.keys import ENCRYPTION, key_print, own_keys
 
 
 @contextmanager

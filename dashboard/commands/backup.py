@@ -6,8 +6,8 @@ from pathlib import Path
 
 from dashboard.backups.writing import write_backup
 from dashboard.installation import SetupError
+from sessions.base.encryption import WrongKey, unseal
 from sessions.models import Secret, Webhook
-from sessions.secrecy.sealing import WrongKey, unseal
 
 
 def run(*, file: Path, without_keys: bool) -> int:

@@ -10,11 +10,11 @@ from dashboard.commands.check import BAD_INPUT
 from dashboard.installation import SetupError
 from dashboard.launcher.migration import migrate
 from hooks_registry.errors import HookboardError, Invalid
+from sessions.base.encryption import WrongKey
 from sessions.claude_code.project import project_of_file, read_folder
 from sessions.configuration.file import Document
 from sessions.configuration.parsing import MAX_BYTES
 from sessions.configuration.preview import Incoming, Preview
-from sessions.secrecy.sealing import WrongKey
 from sessions.services.claude_code import convert_project
 from sessions.services.configuration import apply_import, preview_import
 from sessions.services.secrets import current_masker

@@ -13,7 +13,7 @@ from dashboard.backups.archive import MANIFEST, Manifest
 from dashboard.backups.restoring import restore
 from dashboard.installation import SetupError
 from dashboard.launcher.migration import is_migrated
-from sessions.upkeep.presence import live_workers
+from sessions.base.presence import live_workers
 
 
 def run(*, file: Path, force: bool) -> int:

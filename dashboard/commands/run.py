@@ -9,7 +9,7 @@ from django.utils import timezone
 from dashboard.accounts.services import create_token, first_admin, revoke_token, use_token
 from dashboard.launcher.migration import migrate
 from dashboard.terminal.following import TROUBLE, follow
-from sessions.site import base_url, local_url
+from sessions.base.site import base_url, local_url
 
 
 def run(*, spec: str, prompt: str, key: str | None, url: str, token: str) -> int:

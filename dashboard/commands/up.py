@@ -16,7 +16,7 @@ from dashboard.launcher.lifeline import interrupt_on_signals
 from dashboard.launcher.migration import migrate
 from dashboard.launcher.redis_server import require_redis
 from dashboard.launcher.supervisor import Child, PrivateRedis, keep_running
-from sessions.secrecy.keys import publish_keys
+from sessions.base.keys import publish_keys
 
 
 def run(*, host: str, port: int, concurrency: int, no_worker: bool) -> int:

@@ -17,12 +17,12 @@ from dashboard.launcher import address
 from dashboard.launcher.lifeline import Lifeline, interrupt_on_signals
 from dashboard.launcher.migration import migrate
 from dashboard.launcher.redis_server import require_redis
-from sessions.secrecy import log_masking
-from sessions.secrecy.keys import publish_keys
+from sessions.base import log_masking
+from sessions.base.keys import publish_keys
+from sessions.base.periodic import repeat
 from sessions.services.ready_specs import seed_ready_specs
 from sessions.services.secrets import SecretWatch
 from sessions.upkeep import digesting, reaper, remasking, retention
-from sessions.upkeep.periodic import repeat
 
 
 class Server(uvicorn.Server):

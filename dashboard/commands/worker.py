@@ -22,8 +22,8 @@ from dashboard.launcher.migration import migrate
 from dashboard.launcher.redis_server import require_redis
 from hooks_registry.registry.schema import Name
 from sessions import worker
-from sessions.queueing import routes
-from sessions.secrecy.keys import key_problem
+from sessions.base.keys import key_problem
+from sessions.base.queueing import routes
 from sessions.specs.definition import DEFAULT_QUEUE
 
 logger = logging.getLogger(__name__)

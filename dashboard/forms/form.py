@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from dashboard.forms.control import ABSENT, Bound, Entries, Problems
 from dashboard.forms.groups import Group
 from hooks_registry.errors import HookboardError, Invalid
-from sessions.revisions import Outdated
+from sessions.base.revisions import Outdated
 
 
 class Form:

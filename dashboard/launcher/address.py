@@ -8,7 +8,7 @@ import psutil
 from django.conf import settings
 
 from dashboard.installation import SetupError
-from sessions.site import base_url as base_url
+from sessions.base.site import base_url
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
 

@@ -20,12 +20,12 @@ from dashboard.forms.spec import MODES
 from dashboard.forms.uploads import attachments_of
 from dashboard.pages.editing import form_page
 from hooks_registry.errors import HookboardError, Invalid
+from sessions.base import presence
+from sessions.base.encryption import unseal_bytes
 from sessions.models import Attachment, Run, Spec
-from sessions.secrecy.sealing import unseal_bytes
 from sessions.services.runs import Launch, launch_run, refuse_unrunnable
 from sessions.services.tour import launch_tour
 from sessions.specs.definition import SpecDefinition
-from sessions.upkeep import presence
 
 MASK = "[secret:"
 MASKED = "A secret in this prompt was masked. Replace or remove each [secret:…] before launching."

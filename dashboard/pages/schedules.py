@@ -19,7 +19,7 @@ from dashboard.forms.groups import Group
 from dashboard.pages.editing import based_on, form_page, found, revision_context
 from dashboard.pages.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.errors import HookboardError, Invalid
-from sessions import cron
+from sessions.base import cron
 from sessions.models import Schedule, Spec
 from sessions.services import schedules
 from sessions.services.schedules import ScheduleDefinition, Timing

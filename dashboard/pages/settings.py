@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.pages.editing import form_page
 from hooks_registry.errors import HookboardError, Invalid
+from sessions.base import presence
 from sessions.isolation import has_credentials
 from sessions.models import MaskingJob, RetiredSecret, Secret, Spec, WorkspaceRoot
 from sessions.services.roots import add_root, remove_root
@@ -24,7 +25,6 @@ from sessions.services.secrets import (
     secret_users,
 )
 from sessions.specs.variables import API_KEY_SECRET
-from sessions.upkeep import presence
 
 
 @require_safe

@@ -18,10 +18,10 @@ from dashboard.forms.groups import Group
 from dashboard.pages.editing import based_on, form_page, found, revision_context
 from dashboard.pages.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.secrecy.redaction import storable_text
+from sessions.base.site import base_url
 from sessions.models import Delivery, Webhook
 from sessions.services import webhooks
 from sessions.services.webhooks import WebhookDefinition
-from sessions.site import base_url
 
 _EVENTS = [
     ("approval.waiting", "An approval waits", ""),

@@ -9,10 +9,10 @@ from dashboard.forms.spec import MODES
 from dashboard.rendering import supervision
 from dashboard.rendering.entries import Card, Entry, Span, entries, open_approval_ids
 from hooks_registry.builtins import BUILT_INS
+from sessions.base import presence
 from sessions.events import AgentText, Thinking
 from sessions.models import Event, Run, State
 from sessions.unread_messages import unread
-from sessions.upkeep import presence
 
 LISTED_DENIALS = 25
 """The list is drawn again at each new denial, and links to the rest."""

@@ -8,7 +8,7 @@ from typing import TypeVar, TypeVarTuple
 
 from django.db import Error, connections
 
-from sessions.database_threads import DatabaseThreads
+from sessions.base.database_threads import DatabaseThreads
 
 Given = TypeVarTuple("Given")
 Found = TypeVar("Found")

@@ -10,7 +10,7 @@ from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, Sum, Value
 from django.db.models.functions import Greatest
 
 from hooks_registry.record.records import DecisionRecord
-from sessions.days import quarter_of
+from sessions.base.days import quarter_of
 from sessions.denials.shapes import shape_of
 from sessions.models import (
     DENYING,

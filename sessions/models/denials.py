@@ -3,9 +3,9 @@
 from django.conf import settings
 from django.db import models
 
+from sessions.base.revisions import revision_of
 from sessions.models.record import Decision
 from sessions.models.specs import Spec
-from sessions.revisions import revision_of
 
 MAIN_AGENT = "main"
 
@@ -82,7 +82,7 @@ class DenialTally(Totals):
 
     group = models.ForeignKey(DenialGroup, models.CASCADE, related_name="tallies", db_index=False)
     quarter = models.IntegerField(db_index=True)
-    """See `sessions.days.quarter_of`."""
+    """See `sessions.base.days.quarter_of`."""
     spec = models.ForeignKey(Spec, models.CASCADE, related_name="+")
     agent = models.TextField()
     """A subagent's type, or `MAIN_AGENT`."""

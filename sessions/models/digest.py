@@ -23,7 +23,7 @@ class Tally(models.Model):
     """A quarter hour's sum of one measure. It outlives the runs that it counts."""
 
     quarter = models.IntegerField()
-    """See `sessions.days.quarter_of`."""
+    """See `sessions.base.days.quarter_of`."""
     spec = models.ForeignKey(Spec, models.CASCADE, related_name="+", db_index=False)
     scripted = models.BooleanField()
     measure = models.CharField(max_length=16)

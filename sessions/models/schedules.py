@@ -6,9 +6,9 @@ from itertools import islice
 from django.conf import settings
 from django.db import models
 
-from sessions import cron
+from sessions.base import cron
+from sessions.base.revisions import revision_of
 from sessions.models.runs import Run
-from sessions.revisions import revision_of
 
 
 class Schedule(models.Model):

@@ -5,7 +5,7 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
-from sessions.revisions import revision_of
+from sessions.base.revisions import revision_of
 
 
 class Webhook(models.Model):

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import connection
 
 from sessions import events
-from sessions.days import quarter_of
+from sessions.base.days import quarter_of
 from sessions.models import DENYING, LIVE_STATES, Approval, Decision, Event, Run, Tallied
 
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from django.db import Error as DatabaseError
 from django.db import connections
 
+from sessions.base.presence import HEARTBEAT
 from sessions.models import ReplayState
 from sessions.replay.queue import claim_replay, end_replay, keep_alive, send_next
-from sessions.upkeep.presence import HEARTBEAT
 
 
 def start(replay_id: str) -> None:

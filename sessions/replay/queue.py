@@ -6,9 +6,9 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from sessions.base.presence import live_workers
+from sessions.base.queueing import send_replay
 from sessions.models import LIVE_REPLAY_STATES, Replay, ReplayState
-from sessions.queueing import send_replay
-from sessions.upkeep.presence import live_workers
 
 RESEND_AFTER = timedelta(seconds=5)
 

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.schema import Name, Schema, once_each
-from sessions.days import Days
+from sessions.base.days import Days
 from sessions.models import Run, Spec
 from sessions.specs.definition import SpecDefinition
 

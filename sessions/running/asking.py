@@ -16,10 +16,10 @@ from hooks_registry.guard import Guard
 from hooks_registry.questions import Reply
 from hooks_registry.secrecy.redaction import redact
 from sessions import questions
+from sessions.base.encryption import unseal
 from sessions.journal import hold_run
 from sessions.models import Approval
 from sessions.running.live import POLL_SECONDS, Live
-from sessions.secrecy.sealing import unseal
 
 Status = Approval.Status
 _ANSWERS: dict[str, Any] = {

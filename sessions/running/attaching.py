@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from sessions.attachments import place
+from sessions.base.encryption import unseal_bytes
 from sessions.changes.recording import add_to_start
 from sessions.events import Phase
 from sessions.models import Attachment, Message, Run
 from sessions.running.claim import Claim
-from sessions.secrecy.sealing import unseal_bytes
 
 
 def place_attachments(claim: Claim) -> list[str]:

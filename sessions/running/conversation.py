@@ -8,11 +8,11 @@ from typing import Any
 
 from claude_agent_sdk import SessionKey, SessionStoreEntry, project_key_for_directory
 
+from sessions.base.encryption import seal, unseal
 from sessions.isolation.folders import Folders
 from sessions.models import Run
 from sessions.options import BuiltSession
 from sessions.running.folders import attempt_folder
-from sessions.secrecy.sealing import seal, unseal
 
 
 class ConversationBuffer:

@@ -5,10 +5,10 @@ from itertools import takewhile
 
 from django.db import transaction
 
+from sessions.base.encryption import seal, unseal
 from sessions.journal import hold_run
 from sessions.models import Message, Run
 from sessions.running.claim import Claim
-from sessions.secrecy.sealing import seal, unseal
 from sessions.unread_messages import Status, deliverable, set_status, unread
 
 

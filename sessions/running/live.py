@@ -10,7 +10,7 @@ from django.db import Error as DatabaseError
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.secrecy.masking import Masker
-from sessions.database_threads import DatabaseThreads
+from sessions.base.database_threads import DatabaseThreads
 from sessions.endings import Ending, cancelled
 from sessions.journal import Superseded
 from sessions.models import State

@@ -16,6 +16,7 @@ from hooks_registry.record.transcript import Recorder
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.managed_settings import refuse_conflicts
 from sessions.attachments import readable_paths
+from sessions.base import log_masking
 from sessions.events import ModeChanged
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.isolation.folders import Folders
@@ -28,7 +29,6 @@ from sessions.running.conversation import resume
 from sessions.running.folders import attempt_folder, bash_home, hook_seals, kept_folder
 from sessions.running.workspace import check_workspace
 from sessions.scripted.server import ScriptedModel
-from sessions.secrecy import log_masking
 from sessions.services.runs import NO_CREDENTIALS
 from sessions.services.secrets import (
     current_masker,

@@ -11,6 +11,7 @@ from hooks_registry.record.records import DecisionRecord, Record
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions import events
 from sessions.announcing import announce
+from sessions.base import log_masking
 from sessions.endings import Ending
 from sessions.isolation.folders import Folders
 from sessions.journal import Superseded, unnumbered
@@ -22,7 +23,6 @@ from sessions.running.live import Live
 from sessions.running.refusals import Refusals
 from sessions.running.translation import Translator
 from sessions.running.usage import Meter
-from sessions.secrecy import log_masking
 from sessions.services.secrets import secret_values
 
 MAX_UNSTORED_DECISIONS = 3

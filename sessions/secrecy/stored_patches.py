@@ -5,7 +5,7 @@ import re
 import zlib
 
 from hooks_registry.secrecy.masking import MASK, Masker
-from sessions.secrecy.stored_text import masked_bytes
+from sessions.base.stored_masking import masked_bytes
 
 _BINARY = re.compile(rb"(?m)^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)+\n)+")
 _BLOCK = re.compile(rb"(?:literal|delta) \d+\n((?:.+\n)+)")

@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.registry.definitions import HookDefinition
+from sessions.base import presence
 from sessions.services.roots import allowed_folder
 from sessions.services.specs import check_folders
 from sessions.sources import fill_workspace
 from sessions.specs.definition import SpecDefinition
 from sessions.tuning.bench import Bench
-from sessions.upkeep import presence
 
 
 @contextmanager

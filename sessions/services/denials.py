@@ -12,11 +12,11 @@ from pydantic import Field
 
 from hooks_registry.errors import NotFound
 from hooks_registry.registry.schema import Schema, Text
-from sessions.days import Days, quarter_of
+from sessions.base.days import Days, quarter_of
+from sessions.base.revisions import Outdated
 from sessions.denials.grouping import TOTALS
 from sessions.denials.sequels import follow
 from sessions.models import DenialGroup, DenialTally, GroupedDenial, Spec
-from sessions.revisions import Outdated
 from sessions.services.secrets import current_masker
 
 TREND_DAYS = 14

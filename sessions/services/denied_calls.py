@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from pydantic import Field
 
-from sessions.days import Days
+from sessions.base.days import Days
 from sessions.models import Decision
 
 

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from pydantic import BaseModel, Field
 
 from hooks_registry.registry.schema import Schema
+from sessions.base.presence import live_workers
 from sessions.models import Run
 from sessions.services.change_log import log_change
-from sessions.upkeep.presence import live_workers
 from sessions.upkeep.retention import ended_before
 
 

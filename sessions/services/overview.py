@@ -8,7 +8,7 @@ from django.db.models import QuerySet, Sum
 from pydantic import BaseModel, Field, StringConstraints
 
 from hooks_registry.models import Hook
-from sessions.days import InTimeZone
+from sessions.base.days import InTimeZone
 from sessions.models import LIVE_STATES, State, Tally
 from sessions.overview.tallying import EXPIRED, WAITS, Measure
 from sessions.upkeep.digesting import catch_up

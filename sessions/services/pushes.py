@@ -14,14 +14,14 @@ from pydantic import Field, field_validator
 
 from hooks_registry.errors import Conflict
 from hooks_registry.registry.schema import Schema, Text
+from sessions.base.presence import live_workers
+from sessions.base.queueing import send_push
 from sessions.events import Notice
 from sessions.journal import append_event, hold_run
 from sessions.models import LIVE_PUSH_STATES, Changes, Push, PushState, Run
-from sessions.queueing import send_push
 from sessions.services.changes import get_changes
 from sessions.services.secrets import refuse_secret_values
 from sessions.specs.workspace import Ref, Workspace
-from sessions.upkeep.presence import live_workers
 
 DEFAULT_EMAIL = "hookboard@localhost"
 RESEND_AFTER = timedelta(seconds=10)

@@ -11,8 +11,8 @@ from django.db.models import Count, Min, Q, QuerySet
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.definitions import ChainedHook
+from sessions.base.queueing import send_replay
 from sessions.models import Change, Replay, ReplayedCall, ReplayState, Run, Spec
-from sessions.queueing import send_replay
 from sessions.replay.queue import end_replay
 from sessions.replay.request import ReplayRequest
 from sessions.services.hooks import create_hook, update_hook

@@ -13,6 +13,9 @@ from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.registry.schema import Name, Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
 from sessions.attachments import Uploads
+from sessions.base import presence
+from sessions.base.encryption import seal, seal_bytes
+from sessions.base.queueing import send_attempt
 from sessions.endings import cancelled, end_run
 from sessions.events import StateChanged, UserMessage
 from sessions.journal import Superseded, append_event
@@ -20,14 +23,11 @@ from sessions.models import LIVE_STATES, Attempt, Message, Run, Secret, State
 from sessions.policy.authority import why_not_ref
 from sessions.policy.budgets import require_budget
 from sessions.policy.launch_rate import refuse_past_rate
-from sessions.queueing import send_attempt
-from sessions.secrecy.sealing import seal, seal_bytes
 from sessions.services.roots import allowed_folder, distant_folder
 from sessions.services.secrets import current_masker
 from sessions.services.specs import check_folders, hooks_named, spec_asked_for
 from sessions.specs.definition import HookUses, SpecDefinition
 from sessions.specs.workspace import Ref
-from sessions.upkeep import presence
 
 NO_CREDENTIALS = (
     "There are no model credentials. Save an API key in Settings, or set ANTHROPIC_API_KEY (or "

@@ -10,10 +10,10 @@ from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.registry.schema import Name, Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.redaction import storable_text
-from sessions import cron
-from sessions.days import Zone
+from sessions.base import cron
+from sessions.base.days import Zone
+from sessions.base.revisions import Outdated
 from sessions.models import Schedule
-from sessions.revisions import Outdated
 from sessions.services.change_log import changed_keys, log_change
 from sessions.services.secrets import refuse_secret_values
 from sessions.services.specs import spec_asked_for

@@ -16,6 +16,8 @@ from hooks_registry.registry.schema import Schema
 from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.masking import MIN_SECRET_LENGTH, Masker
 from hooks_registry.secrecy.redaction import storable_text
+from sessions.base.encryption import WrongKey, seal, unseal
+from sessions.base.stored_masking import masked_definition
 from sessions.isolation import credential_values, model_credentials
 from sessions.models import (
     LIVE_STATES,
@@ -27,8 +29,6 @@ from sessions.models import (
     Spec,
     State,
 )
-from sessions.secrecy.sealing import WrongKey, seal, unseal
-from sessions.secrecy.stored_text import masked_definition
 from sessions.services.change_log import log_change
 from sessions.specs.variables import API_KEY_SECRET, variable_name
 

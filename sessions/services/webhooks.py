@@ -11,11 +11,11 @@ from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.registry.schema import Name, Schema
 from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.redaction import storable_text
+from sessions.base.encryption import seal
+from sessions.base.revisions import Outdated
+from sessions.base.site import base_url
 from sessions.models import Delivery, Webhook
-from sessions.revisions import Outdated
-from sessions.secrecy.sealing import seal
 from sessions.services.change_log import changed_keys, log_change
-from sessions.site import base_url
 from sessions.webhooks.sending import send
 
 EventName = Literal["approval.waiting", "run.finished", "run.lost", "schedule.skipped"]

@@ -7,8 +7,8 @@ from django.db.models import Count
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from sessions.base.presence import SILENCE, live_workers, why_queued
 from sessions.models import Run, State, Worker
-from sessions.upkeep.presence import SILENCE, live_workers, why_queued
 
 
 class WorkerReport(BaseModel):

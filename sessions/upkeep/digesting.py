@@ -6,11 +6,11 @@ from datetime import timedelta
 
 from django.db import transaction
 
+from sessions.base.periodic import repeat
 from sessions.events import Decided
 from sessions.models import Decision, Event, Passage, Run
 from sessions.overview.tallying import tally
 from sessions.search.passages import passages
-from sessions.upkeep.periodic import repeat
 
 BATCH = 100
 """Small, because on SQLite a call's decision waits while a batch is written."""

@@ -6,15 +6,15 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from sessions.base.periodic import repeat
+from sessions.base.presence import HEARTBEAT, SILENCE, placeable
+from sessions.base.queueing import send_attempt
 from sessions.endings import Ending, end_run
 from sessions.journal import Superseded
 from sessions.models import Run, State, Worker
-from sessions.queueing import send_attempt
 from sessions.replay.queue import reap_replays
 from sessions.services.pushes import reap_pushes
 from sessions.upkeep import scheduling
-from sessions.upkeep.periodic import repeat
-from sessions.upkeep.presence import HEARTBEAT, SILENCE, placeable
 from sessions.webhooks import sending
 
 RESEND_AFTER = timedelta(seconds=5)

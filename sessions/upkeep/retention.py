@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from sessions.base.periodic import repeat
 from sessions.denials.grouping import recount
 from sessions.models import (
     LIVE_PUSH_STATES,
@@ -23,7 +24,6 @@ from sessions.models import (
     Push,
     Run,
 )
-from sessions.upkeep.periodic import repeat
 
 ROUND = timedelta(minutes=1)
 BATCH = 100

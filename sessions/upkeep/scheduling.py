@@ -10,11 +10,11 @@ from django.db import OperationalError, transaction
 from django.utils import timezone
 
 from hooks_registry.errors import HookboardError
-from sessions import cron
+from sessions.base import cron
+from sessions.base.periodic import repeat
 from sessions.models import LIVE_STATES, Firing, Schedule
 from sessions.policy.budgets import BudgetSpent
 from sessions.services.runs import Launch, launch_run
-from sessions.upkeep.periodic import repeat
 from sessions.webhooks.outbox import schedule_skipped
 
 logger = logging.getLogger(__name__)

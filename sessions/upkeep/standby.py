@@ -65,7 +65,7 @@ def _beat(name: str) -> None:
 
     if not apps.ready:
         django.setup()
-    from sessions.upkeep.presence import beat_for
+    from sessions.base.presence import beat_for
 
     try:
         beat_for(name)

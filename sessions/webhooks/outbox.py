@@ -9,8 +9,8 @@ from django.db.models import Count
 from django.utils import timezone
 from django.utils.text import Truncator
 
+from sessions.base.site import base_url
 from sessions.models import Approval, Delivery, Firing, Run, State, Webhook
-from sessions.site import base_url
 
 TEXT_LIMIT = 2000
 

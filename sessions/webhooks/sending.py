@@ -15,9 +15,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from hooks_registry.errors import HookboardError
+from sessions.base.encryption import unseal
+from sessions.base.periodic import repeat
 from sessions.models import Delivery
-from sessions.secrecy.sealing import unseal
-from sessions.upkeep.periodic import repeat
 from sessions.webhooks.slack import slack_message
 
 logger = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from django.utils import timezone
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.models import HookVersion
 from hooks_registry.registry.definitions import HookDefinition
-from sessions.days import quarter_of
+from sessions.base.days import quarter_of
 from sessions.denials.grouping import objections_in
 from sessions.models import (
     MAIN_AGENT,

@@ -15,7 +15,7 @@ from redis import Redis
 from websockets.exceptions import ConnectionClosed
 
 from dashboard.sockets.runs import STALL_SECONDS
-from sessions.queueing import RUN_ATTEMPT
+from sessions.base.queueing import RUN_ATTEMPT
 from tests.drills.dying import kill_and_freeze
 from tests.drills.evidence import (
     BASH,

@@ -8,10 +8,9 @@ import pytest
 from django.utils import timezone
 
 from hooks_registry.errors import Invalid
+from sessions.base import keys, log_masking, presence
 from sessions.models import Run, Worker
 from sessions.running.workspace import check_workspace
-from sessions.secrecy import keys, log_masking
-from sessions.upkeep import presence
 
 
 def worker(name, **fields):

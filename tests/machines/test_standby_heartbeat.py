@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from sessions.base.presence import SILENCE, beat_for
 from sessions.models import Run, Worker
-from sessions.upkeep.presence import SILENCE, beat_for
 from tests.support.agent import write
 
 

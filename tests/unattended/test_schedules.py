@@ -3,7 +3,7 @@ from itertools import islice
 
 import pytest
 
-from sessions import cron
+from sessions.base import cron
 from sessions.models import Delivery, LogEntry, Run, Schedule, Spec, Webhook
 from sessions.policy.budgets import add_spending
 from sessions.upkeep.scheduling import fire_due

@@ -12,9 +12,9 @@ from dashboard.pages.editing import based_on, revision_context
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.schema import Name, Schema
+from sessions.base.revisions import Outdated
 from sessions.denials.sequels import follow
 from sessions.models import MAIN_AGENT, DenialGroup, Spec
-from sessions.revisions import Outdated
 from sessions.services import denials
 from sessions.services.enforcing import enforce_hook, observing
 

@@ -15,11 +15,11 @@ from dashboard.pages.editing import form_page
 from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.definitions import HookDefinition
+from sessions.base.presence import live_workers
 from sessions.models import Change, Replay, ReplayState, Spec
 from sessions.replay.request import ReplayRequest
 from sessions.services import replays
 from sessions.services.bench import broken_examples
-from sessions.upkeep.presence import live_workers
 
 _CHOICES = ("spec", "since", "until", "runs", "enforce_observed")
 _LABELS = {"spec": "Spec", "since": "From", "until": "To", "runs": "Runs"}

@@ -14,7 +14,7 @@ from dashboard.pages.address import Address
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.facts.tools import TOOLS
 from hooks_registry.models import Hook
-from sessions.days import Days
+from sessions.base.days import Days
 from sessions.models import LIVE_STATES, Decision, DenialGroup, Run, State
 from sessions.services.approvals import pending_approvals
 from sessions.services.denied_calls import DenialFilter, find_denials

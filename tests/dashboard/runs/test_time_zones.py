@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard.time_zone import COOKIE
-from sessions.days import Days
+from sessions.base.days import Days
 from tests.support.forms import entries_of
 
 # Sunday in UTC. In Kathmandu, the first is on Sunday and the second on Monday.

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from celery import current_app
 
+from sessions.base.presence import live_workers
 from sessions.models import Run
-from sessions.upkeep.presence import live_workers
 
 logger = logging.getLogger(__name__)
 

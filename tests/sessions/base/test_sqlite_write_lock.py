@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from django.db import OperationalError
 
-from sessions import sqlite_turns
+from sessions.base import sqlite_write_lock
 
 
 def execute(sql, *, in_transaction=False, then=lambda: "ran"):
@@ -13,7 +13,7 @@ def execute(sql, *, in_transaction=False, then=lambda: "ran"):
         connection=SimpleNamespace(in_transaction=in_transaction),
         settings_dict={"OPTIONS": {"timeout": 0.01}},
     )
-    sqlite_turns.take_turns(database)
+    sqlite_write_lock.take_turns(database)
     [wrapper] = database.execute_wrappers
     return wrapper(lambda *_: then(), sql, (), False, {"connection": database})
 

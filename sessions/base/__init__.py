@@ -1,0 +1,1 @@
+"""What every feature stands on: leases, periodic work, the task queue, time and encryption."""
