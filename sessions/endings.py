@@ -7,10 +7,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from sessions.denials.sequels import settle_sequels
-from sessions.events import StateChanged
-from sessions.journal import append_event, hold_run
 from sessions.models import LIVE_STATES, Approval, Attempt, Message, State
 from sessions.questions import close_approval
+from sessions.record.events import StateChanged
+from sessions.record.journal import append_event, hold_run
 from sessions.unread_messages import set_status, unread
 from sessions.webhooks.outbox import run_ended
 

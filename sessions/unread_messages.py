@@ -2,9 +2,9 @@
 
 from django.db.models import QuerySet
 
-from sessions.events import MessageSettled
-from sessions.journal import append_event
 from sessions.models import Message, Run
+from sessions.record.events import MessageSettled
+from sessions.record.journal import append_event
 
 Status = Message.Status
 

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 
 from hooks_registry.errors import Invalid
 from sessions.models import LogEntry
-from sessions.services.change_log import LogFilter, list_changes
+from sessions.record.change_log import LogFilter, list_changes
 
 PAGE_SIZE = 50
 _MENUS = {"author": "author__username", "kind": "kind", "action": "action"}

@@ -14,7 +14,7 @@ from django.http import HttpRequest
 from dashboard.accounts.models import SignInLink, User
 from dashboard.accounts.people import plain_username
 from hooks_registry.errors import Forbidden, Invalid, NotFound
-from sessions.services.change_log import log_change
+from sessions.record.change_log import log_change
 
 MAX_PASSWORD_LENGTH = 1000
 

@@ -14,7 +14,7 @@ from dashboard.accounts.services import admins, create_password_link
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
 from hooks_registry.registry.schema import Schema
 from hooks_registry.secrecy.redaction import storable_text
-from sessions.services.change_log import log_change
+from sessions.record.change_log import log_change
 
 
 class RoleChange(Schema):

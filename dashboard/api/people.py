@@ -12,7 +12,7 @@ from dashboard.accounts.models import ApiToken, Role, User
 from dashboard.accounts.people_pages import link_url
 from dashboard.api.paging import Page, Paging
 from sessions.models import LogEntry
-from sessions.services.change_log import LogFilter, list_changes
+from sessions.record.change_log import LogFilter, list_changes
 
 router = Router(tags=["People"])
 

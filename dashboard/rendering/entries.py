@@ -16,8 +16,9 @@ from django.utils import timezone
 
 from dashboard.rendering.inputs import Shape, rewrite
 from hooks_registry.facts.tools import NETWORK_ACCESS
-from sessions import events, models
+from sessions import models
 from sessions.models import DENYING, LIVE_STATES, Approval, Event, Run
+from sessions.record import events
 from sessions.services.approvals import pending_approvals
 
 WINDOW = 200

@@ -10,8 +10,8 @@ from dashboard.rendering import supervision
 from dashboard.rendering.entries import Card, Entry, Span, entries, open_approval_ids
 from hooks_registry.builtins import BUILT_INS
 from sessions.base import presence
-from sessions.events import AgentText, Thinking
 from sessions.models import Event, Run, State
+from sessions.record.events import AgentText, Thinking
 from sessions.unread_messages import unread
 
 LISTED_DENIALS = 25

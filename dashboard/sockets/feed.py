@@ -14,8 +14,8 @@ from uuid import UUID
 from channels.layers import get_channel_layer
 
 from dashboard.sockets.database import read
-from sessions.announcing import group_name
 from sessions.models import Event
+from sessions.record.broadcast import group_name
 
 logger = logging.getLogger(__name__)
 

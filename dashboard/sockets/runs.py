@@ -14,8 +14,8 @@ from dashboard.rendering.entries import card_id
 from dashboard.rendering.live import PageUpdates
 from dashboard.sockets.database import read
 from dashboard.sockets.feed import Feed, Frame
-from sessions.events import TextDelta
 from sessions.models import Run
+from sessions.record.events import TextDelta
 
 STALL_SECONDS = 15.0
 """A watcher that takes nothing for this long is dropped. It can come back with `after`."""

@@ -21,8 +21,8 @@ from hooks_registry.facts.tools import (
     STOP_COMMAND,
 )
 from sessions.models import Decision
+from sessions.record.terminal_codes import without_terminal_codes
 from sessions.services.secrets import masked_for_showing
-from sessions.terminal_codes import without_terminal_codes
 
 register = template.Library()
 register.filter(visible)

@@ -7,9 +7,9 @@ from uuid import UUID
 
 from django.db import connection
 
-from sessions import events
 from sessions.base.days import quarter_of
 from sessions.models import DENYING, LIVE_STATES, Approval, Decision, Event, Run, Tallied
+from sessions.record import events
 
 
 class Measure(StrEnum):

@@ -17,8 +17,8 @@ from hooks_registry.questions import Reply
 from hooks_registry.secrecy.redaction import redact
 from sessions import questions
 from sessions.base.encryption import unseal
-from sessions.journal import hold_run
 from sessions.models import Approval
+from sessions.record.journal import hold_run
 from sessions.running.live import POLL_SECONDS, Live
 
 Status = Approval.Status

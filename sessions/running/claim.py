@@ -14,9 +14,11 @@ from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.redaction import cut
 from sessions.denials.grouping import Objection, add_to_group, objections_in
 from sessions.endings import Ending, end_run
-from sessions.events import Decided, EventData, Observation, StateChanged, Usage
-from sessions.inserting import insert
-from sessions.journal import (
+from sessions.models import DENYING, Approval, Attempt, ConversationPart, Decision, Run, State
+from sessions.policy.budgets import add_spending
+from sessions.record.events import Decided, EventData, Observation, StateChanged, Usage
+from sessions.record.inserting import insert
+from sessions.record.journal import (
     Superseded,
     Unnumbered,
     append_event,
@@ -24,8 +26,6 @@ from sessions.journal import (
     store_events,
     unnumbered,
 )
-from sessions.models import DENYING, Approval, Attempt, ConversationPart, Decision, Run, State
-from sessions.policy.budgets import add_spending
 from sessions.running import statements
 from sessions.services.conversation import follow_up
 from sessions.unread_messages import deliverable

@@ -6,8 +6,8 @@ from itertools import takewhile
 from django.db import transaction
 
 from sessions.base.encryption import seal, unseal
-from sessions.journal import hold_run
 from sessions.models import Message, Run
+from sessions.record.journal import hold_run
 from sessions.running.claim import Claim
 from sessions.unread_messages import Status, deliverable, set_status, unread
 

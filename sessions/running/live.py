@@ -12,8 +12,8 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.secrecy.masking import Masker
 from sessions.base.database_threads import DatabaseThreads
 from sessions.endings import Ending, cancelled
-from sessions.journal import Superseded
 from sessions.models import State
+from sessions.record.journal import Superseded
 from sessions.running.claim import Claim
 from sessions.running.statements import Orders
 

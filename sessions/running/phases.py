@@ -16,9 +16,9 @@ from sessions.agent.commands import run_command
 from sessions.chains import surroundings_of
 from sessions.changes.recording import add_opened_files, mark_start
 from sessions.endings import Ending
-from sessions.events import Phase
 from sessions.isolation.closed import with_closed_files
 from sessions.models import State
+from sessions.record.events import Phase
 from sessions.running.folders import attempt_folder
 from sessions.running.live import POLL_SECONDS, Live
 from sessions.running.workspace import fill, take_changes

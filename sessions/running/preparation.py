@@ -17,12 +17,12 @@ from hooks_registry.secrecy.masking import Masker
 from sessions.agent.managed_settings import refuse_conflicts
 from sessions.attachments import readable_paths
 from sessions.base import log_masking
-from sessions.events import ModeChanged
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.isolation.folders import Folders
 from sessions.models import Run, Worker
 from sessions.options import BuiltSession, build_session_options
 from sessions.policy.budgets import require_budget
+from sessions.record.events import ModeChanged
 from sessions.running.attaching import placed_attachments
 from sessions.running.claim import Claim
 from sessions.running.conversation import resume

@@ -9,15 +9,15 @@ from django.db import Error as DatabaseError
 
 from hooks_registry.record.records import DecisionRecord, Record
 from hooks_registry.secrecy.redaction import cut, redact
-from sessions import events
-from sessions.announcing import announce
 from sessions.base import log_masking
 from sessions.endings import Ending
 from sessions.isolation.folders import Folders
-from sessions.journal import Superseded, unnumbered
 from sessions.models import State
 from sessions.options import BuiltSession
 from sessions.policy import budgets
+from sessions.record import events
+from sessions.record.broadcast import announce
+from sessions.record.journal import Superseded, unnumbered
 from sessions.running.conversation import ConversationBuffer
 from sessions.running.live import Live
 from sessions.running.refusals import Refusals

@@ -8,7 +8,7 @@ from django.db import Error as DatabaseError
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.agent.long_commands import LongCommands
 from sessions.isolation import end_agent
-from sessions.journal import Superseded
+from sessions.record.journal import Superseded
 from sessions.running.asking import Asking
 from sessions.running.attaching import place_attachments
 from sessions.running.claim import Claim

@@ -7,9 +7,9 @@ from django.db import connection
 from django.utils import timezone
 
 from hooks_registry.calls import Mode
-from sessions.events import Usage
-from sessions.journal import Superseded, last_number
 from sessions.models import Decision, Message, Run, Secret
+from sessions.record.events import Usage
+from sessions.record.journal import Superseded, last_number
 
 _RUNS, _MESSAGES, _SECRETS = (model._meta.db_table for model in (Run, Message, Secret))
 _ORDERS = f"""

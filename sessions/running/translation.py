@@ -19,8 +19,8 @@ from hooks_registry.secrecy.redaction import (
     storable_text,
     without_images,
 )
-from sessions import events
 from sessions.isolation.exit_status import FAILED
+from sessions.record import events
 from sessions.running.interrupted_output import InterruptedOutput
 
 # Progress reports that say nothing which the calls and results do not.

@@ -7,8 +7,8 @@ from typing import Any
 
 from claude_agent_sdk import AssistantMessage, ClaudeSDKClient, Message
 
-from sessions.events import Usage
 from sessions.models import Run
+from sessions.record.events import Usage
 from sessions.running.cli_requests import request
 
 READING_SECONDS = 2

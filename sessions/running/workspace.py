@@ -13,8 +13,8 @@ from hooks_registry.facts.scope import areas
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.changes.recording import mark_source, record_changes, start_folder
-from sessions.events import EventData, Notice, Phase
 from sessions.models import Changes, Run
+from sessions.record.events import EventData, Notice, Phase
 from sessions.running.claim import Claim
 from sessions.running.folders import attempt_folder, own_workspace
 from sessions.services.roots import allowed_folder

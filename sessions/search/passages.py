@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Literal
 
-from sessions import events
 from sessions.models import Decision, Event, Passage, Run
+from sessions.record import events
+from sessions.record.terminal_codes import without_terminal_codes
 from sessions.search.words import words
-from sessions.terminal_codes import without_terminal_codes
 
 Kind = Literal["prompt", "text", "input", "reason", "result"]
 

@@ -17,8 +17,8 @@ from sessions.configuration.masks import mask_warnings, refuse_masks_over_values
 from sessions.configuration.preview import Change, Incoming, Preview
 from sessions.configuration.tidy import Definition, as_yaml, tidy, tidy_file
 from sessions.models import Secret, Spec
+from sessions.record.change_log import log_change
 from sessions.services.bench import broken_examples
-from sessions.services.change_log import log_change
 from sessions.services.hooks import create_hook, update_hook
 from sessions.services.secrets import current_masker
 from sessions.services.specs import create_spec, get_spec, update_spec

@@ -13,11 +13,11 @@ from hooks_registry.registry.schema import Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
 from sessions.attachments import Uploads
 from sessions.base.queueing import send_attempt
-from sessions.events import FollowedUp, ModeChanged, StateChanged
-from sessions.journal import append_event, hold_run
 from sessions.models import Attempt, HistoryEntry, Message, Run, State
 from sessions.policy import authority
 from sessions.policy.budgets import require_budget
+from sessions.record.events import FollowedUp, ModeChanged, StateChanged
+from sessions.record.journal import append_event, hold_run
 from sessions.services.resuming import next_workspace, require_workspace
 from sessions.services.runs import add_message, freeze, get_run, refuse_unrunnable, save_as_live
 from sessions.specs.definition import HookUse

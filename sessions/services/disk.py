@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from hooks_registry.registry.schema import Schema
 from sessions.base.presence import live_workers
 from sessions.models import Run
-from sessions.services.change_log import log_change
+from sessions.record.change_log import log_change
 from sessions.upkeep.retention import ended_before
 
 

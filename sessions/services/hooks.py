@@ -9,7 +9,7 @@ from hooks_registry.models import Hook
 from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.models import Spec
-from sessions.services.change_log import changed_keys, log_change
+from sessions.record.change_log import changed_keys, log_change
 from sessions.services.secrets import refuse_secret_values
 
 

@@ -11,7 +11,7 @@ from hooks_registry.errors import Invalid, NotFound
 from hooks_registry.registry.typed_entries import unquoted
 from sessions.base import presence
 from sessions.models import WorkspaceRoot
-from sessions.services.change_log import log_change
+from sessions.record.change_log import log_change
 
 
 def _real_folder(typed: str, field: str) -> Path:

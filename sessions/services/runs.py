@@ -17,12 +17,12 @@ from sessions.base import presence
 from sessions.base.encryption import seal, seal_bytes
 from sessions.base.queueing import send_attempt
 from sessions.endings import cancelled, end_run
-from sessions.events import StateChanged, UserMessage
-from sessions.journal import Superseded, append_event
 from sessions.models import LIVE_STATES, Attempt, Message, Run, Secret, State
 from sessions.policy.authority import why_not_ref
 from sessions.policy.budgets import require_budget
 from sessions.policy.launch_rate import refuse_past_rate
+from sessions.record.events import StateChanged, UserMessage
+from sessions.record.journal import Superseded, append_event
 from sessions.services.roots import allowed_folder, distant_folder
 from sessions.services.secrets import current_masker
 from sessions.services.specs import check_folders, hooks_named, spec_asked_for

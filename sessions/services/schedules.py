@@ -14,7 +14,7 @@ from sessions.base import cron
 from sessions.base.days import Zone
 from sessions.base.revisions import Outdated
 from sessions.models import Schedule
-from sessions.services.change_log import changed_keys, log_change
+from sessions.record.change_log import changed_keys, log_change
 from sessions.services.secrets import refuse_secret_values
 from sessions.services.specs import spec_asked_for
 

@@ -11,8 +11,8 @@ from django.utils import timezone
 from pydantic import Field, StringConstraints
 
 from hooks_registry.registry.schema import Schema
-from sessions.events import Asked, Decided, HookActed
 from sessions.models import Event, Passage, Run, Spec
+from sessions.record.events import Asked, Decided, HookActed
 from sessions.search.index import newest_matching
 from sessions.search.passages import Kind, facet, indexed, texts
 from sessions.search.snippets import Piece, snippet

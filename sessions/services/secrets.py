@@ -29,7 +29,7 @@ from sessions.models import (
     Spec,
     State,
 )
-from sessions.services.change_log import log_change
+from sessions.record.change_log import log_change
 from sessions.specs.variables import API_KEY_SECRET, variable_name
 
 MAX_SECRET_LENGTH = 16_384

@@ -15,7 +15,7 @@ from sessions.base.encryption import seal
 from sessions.base.revisions import Outdated
 from sessions.base.site import base_url
 from sessions.models import Delivery, Webhook
-from sessions.services.change_log import changed_keys, log_change
+from sessions.record.change_log import changed_keys, log_change
 from sessions.webhooks.sending import send
 
 EventName = Literal["approval.waiting", "run.finished", "run.lost", "schedule.skipped"]

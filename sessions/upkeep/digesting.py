@@ -7,9 +7,9 @@ from datetime import timedelta
 from django.db import transaction
 
 from sessions.base.periodic import repeat
-from sessions.events import Decided
 from sessions.models import Decision, Event, Passage, Run
 from sessions.overview.tallying import tally
+from sessions.record.events import Decided
 from sessions.search.passages import passages
 
 BATCH = 100

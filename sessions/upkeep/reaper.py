@@ -10,8 +10,8 @@ from sessions.base.periodic import repeat
 from sessions.base.presence import HEARTBEAT, SILENCE, placeable
 from sessions.base.queueing import send_attempt
 from sessions.endings import Ending, end_run
-from sessions.journal import Superseded
 from sessions.models import Run, State, Worker
+from sessions.record.journal import Superseded
 from sessions.replay.queue import reap_replays
 from sessions.services.pushes import reap_pushes
 from sessions.upkeep import scheduling

@@ -6,8 +6,8 @@ import time
 from django.utils import timezone
 
 from dashboard.accounts.services import first_admin
-from sessions.announcing import announce
-from sessions.events import TextDelta
+from sessions.record.broadcast import announce
+from sessions.record.events import TextDelta
 from tests.benchmarks.history import REASON, YEAR
 from tests.benchmarks.invented_calls import OBSERVER, invent
 from tests.support.recorded import Recorded

@@ -7,9 +7,9 @@ import time
 from channels.layers import get_channel_layer
 from django.db import transaction
 
-from sessions.events import AgentText
-from sessions.journal import append_event
 from sessions.models import Event
+from sessions.record.events import AgentText
+from sessions.record.journal import append_event
 from tests.benchmarks.bare_channels import GROUP
 
 EVENTS, PAUSE_SECONDS = 200, 0.025

@@ -3,9 +3,9 @@
 import pytest
 
 from hooks_registry.record.records import DecisionRecord
-from sessions import events
 from sessions.endings import Ending
 from sessions.models import Run, Spec, State
+from sessions.record import events
 from sessions.running.claim import Claim
 from sessions.services.runs import Launch, launch_run
 from sessions.services.specs import create_spec

@@ -7,9 +7,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from sessions.endings import Ending, end_run
-from sessions.events import AgentText
-from sessions.journal import append_event
 from sessions.models import Delivery, LogEntry, State, Webhook
+from sessions.record.events import AgentText
+from sessions.record.journal import append_event
 from sessions.webhooks import sending
 from tests.support.forms import entries_of
 from tests.support.receiver import SECRET

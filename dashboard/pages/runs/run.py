@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 from dashboard.rendering import entries
 from dashboard.rendering.live import denials_context, status_context, tasks_context
 from sessions.models import Run
-from sessions.services.downloads import has_audit_log
+from sessions.record.downloads import has_audit_log
 
 
 class Permalink(forms.Form):

@@ -11,8 +11,8 @@ from redis import RedisError
 
 from dashboard.launcher.redis_server import server_command
 from dashboard.sockets import feed, runs
-from sessions.announcing import group_name
 from sessions.models import Event, Run, Spec
+from sessions.record.broadcast import group_name
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.masking import Masker
 from sessions import worker
 from sessions.endings import Ending
-from sessions.events import Notice, Usage
-from sessions.journal import Superseded, unnumbered
 from sessions.models import Run, State
 from sessions.policy.budgets import spent_today
+from sessions.record.events import Notice, Usage
+from sessions.record.journal import Superseded, unnumbered
 from sessions.running.claim import Claim
 from sessions.running.folders import attempt_folder
 from sessions.running.inbox import take_messages

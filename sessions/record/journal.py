@@ -10,11 +10,11 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from sessions.announcing import announce
-from sessions.events import EventData, HookActed
-from sessions.inserting import insert
 from sessions.models import Event, Run
 from sessions.models.record import event_frame
+from sessions.record.broadcast import announce
+from sessions.record.events import EventData, HookActed
+from sessions.record.inserting import insert
 
 _LAST_NUMBER = f"SELECT last_seq FROM {Run._meta.db_table} WHERE id = %s"
 

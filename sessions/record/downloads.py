@@ -6,8 +6,8 @@ from typing import Any
 
 from hooks_registry.record.records import DecisionRecord, HookNote
 from hooks_registry.record.transcript import audit_line, call_line, line
-from sessions.events import HookActed, ToolResult
 from sessions.models import Run
+from sessions.record.events import HookActed, ToolResult
 
 _DECISION_FIELDS = [name for name in DecisionRecord.model_fields if name != "disk"]
 
