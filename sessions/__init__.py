@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sessions.agent.session_config import SessionConfig
     from sessions.options import BuiltSession, build_session_options
-    from sessions.session_config import SessionConfig
     from sessions.specs.definition import SpecDefinition
 
 __all__ = ["BuiltSession", "SessionConfig", "SpecDefinition", "build_session_options"]

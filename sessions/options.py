@@ -26,15 +26,7 @@ from hooks_registry.protocol.wire import Callback, callback_judge, callback_reac
 from hooks_registry.record.transcript import Transcript
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
-from sessions.agent.hook_sandbox import HookSandbox
-from sessions.agent.instructions import claude_md
-from sessions.agent.long_commands import LongCommands
-from sessions.agent.managed_settings import refuse_conflicts
-from sessions.agent.mcp_servers import write_mcp_config
-from sessions.agent.network import guard_fetches, with_proxy_names
-from sessions.agent.skills import write_skills_plugin
-from sessions.agent.supervision import Supervision
-from sessions.chains import (
+from sessions.agent.chains import (
     agent_tools,
     built_in_links,
     chained_hooks,
@@ -43,14 +35,22 @@ from sessions.chains import (
     surroundings_of,
     tool_guidance,
 )
-from sessions.isolation.closed import with_closed_files
-from sessions.session_config import (
+from sessions.agent.hook_sandbox import HookSandbox
+from sessions.agent.instructions import claude_md
+from sessions.agent.long_commands import LongCommands
+from sessions.agent.managed_settings import refuse_conflicts
+from sessions.agent.mcp_servers import write_mcp_config
+from sessions.agent.network import guard_fetches, with_proxy_names
+from sessions.agent.session_config import (
     SessionConfig,
     isolated_options,
     session_isolation,
     session_scope,
     with_box,
 )
+from sessions.agent.skills import write_skills_plugin
+from sessions.agent.supervision import Supervision
+from sessions.isolation.closed import with_closed_files
 from sessions.specs.definition import SpecDefinition
 
 # Longer than any question may wait. Each hook in the chain has its own, short timeout.

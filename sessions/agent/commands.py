@@ -13,8 +13,7 @@ from hooks_registry.facts.scope import FileScope
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.agent.pretend_agent import run_as_a_call
-from sessions.isolation.one_command import Ended, OneCommand
-from sessions.session_config import (
+from sessions.agent.session_config import (
     SessionConfig,
     box_rules,
     command_variables,
@@ -22,6 +21,7 @@ from sessions.session_config import (
     session_scope,
     with_box,
 )
+from sessions.isolation.one_command import Ended, OneCommand
 from sessions.specs.definition import SpecDefinition
 
 OUTPUT_LIMIT = 30_000

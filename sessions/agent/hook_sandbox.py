@@ -19,8 +19,8 @@ from hooks_registry.facts.scope import Area, FileScope
 from hooks_registry.links import HookFault
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.commands import run_on_streams
+from sessions.agent.session_config import SessionConfig, with_box
 from sessions.isolation.folders import Folders
-from sessions.session_config import SessionConfig, with_box
 from sessions.specs.definition import SpecDefinition
 
 

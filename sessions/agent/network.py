@@ -12,13 +12,13 @@ from claude_agent_sdk import ClaudeAgentOptions
 from hooks_registry.calls import Reaction
 from hooks_registry.decisions import Decision
 from hooks_registry.protocol.dispatch import Dispatcher
+from sessions.agent.session_config import SessionConfig
 from sessions.isolation import Isolation
 from sessions.isolation.credentials import PROXIES
 from sessions.isolation.folders import Folders
 from sessions.isolation.proxy.fetches import FetchProxy
 from sessions.isolation.proxy.outbound import Refused
 from sessions.isolation.proxy.server import close_with_session
-from sessions.session_config import SessionConfig
 from sessions.specs.definition import SpecDefinition
 
 # Holds shell code. In the script itself, a proxy's password would show in each command line.

@@ -16,11 +16,11 @@ import claude_agent_sdk as sdk
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.facts.scope import FileScope
+from sessions.agent.session_config import SessionConfig, isolated_options, session_isolation
 from sessions.isolation import Isolation, end_agent, tidy
 from sessions.isolation.credentials import PROXIES
 from sessions.isolation.one_command import Ended
 from sessions.scripted import ScriptedModel
-from sessions.session_config import SessionConfig, isolated_options, session_isolation
 from sessions.specs.definition import SpecDefinition
 
 # Longer than any run may last: the caller sets the limit.

@@ -11,9 +11,9 @@ from typing import Any
 from hooks_registry.calls import Call
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.protocol.wire import read_call
-from sessions.chains import chained_hooks
+from sessions.agent.chains import chained_hooks
+from sessions.agent.offline import offline_guard
 from sessions.configuration.file import read_config_file
-from sessions.offline import offline_guard
 
 
 def check_calls(

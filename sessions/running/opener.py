@@ -11,8 +11,8 @@ from django.utils.module_loading import import_string
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.protocol.threads import OnOwnThread
+from sessions.agent.chains import built_in_links
 from sessions.agent.mcp_servers import stdio_entry
-from sessions.chains import built_in_links
 from sessions.models import Run
 from sessions.options import BuiltSession, callback_links, chain_matchers
 

@@ -12,8 +12,9 @@ from typing import Any, Literal
 from hooks_registry.errors import HookboardError
 from hooks_registry.links import Link
 from hooks_registry.secrecy.redaction import cut, redact
+from sessions.agent.chains import surroundings_of
 from sessions.agent.commands import run_command
-from sessions.chains import surroundings_of
+from sessions.agent.session_config import SessionConfig, session_scope
 from sessions.changes.recording import add_opened_files, mark_start
 from sessions.endings import Ending
 from sessions.isolation.closed import with_closed_files
@@ -22,7 +23,6 @@ from sessions.record.events import Phase
 from sessions.running.folders import attempt_folder
 from sessions.running.live import POLL_SECONDS, Live
 from sessions.running.workspace import fill, take_changes
-from sessions.session_config import SessionConfig, session_scope
 
 
 class Phases:

@@ -15,6 +15,7 @@ from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import Recorder
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.managed_settings import refuse_conflicts
+from sessions.agent.session_config import SessionConfig
 from sessions.attachments import readable_paths
 from sessions.base import log_masking
 from sessions.isolation import has_credentials, sandbox_problem
@@ -39,7 +40,6 @@ from sessions.services.secrets import (
 )
 from sessions.services.specs import check_skills
 from sessions.services.tour import TOUR_SECRET
-from sessions.session_config import SessionConfig
 
 _NO_WAKING = (
     "Background commands are killed when you end your turn, and you are not woken for them. Await "

@@ -19,7 +19,7 @@ from hooks_registry.record.records import DecisionRecord
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import Example, Trial
 from hooks_registry.secrecy.masking import Masker
-from sessions.offline import offline_guard
+from sessions.agent.offline import offline_guard
 from sessions.specs.definition import SpecDefinition
 
 WORKSPACE = "/workspace"

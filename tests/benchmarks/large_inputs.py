@@ -71,7 +71,7 @@ def edit(megabytes, folder):
 
 
 def brackets(count, folder):
-    from sessions.chains import chained_hooks
+    from sessions.agent.chains import chained_hooks
     from sessions.configuration.check import offline_guard
     from sessions.specs.definition import SpecDefinition
 

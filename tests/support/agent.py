@@ -11,11 +11,11 @@ from pathlib import Path
 
 from claude_agent_sdk import ClaudeSDKClient
 
+from sessions.agent.session_config import SessionConfig
 from sessions.isolation import end_agent, tidy
 from sessions.isolation.folders import Folders
 from sessions.options import BuiltSession, build_session_options
 from sessions.scripted import ScriptedModel
-from sessions.session_config import SessionConfig
 
 MCP_SERVER = str(Path(__file__).with_name("mcp_server.py"))
 

@@ -5,6 +5,7 @@ import json
 
 from hooks_registry.calls import Call
 from hooks_registry.registry.definitions import HookDefinition
+from sessions.agent.session_config import SessionConfig
 from sessions.models import Decision
 from sessions.options import build_session_options
 from sessions.replay import queue
@@ -15,7 +16,6 @@ from sessions.services import replays
 from sessions.services.hooks import create_hook
 from sessions.services.runs import Launch, launch_run
 from sessions.services.specs import create_spec
-from sessions.session_config import SessionConfig
 from sessions.specs.definition import SpecDefinition
 
 

@@ -8,7 +8,7 @@ import pytest
 from hooks_registry.calls import Call
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.scope import BoxView
-from sessions.chains import built_in_links, file_scope
+from sessions.agent.chains import built_in_links, file_scope
 from sessions.specs.definition import SpecDefinition
 from tests.support.agent import write_files
 from tests.support.chain import decide, hook

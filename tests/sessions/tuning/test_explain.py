@@ -12,7 +12,7 @@ from hooks_registry.record.records import DecisionRecord
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import Trial
 from hooks_registry.secrecy.masking import Masker
-from sessions.offline import offline_guard
+from sessions.agent.offline import offline_guard
 from sessions.services.hooks import create_hook, update_hook
 from sessions.specs.definition import SpecDefinition
 from sessions.tuning.bench import Bench

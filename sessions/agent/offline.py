@@ -11,7 +11,7 @@ from hooks_registry.code.jobs import Finished, Job
 from hooks_registry.guard import Guard
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.masking import Masker
-from sessions.chains import built_in_links, file_scope, surroundings_of
+from sessions.agent.chains import built_in_links, file_scope, surroundings_of
 from sessions.isolation.closed import with_closed_files
 from sessions.isolation.folders import Folders
 from sessions.isolation.view import box_view
@@ -41,7 +41,7 @@ def offline_guard(
     async def sandbox(job: Job) -> Finished:
         # On first use: these need the SDK, which takes a second to import.
         from sessions.agent.hook_sandbox import HookSandbox
-        from sessions.session_config import SessionConfig
+        from sessions.agent.session_config import SessionConfig
 
         own = SessionConfig(scope.workspace, secrets, protected=protected)
         closed = with_closed_files(scope, links)

@@ -18,8 +18,8 @@ from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import Recorder
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.secrecy.masking import Masker
+from sessions.agent.chains import file_scope
 from sessions.agent.managed_settings import managed_hooks
-from sessions.chains import file_scope
 from sessions.isolation import Isolation, credential_values, isolate, keep_out_of_git, temp_root
 from sessions.isolation.box_plan import BoxRules
 from sessions.isolation.credentials import CREDENTIAL_FILES
