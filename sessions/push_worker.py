@@ -16,11 +16,11 @@ from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.base.periodic import repeat
 from sessions.base.presence import HEARTBEAT
+from sessions.configuration.roots import allowed_folder
+from sessions.configuration.secrets import current_masker, secret_values
 from sessions.models import Changes, Push, PushState
 from sessions.services import pushes
 from sessions.services.changes import patch_bytes
-from sessions.services.roots import allowed_folder
-from sessions.services.secrets import current_masker, secret_values
 from sessions.sources.filling import remote_of
 from sessions.sources.pushing import Proposal, Pushed, push_branch
 

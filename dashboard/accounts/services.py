@@ -16,8 +16,8 @@ from pydantic import Field
 from dashboard.accounts.models import ApiToken, Role, SignInLink, User
 from hooks_registry.errors import Forbidden, Invalid, NotFound
 from hooks_registry.registry.schema import Schema, Text
+from sessions.configuration.secrets import refuse_secret_values
 from sessions.record.change_log import log_change
-from sessions.services.secrets import refuse_secret_values
 
 LINK_LIFETIME = timedelta(hours=1)
 INVITATION_LIFETIME = timedelta(days=7)

@@ -8,10 +8,11 @@ from pydantic import Field, field_validator, model_validator
 from dashboard.api.files import gives
 from dashboard.api.inputs import PlainText
 from hooks_registry.registry.schema import Schema
-from sessions.claude_code.project import AGENTS, SERVERS, SETTINGS, Project
-from sessions.configuration.file import Document
-from sessions.configuration.preview import Incoming, Preview
-from sessions.services import claude_code, configuration
+from sessions.configuration import importing
+from sessions.configuration.claude_code import services as claude_code
+from sessions.configuration.claude_code.project import AGENTS, SERVERS, SETTINGS, Project
+from sessions.configuration.files.file import Document
+from sessions.configuration.files.preview import Incoming, Preview
 
 router = Router(tags=["Configuration"])
 
@@ -24,8 +25,8 @@ class Options(Schema):
 
     def carry_out(self, incoming: Incoming, author: Any) -> Preview:
         if self.dry_run:
-            return configuration.preview_import(incoming=incoming, author=author)
-        return configuration.apply_import(incoming=incoming, author=author, digest=self.digest)
+            return importing.preview_import(incoming=incoming, author=author)
+        return importing.apply_import(incoming=incoming, author=author, digest=self.digest)
 
 
 class FileBody(Options):
@@ -61,7 +62,7 @@ class ProjectBody(Options):
 def export_configuration(request: HttpRequest, spec: PlainText | None = None) -> HttpResponse:
     """All hooks and specs, or one spec with its hooks."""
     return HttpResponse(
-        configuration.export_configuration(spec=spec),
+        importing.export_configuration(spec=spec),
         content_type=f"{_YAML}; charset=utf-8",
         headers={
             "Content-Disposition": content_disposition_header(True, f"{spec or 'hookboard'}.yaml")

@@ -11,10 +11,10 @@ from dashboard.api.files import JSON_LINES, gives, streamed
 from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
 from dashboard.api.spreadsheets import csv_lines
+from sessions.configuration.enforcing import enforce_hook
 from sessions.denials.sequels import follow
 from sessions.models import MAIN_AGENT, DenialGroup, GroupedDenial, Sequel
 from sessions.services import denials
-from sessions.services.enforcing import enforce_hook
 
 router = Router(tags=["Denials"])
 

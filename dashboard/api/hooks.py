@@ -11,7 +11,7 @@ from hooks_registry.errors import Conflict
 from hooks_registry.models import Hook
 from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import HookDefinition
-from sessions.services import hooks
+from sessions.configuration import hooks
 from sessions.services.bench import broken_examples
 
 router = Router(tags=["Hooks"])

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page, Paging
 from hooks_registry.registry.schema import Schema
+from sessions.configuration import roots
 from sessions.models import WorkspaceRoot
-from sessions.services import roots
 
 router = Router(tags=["Settings"])
 

@@ -11,9 +11,9 @@ from dashboard.api.paging import Page, Paging
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.base import presence
+from sessions.configuration.secrets import masked_for_showing
 from sessions.models import Run, State
 from sessions.services import conversation, idempotency, run_deletion, runs, tour
-from sessions.services.secrets import masked_for_showing
 
 router = Router(tags=["Runs"])
 _KEY = P(alias=idempotency.HEADER, description="Sent again, it gives the same run.")

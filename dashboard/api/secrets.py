@@ -8,8 +8,8 @@ from pydantic import BaseModel, SecretStr
 from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
 from hooks_registry.registry.schema import Schema
+from sessions.configuration import secrets
 from sessions.models import Secret
-from sessions.services import secrets
 
 router = Router(tags=["Settings"])
 

@@ -7,8 +7,8 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from dashboard.api.inputs import PlainText, named_by_path, refuse_other_name
 from dashboard.api.paging import Page, Paging
+from sessions.configuration import specs
 from sessions.models import Spec
-from sessions.services import specs
 from sessions.specs.definition import SpecDefinition
 
 router = Router(tags=["Specs"])

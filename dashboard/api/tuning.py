@@ -15,7 +15,8 @@ from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.examples import Trial
 from hooks_registry.registry.schema import Schema
 from hooks_registry.registry.storing import get_hook
-from sessions.services import bench, versions
+from sessions.configuration import versions
+from sessions.services import bench
 from sessions.services.explaining import explain
 from sessions.specs.definition import SpecDefinition
 from sessions.tuning.passes import Pass

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dashboard.installation import protected_paths
 from hooks_registry.errors import HookboardError
-from sessions.configuration.check import check_calls
+from sessions.configuration.files.check import check_calls
 
 BAD_INPUT = 2
 

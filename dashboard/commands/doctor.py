@@ -13,9 +13,9 @@ from dashboard.launcher.migration import is_migrated
 from dashboard.launcher.redis_server import redis_problem, redis_remedy
 from hooks_registry.errors import HookboardError
 from sessions.agent.managed_settings import conflicts
+from sessions.configuration.secrets import model_environment
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.isolation.processes import find_cli
-from sessions.services.secrets import model_environment
 from sessions.worker import live_workers
 
 

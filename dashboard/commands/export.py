@@ -6,7 +6,7 @@ from dashboard.commands.check import BAD_INPUT
 from dashboard.installation import SetupError
 from dashboard.launcher.migration import migrate
 from hooks_registry.errors import HookboardError
-from sessions.services.configuration import export_configuration
+from sessions.configuration.importing import export_configuration
 
 
 def run(*, spec: str | None) -> int:

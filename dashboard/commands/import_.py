@@ -11,13 +11,13 @@ from dashboard.installation import SetupError
 from dashboard.launcher.migration import migrate
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base.encryption import WrongKey
-from sessions.claude_code.project import project_of_file, read_folder
-from sessions.configuration.file import Document
-from sessions.configuration.parsing import MAX_BYTES
-from sessions.configuration.preview import Incoming, Preview
-from sessions.services.claude_code import convert_project
-from sessions.services.configuration import apply_import, preview_import
-from sessions.services.secrets import current_masker
+from sessions.configuration.claude_code.project import project_of_file, read_folder
+from sessions.configuration.claude_code.services import convert_project
+from sessions.configuration.files.file import Document
+from sessions.configuration.files.parsing import MAX_BYTES
+from sessions.configuration.files.preview import Incoming, Preview
+from sessions.configuration.importing import apply_import, preview_import
+from sessions.configuration.secrets import current_masker
 
 
 def run(*, file: Path, name: str, dry_run: bool) -> int:

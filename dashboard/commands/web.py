@@ -20,8 +20,8 @@ from dashboard.launcher.redis_server import require_redis
 from sessions.base import log_masking
 from sessions.base.keys import publish_keys
 from sessions.base.periodic import repeat
-from sessions.services.ready_specs import seed_ready_specs
-from sessions.services.secrets import SecretWatch
+from sessions.configuration.ready_specs import seed_ready_specs
+from sessions.configuration.secrets import SecretWatch
 from sessions.upkeep import digesting, reaper, remasking, retention
 
 

@@ -11,7 +11,7 @@ import yaml
 
 from dashboard.forms.control import ABSENT, Bound, Control, Entries, Problems, entry, refusal, token
 from hooks_registry.errors import HookboardError
-from sessions.configuration.parsing import load_data
+from sessions.configuration.files.parsing import load_data
 
 
 @dataclass(frozen=True, kw_only=True)

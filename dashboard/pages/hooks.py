@@ -22,11 +22,11 @@ from hooks_registry.registry.catalogue import kind_named, kinds
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.schema import Name, Schema
 from hooks_registry.registry.storing import get_hook
+from sessions.configuration.enforcing import attach_hook
+from sessions.configuration.hooks import create_hook, delete_hook, update_hook
+from sessions.configuration.versions import list_versions
 from sessions.models import Spec
 from sessions.services.bench import broken_examples
-from sessions.services.enforcing import attach_hook
-from sessions.services.hooks import create_hook, delete_hook, update_hook
-from sessions.services.versions import list_versions
 from sessions.specs.definition import HookUse
 from sessions.tuning.rules import rule_like
 

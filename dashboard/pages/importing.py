@@ -12,14 +12,20 @@ from django.views.decorators.http import require_POST
 from dashboard.pages.editing import form_page
 from dashboard.rendering.diffs import diff
 from hooks_registry.errors import Conflict, HookboardError, Invalid
-from sessions.claude_code.project import AGENTS, SERVERS, SETTINGS, Project, is_claude_code
-from sessions.configuration.file import ConfigFile, Document
-from sessions.configuration.parsing import MAX_BYTES
-from sessions.configuration.preview import Incoming
-from sessions.configuration.tidy import as_yaml, tidy_file
-from sessions.services.claude_code import convert_project, project_under_a_root
-from sessions.services.configuration import apply_import, preview_import
-from sessions.services.secrets import current_masker
+from sessions.configuration.claude_code.project import (
+    AGENTS,
+    SERVERS,
+    SETTINGS,
+    Project,
+    is_claude_code,
+)
+from sessions.configuration.claude_code.services import convert_project, project_under_a_root
+from sessions.configuration.files.file import ConfigFile, Document
+from sessions.configuration.files.parsing import MAX_BYTES
+from sessions.configuration.files.preview import Incoming
+from sessions.configuration.files.tidy import as_yaml, tidy_file
+from sessions.configuration.importing import apply_import, preview_import
+from sessions.configuration.secrets import current_masker
 
 _UPLOADS = {"settings": SETTINGS[0], "local": SETTINGS[1], "servers": SERVERS}
 

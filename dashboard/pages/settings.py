@@ -14,16 +14,16 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.pages.editing import form_page
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
-from sessions.isolation import has_credentials
-from sessions.models import MaskingJob, RetiredSecret, Secret, Spec, WorkspaceRoot
-from sessions.services.roots import add_root, remove_root
-from sessions.services.secrets import (
+from sessions.configuration.roots import add_root, remove_root
+from sessions.configuration.secrets import (
     definitions_holding_secrets,
     delete_secret,
     forget_retired_values,
     put_secret,
     secret_users,
 )
+from sessions.isolation import has_credentials
+from sessions.models import MaskingJob, RetiredSecret, Secret, Spec, WorkspaceRoot
 from sessions.specs.variables import API_KEY_SECRET
 
 

@@ -14,9 +14,15 @@ from dashboard.forms.spec import sections, spec_controls
 from dashboard.pages.editing import based_on, form_page, found
 from dashboard.pages.tuning.bench import bench_context, carrying
 from hooks_registry.errors import Conflict, NotFound
+from sessions.configuration.importing import guard_warnings
+from sessions.configuration.specs import (
+    create_spec,
+    delete_spec,
+    duplicate_of,
+    get_spec,
+    update_spec,
+)
 from sessions.models import Schedule, Spec
-from sessions.services.configuration import guard_warnings
-from sessions.services.specs import create_spec, delete_spec, duplicate_of, get_spec, update_spec
 from sessions.specs.definition import SpecDefinition
 
 

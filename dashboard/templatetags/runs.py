@@ -20,9 +20,9 @@ from hooks_registry.facts.tools import (
     PRESENT_PLAN,
     STOP_COMMAND,
 )
+from sessions.configuration.secrets import masked_for_showing
 from sessions.models import Decision
 from sessions.record.terminal_codes import without_terminal_codes
-from sessions.services.secrets import masked_for_showing
 
 register = template.Library()
 register.filter(visible)

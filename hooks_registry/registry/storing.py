@@ -1,4 +1,4 @@
-"""Storing hooks. `sessions.services.hooks` adds the rules that concern specs and secrets."""
+"""Storing hooks. `sessions.configuration.hooks` adds the rules that concern specs and secrets."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,1 +1,1 @@
-"""Hooks and specs as code: writing them out, and saying what an import would do."""
+"""Stored hooks, specs, secrets and workspace roots, and their import and export."""

@@ -18,6 +18,14 @@ from sessions.agent.managed_settings import refuse_conflicts
 from sessions.agent.session_config import SessionConfig
 from sessions.attachments import readable_paths
 from sessions.base import log_masking
+from sessions.configuration.secrets import (
+    current_masker,
+    retired_values,
+    secret_values,
+    stored_credentials,
+    values_to_mask,
+)
+from sessions.configuration.specs import check_skills
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.isolation.folders import Folders
 from sessions.models import Run, Worker
@@ -31,14 +39,6 @@ from sessions.running.folders import attempt_folder, bash_home, hook_seals, kept
 from sessions.running.workspace import check_workspace
 from sessions.scripted.server import ScriptedModel
 from sessions.services.runs import NO_CREDENTIALS
-from sessions.services.secrets import (
-    current_masker,
-    retired_values,
-    secret_values,
-    stored_credentials,
-    values_to_mask,
-)
-from sessions.services.specs import check_skills
 from sessions.services.tour import TOUR_SECRET
 
 _NO_WAKING = (

@@ -10,6 +10,7 @@ from django.db import Error as DatabaseError
 from hooks_registry.record.records import DecisionRecord, Record
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.base import log_masking
+from sessions.configuration.secrets import secret_values
 from sessions.endings import Ending
 from sessions.isolation.folders import Folders
 from sessions.models import State
@@ -23,7 +24,6 @@ from sessions.running.live import Live
 from sessions.running.refusals import Refusals
 from sessions.running.translation import Translator
 from sessions.running.usage import Meter
-from sessions.services.secrets import secret_values
 
 MAX_UNSTORED_DECISIONS = 3
 QUEUE_SECONDS = 0.1

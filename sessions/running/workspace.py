@@ -13,13 +13,13 @@ from hooks_registry.facts.scope import areas
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.changes.recording import mark_source, record_changes, start_folder
+from sessions.configuration.roots import allowed_folder
+from sessions.configuration.secrets import current_masker, secret_values
+from sessions.configuration.specs import check_folders
 from sessions.models import Changes, Run
 from sessions.record.events import EventData, Notice, Phase
 from sessions.running.claim import Claim
 from sessions.running.folders import attempt_folder, own_workspace
-from sessions.services.roots import allowed_folder
-from sessions.services.secrets import current_masker, secret_values
-from sessions.services.specs import check_folders
 from sessions.sources import Origin, fill_workspace
 
 logger = logging.getLogger(__name__)

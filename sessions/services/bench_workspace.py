@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from hooks_registry.errors import HookboardError
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.base import presence
-from sessions.services.roots import allowed_folder
-from sessions.services.specs import check_folders
+from sessions.configuration.roots import allowed_folder
+from sessions.configuration.specs import check_folders
 from sessions.sources import fill_workspace
 from sessions.specs.definition import SpecDefinition
 from sessions.tuning.bench import Bench

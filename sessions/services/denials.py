@@ -14,10 +14,10 @@ from hooks_registry.errors import NotFound
 from hooks_registry.registry.schema import Schema, Text
 from sessions.base.days import Days, quarter_of
 from sessions.base.revisions import Outdated
+from sessions.configuration.secrets import current_masker
 from sessions.denials.grouping import TOTALS
 from sessions.denials.sequels import follow
 from sessions.models import DenialGroup, DenialTally, GroupedDenial, Spec
-from sessions.services.secrets import current_masker
 
 TREND_DAYS = 14
 

@@ -16,11 +16,11 @@ from hooks_registry.errors import Conflict
 from hooks_registry.registry.schema import Schema, Text
 from sessions.base.presence import live_workers
 from sessions.base.queueing import send_push
+from sessions.configuration.secrets import refuse_secret_values
 from sessions.models import LIVE_PUSH_STATES, Changes, Push, PushState, Run
 from sessions.record.events import Notice
 from sessions.record.journal import append_event, hold_run
 from sessions.services.changes import get_changes
-from sessions.services.secrets import refuse_secret_values
 from sessions.specs.workspace import Ref, Workspace
 
 DEFAULT_EMAIL = "hookboard@localhost"

@@ -12,12 +12,12 @@ from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.base.queueing import send_replay
+from sessions.configuration.hooks import create_hook, update_hook
+from sessions.configuration.secrets import refuse_secret_values
+from sessions.configuration.specs import create_spec, get_spec, spec_asked_for, update_spec
 from sessions.models import Change, Replay, ReplayedCall, ReplayState, Run, Spec
 from sessions.replay.queue import end_replay
 from sessions.replay.request import ReplayRequest
-from sessions.services.hooks import create_hook, update_hook
-from sessions.services.secrets import refuse_secret_values
-from sessions.services.specs import create_spec, get_spec, spec_asked_for, update_spec
 from sessions.specs.definition import HookUse, SpecDefinition
 
 KEPT = 200

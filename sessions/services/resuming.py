@@ -5,9 +5,9 @@ from pathlib import Path
 from django.conf import settings
 
 from hooks_registry.errors import Conflict, Invalid
+from sessions.configuration.roots import allowed_folder
 from sessions.models import Run, Worker
 from sessions.running.folders import own_workspace
-from sessions.services.roots import allowed_folder
 from sessions.specs.workspace import Workspace
 
 

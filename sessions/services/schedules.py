@@ -13,10 +13,10 @@ from hooks_registry.secrecy.redaction import storable_text
 from sessions.base import cron
 from sessions.base.days import Zone
 from sessions.base.revisions import Outdated
+from sessions.configuration.secrets import refuse_secret_values
+from sessions.configuration.specs import spec_asked_for
 from sessions.models import Schedule
 from sessions.record.change_log import changed_keys, log_change
-from sessions.services.secrets import refuse_secret_values
-from sessions.services.specs import spec_asked_for
 
 Cron = Annotated[str, Field(max_length=200), AfterValidator(cron.checked_expression)]
 

@@ -7,11 +7,11 @@ from django.db import transaction
 
 from hooks_registry.models import Hook
 from hooks_registry.registry.definitions import HookDefinition
+from sessions.configuration.hooks import create_hook
+from sessions.configuration.secrets import put_secret
+from sessions.configuration.specs import create_spec
 from sessions.models import Run, Secret, Spec
-from sessions.services.hooks import create_hook
 from sessions.services.runs import Launch, launch_run
-from sessions.services.secrets import put_secret
-from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
 
 TOUR_SECRET = "TOUR_TOKEN"

@@ -10,9 +10,9 @@ from django.db.models import Model, QuerySet
 
 from hooks_registry.secrecy.masking import Masker
 from sessions.base.periodic import repeat
+from sessions.configuration.secrets import current_masker
 from sessions.models import LIVE_STATES, ChangedFile, Delivery, Event, MaskingJob
 from sessions.secrecy.stored_rows import RUN_OF, changes_to, mask_row
-from sessions.services.secrets import current_masker
 from sessions.upkeep import digesting
 from sessions.upkeep.leftovers import clear_leftovers
 

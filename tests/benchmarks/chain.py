@@ -17,7 +17,7 @@ from hooks_registry.calls import Call
 from hooks_registry.chain import judge
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.agent.chains import chained_hooks
-from sessions.configuration.check import offline_guard
+from sessions.configuration.files.check import offline_guard
 from sessions.specs.definition import SpecDefinition
 from tests.benchmarks.hooks import TWENTY
 from tests.benchmarks.report import heading, median_and_range, row

@@ -14,6 +14,8 @@ from hooks_registry.builtins import BUILT_INS
 from hooks_registry.models import HookVersion
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.base.days import quarter_of
+from sessions.configuration.hooks import create_hook
+from sessions.configuration.specs import create_spec
 from sessions.denials.grouping import objections_in
 from sessions.models import (
     MAIN_AGENT,
@@ -27,8 +29,6 @@ from sessions.models import (
     Run,
     Sequel,
 )
-from sessions.services.hooks import create_hook
-from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
 from sessions.upkeep.digesting import digest
 from tests.benchmarks.invented_calls import OBSERVER, TOPICS, WORKSPACE, invent

@@ -46,8 +46,8 @@ def timed(title):
 def edit(megabytes, folder):
     from dashboard.accounts.services import first_admin
     from sessions import worker
+    from sessions.configuration.specs import create_spec
     from sessions.services.runs import Launch, launch_run
-    from sessions.services.specs import create_spec
     from sessions.specs.definition import SpecDefinition
     from tests.support.agent import call
 
@@ -72,7 +72,7 @@ def edit(megabytes, folder):
 
 def brackets(count, folder):
     from sessions.agent.chains import chained_hooks
-    from sessions.configuration.check import offline_guard
+    from sessions.configuration.files.check import offline_guard
     from sessions.specs.definition import SpecDefinition
 
     hooks = [hook["name"] for hook in TEN]
@@ -98,8 +98,8 @@ def main(sizes):
         call_command("migrate", verbosity=0)
         # These need Django to be set up.
         from dashboard.accounts.services import first_admin
-        from sessions.services.hooks import create_hook
-        from sessions.services.secrets import put_secret
+        from sessions.configuration.hooks import create_hook
+        from sessions.configuration.secrets import put_secret
 
         put_secret(name="TOKEN", value="tok-3f9a71c2d4e8b605", author=first_admin())
         for hook in TEN:

@@ -16,7 +16,7 @@ def measure(events):
         prepare({"HOOKBOARD_DATA_DIR": folder, "DATABASE_URL": ""}, events)
         # These need Django to be set up.
         from dashboard.accounts.services import first_admin
-        from sessions.services.secrets import put_secret
+        from sessions.configuration.secrets import put_secret
         from sessions.upkeep.remasking import mask_earlier_records
 
         cells = []

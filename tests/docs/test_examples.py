@@ -14,8 +14,8 @@ import yaml
 
 from hooks_registry.code.packages import CALLBACKS, KINDS
 from hooks_registry.registry.definitions import HookDefinition
-from sessions.configuration.file import ConfigFile
-from sessions.configuration.parsing import load_data
+from sessions.configuration.files.file import ConfigFile
+from sessions.configuration.files.parsing import load_data
 from sessions.running.opener import open_session
 from sessions.scripted import ScriptedModel
 from sessions.specs.definition import SpecDefinition

@@ -10,9 +10,9 @@ from cryptography.fernet import Fernet
 
 from dashboard.commands import backup, import_, restore
 from dashboard.installation import SetupError
+from sessions.configuration.secrets import put_secret, secret_values
 from sessions.models import Spec
 from sessions.services.search import Search, search_transcripts
-from sessions.services.secrets import put_secret, secret_values
 from sessions.upkeep.digesting import catch_up
 from tests.support.stack import HOOKBOARD, accepted, environment
 from tests.support.steps import in_turn, write
@@ -23,7 +23,7 @@ import django, pathlib, sys; django.setup()
 from dashboard.commands import backup
 from sessions.models import Run
 from sessions.services.search import Search, search_transcripts
-from sessions.services.secrets import put_secret, secret_values
+from sessions.configuration.secrets import put_secret, secret_values
 backup.run(file=pathlib.Path(sys.argv[1]), without_keys=False)
 hit = search_transcripts(search=Search(q="aardvark4711")).items[0]
 put_secret(name="ONE_MORE", value="needs the next id", author=hit.event.run.author)

@@ -6,6 +6,8 @@ import json
 from hooks_registry.calls import Call
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.agent.session_config import SessionConfig
+from sessions.configuration.hooks import create_hook
+from sessions.configuration.specs import create_spec
 from sessions.models import Decision
 from sessions.options import build_session_options
 from sessions.replay import queue
@@ -13,9 +15,7 @@ from sessions.replay.request import ReplayRequest
 from sessions.replay.working import work
 from sessions.running.setting import store_setting
 from sessions.services import replays
-from sessions.services.hooks import create_hook
 from sessions.services.runs import Launch, launch_run
-from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sessions.services.specs import create_spec
+from sessions.configuration.specs import create_spec
 from sessions.specs.definition import SpecDefinition
 from tests.support.receiver import receiving
 

@@ -13,10 +13,10 @@ from hooks_registry.errors import HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.schema import Name, Schema
 from sessions.base.revisions import Outdated
+from sessions.configuration.enforcing import enforce_hook, observing
 from sessions.denials.sequels import follow
 from sessions.models import MAIN_AGENT, DenialGroup, Spec
 from sessions.services import denials
-from sessions.services.enforcing import enforce_hook, observing
 
 PAGE_SIZE = 30
 

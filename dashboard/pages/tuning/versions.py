@@ -10,9 +10,9 @@ from dashboard.rendering.diffs import diff
 from dashboard.rendering.inputs import Shape
 from hooks_registry.models import HookVersion
 from hooks_registry.registry.storing import get_hook
-from sessions.configuration.tidy import as_yaml, tidy
-from sessions.services.secrets import current_masker
-from sessions.services.versions import list_versions, runs_of
+from sessions.configuration.files.tidy import as_yaml, tidy
+from sessions.configuration.secrets import current_masker
+from sessions.configuration.versions import list_versions, runs_of
 
 RUNS_A_PAGE = 50
 

@@ -7,7 +7,7 @@ from django.test import Client
 
 from dashboard.accounts.models import User
 from dashboard.accounts.services import create_sign_in_link
-from sessions.services.secrets import secret_values
+from sessions.configuration.secrets import secret_values
 from tests.support.forms import entries_of
 
 PASSWORD, VALUE = "a long enough phrase", 'first "line"\r\nsecond <line>'

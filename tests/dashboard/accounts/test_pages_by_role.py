@@ -9,8 +9,8 @@ from django.test import Client
 from django.urls import get_resolver, resolve
 
 from dashboard.accounts.access import why_refused
+from sessions.configuration.secrets import put_secret
 from sessions.models import DenialGroup
-from sessions.services.secrets import put_secret
 from tests.dashboard.accounts.test_keeping_to_the_spec import ask
 from tests.dashboard.accounts.test_roles import OPEN, ROLES, routes, starred
 from tests.support.chain import rule

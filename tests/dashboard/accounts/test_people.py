@@ -12,8 +12,8 @@ from dashboard.accounts import people, sockets
 from dashboard.accounts.models import ApiToken, SignInLink
 from dashboard.accounts.services import create_token
 from dashboard.asgi import application
+from sessions.configuration import secrets
 from sessions.models import LogEntry, Secret
-from sessions.services import secrets
 from tests.support.recorded import Recorded
 
 JSON = "application/json"

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from sessions.services import specs
+from sessions.configuration import specs
 
 BODIES = {
     "cut short": b'{"name": ',

@@ -1,7 +1,7 @@
 import pytest
 from cryptography.fernet import Fernet
 
-from sessions.services.secrets import secret_values
+from sessions.configuration.secrets import secret_values
 
 VALUE = "shop-7c1f0e55aa90"
 

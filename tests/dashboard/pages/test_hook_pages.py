@@ -7,8 +7,8 @@ from hooks_registry.models import Hook
 from hooks_registry.registry.catalogue import kinds
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.storing import get_hook
-from sessions.services.hooks import create_hook, delete_hook
-from sessions.services.specs import create_spec, delete_spec
+from sessions.configuration.hooks import create_hook, delete_hook
+from sessions.configuration.specs import create_spec, delete_spec
 from sessions.specs.definition import SpecDefinition
 from tests.support.forms import entries_of, errors_of, submit
 

@@ -1,11 +1,11 @@
 import pytest
 
 from hooks_registry.registry.definitions import HookDefinition
+from sessions.configuration.hooks import create_hook
+from sessions.configuration.secrets import put_secret
+from sessions.configuration.specs import create_spec
 from sessions.isolation.credentials import KEYS, PROVIDER_SWITCHES
 from sessions.models import Attempt, Run
-from sessions.services.hooks import create_hook
-from sessions.services.secrets import put_secret
-from sessions.services.specs import create_spec
 from sessions.specs.definition import API_KEY_SECRET, SpecDefinition
 from tests.support.forms import errors_of
 

@@ -1,12 +1,12 @@
 import pytest
 
 from hooks_registry.registry.definitions import HookDefinition
+from sessions.configuration.hooks import create_hook
+from sessions.configuration.roots import allowed_roots
+from sessions.configuration.secrets import secret_values
+from sessions.configuration.specs import create_spec, delete_spec
 from sessions.isolation.credentials import KEYS, PROVIDER_SWITCHES
 from sessions.models import Worker
-from sessions.services.hooks import create_hook
-from sessions.services.roots import allowed_roots
-from sessions.services.secrets import secret_values
-from sessions.services.specs import create_spec, delete_spec
 from sessions.specs.definition import API_KEY_SECRET, SpecDefinition
 from tests.support.forms import submit
 

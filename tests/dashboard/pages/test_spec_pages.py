@@ -4,8 +4,8 @@ from dashboard.forms.fields import Text
 from dashboard.forms.form import Form
 from dashboard.forms.spec import sections, spec_controls
 from hooks_registry.registry.definitions import HookDefinition
-from sessions.services.hooks import create_hook
-from sessions.services.specs import get_spec
+from sessions.configuration.hooks import create_hook
+from sessions.configuration.specs import get_spec
 from sessions.specs.definition import SpecDefinition
 from tests.support.forms import entries_of, errors_of, submit
 

@@ -8,8 +8,8 @@ from django.utils.html import strip_tags
 from dashboard.rendering import entries
 from dashboard.rendering.live import PageUpdates
 from hooks_registry.registry.definitions import HookDefinition
+from sessions.configuration.hooks import create_hook
 from sessions.record import events
-from sessions.services.hooks import create_hook
 
 MARKUP = "<script>alert(1)</script>"
 

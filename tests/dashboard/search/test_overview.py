@@ -9,12 +9,12 @@ from django.utils import timezone
 
 from dashboard.rendering.charts import Layer, ceiling, chart
 from hooks_registry.registry.definitions import HookDefinition
+from sessions.configuration.hooks import create_hook
 from sessions.models import Approval, Event
 from sessions.questions import close_approval
 from sessions.record import events
 from sessions.running.claim import Claim
 from sessions.services.conversation import NewMessage, send_message
-from sessions.services.hooks import create_hook
 
 
 @pytest.fixture

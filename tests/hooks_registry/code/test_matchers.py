@@ -1,7 +1,7 @@
 import pytest
 
 from hooks_registry.registry.definitions import HookDefinition
-from sessions.configuration.warnings import hook_warnings
+from sessions.configuration.files.warnings import hook_warnings
 
 
 def defined(matcher, **more):

@@ -9,9 +9,9 @@ from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.kind import Surroundings
 from hooks_registry.registry.catalogue import kinds
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
-from sessions.services.hooks import create_hook, update_hook
+from sessions.configuration.hooks import create_hook, update_hook
+from sessions.configuration.specs import create_spec
 from sessions.services.runs import Launch, launch_run
-from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
 from tests.support.agent import write_files
 from tests.support.chain import call, decide, hook

@@ -20,7 +20,7 @@ async def denies(*args, **wire):
 
 
 def test_the_python_surface_needs_no_django():
-    modules = "hooks_registry, sessions.configuration.check"
+    modules = "hooks_registry, sessions.configuration.files.check"
     code = f"import sys, {modules}; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

@@ -12,8 +12,8 @@ from hooks_registry.calls import Call
 from hooks_registry.facts.tools import AWAIT_COMMAND, STOP_COMMAND
 from hooks_registry.questions import Reply
 from sessions.agent.background import BackgroundCommand
-from sessions.configuration.file import read_config_file
-from sessions.services.ready_specs import READY
+from sessions.configuration.files.file import read_config_file
+from sessions.configuration.ready_specs import READY
 from tests.support.agent import bash, call, run_script, scripted_session, subagent
 from tests.support.sites import site
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hooks_registry.errors import HookboardError
-from sessions.configuration.check import check_calls
+from sessions.configuration.files.check import check_calls
 
 FILE = """\
 # Guards for the docs

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from hooks_registry.errors import HookboardError
-from sessions.claude_code.conversion import convert
-from sessions.claude_code.project import Project
-from sessions.configuration.check import check_calls
-from sessions.configuration.file import Document
-from sessions.configuration.tidy import as_yaml, tidy_file
+from sessions.configuration.claude_code.conversion import convert
+from sessions.configuration.claude_code.project import Project
+from sessions.configuration.files.check import check_calls
+from sessions.configuration.files.file import Document
+from sessions.configuration.files.tidy import as_yaml, tidy_file
 from tests.support.agent import run_script, workspace_in, write_files
 
 ALLOW = json.dumps(

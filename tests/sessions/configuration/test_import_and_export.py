@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from hooks_registry.errors import Conflict, Invalid
 from hooks_registry.models import Hook
-from sessions.configuration.file import ConfigFile, Document
-from sessions.configuration.preview import Incoming
+from sessions.configuration.files.file import ConfigFile, Document
+from sessions.configuration.files.preview import Incoming
+from sessions.configuration.importing import apply_import, export_configuration, preview_import
+from sessions.configuration.ready_specs import seed_ready_specs
+from sessions.configuration.secrets import put_secret
 from sessions.models import Spec
-from sessions.services.configuration import apply_import, export_configuration, preview_import
-from sessions.services.ready_specs import seed_ready_specs
-from sessions.services.secrets import put_secret
 
 FILE = """\
 hooks:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sessions.services.specs import get_spec
+from sessions.configuration.specs import get_spec
 from tests.support.chain import rule
 from tests.support.forms import entries_of
 from tests.support.judged import judged_run, replayed, store_spec

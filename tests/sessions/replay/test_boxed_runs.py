@@ -11,7 +11,7 @@ import pytest
 from hooks_registry.registry.examples import Trial
 from sessions import options
 from sessions.agent.session_config import session_scope
-from sessions.configuration.check import check_calls
+from sessions.configuration.files.check import check_calls
 from sessions.isolation.folders import Folders
 from sessions.isolation.view import box_view
 from sessions.models import Decision

@@ -4,9 +4,9 @@ import pytest
 
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.storing import get_hook
+from sessions.configuration.hooks import create_hook, update_hook
+from sessions.configuration.specs import create_spec, get_spec, update_spec
 from sessions.models import Spec
-from sessions.services.hooks import create_hook, update_hook
-from sessions.services.specs import create_spec, get_spec, update_spec
 from sessions.specs.definition import SpecDefinition
 from tests.support.chain import rule
 from tests.support.forms import entries_of

@@ -7,6 +7,7 @@ from hooks_registry.decisions import Decision
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.masking import Masker
 from sessions import worker
+from sessions.configuration.specs import create_spec
 from sessions.endings import Ending
 from sessions.models import Run, State
 from sessions.policy.budgets import spent_today
@@ -17,7 +18,6 @@ from sessions.running.folders import attempt_folder
 from sessions.running.inbox import take_messages
 from sessions.services.conversation import follow_up
 from sessions.services.runs import Launch, cancel_run, launch_run
-from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
 from sessions.upkeep import reaper
 from tests.support.chain import call

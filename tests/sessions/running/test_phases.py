@@ -7,11 +7,11 @@ import threading
 import pytest
 
 from sessions.changes.recording import mark_start
+from sessions.configuration.specs import create_spec
 from sessions.endings import Ending, end_run
 from sessions.models import Changes, State
 from sessions.running.folders import attempt_folder, own_workspace
 from sessions.services.runs import Launch, launch_run
-from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
 from sessions.worker import sweep_ended_attempts
 from tests.support.agent import bash

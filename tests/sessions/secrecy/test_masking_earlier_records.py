@@ -9,11 +9,11 @@ from django.utils import timezone
 from hooks_registry.secrecy.masking import Masker
 from sessions import models
 from sessions.base.stored_masking import masked_json
+from sessions.configuration.secrets import current_masker, put_secret
+from sessions.configuration.specs import create_spec
 from sessions.models import DenialGroup, MaskingJob, Passage
 from sessions.secrecy.stored_patches import masked_patch
 from sessions.secrecy.stored_rows import RUN_OF, text_fields
-from sessions.services.secrets import current_masker, put_secret
-from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
 from sessions.upkeep import digesting, remasking
 from tests.support.changed import work as work

@@ -14,10 +14,10 @@ from dashboard.forms.call import CallForm
 from hooks_registry.errors import Forbidden
 from hooks_registry.registry.examples import Trial
 from hooks_registry.registry.storing import get_hook
-from sessions.configuration.file import ConfigFile
-from sessions.configuration.preview import Incoming
+from sessions.configuration.files.file import ConfigFile
+from sessions.configuration.files.preview import Incoming
+from sessions.configuration.importing import apply_import, export_configuration
 from sessions.services.bench import open_bench
-from sessions.services.configuration import apply_import, export_configuration
 from tests.support.forms import entries_of, submit
 
 SITES = {"name": "sites", "kind": "domain_allowlist", "config": {"domains": ["a.test"]}}

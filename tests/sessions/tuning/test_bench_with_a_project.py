@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from sessions.services.roots import add_root
+from sessions.configuration.roots import add_root
 from tests.support.forms import entries_of
 from tests.support.judged import store_spec
 from tests.support.recorded import Recorded

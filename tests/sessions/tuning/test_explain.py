@@ -13,7 +13,7 @@ from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import Trial
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.offline import offline_guard
-from sessions.services.hooks import create_hook, update_hook
+from sessions.configuration.hooks import create_hook, update_hook
 from sessions.specs.definition import SpecDefinition
 from sessions.tuning.bench import Bench
 from sessions.tuning.passes import passes_of

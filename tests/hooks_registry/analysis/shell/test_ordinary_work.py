@@ -12,7 +12,7 @@ import yaml
 from hooks_registry.calls import Call
 from hooks_registry.kind import Surroundings
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
-from sessions.configuration.check import check_calls
+from sessions.configuration.files.check import check_calls
 from tests.support.agent import write_files
 from tests.support.chain import decide
 

@@ -13,7 +13,7 @@ from pydantic import field_validator
 from hooks_registry.errors import HookboardError, Invalid, Location, NotFound
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.schema import Schema
-from sessions.configuration.parsing import MAX_BYTES, load_data
+from sessions.configuration.files.parsing import MAX_BYTES, load_data
 from sessions.specs.definition import SpecDefinition
 
 

@@ -5,10 +5,10 @@ import re
 from fnmatch import fnmatchcase
 
 from hooks_registry.errors import HookboardError
-from sessions.claude_code.draft import Draft
-from sessions.claude_code.formats import Agent, read
-from sessions.claude_code.permissions import READING
-from sessions.configuration.file import Document
+from sessions.configuration.claude_code.draft import Draft
+from sessions.configuration.claude_code.formats import Agent, read
+from sessions.configuration.claude_code.permissions import READING
+from sessions.configuration.files.file import Document
 
 _FRONT_MATTER = re.compile(r"\s*(---[ \t]*\n.*?\n)---[ \t]*(?:\n|$)(.*)", re.DOTALL)
 # Claude Code writes descriptions with colons in them, unquoted, and reads them back.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hooks_registry.errors import HookboardError
-from sessions.configuration.file import Document
+from sessions.configuration.files.file import Document
 
 SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 SERVERS = ".mcp.json"

@@ -6,7 +6,7 @@ import yaml
 
 from hooks_registry.registry.catalogue import Unavailable
 from hooks_registry.registry.definitions import HookDefinition
-from sessions.configuration.file import ConfigFile
+from sessions.configuration.files.file import ConfigFile
 from sessions.specs.definition import SpecDefinition
 
 Definition = HookDefinition | SpecDefinition

@@ -3,9 +3,9 @@ import uuid
 import pytest
 
 from hooks_registry.errors import Invalid
+from sessions.configuration.secrets import current_masker, put_secret, secret_values
+from sessions.configuration.specs import create_spec
 from sessions.models import RetiredSecret, Secret
-from sessions.services.secrets import current_masker, put_secret, secret_values
-from sessions.services.specs import create_spec
 from sessions.specs.definition import SpecDefinition
 from tests.support.agent import call
 from tests.support.stack import accepted

@@ -8,9 +8,9 @@ from hooks_registry.facts.tools import TOOLS
 from hooks_registry.matching.permission_rules import parse_rule
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.typed_entries import plain_text, unquoted
-from sessions.claude_code.draft import Draft, first_problem
-from sessions.claude_code.formats import Settings
-from sessions.claude_code.project_paths import rules_for_the_copy
+from sessions.configuration.claude_code.draft import Draft, first_problem
+from sessions.configuration.claude_code.formats import Settings
+from sessions.configuration.claude_code.project_paths import rules_for_the_copy
 
 READING = ["Read", "Glob", "Grep", "TodoWrite"]
 EDITING = ["Edit", "Write", "NotebookEdit"]

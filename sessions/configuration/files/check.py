@@ -13,7 +13,7 @@ from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.protocol.wire import read_call
 from sessions.agent.chains import chained_hooks
 from sessions.agent.offline import offline_guard
-from sessions.configuration.file import read_config_file
+from sessions.configuration.files.file import read_config_file
 
 
 def check_calls(

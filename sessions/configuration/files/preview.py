@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from sessions.configuration.file import ConfigFile, Document
+from sessions.configuration.files.file import ConfigFile, Document
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from hooks_registry.errors import Invalid
 from hooks_registry.registry.typed_entries import unquoted
-from sessions.claude_code.conversion import convert
-from sessions.claude_code.project import Project, read_folder
-from sessions.configuration.preview import Incoming
-from sessions.services.roots import allowed_folder
+from sessions.configuration.claude_code.conversion import convert
+from sessions.configuration.claude_code.project import Project, read_folder
+from sessions.configuration.files.preview import Incoming
+from sessions.configuration.roots import allowed_folder
 
 
 def project_under_a_root(*, folder: str) -> Project:

@@ -7,19 +7,19 @@ from pathlib import Path
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.facts.tools import TOOLS
 from hooks_registry.secrecy.masking import Masker
-from sessions.claude_code.agents import carry_agent
-from sessions.claude_code.credentials import is_credential, mask_marked
-from sessions.claude_code.draft import Draft, first_problem
-from sessions.claude_code.formats import Servers, Settings, as_text, read
-from sessions.claude_code.hooks import carry_hooks
-from sessions.claude_code.permissions import carry_permissions
-from sessions.claude_code.project import MAX_AGENTS, SERVERS, SETTINGS, Project
-from sessions.claude_code.project_paths import paths_in_the_copy
-from sessions.claude_code.servers import carry_servers
-from sessions.configuration.file import ConfigFile
-from sessions.configuration.parsing import MAX_BYTES
-from sessions.configuration.preview import Incoming
-from sessions.configuration.tidy import Definition, tidy
+from sessions.configuration.claude_code.agents import carry_agent
+from sessions.configuration.claude_code.credentials import is_credential, mask_marked
+from sessions.configuration.claude_code.draft import Draft, first_problem
+from sessions.configuration.claude_code.formats import Servers, Settings, as_text, read
+from sessions.configuration.claude_code.hooks import carry_hooks
+from sessions.configuration.claude_code.permissions import carry_permissions
+from sessions.configuration.claude_code.project import MAX_AGENTS, SERVERS, SETTINGS, Project
+from sessions.configuration.claude_code.project_paths import paths_in_the_copy
+from sessions.configuration.claude_code.servers import carry_servers
+from sessions.configuration.files.file import ConfigFile
+from sessions.configuration.files.parsing import MAX_BYTES
+from sessions.configuration.files.preview import Incoming
+from sessions.configuration.files.tidy import Definition, tidy
 from sessions.specs.definition import SpecDefinition
 
 _FOR_THE_CLI = re.compile(r"(ANTHROPIC|CLAUDE|OTEL|DISABLE|MCP|BASH)_|MAX_\w+_TOKENS$")

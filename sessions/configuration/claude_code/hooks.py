@@ -9,10 +9,10 @@ from typing import Any, get_args
 from hooks_registry.code.configs import HookEvent
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.facts.tools import TOOLS
-from sessions.claude_code.credentials import holds_a_marked_credential
-from sessions.claude_code.draft import Draft, first_problem
-from sessions.claude_code.formats import Handler, Settings
-from sessions.claude_code.permissions import carry_rule
+from sessions.configuration.claude_code.credentials import holds_a_marked_credential
+from sessions.configuration.claude_code.draft import Draft, first_problem
+from sessions.configuration.claude_code.formats import Handler, Settings
+from sessions.configuration.claude_code.permissions import carry_rule
 
 _DEFAULT_TIMEOUT = 600
 """Claude Code's, in seconds."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hooks_registry.errors import Invalid
 from hooks_registry.secrecy.masking import MASK, Masker
 from hooks_registry.secrecy.redaction import texts_in
-from sessions.configuration.tidy import Definition, tidy
+from sessions.configuration.files.tidy import Definition, tidy
 
 
 def _masks(data: object) -> set[str]:

@@ -6,14 +6,13 @@ from typing import Any
 
 from django.db import transaction
 
-import sessions.configuration
 from hooks_registry.errors import Conflict
 from hooks_registry.models import Hook
-from sessions.configuration.file import read_config_file
-from sessions.services.hooks import create_hook
-from sessions.services.specs import create_spec
+from sessions.configuration.files.file import read_config_file
+from sessions.configuration.hooks import create_hook
+from sessions.configuration.specs import create_spec
 
-READY = Path(sessions.configuration.__file__).with_name("ready.yaml")
+READY = Path(__file__).with_name("ready.yaml")
 
 
 def seed_ready_specs(*, author: Any) -> None:

@@ -6,10 +6,14 @@ from collections.abc import Collection
 from itertools import pairwise
 from typing import Any
 
-from sessions.claude_code.credentials import REFERENCE, holds_a_credential, is_credential
-from sessions.claude_code.draft import Draft
-from sessions.claude_code.formats import Server, Servers, Settings, as_text
-from sessions.claude_code.project import SERVERS
+from sessions.configuration.claude_code.credentials import (
+    REFERENCE,
+    holds_a_credential,
+    is_credential,
+)
+from sessions.configuration.claude_code.draft import Draft
+from sessions.configuration.claude_code.formats import Server, Servers, Settings, as_text
+from sessions.configuration.claude_code.project import SERVERS
 
 _TYPES = {"stdio": "stdio", "http": "http", "streamable-http": "http"}
 _DOWNLOADERS = ("npx", "pnpx", "bunx", "uvx", "pipx", "docker", "podman")

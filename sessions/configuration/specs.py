@@ -11,10 +11,10 @@ from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.storing import lock_hooks
 from sessions.base import presence
+from sessions.configuration.roots import allowed_folder, distant_folder
+from sessions.configuration.secrets import refuse_secret_values
 from sessions.models import Schedule, Spec
 from sessions.record.change_log import changed_keys, log_change
-from sessions.services.roots import allowed_folder, distant_folder
-from sessions.services.secrets import refuse_secret_values
 from sessions.specs.definition import HookUse, SpecDefinition
 from sessions.specs.work import is_in_workspace
 

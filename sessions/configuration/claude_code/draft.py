@@ -8,7 +8,11 @@ from typing import Any
 
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.registry.definitions import HookDefinition
-from sessions.claude_code.credentials import REFERENCE, is_credential, names_a_credential
+from sessions.configuration.claude_code.credentials import (
+    REFERENCE,
+    is_credential,
+    names_a_credential,
+)
 from sessions.specs.definition import HookUse, SpecDefinition
 from sessions.specs.variables import API_KEY_SECRET
 

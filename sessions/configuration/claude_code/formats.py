@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from hooks_registry.errors import HookboardError, Invalid
-from sessions.configuration.file import Document
+from sessions.configuration.files.file import Document
 
 Scalar = str | bool | int | float
 

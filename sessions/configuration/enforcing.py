@@ -5,8 +5,8 @@ from typing import Any
 from django.db import transaction
 
 from hooks_registry.errors import Conflict, NotFound
+from sessions.configuration.specs import get_spec, update_spec
 from sessions.models import Spec
-from sessions.services.specs import get_spec, update_spec
 from sessions.specs.definition import HookUse, SpecDefinition
 
 

@@ -11,17 +11,17 @@ from hooks_registry.errors import Conflict, Invalid, Location
 from hooks_registry.models import Hook
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
-from sessions.configuration import warnings
-from sessions.configuration.file import ConfigFile
-from sessions.configuration.masks import mask_warnings, refuse_masks_over_values
-from sessions.configuration.preview import Change, Incoming, Preview
-from sessions.configuration.tidy import Definition, as_yaml, tidy, tidy_file
+from sessions.configuration.files import warnings
+from sessions.configuration.files.file import ConfigFile
+from sessions.configuration.files.masks import mask_warnings, refuse_masks_over_values
+from sessions.configuration.files.preview import Change, Incoming, Preview
+from sessions.configuration.files.tidy import Definition, as_yaml, tidy, tidy_file
+from sessions.configuration.hooks import create_hook, update_hook
+from sessions.configuration.secrets import current_masker
+from sessions.configuration.specs import create_spec, get_spec, update_spec
 from sessions.models import Secret, Spec
 from sessions.record.change_log import log_change
 from sessions.services.bench import broken_examples
-from sessions.services.hooks import create_hook, update_hook
-from sessions.services.secrets import current_masker
-from sessions.services.specs import create_spec, get_spec, update_spec
 from sessions.specs.definition import SpecDefinition
 
 

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hooks_registry.matching.permission_rules import parse_rule
-from sessions.claude_code.draft import Draft
+from sessions.configuration.claude_code.draft import Draft
 
 
 def rules_for_the_copy(draft: Draft, text: str, where: str) -> list[str]:

@@ -8,9 +8,9 @@ from hooks_registry.errors import Conflict, Forbidden
 from hooks_registry.models import Hook
 from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import HookDefinition
+from sessions.configuration.secrets import refuse_secret_values
 from sessions.models import Spec
 from sessions.record.change_log import changed_keys, log_change
-from sessions.services.secrets import refuse_secret_values
 
 
 @transaction.atomic

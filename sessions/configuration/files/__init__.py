@@ -1,0 +1,1 @@
+"""Hooks and specs as YAML or JSON files. Nothing here needs Django."""
