@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from sessions.denials.sequels import settle_sequels
 from sessions.models import LIVE_STATES, Approval, Attempt, Message, State
-from sessions.questions import close_approval
 from sessions.record.events import StateChanged
 from sessions.record.journal import append_event, hold_run
+from sessions.runs.approvals.questions import close_approval
 from sessions.unread_messages import set_status, unread
 from sessions.webhooks.outbox import run_ended
 

@@ -7,7 +7,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from dashboard.api.paging import Page, Paging
-from sessions.services import approvals
+from sessions.runs.approvals import answering
 from sessions.services.runs import get_run
 
 router = Router(tags=["Approvals"])
@@ -59,19 +59,19 @@ class Standing(BaseModel):
 @router.get("/approvals", response=Page[Question])
 def list_approvals(request: HttpRequest, query: Query[ApprovalFilter]) -> Any:
     """The pending ones, oldest first."""
-    found = approvals.pending_approvals().filter(**({"run": query.run} if query.run else {}))
+    found = answering.pending_approvals().filter(**({"run": query.run} if query.run else {}))
     return query.rows(found, ["created_at", "id"], Question.model_validate)
 
 
 @router.get("/approvals/{approval_id}", response=Question)
 def get_approval(request: HttpRequest, approval_id: str) -> Question:
-    return Question.model_validate(approvals.get_approval(approval_id=approval_id))
+    return Question.model_validate(answering.get_approval(approval_id=approval_id))
 
 
 @router.post("/approvals/{approval_id}", response=Question)
-def answer_approval(request: HttpRequest, approval_id: str, body: approvals.Answer) -> Question:
+def answer_approval(request: HttpRequest, approval_id: str, body: answering.Answer) -> Question:
     """The first answer wins; a later one gets 409."""
-    answered = approvals.answer_approval(approval_id=approval_id, answer=body, author=request.user)
+    answered = answering.answer_approval(approval_id=approval_id, answer=body, author=request.user)
     return Question.model_validate(answered)
 
 
@@ -85,4 +85,4 @@ def list_standing_approvals(request: HttpRequest, run_id: str, query: Query[Pagi
 @router.delete("/runs/{run_id}/standing-approvals/{standing_id}", response={204: None})
 def revoke_standing_approval(request: HttpRequest, run_id: str, standing_id: int) -> None:
     run = get_run(run_id=run_id)
-    approvals.revoke_standing_approval(run=run, standing_id=standing_id, author=request.user)
+    answering.revoke_standing_approval(run=run, standing_id=standing_id, author=request.user)

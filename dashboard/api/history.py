@@ -11,7 +11,7 @@ from dashboard.api.files import JSON_LINES, gives, streamed
 from dashboard.api.paging import Page, Paging
 from dashboard.api.spreadsheets import csv_lines
 from sessions.models import HistoryEntry
-from sessions.services.history import HistoryFilter, find_history, whole_history
+from sessions.runs.approvals.history import HistoryFilter, find_history, whole_history
 
 router = Router(tags=["Approvals"])
 

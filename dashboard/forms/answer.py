@@ -10,7 +10,7 @@ from dashboard.forms.groups import Group
 from dashboard.rendering.characters import hides_characters
 from hooks_registry.errors import Invalid
 from sessions.models import Approval
-from sessions.services.approvals import Answer
+from sessions.runs.approvals.answering import Answer
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _HIDDEN = "This holds characters that a field cannot show. They are named in the input above."

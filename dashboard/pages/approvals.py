@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from dashboard.forms.answer import read_answer
 from dashboard.pages.replies import background_form
 from sessions.models import Approval, Run
-from sessions.services.approvals import answer_approval, get_approval, pending_approvals
+from sessions.runs.approvals.answering import answer_approval, get_approval, pending_approvals
 
 
 class InboxFilter(forms.Form):

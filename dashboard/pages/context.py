@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest
 
-from sessions.services.approvals import pending_approvals
+from sessions.runs.approvals.answering import pending_approvals
 
 # A label, a URL name, and the first path segments of the pages that belong to it.
 _SECTIONS = (

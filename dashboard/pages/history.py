@@ -8,7 +8,7 @@ from pydantic import Field
 
 from dashboard.pages.address import Address
 from sessions.models import HistoryEntry
-from sessions.services.history import HistoryFilter, find_history
+from sessions.runs.approvals.history import HistoryFilter, find_history
 
 PAGE_SIZE = 50
 

@@ -19,7 +19,7 @@ from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions import models
 from sessions.models import DENYING, LIVE_STATES, Approval, Event, Run
 from sessions.record import events
-from sessions.services.approvals import pending_approvals
+from sessions.runs.approvals.answering import pending_approvals
 
 WINDOW = 200
 """Events rendered at a time."""

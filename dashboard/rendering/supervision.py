@@ -5,7 +5,7 @@ from typing import Any
 from dashboard.rendering.inputs import subject
 from hooks_registry.models import Hook
 from sessions.models import Approval, Attempt, Run
-from sessions.services.approvals import pending_approvals
+from sessions.runs.approvals.answering import pending_approvals
 
 
 def headline(approval: Approval) -> str:

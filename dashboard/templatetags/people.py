@@ -6,7 +6,7 @@ from django import template
 
 from sessions.models import Approval, Run
 from sessions.policy import authority
-from sessions.services.approvals import mode_after_plan, standing_scopes
+from sessions.runs.approvals.answering import mode_after_plan, standing_scopes
 
 register = template.Library()
 

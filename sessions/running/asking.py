@@ -15,11 +15,11 @@ from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.questions import Reply
 from hooks_registry.secrecy.redaction import redact
-from sessions import questions
 from sessions.base.encryption import unseal
 from sessions.models import Approval
 from sessions.record.journal import hold_run
 from sessions.running.live import POLL_SECONDS, Live
+from sessions.runs.approvals import questions
 
 Status = Approval.Status
 _ANSWERS: dict[str, Any] = {

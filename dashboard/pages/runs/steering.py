@@ -6,8 +6,8 @@ from django.http import HttpRequest
 
 from dashboard.forms.uploads import attachments_of
 from dashboard.pages.replies import background_form
+from sessions.runs.approvals.answering import revoke_standing_approval
 from sessions.services import conversation
-from sessions.services.approvals import revoke_standing_approval
 from sessions.services.runs import cancel_run, get_run
 
 

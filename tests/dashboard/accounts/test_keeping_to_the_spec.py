@@ -13,8 +13,8 @@ from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.facts.tools import ASK_A_PERSON, PRESENT_PLAN
 from hooks_registry.links import Link
 from sessions.models import Approval, Run
-from sessions.questions import open_approval
-from sessions.services.approvals import Answer, answer_approval
+from sessions.runs.approvals.answering import Answer, answer_approval
+from sessions.runs.approvals.questions import open_approval
 from sessions.services.conversation import ModeSwitch, NewMessage, send_message, switch_mode
 from sessions.services.runs import Launch, launch_run
 from tests.support.chain import call, decide, says

@@ -13,10 +13,10 @@ from sessions.base.encryption import unseal_bytes
 from sessions.configuration.hooks import create_hook
 from sessions.endings import Ending
 from sessions.models import Approval, Run, Spec, State
-from sessions.questions import open_approval
 from sessions.running.attaching import place_attachments
 from sessions.running.claim import Claim
 from sessions.running.inbox import take_messages
+from sessions.runs.approvals.questions import open_approval
 from sessions.services.runs import Launch, launch_run
 from tests.support.forms import entries_of, errors_of
 

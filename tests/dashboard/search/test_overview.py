@@ -11,9 +11,9 @@ from dashboard.rendering.charts import Layer, ceiling, chart
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.hooks import create_hook
 from sessions.models import Approval, Event
-from sessions.questions import close_approval
 from sessions.record import events
 from sessions.running.claim import Claim
+from sessions.runs.approvals.questions import close_approval
 from sessions.services.conversation import NewMessage, send_message
 
 

@@ -13,13 +13,13 @@ from pydantic import Field
 from hooks_registry.calls import essence, same_input
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
 from hooks_registry.registry.schema import Schema, Text
-from sessions import questions
 from sessions.base.encryption import seal
 from sessions.configuration.secrets import current_masker
 from sessions.models import Approval, HistoryEntry, Run, StandingApproval
 from sessions.policy import authority
 from sessions.record.events import StandingChanged
 from sessions.record.journal import append_event, hold_run
+from sessions.runs.approvals import questions
 from sessions.services.conversation import change_mode
 
 Status = Approval.Status

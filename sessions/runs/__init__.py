@@ -1,0 +1,1 @@
+"""What people do to runs: launch, follow up, cancel and approve, and who may."""

@@ -1,0 +1,1 @@
+"""A run's questions to people: opening them, answering them, and their history."""
