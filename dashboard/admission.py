@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 
-from sessions.attachments import LIMITS
+from sessions.runs.attachments import LIMITS
 
 MAX_BODY_BYTES = 10 * 2**20
 _TAKES_ATTACHMENTS = re.compile(r"/launch|/api/v1/runs|(/api/v1)?/runs/[^/]+/messages?")

@@ -19,16 +19,16 @@ from sessions.base.keys import key_problem
 from sessions.base.periodic import repeat
 from sessions.base.presence import HEARTBEAT, live_workers
 from sessions.configuration.secrets import current_masker
-from sessions.endings import Ending
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import LIVE_STATES, Attempt, Run, State, Worker
 from sessions.push_worker import sweep_ended_pushes
 from sessions.running.claim import Claim
 from sessions.running.disk_use import DiskUpkeep
-from sessions.running.folders import attempts_folder, end_sessions, remove
 from sessions.running.old_folders import DeletionWatch
 from sessions.running.runner import Runner
 from sessions.running.workspace import take_changes
+from sessions.runs.endings import Ending
+from sessions.runs.folders import attempts_folder, end_sessions, remove
 from sessions.upkeep import reaper
 from sessions.upkeep.standby import Standby
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from dashboard.api.paging import Page, Paging
 from sessions.runs.approvals import answering
-from sessions.services.runs import get_run
+from sessions.runs.launching import get_run
 
 router = Router(tags=["Approvals"])
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from dashboard.api.files import gives, inert
 from dashboard.api.paging import Page, Paging
 from hooks_registry.errors import NotFound
+from sessions.runs.launching import get_run
 from sessions.services import changes
-from sessions.services.runs import get_run
 
 router = Router(tags=["Changes"])
 

@@ -4,7 +4,7 @@ from ninja import Router
 from dashboard.api.files import JSON_LINES, gives, streamed
 from hooks_registry.errors import NotFound
 from sessions.record import downloads
-from sessions.services.runs import get_run
+from sessions.runs.launching import get_run
 
 router = Router(tags=["Runs"])
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page, Paging
 from sessions.models import Event
-from sessions.services.runs import get_run
+from sessions.runs.launching import get_run
 
 router = Router(tags=["Runs"])
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dashboard.api.approvals import Person
 from dashboard.api.paging import Page, Paging
+from sessions.runs.launching import get_run
 from sessions.services import pushes
-from sessions.services.runs import get_run
 
 router = Router(tags=["Pushes"])
 

@@ -13,7 +13,8 @@ from hooks_registry.registry.definitions import ChainedHook
 from sessions.base import presence
 from sessions.configuration.secrets import masked_for_showing
 from sessions.models import Run, State
-from sessions.services import conversation, idempotency, run_deletion, runs, tour
+from sessions.runs import conversation, idempotency, launching, tour
+from sessions.services import run_deletion
 
 router = Router(tags=["Runs"])
 _KEY = P(alias=idempotency.HEADER, description="Sent again, it gives the same run.")
@@ -124,7 +125,7 @@ def list_runs(request: HttpRequest, query: Query[RunFilter]) -> Any:
 def launch_run(
     request: HttpRequest,
     response: HttpResponse,
-    body: runs.Launch,
+    body: launching.Launch,
     key: HeaderEx[str | None, _KEY] = None,
 ) -> RunDetail:
     """`hooks` come after the spec's and only tighten: allows are ignored and rewrites deny."""
@@ -142,7 +143,7 @@ def launch_tour(request: HttpRequest) -> RunDetail:
 
 @router.get("/runs/{run_id}", response=RunDetail)
 def get_run(request: HttpRequest, run_id: str) -> RunDetail:
-    return _detail(runs.get_run(run_id=run_id))
+    return _detail(launching.get_run(run_id=run_id))
 
 
 @router.delete("/runs/{run_id}", response={204: None})
@@ -154,7 +155,7 @@ def delete_run(request: HttpRequest, run_id: str) -> None:
 @router.post("/runs/{run_id}/cancel", response=RunDetail)
 def cancel_run(request: HttpRequest, run_id: str) -> RunDetail:
     """No call is allowed from now on. The state is `cancelled` once the agent has ended."""
-    return _detail(runs.cancel_run(run_id=run_id, author=request.user))
+    return _detail(launching.cancel_run(run_id=run_id, author=request.user))
 
 
 @router.post("/runs/{run_id}/messages", response=RunDetail)

@@ -18,8 +18,8 @@ from dashboard.backups.archive import Manifest, stored_fields, tables
 from dashboard.installation import SetupError, variable
 from dashboard.launcher.migration import migrate
 from sessions.base.keys import ENCRYPTION, SECRET, key_print
-from sessions.endings import Ending, end_run
 from sessions.models import LIVE_PUSH_STATES, LIVE_STATES, KeyPrint, Push, Run, State, Worker
+from sessions.runs.endings import Ending, end_run
 from sessions.services.pushes import record_failure
 
 KEY_FILES = {ENCRYPTION: "encryption.key", SECRET: "secret.key"}

@@ -23,8 +23,8 @@ from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
 from sessions.base.encryption import unseal_bytes
 from sessions.models import Attachment, Run, Spec
-from sessions.services.runs import Launch, launch_run, refuse_unrunnable
-from sessions.services.tour import launch_tour
+from sessions.runs.launching import Launch, launch_run, refuse_unrunnable
+from sessions.runs.tour import launch_tour
 from sessions.specs.definition import SpecDefinition
 
 MASK = "[secret:"

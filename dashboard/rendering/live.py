@@ -12,7 +12,7 @@ from hooks_registry.builtins import BUILT_INS
 from sessions.base import presence
 from sessions.models import Event, Run, State
 from sessions.record.events import AgentText, Thinking
-from sessions.unread_messages import unread
+from sessions.runs.unread_messages import unread
 
 LISTED_DENIALS = 25
 """The list is drawn again at each new denial, and links to the rest."""

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import template
 
-from sessions.attachments import LIMITS, MAX_BYTES, MAX_FILES
+from sessions.runs.attachments import LIMITS, MAX_BYTES, MAX_FILES
 
 register = template.Library()
 

@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 
 from sessions.models import Approval, Run
-from sessions.policy import authority
+from sessions.runs import authority
 from sessions.runs.approvals.answering import mode_after_plan, standing_scopes
 
 register = template.Library()

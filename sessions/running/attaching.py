@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from sessions.attachments import place
 from sessions.base.encryption import unseal_bytes
 from sessions.changes.recording import add_to_start
 from sessions.models import Attachment, Message, Run
 from sessions.record.events import Phase
 from sessions.running.claim import Claim
+from sessions.runs.attachments import place
 
 
 def place_attachments(claim: Claim) -> list[str]:

@@ -13,9 +13,7 @@ from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.redaction import cut
 from sessions.denials.grouping import Objection, add_to_group, objections_in
-from sessions.endings import Ending, end_run
 from sessions.models import DENYING, Approval, Attempt, ConversationPart, Decision, Run, State
-from sessions.policy.budgets import add_spending
 from sessions.record.events import Decided, EventData, Observation, StateChanged, Usage
 from sessions.record.inserting import insert
 from sessions.record.journal import (
@@ -27,8 +25,10 @@ from sessions.record.journal import (
     unnumbered,
 )
 from sessions.running import statements
-from sessions.services.conversation import follow_up
-from sessions.unread_messages import deliverable
+from sessions.runs.budgets import add_spending
+from sessions.runs.conversation import follow_up
+from sessions.runs.endings import Ending, end_run
+from sessions.runs.unread_messages import deliverable
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from sessions.base.encryption import seal, unseal
 from sessions.isolation.folders import Folders
 from sessions.models import Run
 from sessions.options import BuiltSession
-from sessions.running.folders import attempt_folder
+from sessions.runs.folders import attempt_folder
 
 
 class ConversationBuffer:

@@ -8,7 +8,6 @@ from typing import Any
 from claude_agent_sdk import ClaudeSDKClient, ClaudeSDKError, ResultMessage, SystemMessage
 
 from sessions.agent.mcp_servers import last_words
-from sessions.endings import Ending
 from sessions.isolation import keep_out_of_git
 from sessions.models import State
 from sessions.options import BuiltSession
@@ -20,6 +19,7 @@ from sessions.running.live import POLL_SECONDS, Live
 from sessions.running.outcomes import ending_of, is_final
 from sessions.running.recording import Recording
 from sessions.running.statements import Orders
+from sessions.runs.endings import Ending
 from sessions.specs.mcp import OWN_SERVER
 
 _NOTHING_TO_READ = Ending(State.STOPPED, "The message was withdrawn before the agent read it.")

@@ -9,7 +9,7 @@ from sessions.base.encryption import seal, unseal
 from sessions.models import Message, Run
 from sessions.record.journal import hold_run
 from sessions.running.claim import Claim
-from sessions.unread_messages import Status, deliverable, set_status, unread
+from sessions.runs.unread_messages import Status, deliverable, set_status, unread
 
 
 def _held_run(claim: Claim) -> Run:

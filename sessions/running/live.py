@@ -11,11 +11,11 @@ from django.db import Error as DatabaseError
 from hooks_registry.errors import HookboardError
 from hooks_registry.secrecy.masking import Masker
 from sessions.base.database_threads import DatabaseThreads
-from sessions.endings import Ending, cancelled
 from sessions.models import State
 from sessions.record.journal import Superseded
 from sessions.running.claim import Claim
 from sessions.running.statements import Orders
+from sessions.runs.endings import Ending, cancelled
 
 logger = logging.getLogger(__name__)
 

@@ -2,9 +2,9 @@
 
 from claude_agent_sdk import ResultMessage
 
-from sessions.endings import Ending
 from sessions.models import State
 from sessions.options import BuiltSession
+from sessions.runs.endings import Ending
 
 _KEY_ADVICE = "Check the API key in Settings, or the credentials in the worker's environment."
 

@@ -16,13 +16,13 @@ from sessions.agent.chains import surroundings_of
 from sessions.agent.commands import run_command
 from sessions.agent.session_config import SessionConfig, session_scope
 from sessions.changes.recording import add_opened_files, mark_start
-from sessions.endings import Ending
 from sessions.isolation.closed import with_closed_files
 from sessions.models import State
 from sessions.record.events import Phase
-from sessions.running.folders import attempt_folder
 from sessions.running.live import POLL_SECONDS, Live
 from sessions.running.workspace import fill, take_changes
+from sessions.runs.endings import Ending
+from sessions.runs.folders import attempt_folder
 
 
 class Phases:

@@ -16,7 +16,6 @@ from hooks_registry.record.transcript import Recorder
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.managed_settings import refuse_conflicts
 from sessions.agent.session_config import SessionConfig
-from sessions.attachments import readable_paths
 from sessions.base import log_masking
 from sessions.configuration.secrets import (
     current_masker,
@@ -30,16 +29,17 @@ from sessions.isolation import has_credentials, sandbox_problem
 from sessions.isolation.folders import Folders
 from sessions.models import Run, Worker
 from sessions.options import BuiltSession, build_session_options
-from sessions.policy.budgets import require_budget
 from sessions.record.events import ModeChanged
 from sessions.running.attaching import placed_attachments
 from sessions.running.claim import Claim
 from sessions.running.conversation import resume
-from sessions.running.folders import attempt_folder, bash_home, hook_seals, kept_folder
 from sessions.running.workspace import check_workspace
+from sessions.runs.attachments import readable_paths
+from sessions.runs.budgets import require_budget
+from sessions.runs.folders import attempt_folder, bash_home, hook_seals, kept_folder
+from sessions.runs.launching import NO_CREDENTIALS
+from sessions.runs.tour import TOUR_SECRET
 from sessions.scripted.server import ScriptedModel
-from sessions.services.runs import NO_CREDENTIALS
-from sessions.services.tour import TOUR_SECRET
 
 _NO_WAKING = (
     "Background commands are killed when you end your turn, and you are not woken for them. Await "

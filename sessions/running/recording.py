@@ -11,11 +11,9 @@ from hooks_registry.record.records import DecisionRecord, Record
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.base import log_masking
 from sessions.configuration.secrets import secret_values
-from sessions.endings import Ending
 from sessions.isolation.folders import Folders
 from sessions.models import State
 from sessions.options import BuiltSession
-from sessions.policy import budgets
 from sessions.record import events
 from sessions.record.broadcast import announce
 from sessions.record.journal import Superseded, unnumbered
@@ -24,6 +22,8 @@ from sessions.running.live import Live
 from sessions.running.refusals import Refusals
 from sessions.running.translation import Translator
 from sessions.running.usage import Meter
+from sessions.runs import budgets
+from sessions.runs.endings import Ending
 
 MAX_UNSTORED_DECISIONS = 3
 QUEUE_SECONDS = 0.1

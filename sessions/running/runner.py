@@ -13,13 +13,13 @@ from sessions.running.asking import Asking
 from sessions.running.attaching import place_attachments
 from sessions.running.claim import Claim
 from sessions.running.dialogue import Dialogue
-from sessions.running.folders import attempt_folder, end_sessions, remove
 from sessions.running.live import Live
 from sessions.running.opener import open_session
 from sessions.running.phases import Phases
 from sessions.running.preparation import check, configure, prepare
 from sessions.running.recording import Recording
 from sessions.running.setting import store_setting
+from sessions.runs.folders import attempt_folder, end_sessions, remove
 
 INTERRUPT_SECONDS = 2
 ENDING_TRIES = 3600

@@ -19,7 +19,7 @@ from sessions.configuration.specs import check_folders
 from sessions.models import Changes, Run
 from sessions.record.events import EventData, Notice, Phase
 from sessions.running.claim import Claim
-from sessions.running.folders import attempt_folder, own_workspace
+from sessions.runs.folders import attempt_folder, own_workspace
 from sessions.sources import Origin, fill_workspace
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from django.db import transaction
 from hooks_registry.errors import Conflict, NotFound
 from sessions.models import LIVE_PUSH_STATES, DeletedRun, Delivery, MaskingJob, Run
 from sessions.record.change_log import log_change
-from sessions.services.runs import get_run
+from sessions.runs.launching import get_run
 from sessions.upkeep import digesting, retention
 
 

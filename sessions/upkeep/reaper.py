@@ -9,10 +9,10 @@ from django.utils import timezone
 from sessions.base.periodic import repeat
 from sessions.base.presence import HEARTBEAT, SILENCE, placeable
 from sessions.base.queueing import send_attempt
-from sessions.endings import Ending, end_run
 from sessions.models import Run, State, Worker
 from sessions.record.journal import Superseded
 from sessions.replay.queue import reap_replays
+from sessions.runs.endings import Ending, end_run
 from sessions.services.pushes import reap_pushes
 from sessions.upkeep import scheduling
 from sessions.webhooks import sending

@@ -13,8 +13,8 @@ from hooks_registry.errors import HookboardError
 from sessions.base import cron
 from sessions.base.periodic import repeat
 from sessions.models import LIVE_STATES, Firing, Schedule
-from sessions.policy.budgets import BudgetSpent
-from sessions.services.runs import Launch, launch_run
+from sessions.runs.budgets import BudgetSpent
+from sessions.runs.launching import Launch, launch_run
 from sessions.webhooks.outbox import schedule_skipped
 
 logger = logging.getLogger(__name__)

@@ -47,7 +47,7 @@ def edit(megabytes, folder):
     from dashboard.accounts.services import first_admin
     from sessions import worker
     from sessions.configuration.specs import create_spec
-    from sessions.services.runs import Launch, launch_run
+    from sessions.runs.launching import Launch, launch_run
     from sessions.specs.definition import SpecDefinition
     from tests.support.agent import call
 

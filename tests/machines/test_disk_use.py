@@ -10,7 +10,7 @@ from sessions.changes.recording import start_folder
 from sessions.changes.store import blob_id
 from sessions.models import LogEntry, Run, Worker
 from sessions.running.disk_use import DiskUpkeep
-from sessions.running.folders import kept_folder
+from sessions.runs.folders import kept_folder
 from tests.support.changed import Changed, git
 
 LARGE = os.urandom(1_000_000)

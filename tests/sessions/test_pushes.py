@@ -9,8 +9,8 @@ from sessions import push_worker
 from sessions.configuration.secrets import delete_secret, put_secret
 from sessions.configuration.specs import create_spec
 from sessions.models import ChangedFile, Changes, Run, Worker
+from sessions.runs.launching import Launch, launch_run
 from sessions.services import pushes
-from sessions.services.runs import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
 
 PATCH = b"--- /dev/null\n+++ b/b.txt\n@@ -0,0 +1 @@\n+later-a-secret\n"

@@ -14,8 +14,8 @@ from sessions.replay import queue
 from sessions.replay.request import ReplayRequest
 from sessions.replay.working import work
 from sessions.running.setting import store_setting
+from sessions.runs.launching import Launch, launch_run
 from sessions.services import replays
-from sessions.services.runs import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
 
 

@@ -4,11 +4,11 @@ import pytest
 
 from hooks_registry.record.records import DecisionRecord
 from sessions.configuration.specs import create_spec
-from sessions.endings import Ending
 from sessions.models import Run, Spec, State
 from sessions.record import events
 from sessions.running.claim import Claim
-from sessions.services.runs import Launch, launch_run
+from sessions.runs.endings import Ending
+from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
 
 

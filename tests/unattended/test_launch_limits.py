@@ -5,9 +5,9 @@ from django.db.models import F
 
 from dashboard.accounts.models import User
 from sessions.models import Run, Spending
-from sessions.policy.budgets import add_spending
-from sessions.services.idempotency import launch_once
-from sessions.services.runs import Launch
+from sessions.runs.budgets import add_spending
+from sessions.runs.idempotency import launch_once
+from sessions.runs.launching import Launch
 
 KEY = {"Idempotency-Key": "build-41"}
 

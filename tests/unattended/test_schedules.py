@@ -5,7 +5,7 @@ import pytest
 
 from sessions.base import cron
 from sessions.models import Delivery, LogEntry, Run, Schedule, Spec, Webhook
-from sessions.policy.budgets import add_spending
+from sessions.runs.budgets import add_spending
 from sessions.upkeep.scheduling import fire_due
 
 HOUR = timedelta(hours=1)

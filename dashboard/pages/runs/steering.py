@@ -6,9 +6,9 @@ from django.http import HttpRequest
 
 from dashboard.forms.uploads import attachments_of
 from dashboard.pages.replies import background_form
+from sessions.runs import conversation
 from sessions.runs.approvals.answering import revoke_standing_approval
-from sessions.services import conversation
-from sessions.services.runs import cancel_run, get_run
+from sessions.runs.launching import cancel_run, get_run
 
 
 @background_form

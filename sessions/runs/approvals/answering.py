@@ -16,11 +16,11 @@ from hooks_registry.registry.schema import Schema, Text
 from sessions.base.encryption import seal
 from sessions.configuration.secrets import current_masker
 from sessions.models import Approval, HistoryEntry, Run, StandingApproval
-from sessions.policy import authority
 from sessions.record.events import StandingChanged
 from sessions.record.journal import append_event, hold_run
+from sessions.runs import authority
 from sessions.runs.approvals import questions
-from sessions.services.conversation import change_mode
+from sessions.runs.conversation import change_mode
 
 Status = Approval.Status
 _STATUSES = {"approve": Status.APPROVED, "reject": Status.REJECTED, "stop": Status.STOPPED}

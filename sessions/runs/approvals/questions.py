@@ -5,9 +5,9 @@ from typing import Any
 from django.utils import timezone
 
 from sessions.models import Approval, HistoryEntry, Run, StandingApproval, State
-from sessions.policy.authority import still_stands
 from sessions.record.events import Answered, Asked, StateChanged
 from sessions.record.journal import append_event
+from sessions.runs.authority import still_stands
 from sessions.webhooks.outbox import approval_waiting
 
 

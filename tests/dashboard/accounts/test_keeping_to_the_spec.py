@@ -15,8 +15,8 @@ from hooks_registry.links import Link
 from sessions.models import Approval, Run
 from sessions.runs.approvals.answering import Answer, answer_approval
 from sessions.runs.approvals.questions import open_approval
-from sessions.services.conversation import ModeSwitch, NewMessage, send_message, switch_mode
-from sessions.services.runs import Launch, launch_run
+from sessions.runs.conversation import ModeSwitch, NewMessage, send_message, switch_mode
+from sessions.runs.launching import Launch, launch_run
 from tests.support.chain import call, decide, says
 from tests.support.recorded import Recorded
 

@@ -14,7 +14,7 @@ from sessions.models import Approval, Event
 from sessions.record import events
 from sessions.running.claim import Claim
 from sessions.runs.approvals.questions import close_approval
-from sessions.services.conversation import NewMessage, send_message
+from sessions.runs.conversation import NewMessage, send_message
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from hooks_registry.registry.catalogue import kinds
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from sessions.configuration.hooks import create_hook, update_hook
 from sessions.configuration.specs import create_spec
-from sessions.services.runs import Launch, launch_run
+from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
 from tests.support.agent import write_files
 from tests.support.chain import call, decide, hook

@@ -8,16 +8,16 @@ from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.masking import Masker
 from sessions import worker
 from sessions.configuration.specs import create_spec
-from sessions.endings import Ending
 from sessions.models import Run, State
-from sessions.policy.budgets import spent_today
 from sessions.record.events import Notice, Usage
 from sessions.record.journal import Superseded, unnumbered
 from sessions.running.claim import Claim
-from sessions.running.folders import attempt_folder
 from sessions.running.inbox import take_messages
-from sessions.services.conversation import follow_up
-from sessions.services.runs import Launch, cancel_run, launch_run
+from sessions.runs.budgets import spent_today
+from sessions.runs.conversation import follow_up
+from sessions.runs.endings import Ending
+from sessions.runs.folders import attempt_folder
+from sessions.runs.launching import Launch, cancel_run, launch_run
 from sessions.specs.definition import SpecDefinition
 from sessions.upkeep import reaper
 from tests.support.chain import call

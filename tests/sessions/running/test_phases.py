@@ -8,10 +8,10 @@ import pytest
 
 from sessions.changes.recording import mark_start
 from sessions.configuration.specs import create_spec
-from sessions.endings import Ending, end_run
 from sessions.models import Changes, State
-from sessions.running.folders import attempt_folder, own_workspace
-from sessions.services.runs import Launch, launch_run
+from sessions.runs.endings import Ending, end_run
+from sessions.runs.folders import attempt_folder, own_workspace
+from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
 from sessions.worker import sweep_ended_attempts
 from tests.support.agent import bash

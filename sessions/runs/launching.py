@@ -12,20 +12,20 @@ from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.registry.schema import Name, Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
-from sessions.attachments import Uploads
 from sessions.base import presence
 from sessions.base.encryption import seal, seal_bytes
 from sessions.base.queueing import send_attempt
 from sessions.configuration.roots import allowed_folder, distant_folder
 from sessions.configuration.secrets import current_masker
 from sessions.configuration.specs import check_folders, hooks_named, spec_asked_for
-from sessions.endings import cancelled, end_run
 from sessions.models import LIVE_STATES, Attempt, Message, Run, Secret, State
-from sessions.policy.authority import why_not_ref
-from sessions.policy.budgets import require_budget
-from sessions.policy.launch_rate import refuse_past_rate
 from sessions.record.events import StateChanged, UserMessage
 from sessions.record.journal import Superseded, append_event
+from sessions.runs.attachments import Uploads
+from sessions.runs.authority import why_not_ref
+from sessions.runs.budgets import require_budget
+from sessions.runs.endings import cancelled, end_run
+from sessions.runs.launch_rate import refuse_past_rate
 from sessions.specs.definition import HookUses, SpecDefinition
 from sessions.specs.workspace import Ref
 

@@ -11,7 +11,7 @@ from sessions.configuration.hooks import create_hook
 from sessions.configuration.secrets import put_secret
 from sessions.configuration.specs import create_spec
 from sessions.models import Run, Secret, Spec
-from sessions.services.runs import Launch, launch_run
+from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
 
 TOUR_SECRET = "TOUR_TOKEN"

@@ -11,17 +11,17 @@ from pydantic import Field
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
 from hooks_registry.registry.schema import Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
-from sessions.attachments import Uploads
 from sessions.base.queueing import send_attempt
 from sessions.models import Attempt, HistoryEntry, Message, Run, State
-from sessions.policy import authority
-from sessions.policy.budgets import require_budget
 from sessions.record.events import FollowedUp, ModeChanged, StateChanged
 from sessions.record.journal import append_event, hold_run
-from sessions.services.resuming import next_workspace, require_workspace
-from sessions.services.runs import add_message, freeze, get_run, refuse_unrunnable, save_as_live
+from sessions.runs import authority
+from sessions.runs.attachments import Uploads
+from sessions.runs.budgets import require_budget
+from sessions.runs.launching import add_message, freeze, get_run, refuse_unrunnable, save_as_live
+from sessions.runs.resuming import next_workspace, require_workspace
+from sessions.runs.unread_messages import set_status, unread
 from sessions.specs.definition import HookUse
-from sessions.unread_messages import set_status, unread
 
 _WORKING = (State.RUNNING, State.WAITING)
 _NOT_UNREAD: dict[str, str] = {

@@ -11,7 +11,7 @@ from sessions.models import LIVE_STATES, Approval, Attempt, Message, State
 from sessions.record.events import StateChanged
 from sessions.record.journal import append_event, hold_run
 from sessions.runs.approvals.questions import close_approval
-from sessions.unread_messages import set_status, unread
+from sessions.runs.unread_messages import set_status, unread
 from sessions.webhooks.outbox import run_ended
 
 

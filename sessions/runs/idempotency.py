@@ -8,8 +8,8 @@ from django.utils.crypto import salted_hmac
 
 from hooks_registry.errors import Invalid
 from sessions.models import LaunchKey, Run
-from sessions.policy.launch_rate import hold_launches
-from sessions.services.runs import Launch, launch_run
+from sessions.runs.launch_rate import hold_launches
+from sessions.runs.launching import Launch, launch_run
 
 HEADER = "Idempotency-Key"
 

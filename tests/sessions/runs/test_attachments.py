@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from sessions.attachments import MAX_BYTES, MAX_FILES, file_name, place
+from sessions.runs.attachments import MAX_BYTES, MAX_FILES, file_name, place
 from tests.support.agent import bash, call
 from tests.support.stack import wait_for
 

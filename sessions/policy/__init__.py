@@ -1,1 +1,0 @@
-"""Who may launch or steer a run, how often and at what cost."""
