@@ -1,8 +1,9 @@
 from celery import shared_task
 
-from sessions import push_worker, worker
+from sessions import worker
 from sessions.base.queueing import RUN_ATTEMPT, RUN_PUSH, RUN_REPLAY
 from sessions.replay import process
+from sessions.workspaces.pushes import task
 
 
 @shared_task(name=RUN_ATTEMPT)
@@ -12,7 +13,7 @@ def run_attempt(attempt_id: int) -> None:
 
 @shared_task(name=RUN_PUSH)
 def run_push(push_id: str) -> None:
-    push_worker.execute(push_id)
+    task.execute(push_id)
 
 
 @shared_task(name=RUN_REPLAY)

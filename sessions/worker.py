@@ -21,7 +21,6 @@ from sessions.base.presence import HEARTBEAT, live_workers
 from sessions.configuration.secrets import current_masker
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import LIVE_STATES, Attempt, Run, State, Worker
-from sessions.push_worker import sweep_ended_pushes
 from sessions.running.claim import Claim
 from sessions.running.disk_use import DiskUpkeep
 from sessions.running.old_folders import DeletionWatch
@@ -31,6 +30,7 @@ from sessions.runs.endings import Ending
 from sessions.runs.folders import attempts_folder, end_sessions, remove
 from sessions.upkeep import reaper
 from sessions.upkeep.standby import Standby
+from sessions.workspaces.pushes.task import sweep_ended_pushes
 
 NAME = f"{socket.gethostname()}:{os.getpid()}"
 SHUTDOWN_SECONDS = 8

@@ -9,7 +9,7 @@ from dashboard.api.files import gives, inert
 from dashboard.api.paging import Page, Paging
 from hooks_registry.errors import NotFound
 from sessions.runs.launching import get_run
-from sessions.services import changes
+from sessions.workspaces.changes import services
 
 router = Router(tags=["Changes"])
 
@@ -54,7 +54,7 @@ class Changes(BaseModel):
 def download_diff(request: HttpRequest, run_id: str) -> HttpResponse:
     """A patch that `git apply` takes. Headers: `Hookboard-Masked`, `Hookboard-Complete`."""
     run = get_run(run_id=run_id)
-    patch, found = changes.run_patch(run=run), changes.get_changes(run=run)
+    patch, found = services.run_patch(run=run), services.get_changes(run=run)
     marks = {"masked": bool(found and found.masked), "complete": not found or found.complete}
     return inert(patch, f"run-{run.id.hex[:8]}.patch", "text/x-diff", **marks)
 
@@ -63,15 +63,15 @@ def download_diff(request: HttpRequest, run_id: str) -> HttpResponse:
 def get_changes(request: HttpRequest, run_id: str) -> Any:
     """From the run's starting point to the end of its latest attempt."""
     run = get_run(run_id=run_id)
-    if not (found := changes.get_changes(run=run)):
+    if not (found := services.get_changes(run=run)):
         raise NotFound("No changes are recorded: the run is live, or its agent never started.")
-    return {**vars(found), "files": list(changes.changed_files(run=run))}
+    return {**vars(found), "files": list(services.changed_files(run=run))}
 
 
 @router.get("/runs/{run_id}/files", response=Page[ChangedFile])
 def list_files(request: HttpRequest, run_id: str, query: Query[Paging]) -> Any:
     """The files that the run made or changed."""
-    files = changes.made_files(run=get_run(run_id=run_id))
+    files = services.made_files(run=get_run(run_id=run_id))
     return query.rows(files, ["number"], ChangedFile.model_validate)
 
 
@@ -79,14 +79,14 @@ def list_files(request: HttpRequest, run_id: str, query: Query[Paging]) -> Any:
 def download_files(request: HttpRequest, run_id: str) -> HttpResponse:
     """The files that the run made or changed, zipped."""
     run = get_run(run_id=run_id)
-    masked = changes.made_files(run=run).filter(content_masked=True).exists()
+    masked = services.made_files(run=run).filter(content_masked=True).exists()
     name = f"run-{run.id.hex[:8]}.zip"
-    return inert(changes.zip_bytes(run=run), name, "application/zip", masked=masked)
+    return inert(services.zip_bytes(run=run), name, "application/zip", masked=masked)
 
 
 @router.get("/runs/{run_id}/files/{path:path}", openapi_extra=gives(_BYTES, binary=True))
 def download_file(request: HttpRequest, run_id: str, path: str) -> HttpResponse:
     """One file, by a `path` from the list. Of a link, where it points."""
-    file = changes.get_file(run=get_run(run_id=run_id), path=path)
+    file = services.get_file(run=get_run(run_id=run_id), path=path)
     media_type = file.image_type or _BYTES
     return inert(bytes(file.content), file.name, media_type, masked=file.content_masked)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from dashboard.api.approvals import Person
 from dashboard.api.paging import Page, Paging
 from sessions.runs.launching import get_run
-from sessions.services import pushes
+from sessions.workspaces.pushes import services
 
 router = Router(tags=["Pushes"])
 
@@ -31,14 +31,14 @@ class Push(BaseModel):
 
 
 @router.post("/runs/{run_id}/pushes", response={201: Push})
-def request_push(request: HttpRequest, run_id: str, body: pushes.PushRequest) -> Push:
+def request_push(request: HttpRequest, run_id: str, body: services.PushRequest) -> Push:
     """A worker pushes the reviewed changes to a new branch. The list shows how it ended."""
-    push = pushes.request_push(run=get_run(run_id=run_id), request=body, author=request.user)
+    push = services.request_push(run=get_run(run_id=run_id), request=body, author=request.user)
     return Push.model_validate(push)
 
 
 @router.get("/runs/{run_id}/pushes", response=Page[Push])
 def list_pushes(request: HttpRequest, run_id: str, query: Query[Paging]) -> Any:
     """Newest first."""
-    found = pushes.list_pushes(run=get_run(run_id=run_id))
+    found = services.list_pushes(run=get_run(run_id=run_id))
     return query.rows(found, ["-created_at", "-id"], Push.model_validate)

@@ -20,7 +20,7 @@ from dashboard.launcher.migration import migrate
 from sessions.base.keys import ENCRYPTION, SECRET, key_print
 from sessions.models import LIVE_PUSH_STATES, LIVE_STATES, KeyPrint, Push, Run, State, Worker
 from sessions.runs.endings import Ending, end_run
-from sessions.services.pushes import record_failure
+from sessions.workspaces.pushes.services import record_failure
 
 KEY_FILES = {ENCRYPTION: "encryption.key", SECRET: "secret.key"}
 _CUT_OFF = "It was under way when the backup was made."

@@ -3,7 +3,7 @@ from typing import Any
 from django import template
 
 from sessions.models import Run
-from sessions.services.changes import get_changes, made_files
+from sessions.workspaces.changes.services import get_changes, made_files
 
 register = template.Library()
 

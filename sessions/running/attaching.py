@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from sessions.base.encryption import unseal_bytes
-from sessions.changes.recording import add_to_start
 from sessions.models import Attachment, Message, Run
 from sessions.record.events import Phase
 from sessions.running.claim import Claim
 from sessions.runs.attachments import place
+from sessions.workspaces.changes.recording import add_to_start
 
 
 def place_attachments(claim: Claim) -> list[str]:

@@ -8,10 +8,10 @@ from pathlib import Path
 from django.conf import settings
 from django.db.models import Count, Max, Q
 
-from sessions.changes import contents
 from sessions.models import LIVE_STATES, Run
 from sessions.running.old_folders import KINDS, remove_old_folders
 from sessions.upkeep.retention import ROUND
+from sessions.workspaces.changes import contents
 
 
 class DiskUpkeep:

@@ -10,8 +10,8 @@ from uuid import UUID
 
 from django.conf import settings
 
-from sessions.changes import contents
 from sessions.models import DeletedRun, Run
+from sessions.workspaces.changes import contents
 
 logger = logging.getLogger(__name__)
 

@@ -15,7 +15,6 @@ from hooks_registry.secrecy.redaction import cut, redact
 from sessions.agent.chains import surroundings_of
 from sessions.agent.commands import run_command
 from sessions.agent.session_config import SessionConfig, session_scope
-from sessions.changes.recording import add_opened_files, mark_start
 from sessions.isolation.closed import with_closed_files
 from sessions.models import State
 from sessions.record.events import Phase
@@ -23,6 +22,7 @@ from sessions.running.live import POLL_SECONDS, Live
 from sessions.running.workspace import fill, take_changes
 from sessions.runs.endings import Ending
 from sessions.runs.folders import attempt_folder
+from sessions.workspaces.changes.recording import add_opened_files, mark_start
 
 
 class Phases:

@@ -12,7 +12,6 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.facts.scope import areas
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import cut, redact
-from sessions.changes.recording import mark_source, record_changes, start_folder
 from sessions.configuration.roots import allowed_folder
 from sessions.configuration.secrets import current_masker, secret_values
 from sessions.configuration.specs import check_folders
@@ -20,7 +19,8 @@ from sessions.models import Changes, Run
 from sessions.record.events import EventData, Notice, Phase
 from sessions.running.claim import Claim
 from sessions.runs.folders import attempt_folder, own_workspace
-from sessions.sources import Origin, fill_workspace
+from sessions.workspaces.changes.recording import mark_source, record_changes, start_folder
+from sessions.workspaces.sources import Origin, fill_workspace
 
 logger = logging.getLogger(__name__)
 

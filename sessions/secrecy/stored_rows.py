@@ -9,11 +9,11 @@ from django.db.models import BinaryField, JSONField, Model, TextField
 from hooks_registry.secrecy.masking import Masker
 from sessions import models
 from sessions.base.stored_masking import masked_bytes, masked_json
-from sessions.changes.rows import distinct
 from sessions.denials.grouping import Objection
 from sessions.search.passages import indexed, texts
 from sessions.secrecy.stored_patches import masked_patch, without_binary_data
-from sessions.services.changes import patch_bytes
+from sessions.workspaces.changes.rows import distinct
+from sessions.workspaces.changes.services import patch_bytes
 
 RUN_OF: dict[type[Model], str | None] = {
     # First, since one that waits may be sent at any moment.

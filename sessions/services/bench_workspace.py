@@ -12,9 +12,9 @@ from hooks_registry.registry.definitions import HookDefinition
 from sessions.base import presence
 from sessions.configuration.roots import allowed_folder
 from sessions.configuration.specs import check_folders
-from sessions.sources import fill_workspace
 from sessions.specs.definition import SpecDefinition
 from sessions.tuning.bench import Bench
+from sessions.workspaces.sources import fill_workspace
 
 
 @contextmanager

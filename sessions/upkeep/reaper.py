@@ -13,9 +13,9 @@ from sessions.models import Run, State, Worker
 from sessions.record.journal import Superseded
 from sessions.replay.queue import reap_replays
 from sessions.runs.endings import Ending, end_run
-from sessions.services.pushes import reap_pushes
 from sessions.upkeep import scheduling
 from sessions.webhooks import sending
+from sessions.workspaces.pushes.services import reap_pushes
 
 RESEND_AFTER = timedelta(seconds=5)
 _ROUND = timedelta(seconds=2)

@@ -5,12 +5,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from sessions.changes import contents
-from sessions.changes.recording import start_folder
-from sessions.changes.store import blob_id
 from sessions.models import LogEntry, Run, Worker
 from sessions.running.disk_use import DiskUpkeep
 from sessions.runs.folders import kept_folder
+from sessions.workspaces.changes import contents
+from sessions.workspaces.changes.recording import start_folder
+from sessions.workspaces.changes.store import blob_id
 from tests.support.changed import Changed, git
 
 LARGE = os.urandom(1_000_000)

@@ -5,21 +5,21 @@ from typing import Any
 from django.http import HttpRequest
 
 from sessions.models import PushState, Run
-from sessions.services import pushes
+from sessions.workspaces.pushes import services
 
 
 def _typed(request: HttpRequest) -> dict[str, str]:
-    fields = pushes.PushRequest.model_fields
+    fields = services.PushRequest.model_fields
     return {name: request.POST.get(name, "").replace("\r\n", "\n") for name in fields}
 
 
-def typed_request(request: HttpRequest) -> pushes.PushRequest:
-    return pushes.PushRequest.parse(_typed(request))
+def typed_request(request: HttpRequest) -> services.PushRequest:
+    return services.PushRequest.parse(_typed(request))
 
 
 def push_context(request: HttpRequest, run: Run) -> dict[str, Any]:
-    made = list(pushes.list_pushes(run=run))
-    typed = pushes.suggest_push(run=run)._asdict()
+    made = list(services.list_pushes(run=run))
+    typed = services.suggest_push(run=run)._asdict()
     if request.method == "POST":
         typed = _typed(request)
     elif made:
@@ -30,7 +30,7 @@ def push_context(request: HttpRequest, run: Run) -> dict[str, Any]:
     return {
         "pushes": made,
         "pushed": any(push.state == PushState.SUCCEEDED for push in made),
-        "why_not_pushable": pushes.why_not_pushable(run=run),
+        "why_not_pushable": services.why_not_pushable(run=run),
         "typed": typed,
-        "default_email": pushes.DEFAULT_EMAIL,
+        "default_email": services.DEFAULT_EMAIL,
     }

@@ -14,8 +14,14 @@ from dashboard.pages.changes.pushing import push_context, typed_request
 from dashboard.pages.editing import form_page
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from sessions.models import Run
-from sessions.services.changes import changed_files, get_changes, get_file, is_outdated, made_files
-from sessions.services.pushes import list_pushes, request_push
+from sessions.workspaces.changes.services import (
+    changed_files,
+    get_changes,
+    get_file,
+    is_outdated,
+    made_files,
+)
+from sessions.workspaces.pushes.services import list_pushes, request_push
 
 PAGE_FILES = 200
 _FIRST_DIFFS = 8

@@ -1,6 +1,0 @@
-"""Where a workspace's files come from, and where its changes are pushed. Needs no Django."""
-
-from sessions.sources.filling import fill_workspace
-from sessions.sources.origin import Origin
-
-__all__ = ["Origin", "fill_workspace"]

@@ -1,0 +1,153 @@
+"""The starting point: a workspace's files and ignore rules before the agent's first call."""
+
+import json
+import posixpath
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hooks_registry.errors import HookboardError
+from hooks_registry.facts.scope import Area
+from sessions.workspaces.changes import contents, limits
+from sessions.workspaces.changes.closed import IsClosed
+from sessions.workspaces.changes.limits import Omission
+from sessions.workspaces.changes.reading import content_id, read
+from sessions.workspaces.changes.store import Store
+from sessions.workspaces.changes.survey import LINK, Entry, Survey
+from sessions.workspaces.sources.lfs import POINTER
+
+START, SOURCE = "start.json", "source.json"
+"""The source is a clone or copy before attachments and `setup`. The two share a folder."""
+_SECOND = 10**9
+
+
+@dataclass
+class Start:
+    folder: Path
+    root: str
+    hidden: list[Area]
+    entries: dict[str, Entry] = field(default_factory=dict)
+    blobs: dict[str, str] = field(default_factory=dict)
+    """Of the entries whose content is kept."""
+    ignored: set[str] = field(default_factory=set)
+    omitted: dict[str, Omission] = field(default_factory=dict)
+    problem: str = ""
+    submodules: dict[str, list[str]] | None = None
+    """As a Survey has them. None if an earlier release took the starting point."""
+    content_ids: dict[str, tuple[str, int]] = field(default_factory=dict)
+    """Of LFS pointers, and of files too large to keep: a checkout writes them anew, unchanged."""
+    closed: set[str] = field(default_factory=set)
+    """The files that were left out because a hook closed them."""
+
+    @property
+    def store(self) -> Store:
+        return Store(self.folder)
+
+    def take(self, is_closed: IsClosed, source: "Start | None" = None) -> None:
+        """What is as it was in `source` is not read again."""
+        self.store.forget_rules()
+        survey = Survey(self.root, self.store, hidden=self.hidden, is_closed=is_closed)
+        self.entries, self.omitted, self.closed = survey.entries, survey.omitted, survey.closed
+        self.submodules = survey.submodules
+        rules = [(folder, f"{git}/info/exclude") for folder, git in survey.git_dirs.items()]
+        rules += [
+            (posixpath.dirname(path), path)
+            for path in self.entries
+            if posixpath.basename(path) == ".gitignore"
+        ]
+        for folder, path in rules:
+            with suppress(OSError):
+                self.store.add_rules(folder, read(self.root, path))
+        self.ignored = self.store.ignored([p for p in self.entries if p not in survey.tracked])
+        if source:
+            same = {p for p, entry in source.entries.items() if self.entries.get(p) == entry}
+            self.blobs = {path: source.blobs[path] for path in same & source.blobs.keys()}
+            self.content_ids = {p: source.content_ids[p] for p in same & source.content_ids.keys()}
+        self._keep(list(self.entries.keys() - self.ignored - self.blobs.keys()))
+        self._outwait_the_clock()
+
+    def identify_large_files(self) -> None:
+        """Only for a clone or copy, whose every byte was just written anyway."""
+        for path in self.entries.keys() - self.ignored - self.blobs.keys():
+            with suppress(OSError):
+                self.content_ids[path] = content_id(self.root, path, limit=self.entries[path].size)
+
+    def include(self, paths: Sequence[str], is_closed: IsClosed) -> None:
+        survey = Survey(self.root, self.store, hidden=self.hidden, is_closed=is_closed)
+        self.closed = self.closed.difference(paths) | survey.closed.intersection(paths)
+        found = [path for path in paths if path in survey.entries]
+        for path in found:
+            self.entries[path] = survey.entries[path]
+            self.blobs.pop(path, None)
+            self.content_ids.pop(path, None)
+        self.ignored |= self.store.ignored([path for path in found if path not in survey.tracked])
+        self._keep(found)
+        self._outwait_the_clock()
+
+    def contents(self, blobs: list[str]) -> dict[str, bytes]:
+        shared = {blob: found for blob in blobs if (found := contents.stored(blob)) is not None}
+        return shared | self.store.contents([blob for blob in blobs if blob not in shared])
+
+    def _keep(self, paths: list[str]) -> None:
+        room = limits.START_BYTES
+        for path in sorted(paths, key=lambda path: self.entries[path].size):
+            entry = self.entries[path]
+            room -= entry.size
+            if room < 0 or entry.size > limits.FILE_BYTES:
+                return
+            try:
+                content = read(self.root, path, link=entry.mode == LINK)
+            except OSError:
+                self.omitted[path] = Omission.UNREADABLE
+                continue
+            self.blobs[path] = contents.keep(content)
+            if pointer := re.fullmatch(POINTER, content):
+                self.content_ids[path] = pointer[1].decode(), int(pointer[2])
+
+    def _outwait_the_clock(self) -> None:
+        """A write in the same tick of the file system's clock would leave no trace in an Entry."""
+        newest = max((entry.ctime for entry in self.entries.values()), default=0)
+        tick = _SECOND // 50 if newest % _SECOND else 2 * _SECOND
+        time.sleep(max(0, min(tick, newest + tick - time.time_ns())) / _SECOND)
+
+    def save(self, name: str = START) -> None:
+        state = {
+            "root": self.root,
+            "hidden": [(area.root, area.glob, area.ignore_case) for area in self.hidden],
+            "entries": self.entries,
+            "blobs": self.blobs,
+            "ignored": list(self.ignored),
+            "omitted": {path: why.name for path, why in self.omitted.items()},
+            "problem": self.problem,
+            "submodules": self.submodules,
+            "content_ids": self.content_ids,
+            "closed": list(self.closed),
+        }
+        draft = self.folder / "draft.json"
+        draft.write_text(json.dumps(state))
+        draft.replace(self.folder / name)
+
+    @classmethod
+    def load(cls, folder: Path, name: str = START) -> "Start | None":
+        try:
+            state = json.loads((folder / name).read_text())
+        except FileNotFoundError:
+            return None
+        except json.JSONDecodeError:
+            raise HookboardError("The run's starting point is damaged.") from None
+        return cls(
+            folder,
+            state["root"],
+            [Area(*area) for area in state["hidden"]],
+            {path: Entry(*entry) for path, entry in state["entries"].items()},
+            state["blobs"],
+            set(state["ignored"]),
+            {path: Omission[why] for path, why in state["omitted"].items()},
+            state["problem"],
+            state.get("submodules"),
+            {path: (sha, size) for path, (sha, size) in state.get("content_ids", {}).items()},
+            set(state.get("closed", ())),
+        )

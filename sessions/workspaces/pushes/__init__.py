@@ -1,0 +1,1 @@
+"""Pushing a run's reviewed changes to a branch."""

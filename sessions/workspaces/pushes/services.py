@@ -1,0 +1,196 @@
+"""Asking for a run's reviewed changes to be pushed to a new branch, and how that ends."""
+
+import re
+import textwrap
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.text import slugify
+from pydantic import Field, field_validator
+
+from hooks_registry.errors import Conflict
+from hooks_registry.registry.schema import Schema, Text
+from sessions.base.presence import live_workers
+from sessions.base.queueing import send_push
+from sessions.configuration.secrets import refuse_secret_values
+from sessions.models import LIVE_PUSH_STATES, Changes, Push, PushState, Run
+from sessions.record.events import Notice
+from sessions.record.journal import append_event, hold_run
+from sessions.specs.workspace import Ref, Workspace
+from sessions.workspaces.changes.services import get_changes
+
+DEFAULT_EMAIL = "hookboard@localhost"
+RESEND_AFTER = timedelta(seconds=10)
+QUEUE_MINUTES = 15
+_STALE = "The changes are no longer those that were reviewed. Review them again."
+
+
+class PushRequest(Schema):
+    branch: Ref = Field(description="A name that the remote does not have yet.")
+    message: Text = Field(title="Commit message")
+    digest: str = Field(max_length=200, description="That of the changes that were reviewed.")
+    author_name: str = Field("", max_length=200, description="By default, your user name.")
+    author_email: str = Field("", max_length=254, description=f"By default, {DEFAULT_EMAIL}.")
+
+    @field_validator("branch")
+    @classmethod
+    def _a_branch(cls, typed: str) -> str:
+        branch = typed.removeprefix("refs/heads/")
+        # Git would take any of these for something else, and warn everyone who fetches it.
+        if re.fullmatch(r"|(\w+_)?HEAD|(refs|origin|heads|tags)/.*|-.*|[0-9a-f]{40}", branch):
+            raise ValueError("Give a new branch's name, such as fix-the-parser.")
+        return branch
+
+    @field_validator("message")
+    @classmethod
+    def _says_something(cls, message: str) -> str:
+        if not message.strip():
+            raise ValueError("Say what the changes do.")
+        return message.strip()
+
+    @field_validator("author_name")
+    @classmethod
+    def _a_name(cls, name: str) -> str:
+        if not name.strip().isprintable() or re.search("[<>]", name):
+            raise ValueError("Give the name alone, on one line.")
+        return name.strip()
+
+    @field_validator("author_email")
+    @classmethod
+    def _an_address(cls, email: str) -> str:
+        if not re.fullmatch(r"([^\s<>@]+@[^\s<>@]+)?", email.strip()):
+            raise ValueError("Give an address such as name@example.com.")
+        return email.strip()
+
+
+class Suggestion(NamedTuple):
+    branch: str
+    message: str
+
+
+def suggest_push(*, run: Run) -> Suggestion:
+    subject = textwrap.shorten(run.prompt.strip().partition("\n")[0], 72, placeholder="…")
+    subject = subject.strip("….") or f"Changes by {run.spec.name}"
+    words = "-".join(slugify(subject).split("-")[:5])[:40]
+    earlier = run.pushes.filter(state=PushState.SUCCEEDED).count()
+    parts = (words, run.id.hex[:6], str(earlier + 1) if earlier else "")
+    branch = "hookboard/" + "-".join(filter(None, parts))
+    return Suggestion(branch, f"{subject}\n\nHookboard-Run: {run.id}")
+
+
+def why_not_pushable(*, run: Run) -> str | None:
+    """For a page to show in place of the form."""
+    try:
+        pushable_changes(run=run)
+    except Conflict as refusal:
+        return str(refusal)
+    return None
+
+
+def pushable_changes(*, run: Run, digest: str | None = None) -> Changes:
+    if _cloned_from(run).source != "git":
+        raise Conflict("Only a git workspace has a remote to push to. Download the patch instead.")
+    if run.is_live:
+        raise Conflict("The run has not ended. Push once it has.")
+    changes = get_changes(run=run)
+    if changes and changes.problem:
+        raise Conflict(f"The changes could not be recorded. {changes.problem}")
+    if changes and not changes.complete:
+        first = "".join(f" {each['path']}: {each['reason']}" for each in changes.left_out[:1])
+        raise Conflict(
+            f"Some changes were left out of the patch, so the branch would lack them.{first}"
+        )
+    if changes is None or not changes.file_count:
+        raise Conflict("The run changed nothing that git tracks, so there is nothing to push.")
+    if changes.masked:
+        raise Conflict("The changes hold a secret. Have the agent remove it in a follow-up.")
+    if not (run.origin or {}).get("commit"):
+        raise Conflict("The repository was empty, so a first branch would become its default.")
+    if digest not in (None, changes.digest):
+        raise Conflict(_STALE)
+    return changes
+
+
+def _cloned_from(run: Run) -> Workspace:
+    return run.latest_attempt().spec.workspace
+
+
+def push_target(*, run: Run) -> Workspace:
+    """Always the URL that was cloned. A credential added to the spec since then counts."""
+    frozen, present = _cloned_from(run), run.spec.definition.workspace
+    target = present if present.url == frozen.url else frozen
+    credential = target.push_credential or target.credential
+    if any(credential in attempt.spec.session_secrets for attempt in run.attempts.all()):
+        raise Conflict(f"This run's agent had {credential}. Name another push credential.")
+    return target
+
+
+@transaction.atomic
+def request_push(*, run: Run, request: PushRequest, author: Any) -> Push:
+    refuse_secret_values(request)
+    run = hold_run(run.id)
+    pushable_changes(run=run, digest=request.digest)
+    push_target(run=run)
+    if run.pushes.filter(state__in=LIVE_PUSH_STATES).exists():
+        raise Conflict("A push of this run is under way. Wait for it to end.")
+    push = Push.objects.create(
+        run=run,
+        author=author,
+        branch=request.branch,
+        message=request.message,
+        digest=request.digest,
+        author_name=request.author_name or str(author),
+        author_email=request.author_email or DEFAULT_EMAIL,
+    )
+    append_event(run.id, Notice(text=f"{author} asked to push the changes to {push.branch}."))
+    transaction.on_commit(partial(send_push, push.id))
+    return push
+
+
+def list_pushes(*, run: Run) -> QuerySet[Push]:
+    return run.pushes.select_related("author").order_by("-created_at")
+
+
+def record_success(*, push: Push, commit: str, pull_request_url: str) -> None:
+    """Even if the reaper gave the push up meanwhile: the branch is there."""
+    text = f"Pushed {commit[:10]} to the new branch {push.branch}. {pull_request_url}".strip()
+    outcome = {"commit": commit, "pull_request_url": pull_request_url, "error": ""}
+    _end(push, Notice(text=text), {}, state=PushState.SUCCEEDED, **outcome)
+
+
+def record_failure(*, push: Push, error: str, **only_if: Any) -> None:
+    """`error` must be redacted already."""
+    notice = Notice(level="error", text=f"The push to {push.branch} failed. {error}")
+    only_if = {"state__in": LIVE_PUSH_STATES, **only_if}
+    _end(push, notice, only_if, state=PushState.FAILED, error=error)
+
+
+@transaction.atomic
+def _end(push: Push, notice: Notice, only_if: dict[str, Any], **outcome: Any) -> None:
+    hold_run(push.run_id)
+    if Push.objects.filter(id=push.id, **only_if).update(ended_at=timezone.now(), **outcome):
+        append_event(push.run_id, notice)
+
+
+def reap_pushes(*, silent_since: datetime) -> None:
+    """Fails those whose worker died or that none took, and sends queued ones again."""
+    now = timezone.now()
+    silent = {"state": PushState.RUNNING, "heartbeat_at__lt": silent_since}
+    for push in Push.objects.filter(**silent):
+        error = "Its worker stopped. Check whether the branch arrived, then push again."
+        record_failure(push=push, error=error, **silent)
+    due = Push.objects.filter(state=PushState.QUEUED, heartbeat_at__lt=now - RESEND_AFTER)
+    for push in due.all():
+        if now - push.created_at > timedelta(minutes=QUEUE_MINUTES):
+            error = f"No worker had a free slot for {QUEUE_MINUTES} minutes. Push again."
+            record_failure(push=push, error=error, state=PushState.QUEUED)
+        elif _slot_is_free() and due.filter(id=push.id).update(heartbeat_at=now):
+            send_push(push.id)
+
+
+def _slot_is_free() -> bool:
+    return any(worker.free for worker in live_workers())

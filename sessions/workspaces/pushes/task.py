@@ -1,0 +1,106 @@
+"""A worker's side of a push."""
+
+import hashlib
+import logging
+import shutil
+import threading
+from pathlib import Path
+from uuid import UUID
+
+from django.conf import settings
+from django.db import connections
+from django.utils import timezone
+
+from hooks_registry.errors import Conflict, HookboardError
+from hooks_registry.secrecy.masking import Masker
+from hooks_registry.secrecy.redaction import cut, redact
+from sessions.base.periodic import repeat
+from sessions.base.presence import HEARTBEAT
+from sessions.configuration.roots import allowed_folder
+from sessions.configuration.secrets import current_masker, secret_values
+from sessions.models import Changes, Push, PushState
+from sessions.workspaces.changes.services import patch_bytes
+from sessions.workspaces.pushes import services
+from sessions.workspaces.sources.filling import remote_of
+from sessions.workspaces.sources.pushing import Proposal, Pushed, push_branch
+
+logger = logging.getLogger(__name__)
+
+
+def _folder() -> Path:
+    return Path(settings.DATA_DIR, "pushes")
+
+
+def execute(push_id: str) -> None:
+    """A repeated task finds the push taken, and does nothing."""
+    try:
+        queued = Push.objects.filter(id=push_id, state=PushState.QUEUED)
+        if queued.update(state=PushState.RUNNING, heartbeat_at=timezone.now()):
+            _carry_out(Push.objects.get(id=push_id))
+    finally:
+        connections.close_all()
+
+
+def _carry_out(push: Push) -> None:
+    over, scratch = threading.Event(), _folder() / str(push.id)
+
+    def beat() -> None:
+        running = Push.objects.filter(id=push.id, state=PushState.RUNNING)
+        if not running.update(heartbeat_at=timezone.now()):
+            over.set()
+        connections.close_all()
+
+    repeat(beat, every=HEARTBEAT, until=over)
+    try:
+        commit, link = _push(push, scratch, over)
+    except Exception as error:
+        if not isinstance(error, HookboardError):
+            logger.exception("A push failed unexpectedly.")
+        services.record_failure(push=push, error=cut(redact(str(error), current_masker()), 2000))
+    else:
+        link = link if redact(link, current_masker()) == link else ""
+        services.record_success(push=push, commit=commit, pull_request_url=link)
+    finally:
+        over.set()
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _push(push: Push, scratch: Path, abandoned: threading.Event) -> Pushed:
+    run = push.run
+    changes = services.pushable_changes(run=run, digest=push.digest)
+    patch = patch_bytes(changes=changes)
+    # A follow-up may have replaced the patch between the two reads above.
+    if hashlib.sha256(patch).hexdigest() != push.digest:
+        raise Conflict("The changes were recorded anew meanwhile. Review them again.")
+    secrets = secret_values()
+    _refuse_later_secrets(changes, patch, current_masker())
+    target = services.push_target(run=run)
+    if target.folder:
+        allowed_folder(target.folder)
+    origin = run.origin or {}
+    proposal = Proposal(
+        patch=patch,
+        parent=origin["commit"],
+        base=origin.get("branch"),
+        branch=push.branch,
+        message=push.message,
+        author_name=push.author_name,
+        author_email=push.author_email,
+    )
+    remote = remote_of(target, to_push=True)
+    return push_branch(remote, proposal, secrets=secrets, scratch=scratch, abandoned=abandoned)
+
+
+def _refuse_later_secrets(changes: Changes, patch: bytes, masker: Masker) -> None:
+    # A binary file's part of the patch is compressed.
+    binaries = changes.files.filter(binary=True, ignored=False).values_list("content", flat=True)
+    for content in (patch, *binaries):
+        for _, _, name in masker.spans(bytes(content).decode(errors="surrogateescape")):
+            raise Conflict(f"The changes hold {name}, a secret that was stored after the run.")
+
+
+def sweep_ended_pushes() -> None:
+    """A crash leaves the clone and the credential behind."""
+    for folder in list(_folder().glob("*-*-*-*-*")):
+        if not Push.objects.filter(id=UUID(folder.name), state=PushState.RUNNING).exists():
+            shutil.rmtree(folder, ignore_errors=True)

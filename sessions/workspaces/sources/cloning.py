@@ -1,0 +1,49 @@
+"""A clone at a branch, tag or commit."""
+
+from sessions.workspaces.sources.git import Git
+from sessions.workspaces.sources.origin import Origin, position
+from sessions.workspaces.sources.remote import Remote
+
+
+def clone(git: Git, remote: Remote) -> None:
+    """Into git's folder, checking nothing out. A local source shares no files with its clone."""
+    git("clone", "--quiet", "--no-checkout", "--no-local", "--", remote.location, ".")
+    # Git is given no template, and commands that add a hook or an ignore rule expect these.
+    for name in ("hooks", "info"):
+        (git.folder / ".git" / name).mkdir(exist_ok=True)
+
+
+def commit_of(git: Git, name: str) -> str | None:
+    return git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
+
+def current_branch(git: Git) -> str | None:
+    return (git.ask("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/") or None
+
+
+def find_commit(git: Git, ref: str) -> str:
+    """A clone lacks what no branch or tag leads to, such as refs/pull/1/head."""
+    if commit := commit_of(git, ref):
+        return commit
+    git("fetch", "--quiet", "--", "origin", ref)
+    return git("rev-parse", "--verify", "FETCH_HEAD^{commit}")
+
+
+def clone_at(git: Git, remote: Remote, ref: str | None) -> Origin:
+    clone(git, remote)
+    ref = None if ref == "HEAD" else ref
+    branch: str | None
+    if ref is None:
+        branch, commit = current_branch(git), commit_of(git, "HEAD")
+        if commit is None and not git("for-each-ref", "--count=1"):
+            return Origin(f"Cloned {remote.url}, which is empty", None, branch)
+        commit = commit or find_commit(git, "HEAD")
+        git("reset", "--quiet", "--hard", commit)
+    else:
+        branch = ref.removeprefix("refs/heads/").removeprefix("origin/")
+        if commit := commit_of(git, f"refs/remotes/origin/{branch}"):
+            git("checkout", "--quiet", "--force", "-B", branch, f"refs/remotes/origin/{branch}")
+        else:
+            branch, commit = None, find_commit(git, ref)
+            git("checkout", "--quiet", "--force", "--detach", commit)
+    return Origin(f"Cloned {remote.url}{position(commit, branch or ref)}", commit, branch)
