@@ -8,13 +8,13 @@ from pydantic import BaseModel, Field, model_validator
 
 from dashboard.api.inputs import PlainText, named_by_path
 from dashboard.api.paging import Page, Paging
+from sessions.automation.schedules import services
 from sessions.models import Firing, Schedule
-from sessions.services import schedules
 
 router = Router(tags=["Schedules"])
 
 
-class ScheduleBody(schedules.ScheduleDefinition):
+class ScheduleBody(services.ScheduleDefinition):
     author: str | None = Field(None, description="Ignored.", exclude=True)
     next_times: list[datetime] | None = Field(None, description="Ignored.", exclude=True)
     revision: int | None = Field(
@@ -60,17 +60,17 @@ def list_schedules(request: HttpRequest, query: Query[Paging]) -> Any:
 
 @router.post("/schedules", response={201: StoredSchedule})
 def create_schedule(request: HttpRequest, body: ScheduleBody) -> StoredSchedule:
-    return StoredSchedule.of(schedules.create_schedule(definition=body, author=request.user))
+    return StoredSchedule.of(services.create_schedule(definition=body, author=request.user))
 
 
 @router.get("/schedules/{name}", response=StoredSchedule)
 def get_schedule(request: HttpRequest, name: PlainText) -> StoredSchedule:
-    return StoredSchedule.of(schedules.get_schedule(name=name))
+    return StoredSchedule.of(services.get_schedule(name=name))
 
 
 @router.put("/schedules/{name}", response=StoredSchedule)
 def update_schedule(request: HttpRequest, name: PlainText, body: ScheduleBody) -> StoredSchedule:
-    saved = schedules.update_schedule(
+    saved = services.update_schedule(
         name=name, definition=body, author=request.user, based_on=body.revision
     )
     return StoredSchedule.of(saved)
@@ -79,23 +79,23 @@ def update_schedule(request: HttpRequest, name: PlainText, body: ScheduleBody) -
 @router.post("/schedules/{name}/enable", response=StoredSchedule)
 def enable_schedule(request: HttpRequest, name: PlainText) -> StoredSchedule:
     """Times that passed while it was disabled are not made up."""
-    saved = schedules.switch_schedule(name=name, enabled=True, author=request.user)
+    saved = services.switch_schedule(name=name, enabled=True, author=request.user)
     return StoredSchedule.of(saved)
 
 
 @router.post("/schedules/{name}/disable", response=StoredSchedule)
 def disable_schedule(request: HttpRequest, name: PlainText) -> StoredSchedule:
-    saved = schedules.switch_schedule(name=name, enabled=False, author=request.user)
+    saved = services.switch_schedule(name=name, enabled=False, author=request.user)
     return StoredSchedule.of(saved)
 
 
 @router.delete("/schedules/{name}", response={204: None})
 def delete_schedule(request: HttpRequest, name: PlainText) -> None:
     """Its runs stay."""
-    schedules.delete_schedule(name=name, author=request.user)
+    services.delete_schedule(name=name, author=request.user)
 
 
 @router.get("/schedules/{name}/times", response=Page[PastTime])
 def list_schedule_times(request: HttpRequest, name: PlainText, query: Query[Paging]) -> Any:
     """Newest first: each time's run, or why it was skipped."""
-    return query.rows(schedules.get_schedule(name=name).firings.all(), ["-due_at"], PastTime.of)
+    return query.rows(services.get_schedule(name=name).firings.all(), ["-due_at"], PastTime.of)

@@ -8,13 +8,13 @@ from pydantic import BaseModel, Field, model_validator
 
 from dashboard.api.inputs import PlainText, named_by_path
 from dashboard.api.paging import Page, Paging
+from sessions.automation.webhooks import services
 from sessions.models import Delivery, Webhook
-from sessions.services import webhooks
 
 router = Router(tags=["Webhooks"])
 
 
-class WebhookBody(webhooks.WebhookDefinition):
+class WebhookBody(services.WebhookDefinition):
     host: str | None = Field(None, description="Ignored.", exclude=True)
     signed: bool | None = Field(None, description="Ignored.", exclude=True)
     revision: int | None = Field(
@@ -36,7 +36,7 @@ class StoredWebhook(BaseModel):
     @classmethod
     def of(cls, webhook: Webhook) -> "StoredWebhook":
         return cls(
-            **webhooks.shown(webhook),
+            **services.shown(webhook),
             host=webhook.host,
             signed=bool(webhook.sealed_secret),
             revision=webhook.revision,
@@ -65,17 +65,17 @@ def list_webhooks(request: HttpRequest, query: Query[Paging]) -> Any:
 
 @router.post("/webhooks", response={201: StoredWebhook})
 def create_webhook(request: HttpRequest, body: WebhookBody) -> StoredWebhook:
-    return StoredWebhook.of(webhooks.create_webhook(definition=body, author=request.user))
+    return StoredWebhook.of(services.create_webhook(definition=body, author=request.user))
 
 
 @router.get("/webhooks/{name}", response=StoredWebhook)
 def get_webhook(request: HttpRequest, name: PlainText) -> StoredWebhook:
-    return StoredWebhook.of(webhooks.get_webhook(name=name))
+    return StoredWebhook.of(services.get_webhook(name=name))
 
 
 @router.put("/webhooks/{name}", response=StoredWebhook)
 def update_webhook(request: HttpRequest, name: PlainText, body: WebhookBody) -> StoredWebhook:
-    saved = webhooks.update_webhook(
+    saved = services.update_webhook(
         name=name, definition=body, author=request.user, based_on=body.revision
     )
     return StoredWebhook.of(saved)
@@ -83,17 +83,17 @@ def update_webhook(request: HttpRequest, name: PlainText, body: WebhookBody) -> 
 
 @router.delete("/webhooks/{name}", response={204: None})
 def delete_webhook(request: HttpRequest, name: PlainText) -> None:
-    webhooks.delete_webhook(name=name, author=request.user)
+    services.delete_webhook(name=name, author=request.user)
 
 
 @router.post("/webhooks/{name}/test", response=StoredDelivery)
 def test_webhook(request: HttpRequest, name: PlainText) -> StoredDelivery:
     """Tries once, and waits for the receiver's answer."""
-    return StoredDelivery.of(webhooks.send_test(name=name))
+    return StoredDelivery.of(services.send_test(name=name))
 
 
 @router.get("/webhooks/{name}/deliveries", response=Page[StoredDelivery])
 def list_deliveries(request: HttpRequest, name: PlainText, query: Query[Paging]) -> Any:
     """Newest first."""
-    deliveries = webhooks.get_webhook(name=name).deliveries.defer("data")
+    deliveries = services.get_webhook(name=name).deliveries.defer("data")
     return query.rows(deliveries, ["-created_at", "-id"], StoredDelivery.of)

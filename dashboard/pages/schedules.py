@@ -19,10 +19,10 @@ from dashboard.forms.groups import Group
 from dashboard.pages.editing import based_on, form_page, found, revision_context
 from dashboard.pages.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.errors import HookboardError, Invalid
+from sessions.automation.schedules import services
+from sessions.automation.schedules.services import ScheduleDefinition, Timing
 from sessions.base import cron
 from sessions.models import Schedule, Spec
-from sessions.services import schedules
-from sessions.services.schedules import ScheduleDefinition, Timing
 
 
 @require_safe
@@ -38,7 +38,7 @@ def index(request: HttpRequest) -> HttpResponse:
 def create(request: HttpRequest) -> HttpResponse:
     own_zone = {"time_zone": timezone.get_current_timezone_name()}
     form = Form.of(request, _controls(request.POST.get("spec", "")), own_zone)
-    if name := saved(request, form, ScheduleDefinition, schedules.create_schedule, "Created {}."):
+    if name := saved(request, form, ScheduleDefinition, services.create_schedule, "Created {}."):
         return redirect("schedule", name)
     return _editor(request, form)
 
@@ -49,10 +49,10 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
     if schedule is None and request.method == "POST":
         form = Form.of(request, _controls(request.POST.get("spec", "")))
         return _editor(request, deleted_meanwhile(form, name))
-    schedule = schedule or found(schedules.get_schedule, name)
+    schedule = schedule or found(services.get_schedule, name)
     controls = _controls(request.POST.get("spec", schedule.spec)).adjusting("name", readonly=True)
     form = Form.of(request, controls, ScheduleDefinition.of(schedule).model_dump())
-    update = partial(schedules.update_schedule, name=name, based_on=based_on(request))
+    update = partial(services.update_schedule, name=name, based_on=based_on(request))
     if saved(request, form, ScheduleDefinition, update, "Saved {}."):
         return redirect("schedule", name)
     past = Paginator(schedule.firings.select_related("run").order_by("-due_at"), 20)
@@ -65,7 +65,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
 def switch(request: HttpRequest, name: str) -> HttpResponse:
     enabled = request.POST.get("enabled") == "true"
     try:
-        schedules.switch_schedule(name=name, enabled=enabled, author=request.user)
+        services.switch_schedule(name=name, enabled=enabled, author=request.user)
     except HookboardError as error:
         messages.error(request, f"{name} is unchanged. {error}")
     else:
@@ -75,7 +75,7 @@ def switch(request: HttpRequest, name: str) -> HttpResponse:
 
 @form_page
 def delete(request: HttpRequest, name: str) -> HttpResponse:
-    return deletion(request, name, schedules.get_schedule, schedules.delete_schedule, "schedules")
+    return deletion(request, name, services.get_schedule, services.delete_schedule, "schedules")
 
 
 @require_safe

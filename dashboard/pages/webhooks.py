@@ -18,10 +18,10 @@ from dashboard.forms.groups import Group
 from dashboard.pages.editing import based_on, form_page, found, revision_context
 from dashboard.pages.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.secrecy.redaction import storable_text
+from sessions.automation.webhooks import services
+from sessions.automation.webhooks.services import WebhookDefinition
 from sessions.base.site import base_url
 from sessions.models import Delivery, Webhook
-from sessions.services import webhooks
-from sessions.services.webhooks import WebhookDefinition
 
 _EVENTS = [
     ("approval.waiting", "An approval waits", ""),
@@ -35,7 +35,7 @@ _EVENTS = [
 def index(request: HttpRequest) -> HttpResponse:
     newest = Delivery.objects.order_by("-created_at")
     tried = newest.exclude(result="").values("status", "result", "created_at")
-    rows = Webhook.objects.order_by("name").values(*webhooks.SHOWN_FIELDS, "host", "id")
+    rows = Webhook.objects.order_by("name").values(*services.SHOWN_FIELDS, "host", "id")
     chosen = storable_text(request.GET.get("to", ""))
     context = {
         "webhooks": [{**row, "last": tried.filter(webhook=row["id"]).first()} for row in rows],
@@ -54,7 +54,7 @@ def index(request: HttpRequest) -> HttpResponse:
 def create(request: HttpRequest) -> HttpResponse:
     form = Form.of(request, _new_controls())
     said = "Created {}. Send it a test."
-    if saved(request, form, WebhookDefinition, webhooks.create_webhook, said):
+    if saved(request, form, WebhookDefinition, services.create_webhook, said):
         return redirect("webhooks")
     return _editor(request, form)
 
@@ -65,9 +65,9 @@ def create(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, name: str) -> HttpResponse:
     if request.method == "POST" and not Webhook.objects.filter(name=name).exists():
         return _editor(request, deleted_meanwhile(Form.of(request, _new_controls()), name))
-    webhook = found(webhooks.get_webhook, name)
-    form = Form.of(request, _controls().adjusting("name", readonly=True), webhooks.shown(webhook))
-    update = partial(webhooks.update_webhook, name=name, based_on=based_on(request))
+    webhook = found(services.get_webhook, name)
+    form = Form.of(request, _controls().adjusting("name", readonly=True), services.shown(webhook))
+    update = partial(services.update_webhook, name=name, based_on=based_on(request))
     if saved(request, form, WebhookDefinition, update, "Saved {}."):
         return redirect("webhooks")
     context = revision_context(request, webhook.revision, outdated=form.outdated)
@@ -76,7 +76,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
 
 @require_POST
 def send_test(request: HttpRequest, name: str) -> HttpResponse:
-    delivery = found(webhooks.send_test, name)
+    delivery = found(services.send_test, name)
     if delivery.status == Delivery.Status.DELIVERED:
         messages.success(request, f"{name} took the test ({delivery.result}).")
     else:
@@ -86,7 +86,7 @@ def send_test(request: HttpRequest, name: str) -> HttpResponse:
 
 @form_page
 def delete(request: HttpRequest, name: str) -> HttpResponse:
-    return deletion(request, name, webhooks.get_webhook, webhooks.delete_webhook, "webhooks")
+    return deletion(request, name, services.get_webhook, services.delete_webhook, "webhooks")
 
 
 def _editor(request: HttpRequest, form: Form, **context: Any) -> HttpResponse:

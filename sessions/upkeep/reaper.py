@@ -6,6 +6,8 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from sessions.automation.schedules import firing
+from sessions.automation.webhooks import sending
 from sessions.base.periodic import repeat
 from sessions.base.presence import HEARTBEAT, SILENCE, placeable
 from sessions.base.queueing import send_attempt
@@ -13,8 +15,6 @@ from sessions.models import Run, State, Worker
 from sessions.record.journal import Superseded
 from sessions.replay.queue import reap_replays
 from sessions.runs.endings import Ending, end_run
-from sessions.upkeep import scheduling
-from sessions.webhooks import sending
 from sessions.workspaces.pushes.services import reap_pushes
 
 RESEND_AFTER = timedelta(seconds=5)
@@ -24,7 +24,7 @@ _ROUND = timedelta(seconds=2)
 def start() -> None:
     """With it, the other upkeep that every web process and worker shares."""
     repeat(Reaper().round, every=_ROUND, until=threading.Event())
-    scheduling.start()
+    firing.start()
     sending.start()
 
 

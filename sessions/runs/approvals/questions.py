@@ -4,11 +4,11 @@ from typing import Any
 
 from django.utils import timezone
 
+from sessions.automation.webhooks.outbox import approval_waiting
 from sessions.models import Approval, HistoryEntry, Run, StandingApproval, State
 from sessions.record.events import Answered, Asked, StateChanged
 from sessions.record.journal import append_event
 from sessions.runs.authority import still_stands
-from sessions.webhooks.outbox import approval_waiting
 
 
 def open_approval(run: Run, approval: Approval) -> None:

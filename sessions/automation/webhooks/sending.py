@@ -15,10 +15,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from hooks_registry.errors import HookboardError
+from sessions.automation.webhooks.slack import slack_message
 from sessions.base.encryption import unseal
 from sessions.base.periodic import repeat
 from sessions.models import Delivery
-from sessions.webhooks.slack import slack_message
 
 logger = logging.getLogger(__name__)
 

@@ -10,12 +10,12 @@ from django.db import OperationalError, transaction
 from django.utils import timezone
 
 from hooks_registry.errors import HookboardError
+from sessions.automation.webhooks.outbox import schedule_skipped
 from sessions.base import cron
 from sessions.base.periodic import repeat
 from sessions.models import LIVE_STATES, Firing, Schedule
 from sessions.runs.budgets import BudgetSpent
 from sessions.runs.launching import Launch, launch_run
-from sessions.webhooks.outbox import schedule_skipped
 
 logger = logging.getLogger(__name__)
 

@@ -3,10 +3,10 @@ from itertools import islice
 
 import pytest
 
+from sessions.automation.schedules.firing import fire_due
 from sessions.base import cron
 from sessions.models import Delivery, LogEntry, Run, Schedule, Spec, Webhook
 from sessions.runs.budgets import add_spending
-from sessions.upkeep.scheduling import fire_due
 
 HOUR = timedelta(hours=1)
 

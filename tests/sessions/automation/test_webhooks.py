@@ -6,11 +6,11 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
+from sessions.automation.webhooks import sending
 from sessions.models import Delivery, LogEntry, State, Webhook
 from sessions.record.events import AgentText
 from sessions.record.journal import append_event
 from sessions.runs.endings import Ending, end_run
-from sessions.webhooks import sending
 from tests.support.forms import entries_of
 from tests.support.receiver import SECRET
 

@@ -11,12 +11,12 @@ from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.registry.schema import Name, Schema
 from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.redaction import storable_text
+from sessions.automation.webhooks.sending import send
 from sessions.base.encryption import seal
 from sessions.base.revisions import Outdated
 from sessions.base.site import base_url
 from sessions.models import Delivery, Webhook
 from sessions.record.change_log import changed_keys, log_change
-from sessions.webhooks.sending import send
 
 EventName = Literal["approval.waiting", "run.finished", "run.lost", "schedule.skipped"]
 SHOWN_FIELDS = ("name", "format", "events", "enabled")

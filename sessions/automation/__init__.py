@@ -1,0 +1,1 @@
+"""Runs that nobody watches: schedules start them, and webhooks report on them."""

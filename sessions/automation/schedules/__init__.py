@@ -1,0 +1,1 @@
+"""Schedules, which launch a spec at the times of a cron expression."""
