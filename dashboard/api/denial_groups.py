@@ -12,28 +12,28 @@ from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
 from dashboard.api.spreadsheets import csv_lines
 from sessions.configuration.enforcing import enforce_hook
-from sessions.denials.sequels import follow
 from sessions.models import MAIN_AGENT, DenialGroup, GroupedDenial, Sequel
-from sessions.services import denials
+from sessions.review.denials import services
+from sessions.review.denials.sequels import follow
 
 router = Router(tags=["Denials"])
 
 
-class GroupPaging(denials.GroupFilter, Paging):
+class GroupPaging(services.GroupFilter, Paging):
     pass
 
 
-class DenialPaging(denials.Narrowing, Paging):
+class DenialPaging(services.Narrowing, Paging):
     pass
 
 
-class DenialExport(denials.GroupFilter):
+class DenialExport(services.GroupFilter):
     group: int | None = Field(None, ge=1, lt=2**63, description="Only this group's denials.")
     run: UUID | None = None
     scripted: bool | None = Field(None, description="Whether its run was scripted.")
 
     def members(self) -> Iterator["GroupMember"]:
-        found = denials.every_denial(
+        found = services.every_denial(
             query=self, group_id=self.group, run_id=self.run, scripted=self.scripted
         )
         return map(GroupMember.of, found)
@@ -63,8 +63,8 @@ class Group(BaseModel):
     revision: int = Field(description="Of its review.")
 
     @classmethod
-    def all_of(cls, groups: list[Any], within: denials.Narrowing) -> list[Self]:
-        trends = denials.trends(groups=groups, within=within)
+    def all_of(cls, groups: list[Any], within: services.Narrowing) -> list[Self]:
+        trends = services.trends(groups=groups, within=within)
         plain = ("id", "observed", "source", "tool_name", "shape", "reason", "note", "reviewed_at")
         return [
             cls(
@@ -139,34 +139,36 @@ class GroupMember(BaseModel):
 @router.get("/denial-groups", response=Page[Group])
 def list_denial_groups(request: HttpRequest, query: Query[GroupPaging]) -> Any:
     """Denials by hook and shape of input. Unreviewed groups come first."""
-    page = query.rows(denials.find_groups(query=query), query.order, lambda group: group)
-    groups = denials.load_groups(found=page["items"], within=query)
+    page = query.rows(services.find_groups(query=query), query.order, lambda group: group)
+    groups = services.load_groups(found=page["items"], within=query)
     return page | {"items": Group.all_of(groups, query)}
 
 
 @router.get("/denial-groups/{group_id}", response=Group)
-def get_denial_group(request: HttpRequest, group_id: int, query: Query[denials.Narrowing]) -> Group:
-    return Group.all_of([denials.get_group(group_id=group_id, within=query)], query)[0]
+def get_denial_group(
+    request: HttpRequest, group_id: int, query: Query[services.Narrowing]
+) -> Group:
+    return Group.all_of([services.get_group(group_id=group_id, within=query)], query)[0]
 
 
 @router.get("/denial-groups/{group_id}/denials", response=Page[GroupMember])
 def list_group_denials(request: HttpRequest, group_id: int, query: Query[DenialPaging]) -> Any:
     """Newest first, each with what the agent did next."""
-    found = denials.denials_of(group=denials.get_group(group_id=group_id), within=query)
+    found = services.denials_of(group=services.get_group(group_id=group_id), within=query)
     page = query.rows(found, ["-id"], lambda denial: denial)
     follow(page["items"])
     return page | {"items": list(map(GroupMember.of, page["items"]))}
 
 
 @router.put("/denial-groups/{group_id}/review", response=Group)
-def review_denial_group(request: HttpRequest, group_id: int, body: denials.Review) -> Group:
-    group = denials.review_group(group_id=group_id, review=body, author=request.user)
-    return Group.all_of([group], denials.Narrowing())[0]
+def review_denial_group(request: HttpRequest, group_id: int, body: services.Review) -> Group:
+    group = services.review_group(group_id=group_id, review=body, author=request.user)
+    return Group.all_of([group], services.Narrowing())[0]
 
 
 @router.delete("/denial-groups/{group_id}/review", response={204: None})
 def reopen_denial_group(request: HttpRequest, group_id: int) -> None:
-    denials.reopen_group(group_id=group_id)
+    services.reopen_group(group_id=group_id)
 
 
 @router.post("/specs/{name}/hooks/{hook}/enforce", response={204: None})

@@ -10,8 +10,8 @@ from dashboard.api.paging import Page, Paging
 from hooks_registry.calls import Verdict
 from hooks_registry.decisions import Source
 from hooks_registry.record.records import StepRecord
+from sessions.review.denials.denied_calls import DenialFilter, find_denials
 from sessions.runs.launching import get_run
-from sessions.services.denied_calls import DenialFilter, find_denials
 
 router = Router(tags=["Denials"])
 

@@ -12,7 +12,6 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.redaction import cut
-from sessions.denials.grouping import Objection, add_to_group, objections_in
 from sessions.models import DENYING, Approval, Attempt, ConversationPart, Decision, Run, State
 from sessions.record.events import Decided, EventData, Observation, StateChanged, Usage
 from sessions.record.inserting import insert
@@ -24,6 +23,7 @@ from sessions.record.journal import (
     store_events,
     unnumbered,
 )
+from sessions.review.denials.grouping import Objection, add_to_group, objections_in
 from sessions.running import statements
 from sessions.runs.budgets import add_spending
 from sessions.runs.conversation import follow_up

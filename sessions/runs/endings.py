@@ -7,10 +7,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from sessions.automation.webhooks.outbox import run_ended
-from sessions.denials.sequels import settle_sequels
 from sessions.models import LIVE_STATES, Approval, Attempt, Message, State
 from sessions.record.events import StateChanged
 from sessions.record.journal import append_event, hold_run
+from sessions.review.denials.sequels import settle_sequels
 from sessions.runs.approvals.questions import close_approval
 from sessions.runs.unread_messages import set_status, unread
 

@@ -9,7 +9,7 @@ from django.db.models import BinaryField, JSONField, Model, TextField
 from hooks_registry.secrecy.masking import Masker
 from sessions import models
 from sessions.base.stored_masking import masked_bytes, masked_json
-from sessions.denials.grouping import Objection
+from sessions.review.denials.grouping import Objection
 from sessions.search.passages import indexed, texts
 from sessions.secrecy.stored_patches import masked_patch, without_binary_data
 from sessions.workspaces.changes.rows import distinct

@@ -12,7 +12,6 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from sessions.base.periodic import repeat
-from sessions.denials.grouping import recount
 from sessions.models import (
     LIVE_PUSH_STATES,
     Attachment,
@@ -24,6 +23,7 @@ from sessions.models import (
     Push,
     Run,
 )
+from sessions.review.denials.grouping import recount
 
 ROUND = timedelta(minutes=1)
 BATCH = 100

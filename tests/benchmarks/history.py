@@ -16,7 +16,6 @@ from hooks_registry.registry.definitions import HookDefinition
 from sessions.base.days import quarter_of
 from sessions.configuration.hooks import create_hook
 from sessions.configuration.specs import create_spec
-from sessions.denials.grouping import objections_in
 from sessions.models import (
     MAIN_AGENT,
     Approval,
@@ -29,6 +28,7 @@ from sessions.models import (
     Run,
     Sequel,
 )
+from sessions.review.denials.grouping import objections_in
 from sessions.specs.definition import SpecDefinition
 from sessions.upkeep.digesting import digest
 from tests.benchmarks.invented_calls import OBSERVER, TOPICS, WORKSPACE, invent

@@ -14,22 +14,22 @@ from hooks_registry.models import Hook
 from hooks_registry.registry.schema import Name, Schema
 from sessions.base.revisions import Outdated
 from sessions.configuration.enforcing import enforce_hook, observing
-from sessions.denials.sequels import follow
 from sessions.models import MAIN_AGENT, DenialGroup, Spec
-from sessions.services import denials
+from sessions.review.denials import services
+from sessions.review.denials.sequels import follow
 
 PAGE_SIZE = 30
 
-_NARROWING = tuple(denials.Narrowing.model_fields)
+_NARROWING = tuple(services.Narrowing.model_fields)
 _OF_THE_LIST = ("hook", "tool", "review", "sort")
 """Filters that a group's page only carries, for the way back."""
 
 
-class GroupsQuery(denials.GroupFilter):
+class GroupsQuery(services.GroupFilter):
     page: int = Field(1, ge=1, le=100_000)
 
 
-class GroupQuery(denials.GroupFilter):
+class GroupQuery(services.GroupFilter):
     before: int | None = Field(None, ge=1, lt=2**63)
 
 
@@ -58,12 +58,12 @@ def groups(request: HttpRequest, observed: bool) -> HttpResponse:
     context: dict[str, Any] = {"address": address, "observed": observed, "any_seen": bool(seen)}
     if query := address.query:
         start = (query.page - 1) * PAGE_SIZE
-        found = list(denials.find_groups(query=query)[start : start + PAGE_SIZE + 1])
-        shown = denials.load_groups(found=found[:PAGE_SIZE], within=query)
-        trends = denials.trends(groups=shown, within=query)
+        found = list(services.find_groups(query=query)[start : start + PAGE_SIZE + 1])
+        shown = services.load_groups(found=found[:PAGE_SIZE], within=query)
+        trends = services.trends(groups=shown, within=query)
         context |= {
             "rows": [(group, trends[group.pk]) for group in shown],
-            "days": denials.trend_days(query),
+            "days": services.trend_days(query),
             "previous": query.page - 1,
             "following": query.page + 1 if len(found) > PAGE_SIZE else None,
             "export": address.link(observed="true") if observed else address.link(),
@@ -77,11 +77,11 @@ def _group_page(request: HttpRequest, group_id: int, **refused: Any) -> HttpResp
     address = Address(request, GroupQuery)
     query = address.query or GroupQuery.parse({})
     try:
-        shown = denials.get_group(group_id=group_id, within=query)
+        shown = services.get_group(group_id=group_id, within=query)
     except NotFound as error:
         raise Http404(str(error)) from None
     _offer_narrowing(address)
-    rows = denials.denials_of(group=shown, within=query)
+    rows = services.denials_of(group=shown, within=query)
     found = list((rows.filter(id__lt=query.before) if query.before else rows)[: PAGE_SIZE + 1])
     follow(found)
     context = {
@@ -89,8 +89,8 @@ def _group_page(request: HttpRequest, group_id: int, **refused: Any) -> HttpResp
         "group": shown,
         "denials": found[:PAGE_SIZE],
         "older": found[PAGE_SIZE - 1].pk if len(found) > PAGE_SIZE else None,
-        "trend": denials.trends(groups=[shown], within=query)[shown.pk],
-        "days": denials.trend_days(query),
+        "trend": services.trends(groups=[shown], within=query)[shown.pk],
+        "days": services.trend_days(query),
         "export": address.link(_NARROWING, group=shown.pk),
         "hidden_filters": [(n, address.filters[n]) for n in _OF_THE_LIST if n in address.filters],
         "is_stored_hook": Hook.objects.active().filter(name=shown.hook).exists(),
@@ -112,10 +112,10 @@ def review(request: HttpRequest, group_id: int) -> HttpResponse:
     typed = {name: request.POST.get(name, "") for name in ("review", "note")}
     try:
         if typed["review"] == "reopen":
-            denials.reopen_group(group_id=group_id, based_on=based_on(request))
+            services.reopen_group(group_id=group_id, based_on=based_on(request))
         else:
-            given = denials.Review.parse(typed | {"revision": based_on(request)})
-            denials.review_group(group_id=group_id, review=given, author=request.user)
+            given = services.Review.parse(typed | {"revision": based_on(request)})
+            services.review_group(group_id=group_id, review=given, author=request.user)
     except NotFound as error:
         raise Http404(str(error)) from None
     except (Invalid, Outdated) as error:

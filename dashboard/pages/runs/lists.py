@@ -16,8 +16,8 @@ from hooks_registry.facts.tools import TOOLS
 from hooks_registry.models import Hook
 from sessions.base.days import Days
 from sessions.models import LIVE_STATES, Decision, DenialGroup, Run, State
+from sessions.review.denials.denied_calls import DenialFilter, find_denials
 from sessions.runs.approvals.answering import pending_approvals
-from sessions.services.denied_calls import DenialFilter, find_denials
 
 PAGE_SIZE = 30
 

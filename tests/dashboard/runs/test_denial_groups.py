@@ -13,8 +13,8 @@ from django.utils import timezone
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.hooks import create_hook
-from sessions.denials.shapes import shape_of
 from sessions.models import Approval, Event, Spec
+from sessions.review.denials.shapes import shape_of
 from sessions.runs.approvals import questions
 
 PUSH = {"command": "git push -f"}

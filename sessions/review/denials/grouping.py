@@ -11,7 +11,6 @@ from django.db.models.functions import Greatest
 
 from hooks_registry.record.records import DecisionRecord
 from sessions.base.days import quarter_of
-from sessions.denials.shapes import shape_of
 from sessions.models import (
     DENYING,
     MAIN_AGENT,
@@ -22,6 +21,7 @@ from sessions.models import (
     Run,
     Sequel,
 )
+from sessions.review.denials.shapes import shape_of
 
 logger = logging.getLogger(__name__)
 

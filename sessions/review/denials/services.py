@@ -15,9 +15,9 @@ from hooks_registry.registry.schema import Schema, Text
 from sessions.base.days import Days, quarter_of
 from sessions.base.revisions import Outdated
 from sessions.configuration.secrets import current_masker
-from sessions.denials.grouping import TOTALS
-from sessions.denials.sequels import follow
 from sessions.models import DenialGroup, DenialTally, GroupedDenial, Spec
+from sessions.review.denials.grouping import TOTALS
+from sessions.review.denials.sequels import follow
 
 TREND_DAYS = 14
 

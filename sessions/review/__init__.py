@@ -1,0 +1,1 @@
+"""Learning from the record: denials, replay, the test bench, search and the overview."""
