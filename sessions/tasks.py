@@ -2,7 +2,7 @@ from celery import shared_task
 
 from sessions import worker
 from sessions.base.queueing import RUN_ATTEMPT, RUN_PUSH, RUN_REPLAY
-from sessions.replay import process
+from sessions.review.replay import process
 from sessions.workspaces.pushes import task
 
 

@@ -9,8 +9,8 @@ from pydantic import AliasPath, BaseModel, ConfigDict, Field
 from dashboard.api.approvals import Person
 from dashboard.api.paging import Page, Paging
 from sessions.models import Change
-from sessions.replay.request import ReplayRequest
-from sessions.services import replays
+from sessions.review.replay import services
+from sessions.review.replay.request import ReplayRequest
 
 router = Router(tags=["Replays"])
 
@@ -88,35 +88,35 @@ def _call(found: Any) -> ReplayedCall:
 @router.post("/replays", response={201: Replay})
 def start_replay(request: HttpRequest, body: ReplayRequest) -> Replay:
     """A worker judges the specs' recorded calls with the draft. No tool and no code hook runs."""
-    return Replay.model_validate(replays.start_replay(request=body, author=request.user))
+    return Replay.model_validate(services.start_replay(request=body, author=request.user))
 
 
 @router.get("/replays", response=Page[Replay])
 def list_replays(request: HttpRequest, query: Query[Paging]) -> Any:
     """Newest first."""
-    return query.rows(replays.list_replays(), ["-created_at", "-id"], Replay.model_validate)
+    return query.rows(services.list_replays(), ["-created_at", "-id"], Replay.model_validate)
 
 
 @router.get("/replays/{replay_id}", response=Replay)
 def get_replay(request: HttpRequest, replay_id: str) -> Replay:
-    return Replay.model_validate(replays.get_replay(replay_id=replay_id))
+    return Replay.model_validate(services.get_replay(replay_id=replay_id))
 
 
 @router.post("/replays/{replay_id}/cancel", response=Replay)
 def cancel_replay(request: HttpRequest, replay_id: str) -> Replay:
-    return Replay.model_validate(replays.cancel_replay(replay_id=replay_id))
+    return Replay.model_validate(services.cancel_replay(replay_id=replay_id))
 
 
 @router.get("/replays/{replay_id}/groups", response=Page[ReplayGroup])
 def list_replay_groups(request: HttpRequest, replay_id: str, query: Query[Paging]) -> Any:
     """By change, and then the largest first."""
-    replay = replays.get_replay(replay_id=replay_id)
-    groups = (g for change in Change for g in replays.groups_of(replay=replay, change=change))
+    replay = services.get_replay(replay_id=replay_id)
+    groups = (g for change in Change for g in services.groups_of(replay=replay, change=change))
     return query.entries({f"{place:09}": group for place, group in enumerate(groups)})
 
 
 @router.get("/replays/{replay_id}/calls", response=Page[ReplayedCall])
 def list_replayed_calls(request: HttpRequest, replay_id: str, query: Query[CallQuery]) -> Any:
     """The calls that changed, and those that could not be judged exactly."""
-    calls = replays.calls_of(replay=replays.get_replay(replay_id=replay_id), group=query.group)
+    calls = services.calls_of(replay=services.get_replay(replay_id=replay_id), group=query.group)
     return query.rows(calls.filter(change=query.change) if query.change else calls, ["id"], _call)

@@ -3,7 +3,7 @@
 from hooks_registry.secrecy.redaction import redact
 from sessions.models import Attempt
 from sessions.options import BuiltSession
-from sessions.replay.setting import Setting
+from sessions.review.replay.setting import Setting
 
 
 def store_setting(attempt: Attempt, built: BuiltSession) -> None:

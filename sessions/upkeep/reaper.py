@@ -13,7 +13,7 @@ from sessions.base.presence import HEARTBEAT, SILENCE, placeable
 from sessions.base.queueing import send_attempt
 from sessions.models import Run, State, Worker
 from sessions.record.journal import Superseded
-from sessions.replay.queue import reap_replays
+from sessions.review.replay.queue import reap_replays
 from sessions.runs.endings import Ending, end_run
 from sessions.workspaces.pushes.services import reap_pushes
 

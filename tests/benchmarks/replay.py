@@ -51,9 +51,8 @@ def main(runs, scratch):
 
     from dashboard.accounts.services import first_admin
     from sessions.models import Attempt, Decision, Run
-    from sessions.replay import queue
-    from sessions.replay.request import ReplayRequest
-    from sessions.services import replays
+    from sessions.review.replay import queue, services
+    from sessions.review.replay.request import ReplayRequest
     from tests.support.chain import rule
     from tests.support.judged import judged_run, store_spec
 
@@ -86,7 +85,7 @@ def main(runs, scratch):
         )
     draft = rule("no-sql", "deny", "Read", "file_path", "glob", "**/*.sql")
     request = ReplayRequest.parse({"spec": "work", "hooks": [draft]})
-    replay = replays.start_replay(request=request, author=admin)
+    replay = services.start_replay(request=request, author=admin)
     queue.claim_replay(replay_id=replay.id)
     began = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "django", "work_on_replay", str(replay.id)])

@@ -10,12 +10,11 @@ from sessions.configuration.hooks import create_hook
 from sessions.configuration.specs import create_spec
 from sessions.models import Decision
 from sessions.options import build_session_options
-from sessions.replay import queue
-from sessions.replay.request import ReplayRequest
-from sessions.replay.working import work
+from sessions.review.replay import queue, services
+from sessions.review.replay.request import ReplayRequest
+from sessions.review.replay.working import work
 from sessions.running.setting import store_setting
 from sessions.runs.launching import Launch, launch_run
-from sessions.services import replays
 from sessions.specs.definition import SpecDefinition
 
 
@@ -57,7 +56,7 @@ def judged_run(author, workspace, calls, ask=None, secrets=None, spec="work"):
 
 def replayed(author, **request):
     wanted = ReplayRequest.parse({"spec": "work", **request})
-    replay = replays.start_replay(request=wanted, author=author)
+    replay = services.start_replay(request=wanted, author=author)
     assert queue.claim_replay(replay_id=replay.id)
     work(replay)
-    return replays.get_replay(replay_id=replay.id)
+    return services.get_replay(replay_id=replay.id)

@@ -18,8 +18,8 @@ from hooks_registry.models import Hook
 from hooks_registry.registry.catalogue import kinds
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.models import Spec
-from sessions.replay.request import ReplayRequest
-from sessions.services.replays import start_replay
+from sessions.review.replay.request import ReplayRequest
+from sessions.review.replay.services import start_replay
 from sessions.specs.definition import SpecDefinition
 
 

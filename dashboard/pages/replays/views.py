@@ -17,8 +17,8 @@ from hooks_registry.models import Hook
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.base.presence import live_workers
 from sessions.models import Change, Replay, ReplayState, Spec
-from sessions.replay.request import ReplayRequest
-from sessions.services import replays
+from sessions.review.replay import services
+from sessions.review.replay.request import ReplayRequest
 from sessions.services.bench import broken_examples
 
 _CHOICES = ("spec", "since", "until", "runs", "enforce_observed")
@@ -30,7 +30,7 @@ _TONES = dict(zip(Change, ("deny", "allow", "ask", "info", "outline"), strict=Tr
 def index(request: HttpRequest) -> HttpResponse:
     def page(**more: Any) -> HttpResponse:
         context = {
-            "replays": Paginator(replays.list_replays(), 50).get_page(request.GET.get("page")),
+            "replays": Paginator(services.list_replays(), 50).get_page(request.GET.get("page")),
             "specs": Spec.objects.active(),
             "typed": request.POST or request.GET,
         }
@@ -70,7 +70,7 @@ def progress(request: HttpRequest, replay_id: UUID) -> HttpResponse:
 def calls(request: HttpRequest, replay_id: UUID, group: int) -> HttpResponse:
     replay = _replay(replay_id)
     try:
-        found = replays.calls_of(replay=replay, group=group)
+        found = services.calls_of(replay=replay, group=group)
     except NotFound:
         raise Http404 from None
     page = Paginator(found, 50).get_page(request.GET.get("page"))
@@ -80,7 +80,7 @@ def calls(request: HttpRequest, replay_id: UUID, group: int) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, replay_id: UUID) -> HttpResponse:
     try:
-        replays.cancel_replay(replay_id=_replay(replay_id).id)
+        services.cancel_replay(replay_id=_replay(replay_id).id)
     except Conflict as error:
         messages.info(request, str(error))
     return redirect("replay", replay_id)
@@ -93,7 +93,7 @@ def save(request: HttpRequest, replay_id: UUID) -> HttpResponse:
         "observe" if typed == "observe" else "enforce" if typed == "enforce" else ""
     )
     try:
-        spec = replays.save_draft(replay=replay, attach=attach, author=request.user)
+        spec = services.save_draft(replay=replay, attach=attach, author=request.user)
     except HookboardError as error:
         return _result(request, replay, unsaved=str(error))
     role = {"observe": f" It observes in {spec.name}.", "enforce": f" {spec.name} enforces it."}
@@ -107,7 +107,7 @@ def save(request: HttpRequest, replay_id: UUID) -> HttpResponse:
 
 def _replay(replay_id: UUID) -> Replay:
     try:
-        return replays.get_replay(replay_id=replay_id)
+        return services.get_replay(replay_id=replay_id)
     except NotFound:
         raise Http404 from None
 
@@ -117,7 +117,7 @@ def _start(request: HttpRequest, draft: dict[str, Any]) -> HttpResponse:
     # People paste a run's address as readily as its id.
     words = re.findall(r"[^\s,;]+", typed["runs"] or "")
     typed["runs"] = [re.sub(r".*/runs/([^/?#]+).*", r"\1", word) for word in words]
-    replay = replays.start_replay(request=ReplayRequest.parse(draft | typed), author=request.user)
+    replay = services.start_replay(request=ReplayRequest.parse(draft | typed), author=request.user)
     return redirect("replay", replay.id)
 
 
@@ -148,7 +148,7 @@ def _broken(drafts: list[HookDefinition]) -> list[str]:
 
 
 def _coverage(replay: Replay, hooks: list[HookDefinition]) -> list[dict[str, Any]]:
-    names, changes = {hook.name for hook in hooks}, replays.changes_by_spec(replay=replay)
+    names, changes = {hook.name for hook in hooks}, services.changes_by_spec(replay=replay)
     return [
         {
             "spec": spec,
@@ -175,10 +175,10 @@ def _result(request: HttpRequest, replay: Replay, **more: Any) -> HttpResponse:
     for change, count, _ in counts:
         if count and not replay.is_live and wanted in (None, change):
             groups = Paginator(
-                replays.groups_of(replay=replay, change=change), 50 if wanted else 10
+                services.groups_of(replay=replay, change=change), 50 if wanted else 10
             )
             page = groups.get_page(request.GET.get("page"))
-            firsts = replays.calls_of(replay=replay).in_bulk([group["first"] for group in page])
+            firsts = services.calls_of(replay=replay).in_bulk([group["first"] for group in page])
             sections.append((change, page, [(group, firsts[group["first"]]) for group in page]))
     hooks = list(map(HookDefinition.stored, replay.request["hooks"]))
     context = {

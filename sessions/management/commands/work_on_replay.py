@@ -5,8 +5,8 @@ from typing import Any
 from django.core.management import BaseCommand
 
 from sessions.models import Replay, ReplayState
-from sessions.replay.queue import end_replay
-from sessions.replay.working import work
+from sessions.review.replay.queue import end_replay
+from sessions.review.replay.working import work
 
 
 class Command(BaseCommand):

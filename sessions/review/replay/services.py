@@ -16,8 +16,8 @@ from sessions.configuration.hooks import create_hook, update_hook
 from sessions.configuration.secrets import refuse_secret_values
 from sessions.configuration.specs import create_spec, get_spec, spec_asked_for, update_spec
 from sessions.models import Change, Replay, ReplayedCall, ReplayState, Run, Spec
-from sessions.replay.queue import end_replay
-from sessions.replay.request import ReplayRequest
+from sessions.review.replay.queue import end_replay
+from sessions.review.replay.request import ReplayRequest
 from sessions.specs.definition import HookUse, SpecDefinition
 
 KEPT = 200

@@ -8,10 +8,9 @@ from django.utils import timezone
 from hooks_registry.facts import disk
 from hooks_registry.questions import Reply
 from sessions.models import Attempt, Decision
-from sessions.replay import queue
-from sessions.replay.request import ReplayRequest
-from sessions.replay.working import work
-from sessions.services import replays
+from sessions.review.replay import queue, services
+from sessions.review.replay.request import ReplayRequest
+from sessions.review.replay.working import work
 from tests.support.chain import rule
 from tests.support.judged import judged_run, replayed, store_spec
 
@@ -107,14 +106,14 @@ def test_a_command_hook_is_not_run_again(admin, workspace):
 def test_a_cancel_or_a_dead_worker_ends_a_replay(admin):
     store_spec(admin, [])
     request = ReplayRequest(spec="work")
-    first, second = (replays.start_replay(request=request, author=admin) for _ in range(2))
+    first, second = (services.start_replay(request=request, author=admin) for _ in range(2))
     assert queue.claim_replay(replay_id=first.id)
     assert not queue.claim_replay(replay_id=second.id)
-    replays.cancel_replay(replay_id=first.id)
+    services.cancel_replay(replay_id=first.id)
     work(first)
     assert queue.claim_replay(replay_id=second.id)
     queue.reap_replays(silent_since=timezone.now() + timedelta(seconds=1))
-    assert [replay.state for replay in replays.list_replays()] == ["failed", "cancelled"]
+    assert [replay.state for replay in services.list_replays()] == ["failed", "cancelled"]
 
 
 def test_the_result_page_saves_the_draft_and_attaches_it(admin, signed_in):

@@ -6,7 +6,7 @@ from typing import Any
 
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.scope import within
-from sessions.replay.setting import Setting
+from sessions.review.replay.setting import Setting
 
 _USUAL = {"temp_folder": "/tmp", "ignores_case": False}
 

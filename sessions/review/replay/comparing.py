@@ -11,11 +11,11 @@ from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.redaction import cut
 from sessions.models import DENYING, Attempt, Change, Doubt, ReplayedCall
-from sessions.replay.recorded_calls import Recorded
-from sessions.replay.recorded_disk import RecordedDisk
-from sessions.replay.rehearsal import Rehearsal
-from sessions.replay.setting import Setting
 from sessions.review.denials.shapes import shape_of
+from sessions.review.replay.recorded_calls import Recorded
+from sessions.review.replay.recorded_disk import RecordedDisk
+from sessions.review.replay.rehearsal import Rehearsal
+from sessions.review.replay.setting import Setting
 from sessions.specs.definition import SpecDefinition
 
 _NEWLY = {

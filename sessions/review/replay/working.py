@@ -11,10 +11,10 @@ from django.db.models import Max, Q, QuerySet
 
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.models import Attempt, Decision, Replay, ReplayedCall, ReplayState, Run, Spec
-from sessions.replay.comparing import Comparison, Draft
-from sessions.replay.queue import end_replay
-from sessions.replay.recorded_calls import Recorded
-from sessions.replay.request import ReplayRequest
+from sessions.review.replay.comparing import Comparison, Draft
+from sessions.review.replay.queue import end_replay
+from sessions.review.replay.recorded_calls import Recorded
+from sessions.review.replay.request import ReplayRequest
 from sessions.specs.definition import SpecDefinition
 
 BATCH = 200

@@ -9,9 +9,9 @@ from hooks_registry.guard import Guard
 from hooks_registry.links import Link, Outcome
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.agent.chains import built_in_links, file_scope, surroundings_of
-from sessions.replay.recorded_calls import RecordedAnswers
-from sessions.replay.recorded_disk import RecordedDisk
-from sessions.replay.setting import Setting
+from sessions.review.replay.recorded_calls import RecordedAnswers
+from sessions.review.replay.recorded_disk import RecordedDisk
+from sessions.review.replay.setting import Setting
 from sessions.specs.definition import SpecDefinition
 
 _NEVER_RECORDED = 0

@@ -10,7 +10,7 @@ from django.db import connections
 
 from sessions.base.presence import HEARTBEAT
 from sessions.models import ReplayState
-from sessions.replay.queue import claim_replay, end_replay, keep_alive, send_next
+from sessions.review.replay.queue import claim_replay, end_replay, keep_alive, send_next
 
 
 def start(replay_id: str) -> None:
