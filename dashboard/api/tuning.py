@@ -16,10 +16,10 @@ from hooks_registry.registry.examples import Trial
 from hooks_registry.registry.schema import Schema
 from hooks_registry.registry.storing import get_hook
 from sessions.configuration import versions
-from sessions.services import bench
-from sessions.services.explaining import explain
+from sessions.review.tuning import services
+from sessions.review.tuning.explaining import explain
+from sessions.review.tuning.passes import Pass
 from sessions.specs.definition import SpecDefinition
-from sessions.tuning.passes import Pass
 
 router = Router(tags=["Tuning"])
 
@@ -75,8 +75,8 @@ def try_call(request: HttpRequest, body: BenchBody) -> Judged:
     for draft in body.hooks if body.spec else ():
         if body.spec and all(use.name != draft.name for use in body.spec.hooks):
             raise Invalid.field("hooks", f"The spec does not use {draft.name}. List it there.")
-    opened = bench.open_bench(author=request.user, run_code=body.run_code)
-    result = bench.try_call(bench=opened, trial=body.call, spec=body.spec, drafts=body.hooks)
+    opened = services.open_bench(author=request.user, run_code=body.run_code)
+    result = services.try_call(bench=opened, trial=body.call, spec=body.spec, drafts=body.hooks)
     decided = result.decision.model_dump(include=set(Judged.model_fields))
     return Judged(**decided, passes=result.passes, untried=result.untried)
 

@@ -9,7 +9,7 @@ from dashboard.installation import protected_paths
 from hooks_registry.errors import HookboardError
 from hooks_registry.secrecy.masking import Masker
 from sessions.configuration.files.file import read_config_file
-from sessions.tuning.bench import Bench
+from sessions.review.tuning.bench import Bench
 
 FAILED, BAD_INPUT = 1, 2
 

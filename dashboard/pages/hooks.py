@@ -26,9 +26,9 @@ from sessions.configuration.enforcing import attach_hook
 from sessions.configuration.hooks import create_hook, delete_hook, update_hook
 from sessions.configuration.versions import list_versions
 from sessions.models import Spec
-from sessions.services.bench import broken_examples
+from sessions.review.tuning.rules import rule_like
+from sessions.review.tuning.services import broken_examples
 from sessions.specs.definition import HookUse
-from sessions.tuning.rules import rule_like
 
 
 class SpecChoice(Schema):

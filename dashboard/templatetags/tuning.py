@@ -4,7 +4,7 @@ from django import template
 
 from dashboard.rendering import inputs
 from hooks_registry.registry.catalogue import kind_named
-from sessions.tuning.passes import Stage
+from sessions.review.tuning.passes import Stage
 
 register = template.Library()
 register.simple_tag(inputs.rewrite)

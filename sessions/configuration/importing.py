@@ -21,7 +21,7 @@ from sessions.configuration.secrets import current_masker
 from sessions.configuration.specs import create_spec, get_spec, update_spec
 from sessions.models import Secret, Spec
 from sessions.record.change_log import log_change
-from sessions.services.bench import broken_examples
+from sessions.review.tuning.services import broken_examples
 from sessions.specs.definition import SpecDefinition
 
 

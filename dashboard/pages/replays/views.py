@@ -19,7 +19,7 @@ from sessions.base.presence import live_workers
 from sessions.models import Change, Replay, ReplayState, Spec
 from sessions.review.replay import services
 from sessions.review.replay.request import ReplayRequest
-from sessions.services.bench import broken_examples
+from sessions.review.tuning.services import broken_examples
 
 _CHOICES = ("spec", "since", "until", "runs", "enforce_observed")
 _LABELS = {"spec": "Spec", "since": "From", "until": "To", "runs": "Runs"}

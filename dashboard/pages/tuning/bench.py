@@ -18,9 +18,9 @@ from hooks_registry.registry.catalogue import kind_named
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.examples import Example, Trial
 from sessions.models import Spec
-from sessions.services import bench as services
-from sessions.services.bench_workspace import in_fresh_workspace
-from sessions.services.explaining import Explanation, explain
+from sessions.review.tuning import services
+from sessions.review.tuning.bench_workspace import in_fresh_workspace
+from sessions.review.tuning.explaining import Explanation, explain
 from sessions.specs.definition import SpecDefinition
 
 _FIRST_TOOLS = {"domain_allowlist": "WebFetch", "protected_paths": "Read", "spec": "Write"}

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 
 from hooks_registry.errors import NotFound
 from hooks_registry.facts.tools import NETWORK_ACCESS
-from sessions.services.explaining import explain
+from sessions.review.tuning.explaining import explain
 
 
 @require_safe

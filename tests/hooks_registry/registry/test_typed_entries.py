@@ -10,8 +10,8 @@ from hooks_registry.facts.scope import FileScope
 from hooks_registry.kind import Surroundings
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import Trial
+from sessions.review.tuning.bench import Bench
 from sessions.specs.definition import SpecDefinition
-from sessions.tuning.bench import Bench
 from tests.support.chain import call, decide, hook
 
 WRITERS = ["Write", "Edit"]

@@ -15,7 +15,7 @@ from sessions.configuration.files.check import check_calls
 from sessions.isolation.folders import Folders
 from sessions.isolation.view import box_view
 from sessions.models import Decision
-from sessions.tuning.bench import Bench
+from sessions.review.tuning.bench import Bench
 from tests.support.judged import judged_run, replayed, store_spec
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has the box.")

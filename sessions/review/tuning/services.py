@@ -15,10 +15,10 @@ from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import MAX_EXAMPLES, Example, Trial
 from sessions.agent.chains import chained_hooks
 from sessions.configuration.secrets import current_masker, refuse_secret_values, secret_values
-from sessions.services.bench_workspace import in_fresh_workspace
+from sessions.review.tuning.bench import Bench, Tried, said_in
+from sessions.review.tuning.bench_workspace import in_fresh_workspace
+from sessions.review.tuning.passes import Pass, passes_of
 from sessions.specs.definition import SpecDefinition
-from sessions.tuning.bench import Bench, Tried, said_in
-from sessions.tuning.passes import Pass, passes_of
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from hooks_registry.models import Hook
 from hooks_registry.record.records import StepRecord
 from hooks_registry.registry.examples import Trial
 from sessions.models import Approval, Decision
-from sessions.tuning.bench import WORKSPACE, moved
-from sessions.tuning.passes import Pass, passes_of
+from sessions.review.tuning.bench import WORKSPACE, moved
+from sessions.review.tuning.passes import Pass, passes_of
 
 
 @dataclass

@@ -14,10 +14,10 @@ from hooks_registry.registry.examples import Trial
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.offline import offline_guard
 from sessions.configuration.hooks import create_hook, update_hook
+from sessions.review.tuning.bench import Bench
+from sessions.review.tuning.passes import passes_of
+from sessions.review.tuning.rules import rule_like
 from sessions.specs.definition import SpecDefinition
-from sessions.tuning.bench import Bench
-from sessions.tuning.passes import passes_of
-from sessions.tuning.rules import rule_like
 from tests.support.forms import entries_of
 from tests.support.recorded import Recorded
 

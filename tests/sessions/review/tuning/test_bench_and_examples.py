@@ -17,7 +17,7 @@ from hooks_registry.registry.storing import get_hook
 from sessions.configuration.files.file import ConfigFile
 from sessions.configuration.files.preview import Incoming
 from sessions.configuration.importing import apply_import, export_configuration
-from sessions.services.bench import open_bench
+from sessions.review.tuning.services import open_bench
 from tests.support.forms import entries_of, submit
 
 SITES = {"name": "sites", "kind": "domain_allowlist", "config": {"domains": ["a.test"]}}

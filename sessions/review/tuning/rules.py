@@ -13,7 +13,7 @@ from hooks_registry.matching.tool_inputs import PATH_FIELDS
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import Trial
 from sessions.review.denials.shapes import has_subcommands, shape_of
-from sessions.tuning.bench import WORKSPACE, Bench
+from sessions.review.tuning.bench import WORKSPACE, Bench
 
 _TELLING = ("command", "url", "file_path", "notebook_path", "subagent_type", "skill", "path")
 

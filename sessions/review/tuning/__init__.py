@@ -1,0 +1,1 @@
+"""Explaining decisions, and trying calls on drafts."""

@@ -1,1 +1,0 @@
-"""Explaining decisions, and trying calls on drafts. Nothing here needs Django."""
