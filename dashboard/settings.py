@@ -57,7 +57,7 @@ INSTALLED_APPS = [
     "ninja",
     "hooks_registry",
     "sessions",
-    "sessions.search",
+    "sessions.review.search",
     "dashboard",
     "dashboard.accounts",
 ]

@@ -1,7 +1,7 @@
 from django.http import HttpRequest
 from ninja import Query, Router
 
-from sessions.services.overview import Overview, Period, get_overview
+from sessions.review.overview.services import Overview, Period, get_overview
 
 router = Router(tags=["Overview"])
 

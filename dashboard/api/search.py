@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page
 from dashboard.rendering.permalinks import event_url
-from sessions.search.passages import Kind
-from sessions.services.search import Hit, Search, search_transcripts
+from sessions.review.search.passages import Kind
+from sessions.review.search.services import Hit, Search, search_transcripts
 
 router = Router(tags=["Search"])
 

@@ -22,7 +22,8 @@ from sessions.base.keys import publish_keys
 from sessions.base.periodic import repeat
 from sessions.configuration.ready_specs import seed_ready_specs
 from sessions.configuration.secrets import SecretWatch
-from sessions.upkeep import digesting, reaper, remasking, retention
+from sessions.review import digesting
+from sessions.upkeep import reaper, remasking, retention
 
 
 class Server(uvicorn.Server):

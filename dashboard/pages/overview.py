@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from dashboard.pages.address import Address
 from dashboard.rendering.charts import Layer, chart
 from dashboard.templatetags.runs import decider, dollars, elapsed
-from sessions.services.overview import Period, Series, get_overview
+from sessions.review.overview.services import Period, Series, get_overview
 
 _HOOK_TONES = ("first", "second", "third", "fourth", "fifth")
 _WAIT_TONES = ("short", "longer", "longest", "failed")

@@ -11,8 +11,8 @@ from dashboard.rendering import entries
 from dashboard.rendering.permalinks import event_url
 from hooks_registry.facts.tools import TOOLS
 from sessions.models import Run
-from sessions.search.words import phrases
-from sessions.services.search import Search, find_in_run, search_transcripts
+from sessions.review.search.services import Search, find_in_run, search_transcripts
+from sessions.review.search.words import phrases
 
 KINDS = {
     "prompt": "Prompt",

@@ -8,8 +8,9 @@ from django.db import transaction
 from hooks_registry.errors import Conflict, NotFound
 from sessions.models import LIVE_PUSH_STATES, DeletedRun, Delivery, MaskingJob, Run
 from sessions.record.change_log import log_change
+from sessions.review import digesting
 from sessions.runs.launching import get_run
-from sessions.upkeep import digesting, retention
+from sessions.upkeep import retention
 
 
 def why_not_deletable(*, run: Run) -> str | None:

@@ -12,8 +12,8 @@ from hooks_registry.secrecy.masking import Masker
 from sessions.base.periodic import repeat
 from sessions.configuration.secrets import current_masker
 from sessions.models import LIVE_STATES, ChangedFile, Delivery, Event, MaskingJob
+from sessions.review import digesting
 from sessions.secrecy.stored_rows import RUN_OF, changes_to, mask_row
-from sessions.upkeep import digesting
 from sessions.upkeep.leftovers import clear_leftovers
 
 BATCH = 200

@@ -29,8 +29,8 @@ from sessions.models import (
     Sequel,
 )
 from sessions.review.denials.grouping import objections_in
+from sessions.review.digesting import digest
 from sessions.specs.definition import SpecDefinition
-from sessions.upkeep.digesting import digest
 from tests.benchmarks.invented_calls import OBSERVER, TOPICS, WORKSPACE, invent
 
 HOOKS = ["no-force-push", "trusted-sites", "protect-ci", "no-sudo", "dangerous", "no-prod-db"]

@@ -12,8 +12,8 @@ from dashboard.commands import backup, import_, restore
 from dashboard.installation import SetupError
 from sessions.configuration.secrets import put_secret, secret_values
 from sessions.models import Spec
-from sessions.services.search import Search, search_transcripts
-from sessions.upkeep.digesting import catch_up
+from sessions.review.digesting import catch_up
+from sessions.review.search.services import Search, search_transcripts
 from tests.support.stack import HOOKBOARD, accepted, environment
 from tests.support.steps import in_turn, write
 
@@ -22,7 +22,7 @@ LOOK = """
 import django, pathlib, sys; django.setup()
 from dashboard.commands import backup
 from sessions.models import Run
-from sessions.services.search import Search, search_transcripts
+from sessions.review.search.services import Search, search_transcripts
 from sessions.configuration.secrets import put_secret, secret_values
 backup.run(file=pathlib.Path(sys.argv[1]), without_keys=False)
 hit = search_transcripts(search=Search(q="aardvark4711")).items[0]

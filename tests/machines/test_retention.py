@@ -5,8 +5,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from sessions.models import DenialGroup, Passage, Run
+from sessions.review import digesting
 from sessions.running.old_folders import KINDS, remove_old_folders
-from sessions.upkeep import digesting, retention
+from sessions.upkeep import retention
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from django.test.utils import CaptureQueriesContext
 from dashboard.rendering import entries
 from sessions.models import Passage
 from sessions.review.denials.denied_calls import DenialFilter, find_denials
-from sessions.search.index import newest_matching
-from sessions.upkeep.digesting import digest
+from sessions.review.digesting import digest
+from sessions.review.search.index import newest_matching
 
 PAGES = [
     "/",

@@ -10,8 +10,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from sessions.models import Event, Passage
-from sessions.search.index import newest_matching
-from sessions.upkeep import digesting
+from sessions.review import digesting
+from sessions.review.search.index import newest_matching
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def test_passages_that_were_folded_otherwise_are_found_after_the_upgrade(record,
     queries = ("łódź", "needle", "kneedle")
     assert [len(search(q)) for q in queries] == [1, 0, 1]
 
-    migration = import_module("sessions.search.migrations.0002_fold_again")
+    migration = import_module("sessions.review.search.migrations.0002_fold_again")
     migration.fold_again(apps, connection.schema_editor())
     assert [len(search(q)) for q in queries] == [2, 1, 0]
     assert [marked(hit) for hit in search("lodz")] == [["lodz"], ["Łódź"]]

@@ -8,9 +8,9 @@ from django.db import transaction
 
 from sessions.base.periodic import repeat
 from sessions.models import Decision, Event, Passage, Run
-from sessions.overview.tallying import tally
 from sessions.record.events import Decided
-from sessions.search.passages import passages
+from sessions.review.overview.tallying import tally
+from sessions.review.search.passages import passages
 
 BATCH = 100
 """Small, because on SQLite a call's decision waits while a batch is written."""
