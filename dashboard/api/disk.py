@@ -5,7 +5,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page, Paging
-from sessions.services import disk
+from sessions.upkeep import disk
 
 router = Router(tags=["Settings"])
 

@@ -14,7 +14,7 @@ from sessions.base import presence
 from sessions.configuration.secrets import masked_for_showing
 from sessions.models import Run, State
 from sessions.runs import conversation, idempotency, launching, tour
-from sessions.services import run_deletion
+from sessions.upkeep import run_deletion
 
 router = Router(tags=["Runs"])
 _KEY = P(alias=idempotency.HEADER, description="Sent again, it gives the same run.")

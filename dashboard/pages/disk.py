@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.pages.editing import form_page
 from hooks_registry.errors import Invalid
-from sessions.services.disk import Freeing, free_disk, list_disk_use, runs_to_free
+from sessions.upkeep.disk import Freeing, free_disk, list_disk_use, runs_to_free
 
 
 @require_safe

@@ -1,1 +1,1 @@
-"""Work that goes on beside the runs: heartbeats, reaping, schedules, indexing, retention."""
+"""Care of what is stored: retention, deleting runs, and masking new secrets in old records."""

@@ -13,8 +13,8 @@ from sessions.base.periodic import repeat
 from sessions.configuration.secrets import current_masker
 from sessions.models import LIVE_STATES, ChangedFile, Delivery, Event, MaskingJob
 from sessions.review import digesting
-from sessions.secrecy.stored_rows import RUN_OF, changes_to, mask_row
-from sessions.upkeep.leftovers import clear_leftovers
+from sessions.upkeep.sqlite_leftovers import clear_leftovers
+from sessions.upkeep.stored_rows import RUN_OF, changes_to, mask_row
 
 BATCH = 200
 FILE_BATCH = 5

@@ -13,10 +13,10 @@ from sessions.configuration.secrets import current_masker, put_secret
 from sessions.configuration.specs import create_spec
 from sessions.models import DenialGroup, MaskingJob, Passage
 from sessions.review import digesting
-from sessions.secrecy.stored_patches import masked_patch
-from sessions.secrecy.stored_rows import RUN_OF, text_fields
 from sessions.specs.definition import SpecDefinition
 from sessions.upkeep import remasking
+from sessions.upkeep.stored_patches import masked_patch
+from sessions.upkeep.stored_rows import RUN_OF, text_fields
 from tests.support.changed import work as work
 from tests.support.recorded import record as record
 

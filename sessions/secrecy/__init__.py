@@ -1,1 +1,0 @@
-"""The installation's keys, and keeping secrets out of rows and logs."""
