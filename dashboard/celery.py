@@ -4,4 +4,4 @@ from celery import Celery
 
 app = Celery("hookboard")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks(["sessions"])
+app.autodiscover_tasks(["sessions.worker"])

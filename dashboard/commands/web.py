@@ -23,7 +23,8 @@ from sessions.base.periodic import repeat
 from sessions.configuration.ready_specs import seed_ready_specs
 from sessions.configuration.secrets import SecretWatch
 from sessions.review import digesting
-from sessions.upkeep import reaper, remasking, retention
+from sessions.upkeep import remasking, retention
+from sessions.worker import reaper
 
 
 class Server(uvicorn.Server):

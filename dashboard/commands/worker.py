@@ -21,10 +21,10 @@ from dashboard.launcher.lifeline import Lifeline, interrupt_on_signals
 from dashboard.launcher.migration import migrate
 from dashboard.launcher.redis_server import require_redis
 from hooks_registry.registry.schema import Name
-from sessions import worker
 from sessions.base.keys import key_problem
 from sessions.base.queueing import routes
 from sessions.specs.definition import DEFAULT_QUEUE
+from sessions.worker import process
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def run(
     status = 1
     try:
         interrupt_on_signals()
-        worker.start(slots=concurrency, queues=queues)
+        process.start(slots=concurrency, queues=queues)
         consumer.start()
         consumer.join()
     except KeyboardInterrupt:
@@ -71,7 +71,7 @@ def run(
     # Celery's flag holds an exit status; any number stops it taking tasks.
     state.should_stop = 0  # type: ignore[assignment]
     _drain(grace)
-    worker.shut_down()
+    process.shut_down()
     sys.stdout.flush()
     # An orderly exit would wait for a pool thread that a hook has left hanging.
     os._exit(status)
@@ -94,11 +94,11 @@ def _drain(grace: int) -> None:
         deadline = 0
 
     def busy() -> bool:
-        return worker.is_busy() or bool(state.active_requests)  # Pushes count too.
+        return process.is_busy() or bool(state.active_requests)  # Pushes count too.
 
     signal.signal(signal.SIGINT, hurry)
     signal.signal(signal.SIGTERM, hurry)
-    worker.drain()
+    process.drain()
     if grace and busy():
         logger.warning("Draining: live runs have %d s to end. Signal again to stop now.", grace)
     while busy() and time.monotonic() < deadline:

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from sessions.services.workers import list_queues, list_workers
+from sessions.worker.status import list_queues, list_workers
 
 
 @require_safe

@@ -45,10 +45,10 @@ def timed(title):
 
 def edit(megabytes, folder):
     from dashboard.accounts.services import first_admin
-    from sessions import worker
     from sessions.configuration.specs import create_spec
     from sessions.runs.launching import Launch, launch_run
     from sessions.specs.definition import SpecDefinition
+    from sessions.worker import process
     from tests.support.agent import call
 
     file, name = folder / "big.csv", f"edit-{megabytes}"
@@ -64,7 +64,7 @@ def edit(megabytes, folder):
     create_spec(definition=SpecDefinition.parse(spec), author=first_admin())
     run = launch_run(launch=Launch(spec=name, prompt="Edit it."), author=first_admin())
     with timed(f"A run that edits one line of {megabytes} MB") as report:
-        worker.execute(run.latest_attempt().pk)
+        process.execute(run.latest_attempt().pk)
         run.refresh_from_db()
         with file.open() as reading:
             report(f"{run.state}, line 1: {reading.readline().strip()} {run.error}".strip())

@@ -16,9 +16,9 @@ from hooks_registry.code.packages import CALLBACKS, KINDS
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.files.file import ConfigFile
 from sessions.configuration.files.parsing import load_data
-from sessions.running.opener import open_session
 from sessions.scripted import ScriptedModel
 from sessions.specs.definition import SpecDefinition
+from sessions.worker.attempt.opener import open_session
 from tests.docs.manual import blocks, example
 from tests.support.agent import call, converse, scripted_session
 from tests.support.stack import Run, accepted, wait_for

@@ -27,5 +27,5 @@ def test_the_source_files_that_are_named_exist():
         paths |= {f"{first.split('/')[0]}/{name}" for name in siblings}
     for package, _, start in rows("docs/architecture.md", "Package"):
         paths |= {f"{named(package)[0]}/{name}" for name in named(start)}
-    assert "sessions/running/runner.py" in paths
+    assert "sessions/worker/attempt/runner.py" in paths
     assert {path for path in paths if not (ROOT / path).exists()} == set()

@@ -13,7 +13,7 @@ from cryptography.fernet import Fernet
 
 from dashboard.installation import private_redis_socket
 from dashboard.launcher.redis_server import redis_problem, server_command
-from sessions.upkeep import standby
+from sessions.worker import standby
 from tests.support import web
 from tests.support.stack import HOOKBOARD, Stack, wait_for
 

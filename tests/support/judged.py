@@ -13,9 +13,9 @@ from sessions.options import build_session_options
 from sessions.review.replay import queue, services
 from sessions.review.replay.request import ReplayRequest
 from sessions.review.replay.working import work
-from sessions.running.setting import store_setting
 from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
+from sessions.worker.attempt.setting import store_setting
 
 
 def store_spec(author, hooks, **spec):

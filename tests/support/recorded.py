@@ -6,10 +6,10 @@ from hooks_registry.record.records import DecisionRecord
 from sessions.configuration.specs import create_spec
 from sessions.models import Run, Spec, State
 from sessions.record import events
-from sessions.running.claim import Claim
 from sessions.runs.endings import Ending
 from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
+from sessions.worker.attempt.claim import Claim
 
 
 class Recorded:

@@ -12,12 +12,12 @@ from hooks_registry.registry.definitions import HookDefinition
 from sessions.base.encryption import unseal_bytes
 from sessions.configuration.hooks import create_hook
 from sessions.models import Approval, Run, Spec, State
-from sessions.running.attaching import place_attachments
-from sessions.running.claim import Claim
-from sessions.running.inbox import take_messages
 from sessions.runs.approvals.questions import open_approval
 from sessions.runs.endings import Ending
 from sessions.runs.launching import Launch, launch_run
+from sessions.worker.attempt.attaching import place_attachments
+from sessions.worker.attempt.claim import Claim
+from sessions.worker.attempt.inbox import take_messages
 from tests.support.forms import entries_of, errors_of
 
 TYPED = {"a.b": "\none\r\ntwo\nthree\r", "n": 1, "on": True, "list": ["1", 2], "none": None}

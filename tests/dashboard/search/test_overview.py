@@ -12,9 +12,9 @@ from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.hooks import create_hook
 from sessions.models import Approval, Event
 from sessions.record import events
-from sessions.running.claim import Claim
 from sessions.runs.approvals.questions import close_approval
 from sessions.runs.conversation import NewMessage, send_message
+from sessions.worker.attempt.claim import Claim
 
 
 @pytest.fixture

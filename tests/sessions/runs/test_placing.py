@@ -10,7 +10,7 @@ from django.utils import timezone
 from hooks_registry.errors import Invalid
 from sessions.base import keys, log_masking, presence
 from sessions.models import Run, Worker
-from sessions.running.workspace import check_workspace
+from sessions.worker.attempt.workspace import check_workspace
 
 
 def worker(name, **fields):

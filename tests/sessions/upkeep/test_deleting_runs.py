@@ -4,7 +4,7 @@ import pytest
 from django.apps import apps
 
 from sessions.models import DenialGroup, LogEntry, Push, Run, Tally, Webhook
-from sessions.running.old_folders import KINDS, DeletionWatch
+from sessions.worker.old_folders import KINDS, DeletionWatch
 from tests.support.agent import call
 from tests.support.recorded import record as record
 from tests.support.stack import accepted, wait_for

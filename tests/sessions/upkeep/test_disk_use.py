@@ -6,8 +6,8 @@ import pytest
 from django.utils import timezone
 
 from sessions.models import LogEntry, Run, Worker
-from sessions.running.disk_use import DiskUpkeep
 from sessions.runs.folders import kept_folder
+from sessions.worker.disk_use import DiskUpkeep
 from sessions.workspaces.changes import contents
 from sessions.workspaces.changes.recording import start_folder
 from sessions.workspaces.changes.store import blob_id

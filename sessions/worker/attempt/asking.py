@@ -18,8 +18,8 @@ from hooks_registry.secrecy.redaction import redact
 from sessions.base.encryption import unseal
 from sessions.models import Approval
 from sessions.record.journal import hold_run
-from sessions.running.live import POLL_SECONDS, Live
 from sessions.runs.approvals import questions
+from sessions.worker.attempt.live import POLL_SECONDS, Live
 
 Status = Approval.Status
 _ANSWERS: dict[str, Any] = {

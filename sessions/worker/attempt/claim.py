@@ -24,11 +24,11 @@ from sessions.record.journal import (
     unnumbered,
 )
 from sessions.review.denials.grouping import Objection, add_to_group, objections_in
-from sessions.running import statements
 from sessions.runs.budgets import add_spending
 from sessions.runs.conversation import follow_up
 from sessions.runs.endings import Ending, end_run
 from sessions.runs.unread_messages import deliverable
+from sessions.worker.attempt import statements
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import pytest
 from django.db import OperationalError, connection
 from django.utils import timezone
 
-from sessions.upkeep.reaper import Reaper
+from sessions.worker.reaper import Reaper
 
 
 @pytest.mark.parametrize("outage", ["locked", "full"])

@@ -13,9 +13,9 @@ from hooks_registry.secrecy.masking import Masker
 from sessions.base.database_threads import DatabaseThreads
 from sessions.models import State
 from sessions.record.journal import Superseded
-from sessions.running.claim import Claim
-from sessions.running.statements import Orders
 from sessions.runs.endings import Ending, cancelled
+from sessions.worker.attempt.claim import Claim
+from sessions.worker.attempt.statements import Orders
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from django.db import transaction
 from sessions.base.encryption import seal, unseal
 from sessions.models import Message, Run
 from sessions.record.journal import hold_run
-from sessions.running.claim import Claim
 from sessions.runs.unread_messages import Status, deliverable, set_status, unread
+from sessions.worker.attempt.claim import Claim
 
 
 def _held_run(claim: Claim) -> Run:

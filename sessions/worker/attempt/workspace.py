@@ -17,8 +17,8 @@ from sessions.configuration.secrets import current_masker, secret_values
 from sessions.configuration.specs import check_folders
 from sessions.models import Changes, Run
 from sessions.record.events import EventData, Notice, Phase
-from sessions.running.claim import Claim
 from sessions.runs.folders import attempt_folder, own_workspace
+from sessions.worker.attempt.claim import Claim
 from sessions.workspaces.changes.recording import mark_source, record_changes, start_folder
 from sessions.workspaces.sources import Origin, fill_workspace
 

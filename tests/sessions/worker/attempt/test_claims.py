@@ -6,20 +6,19 @@ from django.utils import timezone
 from hooks_registry.decisions import Decision
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.masking import Masker
-from sessions import worker
 from sessions.configuration.specs import create_spec
 from sessions.models import Run, State
 from sessions.record.events import Notice, Usage
 from sessions.record.journal import Superseded, unnumbered
-from sessions.running.claim import Claim
-from sessions.running.inbox import take_messages
 from sessions.runs.budgets import spent_today
 from sessions.runs.conversation import follow_up
 from sessions.runs.endings import Ending
 from sessions.runs.folders import attempt_folder
 from sessions.runs.launching import Launch, cancel_run, launch_run
 from sessions.specs.definition import SpecDefinition
-from sessions.upkeep import reaper
+from sessions.worker import process, reaper
+from sessions.worker.attempt.claim import Claim
+from sessions.worker.attempt.inbox import take_messages
 from tests.support.chain import call
 
 ALLOWED = DecisionRecord.of(Decision(call(), {}, "allow"), Masker())
@@ -124,10 +123,10 @@ def test_the_clis_files_are_swept_once_their_attempt_has_ended(run):
     claim = take(run)
     folder = attempt_folder(claim.attempt.pk)
     (folder / "cli").mkdir(parents=True)
-    worker.sweep_ended_attempts()
+    process.sweep_ended_attempts()
     assert folder.exists()
     reaper.reap_silent(timezone.now())
-    worker.sweep_ended_attempts()
+    process.sweep_ended_attempts()
     assert not folder.exists()
 
 

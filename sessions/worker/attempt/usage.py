@@ -9,7 +9,7 @@ from claude_agent_sdk import AssistantMessage, ClaudeSDKClient, Message
 
 from sessions.models import Run
 from sessions.record.events import Usage
-from sessions.running.cli_requests import request
+from sessions.worker.attempt.cli_requests import request
 
 READING_SECONDS = 2
 _INPUT_KINDS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")

@@ -9,17 +9,17 @@ from hooks_registry.secrecy.redaction import cut, redact
 from sessions.agent.long_commands import LongCommands
 from sessions.isolation import end_agent
 from sessions.record.journal import Superseded
-from sessions.running.asking import Asking
-from sessions.running.attaching import place_attachments
-from sessions.running.claim import Claim
-from sessions.running.dialogue import Dialogue
-from sessions.running.live import Live
-from sessions.running.opener import open_session
-from sessions.running.phases import Phases
-from sessions.running.preparation import check, configure, prepare
-from sessions.running.recording import Recording
-from sessions.running.setting import store_setting
 from sessions.runs.folders import attempt_folder, end_sessions, remove
+from sessions.worker.attempt.asking import Asking
+from sessions.worker.attempt.attaching import place_attachments
+from sessions.worker.attempt.claim import Claim
+from sessions.worker.attempt.dialogue import Dialogue
+from sessions.worker.attempt.live import Live
+from sessions.worker.attempt.opener import open_session
+from sessions.worker.attempt.phases import Phases
+from sessions.worker.attempt.preparation import check, configure, prepare
+from sessions.worker.attempt.recording import Recording
+from sessions.worker.attempt.setting import store_setting
 
 INTERRUPT_SECONDS = 2
 ENDING_TRIES = 3600

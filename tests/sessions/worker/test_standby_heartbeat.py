@@ -24,7 +24,7 @@ def stalling_opener(run, built):
 
 @pytest.mark.slow
 def test_a_run_that_stalls_its_worker_is_not_lost(start_stack, pytestconfig):
-    opener = "tests.machines.test_standby_heartbeat.stalling_opener"
+    opener = "tests.sessions.worker.test_standby_heartbeat.stalling_opener"
     env = {"HOOKBOARD_SESSION_OPENER": opener, "PYTHONPATH": pytestconfig.rootpath}
     start_stack(env=env).launch([write("done")]).wait("succeeded")
 

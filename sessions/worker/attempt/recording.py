@@ -17,13 +17,13 @@ from sessions.options import BuiltSession
 from sessions.record import events
 from sessions.record.broadcast import announce
 from sessions.record.journal import Superseded, unnumbered
-from sessions.running.conversation import ConversationBuffer
-from sessions.running.live import Live
-from sessions.running.refusals import Refusals
-from sessions.running.translation import Translator
-from sessions.running.usage import Meter
 from sessions.runs import budgets
 from sessions.runs.endings import Ending
+from sessions.worker.attempt.conversation import ConversationBuffer
+from sessions.worker.attempt.live import Live
+from sessions.worker.attempt.refusals import Refusals
+from sessions.worker.attempt.translation import Translator
+from sessions.worker.attempt.usage import Meter
 
 MAX_UNSTORED_DECISIONS = 3
 QUEUE_SECONDS = 0.1

@@ -1,8 +1,8 @@
 from celery import shared_task
 
-from sessions import worker
 from sessions.base.queueing import RUN_ATTEMPT, RUN_PUSH, RUN_REPLAY
 from sessions.review.replay import process
+from sessions.worker import process as worker
 from sessions.workspaces.pushes import task
 
 

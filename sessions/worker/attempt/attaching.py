@@ -5,8 +5,8 @@ from pathlib import Path
 from sessions.base.encryption import unseal_bytes
 from sessions.models import Attachment, Message, Run
 from sessions.record.events import Phase
-from sessions.running.claim import Claim
 from sessions.runs.attachments import place
+from sessions.worker.attempt.claim import Claim
 from sessions.workspaces.changes.recording import add_to_start
 
 

@@ -1,7 +1,7 @@
 from claude_agent_sdk import AssistantMessage, SystemMessage
 
 from hooks_registry.secrecy.masking import Masker
-from sessions.running.translation import Translator
+from sessions.worker.attempt.translation import Translator
 
 
 def test_each_change_of_model_is_told_once(tmp_path):

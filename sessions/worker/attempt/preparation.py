@@ -30,16 +30,16 @@ from sessions.isolation.folders import Folders
 from sessions.models import Run, Worker
 from sessions.options import BuiltSession, build_session_options
 from sessions.record.events import ModeChanged
-from sessions.running.attaching import placed_attachments
-from sessions.running.claim import Claim
-from sessions.running.conversation import resume
-from sessions.running.workspace import check_workspace
 from sessions.runs.attachments import readable_paths
 from sessions.runs.budgets import require_budget
 from sessions.runs.folders import attempt_folder, bash_home, hook_seals, kept_folder
 from sessions.runs.launching import NO_CREDENTIALS
 from sessions.runs.tour import TOUR_SECRET
 from sessions.scripted.server import ScriptedModel
+from sessions.worker.attempt.attaching import placed_attachments
+from sessions.worker.attempt.claim import Claim
+from sessions.worker.attempt.conversation import resume
+from sessions.worker.attempt.workspace import check_workspace
 
 _NO_WAKING = (
     "Background commands are killed when you end your turn, and you are not woken for them. Await "

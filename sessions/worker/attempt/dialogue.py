@@ -11,16 +11,16 @@ from sessions.agent.mcp_servers import last_words
 from sessions.isolation import keep_out_of_git
 from sessions.models import State
 from sessions.options import BuiltSession
-from sessions.running import inbox
-from sessions.running.asking import Asking
-from sessions.running.attaching import place_attachments
-from sessions.running.cli_requests import LIFECYCLE, receive, request
-from sessions.running.live import POLL_SECONDS, Live
-from sessions.running.outcomes import ending_of, is_final
-from sessions.running.recording import Recording
-from sessions.running.statements import Orders
 from sessions.runs.endings import Ending
 from sessions.specs.mcp import OWN_SERVER
+from sessions.worker.attempt import inbox
+from sessions.worker.attempt.asking import Asking
+from sessions.worker.attempt.attaching import place_attachments
+from sessions.worker.attempt.cli_requests import LIFECYCLE, receive, request
+from sessions.worker.attempt.live import POLL_SECONDS, Live
+from sessions.worker.attempt.outcomes import ending_of, is_final
+from sessions.worker.attempt.recording import Recording
+from sessions.worker.attempt.statements import Orders
 
 _NOTHING_TO_READ = Ending(State.STOPPED, "The message was withdrawn before the agent read it.")
 

@@ -21,7 +21,7 @@ from hooks_registry.secrecy.redaction import (
 )
 from sessions.isolation.exit_status import FAILED
 from sessions.record import events
-from sessions.running.interrupted_output import InterruptedOutput
+from sessions.worker.attempt.interrupted_output import InterruptedOutput
 
 # Progress reports that say nothing which the calls and results do not.
 _CHATTER = {

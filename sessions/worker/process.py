@@ -21,15 +21,15 @@ from sessions.base.presence import HEARTBEAT, live_workers
 from sessions.configuration.secrets import current_masker
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import LIVE_STATES, Attempt, Run, State, Worker
-from sessions.running.claim import Claim
-from sessions.running.disk_use import DiskUpkeep
-from sessions.running.old_folders import DeletionWatch
-from sessions.running.runner import Runner
-from sessions.running.workspace import take_changes
 from sessions.runs.endings import Ending
 from sessions.runs.folders import attempts_folder, end_sessions, remove
-from sessions.upkeep import reaper
-from sessions.upkeep.standby import Standby
+from sessions.worker import reaper
+from sessions.worker.attempt.claim import Claim
+from sessions.worker.attempt.runner import Runner
+from sessions.worker.attempt.workspace import take_changes
+from sessions.worker.disk_use import DiskUpkeep
+from sessions.worker.old_folders import DeletionWatch
+from sessions.worker.standby import Standby
 from sessions.workspaces.pushes.task import sweep_ended_pushes
 
 NAME = f"{socket.gethostname()}:{os.getpid()}"

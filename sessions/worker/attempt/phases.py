@@ -18,10 +18,10 @@ from sessions.agent.session_config import SessionConfig, session_scope
 from sessions.isolation.closed import with_closed_files
 from sessions.models import State
 from sessions.record.events import Phase
-from sessions.running.live import POLL_SECONDS, Live
-from sessions.running.workspace import fill, take_changes
 from sessions.runs.endings import Ending
 from sessions.runs.folders import attempt_folder
+from sessions.worker.attempt.live import POLL_SECONDS, Live
+from sessions.worker.attempt.workspace import fill, take_changes
 from sessions.workspaces.changes.recording import add_opened_files, mark_start
 
 

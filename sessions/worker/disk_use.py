@@ -9,8 +9,8 @@ from django.conf import settings
 from django.db.models import Count, Max, Q
 
 from sessions.models import LIVE_STATES, Run
-from sessions.running.old_folders import KINDS, remove_old_folders
 from sessions.upkeep.retention import ROUND
+from sessions.worker.old_folders import KINDS, remove_old_folders
 from sessions.workspaces.changes import contents
 
 

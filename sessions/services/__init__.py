@@ -1,1 +1,0 @@
-"""What pages, API routes and commands call. Each raises `HookboardError` for people to read."""
