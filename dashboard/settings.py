@@ -4,6 +4,7 @@ import hashlib
 import re
 import secrets
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import django_stubs_ext
@@ -79,17 +80,26 @@ MIDDLEWARE = [
 ROOT_URLCONF = "dashboard.urls"
 ASGI_APPLICATION = "dashboard.asgi.application"
 
+# Each feature's folder may hold templates/, static/ and tags.py. In a template,
+# `{% load runs %}` loads runs/tags.py, and `{% static "runs/page.js" %}` is runs/static/page.js.
+_FEATURES = Path(__file__).parent
+STATICFILES_DIRS = [(each.parent.name, each) for each in sorted(_FEATURES.glob("*/static"))]
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": sorted(_FEATURES.glob("*/templates")),
         "APP_DIRS": True,
         "OPTIONS": {
+            "libraries": {
+                each.parent.name: f"dashboard.{each.parent.name}.tags"
+                for each in _FEATURES.glob("*/tags.py")
+            },
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "dashboard.pages.context.navigation",
-            ]
+            ],
         },
     }
 ]

@@ -4,7 +4,7 @@ from typing import Any, cast
 from wsgiref.headers import Headers
 
 from django.conf import settings
-from django.contrib.staticfiles.finders import AppDirectoriesFinder
+from django.contrib.staticfiles.finders import get_finders
 from servestatic import ServeStaticASGI
 
 from dashboard.admission import Application
@@ -20,6 +20,8 @@ def with_static_files(inner: Application) -> Application:
     server = ServeStaticASGI(
         inner, max_age=0, allow_all_origins=False, add_headers_function=_add_headers
     )
-    for storage in cast(Any, AppDirectoriesFinder()).storages.values():
-        server.add_files(storage.location, settings.STATIC_URL)
+    for finder in get_finders():
+        for storage in cast(Any, finder).storages.values():
+            prefix = getattr(storage, "prefix", "")
+            server.add_files(storage.location, settings.STATIC_URL + prefix)
     return cast(Application, server)

@@ -57,7 +57,7 @@ def icon(name: str) -> SafeString:
 @register.simple_tag
 def preload(*modules: str) -> SafeString:
     """A browser otherwise learns of a script's imports one level at a time."""
-    addresses = ([static(f"js/{module}.js")] for module in modules)
+    addresses = ([static(module)] for module in modules)
     return format_html_join("", '<link rel="modulepreload" href="{}">', addresses)
 
 
