@@ -9,7 +9,6 @@ from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
 from dashboard.api import (
-    approvals,
     changes,
     configuration,
     denial_groups,
@@ -17,7 +16,6 @@ from dashboard.api import (
     disk,
     downloads,
     events,
-    history,
     hooks,
     kinds,
     overview,
@@ -37,6 +35,8 @@ from dashboard.api import (
 from dashboard.api.errors import handle
 from dashboard.api.inputs import JsonParser
 from dashboard.api.openapi import complete
+from dashboard.approvals import api as approvals
+from dashboard.approvals import history_api
 from hooks_registry.errors import Invalid
 
 
@@ -81,7 +81,7 @@ for resource in (
     denials,
     denial_groups,
     approvals,
-    history,
+    history_api,
     search,
     overview,
     pushes,

@@ -6,8 +6,8 @@ from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, ConfigDict, Field
 
-from dashboard.api.approvals import Person
 from dashboard.api.paging import Page, Paging
+from dashboard.approvals.api import Person
 from sessions.runs.launching import get_run
 from sessions.workspaces.pushes import services
 

@@ -6,8 +6,8 @@ from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
-from dashboard.api.approvals import Person
 from dashboard.api.paging import Page, Paging
+from dashboard.approvals.api import Person
 from sessions.models import Change
 from sessions.review.replay import services
 from sessions.review.replay.request import ReplayRequest

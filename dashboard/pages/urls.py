@@ -1,9 +1,9 @@
 from django.urls import URLPattern, URLResolver, include, path
 
+from dashboard.approvals import history_page
+from dashboard.approvals import views as approvals
 from dashboard.pages import (
-    approvals,
     disk,
-    history,
     hooks,
     importing,
     launch,
@@ -24,7 +24,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("dashboard.pages.webhooks")),
     path("denials/", include("dashboard.pages.denials.urls")),
     path("approvals", approvals.inbox, name="approvals"),
-    path("approvals/history", history.history, name="approval_history"),
+    path("approvals/history", history_page.history, name="approval_history"),
     path("approvals/<uuid:approval_id>/card", approvals.card, name="approval_card"),
     path("approvals/<uuid:approval_id>/answer", approvals.answer, name="approval_answer"),
     path("overview", overview.page, name="overview"),

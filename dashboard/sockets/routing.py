@@ -2,7 +2,7 @@ from typing import Any, cast
 
 from django.urls import path
 
-from dashboard.sockets.approvals import watch_approvals
+from dashboard.approvals.sockets import watch_approvals
 from dashboard.sockets.runs import watch_run
 
 websocket_urlpatterns = [

@@ -17,7 +17,7 @@ from schemathesis import GenerationMode
 
 from dashboard.api.application import api as application
 from sessions.models import DenialGroup
-from tests.dashboard.runs.test_supervising import ask
+from tests.dashboard.approvals.test_supervising import ask
 from tests.support.recorded import Recorded
 
 EXAMPLES = 6

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from dashboard.forms.answer import read_answer
+from dashboard.approvals.form import read_answer
 from dashboard.pages.replies import background_form
 from sessions.models import Approval, Run
 from sessions.runs.approvals.answering import answer_approval, get_approval, pending_approvals

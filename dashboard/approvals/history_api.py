@@ -6,10 +6,10 @@ from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from dashboard.api.approvals import Ask
 from dashboard.api.files import JSON_LINES, gives, streamed
 from dashboard.api.paging import Page, Paging
 from dashboard.api.spreadsheets import csv_lines
+from dashboard.approvals.api import Ask
 from sessions.models import HistoryEntry
 from sessions.runs.approvals.history import HistoryFilter, find_history, whole_history
 

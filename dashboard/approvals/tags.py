@@ -2,7 +2,7 @@
 
 from django import template
 
-from dashboard.forms.answer import agent_questions, edit_fields
+from dashboard.approvals.form import agent_questions, edit_fields
 from dashboard.rendering import inputs, supervision
 from sessions.models import Approval, HistoryEntry
 

@@ -1,0 +1,1 @@
+"""The Approvals inbox and history, and the card that asks a question on any page."""
