@@ -9,7 +9,6 @@ from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
 from dashboard.api import (
-    changes,
     configuration,
     denial_groups,
     denials,
@@ -20,7 +19,6 @@ from dashboard.api import (
     kinds,
     overview,
     people,
-    pushes,
     replays,
     roots,
     runs,
@@ -37,6 +35,8 @@ from dashboard.api.inputs import JsonParser
 from dashboard.api.openapi import complete
 from dashboard.approvals import api as approvals
 from dashboard.approvals import history_api
+from dashboard.changes import api as changes
+from dashboard.changes import pushes_api
 from hooks_registry.errors import Invalid
 
 
@@ -84,7 +84,7 @@ for resource in (
     history_api,
     search,
     overview,
-    pushes,
+    pushes_api,
     tuning,
     secrets,
     roots,

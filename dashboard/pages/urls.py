@@ -17,7 +17,7 @@ from dashboard.pages import (
 # No name starts with a dash, so "/-/new" leaves room for a hook or spec named "new".
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("dashboard.pages.runs.urls")),
-    path("runs/<uuid:run_id>/", include("dashboard.pages.changes.urls")),
+    path("runs/<uuid:run_id>/", include("dashboard.changes.urls")),
     path("", include("dashboard.pages.tuning.urls")),
     path("", include("dashboard.pages.replays.urls")),
     path("", include("dashboard.pages.schedules")),

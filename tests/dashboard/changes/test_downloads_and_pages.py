@@ -6,8 +6,8 @@ import zipfile
 import pytest
 from django.utils.timezone import now
 
-from dashboard.pages.changes import views
-from dashboard.pages.changes.diffs import diff_of
+from dashboard.changes import views
+from dashboard.changes.diffs import diff_of
 from tests.support.changed import PNG
 
 SCRIPT = "<script>alert(1)</script>\n"

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.pages.changes import views
+from dashboard.changes import views
 
 urlpatterns = [
     path("changes", views.changes, name="run_changes"),

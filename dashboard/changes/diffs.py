@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pygments.lexer import Lexer
 
-from dashboard.pages.changes.highlighting import COLOURED_BYTES, highlighted, lexer_for, shown_lines
+from dashboard.changes.highlighting import COLOURED_BYTES, highlighted, lexer_for, shown_lines
 from sessions.models import ChangedFile
 
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)\S* @@")

@@ -8,9 +8,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
-from dashboard.pages.changes.diffs import diff_of
-from dashboard.pages.changes.previews import is_markdown, preview_of
-from dashboard.pages.changes.pushing import push_context, typed_request
+from dashboard.changes.diffs import diff_of
+from dashboard.changes.previews import is_markdown, preview_of
+from dashboard.changes.pushing import push_context, typed_request
 from dashboard.pages.editing import form_page
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from sessions.models import Run
