@@ -10,8 +10,6 @@ from ninja.operation import Operation
 
 from dashboard.api import (
     configuration,
-    denial_groups,
-    denials,
     disk,
     downloads,
     events,
@@ -37,6 +35,8 @@ from dashboard.approvals import api as approvals
 from dashboard.approvals import history_api
 from dashboard.changes import api as changes
 from dashboard.changes import pushes_api
+from dashboard.denials import api as denials
+from dashboard.denials import groups_api
 from hooks_registry.errors import Invalid
 
 
@@ -79,7 +79,7 @@ for resource in (
     downloads,
     changes,
     denials,
-    denial_groups,
+    groups_api,
     approvals,
     history_api,
     search,

@@ -5,10 +5,10 @@ from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from dashboard.api.denials import Denial
 from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
 from dashboard.api.runs import RunSummary
+from dashboard.denials.api import Denial
 from hooks_registry.calls import Verdict
 from hooks_registry.errors import Invalid
 from hooks_registry.registry.definitions import HookDefinition

@@ -22,7 +22,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("dashboard.pages.replays.urls")),
     path("", include("dashboard.pages.schedules")),
     path("", include("dashboard.pages.webhooks")),
-    path("denials/", include("dashboard.pages.denials.urls")),
+    path("denials/", include("dashboard.denials.urls")),
     path("approvals", approvals.inbox, name="approvals"),
     path("approvals/history", history_page.history, name="approval_history"),
     path("approvals/<uuid:approval_id>/card", approvals.card, name="approval_card"),

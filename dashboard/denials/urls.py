@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.pages.denials import views
+from dashboard.denials import views
 
 urlpatterns = [
     path("groups", views.groups, {"observed": False}, name="denial_groups"),
