@@ -17,7 +17,6 @@ from dashboard.api import (
     kinds,
     overview,
     people,
-    replays,
     roots,
     runs,
     schedules,
@@ -37,6 +36,7 @@ from dashboard.changes import api as changes
 from dashboard.changes import pushes_api
 from dashboard.denials import api as denials
 from dashboard.denials import groups_api
+from dashboard.replays import api as replays
 from hooks_registry.errors import Invalid
 
 

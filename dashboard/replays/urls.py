@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.pages.replays import drafts, views
+from dashboard.replays import drafts, views
 
 urlpatterns = [
     path("replays", views.index, name="replays"),
