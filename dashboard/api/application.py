@@ -23,7 +23,6 @@ from dashboard.api import (
     search,
     secrets,
     specs,
-    tuning,
     webhooks,
     workers,
 )
@@ -37,6 +36,7 @@ from dashboard.changes import pushes_api
 from dashboard.denials import api as denials
 from dashboard.denials import groups_api
 from dashboard.replays import api as replays
+from dashboard.tuning import api as tuning
 from hooks_registry.errors import Invalid
 
 

@@ -13,7 +13,7 @@ from dashboard.forms.form import Form
 from dashboard.forms.hook import hook_controls
 from dashboard.pages.catalogue import shelves
 from dashboard.pages.editing import based_on, form_page, found
-from dashboard.pages.tuning.bench import bench_context, carried, carrying, unsaved_examples
+from dashboard.tuning.bench import bench_context, carried, carrying, unsaved_examples
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.errors import Conflict, HookboardError, NotFound
 from hooks_registry.kind import Kind

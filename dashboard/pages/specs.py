@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 from dashboard.forms.form import Form
 from dashboard.forms.spec import sections, spec_controls
 from dashboard.pages.editing import based_on, form_page, found
-from dashboard.pages.tuning.bench import bench_context, carrying
+from dashboard.tuning.bench import bench_context, carrying
 from hooks_registry.errors import Conflict, NotFound
 from sessions.configuration.importing import guard_warnings
 from sessions.configuration.specs import (

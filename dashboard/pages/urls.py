@@ -18,7 +18,7 @@ from dashboard.pages import (
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("dashboard.pages.runs.urls")),
     path("runs/<uuid:run_id>/", include("dashboard.changes.urls")),
-    path("", include("dashboard.pages.tuning.urls")),
+    path("", include("dashboard.tuning.urls")),
     path("", include("dashboard.replays.urls")),
     path("", include("dashboard.pages.schedules")),
     path("", include("dashboard.pages.webhooks")),

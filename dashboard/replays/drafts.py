@@ -12,7 +12,7 @@ from dashboard.forms.form import Form
 from dashboard.forms.hook import hook_controls
 from dashboard.forms.spec import spec_controls
 from dashboard.pages.editing import based_on
-from dashboard.pages.tuning.bench import unsaved_examples
+from dashboard.tuning.bench import unsaved_examples
 from hooks_registry.errors import Invalid
 from hooks_registry.models import Hook
 from hooks_registry.registry.catalogue import kinds

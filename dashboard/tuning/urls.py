@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.pages.tuning import bench, explain, versions
+from dashboard.tuning import bench, explain, versions
 
 urlpatterns = [
     path("decisions/<int:decision_id>", explain.page, name="explain"),

@@ -8,10 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from dashboard.forms.call import CallForm
 from dashboard.forms.form import Form
 from dashboard.forms.hook import hook_controls
 from dashboard.forms.spec import spec_controls
+from dashboard.tuning.call_form import CallForm
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.catalogue import kind_named
