@@ -11,14 +11,11 @@ from ninja.operation import Operation
 from dashboard.api import (
     configuration,
     disk,
-    downloads,
-    events,
     hooks,
     kinds,
     overview,
     people,
     roots,
-    runs,
     schedules,
     search,
     secrets,
@@ -36,6 +33,8 @@ from dashboard.changes import pushes_api
 from dashboard.denials import api as denials
 from dashboard.denials import groups_api
 from dashboard.replays import api as replays
+from dashboard.runs import api as runs
+from dashboard.runs import downloads_api, events_api
 from dashboard.tuning import api as tuning
 from hooks_registry.errors import Invalid
 
@@ -75,8 +74,8 @@ for resource in (
     specs,
     configuration,
     runs,
-    events,
-    downloads,
+    events_api,
+    downloads_api,
     changes,
     denials,
     groups_api,

@@ -7,7 +7,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page
-from dashboard.rendering.permalinks import event_url
+from dashboard.runs.permalinks import event_url
 from sessions.review.search.passages import Kind
 from sessions.review.search.services import Hit, Search, search_transcripts
 

@@ -5,9 +5,9 @@ import json
 from collections.abc import AsyncIterator
 
 from dashboard.admission import Receive, Scope, Send
-from dashboard.rendering.supervision import open_questions
+from dashboard.runs.sockets import stream
+from dashboard.runs.supervision import open_questions
 from dashboard.sockets.database import read
-from dashboard.sockets.runs import stream
 
 _POLL_SECONDS = 1.0
 

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.pages.address import Address
 from dashboard.rendering.charts import Layer, chart
-from dashboard.templatetags.runs import decider, dollars, elapsed
+from dashboard.runs.tags import decider, dollars, elapsed
 from sessions.review.overview.services import Period, Series, get_overview
 
 _HOOK_TONES = ("first", "second", "third", "fourth", "fifth")

@@ -16,7 +16,7 @@ from dashboard.pages import (
 
 # No name starts with a dash, so "/-/new" leaves room for a hook or spec named "new".
 urlpatterns: list[URLPattern | URLResolver] = [
-    path("", include("dashboard.pages.runs.urls")),
+    path("", include("dashboard.runs.urls")),
     path("runs/<uuid:run_id>/", include("dashboard.changes.urls")),
     path("", include("dashboard.tuning.urls")),
     path("", include("dashboard.replays.urls")),

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
-from dashboard.api.runs import RunSummary
 from dashboard.denials.api import Denial
+from dashboard.runs.api import RunSummary
 from hooks_registry.calls import Verdict
 from hooks_registry.errors import Invalid
 from hooks_registry.registry.definitions import HookDefinition

@@ -6,8 +6,8 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from dashboard.rendering import entries
-from dashboard.rendering.live import PageUpdates
+from dashboard.runs import entries
+from dashboard.runs.live import PageUpdates
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.base.encryption import unseal_bytes
 from sessions.configuration.hooks import create_hook

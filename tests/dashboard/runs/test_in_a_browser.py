@@ -50,7 +50,7 @@ def test_far_entries_fold_away_without_moving_the_page_and_come_back(page, long_
     read = page.locator(f"#{page.locator('.call .call').nth(place).get_attribute('id')}")
     read.evaluate("card => card.scrollIntoView()")
     before = read.bounding_box()
-    page.evaluate("import('/static/js/run/folding.js').then((m) => m.foldFarEntries(20, 3))")
+    page.evaluate("import('/static/runs/folding.js').then((m) => m.foldFarEntries(20, 3))")
     assert entries.count() < len(whole) / 2
     assert read.bounding_box() == pytest.approx(before, abs=1)
     assert unfolded() == whole
@@ -62,7 +62,7 @@ def test_a_card_that_was_decided_early_moves_below_the_text_before_it(page, long
     key, seq = card.get_attribute("id"), int(card.get_attribute("data-seq"))
     text = f'<li id="said" class="entry-text" data-seq="{seq + 1}">First this.</li>'
     later = card.evaluate("card => card.outerHTML").replace(f'seq="{seq}"', f'seq="{seq + 2}"', 1)
-    merge = "html => import('/static/js/run/transcript.js').then((m) => m.merge(html))"
+    merge = "html => import('/static/runs/transcript.js').then((m) => m.merge(html))"
     page.evaluate(merge, text)
     expect(page.locator(f"#{key} + #said")).to_have_count(1)
     page.evaluate(merge, later)
@@ -74,7 +74,7 @@ def test_routine_frames_wait_for_the_wheel_to_rest_but_no_longer_than_a_second(p
     page.goto(f"/runs/{long_run.id}")
     page.clock.pause_at(600)
     page.evaluate("""async () => {
-        const { holdWhileScrolling } = await import("/static/js/run/holding.js");
+        const { holdWhileScrolling } = await import("/static/runs/holding.js");
         globalThis.applied = "";
         globalThis.holding = holdWhileScrolling((all) => all.forEach((f) => (applied += f.name)));
     }""")

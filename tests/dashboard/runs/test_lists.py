@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from dashboard.pages.runs import lists
+from dashboard.runs import lists
 from sessions.models import Decision, Run
 
 

@@ -5,8 +5,8 @@ import uuid
 import pytest
 from django.utils.html import strip_tags
 
-from dashboard.rendering import entries
-from dashboard.rendering.live import PageUpdates
+from dashboard.runs import entries
+from dashboard.runs.live import PageUpdates
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.hooks import create_hook
 from sessions.record import events

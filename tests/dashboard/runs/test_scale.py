@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from dashboard.rendering import entries
+from dashboard.runs import entries
 from sessions.models import Passage
 from sessions.review.denials.denied_calls import DenialFilter, find_denials
 from sessions.review.digesting import digest

@@ -1,6 +1,6 @@
 // The run page: applies the socket's frames, ticks the clock and follows links to cards.
 
-import { openCards, steadily } from "../../approvals/card.js";
+import { openCards, steadily } from "../approvals/card.js";
 import { noteNews, tick } from "./clocks.js";
 import { watch } from "./connection.js";
 import { foldFarEntries } from "./folding.js";

@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from dashboard.rendering import entries
-from dashboard.rendering.live import denials_context, status_context, tasks_context
+from dashboard.runs import entries
+from dashboard.runs.live import denials_context, status_context, tasks_context
 from sessions.models import Run
 from sessions.record.downloads import has_audit_log
 

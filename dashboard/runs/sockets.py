@@ -10,10 +10,10 @@ from typing import Any
 from django.http import QueryDict
 
 from dashboard.admission import Receive, Scope, Send, refuse
-from dashboard.rendering.entries import card_id
-from dashboard.rendering.live import PageUpdates
+from dashboard.runs.entries import card_id
+from dashboard.runs.feed import Feed, Frame
+from dashboard.runs.live import PageUpdates
 from dashboard.sockets.database import read
-from dashboard.sockets.feed import Feed, Frame
 from sessions.models import Run
 from sessions.record.events import TextDelta
 

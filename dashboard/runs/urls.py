@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.pages.runs import deletion, lists, run, steering
+from dashboard.runs import deletion, lists, run, steering
 
 urlpatterns = [
     path("", lists.runs, name="runs"),

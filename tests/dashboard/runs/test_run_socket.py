@@ -6,9 +6,9 @@ import uuid
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from dashboard.rendering.entries import card_id
-from dashboard.sockets.feed import Frame
-from dashboard.sockets.runs import page_drafts
+from dashboard.runs.entries import card_id
+from dashboard.runs.feed import Frame
+from dashboard.runs.sockets import page_drafts
 from tests.support import web
 
 TEXT = "One two three four five six seven eight nine ten."

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from dashboard.rendering.entries import card_id
+from dashboard.runs.entries import card_id
 from sessions.models import Event
 
 

@@ -10,8 +10,8 @@ from django.utils.safestring import SafeString
 
 from dashboard.rendering import inputs
 from dashboard.rendering.characters import visible
-from dashboard.rendering.entries import card_id
 from dashboard.rendering.markdown import markdown
+from dashboard.runs.entries import card_id
 from hooks_registry.builtins import RESERVED_NAMES
 from hooks_registry.facts.tools import (
     ASK_A_PERSON,

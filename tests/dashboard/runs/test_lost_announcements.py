@@ -10,7 +10,7 @@ from channels.layers import get_channel_layer
 from redis import RedisError
 
 from dashboard.launcher.redis_server import server_command
-from dashboard.sockets import feed, runs
+from dashboard.runs import feed, sockets
 from sessions.models import Event, Run, Spec
 from sessions.record.broadcast import group_name
 
@@ -36,7 +36,7 @@ async def watching(run):
     inbox, sent = asyncio.Queue(), asyncio.Queue(1)
     inbox.put_nowait({"type": "websocket.connect"})
     scope = {"url_route": {"kwargs": {"run_id": run.id}}}
-    serving = asyncio.create_task(runs.watch_run(scope, inbox.get, sent.put))
+    serving = asyncio.create_task(sockets.watch_run(scope, inbox.get, sent.put))
 
     async def take(count):
         async with asyncio.timeout(10):
@@ -102,7 +102,7 @@ async def test_a_watcher_outlasts_redis_being_down_and_restarted(run, monkeypatc
 
 
 async def test_a_watcher_that_stops_reading_is_dropped_and_leaves_nothing(run, monkeypatch):
-    monkeypatch.setattr(runs, "STALL_SECONDS", 0.05)
+    monkeypatch.setattr(sockets, "STALL_SECONDS", 0.05)
     await store(run, 1, 2, 3)
     async with watching(run) as (serving, _):
         await asyncio.wait_for(serving, 10)

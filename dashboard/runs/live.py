@@ -6,8 +6,8 @@ from uuid import UUID
 from django.template.loader import render_to_string
 
 from dashboard.forms.spec import MODES
-from dashboard.rendering import supervision
-from dashboard.rendering.entries import Card, Entry, Span, entries, open_approval_ids
+from dashboard.runs import supervision
+from dashboard.runs.entries import Card, Entry, Span, entries, open_approval_ids
 from hooks_registry.builtins import BUILT_INS
 from sessions.base import presence
 from sessions.models import Event, Run, State
