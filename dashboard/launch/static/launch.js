@@ -1,7 +1,7 @@
 // Offers the chosen spec's prompt, unless the person has written their own.
-import { attached } from "./attachments.js";
-import "./forms.js";
-import { send } from "./sending.js";
+import { attached } from "../js/attachments.js";
+import "../js/forms.js";
+import { send } from "../js/sending.js";
 
 const form = document.getElementById("launch");
 const plan = () => document.getElementById("plan").dataset;
