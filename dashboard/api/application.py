@@ -11,8 +11,6 @@ from ninja.operation import Operation
 from dashboard.api import (
     configuration,
     disk,
-    hooks,
-    kinds,
     overview,
     people,
     roots,
@@ -32,6 +30,8 @@ from dashboard.changes import api as changes
 from dashboard.changes import pushes_api
 from dashboard.denials import api as denials
 from dashboard.denials import groups_api
+from dashboard.hooks import api as hooks
+from dashboard.hooks import kinds_api
 from dashboard.replays import api as replays
 from dashboard.runs import api as runs
 from dashboard.runs import downloads_api, events_api
@@ -70,7 +70,7 @@ api.add_exception_handler(HttpError, handle)
 for resource in (
     replays,
     hooks,
-    kinds,
+    kinds_api,
     specs,
     configuration,
     runs,

@@ -2,8 +2,9 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from dashboard.approvals import history_page
 from dashboard.approvals import views as approvals
+from dashboard.hooks import views as hooks
 from dashboard.launch import views as launch
-from dashboard.pages import disk, hooks, importing, overview, search, settings, specs, workers
+from dashboard.pages import disk, importing, overview, search, settings, specs, workers
 
 # No name starts with a dash, so "/-/new" leaves room for a hook or spec named "new".
 urlpatterns: list[URLPattern | URLResolver] = [

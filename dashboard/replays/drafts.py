@@ -9,8 +9,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from dashboard.forms.form import Form
-from dashboard.forms.hook import hook_controls
 from dashboard.forms.spec import spec_controls
+from dashboard.hooks.form import hook_controls
 from dashboard.pages.editing import based_on
 from dashboard.tuning.bench import unsaved_examples
 from hooks_registry.errors import Invalid

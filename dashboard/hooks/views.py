@@ -10,8 +10,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.forms.form import Form
-from dashboard.forms.hook import hook_controls
-from dashboard.pages.catalogue import shelves
+from dashboard.hooks.catalogue import shelves
+from dashboard.hooks.form import hook_controls
 from dashboard.pages.editing import based_on, form_page, found
 from dashboard.tuning.bench import bench_context, carried, carrying, unsaved_examples
 from hooks_registry.builtins import BUILT_INS

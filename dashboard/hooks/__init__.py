@@ -1,0 +1,1 @@
+"""The Hooks pages, and the catalogue of kinds."""
