@@ -17,7 +17,6 @@ from dashboard.api import (
     schedules,
     search,
     secrets,
-    specs,
     webhooks,
     workers,
 )
@@ -35,6 +34,7 @@ from dashboard.hooks import kinds_api
 from dashboard.replays import api as replays
 from dashboard.runs import api as runs
 from dashboard.runs import downloads_api, events_api
+from dashboard.specs import api as specs
 from dashboard.tuning import api as tuning
 from hooks_registry.errors import Invalid
 

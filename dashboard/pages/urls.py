@@ -4,7 +4,8 @@ from dashboard.approvals import history_page
 from dashboard.approvals import views as approvals
 from dashboard.hooks import views as hooks
 from dashboard.launch import views as launch
-from dashboard.pages import disk, importing, overview, search, settings, specs, workers
+from dashboard.pages import disk, importing, overview, search, settings, workers
+from dashboard.specs import views as specs
 
 # No name starts with a dash, so "/-/new" leaves room for a hook or spec named "new".
 urlpatterns: list[URLPattern | URLResolver] = [

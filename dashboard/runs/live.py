@@ -5,9 +5,9 @@ from uuid import UUID
 
 from django.template.loader import render_to_string
 
-from dashboard.forms.spec import MODES
 from dashboard.runs import supervision
 from dashboard.runs.entries import Card, Entry, Span, entries, open_approval_ids
+from dashboard.specs.form import MODES
 from hooks_registry.builtins import BUILT_INS
 from sessions.base import presence
 from sessions.models import Event, Run, State

@@ -9,8 +9,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from dashboard.forms.form import Form
-from dashboard.forms.spec import spec_controls
 from dashboard.hooks.form import hook_controls
+from dashboard.specs.form import spec_controls
 from dashboard.tuning.call_form import CallForm
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook

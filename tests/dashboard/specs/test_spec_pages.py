@@ -2,7 +2,7 @@ import pytest
 
 from dashboard.forms.fields import Text
 from dashboard.forms.form import Form
-from dashboard.forms.spec import sections, spec_controls
+from dashboard.specs.form import sections, spec_controls
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.hooks import create_hook
 from sessions.configuration.specs import get_spec

@@ -10,8 +10,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from dashboard.forms.form import Form
-from dashboard.forms.spec import sections, spec_controls
 from dashboard.pages.editing import based_on, form_page, found
+from dashboard.specs.form import sections, spec_controls
 from dashboard.tuning.bench import bench_context, carrying
 from hooks_registry.errors import Conflict, NotFound
 from sessions.configuration.importing import guard_warnings

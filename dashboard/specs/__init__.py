@@ -1,0 +1,1 @@
+"""The Specs pages, and the controls that only a spec needs."""
