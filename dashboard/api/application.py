@@ -9,7 +9,6 @@ from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
 from dashboard.api import (
-    configuration,
     disk,
     overview,
     people,
@@ -31,6 +30,7 @@ from dashboard.denials import api as denials
 from dashboard.denials import groups_api
 from dashboard.hooks import api as hooks
 from dashboard.hooks import kinds_api
+from dashboard.importing import api as configuration
 from dashboard.replays import api as replays
 from dashboard.runs import api as runs
 from dashboard.runs import downloads_api, events_api
