@@ -8,17 +8,7 @@ from ninja.errors import HttpError, ValidationErrorContext
 from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
-from dashboard.api import (
-    disk,
-    overview,
-    people,
-    roots,
-    schedules,
-    search,
-    secrets,
-    webhooks,
-    workers,
-)
+from dashboard.api import disk, people, roots, schedules, search, secrets, webhooks, workers
 from dashboard.api.errors import handle
 from dashboard.api.inputs import JsonParser
 from dashboard.api.openapi import complete
@@ -31,6 +21,7 @@ from dashboard.denials import groups_api
 from dashboard.hooks import api as hooks
 from dashboard.hooks import kinds_api
 from dashboard.importing import api as configuration
+from dashboard.overview import api as overview
 from dashboard.replays import api as replays
 from dashboard.runs import api as runs
 from dashboard.runs import downloads_api, events_api

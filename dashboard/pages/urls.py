@@ -5,7 +5,8 @@ from dashboard.approvals import views as approvals
 from dashboard.hooks import views as hooks
 from dashboard.importing import views as importing
 from dashboard.launch import views as launch
-from dashboard.pages import disk, overview, search, settings, workers
+from dashboard.overview import views as overview
+from dashboard.pages import disk, search, settings, workers
 from dashboard.specs import views as specs
 
 # No name starts with a dash, so "/-/new" leaves room for a hook or spec named "new".

@@ -8,8 +8,8 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from dashboard.overview.charts import Layer, chart
 from dashboard.pages.address import Address
-from dashboard.rendering.charts import Layer, chart
 from dashboard.runs.tags import decider, dollars, elapsed
 from sessions.review.overview.services import Period, Series, get_overview
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from dashboard.rendering.charts import Layer, ceiling, chart
+from dashboard.overview.charts import Layer, ceiling, chart
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.hooks import create_hook
 from sessions.models import Approval, Event

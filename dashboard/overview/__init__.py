@@ -1,0 +1,1 @@
+"""The Overview page: what runs did in a period."""
