@@ -6,7 +6,8 @@ from dashboard.hooks import views as hooks
 from dashboard.importing import views as importing
 from dashboard.launch import views as launch
 from dashboard.overview import views as overview
-from dashboard.pages import disk, search, settings, workers
+from dashboard.pages import disk, settings, workers
+from dashboard.search import views as search
 from dashboard.specs import views as specs
 
 # No name starts with a dash, so "/-/new" leaves room for a hook or spec named "new".

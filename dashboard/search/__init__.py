@@ -1,0 +1,1 @@
+"""The Search page, and finding inside a run."""
