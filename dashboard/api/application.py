@@ -8,7 +8,7 @@ from ninja.errors import HttpError, ValidationErrorContext
 from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
-from dashboard.api import disk, people, roots, schedules, secrets, webhooks, workers
+from dashboard.api import disk, people, roots, secrets, webhooks, workers
 from dashboard.api.errors import handle
 from dashboard.api.inputs import JsonParser
 from dashboard.api.openapi import complete
@@ -25,6 +25,7 @@ from dashboard.overview import api as overview
 from dashboard.replays import api as replays
 from dashboard.runs import api as runs
 from dashboard.runs import downloads_api, events_api
+from dashboard.schedules import api as schedules
 from dashboard.search import api as search
 from dashboard.specs import api as specs
 from dashboard.tuning import api as tuning

@@ -16,7 +16,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("runs/<uuid:run_id>/", include("dashboard.changes.urls")),
     path("", include("dashboard.tuning.urls")),
     path("", include("dashboard.replays.urls")),
-    path("", include("dashboard.pages.schedules")),
+    path("", include("dashboard.schedules.views")),
     path("", include("dashboard.pages.webhooks")),
     path("denials/", include("dashboard.denials.urls")),
     path("approvals", approvals.inbox, name="approvals"),
