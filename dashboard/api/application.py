@@ -8,7 +8,7 @@ from ninja.errors import HttpError, ValidationErrorContext
 from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
-from dashboard.api import disk, people, roots, secrets, webhooks, workers
+from dashboard.api import disk, people, roots, secrets, workers
 from dashboard.api.errors import handle
 from dashboard.api.inputs import JsonParser
 from dashboard.api.openapi import complete
@@ -29,6 +29,7 @@ from dashboard.schedules import api as schedules
 from dashboard.search import api as search
 from dashboard.specs import api as specs
 from dashboard.tuning import api as tuning
+from dashboard.webhooks import api as webhooks
 from hooks_registry.errors import Invalid
 
 

@@ -17,7 +17,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("dashboard.tuning.urls")),
     path("", include("dashboard.replays.urls")),
     path("", include("dashboard.schedules.views")),
-    path("", include("dashboard.pages.webhooks")),
+    path("", include("dashboard.webhooks.views")),
     path("denials/", include("dashboard.denials.urls")),
     path("approvals", approvals.inbox, name="approvals"),
     path("approvals/history", history_page.history, name="approval_history"),

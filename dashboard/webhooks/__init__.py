@@ -1,0 +1,1 @@
+"""The Webhooks pages, for notifications to other systems."""
