@@ -8,7 +8,8 @@ from ninja.errors import HttpError, ValidationErrorContext
 from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
-from dashboard.api import disk, people, roots, secrets, workers
+from dashboard.administration import disk_api, roots_api, secrets_api, workers_api
+from dashboard.api import people
 from dashboard.api.errors import handle
 from dashboard.api.inputs import JsonParser
 from dashboard.api.openapi import complete
@@ -79,10 +80,10 @@ for resource in (
     overview,
     pushes_api,
     tuning,
-    secrets,
-    roots,
-    workers,
-    disk,
+    secrets_api,
+    roots_api,
+    workers_api,
+    disk_api,
     people,
     schedules,
     webhooks,

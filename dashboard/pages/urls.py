@@ -1,12 +1,13 @@
 from django.urls import URLPattern, URLResolver, include, path
 
+from dashboard.administration import disk_page, workers_page
+from dashboard.administration import views as settings
 from dashboard.approvals import history_page
 from dashboard.approvals import views as approvals
 from dashboard.hooks import views as hooks
 from dashboard.importing import views as importing
 from dashboard.launch import views as launch
 from dashboard.overview import views as overview
-from dashboard.pages import disk, settings, workers
 from dashboard.search import views as search
 from dashboard.specs import views as specs
 
@@ -44,9 +45,9 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("import/claude-code", importing.from_claude_code, name="import_claude_code"),
     path("import/apply", importing.apply, name="apply_import"),
     path("settings", settings.index, name="settings"),
-    path("settings/workers", workers.page, name="workers"),
-    path("settings/disk", disk.page, name="disk"),
-    path("settings/disk/free", disk.free, name="free_disk"),
+    path("settings/workers", workers_page.page, name="workers"),
+    path("settings/disk", disk_page.page, name="disk"),
+    path("settings/disk/free", disk_page.free, name="free_disk"),
     path("settings/key", settings.save_key, name="save_key"),
     path("settings/secrets", settings.save_secret, name="save_secret"),
     path("settings/secrets/<str:name>/delete", settings.remove_secret, name="delete_secret"),

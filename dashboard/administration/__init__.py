@@ -1,0 +1,1 @@
+"""The Settings pages: secrets, workspace roots, workers and disk use."""
