@@ -8,8 +8,8 @@ from ninja.errors import HttpError, ValidationErrorContext
 from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
+from dashboard.accounts import api as people
 from dashboard.administration import disk_api, roots_api, secrets_api, workers_api
-from dashboard.api import people
 from dashboard.api.errors import handle
 from dashboard.api.inputs import JsonParser
 from dashboard.api.openapi import complete
