@@ -6,21 +6,21 @@ import sys
 
 from django.core.management import execute_from_command_line
 
-from dashboard import cli
+from dashboard.cli import main
 
 
 def is_for_hookboard(command: str, *arguments: str) -> bool:
     if command == "check":
         # Django has a `check` too. Hookboard's is the one with a spec.
         return any(argument.startswith("--spec") for argument in arguments)
-    return command in cli.COMMANDS
+    return command in main.COMMANDS
 
 
 if __name__ == "__main__":
     words = sys.argv[1:] or ["help"]
     if is_for_hookboard(*words):
-        sys.exit(cli.main())
+        sys.exit(main.main())
     if words in (["help"], ["--help"], ["-h"]):
-        cli.build_parser().print_help()
+        main.build_parser().print_help()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
     execute_from_command_line(sys.argv)

@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from dashboard.accounts.middleware import is_api
-from dashboard.launcher.redis_server import redis_problem
+from dashboard.cli.launcher.redis_server import redis_problem
 
 
 def database_problem() -> str | None:

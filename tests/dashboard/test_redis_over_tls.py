@@ -12,7 +12,7 @@ from redis import RedisError
 from redis.asyncio import Redis
 
 from dashboard import installation
-from dashboard.launcher.redis_server import find_server, redis_problem
+from dashboard.cli.launcher.redis_server import find_server, redis_problem
 from tests.support.stack import wait_for
 
 

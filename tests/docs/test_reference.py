@@ -10,7 +10,7 @@ import pytest
 from pydantic import BaseModel
 
 from dashboard.api.application import api
-from dashboard.cli import COMMANDS, build_parser
+from dashboard.cli.main import COMMANDS, build_parser
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.registry.catalogue import kinds
 from sessions.specs.definition import SpecDefinition

@@ -9,7 +9,7 @@ import pytest
 from channels.layers import get_channel_layer
 from redis import RedisError
 
-from dashboard.launcher.redis_server import server_command
+from dashboard.cli.launcher.redis_server import server_command
 from dashboard.runs import feed, sockets
 from sessions.models import Event, Run, Spec
 from sessions.record.broadcast import group_name

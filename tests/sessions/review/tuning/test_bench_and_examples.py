@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dashboard.commands import test as command
+from dashboard.cli.commands import test as command
 from dashboard.tuning.call_form import CallForm
 from hooks_registry.errors import Forbidden
 from hooks_registry.registry.examples import Trial

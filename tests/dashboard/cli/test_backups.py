@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 from cryptography.fernet import Fernet
 
-from dashboard.commands import backup, import_, restore
+from dashboard.cli.commands import backup, import_, restore
 from dashboard.installation import SetupError
 from sessions.configuration.secrets import put_secret, secret_values
 from sessions.models import Spec
@@ -20,7 +20,7 @@ from tests.support.steps import in_turn, write
 # Backs the restored installation up, and uses it with only the keys that the backup brought.
 LOOK = """
 import django, pathlib, sys; django.setup()
-from dashboard.commands import backup
+from dashboard.cli.commands import backup
 from sessions.models import Run
 from sessions.review.search.services import Search, search_transcripts
 from sessions.configuration.secrets import put_secret, secret_values

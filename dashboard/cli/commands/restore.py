@@ -9,10 +9,10 @@ from django.conf import settings
 from django.db import connection
 
 from dashboard.accounts.models import User
-from dashboard.backups.archive import MANIFEST, Manifest
-from dashboard.backups.restoring import restore
+from dashboard.cli.backups.archive import MANIFEST, Manifest
+from dashboard.cli.backups.restoring import restore
+from dashboard.cli.launcher.migration import is_migrated
 from dashboard.installation import SetupError
-from dashboard.launcher.migration import is_migrated
 from sessions.base.presence import live_workers
 
 

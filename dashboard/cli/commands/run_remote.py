@@ -4,8 +4,8 @@ import sys
 
 import httpx
 
+from dashboard.cli.terminal.following import TROUBLE, follow
 from dashboard.installation import variable
-from dashboard.terminal.following import TROUBLE, follow
 
 
 def run(*, spec: str, prompt: str, key: str | None, url: str, token: str) -> int:

@@ -10,12 +10,12 @@ from django.conf import settings
 from django.db import connection
 
 from dashboard.accounts.services import create_sign_in_link, first_admin
+from dashboard.cli.launcher import address
+from dashboard.cli.launcher.lifeline import interrupt_on_signals
+from dashboard.cli.launcher.migration import migrate
+from dashboard.cli.launcher.redis_server import require_redis
+from dashboard.cli.launcher.supervisor import Child, PrivateRedis, keep_running
 from dashboard.installation import SetupError, private_redis_socket, variable
-from dashboard.launcher import address
-from dashboard.launcher.lifeline import interrupt_on_signals
-from dashboard.launcher.migration import migrate
-from dashboard.launcher.redis_server import require_redis
-from dashboard.launcher.supervisor import Child, PrivateRedis, keep_running
 from sessions.base.keys import publish_keys
 
 

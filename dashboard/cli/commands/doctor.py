@@ -7,10 +7,10 @@ from collections.abc import Callable
 from django.conf import settings
 from django.db import connection
 
+from dashboard.cli.launcher.migration import is_migrated
+from dashboard.cli.launcher.redis_server import redis_problem, redis_remedy
 from dashboard.health import database_problem
 from dashboard.installation import database_remedy
-from dashboard.launcher.migration import is_migrated
-from dashboard.launcher.redis_server import redis_problem, redis_remedy
 from hooks_registry.errors import HookboardError
 from sessions.agent.managed_settings import conflicts
 from sessions.configuration.secrets import model_environment

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dashboard.launcher import address
+from dashboard.cli.launcher import address
 from tests.support.stack import environment
 
 

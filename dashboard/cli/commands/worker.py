@@ -16,10 +16,10 @@ from django.conf import settings
 from pydantic import TypeAdapter, ValidationError
 
 from dashboard.celery import app
+from dashboard.cli.launcher.lifeline import Lifeline, interrupt_on_signals
+from dashboard.cli.launcher.migration import migrate
+from dashboard.cli.launcher.redis_server import require_redis
 from dashboard.installation import SetupError
-from dashboard.launcher.lifeline import Lifeline, interrupt_on_signals
-from dashboard.launcher.migration import migrate
-from dashboard.launcher.redis_server import require_redis
 from hooks_registry.registry.schema import Name
 from sessions.base.keys import key_problem
 from sessions.base.queueing import routes

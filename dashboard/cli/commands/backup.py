@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from dashboard.backups.writing import write_backup
+from dashboard.cli.backups.writing import write_backup
 from dashboard.installation import SetupError
 from sessions.base.encryption import WrongKey, unseal
 from sessions.models import Secret, Webhook

@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from dashboard.backups.archive import MANIFEST, Manifest, as_text, stored_fields, tables
+from dashboard.cli.backups.archive import MANIFEST, Manifest, as_text, stored_fields, tables
 from dashboard.installation import SetupError
 from sessions.base.keys import ENCRYPTION, key_print, own_keys
 from sessions.models import KeyPrint

@@ -163,7 +163,7 @@ def _load(command: str) -> Callable[..., int]:
         _set_up_django()
     # By name, since most commands import models and `check` must not.
     module = f"{command}_" if iskeyword(command) else command
-    run: Callable[..., int] = import_module(f"dashboard.commands.{module}").run
+    run: Callable[..., int] = import_module(f"dashboard.cli.commands.{module}").run
     gc.freeze()
     gc.enable()
     return run

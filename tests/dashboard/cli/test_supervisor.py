@@ -1,7 +1,7 @@
 import pytest
 
+from dashboard.cli.launcher import supervisor
 from dashboard.installation import SetupError
-from dashboard.launcher import supervisor
 
 
 def test_a_part_that_keeps_dying_is_given_up_on(monkeypatch, capfd):

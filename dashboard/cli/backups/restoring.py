@@ -14,9 +14,9 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
-from dashboard.backups.archive import Manifest, stored_fields, tables
+from dashboard.cli.backups.archive import Manifest, stored_fields, tables
+from dashboard.cli.launcher.migration import migrate
 from dashboard.installation import SetupError, variable
-from dashboard.launcher.migration import migrate
 from sessions.base.keys import ENCRYPTION, SECRET, key_print
 from sessions.models import LIVE_PUSH_STATES, LIVE_STATES, KeyPrint, Push, Run, State, Worker
 from sessions.runs.endings import Ending, end_run

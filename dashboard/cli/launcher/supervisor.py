@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from dashboard.cli.launcher.lifeline import STOP_SECONDS
+from dashboard.cli.launcher.redis_server import redis_problem, server_command
 from dashboard.installation import SetupError
-from dashboard.launcher.lifeline import STOP_SECONDS
-from dashboard.launcher.redis_server import redis_problem, server_command
 
 START_SECONDS = 90
 MOST_RESTARTS = 5

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dashboard.accounts.services import first_admin
-from dashboard.commands.check import BAD_INPUT
+from dashboard.cli.commands.check import BAD_INPUT
+from dashboard.cli.launcher.migration import migrate
 from dashboard.installation import SetupError
-from dashboard.launcher.migration import migrate
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base.encryption import WrongKey
 from sessions.configuration.claude_code.project import project_of_file, read_folder

@@ -1,7 +1,7 @@
 """`hookboard token`: a new API token for the first admin, and nothing else."""
 
 from dashboard.accounts.services import create_token, first_admin
-from dashboard.launcher.migration import migrate
+from dashboard.cli.launcher.migration import migrate
 
 
 def run() -> int:

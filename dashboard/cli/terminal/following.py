@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from dashboard.terminal.lines import describe, entry, harmless
+from dashboard.cli.terminal.lines import describe, entry, harmless
 
 EXIT_STATUSES = {"succeeded": 0, "failed": 1, "stopped": 3, "lost": 4, "cancelled": 5}
 TROUBLE, INTERRUPTED = 2, 130

@@ -2,9 +2,9 @@
 
 import sys
 
-from dashboard.commands.check import BAD_INPUT
+from dashboard.cli.commands.check import BAD_INPUT
+from dashboard.cli.launcher.migration import migrate
 from dashboard.installation import SetupError
-from dashboard.launcher.migration import migrate
 from hooks_registry.errors import HookboardError
 from sessions.configuration.importing import export_configuration
 
