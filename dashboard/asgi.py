@@ -9,15 +9,15 @@ from django.core.asgi import get_asgi_application
 from django.urls import re_path
 from django.utils.module_loading import import_string
 
-from dashboard.admission import Admission, no_such_socket
-from dashboard.static_files import with_static_files
+from dashboard.server.admission import Admission, no_such_socket
+from dashboard.server.static_files import with_static_files
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
 http = with_static_files(get_asgi_application())
 
 # These import models, so they load only now that Django is set up.
 signed_in = import_string("dashboard.accounts.sockets.signed_in")
-routes = import_module("dashboard.sockets.routing").websocket_urlpatterns
+routes = import_module("dashboard.server.socket_routes").websocket_urlpatterns
 routes = [*routes, re_path("", cast(Any, no_such_socket))]
 
 application = Admission(

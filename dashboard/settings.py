@@ -74,7 +74,7 @@ MIDDLEWARE = [
     "dashboard.accounts.middleware.SignInMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "dashboard.one_thread.in_one_thread",
+    "dashboard.server.one_thread.in_one_thread",
 ]
 
 ROOT_URLCONF = "dashboard.urls"
@@ -120,7 +120,7 @@ if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
         ),
     }
 else:
-    DATABASES["default"]["ENGINE"] = "dashboard.postgresql"
+    DATABASES["default"]["ENGINE"] = "dashboard.server.postgresql"
     DATABASES["default"]["OPTIONS"] = {
         "connect_timeout": 5,
         # A server that vanishes without a word must not hold a run for a quarter of an hour.
@@ -216,7 +216,7 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
-# For attachments in base64. dashboard/admission.py holds other requests to less.
+# For attachments in base64. dashboard/server/admission.py holds other requests to less.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 36 * 1024 * 1024
 # A form with many rows has several fields for each.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from django.utils.decorators import sync_only_middleware
 
-from dashboard.one_thread import Handler
+from dashboard.server.one_thread import Handler
 from sessions.base.cron import zones
 
 COOKIE = "hookboard_time_zone"

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from dashboard.health import healthz, server_error
+from dashboard.server.health import healthz, server_error
 
 handler500 = server_error
 

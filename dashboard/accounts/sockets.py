@@ -16,9 +16,9 @@ from django.utils import timezone
 from dashboard.accounts.access import why_refused
 from dashboard.accounts.models import User
 from dashboard.accounts.services import bearer_token, live_tokens, use_token
-from dashboard.admission import Application, Message, Receive, Scope, Send, header, refuse
-from dashboard.sockets.database import read
-from dashboard.sockets.routing import websocket_urlpatterns
+from dashboard.server.admission import Application, Message, Receive, Scope, Send, header, refuse
+from dashboard.server.socket_database import read
+from dashboard.server.socket_routes import websocket_urlpatterns
 
 CHECK_SECONDS = 1.0
 """Each socket asks the database, so that closing it needs neither Redis nor the same process."""

@@ -4,10 +4,10 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 
-from dashboard.admission import Receive, Scope, Send
 from dashboard.runs.sockets import stream
 from dashboard.runs.supervision import open_questions
-from dashboard.sockets.database import read
+from dashboard.server.admission import Receive, Scope, Send
+from dashboard.server.socket_database import read
 
 _POLL_SECONDS = 1.0
 

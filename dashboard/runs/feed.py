@@ -13,7 +13,7 @@ from uuid import UUID
 
 from channels.layers import get_channel_layer
 
-from dashboard.sockets.database import read
+from dashboard.server.socket_database import read
 from sessions.models import Event
 from sessions.record.broadcast import group_name
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from django.http import QueryDict
 
-from dashboard.admission import Receive, Scope, Send, refuse
 from dashboard.runs.entries import card_id
 from dashboard.runs.feed import Feed, Frame
 from dashboard.runs.live import PageUpdates
-from dashboard.sockets.database import read
+from dashboard.server.admission import Receive, Scope, Send, refuse
+from dashboard.server.socket_database import read
 from sessions.models import Run
 from sessions.record.events import TextDelta
 

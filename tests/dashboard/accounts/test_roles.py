@@ -6,7 +6,7 @@ import uuid
 from django.urls import URLResolver, get_resolver
 
 from dashboard.accounts.access import needed_role
-from dashboard.sockets.routing import websocket_urlpatterns
+from dashboard.server.socket_routes import websocket_urlpatterns
 
 ROLES = ["viewer", "operator", "admin"]
 METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]

@@ -14,7 +14,7 @@ from django.utils import timezone
 from dashboard.accounts.models import ApiToken
 from dashboard.accounts.services import create_token, use_token
 from dashboard.asgi import application
-from dashboard.sockets.routing import websocket_urlpatterns
+from dashboard.server.socket_routes import websocket_urlpatterns
 
 OPEN = {"/healthz", "/sign-in", "/sign-in/1", "/join/1"}
 

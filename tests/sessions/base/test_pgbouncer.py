@@ -33,7 +33,9 @@ def pooled(postgres, django_db_blocker):
         with psycopg.connect(url) as first, psycopg.connect(url) as second:
             first.execute("SELECT 1"), second.execute("SELECT 1")
         place = {"HOST": str(postgres.folder), "PORT": 6432, "USER": "hookboard", "NAME": name}
-        database = ConnectionHandler({"default": {"ENGINE": "dashboard.postgresql", **place}})
+        database = ConnectionHandler(
+            {"default": {"ENGINE": "dashboard.server.postgresql", **place}}
+        )
         yield database["default"]
         database.close_all()
 

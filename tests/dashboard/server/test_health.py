@@ -2,7 +2,7 @@ import pytest
 from django.db import OperationalError
 from django.test import RequestFactory
 
-from dashboard.health import server_error
+from dashboard.server.health import server_error
 
 
 @pytest.mark.parametrize(

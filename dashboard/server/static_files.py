@@ -7,7 +7,7 @@ from django.conf import settings
 from django.contrib.staticfiles.finders import get_finders
 from servestatic import ServeStaticASGI
 
-from dashboard.admission import Application
+from dashboard.server.admission import Application
 
 
 def _add_headers(headers: Headers, path: str, url: str) -> None:

@@ -1,0 +1,1 @@
+"""What stands before the views: admission, static files, health, and the database backend."""
