@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from dashboard.accounts import people
 from dashboard.accounts.services import admins
 from dashboard.accounts.views import problems_of
-from dashboard.pages.editing import form_page
+from dashboard.ui.editing import form_page
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 
 ROLES = {

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_safe
 
-from dashboard.pages.editing import form_page
+from dashboard.ui.editing import form_page
 from hooks_registry.errors import Invalid
 from sessions.upkeep.disk import Freeing, free_disk, list_disk_use, runs_to_free
 

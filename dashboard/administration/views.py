@@ -11,7 +11,7 @@ from django.shortcuts import get_list_or_404, get_object_or_404, redirect, rende
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.pages.editing import form_page
+from dashboard.ui.editing import form_page
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
 from sessions.configuration.roots import add_root, remove_root

@@ -4,10 +4,10 @@ import re
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from dashboard.forms.control import Bound, Control, Entries, entry
-from dashboard.forms.fields import Choice, Number, Text, TypedValue, Yaml
-from dashboard.forms.groups import Group
-from dashboard.rendering.characters import hides_characters
+from dashboard.ui.forms.control import Bound, Control, Entries, entry
+from dashboard.ui.forms.fields import Choice, Number, Text, TypedValue, Yaml
+from dashboard.ui.forms.groups import Group
+from dashboard.ui.rendering.characters import hides_characters
 from hooks_registry.errors import Invalid
 from sessions.models import Approval
 from sessions.runs.approvals.answering import Answer

@@ -6,7 +6,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 from pydantic import Field
 
-from dashboard.pages.address import Address
+from dashboard.ui.address import Address
 from sessions.models import HistoryEntry
 from sessions.runs.approvals.history import HistoryFilter, find_history
 

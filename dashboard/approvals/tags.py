@@ -3,8 +3,8 @@
 from django import template
 
 from dashboard.approvals.form import agent_questions, edit_fields
-from dashboard.rendering import inputs
 from dashboard.runs import supervision
+from dashboard.ui.rendering import inputs
 from sessions.models import Approval, HistoryEntry
 
 register = template.Library()

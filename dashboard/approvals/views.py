@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from dashboard.approvals.form import read_answer
-from dashboard.pages.replies import background_form
+from dashboard.ui.replies import background_form
 from sessions.models import Approval, Run
 from sessions.runs.approvals.answering import answer_approval, get_approval, pending_approvals
 

@@ -8,7 +8,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token, _TokenType
 
-from dashboard.rendering.characters import visible
+from dashboard.ui.rendering.characters import visible
 
 SHOWN_LINES = 5000
 SHOWN_BYTES = 500_000

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dashboard.changes.highlighting import COLOURED_BYTES, highlighted, lexer_for, shown_lines
-from dashboard.rendering.markdown import markdown
+from dashboard.ui.rendering.markdown import markdown
 from sessions.models import ChangedFile
 
 

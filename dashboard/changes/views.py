@@ -11,7 +11,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from dashboard.changes.diffs import diff_of
 from dashboard.changes.previews import is_markdown, preview_of
 from dashboard.changes.pushing import push_context, typed_request
-from dashboard.pages.editing import form_page
+from dashboard.ui.editing import form_page
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from sessions.models import Run
 from sessions.workspaces.changes.services import (

@@ -7,8 +7,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from pydantic import Field
 
-from dashboard.pages.address import Address
-from dashboard.pages.editing import based_on, revision_context
+from dashboard.ui.address import Address
+from dashboard.ui.editing import based_on, revision_context
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.schema import Name, Schema

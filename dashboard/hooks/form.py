@@ -1,7 +1,7 @@
 """A hook's form: the fields that all hooks share, then those of its kind."""
 
-from dashboard.forms.derive import controls_for
-from dashboard.forms.groups import Group
+from dashboard.ui.forms.derive import controls_for
+from dashboard.ui.forms.groups import Group
 from hooks_registry.kind import Kind
 from hooks_registry.registry.definitions import HookDefinition
 

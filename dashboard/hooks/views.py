@@ -9,11 +9,11 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.forms.form import Form
 from dashboard.hooks.catalogue import shelves
 from dashboard.hooks.form import hook_controls
-from dashboard.pages.editing import based_on, form_page, found
 from dashboard.tuning.bench import bench_context, carried, carrying, unsaved_examples
+from dashboard.ui.editing import based_on, form_page, found
+from dashboard.ui.forms.form import Form
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.errors import Conflict, HookboardError, NotFound
 from hooks_registry.kind import Kind

@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from dashboard.pages.editing import form_page
-from dashboard.rendering.diffs import diff
+from dashboard.ui.editing import form_page
+from dashboard.ui.rendering.diffs import diff
 from hooks_registry.errors import Conflict, HookboardError, Invalid
 from sessions.configuration.claude_code.project import (
     AGENTS,

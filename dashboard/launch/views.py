@@ -11,14 +11,14 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from dashboard.forms.control import entry
-from dashboard.forms.derive import controls_for
-from dashboard.forms.form import Form
-from dashboard.forms.groups import Group
-from dashboard.forms.uploads import attachments_of
-from dashboard.pages.editing import form_page
 from dashboard.specs.chain_picker import ChainPicker, active_hooks
 from dashboard.specs.form import MODES
+from dashboard.ui.editing import form_page
+from dashboard.ui.forms.control import entry
+from dashboard.ui.forms.derive import controls_for
+from dashboard.ui.forms.form import Form
+from dashboard.ui.forms.groups import Group
+from dashboard.ui.forms.uploads import attachments_of
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
 from sessions.base.encryption import unseal_bytes

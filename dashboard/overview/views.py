@@ -9,8 +9,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from dashboard.overview.charts import Layer, chart
-from dashboard.pages.address import Address
 from dashboard.runs.tags import decider, dollars, elapsed
+from dashboard.ui.address import Address
 from sessions.review.overview.services import Period, Series, get_overview
 
 _HOOK_TONES = ("first", "second", "third", "fourth", "fifth")

@@ -8,11 +8,11 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from dashboard.forms.form import Form
 from dashboard.hooks.form import hook_controls
-from dashboard.pages.editing import based_on
 from dashboard.specs.form import spec_controls
 from dashboard.tuning.bench import unsaved_examples
+from dashboard.ui.editing import based_on
+from dashboard.ui.forms.form import Form
 from hooks_registry.errors import Invalid
 from hooks_registry.models import Hook
 from hooks_registry.registry.catalogue import kinds

@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from dashboard.pages.editing import form_page
+from dashboard.ui.editing import form_page
 from hooks_registry.errors import Conflict, NotFound
 from sessions.models import DeletedRun, Run
 from sessions.upkeep.run_deletion import delete_run, why_not_deletable

@@ -14,7 +14,7 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from dashboard.rendering.inputs import Shape, rewrite
+from dashboard.ui.rendering.inputs import Shape, rewrite
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions import models
 from sessions.models import DENYING, LIVE_STATES, Approval, Event, Run

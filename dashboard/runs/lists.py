@@ -10,7 +10,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 from pydantic import AwareDatetime, Field
 
-from dashboard.pages.address import Address
+from dashboard.ui.address import Address
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.facts.tools import TOOLS
 from hooks_registry.models import Hook

@@ -4,8 +4,8 @@ from uuid import UUID
 
 from django.http import HttpRequest
 
-from dashboard.forms.uploads import attachments_of
-from dashboard.pages.replies import background_form
+from dashboard.ui.forms.uploads import attachments_of
+from dashboard.ui.replies import background_form
 from sessions.runs import conversation
 from sessions.runs.approvals.answering import revoke_standing_approval
 from sessions.runs.launching import cancel_run, get_run

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dashboard.rendering.inputs import subject
+from dashboard.ui.rendering.inputs import subject
 from hooks_registry.models import Hook
 from sessions.models import Approval, Attempt, Run
 from sessions.runs.approvals.answering import pending_approvals

@@ -8,10 +8,10 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from dashboard.rendering import inputs
-from dashboard.rendering.characters import visible
-from dashboard.rendering.markdown import markdown
 from dashboard.runs.entries import card_id
+from dashboard.ui.rendering import inputs
+from dashboard.ui.rendering.characters import visible
+from dashboard.ui.rendering.markdown import markdown
 from hooks_registry.builtins import RESERVED_NAMES
 from hooks_registry.facts.tools import (
     ASK_A_PERSON,

@@ -12,12 +12,12 @@ from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.forms.derive import controls_for
-from dashboard.forms.fields import Choice
-from dashboard.forms.form import Form
-from dashboard.forms.groups import Group
-from dashboard.pages.editing import based_on, form_page, found, revision_context
-from dashboard.pages.storing import deleted_meanwhile, deletion, saved
+from dashboard.ui.editing import based_on, form_page, found, revision_context
+from dashboard.ui.forms.derive import controls_for
+from dashboard.ui.forms.fields import Choice
+from dashboard.ui.forms.form import Form
+from dashboard.ui.forms.groups import Group
+from dashboard.ui.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.automation.schedules import services
 from sessions.automation.schedules.services import ScheduleDefinition, Timing

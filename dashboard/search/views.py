@@ -6,9 +6,9 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from dashboard.pages.address import Address
 from dashboard.runs import entries
 from dashboard.runs.permalinks import event_url
+from dashboard.ui.address import Address
 from hooks_registry.facts.tools import TOOLS
 from sessions.models import Run
 from sessions.review.search.services import Search, find_in_run, search_transcripts

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dashboard.forms.control import ABSENT, Control, Entries
+from dashboard.ui.forms.control import ABSENT, Control, Entries
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.models import Hook
 from sessions.specs.definition import HookUse

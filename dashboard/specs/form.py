@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dashboard.forms.control import Bound
-from dashboard.forms.derive import controls_for
-from dashboard.forms.fields import Checkboxes
-from dashboard.forms.form import Form
-from dashboard.forms.groups import Group
 from dashboard.specs.chain_picker import ChainPicker, active_hooks
 from dashboard.specs.script_control import script_control
+from dashboard.ui.forms.control import Bound
+from dashboard.ui.forms.derive import controls_for
+from dashboard.ui.forms.fields import Checkboxes
+from dashboard.ui.forms.form import Form
+from dashboard.ui.forms.groups import Group
 from sessions.models import Secret
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.variables import API_KEY_SECRET

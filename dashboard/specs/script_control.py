@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from dashboard.forms.control import ABSENT, Bound, Entries, Problems, entry
-from dashboard.forms.fields import Choice, Yaml
-from dashboard.forms.groups import Group
+from dashboard.ui.forms.control import ABSENT, Bound, Entries, Problems, entry
+from dashboard.ui.forms.fields import Choice, Yaml
+from dashboard.ui.forms.groups import Group
 from hooks_registry.errors import Invalid
 from sessions.scripted.script import Step, script_names
 

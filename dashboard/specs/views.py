@@ -9,10 +9,10 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from dashboard.forms.form import Form
-from dashboard.pages.editing import based_on, form_page, found
 from dashboard.specs.form import sections, spec_controls
 from dashboard.tuning.bench import bench_context, carrying
+from dashboard.ui.editing import based_on, form_page, found
+from dashboard.ui.forms.form import Form
 from hooks_registry.errors import Conflict, NotFound
 from sessions.configuration.importing import guard_warnings
 from sessions.configuration.specs import (

@@ -8,10 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from dashboard.forms.form import Form
 from dashboard.hooks.form import hook_controls
 from dashboard.specs.form import spec_controls
 from dashboard.tuning.call_form import CallForm
+from dashboard.ui.forms.form import Form
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.catalogue import kind_named

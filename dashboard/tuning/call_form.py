@@ -5,10 +5,10 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from dashboard.forms.control import Control, Entries, entry
-from dashboard.forms.fields import Choice, Text, Yaml
-from dashboard.forms.form import Form
-from dashboard.forms.groups import Group
+from dashboard.ui.forms.control import Control, Entries, entry
+from dashboard.ui.forms.fields import Choice, Text, Yaml
+from dashboard.ui.forms.form import Form
+from dashboard.ui.forms.groups import Group
 from hooks_registry.errors import Invalid
 from hooks_registry.registry.examples import Trial
 

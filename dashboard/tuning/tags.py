@@ -2,7 +2,7 @@
 
 from django import template
 
-from dashboard.rendering import inputs
+from dashboard.ui.rendering import inputs
 from hooks_registry.registry.catalogue import kind_named
 from sessions.review.tuning.passes import Stage
 

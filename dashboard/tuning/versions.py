@@ -5,9 +5,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from dashboard.pages.editing import found
-from dashboard.rendering.diffs import diff
-from dashboard.rendering.inputs import Shape
+from dashboard.ui.editing import found
+from dashboard.ui.rendering.diffs import diff
+from dashboard.ui.rendering.inputs import Shape
 from hooks_registry.models import HookVersion
 from hooks_registry.registry.storing import get_hook
 from sessions.configuration.files.tidy import as_yaml, tidy

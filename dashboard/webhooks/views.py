@@ -12,11 +12,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.forms.derive import controls_for
-from dashboard.forms.form import Form
-from dashboard.forms.groups import Group
-from dashboard.pages.editing import based_on, form_page, found, revision_context
-from dashboard.pages.storing import deleted_meanwhile, deletion, saved
+from dashboard.ui.editing import based_on, form_page, found, revision_context
+from dashboard.ui.forms.derive import controls_for
+from dashboard.ui.forms.form import Form
+from dashboard.ui.forms.groups import Group
+from dashboard.ui.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.automation.webhooks import services
 from sessions.automation.webhooks.services import WebhookDefinition

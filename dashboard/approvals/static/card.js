@@ -1,7 +1,7 @@
 // An approval card, on the run page and in the inbox.
 
 import { fetchHtml, parse } from "../runs/fetching.js";
-import { send } from "../js/sending.js";
+import { send } from "../ui/sending.js";
 
 const STEADY_MS = 700;
 const WHEN = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };

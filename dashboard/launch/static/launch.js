@@ -1,7 +1,7 @@
 // Offers the chosen spec's prompt, unless the person has written their own.
-import { attached } from "../js/attachments.js";
-import "../js/forms.js";
-import { send } from "../js/sending.js";
+import { attached } from "../ui/attachments.js";
+import "../ui/forms.js";
+import { send } from "../ui/sending.js";
 
 const form = document.getElementById("launch");
 const plan = () => document.getElementById("plan").dataset;

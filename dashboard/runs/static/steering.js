@@ -1,7 +1,7 @@
 // The message box, the mode switch, Cancel, Withdraw and Revoke. Their effects come back through the socket.
 
-import { attached, forget } from "../js/attachments.js";
-import { send } from "../js/sending.js";
+import { attached, forget } from "../ui/attachments.js";
+import { send } from "../ui/sending.js";
 import { toEnd } from "./following.js";
 
 const composer = document.getElementById("composer");

@@ -24,8 +24,8 @@ def test_health_and_static_files_need_no_sign_in(stack):
 
 def test_a_static_file_is_revalidated_and_nothing_beside_it_is_served(stack):
     with web.Client(base_url=stack.url) as visitor:
-        first = visitor.get("/static/js/theme.js")
-        again = visitor.get("/static/js/theme.js", headers={"If-None-Match": first.headers["ETag"]})
+        first = visitor.get("/static/ui/theme.js")
+        again = visitor.get("/static/ui/theme.js", headers={"If-None-Match": first.headers["ETag"]})
         assert (again.status_code, first.headers["X-Content-Type-Options"]) == (304, "nosniff")
         assert "max-age=0" in first.headers["Cache-Control"]
         assert not visitor.get("/static/%2e%2e/settings.py").is_success

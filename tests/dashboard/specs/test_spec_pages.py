@@ -1,8 +1,8 @@
 import pytest
 
-from dashboard.forms.fields import Text
-from dashboard.forms.form import Form
 from dashboard.specs.form import sections, spec_controls
+from dashboard.ui.forms.fields import Text
+from dashboard.ui.forms.form import Form
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.hooks import create_hook
 from sessions.configuration.specs import get_spec

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from dashboard.accounts.models import User
-from dashboard.forms.derive import controls_for
+from dashboard.ui.forms.derive import controls_for
 from hooks_registry.code.packages import offered
 from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.kind import Surroundings

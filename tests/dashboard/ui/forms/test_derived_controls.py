@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import Field, JsonValue
 
-from dashboard.forms.derive import controls_for
-from dashboard.forms.form import Form
+from dashboard.ui.forms.derive import controls_for
+from dashboard.ui.forms.form import Form
 from hooks_registry.registry.schema import Lines, Name, Schema, Text, Words
 from sessions.specs.definition import Tools
 from tests.support.forms import entries_of

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from dashboard.rendering.diffs import Line, diff, diff_lines
+from dashboard.ui.rendering.diffs import Line, diff, diff_lines
 from hooks_registry.calls import changed_fields
 from hooks_registry.facts.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN, WITH_BASH
 

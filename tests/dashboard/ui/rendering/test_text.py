@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from dashboard.rendering.characters import visible
-from dashboard.rendering.diffs import diff
-from dashboard.rendering.inputs import SHOWN_LINES, rewrite, shape, subject
-from dashboard.rendering.markdown import markdown
+from dashboard.ui.rendering.characters import visible
+from dashboard.ui.rendering.diffs import diff
+from dashboard.ui.rendering.inputs import SHOWN_LINES, rewrite, shape, subject
+from dashboard.ui.rendering.markdown import markdown
 
 
 def test_markdown_is_rendered_below_the_pages_headings():

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from dashboard.forms.control import ABSENT, Control, token
-from dashboard.forms.fields import (
+from dashboard.ui.forms.control import ABSENT, Control, token
+from dashboard.ui.forms.fields import (
     VALUE_TYPES,
     Checkbox,
     Checkboxes,
@@ -19,7 +19,7 @@ from dashboard.forms.fields import (
     TypedValue,
     Yaml,
 )
-from dashboard.forms.groups import Group, NamedRows, Optional, Rows
+from dashboard.ui.forms.groups import Group, NamedRows, Optional, Rows
 from hooks_registry.facts.tools import TOOLS
 
 Node = Mapping[str, Any]

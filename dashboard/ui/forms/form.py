@@ -7,8 +7,8 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from dashboard.forms.control import ABSENT, Bound, Entries, Problems
-from dashboard.forms.groups import Group
+from dashboard.ui.forms.control import ABSENT, Bound, Entries, Problems
+from dashboard.ui.forms.groups import Group
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base.revisions import Outdated
 

@@ -7,8 +7,8 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from dashboard.forms.form import Form
-from dashboard.pages.editing import found
+from dashboard.ui.editing import found
+from dashboard.ui.forms.form import Form
 from hooks_registry.registry.schema import Schema
 
 

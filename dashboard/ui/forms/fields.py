@@ -9,7 +9,16 @@ from typing import Any
 
 import yaml
 
-from dashboard.forms.control import ABSENT, Bound, Control, Entries, Problems, entry, refusal, token
+from dashboard.ui.forms.control import (
+    ABSENT,
+    Bound,
+    Control,
+    Entries,
+    Problems,
+    entry,
+    refusal,
+    token,
+)
 from hooks_registry.errors import HookboardError
 from sessions.configuration.files.parsing import load_data
 

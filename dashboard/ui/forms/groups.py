@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from dashboard.forms.control import ABSENT, Bound, Control, Entries, Problems, entry
+from dashboard.ui.forms.control import ABSENT, Bound, Control, Entries, Problems, entry
 from hooks_registry.errors import Invalid, Location
 
 

@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from dashboard.rendering.characters import visible_in_prose
+from dashboard.ui.rendering.characters import visible_in_prose
 
 _TAGS = {
     *("p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li"),

@@ -1,0 +1,1 @@
+"""What all pages share: derived forms, safe rendering, base templates, styles and scripts."""
