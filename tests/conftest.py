@@ -22,8 +22,8 @@ pytest_plugins = [
     "tests.support.browser",
     "tests.support.postgres",
     "tests.support.api_calls",
-    "tests.support.changed",
     "tests.support.recorded",
+    "tests.support.changed",
 ]
 
 

@@ -1,6 +1,6 @@
 """Whole jobs in Chromium. Only the model is scripted.
 
-Turning a false denial into a mended hook is in sessions/review/tuning/test_the_loop_in_a_browser.py.
+Turning a false denial into a mended hook is in dashboard/tuning/test_the_loop_in_a_browser.py.
 """
 
 import json

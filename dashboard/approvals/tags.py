@@ -1,11 +1,15 @@
 """What an approval card shows."""
 
+from typing import Any
+
 from django import template
 
 from dashboard.approvals.form import agent_questions, edit_fields
 from dashboard.runs import supervision
 from dashboard.ui.rendering import inputs
 from sessions.models import Approval, HistoryEntry
+from sessions.runs import authority
+from sessions.runs.approvals.answering import mode_after_plan, standing_scopes
 
 register = template.Library()
 register.filter(agent_questions)
@@ -21,3 +25,32 @@ def answers(approval: Approval) -> list[tuple[str, str]]:
     """The history holds them masked, and the row only sealed."""
     entry = HistoryEntry.objects.filter(approval=approval).first()
     return list((entry.answers or {}).items()) if entry else []
+
+
+@register.simple_tag(takes_context=True)
+def approval_refusal(context: Any, approval: Approval) -> str | None:
+    if not (user := context.get("user")):
+        return None
+    if user.role == "viewer":
+        return "Waiting for an operator or an admin to answer."
+    return authority.why_not_approve(approval, user)
+
+
+@register.simple_tag(takes_context=True)
+def standing_choices(context: Any, approval: Approval) -> list[tuple[str, str]]:
+    """Each standing scope as the form spells it, with what it covers."""
+    user = context.get("user")
+    only_once = user and authority.why_not_stand(approval.run, approval.askers, user)
+    found = standing_scopes(approval).items()
+    return [
+        (f"{scope}:{hook or ''}", covers)
+        for (scope, hook), covers in found
+        if hook or not only_once
+    ]
+
+
+@register.simple_tag(takes_context=True)
+def plan_modes(context: Any, approval: Approval) -> dict[str, Any]:
+    user = context.get("user")
+    fixed = user and authority.why_not_mode(approval.run, "guided", user, by_plan=True)
+    return {"usual": mode_after_plan(approval.run), "fixed": fixed}

@@ -21,8 +21,10 @@ from hooks_registry.facts.tools import (
     STOP_COMMAND,
 )
 from sessions.configuration.secrets import masked_for_showing
-from sessions.models import Decision
+from sessions.models import Decision, Run
 from sessions.record.terminal_codes import without_terminal_codes
+from sessions.runs import authority
+from sessions.runs.attachments import LIMITS, MAX_BYTES, MAX_FILES
 
 register = template.Library()
 register.filter(visible)
@@ -141,3 +143,19 @@ def as_text(value: Any) -> str:
 
 
 register.filter("masked", masked_for_showing)
+
+
+@register.simple_tag(takes_context=True)
+def mode_refusal(context: Any, run: Run, mode: str) -> str | None:
+    if not (user := context.get("user")):
+        return None
+    return (
+        "Only an operator or an admin can do this."
+        if user.role == "viewer"
+        else authority.why_not_mode(run, mode, user)
+    )
+
+
+@register.inclusion_tag("forms/attachments.html")
+def attachments_field() -> dict[str, Any]:
+    return {"limits": LIMITS, "max_files": MAX_FILES, "max_bytes": MAX_BYTES}

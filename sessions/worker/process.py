@@ -17,7 +17,7 @@ from django.utils import timezone
 from sessions.base import log_masking
 from sessions.base.keys import key_problem
 from sessions.base.periodic import repeat
-from sessions.base.presence import HEARTBEAT, live_workers
+from sessions.base.presence import HEARTBEAT
 from sessions.configuration.secrets import current_masker
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import LIVE_STATES, Attempt, Run, State, Worker

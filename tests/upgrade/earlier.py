@@ -1,5 +1,6 @@
 """Where the database of an earlier commit is kept, and what is noted about it."""
 
+import ast
 import hashlib
 import sqlite3
 from contextlib import closing
@@ -18,11 +19,19 @@ def digest(content):
     return hashlib.sha256(content).hexdigest()[:16]
 
 
+def without_imports(file):
+    text = file.read_text()
+    kept = (n for n in ast.parse(text).body if not isinstance(n, ast.Import | ast.ImportFrom))
+    return "\n".join(ast.get_source_segment(text, node) for node in kept).encode()
+
+
 def migration_digests():
-    """Of the project's own migrations."""
+    """Of the project's own migrations, but for their imports, which may follow a move."""
     modules = (each.__module__ for each in MigrationLoader(None).disk_migrations.values())
     files = {module: ROOT / f"{module.replace('.', '/')}.py" for module in sorted(modules)}
-    return {module: digest(file.read_bytes()) for module, file in files.items() if file.exists()}
+    return {
+        module: digest(without_imports(file)) for module, file in files.items() if file.exists()
+    }
 
 
 def row_counts(path):

@@ -13,10 +13,10 @@ from dashboard.installation import database_remedy
 from dashboard.server.health import database_problem
 from hooks_registry.errors import HookboardError
 from sessions.agent.managed_settings import conflicts
+from sessions.base.presence import live_workers
 from sessions.configuration.secrets import model_environment
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.isolation.processes import find_cli
-from sessions.worker.process import live_workers
 
 
 class Fault(HookboardError):

@@ -17,6 +17,7 @@ from dashboard.cli.launcher.redis_server import require_redis
 from dashboard.cli.launcher.supervisor import Child, PrivateRedis, keep_running
 from dashboard.installation import SetupError, private_redis_socket, variable
 from sessions.base.keys import publish_keys
+from sessions.base.site import base_url
 
 
 def run(*, host: str, port: int, concurrency: int, no_worker: bool) -> int:
@@ -46,7 +47,7 @@ def _claim_data_folder(lock: IO[str]) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise SetupError(
-            f"Hookboard is already running on this data folder, at {address.base_url()}. Sign in "
+            f"Hookboard is already running on this data folder, at {base_url()}. Sign in "
             "with `hookboard link`, or start another with its own HOOKBOARD_DATA_DIR and --port."
         ) from None
 
@@ -69,7 +70,7 @@ def _start(stack: ExitStack, children: list[Child]) -> list[Child]:
 
 
 def _banner(listener: socket.socket, *, no_worker: bool) -> str:
-    link = address.base_url() + create_sign_in_link(user=first_admin())
+    link = base_url() + create_sign_in_link(user=first_admin())
     # Under `make run`, the command is not on the person's PATH.
     program = "make" if variable("MAKELEVEL") else "hookboard"
     lines = [

@@ -20,6 +20,7 @@ from dashboard.cli.launcher.redis_server import require_redis
 from sessions.base import log_masking
 from sessions.base.keys import publish_keys
 from sessions.base.periodic import repeat
+from sessions.base.site import base_url
 from sessions.configuration.ready_specs import seed_ready_specs
 from sessions.configuration.secrets import SecretWatch
 from sessions.review import digesting
@@ -66,7 +67,7 @@ def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | Non
             require_redis(settings.REDIS_URL)
             migrate()
             address.record_url(listener)
-            notice = f"Hookboard is at {address.base_url()}. Sign in with `hookboard link`."
+            notice = f"Hookboard is at {base_url()}. Sign in with `hookboard link`."
             on_ready = functools.partial(print, notice, flush=True)
         else:
             address.record_url(listener)

@@ -8,7 +8,6 @@ import psutil
 from django.conf import settings
 
 from dashboard.installation import SetupError
-from sessions.base.site import base_url
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
 
