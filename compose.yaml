@@ -1,4 +1,4 @@
-# docs/deploying.md says what to put in .env.
+# docs/how-to/deploying.md says what to put in .env.
 name: hookboard
 
 x-hookboard: &hookboard

@@ -7,7 +7,11 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
+PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md"))]
+
+
+def called(name):
+    return [page for page in PAGES if page.endswith(f"/{name}.md")]
 
 
 @cache
@@ -26,7 +30,7 @@ def blocks(language, pages=PAGES):
 
 def example(page, language, holding=""):
     """The one block of a page under docs/ that holds this text."""
-    [text] = [text for _, text in blocks(language, [f"docs/{page}.md"]) if holding in text]
+    [text] = [text for _, text in blocks(language, called(page)) if holding in text]
     return text
 
 

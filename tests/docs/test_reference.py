@@ -14,7 +14,7 @@ from dashboard.cli.main import COMMANDS, build_parser
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.registry.catalogue import kinds
 from sessions.specs.definition import SpecDefinition
-from tests.docs.manual import PAGES, ROOT, blocks, code_spans, named, rows
+from tests.docs.manual import PAGES, ROOT, blocks, called, code_spans, named, rows
 
 SOURCE = ("dashboard", "sessions", "hooks_registry")
 INTERNAL_VARIABLES = {"HOOKBOARD_SEALED", "HOOKBOARD_WRITABLE"}
@@ -22,7 +22,7 @@ SCRIPTS = blocks("sh") + blocks("console")
 
 
 def first_column(page, heading):
-    return {name for row in rows(f"docs/{page}.md", heading) for name in named(row[0])}
+    return {name for row in rows(called(page)[0], heading) for name in named(row[0])}
 
 
 def test_routes_and_their_methods():
@@ -31,7 +31,7 @@ def test_routes_and_their_methods():
 
     documented = {
         (method, bare(route))
-        for routes, methods, _ in rows("docs/api.md", "Route")
+        for routes, methods, _ in rows("docs/reference/api.md", "Route")
         for route in named(routes)
         for method in methods.split(", ")
     }
@@ -112,7 +112,7 @@ def test_the_keys_of_a_spec():
 def test_built_ins_and_kinds_with_their_keys():
     assert first_column("hooks", "Name") == {built_in.name for built_in in BUILT_INS}
     assert first_column("kinds", "Kind") == set(kinds())
-    pages = [f"docs/{name}.md" for name in ("kinds", "shell", "code-hooks")]
+    pages = [f"docs/reference/{name}.md" for name in ("kinds", "shell", "code-hooks")]
     text = " ".join([*code_spans(*pages), *(text for _, text in blocks("yaml", pages))])
     keys = {key for kind in kinds().values() for key in kind.config.model_fields}
     assert keys - set(re.findall(r"\w+", text)) == set()

@@ -12,7 +12,8 @@ def freeze(cluster, worker, run):
     """Lets the run's next call reach the hooks. On PostgreSQL, the worker then holds its row."""
     with closing(cluster.database.connect()) as connection:
         if cluster.database.name == "sqlite":
-            # Frozen with SQLite's one lock, it would stop every other writer: see docs/faults.md.
+            # Frozen with SQLite's one lock, it would stop every other writer: see
+            # docs/design/faults.md.
             connection.execute("BEGIN IMMEDIATE")
             worker.freeze()
             release(run)

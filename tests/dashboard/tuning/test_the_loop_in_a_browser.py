@@ -1,4 +1,4 @@
-"""From a false denial to a mended, enforced hook, as docs/tuning.md tells it."""
+"""From a false denial to a mended, enforced hook, as docs/how-to/tuning.md tells it."""
 
 import pytest
 from playwright.sync_api import expect
