@@ -1,4 +1,4 @@
-"""Django's settings. docs/getting-started/running.md lists the environment variables read here."""
+"""Django's settings. docs/reference/environment.md lists the environment variables read here."""
 
 import hashlib
 import re

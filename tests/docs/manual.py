@@ -1,4 +1,4 @@
-"""The README and docs/, as Markdown reads them."""
+"""The README, the other pages at the root and docs/, as Markdown reads them."""
 
 import re
 from functools import cache
@@ -7,11 +7,13 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md"))]
+MANUAL = sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md"))
+# The changelog describes earlier versions, so what it names need not exist today.
+PAGES = [*sorted(page.name for page in ROOT.glob("*.md") if page.stem != "CHANGELOG"), *MANUAL]
 
 
 def called(name):
-    return [page for page in PAGES if page.endswith(f"/{name}.md")]
+    return [page for page in PAGES if Path(page).stem == name]
 
 
 @cache

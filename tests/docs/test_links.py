@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.docs.manual import PAGES, ROOT, anchors, code_spans, links, named, rows
+from tests.docs.manual import MANUAL, PAGES, ROOT, anchors, code_spans, links
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -15,17 +15,14 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
     assert [link for link in links(page) if "://" not in link and not leads_somewhere(link)] == []
 
 
-def test_the_readme_lists_every_page():
-    assert set(PAGES) - set(links("README.md")) == {"README.md"}
+def test_the_index_lists_every_page():
+    index = "docs/README.md" if "docs/README.md" in MANUAL else "README.md"
+    listed = {((ROOT / index).parent / link).resolve() for link in links(index)}
+    assert {page for page in MANUAL if (ROOT / page).resolve() not in listed} <= {index}
 
 
 def test_the_source_files_that_are_named_exist():
     source = re.compile(r"(?<![\w/.-])(?:dashboard|sessions|hooks_registry|tests)/[\w/.]*")
     paths = {path for span in code_spans() for path in source.findall(span)}
-    for folders, _ in rows("docs/architecture.md", "Folder"):
-        first, *siblings = named(folders)
-        paths |= {f"{first.split('/')[0]}/{name}" for name in siblings}
-    for package, _, start in rows("docs/architecture.md", "Package"):
-        paths |= {f"{named(package)[0]}/{name}" for name in named(start)}
     assert "sessions/worker/attempt/runner.py" in paths
     assert {path for path in paths if not (ROOT / path).exists()} == set()

@@ -42,7 +42,7 @@ def test_routes_and_their_methods():
 def test_commands_and_their_options():
     documented = {
         usage.split()[1]: set(re.findall(r"--[a-z-]+", usage))
-        for usage in first_column("running", "Command")
+        for usage in first_column("commands", "Command")
     }
     [commands] = [action.choices for action in build_parser()._actions if action.dest == "command"]
     assert documented == {
@@ -67,7 +67,7 @@ def test_a_script_is_shell_and_its_commands_take_those_arguments(page, script):
 
 def test_make_targets():
     targets = set(re.search(r"\.PHONY:(.*)", (ROOT / "Makefile").read_text())[1].split())
-    assert {usage.split()[1] for usage in first_column("running", "Make target")} == targets
+    assert {usage.split()[1] for usage in first_column("CONTRIBUTING", "Make target")} == targets
     text = "\n".join([*code_spans(), *(script for _, script in SCRIPTS)])
     assert set(re.findall(r"^make ([a-z-]+)", text, re.M)) <= targets
 
@@ -78,7 +78,7 @@ def test_environment_variables():
         return set(re.findall(r"\bHOOKBOARD_[A-Z_]*[A-Z]\b", text))
 
     real = variables(*(file for package in SOURCE for file in (ROOT / package).rglob("*.py")))
-    listed = {name for name in first_column("running", "Variable") if "HOOKBOARD" in name}
+    listed = {name for name in first_column("environment", "Variable") if "HOOKBOARD" in name}
     assert listed == real - INTERNAL_VARIABLES
     assert variables(*(ROOT / page for page in PAGES)) <= real | variables(
         ROOT / "tests/settings.py"
