@@ -1,7 +1,18 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
 from sessions.base.sqlite_write_lock import take_turns
+
+# These modules listen to `sessions.record.signals`. They can be imported only once models are.
+_LISTENERS = (
+    "sessions.runs.approvals.questions",
+    "sessions.runs.budgets",
+    "sessions.review.denials.grouping",
+    "sessions.review.denials.sequels",
+    "sessions.automation.webhooks.outbox",
+)
 
 
 class SessionsConfig(AppConfig):
@@ -12,3 +23,5 @@ class SessionsConfig(AppConfig):
 
     def ready(self) -> None:
         connection_created.connect(take_turns)
+        for module in _LISTENERS:
+            import_module(module)

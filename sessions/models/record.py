@@ -1,6 +1,5 @@
 """What a run leaves on record."""
 
-from datetime import datetime
 from typing import Any
 
 from django.db import models
@@ -28,11 +27,7 @@ class Event(models.Model):
         constraints = [models.UniqueConstraint(fields=["run", "seq"], name="one_event_number")]
 
     def frame(self) -> dict[str, Any]:
-        return event_frame(self.seq, self.ts, self.type, self.data)
-
-
-def event_frame(seq: int, ts: datetime, type: str, data: dict[str, Any]) -> dict[str, Any]:
-    return {"seq": seq, "ts": ts.isoformat(), "type": type, "data": data}
+        return {"seq": self.seq, "ts": self.ts.isoformat(), "type": self.type, "data": self.data}
 
 
 DENYING = ("deny", "stop")

@@ -1,12 +1,15 @@
 """A spec's daily budget. Days are UTC, and the limit is the spec's as it now is."""
 
 import math
+from typing import Any
 
 from django.db.models import F
+from django.dispatch import receiver
 from django.utils import timezone
 
 from hooks_registry.errors import Conflict
-from sessions.models import Spec, Spending
+from sessions.models import Run, Spec, Spending
+from sessions.record import signals
 
 
 class BudgetSpent(Conflict):
@@ -18,6 +21,11 @@ def add_spending(spec_id: int, usd: float) -> None:
     spending = Spending.objects.filter(spec_id=spec_id, day=today)
     while usd > 0 and not spending.update(usd=F("usd") + usd):
         Spending.objects.get_or_create(spec_id=spec_id, day=today)
+
+
+@receiver(signals.cost_added)
+def _spend(run: Run, usd: float, **_: Any) -> None:
+    add_spending(run.spec_id, usd)
 
 
 def spent_today(spec_id: int) -> float:

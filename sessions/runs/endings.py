@@ -6,11 +6,10 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from sessions.automation.webhooks.outbox import run_ended
-from sessions.models import LIVE_STATES, Approval, Attempt, Message, State
+from sessions.models import LIVE_STATES, Approval, Attempt, Message, Run, State
+from sessions.record import signals
 from sessions.record.events import StateChanged
 from sessions.record.journal import append_event, hold_run
-from sessions.review.denials.sequels import settle_sequels
 from sessions.runs.approvals.questions import close_approval
 from sessions.runs.unread_messages import set_status, unread
 
@@ -48,5 +47,4 @@ def end_run(run_id: UUID, ending: Ending, **only_if: Any) -> None:
         working_since=None,
     )
     Attempt.objects.filter(run_id=run_id, ended_at=None).update(ended_at=now)
-    settle_sequels(run_id, finished=ending.state == State.SUCCEEDED)
-    run_ended(run_id, ending.state)
+    signals.run_ended.send(Run, run_id=run_id, state=ending.state)

@@ -62,7 +62,7 @@ def start(*, slots: int, queues: Sequence[str]) -> None:
 
     def beat() -> None:
         now = timezone.now()
-        claims = [runner.live.claim.token for runner in _runners.copy()]
+        claims = [runner.context.claim.token for runner in _runners.copy()]
         Run.objects.filter(state__in=(State.RUNNING, State.WAITING), claim__in=claims).update(
             heartbeat_at=now
         )
@@ -102,9 +102,9 @@ def execute(attempt_id: int) -> None:
     try:
         logger.info("Run %s started, attempt %d.", claim.run_id, claim.attempt.number)
         if _ending.is_set():
-            runner.live.asked_to_end = _SHUT_DOWN
+            runner.context.asked_to_end = _SHUT_DOWN
         runner.run()
-        ending = runner.live.ending
+        ending = runner.context.ending
         logger.info("Run %s ended as %s.", claim.run_id, ending and ending.state)
     finally:
         _runners.discard(runner)
@@ -116,7 +116,7 @@ def sweep_ended_attempts() -> None:
     folders = {int(path.name): path for path in attempts_folder().glob("[0-9]*")}
     live = set(Attempt.objects.filter(id__in=folders, ended_at=None).values_list("id", flat=True))
     # A runner here that has lost its claim clears up after itself.
-    own = {runner.live.claim.attempt.pk for runner in _runners.copy()}
+    own = {runner.context.claim.attempt.pk for runner in _runners.copy()}
     for attempt_id in folders.keys() - live - own:
         end_sessions(folders[attempt_id])
         # A follow-up that is under way records them when it ends.
@@ -142,7 +142,7 @@ def shut_down() -> None:
     deadline = time.monotonic() + SHUTDOWN_SECONDS
     while _runners and time.monotonic() < deadline:
         for runner in _runners.copy():
-            runner.live.asked_to_end = _SHUT_DOWN
+            runner.context.asked_to_end = _SHUT_DOWN
         time.sleep(0.05)
     with _beating, suppress(DatabaseError):
         _over.set()

@@ -6,6 +6,7 @@ from hooks_registry.record.records import DecisionRecord
 from sessions.configuration.specs import create_spec
 from sessions.models import Run, Spec, State
 from sessions.record import events
+from sessions.record.store import RunStore
 from sessions.runs.endings import Ending
 from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
@@ -19,7 +20,8 @@ class Recorded:
             create_spec(definition=definition, author=author)
         run = launch_run(launch=Launch(spec=spec, prompt=prompt), author=author)
         self.id, self.url = run.id, f"/runs/{run.id}"
-        self.claim = Claim.take(run.latest_attempt().pk, "test") if started else None
+        if started:
+            self.start()
         Run.objects.filter(id=run.id).update(**fields)
         self._calls = 0
 
@@ -27,24 +29,28 @@ class Recorded:
     def row(self):
         return Run.objects.get(id=self.id)
 
+    def start(self):
+        self.claim = Claim.take(self.row.latest_attempt().pk, "test")
+        self.store = RunStore(self.claim.attempt, self.claim.token)
+
     def say(self, text, parent=None):
-        self.claim.append(events.AgentText(text=text, parent_tool_use_id=parent))
+        self.store.append(events.AgentText(text=text, parent_tool_use_id=parent))
 
     def request(self, tool, tool_input, parent=None):
         self._calls += 1
         call = {"tool_use_id": f"toolu_{self._calls}", "tool_name": tool, "tool_input": tool_input}
-        self.claim.append(events.ToolCall(**call, parent_tool_use_id=parent))
+        self.store.append(events.ToolCall(**call, parent_tool_use_id=parent))
         return call
 
     def decide(self, call, **decision):
         unset = ("hook", "version", "answered_by", "first_input", "agent_id", "agent_type")
         usual = {"verdict": "allow", "reason": "", "source": "hook", "mode": "guided", "cwd": "/w"}
         usual |= {"masked": False, "steps": [], "disk": {}, **dict.fromkeys(unset)}
-        self.claim.store_decision(DecisionRecord(**usual | call | decision))
+        self.store.store_decision(DecisionRecord(**usual | call | decision))
 
     def finish(self, call, result="Done.", ran=True):
         told = {"result": result, "is_error": not ran, "ran": ran, "duration_ms": 12}
-        self.claim.append(events.ToolResult(**call, **told))
+        self.store.append(events.ToolResult(**call, **told))
 
     def call(self, tool, tool_input, result="Done.", parent=None, **decision):
         call = self.request(tool, tool_input, parent)

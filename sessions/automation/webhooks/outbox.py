@@ -6,16 +6,19 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Count
+from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.text import Truncator
 
 from sessions.base.site import base_url
 from sessions.models import Approval, Delivery, Firing, Run, State, Webhook
+from sessions.record import signals
 
 TEXT_LIMIT = 2000
 
 
-def approval_waiting(approval: Approval) -> None:
+@receiver(signals.approval_opened)
+def _approval_waiting(approval: Approval, **_: Any) -> None:
     def data() -> dict[str, Any]:
         about = {
             "id": str(approval.id),
@@ -30,7 +33,8 @@ def approval_waiting(approval: Approval) -> None:
     _post("approval.waiting", data)
 
 
-def run_ended(run_id: UUID, state: State) -> None:
+@receiver(signals.run_ended)
+def _run_ended(run_id: UUID, state: State, **_: Any) -> None:
     def data() -> dict[str, Any]:
         run = Run.objects.get(id=run_id)
         groups = run.decisions.denials().values("hook", "tool_name", "reason")

@@ -5,9 +5,11 @@ import json
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, Sum, Value
 from django.db.models.functions import Greatest
+from django.dispatch import receiver
 
 from hooks_registry.record.records import DecisionRecord
 from sessions.base.days import quarter_of
@@ -21,6 +23,7 @@ from sessions.models import (
     Run,
     Sequel,
 )
+from sessions.record import signals
 from sessions.review.denials.shapes import shape_of
 
 logger = logging.getLogger(__name__)
@@ -57,6 +60,18 @@ class Objection:
         return hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()
 
 
+@receiver(signals.pre_decision)
+def _find_objections(run: Run, record: DecisionRecord, prepared: dict[str, Any], **_: Any) -> None:
+    # Parsing a long command takes time, so it is done before the database is locked.
+    prepared["objections"] = objections_in(record, run.workspace)
+
+
+@receiver(signals.decision_stored)
+def _group_objections(run: Run, decision: Decision, prepared: dict[str, Any], **_: Any) -> None:
+    for objection in prepared["objections"]:
+        _add_to_group(objection, decision, run)
+
+
 def objections_in(record: DecisionRecord, workspace: str) -> list[Objection]:
     """In the order of their keys, which is the order in which every writer locks groups."""
     # Enforced, a hook's first denial would have ended the chain.
@@ -84,8 +99,7 @@ def _shape(record: DecisionRecord, workspace: str) -> str:
         return "(unreadable)"
 
 
-def add_to_group(objection: Objection, decision: Decision, run: Run) -> None:
-    """Within the transaction that stores the decision."""
+def _add_to_group(objection: Objection, decision: Decision, run: Run) -> None:
     seen = {"first_at": decision.ts, "last_at": decision.ts}
     one_more = {
         "count": F("count") + 1,

@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 from uuid import UUID
 
 from django.db.models import F, OuterRef, Subquery, TextField, Value
 from django.db.models.functions import Coalesce
+from django.dispatch import receiver
 
 from hooks_registry.calls import same_input
 from hooks_registry.facts.tools import NETWORK_ACCESS
-from sessions.models import Decision, DenialGroup, DenialTally, GroupedDenial, Sequel
+from sessions.models import Decision, DenialGroup, DenialTally, GroupedDenial, Sequel, State
+from sessions.record import signals
 
 _BATCH = 200
 _NO_STEP = ("TodoWrite", NETWORK_ACCESS)
@@ -65,8 +68,8 @@ def _refused_again(denial: GroupedDenial, call: Decision) -> bool:
     return own.filter(groupings__group=denial.group_id).exists()
 
 
-def settle_sequels(run_id: UUID, *, finished: bool) -> None:
-    """As an attempt ends. `finished` says that the agent ended it of its own accord."""
+@receiver(signals.run_ended)
+def _store_next_actions(run_id: UUID, state: State, **_: Any) -> None:
     unsettled = GroupedDenial.objects.filter(
         decision__run=run_id, sequel="", group__observed=False
     ).select_related("decision", "group")
@@ -74,7 +77,7 @@ def settle_sequels(run_id: UUID, *, finished: bool) -> None:
     while denials := list(unsettled.order_by("group__key")[:_BATCH]):
         follow(denials)
         for denial in denials:
-            stopped = denial.decision.verdict == "stop" or not finished
+            stopped = denial.decision.verdict == "stop" or state != State.SUCCEEDED
             denial.sequel = denial.sequel or (Sequel.CUT_SHORT if stopped else Sequel.GAVE_UP)
         GroupedDenial.objects.bulk_update(denials, ["sequel", "next_call"])
         for group_id, members in groupby(denials, lambda denial: denial.group_id):

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from django.dispatch import receiver
 from django.utils import timezone
 
-from sessions.automation.webhooks.outbox import approval_waiting
-from sessions.models import Approval, HistoryEntry, Run, StandingApproval, State
+from hooks_registry.facts.tools import NETWORK_ACCESS
+from sessions.models import DENYING, Approval, Decision, HistoryEntry, Run, StandingApproval, State
+from sessions.record import signals
 from sessions.record.events import Answered, Asked, StateChanged
 from sessions.record.journal import append_event
 from sessions.runs.authority import still_stands
@@ -28,7 +30,7 @@ def open_approval(run: Run, approval: Approval) -> None:
         ),
     )
     follow_questions(run)
-    approval_waiting(approval)
+    signals.approval_opened.send(Approval, approval=approval)
 
 
 def close_approval(
@@ -89,3 +91,16 @@ def follow_questions(run: Run) -> None:
     if run.state != state:
         run.state = state
         append_event(run.id, StateChanged(state=state.value), state=state)
+
+
+@receiver(signals.decision_stored)
+def _note_overruled_approvals(run: Run, decision: Decision, **_: Any) -> None:
+    """Notes who denied a call that a person had approved."""
+    whole_call = decision.source != "sandbox" and decision.tool_name != NETWORK_ACCESS
+    if decision.verdict in DENYING and whole_call:
+        by = {"person": decision.answered_by, "hook": decision.hook}.get(decision.source)
+        run.approvals.filter(
+            status=Approval.Status.APPROVED,
+            tool_use_id=decision.tool_use_id,
+            tool_name=decision.tool_name,
+        ).update(denied_by=by or "Hookboard")

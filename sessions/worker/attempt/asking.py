@@ -17,9 +17,8 @@ from hooks_registry.questions import Reply
 from hooks_registry.secrecy.redaction import redact
 from sessions.base.encryption import unseal
 from sessions.models import Approval
-from sessions.record.journal import hold_run
 from sessions.runs.approvals import questions
-from sessions.worker.attempt.live import POLL_SECONDS, Live
+from sessions.worker.attempt.context import POLL_SECONDS, AttemptContext
 
 Status = Approval.Status
 _ANSWERS: dict[str, Any] = {
@@ -34,23 +33,25 @@ _ANSWERS: dict[str, Any] = {
 class Asking:
     guard: Guard
 
-    def __init__(self, live: Live) -> None:
-        self._live = live
+    def __init__(self, context: AttemptContext) -> None:
+        self._context = context
         self.open_questions = 0
 
     async def ask(self, question: Decision) -> Reply:
-        live, approval = self._live, self._approval(question)
+        context, approval = self._context, self._approval(question)
         self.open_questions += 1
         try:
-            await live.db(live.claim.store_queued)
-            await live.db(self._open, approval)
-            while (closed := await live.db(self._closed, approval)) is None:
+            await context.db(context.store.append)
+            await context.db(self._open, approval)
+            while (closed := await context.db(self._closed, approval)) is None:
                 if self.guard.stopped_by is not None:
                     # No answer could let the call run now, and the turn's end waits for it.
-                    await live.db(self._close, approval.id, Status.WITHDRAWN)
+                    await context.db(self._close, approval.id, Status.WITHDRAWN)
                 await asyncio.sleep(POLL_SECONDS)
         except BaseException:
-            await asyncio.shield(live.guarded(live.db(self._close, approval.id, Status.WITHDRAWN)))
+            await asyncio.shield(
+                context.guarded(context.db(self._close, approval.id, Status.WITHDRAWN))
+            )
             raise
         finally:
             self.open_questions -= 1
@@ -59,7 +60,7 @@ class Asking:
         return _reply(closed, question, approval.tool_input)
 
     def _approval(self, question: Decision) -> Approval:
-        call, masker, attempt = question.call, self._live.masker, self._live.claim.attempt
+        call, masker, attempt = question.call, self._context.masker, self._context.claim.attempt
         asks = [
             {"hook": step.link.name, "version": step.link.version, "reason": step.answer.reason}
             | ({"unsure": True} if step.answer.unsure else {})
@@ -86,8 +87,7 @@ class Asking:
 
     @transaction.atomic
     def _open(self, approval: Approval) -> None:
-        claim = self._live.claim
-        questions.open_approval(hold_run(claim.run_id, claim=claim.token), approval)
+        questions.open_approval(self._context.claim.hold(), approval)
 
     def _closed(self, asked: Approval) -> Approval | None:
         if asked.deadline <= timezone.now():
@@ -97,8 +97,7 @@ class Asking:
 
     @transaction.atomic
     def _close(self, approval_id: UUID, status: Status) -> None:
-        claim = self._live.claim
-        run = hold_run(claim.run_id, claim=claim.token)
+        run = self._context.claim.hold()
         if approval := run.approvals.filter(id=approval_id, status=Status.PENDING).first():
             questions.close_approval(approval, status)
             questions.follow_questions(run)

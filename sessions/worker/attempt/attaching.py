@@ -5,14 +5,14 @@ from pathlib import Path
 from sessions.base.encryption import unseal_bytes
 from sessions.models import Attachment, Message, Run
 from sessions.record.events import Phase
+from sessions.record.store import RunStore
 from sessions.runs.attachments import place
-from sessions.worker.attempt.claim import Claim
 from sessions.workspaces.changes.recording import add_to_start
 
 
-def place_attachments(claim: Claim) -> list[str]:
+def place_attachments(store: RunStore) -> list[str]:
     """Places those that wait, and gives their paths."""
-    run, paths = claim.attempt.run, []
+    run, paths = store.attempt.run, []
     waiting = Attachment.objects.filter(message__run=run, path="").order_by("id")
     waiting = waiting.exclude(message__status=Message.Status.WITHDRAWN)
     launch_id = run.messages.order_by("id").values_list("id", flat=True).first()
@@ -25,7 +25,7 @@ def place_attachments(claim: Claim) -> list[str]:
         paths.append(attachment.path)
     if paths:
         add_to_start(run, paths)
-        claim.append(Phase(name="attachments", status="succeeded", text=", ".join(paths)))
+        store.append(Phase(name="attachments", status="succeeded", text=", ".join(paths)))
     return paths
 
 

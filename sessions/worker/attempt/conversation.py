@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from claude_agent_sdk import SessionKey, SessionStoreEntry, project_key_for_directory
+from django.db import transaction
+from django.utils import timezone
 
 from sessions.base.encryption import seal, unseal
 from sessions.isolation.folders import Folders
-from sessions.models import Run
+from sessions.models import ConversationPart, Run
 from sessions.options import BuiltSession
 from sessions.runs.folders import attempt_folder
+from sessions.worker.attempt.claim import Claim
 
 
 class ConversationBuffer:
@@ -30,6 +33,15 @@ class ConversationBuffer:
     def take_sealed(self) -> list[tuple[str, str]]:
         pending, self._pending = self._pending, defaultdict(list)
         return [(subpath, seal(json.dumps(entries))) for subpath, entries in pending.items()]
+
+
+@transaction.atomic
+def store_conversation(claim: Claim, sealed: list[tuple[str, str]]) -> None:
+    claim.update(heartbeat_at=timezone.now())  # This checks the claim and locks the run.
+    ConversationPart.objects.bulk_create(
+        ConversationPart(run_id=claim.run_id, subpath=subpath, sealed_entries=entries)
+        for subpath, entries in sealed
+    )
 
 
 def resume(run: Run, built: BuiltSession) -> bool:

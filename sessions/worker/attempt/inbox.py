@@ -7,19 +7,18 @@ from django.db import transaction
 
 from sessions.base.encryption import seal, unseal
 from sessions.models import Message, Run
-from sessions.record.journal import hold_run
 from sessions.runs.unread_messages import Status, deliverable, set_status, unread
 from sessions.worker.attempt.claim import Claim
 
 
-def _held_run(claim: Claim) -> Run:
-    return hold_run(claim.run_id, claim=claim.token)
+def has_unread(claim: Claim) -> bool:
+    return deliverable(claim.attempt.run).exists()
 
 
 @transaction.atomic
 def take_messages(claim: Claim) -> dict[str, str]:
     """Their texts by `cli_id`, oldest first."""
-    run = _held_run(claim)
+    run = claim.hold()
     # One that has come since the attachments were placed waits for the next round.
     ready = list(takewhile(lambda m: not m.attachments.filter(path="").exists(), deliverable(run)))
     run.messages.filter(id__in=[message.pk for message in ready]).update(delivered=True)
@@ -35,7 +34,7 @@ def _as_told(message: Message, run: Run) -> str:
 
 @transaction.atomic
 def mark_read(claim: Claim, cli_ids: Container[str]) -> None:
-    for message in unread(_held_run(claim)):
+    for message in unread(claim.hold()):
         if message.cli_id in cli_ids:
             set_status(message, Status.READ)
 
@@ -43,7 +42,7 @@ def mark_read(claim: Claim, cli_ids: Container[str]) -> None:
 @transaction.atomic
 def mark_blocked(claim: Claim, cli_ids: Container[str]) -> None:
     """Blanks them, so that a follow-up does not send again what a hook has blocked."""
-    run = _held_run(claim)
+    run = claim.hold()
     for message in run.messages.all():
         if message.cli_id in cli_ids:
             run.messages.filter(id=message.pk).update(sealed_text=seal(""))
@@ -57,7 +56,7 @@ def to_recall(claim: Claim) -> set[str]:
 
 @transaction.atomic
 def mark_recalled(claim: Claim, *, still_with_cli: Container[str]) -> None:
-    for message in unread(_held_run(claim)):
+    for message in unread(claim.hold()):
         if message.cli_id in still_with_cli:
             continue
         Message.objects.filter(id=message.pk).update(delivered=False, recalls=message.recalls + 1)

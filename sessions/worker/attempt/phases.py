@@ -20,15 +20,16 @@ from sessions.models import State
 from sessions.record.events import Phase
 from sessions.runs.endings import Ending
 from sessions.runs.folders import attempt_folder
-from sessions.worker.attempt.live import POLL_SECONDS, Live
+from sessions.worker.attempt.context import POLL_SECONDS, AttemptContext
+from sessions.worker.attempt.inbox import has_unread
 from sessions.worker.attempt.workspace import fill, take_changes
 from sessions.workspaces.changes.recording import add_opened_files, mark_start
 
 
 class Phases:
-    def __init__(self, live: Live) -> None:
-        self._live = live
-        self._run, self._spec = live.claim.attempt.run, live.claim.attempt.spec
+    def __init__(self, context: AttemptContext) -> None:
+        self._context = context
+        self._run, self._spec = context.claim.attempt.run, context.claim.attempt.spec
         self._abandoned = threading.Event()
         self.links: Sequence[Link] = ()
         """The agent's chain. What it closes is closed to `verify`, which runs its code."""
@@ -36,21 +37,21 @@ class Phases:
     @asynccontextmanager
     async def watched(self, *, agent_follows: bool) -> AsyncIterator[None]:
         """Meanwhile a cancel, an interrupt, a shutdown or the time limit ends the run."""
-        live = self._live
+        context = self._context
 
         async def look() -> None:
-            if by := (await live.orders()).interrupted_by:
-                await live.db(live.claim.update, interrupted_by="")
+            if by := (await context.controls()).interrupted_by:
+                await context.db(context.claim.update, interrupted_by="")
                 # An interrupt that comes with a message asks only that the agent reads it first.
-                if not (agent_follows and await live.db(live.claim.unread) > 0):
-                    live.end(Ending(State.STOPPED, f"Interrupted by {by}."))
+                if not (agent_follows and await context.db(has_unread, context.claim)):
+                    context.end(Ending(State.STOPPED, f"Interrupted by {by}."))
 
         async def watch() -> None:
-            while live.ending is None:
+            while context.ending is None:
                 began = time.monotonic()
                 await asyncio.sleep(POLL_SECONDS)
-                await live.guarded(look())
-                live.spend(time.monotonic() - began)
+                await context.guarded(look())
+                context.spend(time.monotonic() - began)
             self._abandoned.set()
 
         await look()
@@ -61,63 +62,63 @@ class Phases:
             watching.cancel()
 
     async def fill_workspace(self) -> None:
-        live, source = self._live, self._spec.workspace
-        if self._run.origin is not None or live.ending:
+        context, source = self._context, self._spec.workspace
+        if self._run.origin is not None or context.ending:
             return
         if source.source not in ("git", "copy"):
-            await live.disk(fill, live.claim, self._abandoned)
+            await context.disk(fill, context.claim, self._abandoned)
             return
         doing = f"Cloning {source.url}" if source.url else f"Copying {source.path}"
         await self._note("workspace", "started", text=doing)
         began, status, text = time.monotonic(), "failed", ""
         try:
-            text = (await live.disk(fill, live.claim, self._abandoned)).description
+            text = (await context.disk(fill, context.claim, self._abandoned)).description
             status = "succeeded"
         except HookboardError as error:
-            status, text = ("stopped", doing) if live.ending else ("failed", str(error))
+            status, text = ("stopped", doing) if context.ending else ("failed", str(error))
             raise
         finally:
             took = round((time.monotonic() - began) * 1000)
             await self._note("workspace", status, text=text, duration_ms=took)
 
     async def set_up(self, config: SessionConfig) -> None:
-        live = self._live
-        await live.disk(add_opened_files, self._run)
-        if self._run.set_up or live.ending:
+        context = self._context
+        await context.disk(add_opened_files, self._run)
+        if self._run.set_up or context.ending:
             return
         if self._spec.setup:
             await self._command("setup", self._spec.setup, config)
-        if live.ending is None:
-            await live.disk(mark_start, self._run)
-            await live.db(live.claim.update, set_up=True)
+        if context.ending is None:
+            await context.disk(mark_start, self._run)
+            await context.db(context.claim.update, set_up=True)
             self._run.set_up = True
 
     async def verify(self, config: SessionConfig) -> None:
         async with self.watched(agent_follows=False):
-            if self._live.ending is None:
+            if self._context.ending is None:
                 await self._command("verify", self._spec.verify, config)
-        self._live.end(Ending(State.SUCCEEDED))
+        self._context.end(Ending(State.SUCCEEDED))
 
     async def record_changes(self) -> None:
-        live = self._live
-        if await live.db(live.claim.has_successor):
+        context = self._context
+        if await context.db(context.claim.has_successor):
             return
-        if event := await live.disk(take_changes, self._run, live.masker):
-            await live.db(live.claim.append, event)
+        if event := await context.disk(take_changes, self._run, context.masker):
+            await context.db(context.store.append, event)
 
     async def _command(
         self, name: Literal["setup", "verify"], script: str, config: SessionConfig
     ) -> None:
-        live = self._live
+        context = self._context
         await self._note(name, "started", command=script)
-        folder = attempt_folder(live.claim.attempt.pk) / name
+        folder = attempt_folder(context.claim.attempt.pk) / name
         try:
             result = await run_command(
                 script,
                 config=config.beside(self._spec, self.links or self._code_links(config, folder)),
                 run_dir=folder,
                 spec=self._spec,
-                stop=live.over,
+                stop=context.over,
                 adjust=partial(with_closed_files, links=self.links),
             )
         except Exception as error:
@@ -139,9 +140,9 @@ class Phases:
         """Before the agent's chain exists, to learn which hooks will run outside the sandbox."""
         scope = session_scope(config, folder, self._spec)
         surroundings = surroundings_of(self._spec, scope, secrets=config.secrets)
-        chain = self._live.claim.attempt.chain
+        chain = self._context.claim.attempt.chain
         return [hook.link(surroundings) for hook in chain if hook.definition.runs_code]
 
     async def _note(self, name: Any, status: Any, **facts: Any) -> None:
-        kept = {key: cut(redact(fact, self._live.masker)) for key, fact in facts.items()}
-        await self._live.db(self._live.claim.append, Phase(name=name, status=status, **kept))
+        kept = {key: cut(redact(fact, self._context.masker)) for key, fact in facts.items()}
+        await self._context.db(self._context.store.append, Phase(name=name, status=status, **kept))

@@ -16,11 +16,11 @@ from sessions.models import State
 from sessions.options import BuiltSession
 from sessions.record import events
 from sessions.record.broadcast import announce
-from sessions.record.journal import Superseded, unnumbered
+from sessions.record.journal import Superseded
 from sessions.runs import budgets
 from sessions.runs.endings import Ending
-from sessions.worker.attempt.conversation import ConversationBuffer
-from sessions.worker.attempt.live import Live
+from sessions.worker.attempt.context import AttemptContext
+from sessions.worker.attempt.conversation import ConversationBuffer, store_conversation
 from sessions.worker.attempt.refusals import Refusals
 from sessions.worker.attempt.translation import Translator
 from sessions.worker.attempt.usage import Meter
@@ -31,10 +31,10 @@ QUEUE_SECONDS = 0.1
 
 
 class Recording:
-    def __init__(self, live: Live) -> None:
-        self._live = live
+    def __init__(self, context: AttemptContext) -> None:
+        self._context = context
         self._conversation = ConversationBuffer()
-        self._meter = Meter(live.claim.attempt.run)
+        self._meter = Meter(context.claim.attempt.run)
         self._secrets_saved: object = None
         self._due: asyncio.TimerHandle | None = None
         self._storing: set[asyncio.Task[None]] = set()
@@ -50,42 +50,42 @@ class Recording:
         built.options.session_store_flush = "eager"
 
     async def record(self, record: Record) -> None:
-        live = self._live
+        context = self._context
         if not isinstance(record, DecisionRecord):
             return self._queue(events.HookActed(**record.model_dump()))
-        if live.ending is not None and record.verdict == "allow":
+        if context.ending is not None and record.verdict == "allow":
             raise Superseded("the run is ending")
         try:
-            await live.db(live.claim.store_decision, record)
+            await context.db(context.store.store_decision, record)
         except DatabaseError as error:
             self.unstored.append(Ending(State.FAILED, f"A decision could not be stored: {error}"))
             if len(self.unstored) >= MAX_UNSTORED_DECISIONS:
-                live.end(self.unstored[0])
+                context.end(self.unstored[0])
             raise
-        if self._due and not live.claim.queued:
+        if self._due and not context.store.queued:
             self._due.cancel()
             self._due = None
         self._refusals.decided(record)
         return self._translator.decided(record)
 
     async def message(self, message: Message) -> None:
-        live = self._live
+        context = self._context
         self._meter.saw(message)
-        if live.ending is None:
+        if context.ending is None:
             await self._refusals.note(message)
         for event in self._translator.translate(message):
             if isinstance(event, events.TextDelta):
                 await self.store_queued()  # They come before this text.
-                announce(live.claim.run_id, {"type": event.type, "data": event.model_dump()})
+                announce(context.claim.run_id, {"type": event.type, "data": event.model_dump()})
                 continue
             if isinstance(event, events.SessionStarted) and isinstance(message, SystemMessage):
-                await live.db(live.claim.update, session_id=message.data["session_id"])
+                await context.db(context.claim.update, session_id=message.data["session_id"])
             self._queue(event)
         if isinstance(message, ResultMessage):
             await self._report(self._meter.total(message.total_cost_usd, message.model_usage))
             if message.subtype == "error_max_budget_usd":
                 # The CLI was given the lesser of two budgets, and cannot say which that was.
-                attempt = self._live.claim.attempt
+                attempt = self._context.claim.attempt
                 cost = (attempt.run.cost_usd or 0) + (message.total_cost_usd or 0)
                 if cost < attempt.spec.limits.budget_usd:
                     await self._stop_for_the_day()
@@ -94,7 +94,7 @@ class Recording:
         self._translator.interrupting()
 
     async def notice(self, text: str, level: Any = "info") -> None:
-        self._queue(events.Notice(level=level, text=cut(redact(text, self._live.masker))))
+        self._queue(events.Notice(level=level, text=cut(redact(text, self._context.masker))))
         await self.store_queued()
 
     async def keep_up(self, client: ClaudeSDKClient) -> None:
@@ -102,41 +102,41 @@ class Recording:
         if usage := await self._meter.read(client):
             await self._report(usage)
             # The spec's other runs spend from the same budget.
-            spec_id = self._live.claim.attempt.run.spec_id
-            if usage.cost_usd and await self._live.db(budgets.left_today, spec_id) <= 0:
+            spec_id = self._context.claim.attempt.run.spec_id
+            if usage.cost_usd and await self._context.db(budgets.left_today, spec_id) <= 0:
                 await self._stop_for_the_day()
 
     async def learn_secrets(self, saved: object) -> None:
         """So that a secret is masked though it was stored after the run began."""
         if saved != self._secrets_saved:
-            secrets = await self._live.db(secret_values)
+            secrets = await self._context.db(secret_values)
             self._secrets_saved = saved
-            self._live.masker.learn(secrets)
+            self._context.masker.learn(secrets)
             log_masking.learn(secrets)
 
     async def store_queued(self) -> None:
-        if self._live.claim.queued:
-            await self._live.db(self._live.claim.store_queued)
+        if self._context.store.queued:
+            await self._context.db(self._context.store.append)
 
     async def store_conversation(self) -> None:
         if sealed := self._conversation.take_sealed():
-            await asyncio.shield(self._live.db(self._live.claim.store_conversation, sealed))
+            await asyncio.shield(self._context.db(store_conversation, self._context.claim, sealed))
 
     async def _report(self, usage: events.Usage | None) -> None:
         if usage is not None:
-            await self._live.db(self._live.claim.store_usage, usage)
+            await self._context.db(self._context.store.store_usage, usage)
 
     async def _stop_for_the_day(self) -> None:
-        reason = await self._live.db(budgets.why_spent, self._live.claim.attempt.run.spec_id)
-        self._live.end(Ending(State.STOPPED, reason))
+        reason = await self._context.db(budgets.why_spent, self._context.claim.attempt.run.spec_id)
+        self._context.end(Ending(State.STOPPED, reason))
 
     def _queue(self, event: events.EventData) -> None:
-        self._live.claim.queued.append(unnumbered(event))
+        self._context.store.queue(event)
         if self._due is None:
             self._due = asyncio.get_running_loop().call_later(QUEUE_SECONDS, self._store_soon)
 
     def _store_soon(self) -> None:
         self._due = None
-        task = asyncio.create_task(self._live.guarded(self.store_queued()))
+        task = asyncio.create_task(self._context.guarded(self.store_queued()))
         self._storing.add(task)
         task.add_done_callback(self._storing.discard)

@@ -13,13 +13,13 @@ from sessions.runs.folders import attempt_folder, end_sessions, remove
 from sessions.worker.attempt.asking import Asking
 from sessions.worker.attempt.attaching import place_attachments
 from sessions.worker.attempt.claim import Claim
-from sessions.worker.attempt.dialogue import Dialogue
-from sessions.worker.attempt.live import Live
+from sessions.worker.attempt.context import AttemptContext
 from sessions.worker.attempt.opener import open_session
 from sessions.worker.attempt.phases import Phases
 from sessions.worker.attempt.preparation import check, configure, prepare
 from sessions.worker.attempt.recording import Recording
 from sessions.worker.attempt.setting import store_setting
+from sessions.worker.attempt.turn_loop import TurnLoop
 
 INTERRUPT_SECONDS = 2
 ENDING_TRIES = 3600
@@ -28,11 +28,11 @@ ENDING_TRIES = 3600
 
 class Runner:
     def __init__(self, claim: Claim, worker: str) -> None:
-        self.live = Live(claim)
+        self.context = AttemptContext(claim)
         self._worker = worker
         self._folder = attempt_folder(claim.attempt.pk)
-        self._recording = Recording(self.live)
-        self._phases = Phases(self.live)
+        self._recording = Recording(self.context)
+        self._phases = Phases(self.context)
 
     def run(self) -> None:
         # Not asyncio.run, which would wait for ever on a hook that ignores cancellation.
@@ -45,78 +45,80 @@ class Runner:
                     task.cancel()
                 loop.run_until_complete(asyncio.wait(left, timeout=1))
             loop.close()
-            self.live.db.close()
-            self.live.disk.close()
+            self.context.db.close()
+            self.context.disk.close()
 
     async def _run(self) -> None:
-        live = self.live
-        await live.guarded(self._before_the_agent())
-        if live.ending is None:
+        context = self.context
+        await context.guarded(self._before_the_agent())
+        if context.ending is None:
             with ExitStack() as stack:
-                await live.guarded(self._session(stack))
-            await live.guarded(self._recording.store_queued())
-            await live.guarded(self._recording.store_conversation())
-        await live.guarded(asyncio.to_thread(end_sessions, self._folder))
-        verifying = bool(live.claim.attempt.spec.verify) and live.go_on()
+                await context.guarded(self._session(stack))
+            await context.guarded(self._recording.store_queued())
+            await context.guarded(self._recording.store_conversation())
+        await context.guarded(asyncio.to_thread(end_sessions, self._folder))
+        verifying = bool(context.claim.attempt.spec.verify) and context.go_on()
         if verifying:
-            await live.guarded(self._verify())
-        await live.guarded(self._phases.record_changes())
+            await context.guarded(self._verify())
+        await context.guarded(self._phases.record_changes())
         # Last: after a crash, the folder tells the worker's sweep that changes are to be recorded.
         await asyncio.to_thread(remove, self._folder)
-        assert live.ending is not None
-        ending = live.ending._replace(reason=cut(redact(live.ending.reason, live.masker), 2000))
+        assert context.ending is not None
+        ending = context.ending._replace(
+            reason=cut(redact(context.ending.reason, context.masker), 2000)
+        )
         for _ in range(ENDING_TRIES):
             with suppress(DatabaseError, Superseded):
                 await self._recording.store_queued()
             with suppress(DatabaseError):
                 with suppress(Superseded):
-                    await live.db(live.claim.end, ending, verifying=verifying)
+                    await context.db(context.claim.end, ending, verifying=verifying)
                 return
             await asyncio.sleep(1)
 
     async def _before_the_agent(self) -> None:
-        live, phases = self.live, self._phases
-        live.masker = await live.db(check, live.claim, worker=self._worker)
+        context, phases = self.context, self._phases
+        context.masker = await context.db(check, context.claim, worker=self._worker)
         async with phases.watched(agent_follows=True):
             await phases.fill_workspace()
-            if live.ending is None:
-                await live.disk(place_attachments, live.claim)
-                await phases.set_up(await live.db(configure, live.claim.attempt.run))
+            if context.ending is None:
+                await context.disk(place_attachments, context.store)
+                await phases.set_up(await context.db(configure, context.claim.attempt.run))
 
     async def _verify(self) -> None:
-        await self._phases.verify(await self.live.db(configure, self.live.claim.attempt.run))
+        await self._phases.verify(await self.context.db(configure, self.context.claim.attempt.run))
 
     async def _session(self, stack: ExitStack) -> None:
-        live, recording, asking = self.live, self._recording, Asking(self.live)
-        built = await live.db(
-            prepare, live.claim, record=recording.record, ask=asking.ask, stack=stack
+        context, recording, asking = self.context, self._recording, Asking(self.context)
+        built = await context.db(
+            prepare, context.claim, record=recording.record, ask=asking.ask, stack=stack
         )
-        live.masker, asking.guard = built.masker, built.guard
-        built.options.stderr = live.stderr.append
+        context.masker, asking.guard = built.masker, built.guard
+        built.options.stderr = context.stderr.append
         recording.attach(built)
         self._phases.links = built.guard.links
         for warning in built.warnings:
             await recording.notice(warning, "warning")
-        await live.db(open_session, live.claim.attempt.run, built)
-        await live.db(store_setting, live.claim.attempt, built)
-        await self._converse(Dialogue(live, built, recording, asking), built.commands)
+        await context.db(open_session, context.claim.attempt.run, built)
+        await context.db(store_setting, context.claim.attempt, built)
+        await self._converse(TurnLoop(context, built, recording, asking), built.commands)
 
-    async def _converse(self, dialogue: Dialogue, commands: LongCommands) -> None:
-        talk = asyncio.create_task(self.live.guarded(dialogue.talk()))
-        watch = asyncio.create_task(self.live.guarded(dialogue.watch()))
+    async def _converse(self, turns: TurnLoop, commands: LongCommands) -> None:
+        talk = asyncio.create_task(self.context.guarded(turns.talk()))
+        watch = asyncio.create_task(self.context.guarded(turns.watch()))
         try:
-            await self.live.over.wait()
+            await self.context.over.wait()
             watch.cancel()
             unfinished = commands.still_running()
             # An interrupt makes the CLI close its open calls and report what the turn cost.
             if not talk.done():
                 with suppress(Exception):
                     async with asyncio.timeout(INTERRUPT_SECONDS):
-                        if await dialogue.stop():
+                        if await turns.stop():
                             await asyncio.shield(talk)
         finally:
             talk.cancel()
-            closing = asyncio.create_task(dialogue.client.disconnect())
+            closing = asyncio.create_task(turns.client.disconnect())
             await asyncio.wait([talk, closing], timeout=0.5)
             if not closing.done():
                 await asyncio.to_thread(end_agent, self._folder)

@@ -12,6 +12,7 @@ from hooks_registry.registry.definitions import HookDefinition
 from sessions.base.encryption import unseal_bytes
 from sessions.configuration.hooks import create_hook
 from sessions.models import Approval, Run, Spec, State
+from sessions.record.store import RunStore
 from sessions.runs.approvals.questions import open_approval
 from sessions.runs.endings import Ending
 from sessions.runs.launching import Launch, launch_run
@@ -181,7 +182,7 @@ def test_run_again_offers_the_attachments_each_time(signed_in, record, admin, tm
     run = launch_run(launch=Launch(spec="tidy", prompt="Read.", attachments=files), author=admin)
     for time in ("second", "third"):
         Run.objects.filter(id=run.id).update(workspace=str(tmp_path))
-        place_attachments(Claim.take(run.latest_attempt().pk, "test"))
+        place_attachments(RunStore(run.latest_attempt()))
         keep = entries_of(signed_in.get(f"/launch?again={run.id}").text)["keep"]
         sent = {"again": run.id, "spec": "tidy", "prompt": time, "keep": keep[-1]}
         signed_in.post("/launch", sent)

@@ -14,7 +14,6 @@ from sessions.models import Approval, Event
 from sessions.record import events
 from sessions.runs.approvals.questions import close_approval
 from sessions.runs.conversation import NewMessage, send_message
-from sessions.worker.attempt.claim import Claim
 
 
 @pytest.fixture
@@ -27,7 +26,7 @@ def totals(series):
 
 
 def spend(run, cost):
-    run.claim.append(events.Usage(cost_usd=cost, input_tokens=1, output_tokens=1))
+    run.store.append(events.Usage(cost_usd=cost, input_tokens=1, output_tokens=1))
 
 
 def test_totals_follow_the_period_the_spec_and_scripted(record, overview, signed_in):
@@ -68,7 +67,7 @@ def test_a_follow_up_replaces_the_ending_and_adds_only_its_own_cost(record, over
     run.end("failed")
     assert totals(overview(scripted=True)["runs"]) == {"failed": 1}
     send_message(run_id=run.id, message=NewMessage(text="Again."), author=admin)
-    run.claim = Claim.take(run.row.latest_attempt().pk, "test")
+    run.start()
     spend(run, 0.75)
     run.end()
     found = overview(scripted=True)
@@ -106,7 +105,7 @@ def test_a_hook_is_quiet_if_attached_and_it_never_said_anything(record, overview
     said = {"quiet": {}, "observes": {"verdict": "deny", "observe": True}}
     said["rewrites"] = {"new_input": {"command": "ls -l"}}
     run.call("Bash", {"command": "ls"}, steps=[silent | s | {"hook": h} for h, s in said.items()])
-    run.claim.append(
+    run.store.append(
         events.HookActed(what="audit", hook="acts", version=1, event="x", observe=False)
     )
     assert overview()["quiet_hooks"] == [{"name": "quiet", "kind": "audit_log", "attempts": 1}]

@@ -89,10 +89,10 @@ def test_a_denial_that_belongs_to_no_call_has_a_card(signed_in, record):
 
 def test_retries_notices_hook_notes_and_the_ending_show(signed_in, record):
     run = record()
-    run.claim.append(events.Retry(attempt=1, max_attempts=9, delay_ms=1500, cause="HTTP 429"))
-    run.claim.append(events.Notice(text="Summarised."))
+    run.store.append(events.Retry(attempt=1, max_attempts=9, delay_ms=1500, cause="HTTP 429"))
+    run.store.append(events.Notice(text="Summarised."))
     note = {"hook": "done", "version": 1, "event": "Stop", "observe": False}
-    run.claim.append(events.HookActed(what="fault", text="Timed out.", **note))
+    run.store.append(events.HookActed(what="fault", text="Timed out.", **note))
     run.end("failed", "The key is wrong.")
     assert (
         "Retry 1 of 9 in 1.5s: HTTP 429 Summarised. done v1 failed on Stop: Timed out. "
@@ -242,7 +242,7 @@ def test_output_is_shown_without_its_terminal_codes(signed_in, record):
     run, coloured = record(), "\x1b[2K\x1b[1;31m{} failed\x1b(B\x1b[m."
     run.call("Bash", {"command": "pytest"}, coloured.format(1))
     verify = {"name": "verify", "status": "failed", "command": "pytest"}
-    run.claim.append(events.Phase(**verify, output=coloured.format(2)))
+    run.store.append(events.Phase(**verify, output=coloured.format(2)))
     at = run.row.events.get(type="tool_call").seq
     page = signed_in.get(f"{run.url}/cards/{at}").text + signed_in.get(run.url).text
     assert re.findall(r">(\d) failed\.</pre>", page) == ["1", "2"]

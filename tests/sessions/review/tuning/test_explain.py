@@ -40,7 +40,7 @@ def judged(admin, tmp_path):
         spec = SpecDefinition(name="tidy", otherwise=otherwise, tools=[tool])
         guard = offline_guard(spec, run.row.latest_attempt().chain, tmp_path, {}, ())
         decision = asyncio.run(guard.decide(Call(tool, tool_input, str(tmp_path), tool_use_id="t")))
-        run.claim.store_decision(DecisionRecord.of(decision, Masker({})))
+        run.store.store_decision(DecisionRecord.of(decision, Masker({})))
         return run.row.decisions.get()
 
     return judge

@@ -9,7 +9,8 @@ from hooks_registry.secrecy.masking import Masker
 from sessions.configuration.specs import create_spec
 from sessions.models import Run, State
 from sessions.record.events import Notice, Usage
-from sessions.record.journal import Superseded, unnumbered
+from sessions.record.journal import Superseded
+from sessions.record.store import RunStore
 from sessions.runs.budgets import spent_today
 from sessions.runs.conversation import follow_up
 from sessions.runs.endings import Ending
@@ -32,6 +33,10 @@ def run(admin):
 
 def take(run):
     return Claim.take(run.latest_attempt().pk, "worker-1")
+
+
+def store_of(claim):
+    return RunStore(claim.attempt, claim.token)
 
 
 def test_a_repeated_task_claims_nothing(run):
@@ -65,51 +70,53 @@ def test_a_runs_time_leaves_out_the_queue_the_gaps_and_a_lost_workers_silence(ru
     assert after(100) == 10
     claim = take(run)
     assert after(3) == 13
-    claim.store_decision(ALLOWED)
+    store_of(claim).store_decision(ALLOWED)
     after(5000)
     reaper.reap_silent(timezone.now())
     assert (after(1), run.state) == (13, "lost")
 
 
 def test_no_decision_is_stored_after_a_cancel(run, admin):
-    claim = take(run)
-    claim.store_decision(ALLOWED)
+    store = store_of(take(run))
+    store.store_decision(ALLOWED)
     cancel_run(run_id=run.id, author=admin)
     with pytest.raises(Superseded):
-        claim.store_decision(ALLOWED)
+        store.store_decision(ALLOWED)
     assert run.decisions.count() == 1
 
 
 def test_queued_events_are_stored_once_and_in_order_though_a_write_is_refused(run, admin):
-    claim = take(run)
-    claim.queued.extend(unnumbered(Notice(text=text)) for text in "ab")
-    claim.store_decision(ALLOWED)
-    claim.queued.append(unnumbered(Notice(text="c")))
+    store = store_of(take(run))
+    for text in "ab":
+        store.queue(Notice(text=text))
+    store.store_decision(ALLOWED)
+    store.queue(Notice(text="c"))
     cancel_run(run_id=run.id, author=admin)
     with pytest.raises(Superseded):
-        claim.store_decision(ALLOWED)
-    claim.append(Notice(text="d"))
-    claim.store_queued()
+        store.store_decision(ALLOWED)
+    store.append(Notice(text="d"))
+    store.append()
     stored = run.events.filter(seq__gt=3).order_by("seq").values_list("seq", "data__text")
     assert list(stored) == [(4, "a"), (5, "b"), (6, None), (7, "c"), (8, "d")]
     assert run.decisions.get().seq == 6
 
 
 def test_a_run_that_writes_is_not_silent(run):
-    claim, since = take(run), timezone.now()
-    claim.store_decision(ALLOWED)
+    store, since = store_of(take(run)), timezone.now()
+    store.store_decision(ALLOWED)
     reaper.reap_silent(since)
     assert Run.objects.get().state == "running"
 
 
 def test_a_silent_run_is_lost_and_its_worker_can_write_no_more(run):
     claim = take(run)
+    store = store_of(claim)
     reaper.reap_silent(timezone.now() - timedelta(minutes=1))
     assert Run.objects.get().state == "running"
     reaper.reap_silent(timezone.now())
     for write, given in [
-        (claim.store_decision, ALLOWED),
-        (claim.append, Notice(text="late")),
+        (store.store_decision, ALLOWED),
+        (store.append, Notice(text="late")),
         (claim.end, Ending(State.SUCCEEDED)),
     ]:
         with pytest.raises(Superseded):
@@ -131,9 +138,9 @@ def test_the_clis_files_are_swept_once_their_attempt_has_ended(run):
 
 
 def test_only_the_growth_of_a_runs_cost_is_spent_from_the_day(run):
-    claim = take(run)
+    store = store_of(take(run))
     for cost, tokens in ((0.25, 10), (0.75, 30)):
-        claim.store_usage(Usage(cost_usd=cost, input_tokens=tokens, output_tokens=1))
+        store.store_usage(Usage(cost_usd=cost, input_tokens=tokens, output_tokens=1))
     run.refresh_from_db()
     assert (run.cost_usd, run.input_tokens, run.output_tokens) == (0.75, 30, 1)
     assert spent_today(run.spec_id) == 0.75
@@ -143,7 +150,7 @@ def test_only_the_growth_of_a_runs_cost_is_spent_from_the_day(run):
 def test_a_decision_reads_back_as_it_was_judged(run):
     tool_input = {"command": "echo '%s' \\ é", "nested": [None, 1.5, {"deep": True}]}
     record = ALLOWED.model_copy(update={"tool_input": tool_input})
-    take(run).store_decision(record)
+    store_of(take(run)).store_decision(record)
     row = run.decisions.get(first_input__isnull=True, asked__isnull=True)
     assert DecisionRecord.model_validate(row, from_attributes=True) == record
     assert run.events.get(seq=row.seq).data["id"] == row.pk

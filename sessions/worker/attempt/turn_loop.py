@@ -17,19 +17,21 @@ from sessions.worker.attempt import inbox
 from sessions.worker.attempt.asking import Asking
 from sessions.worker.attempt.attaching import place_attachments
 from sessions.worker.attempt.cli_requests import LIFECYCLE, receive, request
-from sessions.worker.attempt.live import POLL_SECONDS, Live
+from sessions.worker.attempt.context import POLL_SECONDS, AttemptContext
+from sessions.worker.attempt.controls import RunControls
 from sessions.worker.attempt.outcomes import ending_of, is_final
 from sessions.worker.attempt.recording import Recording
-from sessions.worker.attempt.statements import Orders
 
 _NOTHING_TO_READ = Ending(State.STOPPED, "The message was withdrawn before the agent read it.")
 
 
-class Dialogue:
+class TurnLoop:
+    """Drives the SDK client: `talk` runs the turns, while `watch` polls the run's controls."""
+
     def __init__(
-        self, live: Live, built: BuiltSession, recording: Recording, asking: Asking
+        self, context: AttemptContext, built: BuiltSession, recording: Recording, asking: Asking
     ) -> None:
-        self._live = live
+        self._context = context
         self._built = built
         self._recording = recording
         self._asking = asking
@@ -59,7 +61,7 @@ class Dialogue:
             if isinstance(message, SystemMessage) and message.subtype == "init":
                 await self._report_servers(message.data.get("mcp_servers", []))
             if isinstance(message, ResultMessage) and (ending := await self._after(message)):
-                self._live.end(ending)
+                self._context.end(ending)
                 # The CLI goes on to a message in its queue, and that turn belongs on record too.
                 if not self._unanswered:
                     return
@@ -75,14 +77,14 @@ class Dialogue:
 
     def _end_if_idle(self) -> bool:
         if not self._unanswered:
-            self._live.end(self._idle_ending)
+            self._context.end(self._idle_ending)
         return not self._unanswered
 
     async def _note_reading(self, frame: dict[str, Any]) -> None:
         texts = self._unanswered.get(frame.get("command_uuid", ""))
         if texts and frame.get("state") == "started":
             await self._recording.store_queued()
-            await self._live.db(inbox.mark_read, self._live.claim, texts)
+            await self._context.db(inbox.mark_read, self._context.claim, texts)
 
     async def _after(self, result: ResultMessage) -> Ending | None:
         """None if another turn follows."""
@@ -103,7 +105,7 @@ class Dialogue:
                 return ending
         self._idle_ending = ending
         await self._deliver()
-        if not self._unanswered or self._live.ending:
+        if not self._unanswered or self._context.ending:
             return ending
         if ending.reason:
             await self._recording.notice(ending.reason)
@@ -117,23 +119,29 @@ class Dialogue:
             # The CLI may merge what was queued into one prompt.
             merged = [key for key, text in sent.items() if text in prompt]
             for key in [key for key in merged if sent[key] == prompt] or merged:
-                await self._live.db(inbox.mark_blocked, self._live.claim, self._unanswered.pop(key))
+                await self._context.db(
+                    inbox.mark_blocked, self._context.claim, self._unanswered.pop(key)
+                )
 
     async def _deliver(self) -> None:
-        live = self._live
+        context = self._context
         async with self._delivering:
-            if live.ending is None and (placed := await live.db(place_attachments, live.claim)):
+            if context.ending is None and (
+                placed := await context.db(place_attachments, context.store)
+            ):
                 keep_out_of_git(self._built.transcript_path.parent, placed)
-            if live.ending is None and (texts := await live.db(inbox.take_messages, live.claim)):
+            if context.ending is None and (
+                texts := await context.db(inbox.take_messages, context.claim)
+            ):
                 *_, message_id = texts
                 self._unanswered[message_id] = texts
                 await self.client.query(_user_message(message_id, _joined(texts)))
 
     async def _recall(self) -> bool:
         """Takes held and withdrawn messages out of the CLI's queue. True if any were in it."""
-        live, recalled = self._live, False
+        context, recalled = self._context, False
         async with self._delivering:
-            if not (unwanted := await live.db(inbox.to_recall, live.claim)):
+            if not (unwanted := await context.db(inbox.to_recall, context.claim)):
                 return False
             for key, texts in list(self._unanswered.items()):
                 if not unwanted.isdisjoint(texts):
@@ -142,7 +150,7 @@ class Dialogue:
                         self._unanswered.pop(key, None)
                         recalled = True
             left = {cli_id for texts in self._unanswered.values() for cli_id in texts}
-            await live.db(inbox.mark_recalled, live.claim, still_with_cli=left)
+            await context.db(inbox.mark_recalled, context.claim, still_with_cli=left)
         return recalled
 
     async def _report_servers(self, servers: list[dict[str, Any]]) -> None:
@@ -155,7 +163,7 @@ class Dialogue:
 
     async def _why(self, name: str) -> str:
         if said := last_words(self._built.transcript_path.parent, name):
-            return self._live.masker.text(said)[-1000:]
+            return self._context.masker.text(said)[-1000:]
         try:
             async with asyncio.timeout(2):
                 servers = (await self.client.get_mcp_status())["mcpServers"]
@@ -167,17 +175,17 @@ class Dialogue:
         last = time.monotonic()
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            orders = await self._orders()
-            if self._connected and orders.interrupted_by:
-                await self._interrupt(orders.interrupted_by)
-            elif self._connected and orders.messages_changed and not self._interrupted_by:
+            controls = await self._controls()
+            if self._connected and controls.interrupted_by:
+                await self._interrupt(controls.interrupted_by)
+            elif self._connected and controls.messages_changed and not self._interrupted_by:
                 recalled = await self._recall()
                 await self._deliver()
                 if recalled:
                     self._end_if_idle()
             await self._recording.keep_up(self.client)
             now = time.monotonic()
-            self._live.spend(0 if self._asking.open_questions else now - last)
+            self._context.spend(0 if self._asking.open_questions else now - last)
             last = now
 
     async def _interrupt(self, by: str) -> None:
@@ -188,17 +196,17 @@ class Dialogue:
         self._recording.interrupting()
         await self.client.interrupt()
         # Last: until then, it keeps people from answering this turn's questions.
-        await self._live.db(self._live.claim.update, interrupted_by="")
+        await self._context.db(self._context.claim.update, interrupted_by="")
 
-    async def _orders(self) -> Orders:
-        orders = await self._live.orders()
-        self._built.guard.mode = orders.mode
-        await self._recording.learn_secrets(orders.secrets_saved)
-        return orders
+    async def _controls(self) -> RunControls:
+        controls = await self._context.controls()
+        self._built.guard.mode = controls.mode
+        await self._recording.learn_secrets(controls.secrets_saved)
+        return controls
 
     async def _catch_up(self) -> None:
         # A fault ends the run, and nothing is allowed once it has an ending.
-        await self._live.guarded(self._orders())
+        await self._context.guarded(self._controls())
 
 
 def _answers_nobody(result: ResultMessage) -> bool:

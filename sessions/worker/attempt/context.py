@@ -1,4 +1,4 @@
-"""What the parts of a live attempt share: its claim, its database thread and its ending."""
+"""What the parts of a live attempt share: its claim, store, database thread and ending."""
 
 import asyncio
 import logging
@@ -13,18 +13,22 @@ from hooks_registry.secrecy.masking import Masker
 from sessions.base.database_threads import DatabaseThreads
 from sessions.models import State
 from sessions.record.journal import Superseded
+from sessions.record.store import RunStore
 from sessions.runs.endings import Ending, cancelled
 from sessions.worker.attempt.claim import Claim
-from sessions.worker.attempt.statements import Orders
+from sessions.worker.attempt.controls import RunControls, read_controls
 
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
 
 
-class Live:
+class AttemptContext:
+    """The state that one attempt's tasks share. Any of them may end the attempt with `end`."""
+
     def __init__(self, claim: Claim) -> None:
         self.claim = claim
+        self.store = RunStore(claim.attempt, claim.token)
         self.db = DatabaseThreads()
         """One thread, so that its writes keep their order and wait for no other run's."""
         self.disk = DatabaseThreads()
@@ -57,13 +61,13 @@ class Live:
         if self._worked > minutes * 60:
             self.end(Ending(State.STOPPED, f"The limit of {minutes:g} minutes was reached."))
 
-    async def orders(self) -> Orders:
-        """A cancel or a shutdown ends it."""
-        orders = await self.db(self.claim.orders)
-        by = orders.cancelled_by
+    async def controls(self) -> RunControls:
+        """Reads what people have asked for. A cancel or a shutdown ends the attempt."""
+        controls = await self.db(read_controls, self.claim)
+        by = controls.cancelled_by
         if ending := self.asked_to_end or (by and cancelled(by)):
             self.end(ending)
-        return orders
+        return controls
 
     async def guarded(self, work: Awaitable[object]) -> None:
         """Whatever goes wrong ends the run, with its cause."""

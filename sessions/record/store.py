@@ -1,0 +1,116 @@
+"""The one store of an attempt's decisions and events, whoever drives the session."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Exists, F, Q
+from django.utils import timezone
+
+from hooks_registry.facts.tools import NETWORK_ACCESS
+from hooks_registry.record.records import DecisionRecord
+from hooks_registry.secrecy.redaction import cut
+from sessions.models import DENYING, LIVE_STATES, Attempt, Decision, Run
+from sessions.record import signals
+from sessions.record.events import Decided, EventData, Observation, Usage
+from sessions.record.journal import Unnumbered, store_events, take_numbers, unnumbered
+
+
+class RunStore:
+    """Writes for one attempt. A write that is no longer its to make raises `Superseded`.
+
+    A worker passes its claim's token, and can write while the run still has that token. Any other
+    driver passes none, and can write while the attempt lasts and no worker has claimed it.
+    """
+
+    def __init__(self, attempt: Attempt, claim: UUID | None = None) -> None:
+        self.attempt = attempt
+        self.queued: list[Unnumbered] = []
+        """Events that go with the next write. One thread appends, and another stores them."""
+        self._may_write = Q(claim=claim)
+        if claim is None:
+            unended = Attempt.objects.filter(id=attempt.pk, ended_at=None)
+            self._may_write &= Q(Exists(unended), state__in=LIVE_STATES)
+
+    def queue(self, event: EventData) -> None:
+        """Does not touch the database, so it is safe on an event loop."""
+        self.queued.append(unnumbered(event))
+
+    def append(self, *more: EventData) -> None:
+        """Stores the queued events, and then these."""
+        if self.queued or more:
+            with self._writing() as events:
+                events.extend(map(unnumbered, more))
+                store_events(self.attempt.run_id, events, self._take_numbers(len(events)))
+
+    def store_usage(self, usage: Usage) -> None:
+        row = Run.objects.filter(id=self.attempt.run_id)
+        with self._writing() as events:
+            events.append(unnumbered(usage))
+            store_events(self.attempt.run_id, events, self._take_numbers(len(events)))
+            usd = (usage.cost_usd or 0) - (row.values_list("cost_usd", flat=True).get() or 0)
+            row.update(**usage.model_dump())
+            signals.cost_added.send(Run, run=self.attempt.run, usd=usd)
+
+    def store_decision(self, record: DecisionRecord) -> None:
+        """Once a cancel has been asked for, only a denial can be stored."""
+        run, denied = self.attempt.run, record.verdict in DENYING
+        prepared: dict[str, Any] = {}
+        signals.pre_decision.send(Decision, run=run, record=record, prepared=prepared)
+        with self._writing() as events:
+            seq = self._take_numbers(
+                len(events) + 1,
+                *([] if denied else [Q(cancelled_by="")]),
+                call_count=F("call_count") + int(not self._is_counted(record)),
+                denial_count=F("denial_count") + int(denied),
+            )
+            decision = Decision.objects.create(
+                run=run, attempt=self.attempt, seq=seq, **record.model_dump()
+            )
+            store_events(run.id, [*events, unnumbered(_decided(decision.pk, record))], seq)
+            signals.decision_stored.send(Decision, run=run, decision=decision, prepared=prepared)
+
+    def _is_counted(self, record: DecisionRecord) -> bool:
+        """The CLI or the sandbox may refuse a call that is already counted, as allowed."""
+        if record.source == "sandbox" or record.tool_name == NETWORK_ACCESS:
+            return True
+        return (
+            record.source == "cli"
+            and self.attempt.decisions.filter(tool_use_id=record.tool_use_id).exists()
+        )
+
+    @contextmanager
+    def _writing(self) -> Iterator[list[Unnumbered]]:
+        """A transaction, and a copy of the queue. Those events stay queued unless it commits."""
+        events = self.queued[:]
+        count = len(events)
+        with transaction.atomic():
+            yield events
+        del self.queued[:count]
+
+    def _take_numbers(self, count: int, *conditions: Q, **changes: Any) -> int:
+        # A run that writes is alive, even if the heartbeat cannot get its turn at a busy database.
+        only_if, now = Q(self._may_write, *conditions), timezone.now()
+        return take_numbers(self.attempt.run_id, count, only_if, heartbeat_at=now, **changes)
+
+
+def _decided(row_id: int, record: DecisionRecord) -> Decided:
+    rewriters = [s.hook for s in record.steps if s.new_input is not None and not s.observe]
+    observed = {
+        step.hook: Observation(
+            hook=step.hook, version=step.version, verdict=step.verdict, reason=step.reason
+        )
+        for step in record.steps
+        if step.observe and step.verdict not in (None, "allow") and step.verdict
+    }
+    shared = {name: getattr(record, name) for name in Decided.model_fields if name in vars(record)}
+    # The row keeps the input whole; a frame stays small enough for any socket client.
+    shared["tool_input"] = cut(record.tool_input)
+    return Decided(
+        id=row_id,
+        rewritten_by=list(dict.fromkeys(rewriters)) if record.first_input is not None else [],
+        observed=list(observed.values()),
+        **shared,
+    )
