@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from hooks_registry.analysis.hosts import url_host
-from hooks_registry.code.packages import CALLBACKS, offered
 from hooks_registry.facts.tools import in_its_case, spelt_right
 from hooks_registry.kind import Config
 from hooks_registry.protocol.wire import names_in
+from hooks_registry.registry.catalogue import CALLBACKS, offered
 from hooks_registry.registry.schema import Lines, Text, Words
 from hooks_registry.registry.typed_entries import unquoted
 

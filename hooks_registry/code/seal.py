@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from hooks_registry.builtins.file_scope import WRITING_TOOLS
 from hooks_registry.calls import Call
 from hooks_registry.code.configs import Command
-from hooks_registry.code.protocol import Unjudged
-from hooks_registry.code.survey import Survey
+from hooks_registry.code.event_links import Unjudged
+from hooks_registry.code.hook_scripts import HookScripts
 from hooks_registry.facts.scope import within
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import Closed
@@ -37,13 +37,13 @@ class Seal(BaseModel):
         if kept and kept.exists():
             return cls.model_validate_json(kept.read_bytes())
         read = partial(
-            Survey, config.command, surroundings, checks_work=config.event in _AFTER_WORK
+            HookScripts, config.command, surroundings, checks_work=config.event in _AFTER_WORK
         )
-        survey = read(cwd=str(surroundings.workspace))
+        found = read(cwd=str(surroundings.workspace))
         # As by `$(pwd)` or `git rev-parse --show-toplevel`, which follow the agent's `cd`.
-        relative = survey.relative or survey.files != read(cwd=None).files
-        survey.protect(config.protect)
-        scripts = survey.sealed()
+        relative = found.relative or found.files != read(cwd=None).files
+        found.protect(config.protect)
+        scripts = found.sealed()
 
         def exposed(path: str) -> bool:
             return surroundings.unconfined or surroundings.agent_writes(path)
@@ -51,8 +51,8 @@ class Seal(BaseModel):
         seal = cls(
             scripts=scripts,
             digests={path: _digest(path) for path in filter(exposed, scripts)},
-            folders=list(filter(surroundings.agent_writes, survey.folders)),
-            runs_other_code=survey.runs_other_code,
+            folders=list(filter(surroundings.agent_writes, found.folders)),
+            runs_other_code=found.runs_other_code,
             relative=relative,
         )
         if kept:

@@ -7,10 +7,9 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from hooks_registry.matching.glob_matching import matches_glob
 
 if TYPE_CHECKING:
     from hooks_registry.facts.scope import BoxView
@@ -172,3 +171,9 @@ _LOOKS: dict[str, Callable[[_Files, str], Any]] = {
     "temp_folder": lambda *_: tempfile.gettempdir(),
     "ignores_case": lambda *_: sys.platform == "darwin",
 }
+
+
+def matches_glob(text: str, pattern: str) -> bool:
+    # Each unclosed `[` stands for itself, and makes fnmatch read the rest of the pattern again.
+    unclosed = pattern.count("[", pattern.rfind("]") + 1)
+    return unclosed <= text.count("[") and fnmatchcase(text, pattern)

@@ -1,14 +1,15 @@
-"""The CLI's tools that the gates cover, and lists of tool names as people type them."""
+"""The CLI's tools and their input fields, and lists of tool names as people type them."""
 
 import difflib
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
+from hooks_registry.calls import Call
 from hooks_registry.registry.schema import Words
 
 TOOLS = {
@@ -27,6 +28,33 @@ TOOLS = {
 
 _OTHER_NAMES = ("Agent", "AskUserQuestion", "MultiEdit", "NotebookRead", "Skill")
 _BY_LOWER_CASE = {name.lower(): name for name in (*TOOLS, *_OTHER_NAMES)} | {"task": "Agent"}
+
+
+PATH_FIELDS = ("file_path", "notebook_path", "path")
+COMMAND_FIELDS = ("program", "arguments", "argument")
+"""In a Bash call, these are of each command that its line would run."""
+
+INPUT_FIELDS = {
+    "Read": "file_path offset limit pages allow_large",
+    "Write": "file_path content",
+    "Edit": "file_path old_string new_string replace_all",
+    "NotebookEdit": "notebook_path cell_id new_source cell_type edit_mode",
+    "Glob": "pattern path",
+    "Grep": "pattern path glob output_mode -A -B -C context -n -i -o type head_limit offset "
+    "multiline",
+    "Bash": "command timeout description run_in_background dangerouslyDisableSandbox",
+    "WebFetch": "url prompt offset",
+    "WebSearch": "query allowed_domains blocked_domains",
+    "TodoWrite": "todos",
+    "Agent": "description prompt subagent_type model effort run_in_background isolation",
+    "Skill": "skill args",
+}
+ALIASES = {
+    "Write": {"text": "content"},
+    "Edit": {"text": "new_string"},
+    "NotebookEdit": {"text": "new_source", "file_path": "notebook_path"},
+}
+"""The names under which one condition covers all the tools that write files."""
 
 
 def in_its_case(name: str) -> str:
@@ -97,3 +125,16 @@ WITH_BASH = (AWAIT_COMMAND, STOP_COMMAND)
 """The tools that come with Bash. They act only on commands that the chain has allowed."""
 NETWORK_ACCESS = "SandboxNetworkAccess"
 """Not a tool, but what the CLI calls a sandboxed command's request to an unlisted host."""
+
+
+def fields_of(tool: str) -> list[str]:
+    of_commands = COMMAND_FIELDS if tool == "Bash" else ()
+    return [*ALIASES.get(tool, ()), *of_commands, *INPUT_FIELDS[tool].split()]
+
+
+def field_value(call: Call, field: str) -> Any:
+    """None where the call has no such field."""
+    value: Any = call.tool_input
+    for key in ALIASES.get(call.tool_name, {}).get(field, field).split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

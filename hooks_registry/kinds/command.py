@@ -12,9 +12,9 @@ from typing import Any
 import hooks_registry.code
 from hooks_registry.calls import PASS, Answer, Call, deny
 from hooks_registry.code.configs import Command
+from hooks_registry.code.event_links import event_link, named_secrets, read_json, too_large
 from hooks_registry.code.host import run_on_host
 from hooks_registry.code.jobs import Finished, Job
-from hooks_registry.code.protocol import event_link, named_secrets, read_json, too_large
 from hooks_registry.code.seal import Seal
 from hooks_registry.kind import Kind, Surroundings
 from hooks_registry.links import HookFault, Link

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from hooks_registry.analysis.dangers import files, git, services
-from hooks_registry.analysis.dangers.downloads import RUNS_A_DOWNLOAD, running_downloads
-from hooks_registry.analysis.dangers.findings import Finding, Places
-from hooks_registry.analysis.shell import Command, read_shell
+from hooks_registry.analysis.dangers import file_commands, git_commands, service_commands
+from hooks_registry.analysis.dangers.downloaded_code import RUNS_A_DOWNLOAD, running_downloads
+from hooks_registry.analysis.dangers.findings import Danger, Places
+from hooks_registry.analysis.shell import ShellCommand, read_shell
 from hooks_registry.calls import PASS, Answer, Call
 from hooks_registry.facts.machine import machine
 from hooks_registry.kind import Config, Kind, Surroundings
@@ -30,14 +30,14 @@ class DangerousCommands(Config):
         return f"Holds {'; '.join([*groups, 'commands that cannot be read'])}."
 
 
-def _findings(command: Command, places: Places) -> Iterator[Finding]:
+def _findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
     texts = [word.text for word in command.arguments]
     if "--help" not in (texts[: texts.index("--")] if "--" in texts else texts):
-        for topic in (files, git, services):
+        for topic in (file_commands, git_commands, service_commands):
             yield from topic.findings(command, places)
 
 
-def _answer(command: Command, finding: Finding) -> Answer:
+def _answer(command: ShellCommand, finding: Danger) -> Answer:
     reason = f"`{command.source:.200}` {finding.does}. {finding.instead}"
     return Answer("ask" if finding.asks else "deny", reason, unsure=finding.unsure)
 
@@ -49,14 +49,14 @@ def build(config: DangerousCommands, surroundings: Surroundings) -> Link:
         reading = read_shell(call)
         if not (reading.commands or reading.fault):
             return PASS
-        private = surroundings.private and not git.leaves_its_folder(reading.commands)
+        private = surroundings.private and not git_commands.leaves_its_folder(reading.commands)
         own_home = surroundings.private and surroundings.boxed
         own_tmp = bool(call.disk.box and call.disk.box.tmp)
         places = Places(workspace, call.disk.real_path(call.home), private, own_home, own_tmp)
         fetched = list(running_downloads(reading.commands))
         found = [(command, RUNS_A_DOWNLOAD) for command in fetched]
         found += [(c, finding) for c in reading.commands for finding in _findings(c, places)]
-        found += files.losing_what_was_moved(reading.commands, places)
+        found += file_commands.losing_what_was_moved(reading.commands, places)
         answers = [_answer(c, finding) for c, finding in found if getattr(config, finding.group)]
         unread = [reading.fault, *(c.unread for c in reading.commands if c not in fetched)]
         if why := next(filter(None, unread), None):

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field, ValidationInfo, field_validator
 
 from hooks_registry.analysis.paths.closing import find_covered
-from hooks_registry.analysis.paths.entries import Entries
+from hooks_registry.analysis.paths.path_lists import PathList
 from hooks_registry.analysis.shell import read_shell
 from hooks_registry.calls import PASS, Answer, Call, deny
 from hooks_registry.errors import Location
@@ -123,10 +123,10 @@ def build(config: Permissions, surroundings: Surroundings) -> Link:
     home = os.path.expanduser("~")
 
     @cache
-    def entries(tool: str) -> Entries:
+    def entries(tool: str) -> PathList:
         rules = (rule for rule, _ in denied.paths if rule.tool == tool)
         paths = (path for rule in rules for path in path_entries(rule.specifier, forbidding=True))
-        return Entries(paths, workspace)
+        return PathList(paths, workspace)
 
     def found(tool: str) -> tuple[str, ...]:
         closed = entries(tool)

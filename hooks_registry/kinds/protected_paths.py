@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from hooks_registry.analysis.paths.closing import find_covered
 from hooks_registry.analysis.paths.defaults import LOOK_ALIKES, SECRETS
-from hooks_registry.analysis.paths.entries import Entries, IsFolder
+from hooks_registry.analysis.paths.path_lists import IsFolder, PathList
 from hooks_registry.analysis.paths.touches import Touch, is_masked, touches
 from hooks_registry.analysis.shell import read_shell
 from hooks_registry.calls import PASS, Answer, Call, deny
@@ -84,11 +84,11 @@ class _Protection:
         workspace = surroundings.workspace
         self.workspace = str(workspace)
         self.boxed = surroundings.boxed
-        self.common = Entries(SECRETS if config.common_secrets else (), workspace)
-        self.look_alikes = Entries(LOOK_ALIKES, workspace, forbidding=False)
-        self.closed = Entries(config.off_limits, workspace)
-        self.frozen = Entries(config.read_only, workspace)
-        self.exceptions = Entries(config.exceptions, workspace, forbidding=False)
+        self.common = PathList(SECRETS if config.common_secrets else (), workspace)
+        self.look_alikes = PathList(LOOK_ALIKES, workspace, forbidding=False)
+        self.closed = PathList(config.off_limits, workspace)
+        self.frozen = PathList(config.read_only, workspace)
+        self.exceptions = PathList(config.exceptions, workspace, forbidding=False)
 
     def off_limits(self, path: str, home: str, is_folder: IsFolder) -> str | None:
         entry = self.closed.find(path, home, is_folder)
@@ -123,7 +123,7 @@ class _Protection:
     def closes(self) -> Closed:
         home = os.path.expanduser("~")
 
-        def found(finder: Finder, lists: list[Entries], but: list[Entries]) -> tuple[str, ...]:
+        def found(finder: Finder, lists: list[PathList], but: list[PathList]) -> tuple[str, ...]:
             return find_covered(
                 self.workspace, lists, lambda p: finder(p, home, os.path.isdir), but
             )

@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from hooks_registry.code.configs import Python
-from hooks_registry.code.packages import CALLBACKS, offered
-from hooks_registry.code.protocol import event_link
+from hooks_registry.code.event_links import event_link
 from hooks_registry.kind import Kind, Surroundings
 from hooks_registry.links import Link
 from hooks_registry.protocol.threads import OnOwnThread
 from hooks_registry.protocol.wire import invoke
+from hooks_registry.registry.catalogue import CALLBACKS, offered
 
 
 def build(config: Python, surroundings: Surroundings) -> Link:

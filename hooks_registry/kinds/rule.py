@@ -7,16 +7,15 @@ from typing import Literal
 
 from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
-from hooks_registry.analysis.shell import Command, read_shell
+from hooks_registry.analysis.shell import ShellCommand, read_shell
 from hooks_registry.calls import PASS, Answer, Call
 from hooks_registry.errors import Location
-from hooks_registry.facts.tools import ToolNames, selects, tool_flaw
+from hooks_registry.facts.tools import COMMAND_FIELDS, ToolNames, selects, tool_flaw
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
 from hooks_registry.matching.condition_flaws import condition_flaws
 from hooks_registry.matching.conditions import Condition
 from hooks_registry.matching.coverage import covers_line
-from hooks_registry.matching.tool_inputs import COMMAND_FIELDS
 
 _VERBS = {
     "deny": "Denies",
@@ -106,10 +105,10 @@ def build(config: Rule, surroundings: Surroundings) -> Link:
     selected = cache(partial(selects, config.tools))
     reason = config.reason or f"A rule applies: {config.summary()}"
 
-    def fits(command: Command) -> bool:
+    def fits(command: ShellCommand) -> bool:
         return bool(command.words) and all(test(command) for test in command_tests)
 
-    def allows(command: Command) -> bool:
+    def allows(command: ShellCommand) -> bool:
         # ./git is not git, and the agent may have written it.
         folder = os.path.dirname(command.words[0].text)
         return folder in ("", "/bin", "/usr/bin", "/usr/local/bin") and fits(command)

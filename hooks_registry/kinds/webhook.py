@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 
 from hooks_registry.code.configs import VARIABLE, Webhook
-from hooks_registry.code.protocol import (
+from hooks_registry.code.event_links import (
     MAX_ANSWER_BYTES,
     event_link,
     named_secrets,

@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from hooks_registry.analysis.shell import NAME, UNKNOWN, Command, Word
-from hooks_registry.analysis.shell.actions import from_the_action
+from hooks_registry.analysis.shell import NAME, UNKNOWN, ShellCommand, Word
+from hooks_registry.analysis.shell.arguments import from_the_action
 from hooks_registry.matching.permission_rules import PermissionRule, wildcard
 
 _SPANS_COMMANDS = re.compile(r"[|;&]")
@@ -24,7 +24,7 @@ class Spellings(NamedTuple):
     """For a rule that names a file: `Bash(su*)` is not about `python summary.py`."""
 
 
-Spelt = Mapping[Command, Spellings]
+Spelt = Mapping[ShellCommand, Spellings]
 
 
 class _Pattern:
@@ -41,7 +41,7 @@ class _Pattern:
     def matches(self, text: str) -> bool:
         return text.startswith(self._start) and self._fits(text)
 
-    def commands_in(self, spelt: Spelt) -> set[Command]:
+    def commands_in(self, spelt: Spelt) -> set[ShellCommand]:
         return {
             command
             for command, (usual, with_scripts) in spelt.items()
@@ -80,13 +80,13 @@ def as_text(program: str, words: Iterable[Word]) -> str:
     return " ".join([program, *(word.text for word in words)])
 
 
-def sure_spellings(command: Command) -> list[str]:
+def sure_spellings(command: ShellCommand) -> list[str]:
     """Those that take no option's value for the action. Only git's options are all known."""
     bare = from_the_action(command) if command.program == "git" else ()
     return [as_text(command.program, words) for words in (command.arguments, *bare)]
 
 
-def spellings(command: Command, workspace: str) -> Spellings:
+def spellings(command: ShellCommand, workspace: str) -> Spellings:
     usual = {command.source}
     if command.words:
         usual.add(as_text(command.words[0].text, command.arguments))
@@ -95,7 +95,7 @@ def spellings(command: Command, workspace: str) -> Spellings:
     return Spellings(usual, usual.union(_by_its_script(command, workspace)))
 
 
-def _by_its_script(command: Command, workspace: str) -> list[str]:
+def _by_its_script(command: ShellCommand, workspace: str) -> list[str]:
     """A script is the same by any path to it, and whether or not its interpreter is named."""
     if (script := command.script) is None:
         return []

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hooks_registry.errors import Location
-from hooks_registry.facts.tools import selects
+from hooks_registry.facts.tools import ALIASES, INPUT_FIELDS, PATH_FIELDS, fields_of, selects
 from hooks_registry.matching.conditions import Condition
-from hooks_registry.matching.tool_inputs import ALIASES, INPUT_FIELDS, PATH_FIELDS, fields_of
 from hooks_registry.registry.typed_entries import dash_flaw, path_flaw, unquoted
 
 _WRITTEN = {aliases["text"] for aliases in ALIASES.values()}

@@ -10,11 +10,11 @@ from typing import Any, Literal
 import re2
 from pydantic import Field, ValidationInfo, field_validator
 
-from hooks_registry.analysis.shell import Command
+from hooks_registry.analysis.shell import ShellCommand
 from hooks_registry.calls import Call
 from hooks_registry.facts.machine import machine
 from hooks_registry.facts.scope import Area, areas, within
-from hooks_registry.matching.tool_inputs import COMMAND_FIELDS, PATH_FIELDS, field_value
+from hooks_registry.facts.tools import COMMAND_FIELDS, PATH_FIELDS, field_value
 from hooks_registry.registry.schema import Schema
 from hooks_registry.registry.typed_entries import (
     path_spellings,
@@ -108,7 +108,7 @@ class Condition(Schema):
 
         return holds
 
-    def command_test(self) -> Callable[[Command], bool]:
+    def command_test(self) -> Callable[[ShellCommand], bool]:
         fits = _any_of(map(self._text_test, self._meant(allowing=False)))
         if self.field == "program":
             return lambda command: fits(command.program)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 
-from hooks_registry.analysis.shell import Command, read_shell
+from hooks_registry.analysis.shell import ShellCommand, read_shell
 from hooks_registry.calls import Call
 from hooks_registry.facts.scope import within
 
@@ -30,9 +30,9 @@ _NO_FILE = ("/dev/null", "/dev/stdout", "/dev/stderr")
 def covers_line(
     call: Call,
     workspace: str,
-    allows: Callable[[Command], bool],
+    allows: Callable[[ShellCommand], bool],
     *,
-    allows_setting: Callable[[Command], bool] = lambda command: False,
+    allows_setting: Callable[[ShellCommand], bool] = lambda command: False,
     allows_writing: Callable[[str], bool] = lambda path: False,
 ) -> bool:
     """`allows_setting` says whether a command is allowed with the variables that it is given."""
@@ -51,7 +51,7 @@ def covers_line(
     return allowed and not reading.unreadable
 
 
-def _sets_too_much(command: Command) -> bool:
+def _sets_too_much(command: ShellCommand) -> bool:
     return not all(
         _HARMLESS_VARIABLE.fullmatch(name) or (not command.words and _OWN_VARIABLE.fullmatch(name))
         for name in command.assignments
@@ -59,7 +59,7 @@ def _sets_too_much(command: Command) -> bool:
 
 
 def _redirects_are_allowed(
-    command: Command, workspace: str, allows_writing: Callable[[str], bool]
+    command: ShellCommand, workspace: str, allows_writing: Callable[[str], bool]
 ) -> bool:
     for redirect in command.redirects:
         if redirect.target.text not in _NO_FILE:
@@ -72,7 +72,7 @@ def _redirects_are_allowed(
     return True
 
 
-def _needs_no_allow(command: Command, workspace: str) -> bool:
+def _needs_no_allow(command: ShellCommand, workspace: str) -> bool:
     starters = [wrapper for wrapper in command.wrappers if wrapper not in _TRANSPARENT]
     if not command.words or command.remote or (starters and starters[-1] not in _OPEN_ENDED):
         # What started it is in the line too, and needs an allow for all its words.
@@ -85,5 +85,5 @@ def _needs_no_allow(command: Command, workspace: str) -> bool:
     return command.wraps and name in _TRANSPARENT and not has_options
 
 
-def _is_inside(command: Command, path: str, workspace: str) -> bool:
+def _is_inside(command: ShellCommand, path: str, workspace: str) -> bool:
     return within(command.disk.real_path(os.path.normpath(path)), workspace)

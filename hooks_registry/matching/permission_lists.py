@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from hooks_registry.analysis.hosts import url_host
-from hooks_registry.analysis.paths.entries import Entries
+from hooks_registry.analysis.paths.path_lists import PathList
 from hooks_registry.analysis.paths.touches import touches
-from hooks_registry.analysis.shell import Command, read_shell
+from hooks_registry.analysis.shell import ShellCommand, read_shell
 from hooks_registry.calls import Call
 from hooks_registry.matching.command_rules import CommandRule, as_text, spellings, sure_spellings
 from hooks_registry.matching.coverage import covers_line
@@ -32,7 +32,7 @@ class RuleList:
         rules += [replace(rule, specifier=rule.as_typed) for rule in untidied]
         self._commands = [CommandRule(rule) for rule in rules if rule.subject == "command"]
         self.paths = [
-            (rule, Entries(entries, workspace, forbidding=forbidding))
+            (rule, PathList(entries, workspace, forbidding=forbidding))
             for rule in rules
             if rule.subject == "path"
             for entries in [path_entries(rule.specifier, forbidding=forbidding)]
@@ -101,13 +101,13 @@ class RuleList:
         def listed(text: str) -> bool:
             return any(rule.matches(text) for rule in self._commands)
 
-        def allows(command: Command) -> bool:
+        def allows(command: ShellCommand) -> bool:
             if command.program == "find" and any(w.text == "-delete" for w in command.arguments):
                 return False
             as_written = not command.wrappers and not command.assignments and listed(command.source)
             return listed(as_text(command.words[0].text, command.arguments)) or as_written
 
-        def allows_setting(command: Command) -> bool:
+        def allows_setting(command: ShellCommand) -> bool:
             settings = [f"{name}={word.text}" for name, word in command.assignments.items()]
             return listed(" ".join([*settings, *(word.text for word in command.words)]))
 

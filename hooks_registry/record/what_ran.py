@@ -7,8 +7,7 @@ from typing import Any
 
 from hooks_registry.calls import changed_fields
 from hooks_registry.decisions import Decision
-from hooks_registry.facts.tools import ASK_A_PERSON
-from hooks_registry.matching.tool_inputs import INPUT_FIELDS
+from hooks_registry.facts.tools import ASK_A_PERSON, INPUT_FIELDS
 
 _PATHS = ("file_path", "notebook_path")
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryFile, mkdtemp
 from typing import IO
 
+from hooks_registry.code.event_links import MAX_ANSWER_BYTES
 from hooks_registry.code.host import encoded
 from hooks_registry.code.jobs import Finished, Job
-from hooks_registry.code.protocol import MAX_ANSWER_BYTES
 from hooks_registry.errors import HookboardError
 from hooks_registry.facts.scope import Area, FileScope
 from hooks_registry.links import HookFault

@@ -17,8 +17,8 @@ from sessions.isolation import Isolation
 from sessions.isolation.credentials import PROXIES
 from sessions.isolation.folders import Folders
 from sessions.isolation.proxy.fetches import FetchProxy
+from sessions.isolation.proxy.listening import close_with_session
 from sessions.isolation.proxy.outbound import Refused
-from sessions.isolation.proxy.server import close_with_session
 from sessions.specs.definition import SpecDefinition
 
 # Holds shell code. In the script itself, a proxy's password would show in each command line.

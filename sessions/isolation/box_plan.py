@@ -12,11 +12,10 @@ from pathlib import Path
 from hooks_registry.facts.scope import KERNEL_FOLDERS, Area, BoxView, FileScope
 from sessions.isolation import box, credentials
 from sessions.isolation.box import COMMITTED, HIDDEN, READ_ONLY, git_check
-from sessions.isolation.box.plan import Plan
-from sessions.isolation.box_mounts import INSIDE, box_mounts
+from sessions.isolation.box.plan_format import Plan
+from sessions.isolation.box_mounts import EMPTY, INSIDE, READ, WRITE, Mounts, box_mounts
 from sessions.isolation.checkout import guarded_names, stray_heads
 from sessions.isolation.folders import Folders, temp_root
-from sessions.isolation.mounts import EMPTY, READ, WRITE, Mounts
 from sessions.isolation.patterns import denied_globs, git_ignores, gitignore_path
 from sessions.isolation.processes import in_python, program, write_script
 from sessions.isolation.reach import Reach

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from sessions.isolation import supervisor
+from sessions.isolation import agent_supervisor
 from sessions.isolation.folders import Folders
 
 # Inherited by every process of a session, so they can be found when the supervisor is gone.
@@ -57,7 +57,7 @@ def write_script(path: Path, *lines: str) -> Path:
 def supervised(
     folders: Folders, names: Iterable[str], box_plan: Path | None, command: Sequence[str]
 ) -> list[str]:
-    start = [sys.executable, "-I", "-S", supervisor.__file__, str(folders.temp)]
+    start = [sys.executable, "-I", "-S", agent_supervisor.__file__, str(folders.temp)]
     return [*start, " ".join(sorted(set(names))), str(box_plan or ""), *command]
 
 
@@ -88,7 +88,7 @@ def end_agent(run_dir: Path) -> None:
             with contextlib.suppress(psutil.Error):
                 process.send_signal(number)
         # Not psutil.wait_procs, which would take the exit status that the SDK waits for.
-        deadline = time.monotonic() + supervisor.GRACE_SECONDS + 0.5
+        deadline = time.monotonic() + agent_supervisor.GRACE_SECONDS + 0.5
         while any(map(_is_alive, marked)) and time.monotonic() < deadline:
             time.sleep(0.005)
         number = signal.SIGKILL

@@ -7,7 +7,6 @@ import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from sessions.isolation.exit_status import succeeding
 from sessions.isolation.folders import Folders
 from sessions.isolation.patterns import gitignore_path
 from sessions.isolation.processes import program, write_script
@@ -25,6 +24,9 @@ email = agent@hookboard.invalid
 [init]
 defaultBranch = main
 """
+
+
+FAILED = re.compile(r"^\[the command failed with exit code \d+\]$", re.MULTILINE)
 
 
 def prepare_shell(
@@ -107,3 +109,8 @@ def expanded(env: Mapping[str, str], folders: Folders, workspace: Path) -> dict[
 
 def _path() -> str:
     return os.pathsep.join(map(str, search_path(os.environ)))
+
+
+def succeeding(command: str) -> str:
+    """For the script around the agent's shell, so a call's command stays as it was judged."""
+    return f'{command} || printf "\\n[the command failed with exit code %s]\\n" $?'

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sessions.scripted import wire
+from sessions.scripted import messages_api
 from sessions.scripted.script import SUBAGENT_TOOLS, Fault, Step, fill
 
 CLOSING_LINE = "That is the end of the script."
@@ -22,7 +22,7 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Reply:
-    message: wire.Json
+    message: messages_api.Json
     pace: float = 0
     fault: Fault | None = None
 
@@ -38,13 +38,13 @@ class Conversations:
         with self._lock:
             self._by_text[prompt.strip()] = conversation
 
-    def reply(self, request: wire.Json) -> Reply:
+    def reply(self, request: messages_api.Json) -> Reply:
         model = request.get("model", "scripted")
         with self._lock:
-            conversation = self._find(wire.opening(request))
+            conversation = self._find(messages_api.opening(request))
             # An agent that has tools sends them, except when the CLI asks for its own ends.
             if conversation.has_tools and not request.get("tools"):
-                return Reply(wire.message(model=model, text=SIDE_ANSWER, calls=[]))
+                return Reply(messages_api.message(model=model, text=SIDE_ANSWER, calls=[]))
             conversation.has_tools = bool(request.get("tools"))
             return self._play(conversation, request, model)
 
@@ -56,15 +56,15 @@ class Conversations:
         known = [prompt for prompt in self._by_text if any(prompt in text for text in opening)]
         return self._by_text[max(known, key=len)] if known else self._default
 
-    def _play(self, conversation: Conversation, request: wire.Json, model: str) -> Reply:
-        steps, values, due = conversation.steps, conversation.values, wire.position(request)
+    def _play(self, conversation: Conversation, request: messages_api.Json, model: str) -> Reply:
+        steps, values, due = conversation.steps, conversation.values, messages_api.position(request)
         step = steps[due] if due < len(steps) else Step()
         calls = []
         for call in step.calls:
             tool_input = fill(call.input, values)
             if "{task}" in str(tool_input):
-                tool_input = fill(tool_input, wire.latest_task(request))
-            calls.append(wire.tool_use(step=due, name=call.tool, tool_input=tool_input))
+                tool_input = fill(tool_input, messages_api.latest_task(request))
+            calls.append(messages_api.tool_use(step=due, name=call.tool, tool_input=tool_input))
             if call.tool in SUBAGENT_TOOLS:
                 prompt = str(tool_input.get("prompt", "")).strip()
                 self._subagents[prompt] = Conversation(call.steps, values)
@@ -73,4 +73,4 @@ class Conversations:
         fault = step.fault
         if fault and fault.times is not None and conversation.tries[due] > fault.times:
             fault = None
-        return Reply(wire.message(model=model, text=text, calls=calls), step.pace, fault)
+        return Reply(messages_api.message(model=model, text=text, calls=calls), step.pace, fault)

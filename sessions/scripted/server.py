@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from sessions.scripted import wire
+from sessions.scripted import messages_api
 from sessions.scripted.conversations import Conversation, Conversations, Reply
 from sessions.scripted.script import Step, parse_steps
 
@@ -28,7 +28,7 @@ class ScriptedModel:
         self, steps: Steps = (), *, values: Mapping[str, str] | None = None, record: bool = False
     ) -> None:
         self._conversations = Conversations(Conversation(parse_steps(steps), values or {}))
-        self._requests: list[wire.Json] | None = [] if record else None
+        self._requests: list[messages_api.Json] | None = [] if record else None
         # A script can hold secrets, so other local users must not be able to play it.
         self._prefix = f"/{secrets.token_urlsafe(12)}"
 
@@ -63,7 +63,7 @@ class ScriptedModel:
         self._conversations.add(prompt, Conversation(parse_steps(steps), values or {}))
 
     @property
-    def requests(self) -> list[wire.Json]:
+    def requests(self) -> list[messages_api.Json]:
         if self._requests is None:
             raise RuntimeError("Requests are kept only by ScriptedModel(record=True).")
         return list(self._requests)
@@ -75,25 +75,29 @@ class ScriptedModel:
             for request in self._requests_with(prompt)
             for message in request["messages"]
             if message["role"] != "assistant"
-            for text in wire.texts(message["content"])
+            for text in messages_api.texts(message["content"])
         )
         return "\n".join(dict.fromkeys(sent))
 
     def results(self, prompt: str | None = None) -> list[str]:
         """The result of each call as the model got it, in the order of arrival."""
         by_call = {
-            block["tool_use_id"]: "\n".join(wire.texts([block]))
+            block["tool_use_id"]: "\n".join(messages_api.texts([block]))
             for request in self._requests_with(prompt)
             for message in request["messages"]
-            for block in wire.blocks(message["content"])
+            for block in messages_api.blocks(message["content"])
             if block["type"] == "tool_result"
         }
         return list(by_call.values())
 
-    def _requests_with(self, prompt: str | None) -> list[wire.Json]:
+    def _requests_with(self, prompt: str | None) -> list[messages_api.Json]:
         if prompt is None:
             return self.requests
-        return [request for request in self.requests if prompt in "\n".join(wire.opening(request))]
+        return [
+            request
+            for request in self.requests
+            if prompt in "\n".join(messages_api.opening(request))
+        ]
 
 
 class _Server(socketserver.ThreadingTCPServer):
@@ -101,7 +105,7 @@ class _Server(socketserver.ThreadingTCPServer):
     request_queue_size = 128
 
     def __init__(
-        self, conversations: Conversations, requests: list[wire.Json] | None, prefix: str
+        self, conversations: Conversations, requests: list[messages_api.Json] | None, prefix: str
     ) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.conversations = conversations
@@ -149,14 +153,16 @@ class _Handler(BaseHTTPRequestHandler):
         elif path == f"{self.server.prefix}/v1/messages":
             self._answer(json.loads(body))
         else:
-            self._send(404, wire.error(404))
+            self._send(404, messages_api.error(404))
 
-    def _answer(self, request: wire.Json) -> None:
+    def _answer(self, request: messages_api.Json) -> None:
         if self.server.requests is not None:
             self.server.requests.append(request)
         reply = self.server.conversations.reply(request)
         if reply.fault and reply.fault.status:
-            self._send(reply.fault.status, wire.error(reply.fault.status), reply.fault.retry_after)
+            self._send(
+                reply.fault.status, messages_api.error(reply.fault.status), reply.fault.retry_after
+            )
         elif request.get("stream"):
             self._stream(reply)
         elif reply.fault:
@@ -164,7 +170,9 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(200, reply.message)
 
-    def _send(self, status: int, payload: wire.Json, retry_after: int | None = None) -> None:
+    def _send(
+        self, status: int, payload: messages_api.Json, retry_after: int | None = None
+    ) -> None:
         body = json.dumps(payload).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
@@ -179,7 +187,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        for event in wire.events(reply.message):
+        for event in messages_api.events(reply.message):
             if reply.fault and event["type"] == "content_block_stop":
                 self.close_connection = True
                 return

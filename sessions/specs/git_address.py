@@ -18,7 +18,7 @@ _TOKEN_PREFIX = re.compile(r"gh[a-z]_|github_pat_|glpat-|AT[AC]TT|ATBB")
 _NOT_IN_A_REF = re.compile(r"[\s~^:?*\[\\]|\.\.|@\{|//|^[-+/]|(^|/)\.|\.lock(/|$)|[/.]$|^@$")
 
 
-class Address(NamedTuple):
+class GitAddress(NamedTuple):
     scheme: Literal["https", "http", "ssh", "file"]
     host: str
     port: str
@@ -26,7 +26,7 @@ class Address(NamedTuple):
     path: str
 
     @classmethod
-    def of(cls, url: str) -> "Address":
+    def of(cls, url: str) -> "GitAddress":
         if not url.isprintable():
             raise ValueError("This holds an invisible character; remove it.")
         url, _ = split_user(url)
@@ -70,7 +70,7 @@ def _may_be_a_token(name: str) -> bool:
 def clean_url(typed: str) -> str:
     url = unquoted(typed.strip().removeprefix("git clone "))
     url = re.sub(r"^\w+://", lambda scheme: scheme[0].lower(), url)
-    Address.of(url)
+    GitAddress.of(url)
     return url
 
 

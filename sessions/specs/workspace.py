@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from hooks_registry.registry.schema import Lines, Schema
 from hooks_registry.registry.typed_entries import unquoted
-from sessions.specs.git_address import Address, clean_ref, clean_url
+from sessions.specs.git_address import GitAddress, clean_ref, clean_url
 from sessions.specs.variables import API_KEY_SECRET, variable_name
 
 _GIT: dict[str, Any] = {"only_when": {"source": "git"}}
@@ -143,9 +143,9 @@ class Workspace(Schema):
         if not all(found):
             raise ValueError("Give whole public keys, such as ssh-ed25519 AAAA…, one a line.")
         url = info.data.get("url")
-        if url and not found and Address.of(url).scheme == "ssh":
+        if url and not found and (address := GitAddress.of(url)).scheme == "ssh":
             raise ValueError(
-                f"An SSH URL needs the server's keys. Run ssh-keyscan {Address.of(url).host}, "
+                f"An SSH URL needs the server's keys. Run ssh-keyscan {address.host}, "
                 "compare them with those that the forge publishes, and paste them here."
             )
         return [f"{key[1]} {key[2]}" for key in found if key]
@@ -153,7 +153,7 @@ class Workspace(Schema):
     @property
     def folder(self) -> str | None:
         """The folder on the worker's machine that must be under an allowed root, if any."""
-        if self.url and (address := Address.of(self.url)).scheme == "file":
+        if self.url and (address := GitAddress.of(self.url)).scheme == "file":
             return address.path
         return self.path
 

@@ -12,7 +12,7 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
-from hooks_registry.analysis.shell.grammar import parse_outline
+from hooks_registry.analysis.shell.syntax import parse_outline
 from hooks_registry.calls import Call
 from hooks_registry.chain import judge
 from hooks_registry.registry.definitions import HookDefinition

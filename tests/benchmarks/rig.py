@@ -8,7 +8,7 @@ from collections import defaultdict
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from sessions.scripted import ScriptedModel, wire
+from sessions.scripted import ScriptedModel, messages_api
 from sessions.scripted.conversations import Conversation, Conversations
 from tests.benchmarks import bare
 from tests.benchmarks.hooks import TEN
@@ -25,7 +25,7 @@ class _Timed(Conversations):
         self.last = {}
 
     def reply(self, request):
-        prompt = wire.opening(request)[-1]
+        prompt = messages_api.opening(request)[-1]
         self.asked[prompt].append(time.monotonic())
         self.last[prompt] = request
         return super().reply(request)
@@ -53,9 +53,9 @@ class Rig:
         told = [
             text
             for message in self._timed.last[prompt]["messages"]
-            for block in wire.blocks(message["content"])
+            for block in messages_api.blocks(message["content"])
             if block["type"] == "tool_result"
-            for text in wire.texts([block])
+            for text in messages_api.texts([block])
         ]
         assert [text.split("\n")[0] for text in told] == [f"step {n}" for n in range(calls)], told
         return self._timed.asked[prompt]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sessions.scripted import wire
+from sessions.scripted import messages_api
 from tests.support.stack import accepted
 from tests.support.steps import files_in, started
 
@@ -53,7 +53,7 @@ def refused_keys(port):
         def do_POST(self):
             self.rfile.read(int(self.headers["Content-Length"]))
             keys.append(self.headers["X-Api-Key"])
-            error = wire.error(401)
+            error = messages_api.error(401)
             error["error"]["message"] = f"Unknown key {keys[-1]}"
             self.send_response(401)
             self.send_header("Content-Type", "application/json")

@@ -7,7 +7,7 @@ import os
 import pytest
 from claude_agent_sdk import AgentDefinition, ClaudeAgentOptions, HookMatcher, SystemMessage
 
-from hooks_registry.matching.tool_inputs import INPUT_FIELDS
+from hooks_registry.facts.tools import INPUT_FIELDS
 from sessions.isolation import model_credentials
 from sessions.scripted import ScriptedModel
 from tests.support.agent import bash, call, converse, subagent, together, write_files

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hooks_registry.analysis.shell import UNKNOWN, Command, Word
+from hooks_registry.analysis.shell import UNKNOWN, ShellCommand, Word
 from hooks_registry.facts.machine import machine
 from hooks_registry.facts.scope import within
 
@@ -15,7 +15,7 @@ _GIT_HOOKS = re.compile(r"/\.git/hooks(/[^/]*)?$")
 _EVERYTHING = re.compile(rf"(/(\.?[*{UNKNOWN}]+|\*\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$")
 
 
-class Finding(NamedTuple):
+class Danger(NamedTuple):
     group: str
     does: str
     """Completes "The command …"."""
@@ -35,7 +35,7 @@ class Places:
     own_tmp: bool = False
     """Whether /tmp is the run's own, so that all of it may go."""
 
-    def of(self, command: Command, word: Word, *, follow: bool = False) -> set[str]:
+    def of(self, command: ShellCommand, word: Word, *, follow: bool = False) -> set[str]:
         """Where a word leads: unknown, outside, temporary, git, workspace (all of it) or inside."""
         return set(map(self._place, _reached(command, word, follow))) or {"unknown"}
 
@@ -59,7 +59,7 @@ class Places:
         return "temporary" if temporary else "outside"
 
 
-def wholes(command: Command, word: Word) -> set[str]:
+def wholes(command: ShellCommand, word: Word) -> set[str]:
     """The files and folders of which a word is known to name all."""
     return {_whole(path) for path in _reached(command, word, False) if UNKNOWN not in path}
 
@@ -68,7 +68,7 @@ def _whole(path: str) -> str:
     return _EVERYTHING.sub("", path) or "/"
 
 
-def _reached(command: Command, word: Word, follow: bool) -> list[str]:
+def _reached(command: ShellCommand, word: Word, follow: bool) -> list[str]:
     path = command.absolute(word)
     if command.remote or path.startswith(UNKNOWN):
         return []
@@ -76,7 +76,7 @@ def _reached(command: Command, word: Word, follow: bool) -> list[str]:
     return [_real(command, path, follow) for path in paths]
 
 
-def _real(command: Command, path: str, follow: bool) -> str:
+def _real(command: ShellCommand, path: str, follow: bool) -> str:
     folder, name = os.path.split(path)
     if follow or name in ("", ".", ".."):
         return command.disk.real_path(path)

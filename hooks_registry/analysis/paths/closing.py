@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 import bracex
 
-from hooks_registry.analysis.paths.entries import Entries
+from hooks_registry.analysis.paths.path_lists import PathList
 from hooks_registry.errors import HookboardError
 from hooks_registry.facts.scope import KERNEL_FOLDERS, Area, longest_literal, within
 
@@ -20,9 +20,9 @@ NOT_THE_PROJECTS = {".git", "node_modules", "site-packages", "__pycache__"}
 
 def find_covered(
     workspace: str,
-    lists: Sequence[Entries],
+    lists: Sequence[PathList],
     covers: Callable[[str], object],
-    exceptions: Sequence[Entries] = (),
+    exceptions: Sequence[PathList] = (),
 ) -> tuple[str, ...]:
     """The outermost real paths that `covers` accepts. Past a limit it raises, and omits none.
 
@@ -33,14 +33,14 @@ def find_covered(
     places = [place for entries in lists for place in entries.places()]
     # An entry such as /**/.env starts above the workspace, and the whole disk is too much.
     starts = {workspace, *(place for place in places if not within(workspace, place))}
-    found = _Search(starts, covers, _Names(lists), _Names(exceptions)).run()
+    found = _CoveredPathSearch(starts, covers, _Names(lists), _Names(exceptions)).run()
     return tuple(sorted(p for p in found if found.isdisjoint(map(str, PurePath(p).parents))))
 
 
 class _Names:
     """The names at which entries can begin to hold a path. Others need no judging."""
 
-    def __init__(self, lists: Iterable[Entries]) -> None:
+    def __init__(self, lists: Iterable[PathList]) -> None:
         self._whole: set[str] = set()
         parts: set[str] = set()
         for area in (area for entries in lists for area in entries.areas):
@@ -63,7 +63,7 @@ def _last_names(area: Area) -> Iterator[tuple[str, bool]]:
         yield (literal := longest_literal(name)), bool(name) and literal == name.lower()
 
 
-class _Search:
+class _CoveredPathSearch:
     def __init__(
         self, starts: set[str], covers: Callable[[str], object], listed: _Names, excepted: _Names
     ) -> None:

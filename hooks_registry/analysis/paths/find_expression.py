@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import dropwhile, pairwise, takewhile
 
-from hooks_registry.matching.glob_matching import matches_glob
+from hooks_registry.facts.disk import matches_glob
 
 _NAMES = ("-name", "-iname")
 _PATHS = ("-path", "-ipath", "-wholename", "-iwholename")

@@ -8,7 +8,13 @@ from functools import partial
 from itertools import pairwise
 
 from hooks_registry.analysis.paths.find_expression import FindExpression
-from hooks_registry.analysis.paths.programs import GIT, INTERPRETERS, PROGRAMS, UNLISTED, Program
+from hooks_registry.analysis.paths.program_table import (
+    GIT,
+    INTERPRETERS,
+    PROGRAMS,
+    UNLISTED,
+    Program,
+)
 
 _SEEKS_SECRETS = re.compile(
     r"(?i:((?<!foreign)(?<!primary)(?<!(?<![a-z])mon)(?<!(?<![a-z])hot)key"

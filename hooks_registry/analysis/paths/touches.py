@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from hooks_registry.analysis.paths.closing import NOT_THE_PROJECTS
 from hooks_registry.analysis.paths.operands import Operand, operands
-from hooks_registry.analysis.shell import NAME, UNKNOWN, Command, read_shell
+from hooks_registry.analysis.shell import NAME, UNKNOWN, ShellCommand, read_shell
 from hooks_registry.analysis.shell.reading import MAGIC
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
 from hooks_registry.calls import Call
+from hooks_registry.facts.disk import matches_glob
 from hooks_registry.facts.scope import within
-from hooks_registry.matching.glob_matching import matches_glob
 
 MAX_FOLDERS = 40
 """How many folders are looked into for one that is packed, copied, searched or removed."""
@@ -81,7 +81,7 @@ def _by_tool(call: Call) -> Iterator[Touch]:
             yield Touch(tuple(dict.fromkeys(spellings)), writes)
 
 
-def _by_command(call: Call, command: Command) -> Iterator[Touch]:
+def _by_command(call: Call, command: ShellCommand) -> Iterator[Touch]:
     args = [word.text for word in command.arguments]
     found = [Operand(one.target.text, one.writes) for one in command.redirects]
     if command.wraps and command.program not in ("git", "find"):
@@ -113,7 +113,7 @@ def _by_command(call: Call, command: Command) -> Iterator[Touch]:
                     yield Touch((file,), operand.writes, through=named, in_passing=in_passing)
 
 
-def _runs_only_if_missing(call: Call, command: Command, file: str) -> bool:
+def _runs_only_if_missing(call: Call, command: ShellCommand, file: str) -> bool:
     """Whether the command stands right after a test for the file, as in `test -f X || cp Y X`."""
     line, exists = str(call.tool_input.get("command")), rf"-[ef] {re.escape(file)}(?: \]\]?)?"
     tests = rf"{exists} \|\||! {exists}(?: &&|[;\n]\s*then)"
@@ -121,7 +121,7 @@ def _runs_only_if_missing(call: Call, command: Command, file: str) -> bool:
     return line.count(command.source) == 1 and re.search(guarded, line) is not None
 
 
-def _paths(call: Call, command: Command, operand: Operand, is_glob: bool) -> list[str]:
+def _paths(call: Call, command: ShellCommand, operand: Operand, is_glob: bool) -> list[str]:
     word = re.sub(r"^~(?=/)", lambda _: call.home, operand.word)
     if not word.strip(UNKNOWN + NAME) or word == "/dev/null" or "\0" in word:
         return []

@@ -1,16 +1,23 @@
 """Turns a command line into the commands it would run. Nothing here runs anything."""
 
-from hooks_registry.analysis.shell.lines import read_line, read_shell
-from hooks_registry.analysis.shell.options import Options, parse_options
-from hooks_registry.analysis.shell.reading import NAME, UNKNOWN, Command, Reading, Redirect, Word
+from hooks_registry.analysis.shell.arguments import ParsedOptions, parse_options
+from hooks_registry.analysis.shell.reading import (
+    NAME,
+    UNKNOWN,
+    Reading,
+    Redirect,
+    ShellCommand,
+    Word,
+)
+from hooks_registry.analysis.shell.walker import read_line, read_shell
 
 __all__ = [
     "NAME",
     "UNKNOWN",
-    "Command",
-    "Options",
+    "ParsedOptions",
     "Reading",
     "Redirect",
+    "ShellCommand",
     "Word",
     "parse_options",
     "read_line",

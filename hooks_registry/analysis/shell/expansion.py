@@ -9,16 +9,25 @@ from typing import NamedTuple
 
 import bracex
 
-from hooks_registry.analysis.shell.limits import MAX_EXPANDED, MAX_WORDS, Unreadable
-from hooks_registry.analysis.shell.reading import MAGIC, NAME, UNKNOWN, Word, joined, sources_of
-from hooks_registry.analysis.shell.state import ANYTHING, State, Value
+from hooks_registry.analysis.shell.reading import (
+    MAGIC,
+    MAX_EXPANDED,
+    MAX_WORDS,
+    NAME,
+    UNKNOWN,
+    Unreadable,
+    Word,
+    joined,
+    sources_of,
+)
+from hooks_registry.analysis.shell.state import ANYTHING, ShellState, Value
 from hooks_registry.analysis.shell.syntax import (
     Arithmetic,
     Array,
     Parameter,
     Parts,
     Substitution,
-    Text,
+    TextPart,
 )
 
 _SPECIAL = re.compile(r"[~{*?\[]")
@@ -49,7 +58,10 @@ class _Piece(NamedTuple):
 
 class Expander:
     def __init__(
-        self, state: State, substitute: Callable[[Substitution, State], Word], budget: Budget
+        self,
+        state: ShellState,
+        substitute: Callable[[Substitution, ShellState], Word],
+        budget: Budget,
     ) -> None:
         self.state = state
         self._substitute = substitute
@@ -58,7 +70,7 @@ class Expander:
     def fields(self, parts: Parts) -> list[Word]:
         """The arguments that one written word becomes."""
         first = parts[0]
-        if len(parts) == 1 and isinstance(first, Text) and not _SPECIAL.search(first.text):
+        if len(parts) == 1 and isinstance(first, TextPart) and not _SPECIAL.search(first.text):
             self._budget.spend(first.text)
             return [Word(first.text)]
         words = []
@@ -85,7 +97,7 @@ class Expander:
     def _pieces(self, parts: Parts, *, split: bool) -> Iterator[_Piece | None]:
         """None stands between two arguments."""
         for place, part in enumerate(parts):
-            if isinstance(part, Text):
+            if isinstance(part, TextPart):
                 text = part.text
                 self._budget.spend(text)
                 if not place and not part.quoted and "~" in text:
@@ -185,7 +197,7 @@ def _assembled(pieces: list[_Piece], *, globs: bool) -> Word:
 
 
 def _braces(parts: Parts) -> list[Parts]:
-    bare = [part.text if isinstance(part, Text) and not part.quoted else None for part in parts]
+    bare = [part.text if isinstance(part, TextPart) and not part.quoted else None for part in parts]
     if not any(text and "{" in text for text in bare):
         return [parts]
     masked = "".join(chr(_MASK + at) if text is None else text for at, text in enumerate(bare))
@@ -199,7 +211,7 @@ def _braces(parts: Parts) -> list[Parts]:
         raise Unreadable(f"braces expand to more than {_MAX_BRACES} words") from None
     return [
         tuple(
-            parts[ord(run[0]) - _MASK] if ord(run[0]) >= _MASK else Text(run, False)
+            parts[ord(run[0]) - _MASK] if ord(run[0]) >= _MASK else TextPart(run, False)
             for run in re.split(f"([{chr(_MASK)}-\U0010ffff])", variant)
             if run
         )

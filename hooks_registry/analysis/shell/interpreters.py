@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hooks_registry.analysis.shell.options import parse_options
+from hooks_registry.analysis.shell.arguments import parse_options
 from hooks_registry.analysis.shell.outputs import PIPE
-from hooks_registry.analysis.shell.reading import UNKNOWN, Command, Word, joined
+from hooks_registry.analysis.shell.reading import UNKNOWN, ShellCommand, Word, joined
 
 SHELLS = frozenset(["sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "fish", "csh", "tcsh"])
 SOURCING = ("source", ".")
@@ -47,7 +47,7 @@ _DELETES = frozenset(
 _MAX_ARGUMENT = 60
 
 
-def program_of(command: Command) -> list[Word]:
+def program_of(command: ShellCommand) -> list[Word]:
     """Notes the code or script that a command runs, and returns that program's arguments."""
     name, rest = command.program, list(command.arguments)
     if name in SHELLS:

@@ -3,14 +3,13 @@
 import base64
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from hooks_registry.analysis.shell.finding import FINDERS, search
-from hooks_registry.analysis.shell.options import parse_options
+from hooks_registry.analysis.shell.arguments import GIT_OPTIONS, parse_options
+from hooks_registry.analysis.shell.find_commands import FINDERS, search
 from hooks_registry.analysis.shell.quoting import unescaped
-from hooks_registry.analysis.shell.reading import NAME, UNKNOWN, Command, Word, sources_of
+from hooks_registry.analysis.shell.reading import NAME, UNKNOWN, ShellCommand, Word, sources_of
 
-GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --config-env"
 PIPE = "/dev/fd/"
 """A process substitution is a word of this, then what its commands print."""
 
@@ -25,7 +24,11 @@ _SET_UP = re.compile(
 )
 
 
-def printed(command: Command) -> Word:
+_CHOOSING = {"ls", "sort", "grep", "head", "tail"}
+_ONE_LINE = (["-1"], ["-n1"], ["-n", "1"])
+
+
+def printed(command: ShellCommand) -> Word:
     printer = _PRINTERS.get(command.program)
     text = printer(command) if printer else "" if _SET_UP.match(str(command)) else UNKNOWN
     inputs = [*command.words, command.stdin] if command.stdin else command.words
@@ -36,11 +39,11 @@ def _lines(texts: list[str]) -> str:
     return "".join(f"{text}\n" for text in texts)
 
 
-def _stdin(command: Command) -> str:
+def _stdin(command: ShellCommand) -> str:
     return command.stdin.text if command.stdin else UNKNOWN
 
 
-def _echo(command: Command) -> str:
+def _echo(command: ShellCommand) -> str:
     texts, flags = [word.text for word in command.arguments], ""
     while texts and re.fullmatch("-[neE]+", texts[0]):
         flags += texts.pop(0)
@@ -48,7 +51,7 @@ def _echo(command: Command) -> str:
     return unescaped(text) if "e" in flags else text
 
 
-def _printf(command: Command) -> str:
+def _printf(command: ShellCommand) -> str:
     form, *values = [word.text for word in command.arguments if word.text != "--"] or [""]
     if len(form) * len(values) > _MAX_PRINTED:
         return UNKNOWN
@@ -59,7 +62,7 @@ def _printf(command: Command) -> str:
             return text
 
 
-def _cat(command: Command) -> str:
+def _cat(command: ShellCommand) -> str:
     files = parse_options(command.arguments).texts or ["-"]
     return "".join(
         _stdin(command) if file == "-" else file[len(PIPE) :] if file.startswith(PIPE) else UNKNOWN
@@ -67,13 +70,13 @@ def _cat(command: Command) -> str:
     )
 
 
-def _filter(command: Command) -> str:
+def _filter(command: ShellCommand) -> str:
     """Some of its input's lines. Taking all of them errs on the safe side."""
     options = parse_options(command.arguments, "-n -k -t")
     return UNKNOWN if options.operands else _stdin(command)
 
 
-def _grep(command: Command) -> str:
+def _grep(command: ShellCommand) -> str:
     options = parse_options(command.arguments, "-e -f -m -g -t -A -B -C --include --exclude")
     files = options.texts[0 if options.has("-e -f --files") else 1 :]
     if options.has("-l -L --files-with-matches"):
@@ -83,7 +86,7 @@ def _grep(command: Command) -> str:
     return _stdin(command) if options.has("-v") else _EVERYTHING.sub(rf"\1{NAME}", _stdin(command))
 
 
-def _ls(command: Command) -> str:
+def _ls(command: ShellCommand) -> str:
     options = parse_options(command.arguments)
     if options.has("-l"):
         return UNKNOWN
@@ -92,7 +95,7 @@ def _ls(command: Command) -> str:
     )
 
 
-def _base64(command: Command) -> str:
+def _base64(command: ShellCommand) -> str:
     options = parse_options(command.arguments)
     if options.operands or not options.has("-d -D --decode"):
         return UNKNOWN
@@ -102,7 +105,7 @@ def _base64(command: Command) -> str:
         return UNKNOWN
 
 
-def _mktemp(command: Command) -> str:
+def _mktemp(command: ShellCommand) -> str:
     options = parse_options(command.arguments, "-p --suffix")
     folder = options.value("-p --tmpdir")
     if not options.operands or options.has("-t -p --tmpdir"):
@@ -110,7 +113,7 @@ def _mktemp(command: Command) -> str:
     return f"{options.texts[0]}{NAME}\n"
 
 
-def _git(command: Command) -> str:
+def _git(command: ShellCommand) -> str:
     words = parse_options(command.arguments, GIT_OPTIONS, stop=0).operands
     options = parse_options(words[1:])
     action = words[0].text if words else ""
@@ -127,22 +130,22 @@ def _git(command: Command) -> str:
     return f"{NAME}\n" if names or options.has("--name-only -l") else UNKNOWN
 
 
-def _each(change: Callable[[Command, Word], str]) -> Callable[[Command], str]:
-    def printer(command: Command) -> str:
+def _each(change: Callable[[ShellCommand, Word], str]) -> Callable[[ShellCommand], str]:
+    def printer(command: ShellCommand) -> str:
         return _lines([change(command, w) for w in parse_options(command.arguments).operands[:1]])
 
     return printer
 
 
-def _parent(command: Command, word: Word) -> str:
+def _parent(command: ShellCommand, word: Word) -> str:
     return UNKNOWN if UNKNOWN in word.text else os.path.dirname(word.text.rstrip("/")) or "."
 
 
-def _base(command: Command, word: Word) -> str:
+def _base(command: ShellCommand, word: Word) -> str:
     return os.path.basename(word.text.rstrip("/")).replace(UNKNOWN, NAME)
 
 
-_PRINTERS: dict[str, Callable[[Command], str]] = {
+_PRINTERS: dict[str, Callable[[ShellCommand], str]] = {
     "echo": _echo,
     "printf": _printf,
     "cat": _cat,
@@ -154,7 +157,7 @@ _PRINTERS: dict[str, Callable[[Command], str]] = {
     "pwd": lambda command: f"{command.folder}\n",
     "dirname": _each(_parent),
     "basename": _each(_base),
-    **dict.fromkeys(["realpath", "readlink"], _each(Command.absolute)),
+    **dict.fromkeys(["realpath", "readlink"], _each(ShellCommand.absolute)),
     **dict.fromkeys(["which", "command"], _each(lambda command, word: word.text)),
     **dict.fromkeys(["sort", "uniq", "head", "tail", "tac"], _filter),
     **dict.fromkeys(["grep", "egrep", "rg"], _grep),
@@ -168,3 +171,27 @@ _PRINTERS: dict[str, Callable[[Command], str]] = {
         lambda command: "",
     ),
 }
+
+
+def listed_programs(fields: Sequence[Word]) -> list[Word]:
+    """For the fields of a command's first word. Empty unless the disk shows every choice."""
+    sources = sources_of(fields)
+    listings = [source for source in sources if source.program == "ls"]
+    if len(listings) != 1 or any(one.remote or one.program not in _CHOOSING for one in sources):
+        return []
+    ls, files = listings[0], list[str]()
+    operands = parse_options(ls.arguments).operands
+    if not {field.text for field in fields} <= {NAME, *(word.text for word in operands)}:
+        return []
+    for paths in map(ls.paths, operands):
+        if paths is None or any(map(ls.disk.is_folder, paths)):
+            return []
+        files += filter(ls.disk.exists, paths)
+    # Otherwise the other files would be the first one's arguments.
+    is_one = len(files) == 1 or any(map(_keeps_one_line, sources))
+    return [Word(file) for file in files] if is_one else []
+
+
+def _keeps_one_line(command: ShellCommand) -> bool:
+    texts = [word.text for word in command.arguments]
+    return command.program in ("head", "tail") and texts in _ONE_LINE

@@ -3,16 +3,16 @@
 import re
 from abc import ABC, abstractmethod
 
-from hooks_registry.analysis.shell.limits import Unreadable, deeper
+from hooks_registry.analysis.shell.reading import Unreadable, deeper
 from hooks_registry.analysis.shell.syntax import (
     Arithmetic,
     Array,
     Parameter,
+    ParsedScript,
     Part,
     Parts,
-    Script,
     Substitution,
-    Text,
+    TextPart,
 )
 
 # Runs of plain text, in each place that has rules of its own.
@@ -59,7 +59,7 @@ class WordScanner(ABC):
         self.depth = depth
 
     @abstractmethod
-    def script(self, *, closed: bool = False) -> Script:
+    def script(self, *, closed: bool = False) -> ParsedScript:
         """The statements from here to the end, or to the `)` that closes them."""
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
@@ -80,16 +80,16 @@ class WordScanner(ABC):
         parts = self._parts(_BARE)
         while True:
             last = parts[-1] if parts else None
-            ending = last.text[-1:] if isinstance(last, Text) and not last.quoted else ""
+            ending = last.text[-1:] if isinstance(last, TextPart) and not last.quoted else ""
             if self.skip("<(") or self.skip(">("):
                 opener = self.source[self.at - 2]
                 parts.append(Substitution(self.script(closed=True), True, opener))
             elif ending == "=" and self.skip("("):
                 parts.append(self._array())
-            elif isinstance(last, Text) and ending in tuple("?*+@!") and self.skip("("):
+            elif isinstance(last, TextPart) and ending in tuple("?*+@!") and self.skip("("):
                 # An extended glob counts as `*`, which matches no less.
-                runs = [part for part in self._parenthesised() if not isinstance(part, Text)]
-                parts[-1:] = [Text(last.text[:-1] + "*", False), *runs]
+                runs = [part for part in self._parenthesised() if not isinstance(part, TextPart)]
+                parts[-1:] = [TextPart(last.text[:-1] + "*", False), *runs]
             else:
                 return tuple(parts)
             parts += self._parts(_BARE)
@@ -105,7 +105,7 @@ class WordScanner(ABC):
         inside = self._parenthesised()
         if self.skip(")"):
             return Arithmetic(tuple(inside))
-        if any(not isinstance(part, Text | Parameter) for part in inside):
+        if any(not isinstance(part, TextPart | Parameter) for part in inside):
             raise Unreadable("it is unclear whether (( starts arithmetic or a subshell")
         self.at = start
         return None
@@ -116,26 +116,26 @@ class WordScanner(ABC):
         while True:
             if run := self.take(plain):
                 last = parts[-1] if parts else None
-                if isinstance(last, Text) and not last.quoted and not quoted:
-                    parts[-1] = Text(last.text + run[0], False)
+                if isinstance(last, TextPart) and not last.quoted and not quoted:
+                    parts[-1] = TextPart(last.text + run[0], False)
                 else:
-                    parts.append(Text(run[0], quoted))
+                    parts.append(TextPart(run[0], quoted))
             character = self.source[self.at : self.at + 1]
             if character == "\\":
                 following = self.source[self.at + 1 : self.at + 2]
                 self.at += 1 + len(following)
                 if following != "\n":
                     kept = not following or (quoted and following not in _ESCAPABLE[plain])
-                    parts.append(Text("\\" * kept + following, True))
+                    parts.append(TextPart("\\" * kept + following, True))
             elif character == "$":
                 parts += self._dollar(quoted)
             elif character == "`":
                 parts.append(self._backticks(quoted))
             elif character == "'":
-                parts.append(Text(self._enclosed(_SINGLE, "'"), True))
+                parts.append(TextPart(self._enclosed(_SINGLE, "'"), True))
             elif character == '"' and plain is not _IN_QUOTES:
                 self.at += 1
-                parts += self._until(_IN_QUOTES, '"') or [Text("", True)]
+                parts += self._until(_IN_QUOTES, '"') or [TextPart("", True)]
             else:
                 return parts
 
@@ -153,7 +153,7 @@ class WordScanner(ABC):
 
     def _dollar(self, quoted: bool) -> list[Part]:
         if not quoted and self.source.startswith("$'", self.at):
-            return [Text(unescaped(self._enclosed(_ANSI, "'")), True)]
+            return [TextPart(unescaped(self._enclosed(_ANSI, "'")), True)]
         self.at += 1
         while self.skip("\\\n"):
             pass
@@ -169,7 +169,7 @@ class WordScanner(ABC):
             operand = self._until(_IN_QUOTED_BRACES if quoted else _IN_BRACES, "}")
             return [Parameter(head[2], quoted, head[1], head[3] or "", head[4], tuple(operand))]
         translated = not quoted and self.source.startswith('"', self.at)
-        return [] if translated else [Text("$", True)]
+        return [] if translated else [TextPart("$", True)]
 
     def _backticks(self, quoted: bool) -> Substitution:
         escaped = r'\\([$`\\"])' if quoted else r"\\([$`\\])"

@@ -1,4 +1,4 @@
-"""What reading a command line yields."""
+"""The commands and words that reading a command line yields, and the limits on reading."""
 
 import glob
 import os
@@ -18,6 +18,16 @@ MAGIC = re.compile(r"[*?]|\[[^]][^][]*\[?\]")
 """Only for `search`. It finds the last `[` of a set, so that a row of them takes linear time."""
 
 
+MAX_LENGTH = 100_000
+MAX_NESTING = 32
+MAX_COMMANDS = 2_000
+MAX_WORDS = 20_000
+MAX_EXPANDED = 2_000_000
+"""Characters in all words together, once expanded."""
+MAX_STATES = 8
+"""Ways through a line that are followed apart. Beyond it, what differs becomes unknown."""
+
+
 def shown(text: str) -> str:
     return text.replace(UNKNOWN, "…").replace(NAME, "…")
 
@@ -29,7 +39,7 @@ class Word:
     text: str
     pattern: str = ""
     """The same as a glob, if the shell would match it against files."""
-    sources: tuple["Command", ...] = field(default=(), compare=False, repr=False)
+    sources: tuple["ShellCommand", ...] = field(default=(), compare=False, repr=False)
     """The commands whose output went into it."""
 
     @property
@@ -44,7 +54,7 @@ class Word:
         return shown(self.text)
 
 
-def sources_of(words: Iterable[Word]) -> tuple["Command", ...]:
+def sources_of(words: Iterable[Word]) -> tuple["ShellCommand", ...]:
     return tuple(dict.fromkeys(source for word in words for source in word.sources))
 
 
@@ -55,7 +65,7 @@ def joined(words: Iterable[Word], between: str = " ") -> Word:
 
 @dataclass(frozen=True, slots=True)
 class Redirect:
-    """A redirection from or to a file. Heredocs and here-strings are `Command.stdin`."""
+    """A redirection from or to a file. Heredocs and here-strings are `ShellCommand.stdin`."""
 
     operator: str
     target: Word
@@ -71,7 +81,7 @@ class Redirect:
 
 
 @dataclass(slots=True, eq=False)
-class Command:
+class ShellCommand:
     """One program start. A command that may run in two folders appears once for each."""
 
     words: tuple[Word, ...]
@@ -130,7 +140,7 @@ class Command:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    commands: tuple[Command, ...] = ()
+    commands: tuple[ShellCommand, ...] = ()
     fault: str = ""
     """Why the line as a whole could not be read. Some commands may be missing then."""
 
@@ -139,3 +149,13 @@ class Reading:
         """Each reason to ask a person. It completes "This command line cannot be read: …"."""
         reasons = [self.fault, *(command.unread for command in self.commands)]
         return tuple(dict.fromkeys(filter(None, reasons)))
+
+
+class Unreadable(Exception):
+    """The message completes "This command line cannot be read: …"."""
+
+
+def deeper(depth: int) -> int:
+    if depth >= MAX_NESTING:
+        raise Unreadable(f"it nests more than {MAX_NESTING} levels deep")
+    return depth + 1

@@ -3,10 +3,16 @@
 import re
 from dataclasses import dataclass, field
 
-from hooks_registry.analysis.shell.grammar import parse_outline
-from hooks_registry.analysis.shell.limits import MAX_COMMANDS, Unreadable, deeper
 from hooks_registry.analysis.shell.quoting import WordScanner
-from hooks_registry.analysis.shell.syntax import Parts, Redirection, Script, Simple, Text
+from hooks_registry.analysis.shell.reading import MAX_COMMANDS, Unreadable, deeper
+from hooks_registry.analysis.shell.syntax import (
+    ParsedScript,
+    Parts,
+    Redirection,
+    Simple,
+    TextPart,
+    parse_outline,
+)
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^]]*\]|\+|)=", re.ASCII)
 
@@ -59,7 +65,7 @@ class Scanner(WordScanner):
         super().__init__(source, depth)
         self._heredocs: list[tuple[Redirection, str]] = []
 
-    def script(self, *, closed: bool = False) -> Script:
+    def script(self, *, closed: bool = False) -> ParsedScript:
         self.depth = deeper(self.depth)
         outer, self._heredocs = self._heredocs, []
         outline = _Outline()
@@ -71,7 +77,9 @@ class Scanner(WordScanner):
             self.expect(")")
         self._heredocs = outer + self._heredocs
         self.depth -= 1
-        return Script(parse_outline(" ".join(outline.tokens)), outline.simples, outline.trailing)
+        return ParsedScript(
+            parse_outline(" ".join(outline.tokens)), outline.simples, outline.trailing
+        )
 
     def _token(self, outline: _Outline) -> None:
         if self._line_break():
@@ -79,7 +87,7 @@ class Scanner(WordScanner):
             if outline.last not in _AWAITING and not re.match(r"c.*\)|while|until", outline.last):
                 outline.add(";")
         elif arithmetic := self.arithmetic():
-            outline.add_simple(Simple([(Text("((", True),), (arithmetic,)]))
+            outline.add_simple(Simple([(TextPart("((", True),), (arithmetic,)]))
         elif operator := self.take(_OPERATOR):
             self._operator(operator[0], outline)
         elif keyword := self.take(_KEYWORD):
@@ -163,7 +171,7 @@ class Scanner(WordScanner):
         outline.add_simple(patterns, ")")
 
     def _test(self) -> Simple:
-        start, test = self.at, Simple([(Text("[[", True),)])
+        start, test = self.at, Simple([(TextPart("[[", True),)])
         while not self.take(_TEST_END):
             if not self.take(_TEST_OPERATOR):
                 test.words.append(self._needed_word())
@@ -214,7 +222,7 @@ class Scanner(WordScanner):
             if delimiter == written:
                 redirection.target = Scanner(body, deeper(self.depth)).heredoc_body()
             else:
-                redirection.target = (Text(body, True),)
+                redirection.target = (TextPart(body, True),)
         self._heredocs = []
         return True
 

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from hooks_registry.analysis.shell.limits import MAX_STATES
-from hooks_registry.analysis.shell.reading import NAME, UNKNOWN, Word, sources_of
-from hooks_registry.analysis.shell.syntax import Node, Script
+from hooks_registry.analysis.shell.reading import MAX_STATES, NAME, UNKNOWN, Word, sources_of
+from hooks_registry.analysis.shell.syntax import Node, ParsedScript
 
 Value = tuple[Word, ...]
 """One word, or an array's."""
@@ -29,10 +28,10 @@ _GIVEN = {
 
 
 @dataclass(frozen=True, slots=True)
-class State:
+class ShellState:
     folder: str
     variables: Mapping[str, Value]
-    functions: Mapping[str, tuple[Node, Script]] = field(default_factory=dict)
+    functions: Mapping[str, tuple[Node, ParsedScript]] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
     exits_on_error: bool = False
 
@@ -51,22 +50,22 @@ class State:
         value = self.get(name)
         return UNKNOWN if value is None else value[0].text if value else ""
 
-    def having(self, values: Mapping[str, Value]) -> "State":
+    def having(self, values: Mapping[str, Value]) -> "ShellState":
         return replace(self, variables={**self.variables, **values}) if values else self
 
 
-class Outcome(NamedTuple):
+class ExitStates(NamedTuple):
     """The states that a statement may leave."""
 
-    succeeded: list[State]
-    failed: list[State]
+    succeeded: list[ShellState]
+    failed: list[ShellState]
 
     @property
-    def either(self) -> list[State]:
+    def either(self) -> list[ShellState]:
         return distinct(self.succeeded + self.failed)
 
 
-class Setting(NamedTuple):
+class WalkContext(NamedTuple):
     output: list[Word]
     """Collects what the statement prints."""
     stdin: Word | None = None
@@ -77,8 +76,8 @@ class Setting(NamedTuple):
     """The functions and aliases that it is inside of."""
 
 
-def distinct(states: Iterable[State]) -> list[State]:
-    kept: list[State] = []
+def distinct(states: Iterable[ShellState]) -> list[ShellState]:
+    kept: list[ShellState] = []
     for state in states:
         if state not in kept:
             kept.append(state)
@@ -87,14 +86,14 @@ def distinct(states: Iterable[State]) -> list[State]:
     return kept
 
 
-def _merged(states: list[State]) -> State:
+def _merged(states: list[ShellState]) -> ShellState:
     first, variables = states[0], {}
     for name in {name for state in states for name in state.variables}:
         values = [state.variables.get(name, (ANYTHING,)) for state in states]
         origins = sources_of(word for value in values for word in value)
         same = all(value == values[0] for value in values)
         variables[name] = values[0] if same else (Word(UNKNOWN, sources=origins),)
-    return State(
+    return ShellState(
         first.folder if all(state.folder == first.folder for state in states) else UNKNOWN,
         variables,
         {name: body for state in states for name, body in state.functions.items()},

@@ -1,10 +1,21 @@
 """A command line as it was written, before any expansion."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
+import tree_sitter
+import tree_sitter_bash
 
-class Text(NamedTuple):
+from hooks_registry.analysis.shell.reading import Unreadable, deeper
+
+_BASH = tree_sitter.Language(tree_sitter_bash.language())
+_LEAVES = ("command", "word", "extglob_pattern")
+_KEPT_TOKENS = ("&&", "||", "&", "then")
+_CHAINS = ("list", "pipeline")
+
+
+class TextPart(NamedTuple):
     text: str
     quoted: bool
 
@@ -19,7 +30,7 @@ class Parameter(NamedTuple):
 
 
 class Substitution(NamedTuple):
-    script: "Script"
+    script: "ParsedScript"
     quoted: bool
     opener: str = "$"
     """`<` or `>` for a process substitution."""
@@ -33,7 +44,7 @@ class Array(NamedTuple):
     items: tuple["Parts", ...]
 
 
-Part = Text | Parameter | Substitution | Arithmetic | Array
+Part = TextPart | Parameter | Substitution | Arithmetic | Array
 Parts = tuple[Part, ...]
 
 
@@ -63,12 +74,36 @@ class Node(NamedTuple):
     children: tuple["Node", ...]
     end: int
     place: int = -1
-    """For a leaf, where it is in `Script.simples`."""
+    """For a leaf, where it is in `ParsedScript.simples`."""
 
 
 @dataclass(slots=True, eq=False)
-class Script:
+class ParsedScript:
     root: Node
     simples: list[Simple]
     trailing: dict[int, Simple]
     """The redirections of compound statements, by `Node.end`."""
+
+
+@lru_cache(maxsize=256)
+def parse_outline(outline: str) -> Node:
+    root = tree_sitter.Parser(_BASH).parse(outline.encode()).root_node
+    if root.has_error:
+        raise Unreadable("its syntax is not valid")
+    return _node(root, 0)
+
+
+def _node(node: tree_sitter.Node, depth: int) -> Node:
+    if node.type in _LEAVES:
+        text = node.text or b""
+        if not text[1:].isdigit():  # A misplaced keyword, which the grammar takes for a word.
+            raise Unreadable("its syntax is not valid")
+        return Node("simple", (), node.end_byte, int(text[1:]))
+    children, pending = [], node.children[::-1]
+    while pending:
+        child = pending.pop()
+        if child.type == node.type and child.type in _CHAINS:
+            pending += child.children[::-1]
+        elif child.type in _KEPT_TOKENS or (child.is_named and child.type != "variable_name"):
+            children.append(_node(child, deeper(depth)))
+    return Node(node.type, tuple(children), node.end_byte)

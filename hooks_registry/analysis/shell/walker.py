@@ -1,11 +1,13 @@
-"""Turns simple commands into `Command`s, and follows them into what they start."""
+"""Turns simple commands into `ShellCommand`s, and follows them into what they start."""
 
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from hooks_registry.analysis.shell.builtins import BUILTINS, change_folder
+from hooks_registry.analysis.shell.arguments import parse_options
+from hooks_registry.analysis.shell.builtin_commands import BUILTINS, change_folder
+from hooks_registry.analysis.shell.control_flow import StatementWalker
 from hooks_registry.analysis.shell.expansion import Budget, Expander
 from hooks_registry.analysis.shell.interpreters import (
     SHELLS,
@@ -13,24 +15,33 @@ from hooks_registry.analysis.shell.interpreters import (
     program_of,
     shell_equivalents,
 )
-from hooks_registry.analysis.shell.launching import Launch, folder_of, launches
-from hooks_registry.analysis.shell.limits import MAX_COMMANDS, Unreadable, deeper
-from hooks_registry.analysis.shell.listed_programs import listed_programs
-from hooks_registry.analysis.shell.options import parse_options
-from hooks_registry.analysis.shell.outputs import PIPE, printed
+from hooks_registry.analysis.shell.outputs import PIPE, listed_programs, printed
 from hooks_registry.analysis.shell.reading import (
     MAGIC,
+    MAX_COMMANDS,
+    MAX_LENGTH,
     NAME,
     UNKNOWN,
-    Command,
+    Reading,
     Redirect,
+    ShellCommand,
+    Unreadable,
     Word,
+    deeper,
     joined,
 )
 from hooks_registry.analysis.shell.scanning import ASSIGNMENT, Scanner
-from hooks_registry.analysis.shell.state import ANYTHING, Outcome, Setting, State, Value, distinct
-from hooks_registry.analysis.shell.statements import StatementWalker
-from hooks_registry.analysis.shell.syntax import Array, Parts, Simple, Substitution, Text
+from hooks_registry.analysis.shell.state import (
+    ANYTHING,
+    ExitStates,
+    ShellState,
+    Value,
+    WalkContext,
+    distinct,
+)
+from hooks_registry.analysis.shell.syntax import Array, Parts, Simple, Substitution, TextPart
+from hooks_registry.analysis.shell.wrapped_commands import WrappedCommand, folder_of, launches
+from hooks_registry.calls import Call
 from hooks_registry.facts.disk import Disk
 
 _DECLARING = ("export", "local", "declare", "typeset", "readonly")
@@ -39,31 +50,35 @@ _DESCRIPTOR = re.compile(r"\d*-?")
 _OTHER_LANGUAGE = re.compile(r"#!(?!.*sh\b)")
 
 
+_NOT_TEXT = re.compile(f"[\0\ud800-\udfff{UNKNOWN}{NAME}]")
+_NOTHING = Reading()
+
+
 class Walker(StatementWalker):
     def __init__(self, disk: Disk) -> None:
         super().__init__()
-        self.commands: list[Command] = []
+        self.commands: list[ShellCommand] = []
         self._disk = disk
         self._budget = Budget()
         self._made: set[str] = set()
         self._written: dict[str, Word] = {}
-        self._traps: list[tuple[Command, State, Setting]] = []
+        self._traps: list[tuple[ShellCommand, ShellState, WalkContext]] = []
 
-    def read(self, line: str, state: State) -> None:
-        ends = self._text(line, state, Setting([])).either
+    def read(self, line: str, state: ShellState) -> None:
+        ends = self._text(line, state, WalkContext([])).either
         while self._traps or self.uncalled:
             if self._traps:
-                trap, then, setting = self._traps.pop()
+                trap, then, context = self._traps.pop()
                 # It may name variables that are set only later.
                 for end in ends or [then]:
                     later = replace(end, variables={**then.variables, **end.variables})
-                    self._code(trap, then if setting.wrappers else later, setting)
+                    self._code(trap, then if context.wrappers else later, context)
             else:
                 (body, script), then = self.uncalled.popitem()
-                self.walk(body, script, [then.having({"@": (ANYTHING,)})], Setting([]))
+                self.walk(body, script, [then.having({"@": (ANYTHING,)})], WalkContext([]))
 
-    def simple(self, simple: Simple, state: State, setting: Setting) -> Outcome:
-        expander = self._expander(state, setting)
+    def simple(self, simple: Simple, state: ShellState, context: WalkContext) -> ExitStates:
+        expander = self._expander(state, context)
         words: list[Word] = []
         declared: dict[str, Value] = {}
         first: list[Word] = []
@@ -74,7 +89,7 @@ class Walker(StatementWalker):
             else:
                 words += expander.fields(parts)
             first = first or words[:]
-        command = self._command(words, simple, expander, setting)
+        command = self._command(words, simple, expander, context)
         state, values = expander.state.having(declared), {}
         for parts in simple.assignments:
             name, value = _assigned(parts, expander) or ("_", (expander.single(parts),))
@@ -83,27 +98,27 @@ class Walker(StatementWalker):
         command.assignments = {name: joined(value) for name, value in values.items()}
         if not words:
             self._add(command)
-            return Outcome([expander.state], [expander.state])
+            return ExitStates([expander.state], [expander.state])
         rest = words[len(first) :]
         choices = [replace(command, words=(one, *rest)) for one in listed_programs(first)]
         if not choices:
-            return self._run(command, state, setting, values)
-        ends = [end for one in choices for end in self._run(one, state, setting, values).either]
-        return Outcome(distinct(ends), distinct(ends))
+            return self._run(command, state, context, values)
+        ends = [end for one in choices for end in self._run(one, state, context, values).either]
+        return ExitStates(distinct(ends), distinct(ends))
 
-    def expand(self, simple: Simple, state: State, setting: Setting) -> list[Word]:
-        expander = self._expander(state, setting)
+    def expand(self, simple: Simple, state: ShellState, context: WalkContext) -> list[Word]:
+        expander = self._expander(state, context)
         return [word for parts in simple.words for word in expander.fields(parts)]
 
-    def redirected(self, simple: Simple, state: State, setting: Setting) -> Setting:
-        command = self._command([], simple, self._expander(state, setting), setting)
+    def redirected(self, simple: Simple, state: ShellState, context: WalkContext) -> WalkContext:
+        command = self._command([], simple, self._expander(state, context), context)
         if command.redirects:
             self._add(command)
-        return setting._replace(stdin=command.stdin)
+        return context._replace(stdin=command.stdin)
 
-    def _expander(self, state: State, setting: Setting) -> Expander:
-        def substitute(part: Substitution, state: State) -> Word:
-            inner = setting._replace(output=[], stdin=ANYTHING if part.opener == ">" else None)
+    def _expander(self, state: ShellState, context: WalkContext) -> Expander:
+        def substitute(part: Substitution, state: ShellState) -> Word:
+            inner = context._replace(output=[], stdin=ANYTHING if part.opener == ">" else None)
             self.walk(part.script.root, part.script, [state], inner)
             output = joined(inner.output, "")
             if part.opener != "$":
@@ -116,11 +131,11 @@ class Walker(StatementWalker):
         return Expander(state, substitute, self._budget)
 
     def _command(
-        self, words: list[Word], simple: Simple, expander: Expander, setting: Setting
-    ) -> Command:
-        command = Command(tuple(words), expander.state.folder, self._disk, simple.source)
-        command.stdin, command.wrappers = setting.stdin, setting.wrappers
-        command.remote = setting.remote
+        self, words: list[Word], simple: Simple, expander: Expander, context: WalkContext
+    ) -> ShellCommand:
+        command = ShellCommand(tuple(words), expander.state.folder, self._disk, simple.source)
+        command.stdin, command.wrappers = context.stdin, context.wrappers
+        command.remote = context.remote
         for redirection in simple.redirections:
             operator = redirection.operator
             if operator.startswith("<<"):
@@ -135,14 +150,18 @@ class Walker(StatementWalker):
                         command.stdin = self._written.get(_path(command, target), ANYTHING)
         return command
 
-    def _add(self, command: Command) -> None:
+    def _add(self, command: ShellCommand) -> None:
         if len(self.commands) >= MAX_COMMANDS:
             raise Unreadable(f"it holds more than {MAX_COMMANDS:,} commands")
         self.commands.append(command)
 
     def _run(
-        self, command: Command, state: State, setting: Setting, values: Mapping[str, Value]
-    ) -> Outcome:
+        self,
+        command: ShellCommand,
+        state: ShellState,
+        context: WalkContext,
+        values: Mapping[str, Value],
+    ) -> ExitStates:
         self._add(command)
         program, written = command.program, command.words[0].text
         if (
@@ -153,56 +172,58 @@ class Walker(StatementWalker):
             command.unread = f"the program in `{command.source:.80}` is only known when it runs"
             command.code = command.words[0]
         elif written in state.functions or written in state.aliases:
-            if written in setting.calling and written in state.functions:
+            if written in context.calling and written in state.functions:
                 command.unread = f"the function {written} calls itself"
-            elif written not in setting.calling and not _bypasses_functions(command):
-                return self._call(command, state.having(values), setting)
+            elif written not in context.calling and not _bypasses_functions(command):
+                return self._call(command, state.having(values), context)
         if program in ("cd", "pushd", "popd"):
             return change_folder(command, state, self._made)
         if program in ("break", "continue", "return"):
             self.left.append(state)
-            return Outcome([], [])
+            return ExitStates([], [])
 
-        before = len(setting.output)
-        outcome = self._start(command, state.having(values), setting)
+        before = len(context.output)
+        outcome = self._start(command, state.having(values), context)
         if not command.wraps:
-            setting.output.append(printed(command))
-        self._note_files(command, setting, before)
+            context.output.append(printed(command))
+        self._note_files(command, context, before)
         if outcome is not None and program in _SAME_SHELL:
             return outcome
         builtin = BUILTINS.get(program)
-        return builtin(command, state) if builtin else Outcome([state], [state])
+        return builtin(command, state) if builtin else ExitStates([state], [state])
 
-    def _call(self, command: Command, state: State, setting: Setting) -> Outcome:
+    def _call(self, command: ShellCommand, state: ShellState, context: WalkContext) -> ExitStates:
         name, before = command.words[0].text, len(self.left)
         command.wraps = True
-        setting = setting._replace(stdin=command.stdin, calling=(*setting.calling, name))
+        context = context._replace(stdin=command.stdin, calling=(*context.calling, name))
         inside = state.having({"@": command.arguments})
         if name in state.functions:
             body, script = state.functions[name]
             self.uncalled.pop((body, script), None)
-            ends = self.walk(body, script, [inside], setting).either
+            ends = self.walk(body, script, [inside], context).either
         else:
-            ends = self._text(f'{state.aliases[name]} "$@"', inside, setting).either
+            ends = self._text(f'{state.aliases[name]} "$@"', inside, context).either
         given = {"@": state.variables.get("@", (ANYTHING,))}
         ends = distinct(end.having(given) for end in ends + self.left[before:])
         del self.left[before:]
-        return Outcome(ends, ends)
+        return ExitStates(ends, ends)
 
-    def _start(self, command: Command, state: State, setting: Setting) -> Outcome | None:
+    def _start(
+        self, command: ShellCommand, state: ShellState, context: WalkContext
+    ) -> ExitStates | None:
         """Reads what the command starts, if anything."""
         program = command.program
         if program in ("eval", "trap"):
             words = parse_options(command.arguments, stop=0).operands
             if program == "eval":
                 command.code = joined(words)
-                return self._code(command, state, setting)
+                return self._code(command, state, context)
             if len(words) > 1 and words[0].text != "-":
                 command.code = words[0]
-                self._traps.append((command, state, setting._replace(output=[])))
+                self._traps.append((command, state, context._replace(output=[])))
             return None
         if started := launches(command):
-            return [self._launch(launch, command, state, setting) for launch in started][-1]
+            return [self._launch(launch, command, state, context) for launch in started][-1]
         arguments = program_of(command)
         is_shell = program in SHELLS or program in SOURCING
         if command.script and (text := self._written.get(_path(command, command.script))):
@@ -217,19 +238,21 @@ class Walker(StatementWalker):
                 if command.code in command.arguments[:-1]:
                     zero = command.arguments[command.arguments.index(command.code) + 1]
                     state = state.having({"0": (zero,)})
-            return self._code(command, state, setting)
-        inner = setting._replace(output=[], wrappers=(*command.wrappers, program))
+            return self._code(command, state, context)
+        inner = context._replace(output=[], wrappers=(*command.wrappers, program))
         for line in shell_equivalents(command.code.text, state.text("HOME")):
             self._nested(line, command, state, inner)
         return None
 
-    def _launch(self, launch: Launch, by: Command, state: State, setting: Setting) -> Outcome:
+    def _launch(
+        self, launch: WrappedCommand, by: ShellCommand, state: ShellState, context: WalkContext
+    ) -> ExitStates:
         by.wraps = True
-        setting = setting._replace(
+        context = context._replace(
             stdin=by.stdin if launch.keeps_stdin else None,
             wrappers=(*by.wrappers, by.program),
             remote=by.remote or launch.remote,
-            depth=deeper(setting.depth),
+            depth=deeper(context.depth),
         )
         for word in launch.words:
             self._budget.spend(word.text)
@@ -240,15 +263,17 @@ class Walker(StatementWalker):
             words=tuple(launch.words),
             folder=folder_of(launch, by),
             assignments={**by.assignments, **given},
-            stdin=setting.stdin,
-            wrappers=setting.wrappers,
-            remote=setting.remote,
+            stdin=context.stdin,
+            wrappers=context.wrappers,
+            remote=context.remote,
             wraps=False,
         )
         values = {name: (word,) for name, word in given.items()}
-        return self._run(command, replace(state, folder=command.folder), setting, values)
+        return self._run(command, replace(state, folder=command.folder), context, values)
 
-    def _code(self, command: Command, state: State, setting: Setting) -> Outcome | None:
+    def _code(
+        self, command: ShellCommand, state: ShellState, context: WalkContext
+    ) -> ExitStates | None:
         code = command.code or Word("")
         if code.text.strip() == UNKNOWN or (UNKNOWN in code.text and code.sources):
             if command.script or not _is_a_file_or_text(command, code):
@@ -257,23 +282,25 @@ class Walker(StatementWalker):
                 return None
         command.wraps = True
         stdin = None if code is command.stdin else command.stdin
-        inner = setting._replace(stdin=stdin, wrappers=(*command.wrappers, command.program))
+        inner = context._replace(stdin=stdin, wrappers=(*command.wrappers, command.program))
         return self._nested(code.text, command, state, inner)
 
-    def _nested(self, text: str, by: Command, state: State, setting: Setting) -> Outcome | None:
+    def _nested(
+        self, text: str, by: ShellCommand, state: ShellState, context: WalkContext
+    ) -> ExitStates | None:
         self._budget.spend(text)
         try:
-            script = Scanner(text, setting.depth).script()
+            script = Scanner(text, context.depth).script()
         except Unreadable as why:
             by.unread = f"in the text that {by.program} runs, {why}"
             return None
-        return self.walk(script.root, script, [state], setting)
+        return self.walk(script.root, script, [state], context)
 
-    def _text(self, text: str, state: State, setting: Setting) -> Outcome:
-        script = Scanner(text, setting.depth).script()
-        return self.walk(script.root, script, [state], setting)
+    def _text(self, text: str, state: ShellState, context: WalkContext) -> ExitStates:
+        script = Scanner(text, context.depth).script()
+        return self.walk(script.root, script, [state], context)
 
-    def _note_files(self, command: Command, setting: Setting, before: int) -> None:
+    def _note_files(self, command: ShellCommand, context: WalkContext, before: int) -> None:
         """Remembers the folders and files that the line makes, for when it goes on to use them."""
         if command.program == "mkdir":
             self._made.update(_path(command, word) for word in command.arguments)
@@ -283,17 +310,17 @@ class Walker(StatementWalker):
         for redirect in targets:
             path = _path(command, redirect.target)
             kept = [] if redirect.truncates or path not in self._written else [self._written[path]]
-            self._written[path] = joined(kept + setting.output[before:], "")
+            self._written[path] = joined(kept + context.output[before:], "")
             self._budget.spend(self._written[path].text)
         if targets and command.program != "tee":
-            setting.output[before:] = [Word("", sources=(command,))]
+            context.output[before:] = [Word("", sources=(command,))]
 
 
-def _path(command: Command, word: Word) -> str:
+def _path(command: ShellCommand, word: Word) -> str:
     return os.path.normpath(command.absolute(word))
 
 
-def _bypasses_functions(command: Command) -> bool:
+def _bypasses_functions(command: ShellCommand) -> bool:
     return bool(command.wrappers) and command.wrappers[-1] not in (
         *SHELLS,
         "eval",
@@ -302,7 +329,7 @@ def _bypasses_functions(command: Command) -> bool:
     )
 
 
-def _is_a_file_or_text(command: Command, code: Word) -> bool:
+def _is_a_file_or_text(command: ShellCommand, code: Word) -> bool:
     """`sh < file` and `cat file | sh` are no more than `sh file`, and `echo` shows its text."""
     if code is not command.stdin:
         return False
@@ -313,13 +340,40 @@ def _is_a_file_or_text(command: Command, code: Word) -> bool:
 
 def _assigned(parts: Parts, expander: Expander) -> tuple[str, Value] | None:
     first = parts[0]
-    if not isinstance(first, Text) or not (found := ASSIGNMENT.match(first.text)):
+    if not isinstance(first, TextPart) or not (found := ASSIGNMENT.match(first.text)):
         return None
     name, rest = found[1], first.text[found.end() :]
-    value = expander.value((Text(rest, first.quoted), *parts[1:]) if rest else parts[1:])
+    value = expander.value((TextPart(rest, first.quoted), *parts[1:]) if rest else parts[1:])
     if found[2]:
         old = expander.state.get(name)
         old = (ANYTHING,) if old is None else old
         is_text = found[2] == "+" and len(old) == 1 and not isinstance(parts[-1], Array)
         value = (joined(old + value, ""),) if is_text else old + value
     return name, value
+
+
+def read_shell(call: Call) -> Reading:
+    """The reading of a Bash call. Any other tool's is empty."""
+    if call.tool_name != "Bash":
+        return _NOTHING
+    line = call.tool_input.get("command")
+    if not isinstance(line, str):
+        return Reading(fault="the command is not text")
+    key = ("shell", line, call.cwd, call.home)
+    if key not in call.disk.derived:
+        call.disk.derived[key] = read_line(line, folder=call.cwd, home=call.home, disk=call.disk)
+    reading: Reading = call.disk.derived[key]
+    return reading
+
+
+def read_line(line: str, *, folder: str, home: str, disk: Disk) -> Reading:
+    if len(line) > MAX_LENGTH:
+        return Reading(fault=f"it is longer than {MAX_LENGTH:,} characters")
+    if _NOT_TEXT.search(line):
+        return Reading(fault="it holds a NUL byte or a broken character")
+    walker = Walker(disk)
+    try:
+        walker.read(line, ShellState(folder, {"HOME": (Word(home),)}))
+    except Unreadable as why:
+        return Reading(tuple(walker.commands), str(why))
+    return Reading(tuple(walker.commands))

@@ -2,16 +2,23 @@
 
 import os
 
-from . import COMMITTED, HIDDEN, READ_ONLY, placeholders
+from . import COMMITTED, HIDDEN, READ_ONLY
 from .covers import Covers
 from .denied_globs import DeniedGlobs
-from .ledger import PLACEHOLDER, SKIPPED, Ledger
+from .ledger import (
+    PLACEHOLDER,
+    SKIPPED,
+    Ledger,
+    is_placeholder,
+    make_placeholder,
+    remove_placeholder,
+)
 from .openings import Openings
 from .tracked_files import Git, TrackedFiles
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .plan import Plan
+    from .plan_format import Plan
 
 
 class ClosedFiles:
@@ -25,7 +32,7 @@ class ClosedFiles:
     def refresh(self) -> None:
         self.openings.refresh()
         for path in self.plan["placeholders"]:
-            placeholders.make(path, self.ledger)
+            make_placeholder(path, self.ledger)
         wanted = self.plan["covers"] | {one: HIDDEN for glob in self.globs for one in glob.find()}
         closed = {path: kind for path, kind in wanted.items() if os.path.lexists(path)}
         # Read-only first: a mask on top of that is read-only too.
@@ -41,7 +48,7 @@ class ClosedFiles:
         stand_ins = {
             path: pattern
             for name, pattern in self.plan["placeholders"].items()
-            if (path := name.rstrip("/")) in closed and placeholders.is_placeholder(path)
+            if (path := name.rstrip("/")) in closed and is_placeholder(path)
         }
         listed = closed | dict.fromkeys(stand_ins, HIDDEN)
         if listed != self._listed:
@@ -71,7 +78,7 @@ class ClosedFiles:
         if made:
             self.covers.lift()
         for path in made:
-            placeholders.remove(path)
+            remove_placeholder(path)
         if not released:
             names = " ".join(skipped[:20])
             raise OSError(f"Git was busy. Run `git update-index --no-skip-worktree {names}`.")

@@ -15,16 +15,18 @@ from .caps import Caps
 from .closed_files import ClosedFiles
 from .connections import Connections
 from .covers import Covers
-from .ending import GRACE_SECONDS, end_all, end_command, kill
 from .ledger import Ledger
-from .outputs import Outputs
-from .spawner import Spawner
+from .spawner import GRACE_SECONDS, Spawner, end_all, end_command, kill
+
+_PIPE_BYTES = 2**20
+"""The most that a pipe holds."""
+
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .plan import Plan
+    from .plan_format import Plan
 
 _WATCH_SECONDS = 0.1
 _GIT_SECONDS = 20
@@ -32,6 +34,42 @@ _MOST_DISK_BREACHES = 3
 _MOST_REFUSALS = 4096
 """In bytes, for one command."""
 _NO_PROGRAMS = ["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]
+
+
+class Outputs:
+    def __init__(self) -> None:
+        self.files: dict[int, int] = {}
+        """By the reading end of their pipes."""
+
+    def pipes(self, stdout: int, stderr: int) -> list[int]:
+        """The two streams for a command. The caller closes all four descriptors."""
+        first = self._pipe(stdout)
+        return [
+            first,
+            os.dup(first) if os.path.sameopenfile(stdout, stderr) else self._pipe(stderr),
+        ]
+
+    def _pipe(self, file: int) -> int:
+        reading, writing = os.pipe()
+        os.set_blocking(reading, False)
+        self.files[reading] = os.dup(file)
+        return writing
+
+    def copy(self, pipes: list[int]) -> None:
+        """What is waiting in them now."""
+        for pipe in pipes:
+            try:
+                data = os.read(pipe, _PIPE_BYTES)
+                ended = not data
+                while data:
+                    data = data[os.write(self.files[pipe], data) :]
+            except BlockingIOError:
+                continue
+            except OSError:  # The disk is full. The command learns it from a broken pipe.
+                ended = True
+            if ended:
+                os.close(self.files.pop(pipe))
+                os.close(pipe)
 
 
 class Keeper:

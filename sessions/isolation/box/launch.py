@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from .plan import Plan
+    from .plan_format import Plan
 
 ENDED = "The sandbox ended:"
 _ENDING_SECONDS = 45

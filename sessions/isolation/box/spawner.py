@@ -1,13 +1,18 @@
-"""Starts every process of a box, from one thread that has given up the keeper's privileges."""
+"""Starts and ends the processes of a box."""
 
 import _signal as signal  # type: ignore[import-not-found]
 import _thread
 import os
+import time
 from _queue import SimpleQueue
 
 from . import call_filter, kernel
+from .caps import processes, read
 
 _CLONE_FS = 0x200
+
+
+GRACE_SECONDS = 0.3
 
 
 class Spawner:
@@ -55,3 +60,43 @@ class Spawner:
             # Python ignores these two, and a child would inherit that.
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
         )
+
+
+def kill(pid: int, number: int = signal.SIGKILL) -> None:
+    try:  # noqa: SIM105
+        os.kill(pid, number)
+    except ProcessLookupError:
+        pass
+
+
+def end_all() -> None:
+    kill(-1, signal.SIGTERM)
+    _await(processes())
+    kill(-1)
+
+
+def end_command(leader: int) -> None:
+    """Its session, and the children of those who have left that."""
+    stats = {pid: fields for pid in processes() if (fields := _stat(pid))}
+    doomed = [pid for pid, fields in stats.items() if int(fields[3]) == leader]
+    children: dict[int, list[int]] = {}
+    for pid, fields in stats.items():
+        children.setdefault(int(fields[1]), []).append(pid)
+    for pid in doomed:
+        doomed.extend(children.pop(pid, []))
+    for pid in (-leader, *doomed):
+        kill(pid, signal.SIGTERM)
+    _await(doomed)
+    for pid in (-leader, *doomed):
+        kill(pid)
+
+
+def _await(pids: list[int]) -> None:
+    deadline = time.monotonic() + GRACE_SECONDS
+    while any(_stat(pid)[:1] not in ([], [b"Z"]) for pid in pids) and time.monotonic() < deadline:
+        time.sleep(0.002)
+
+
+def _stat(pid: int) -> list[bytes]:
+    """State, parent, group, session and more."""
+    return read(f"/proc/{pid}/stat").rpartition(b")")[2].split()

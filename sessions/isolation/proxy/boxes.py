@@ -18,21 +18,21 @@ from sessions.isolation.folders import Folders
 from sessions.isolation.proxy import socks
 from sessions.isolation.proxy.addresses import is_local
 from sessions.isolation.proxy.http import serve_http
-from sessions.isolation.proxy.outbound import Connection, Outbound, Refused, Target
-from sessions.isolation.proxy.server import (
-    Server,
+from sessions.isolation.proxy.listening import (
+    ProxyServer,
     accept_all,
     cancel_all,
     open_once,
     readable,
     serve_client,
 )
+from sessions.isolation.proxy.outbound import Connection, Outbound, Refused, Target
 from sessions.isolation.proxy.streams import Stream
 
 _Questions = dict[str, asyncio.Future[bool]]
 
 
-class BoxProxy(Server):
+class BoxProxy(ProxyServer):
     def __init__(
         self, folders: Folders, domains: Sequence[str], environ: Mapping[str, str]
     ) -> None:

@@ -13,16 +13,15 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from hooks_registry.analysis.hosts import is_listed, url_host
-from sessions.isolation.proxy.addresses import is_private, literal_address
-from sessions.isolation.proxy.company import basic
+from sessions.isolation.proxy.addresses import basic, is_private, literal_address
 from sessions.isolation.proxy.http import serve_http
+from sessions.isolation.proxy.listening import ProxyServer, serve_client
 from sessions.isolation.proxy.outbound import Connection, Outbound, Refused, Target
-from sessions.isolation.proxy.server import Server, serve_client
 
 logger = logging.getLogger(__name__)
 
 
-class FetchProxy(Server):
+class FetchProxy(ProxyServer):
     def __init__(
         self,
         *,

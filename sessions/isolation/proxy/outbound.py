@@ -13,8 +13,12 @@ from typing import Literal
 import h11
 
 from sessions.isolation.credentials import CA_BUNDLES
-from sessions.isolation.proxy.addresses import Address, literal_address
-from sessions.isolation.proxy.company import CompanyProxy, company_proxy
+from sessions.isolation.proxy.addresses import (
+    CompanyProxy,
+    IPAddress,
+    company_proxy,
+    literal_address,
+)
 from sessions.isolation.proxy.streams import Stream, next_event
 
 # How long one of a host's addresses may stay silent before the next is tried as well.
@@ -48,7 +52,7 @@ class Outbound:
         self._environ = dict(environ)
 
     async def connect(
-        self, target: Target, forbidden: Callable[[Address], bool] | None = None
+        self, target: Target, forbidden: Callable[[IPAddress], bool] | None = None
     ) -> Connection:
         """Raises `Refused` if the host has a `forbidden` address, and OSError if it is away."""
         via = company_proxy(self._environ, target.host, target.port, plain=target.scheme == "http")
@@ -86,7 +90,7 @@ class Outbound:
         return context
 
 
-async def _resolve(name: str) -> list[Address]:
+async def _resolve(name: str) -> list[IPAddress]:
     # As bytes, since the codec for names raises its own error on a long label.
     found = await asyncio.get_running_loop().getaddrinfo(
         name.encode(), None, type=socket.SOCK_STREAM
@@ -94,7 +98,7 @@ async def _resolve(name: str) -> list[Address]:
     return list(dict.fromkeys(ip_address(entry[4][0]) for entry in found))
 
 
-async def _open(addresses: Sequence[Address], port: int) -> Stream:
+async def _open(addresses: Sequence[IPAddress], port: int) -> Stream:
     """The first address to answer, so that a broken IPv6 route costs only a moment."""
     waiting = list(addresses)
     trying: set[asyncio.Task[Stream]] = set()

@@ -5,8 +5,8 @@ import re
 from typing import Any
 
 from hooks_registry.analysis.hosts import url_host
-from hooks_registry.analysis.shell import Command, read_line
-from hooks_registry.analysis.shell.outputs import GIT_OPTIONS
+from hooks_registry.analysis.shell import ShellCommand, read_line
+from hooks_registry.analysis.shell.arguments import GIT_OPTIONS
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.tools import NETWORK_ACCESS
 
@@ -108,7 +108,7 @@ def _programs(line: str, cwd: str) -> str:
     return names or ("(unreadable)" if reading.fault else "(no program)")
 
 
-def _with_subcommands(command: Command) -> str:
+def _with_subcommands(command: ShellCommand) -> str:
     words = [str(command.words[0]).rpartition("/")[2]]
     arguments = map(str, command.arguments)
     for argument in arguments:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from hooks_registry.analysis.hosts import url_host
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.scope import within
-from hooks_registry.matching.tool_inputs import PATH_FIELDS
+from hooks_registry.facts.tools import PATH_FIELDS
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import Trial
 from sessions.review.denials.shapes import has_subcommands, shape_of

@@ -19,7 +19,7 @@ from hooks_registry.secrecy.redaction import (
     storable_text,
     without_images,
 )
-from sessions.isolation.exit_status import FAILED
+from sessions.isolation.shell import FAILED
 from sessions.record import events
 from sessions.worker.attempt.interrupted_output import InterruptedOutput
 

@@ -5,13 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from hooks_registry.facts.scope import Area
-from sessions.workspaces.changes import limits
-from sessions.workspaces.changes.closed import IsClosed
-from sessions.workspaces.changes.limits import Omission
-from sessions.workspaces.changes.reading import content_id, read
-from sessions.workspaces.changes.start import Start
-from sessions.workspaces.changes.store import Store, Version, blob_id
-from sessions.workspaces.changes.survey import LINK, Survey, folders_of
+from sessions.workspaces.changes import size_limits
+from sessions.workspaces.changes.git_store import FileVersion, GitStore, blob_id
+from sessions.workspaces.changes.listing import LINK, FileListing, IsClosed, folders_of
+from sessions.workspaces.changes.safe_reading import content_id, read
+from sessions.workspaces.changes.size_limits import Omission
+from sessions.workspaces.changes.start import StartingPoint
 from sessions.workspaces.sources.lfs import POINTER_BYTES
 
 # What some file system would take for .git, so that `git apply` refuses the whole patch.
@@ -23,12 +22,12 @@ class Difference:
     path: str
     status: str
     ignored: bool
-    old: Version | None = None
+    old: FileVersion | None = None
     """Never known for an ignored file."""
-    new: Version | None = None
+    new: FileVersion | None = None
 
 
-class Comparison:
+class WorkspaceComparison:
     """`written` holds the paths that file tools wrote: those count even among dependencies.
 
     With a `source`, a file that differs from `start` is set against its version there.
@@ -36,17 +35,17 @@ class Comparison:
 
     def __init__(
         self,
-        start: Start,
-        scratch: Store,
+        start: StartingPoint,
+        scratch: GitStore,
         *,
         hidden: Sequence[Area],
         is_closed: IsClosed,
         written: Collection[str],
-        source: Start | None = None,
+        source: StartingPoint | None = None,
     ) -> None:
         self._start = start
         bulk = {path[:-1] for path, why in start.omitted.items() if why is Omission.BULK}
-        self._now = Survey(
+        self._now = FileListing(
             start.root,
             scratch,
             hidden=list(dict.fromkeys([*start.hidden, *hidden])),
@@ -61,8 +60,8 @@ class Comparison:
         }
         self.omitted |= dict.fromkeys(self._moved_submodules(), Omission.SUBMODULE)
         self.differences: list[Difference] = []
-        self._room = limits.TOTAL_BYTES
-        self._places = {False: limits.FILES, True: limits.IGNORED_FILES}
+        self._room = size_limits.TOTAL_BYTES
+        self._places = {False: size_limits.FILES, True: size_limits.IGNORED_FILES}
 
         suspects = self._suspects()
         ignored = self._ignored(suspects)
@@ -118,7 +117,7 @@ class Comparison:
         elif self._has_its_content(path):
             return None
         sizes = [entry.size for entry in (None if ignored else before, after) if entry]
-        if max(sizes, default=0) > limits.FILE_BYTES:
+        if max(sizes, default=0) > size_limits.FILE_BYTES:
             return Omission.TOO_LARGE
         if before and not ignored and path not in start.blobs:
             return start.omitted.get(path, Omission.NO_START)
@@ -126,7 +125,7 @@ class Comparison:
         new = None
         if after and (fits or path in start.blobs):
             try:
-                new = Version(after.mode, read(start.root, path, link=after.mode == LINK))
+                new = FileVersion(after.mode, read(start.root, path, link=after.mode == LINK))
             except OSError:
                 return Omission.UNREADABLE
             if before and (before.mode, start.blobs.get(path)) == (new.mode, blob_id(new.content)):
@@ -142,7 +141,7 @@ class Comparison:
         self.differences.append(Difference(path, status, ignored, new=new))
         return None
 
-    def _fetch_old_versions(self, base: Start) -> None:
+    def _fetch_old_versions(self, base: StartingPoint) -> None:
         counted = [each for each in self.differences if not each.ignored]
         older = {each.path for each in counted} & (base.entries.keys() - base.ignored)
         lost = older - base.blobs.keys()
@@ -151,7 +150,9 @@ class Comparison:
         contents = base.contents([base.blobs[path] for path in older - lost])
         for each in counted:
             if each.path in older and each.path not in lost:
-                each.old = Version(base.entries[each.path].mode, contents[base.blobs[each.path]])
+                each.old = FileVersion(
+                    base.entries[each.path].mode, contents[base.blobs[each.path]]
+                )
             each.status = "deleted" if not each.new else "changed" if each.old else "added"
         self.differences = [
             each

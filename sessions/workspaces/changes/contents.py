@@ -11,7 +11,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from sessions.workspaces.changes.store import blob_id
+from sessions.workspaces.changes.git_store import blob_id
 
 _BLOB_ID = re.compile(rb'"([0-9a-f]{40})"')
 

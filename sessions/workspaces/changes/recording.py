@@ -13,15 +13,16 @@ from django.db import transaction
 from hooks_registry.builtins.file_scope import WRITING_TOOLS
 from hooks_registry.errors import HookboardError
 from hooks_registry.facts.scope import Area, areas, within
+from hooks_registry.kind import Surroundings
 from hooks_registry.secrecy.masking import Masker
 from sessions.models import ChangedFile, Changes, Run
-from sessions.workspaces.changes import contents, limits
-from sessions.workspaces.changes.closed import closed_by_hooks
-from sessions.workspaces.changes.comparison import Comparison
-from sessions.workspaces.changes.limits import Omission
+from sessions.workspaces.changes import contents, size_limits
+from sessions.workspaces.changes.comparison import WorkspaceComparison
+from sessions.workspaces.changes.git_store import GitStore
+from sessions.workspaces.changes.listing import IsClosed
 from sessions.workspaces.changes.rows import file_rows, printable
-from sessions.workspaces.changes.start import SOURCE, START, Start
-from sessions.workspaces.changes.store import Store
+from sessions.workspaces.changes.size_limits import Omission
+from sessions.workspaces.changes.start import SOURCE, START, StartingPoint
 
 
 def start_folder(run: Run) -> Path:
@@ -39,13 +40,13 @@ def mark_start(run: Run) -> None:
         _mark(run, START, _source(run))
 
 
-def _source(run: Run) -> Start | None:
-    source = Start.load(start_folder(run), SOURCE)
+def _source(run: Run) -> StartingPoint | None:
+    source = StartingPoint.load(start_folder(run), SOURCE)
     return None if source is None or source.problem else source
 
 
 @contents.adding()
-def _mark(run: Run, name: str, source: Start | None) -> None:
+def _mark(run: Run, name: str, source: StartingPoint | None) -> None:
     folder, root = start_folder(run), os.path.realpath(run.workspace)
     if source is None:
         if folder.exists():
@@ -57,13 +58,13 @@ def _mark(run: Run, name: str, source: Start | None) -> None:
         *areas(run.latest_attempt().spec.files.denied, Path(root), forbidding=True),
         *(Area(path) for path in own if path != root and within(path, root)),
     ]
-    start = Start(folder, root, hidden)
+    start = StartingPoint(folder, root, hidden)
     try:
         start.take(closed_by_hooks(run, root), source)
         if name == SOURCE:
             start.identify_large_files()
     except (HookboardError, OSError) as error:
-        start = Start(folder, root, hidden, problem=str(error))
+        start = StartingPoint(folder, root, hidden, problem=str(error))
         contents.request_sweep()
     start.save(name)
 
@@ -71,7 +72,7 @@ def _mark(run: Run, name: str, source: Start | None) -> None:
 @contents.adding()
 def add_to_start(run: Run, paths: Sequence[str]) -> None:
     """Count files that a person has put in the workspace since, by relative path, as given."""
-    if paths and (start := Start.load(start_folder(run))) and not start.problem:
+    if paths and (start := StartingPoint.load(start_folder(run))) and not start.problem:
         start.include(paths, closed_by_hooks(run, start.root))
         start.save()
 
@@ -81,7 +82,7 @@ def add_opened_files(run: Run) -> None:
     """Before a follow-up whose hooks no longer close a file, so that an edit of it can show."""
     for name in (SOURCE, START):
         with suppress(HookboardError, OSError):  # The comparison will meet it too, and say so.
-            if not (start := Start.load(start_folder(run), name)) or not start.closed:
+            if not (start := StartingPoint.load(start_folder(run), name)) or not start.closed:
                 continue
             is_closed = closed_by_hooks(run, start.root)
             if opened := [path for path in start.closed if not is_closed(path)]:
@@ -95,19 +96,19 @@ def record_changes(run: Run, masker: Masker, *, denied: Iterable[Area]) -> None:
     scratch = start_folder(run) / "scratch"
     shutil.rmtree(scratch, ignore_errors=True)
     try:
-        if not (start := Start.load(start_folder(run))):
+        if not (start := StartingPoint.load(start_folder(run))):
             return
         if start.problem:
             raise HookboardError(start.problem)
-        found = Comparison(
+        found = WorkspaceComparison(
             start,
-            Store(scratch),
+            GitStore(scratch),
             hidden=list(denied),
             is_closed=closed_by_hooks(run, start.root),
             written=_written(run, start.root),
             source=_source(run),
         )
-        files = file_rows(found.differences, Store(scratch), masker)
+        files = file_rows(found.differences, GitStore(scratch), masker)
     except (HookboardError, OSError) as error:
         # What an earlier attempt stored is still worth having.
         problem = printable(masker.text(str(error)).strip())[:2000]
@@ -139,7 +140,7 @@ def _store(run: Run, files: list[ChangedFile], omitted: dict[str, Omission], mas
         deletions=sum(file.deletions for file in counted),
         left_out=[
             {"path": printable(mask.text(path)), "reason": omitted[path].value}
-            for path in named[: limits.NAMED_OMISSIONS]
+            for path in named[: size_limits.NAMED_OMISSIONS]
         ],
         left_out_count=len(omitted),
     )
@@ -150,3 +151,12 @@ def _store(run: Run, files: list[ChangedFile], omitted: dict[str, Omission], mas
         for file in files:
             file.changes = changes
         ChangedFile.objects.bulk_create(files, batch_size=50)
+
+
+def closed_by_hooks(run: Run, root: str) -> IsClosed:
+    """By the hooks' entries, so that a file counts which was made or deleted meanwhile."""
+    chain = run.latest_attempt().chain
+    enforcing = (hook for hook in chain if not hook.observe and not hook.definition.runs_code)
+    links = (hook.link(Surroundings(Path(root))) for hook in enforcing)
+    tests = [link.is_off_limits for link in links if link.is_off_limits]
+    return lambda path: any(test(f"{root}/{path}") for test in tests)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from hooks_registry.secrecy.masking import Masker
 from sessions.models.changes import ChangedFile
 from sessions.workspaces.changes.comparison import Difference
-from sessions.workspaces.changes.store import Store, Version
+from sessions.workspaces.changes.git_store import FileVersion, GitStore
 
 _INDEX_LINE = re.compile(rb"(?m)^index .*\n")
 
@@ -18,7 +18,9 @@ def printable(path: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f]", lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
-def file_rows(differences: list[Difference], scratch: Store, masker: Masker) -> list[ChangedFile]:
+def file_rows(
+    differences: list[Difference], scratch: GitStore, masker: Masker
+) -> list[ChangedFile]:
     clear = sorted(differences, key=lambda each: os.fsencode(each.path))
     paths = distinct([masker.text(each.path) for each in clear])
     masked = [
@@ -59,15 +61,15 @@ def file_rows(differences: list[Difference], scratch: Store, masker: Masker) -> 
     return rows
 
 
-def _masked(version: Version | None, masker: Masker) -> Version | None:
+def _masked(version: FileVersion | None, masker: Masker) -> FileVersion | None:
     if version is None:
         return None
     text = masker.text(version.content.decode(errors="surrogateescape"))
     content = text.encode(errors="surrogateescape")
-    return version if content == version.content else Version(version.mode, content)
+    return version if content == version.content else FileVersion(version.mode, content)
 
 
-def _patches(differences: list[Difference], scratch: Store) -> dict[str, bytes]:
+def _patches(differences: list[Difference], scratch: GitStore) -> dict[str, bytes]:
     counted = [each for each in differences if not each.ignored]
     return scratch.patches(
         {each.path: each.old for each in counted if each.old},

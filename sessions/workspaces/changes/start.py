@@ -11,12 +11,11 @@ from pathlib import Path
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.facts.scope import Area
-from sessions.workspaces.changes import contents, limits
-from sessions.workspaces.changes.closed import IsClosed
-from sessions.workspaces.changes.limits import Omission
-from sessions.workspaces.changes.reading import content_id, read
-from sessions.workspaces.changes.store import Store
-from sessions.workspaces.changes.survey import LINK, Entry, Survey
+from sessions.workspaces.changes import contents, size_limits
+from sessions.workspaces.changes.git_store import GitStore
+from sessions.workspaces.changes.listing import LINK, FileListing, FileStat, IsClosed
+from sessions.workspaces.changes.safe_reading import content_id, read
+from sessions.workspaces.changes.size_limits import Omission
 from sessions.workspaces.sources.lfs import POINTER
 
 START, SOURCE = "start.json", "source.json"
@@ -25,11 +24,11 @@ _SECOND = 10**9
 
 
 @dataclass
-class Start:
+class StartingPoint:
     folder: Path
     root: str
     hidden: list[Area]
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, FileStat] = field(default_factory=dict)
     blobs: dict[str, str] = field(default_factory=dict)
     """Of the entries whose content is kept."""
     ignored: set[str] = field(default_factory=set)
@@ -43,16 +42,16 @@ class Start:
     """The files that were left out because a hook closed them."""
 
     @property
-    def store(self) -> Store:
-        return Store(self.folder)
+    def store(self) -> GitStore:
+        return GitStore(self.folder)
 
-    def take(self, is_closed: IsClosed, source: "Start | None" = None) -> None:
+    def take(self, is_closed: IsClosed, source: "StartingPoint | None" = None) -> None:
         """What is as it was in `source` is not read again."""
         self.store.forget_rules()
-        survey = Survey(self.root, self.store, hidden=self.hidden, is_closed=is_closed)
-        self.entries, self.omitted, self.closed = survey.entries, survey.omitted, survey.closed
-        self.submodules = survey.submodules
-        rules = [(folder, f"{git}/info/exclude") for folder, git in survey.git_dirs.items()]
+        listing = FileListing(self.root, self.store, hidden=self.hidden, is_closed=is_closed)
+        self.entries, self.omitted, self.closed = listing.entries, listing.omitted, listing.closed
+        self.submodules = listing.submodules
+        rules = [(folder, f"{git}/info/exclude") for folder, git in listing.git_dirs.items()]
         rules += [
             (posixpath.dirname(path), path)
             for path in self.entries
@@ -61,7 +60,7 @@ class Start:
         for folder, path in rules:
             with suppress(OSError):
                 self.store.add_rules(folder, read(self.root, path))
-        self.ignored = self.store.ignored([p for p in self.entries if p not in survey.tracked])
+        self.ignored = self.store.ignored([p for p in self.entries if p not in listing.tracked])
         if source:
             same = {p for p, entry in source.entries.items() if self.entries.get(p) == entry}
             self.blobs = {path: source.blobs[path] for path in same & source.blobs.keys()}
@@ -76,14 +75,14 @@ class Start:
                 self.content_ids[path] = content_id(self.root, path, limit=self.entries[path].size)
 
     def include(self, paths: Sequence[str], is_closed: IsClosed) -> None:
-        survey = Survey(self.root, self.store, hidden=self.hidden, is_closed=is_closed)
-        self.closed = self.closed.difference(paths) | survey.closed.intersection(paths)
-        found = [path for path in paths if path in survey.entries]
+        listing = FileListing(self.root, self.store, hidden=self.hidden, is_closed=is_closed)
+        self.closed = self.closed.difference(paths) | listing.closed.intersection(paths)
+        found = [path for path in paths if path in listing.entries]
         for path in found:
-            self.entries[path] = survey.entries[path]
+            self.entries[path] = listing.entries[path]
             self.blobs.pop(path, None)
             self.content_ids.pop(path, None)
-        self.ignored |= self.store.ignored([path for path in found if path not in survey.tracked])
+        self.ignored |= self.store.ignored([path for path in found if path not in listing.tracked])
         self._keep(found)
         self._outwait_the_clock()
 
@@ -92,11 +91,11 @@ class Start:
         return shared | self.store.contents([blob for blob in blobs if blob not in shared])
 
     def _keep(self, paths: list[str]) -> None:
-        room = limits.START_BYTES
+        room = size_limits.START_BYTES
         for path in sorted(paths, key=lambda path: self.entries[path].size):
             entry = self.entries[path]
             room -= entry.size
-            if room < 0 or entry.size > limits.FILE_BYTES:
+            if room < 0 or entry.size > size_limits.FILE_BYTES:
                 return
             try:
                 content = read(self.root, path, link=entry.mode == LINK)
@@ -131,7 +130,7 @@ class Start:
         draft.replace(self.folder / name)
 
     @classmethod
-    def load(cls, folder: Path, name: str = START) -> "Start | None":
+    def load(cls, folder: Path, name: str = START) -> "StartingPoint | None":
         try:
             state = json.loads((folder / name).read_text())
         except FileNotFoundError:
@@ -142,7 +141,7 @@ class Start:
             folder,
             state["root"],
             [Area(*area) for area in state["hidden"]],
-            {path: Entry(*entry) for path, entry in state["entries"].items()},
+            {path: FileStat(*entry) for path, entry in state["entries"].items()},
             state["blobs"],
             set(state["ignored"]),
             {path: Omission[why] for path, why in state["omitted"].items()},

@@ -1,8 +1,24 @@
 """A clone at a branch, tag or commit."""
 
+from dataclasses import dataclass
+
 from sessions.workspaces.sources.git import Git
-from sessions.workspaces.sources.origin import Origin, position
 from sessions.workspaces.sources.remote import Remote
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a workspace started from."""
+
+    description: str
+    commit: str | None = None
+    branch: str | None = None
+
+
+def position(commit: str | None, name: str | None) -> str:
+    if commit is None:
+        return ""
+    return f" at {name} ({commit[:10]})" if name and name != commit else f" at {commit[:10]}"
 
 
 def clone(git: Git, remote: Remote) -> None:

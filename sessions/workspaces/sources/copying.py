@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError
-from sessions.workspaces.sources.cloning import commit_of, current_branch
+from sessions.workspaces.sources.cloning import Origin, commit_of, current_branch, position
 from sessions.workspaces.sources.copied_repository import adopt_worktree, rewrite_config
 from sessions.workspaces.sources.git import Git, is_git_folder
-from sessions.workspaces.sources.origin import Origin, position
 
 MAX_BYTES = 5 * 2**30
 MAX_ENTRIES = 500_000

@@ -10,11 +10,10 @@ from pathlib import Path
 from hooks_registry.errors import HookboardError
 from sessions.specs.git_address import split_user
 from sessions.specs.workspace import Workspace
-from sessions.workspaces.sources.cloning import clone_at
+from sessions.workspaces.sources.cloning import Origin, clone_at
 from sessions.workspaces.sources.completion import Completion
 from sessions.workspaces.sources.copying import copy_folder
 from sessions.workspaces.sources.git import Git, GitFailed
-from sessions.workspaces.sources.origin import Origin
 from sessions.workspaces.sources.remote import Remote
 from sessions.workspaces.sources.trust import Trust
 

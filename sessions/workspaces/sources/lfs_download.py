@@ -13,10 +13,10 @@ from pydantic import BaseModel, ValidationError
 
 from hooks_registry.errors import HookboardError
 from sessions.specs.git_address import split_user
+from sessions.workspaces.sources.checked_http import CheckedClient
 from sessions.workspaces.sources.git import Git
 from sessions.workspaces.sources.remote import Remote
 from sessions.workspaces.sources.trust import Trust, address_of, port_of
-from sessions.workspaces.sources.web import Web
 
 _JSON = dict.fromkeys(("Accept", "Content-Type"), "application/vnd.git-lfs+json")
 _BATCH, _AT_ONCE, _ANSWER_BYTES = 100, 8, 2**22
@@ -57,7 +57,9 @@ def download(git: Git, trust: Trust, remote: Remote, named: str, wanted: Sequenc
     else:
         try:
             server = _server(git, trust, remote, named)
-            Web(trust).run(git, lambda web: _fetch(web, server, git.folder, wanted, failures))
+            CheckedClient(trust).run(
+                git, lambda web: _fetch(web, server, git.folder, wanted, failures)
+            )
         except ValidationError:
             failures.append("The server's answer is not that of Git LFS.")
     if failures:
@@ -95,7 +97,11 @@ def _copy(source: Path, git: Git, wanted: Sequence[Pointer], failures: list[str]
 
 
 async def _fetch(
-    web: Web, server: _Link, git_folder: Path, wanted: Sequence[Pointer], failures: list[str]
+    web: CheckedClient,
+    server: _Link,
+    git_folder: Path,
+    wanted: Sequence[Pointer],
+    failures: list[str],
 ) -> None:
     turn = asyncio.Semaphore(_AT_ONCE)
 
@@ -116,7 +122,9 @@ async def _fetch(
         await asyncio.gather(*(fetch_one(each, links.get(each.oid)) for each in batch))
 
 
-async def _links(web: Web, server: _Link, batch: Sequence[Pointer]) -> Mapping[str, _Link | None]:
+async def _links(
+    web: CheckedClient, server: _Link, batch: Sequence[Pointer]
+) -> Mapping[str, _Link | None]:
     asked = {"operation": "download", "objects": [each._asdict() for each in batch]}
     url, body = f"{server.href.rstrip('/')}/objects/batch", b""
     async with web.open(url, _JSON | (server.header or {}), asked) as (_, answer):

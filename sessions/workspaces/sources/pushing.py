@@ -1,22 +1,28 @@
 """Turning a patch into one commit on a new branch, in a clone that no agent has touched."""
 
 import os
+import re
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote, urlencode
 
 from hooks_registry.errors import HookboardError
+from sessions.specs.git_address import GitAddress
 from sessions.workspaces.sources import lfs
 from sessions.workspaces.sources.cloning import clone, current_branch, find_commit
 from sessions.workspaces.sources.filling import CLONE_SECONDS
-from sessions.workspaces.sources.forges import pull_request_url
 from sessions.workspaces.sources.git import Git, GitFailed, reason
 from sessions.workspaces.sources.remote import Remote
 from sessions.workspaces.sources.submodules import gitlinks
 
 _UNDO = "Have the agent undo that in a follow-up, or download the patch."
+
+
+_PRINTED = re.compile(r"^remote:\s+(https?://[\w.:-]+/[!-~]*)\s*$", re.MULTILINE)
+_OPENS_A_REQUEST = re.compile(r"/(pull|pulls|pull-requests|merge_requests|compare)\b")
 
 
 @dataclass(frozen=True)
@@ -139,3 +145,34 @@ def _create(git: Git, commit: str, branch: str) -> str:
     if flag == "=" or "(stale info)" in summary:
         raise _taken(branch)
     raise GitFailed(f"{summary}\n{reason(done.stderr)}".strip())
+
+
+def pull_request_url(url: str, *, branch: str, base: str | None, printed: str = "") -> str:
+    """Empty for a forge that is neither known by its host's name nor printed a link."""
+    links = (link for link in _PRINTED.findall(printed) if _OPENS_A_REQUEST.search(link))
+    offered: str = next(links, "")
+    address = GitAddress.of(url)
+    site = f"https://{address.host}" if address.scheme == "ssh" else address.site
+    # The hosts that serve SSH on port 443 have no pages.
+    site = re.sub(r"//(alt)?ssh\.", "//", site)
+    project = f"{site}/{address.path.strip('/').removesuffix('.git')}"
+    names = set(re.split(r"[.-]", address.host.lower()))
+    # A link made here comes first, as a printed one aims at the default branch, not at `base`.
+    if "github" in names:
+        return f"{project}/compare/{_range(base, branch)}?expand=1"
+    if names & {"gitea", "forgejo", "codeberg"}:
+        return f"{project}/compare/{_range(base, branch)}"
+    if "gitlab" in names:
+        query = {"merge_request[source_branch]": branch, "merge_request[target_branch]": base}
+        return f"{project}/-/merge_requests/new?{_query(query)}"
+    if site == "https://bitbucket.org":
+        return f"{project}/pull-requests/new?{_query({'source': branch, 'dest': base})}"
+    return offered
+
+
+def _range(base: str | None, branch: str) -> str:
+    return quote(f"{base}...{branch}" if base else branch)
+
+
+def _query(values: dict[str, str | None]) -> str:
+    return urlencode({key: value for key, value in values.items() if value})

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError
-from sessions.specs.git_address import Address
+from sessions.specs.git_address import GitAddress
 from sessions.workspaces.sources.git import Git, GitFailed, is_git_folder
 
 # By how a token starts: an account's API token, and a repository's or workspace's access token.
@@ -42,7 +42,7 @@ class Remote:
     @property
     def location(self) -> str:
         """What git is given. A folder is the real one, which is what the roots were checked for."""
-        address = Address.of(self.url)
+        address = GitAddress.of(self.url)
         if address.scheme == "file":
             return os.path.realpath(os.path.expanduser(address.path))
         return self.url
@@ -50,7 +50,7 @@ class Remote:
     def user_for(self, token: str) -> str:
         if self.username:
             return self.username
-        if Address.of(self.url).host.lower() == "bitbucket.org":
+        if GitAddress.of(self.url).host.lower() == "bitbucket.org":
             # Its Clone button names the person who pressed it, whoever the token belongs to.
             return _BITBUCKET_USERS.get(token[:4]) or self.name_in_url or "x-token-auth"
         return self.name_in_url or "x-access-token"
@@ -61,7 +61,7 @@ class Remote:
         if self.credential and self.credential not in secrets:
             raise HookboardError(f"There is no secret named {self.credential}. Add it in Settings.")
         secret = secrets[self.credential] if self.credential else ""
-        address = Address.of(self.url)
+        address = GitAddress.of(self.url)
         scratch.mkdir(parents=True, exist_ok=True, mode=0o700)
         with tempfile.TemporaryDirectory(dir=scratch.absolute()) as private:
             env = {**git.env, "GIT_ALLOW_PROTOCOL": address.scheme}
@@ -81,7 +81,7 @@ class Remote:
                     said += "\nIf the repository is private, name a stored token as its credential."
                 raise GitFailed(said) from None
 
-    def _with_token(self, token: str, address: Address, private: Path) -> dict[str, str]:
+    def _with_token(self, token: str, address: GitAddress, private: Path) -> dict[str, str]:
         if not token.isprintable():
             raise HookboardError(
                 f"{self.credential} is not a one-line token. A deploy key needs an SSH URL."

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError
+from sessions.workspaces.sources.checked_http import CheckedClient
 from sessions.workspaces.sources.cloning import clone, commit_of
 from sessions.workspaces.sources.git import Git, GitFailed, is_git_folder
 from sessions.workspaces.sources.remote import Remote
 from sessions.workspaces.sources.trust import Trust, address_of
-from sessions.workspaces.sources.web import Web
 
 _GITLINK = re.compile(r"(?:^|\0)160000 commit (\w+)\t([^\0]+)")
 _REFS = "/info/refs?service=git-upload-pack"
@@ -102,11 +102,11 @@ def clone_into(git: Git, trust: Trust, url: str) -> Remote:
 
 
 def _moved_to(git: Git, trust: Trust, remote: Remote) -> str:
-    async def follow(web: Web) -> str:
+    async def follow(web: CheckedClient) -> str:
         async with web.open(remote.url.rstrip("/") + _REFS, {}) as (url, _):
             return url.removesuffix(_REFS)
 
-    return Web(trust).run(git, follow)
+    return CheckedClient(trust).run(git, follow)
 
 
 def keep_commit(git: Git, trust: Trust, commit: str, remote: Remote) -> None:

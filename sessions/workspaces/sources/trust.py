@@ -14,9 +14,8 @@ from typing import NamedTuple
 from urllib.request import getproxies_environment
 
 from hooks_registry.errors import HookboardError
-from sessions.isolation.proxy.addresses import is_private
-from sessions.isolation.proxy.company import company_proxy
-from sessions.specs.git_address import Address
+from sessions.isolation.proxy.addresses import company_proxy, is_private
+from sessions.specs.git_address import GitAddress
 from sessions.workspaces.sources.git import Git, GitFailed
 from sessions.workspaces.sources.remote import Remote
 
@@ -29,19 +28,19 @@ class Route(NamedTuple):
     """Those that were checked. If there are any, the connection must go to one of them."""
 
 
-def address_of(url: str) -> Address:
+def address_of(url: str) -> GitAddress:
     try:
-        return Address.of(url)
+        return GitAddress.of(url)
     except ValueError:
         # Not repeated, as it may hold a password.
         raise HookboardError("Its URL is malformed, or has credentials in it.") from None
 
 
-def port_of(address: Address) -> int:
+def port_of(address: GitAddress) -> int:
     return int(address.port[1:] or {"http": 80, "ssh": 22}.get(address.scheme, 443))
 
 
-def _repository(address: Address) -> tuple[str, str, int, str]:
+def _repository(address: GitAddress) -> tuple[str, str, int, str]:
     path = address.path.strip("/").removesuffix(".git")
     return address.scheme, address.host.lower(), port_of(address), path
 
@@ -63,7 +62,7 @@ class Trust:
     """Where the workspace's own host may be reached over HTTP, even if it is private."""
 
     def __post_init__(self) -> None:
-        self._address = Address.of(self.own.url)
+        self._address = GitAddress.of(self.own.url)
         if self._address.scheme != "ssh":
             self.own_ports.add(port_of(self._address))
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from sessions.isolation.proxy.addresses import is_local, is_private, literal_address
-from sessions.isolation.proxy.company import company_proxy
+from sessions.isolation.proxy.addresses import company_proxy, is_local, is_private, literal_address
 
 LOCAL = "127.1 0x7f000001 0.0.0.0 [::] [::1] [::ffff:127.0.0.1] a.localhost. 169.254.0.1 [fe80::1]"
 PRIVATE = (

@@ -2,7 +2,7 @@ import pytest
 
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.workspaces.changes.recording import add_opened_files, mark_source, start_folder
-from sessions.workspaces.changes.start import Start
+from sessions.workspaces.changes.start import StartingPoint
 from tests.support.changed import git
 
 PROTECTED = {
@@ -26,7 +26,7 @@ def use(work, *hooks, observe=False):
 def test_a_closed_file_is_in_neither_the_changes_nor_the_starting_point(work, api, hook):
     use(work, hook)
     work.start(dict.fromkeys([*CLOSED, *OPEN], "before\n") | {".gitignore": ".env\n"})
-    assert Start.load(start_folder(work.run.row)).blobs.keys() == {*OPEN, ".gitignore"}
+    assert StartingPoint.load(start_folder(work.run.row)).blobs.keys() == {*OPEN, ".gitignore"}
 
     work.write(dict.fromkeys([*CLOSED, *OPEN, "new.pem", "private/k/.venv/x"], "after\n"))
     (work.root / "gone.pem").unlink()

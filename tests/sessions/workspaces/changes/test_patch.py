@@ -2,9 +2,9 @@ import os
 import shutil
 
 from hooks_registry.facts.scope import areas
-from sessions.workspaces.changes import limits
-from sessions.workspaces.changes.limits import Omission
+from sessions.workspaces.changes import size_limits
 from sessions.workspaces.changes.recording import add_to_start, mark_source, start_folder
+from sessions.workspaces.changes.size_limits import Omission
 from tests.support.changed import PNG, git
 
 SECRET = "tok-3f9a71c2d4e8b605"
@@ -200,8 +200,8 @@ def test_a_secret_far_from_the_edit_masks_the_file_and_leaves_the_patch_exact(wo
 
 
 def test_what_is_past_a_limit_is_named_and_makes_the_patch_incomplete(work, monkeypatch):
-    monkeypatch.setattr(limits, "FILE_BYTES", 10)
-    monkeypatch.setattr(limits, "FILES", 2)
+    monkeypatch.setattr(size_limits, "FILE_BYTES", 10)
+    monkeypatch.setattr(size_limits, "FILES", 2)
     work.start({"z": "one\n", "large-and-untouched": "x" * 11})
     changes = work.record({"a": "1", "b": "2", "z": "two\n", "large": "x" * 11, ".GIT/x": "3"})
     assert work.statuses() == {"a": "added", "z": "changed"}

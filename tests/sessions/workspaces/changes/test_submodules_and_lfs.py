@@ -4,9 +4,9 @@ import threading
 import pytest
 
 from sessions.specs.workspace import Workspace
-from sessions.workspaces.changes import limits
-from sessions.workspaces.changes.limits import Omission
+from sessions.workspaces.changes import size_limits
 from sessions.workspaces.changes.recording import mark_source, start_folder
+from sessions.workspaces.changes.size_limits import Omission
 from sessions.workspaces.sources import fill_workspace, lfs
 from tests.support.git_server import LFS_RULES, commit, git, gitmodules, plant_programs
 
@@ -17,7 +17,7 @@ MOVED = [{"path": "lib/", "reason": Omission.SUBMODULE}]
 @pytest.fixture
 def clone(git_server, tmp_path, monkeypatch):
     """On `next`, the submodule and both LFS files differ. large.bin is too large to compare."""
-    monkeypatch.setattr(limits, "FILE_BYTES", 1000)
+    monkeypatch.setattr(size_limits, "FILE_BYTES", 1000)
     library = git_server.seed(name="public-library")
     project = git_server.seed(name="public-project")
     files = {**LFS_RULES, ".gitmodules": gitmodules(lib=library.url), ".env": "A=1\n", "a": "1\n"}

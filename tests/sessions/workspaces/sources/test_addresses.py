@@ -4,7 +4,7 @@ from hooks_registry.errors import Invalid
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.workspace import Workspace
 from sessions.workspaces.sources.filling import remote_of
-from sessions.workspaces.sources.forges import pull_request_url
+from sessions.workspaces.sources.pushing import pull_request_url
 
 URL = "https://git.example.com/team/project.git"
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5"

@@ -1,6 +1,6 @@
 """Runs the CLI with an exact environment, and ends all that it started when it or the worker ends.
 
-Usage: python -I -S supervisor.py TEMP_FOLDER "NAMES TO KEEP" BOX_PLAN CLI [ARGUMENT ...]
+Usage: python -I -S agent_supervisor.py TEMP_FOLDER "NAMES TO KEEP" BOX_PLAN CLI [ARGUMENT ...]
 
 One of these lives beside every CLI, so it imports little, and only `box` from Hookboard.
 """

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
 
-from sessions.workspaces.changes import limits
+from sessions.workspaces.changes import size_limits
 from sessions.workspaces.sources.lfs import POINTER, POINTER_BYTES
 
 
-def read(root: str, path: str, *, link: bool = False, limit: int = limits.FILE_BYTES) -> bytes:
+def read(root: str, path: str, *, link: bool = False, limit: int = size_limits.FILE_BYTES) -> bytes:
     """A file's content or, with `link`, where a link points."""
     if link:
         with _folder_of(root, path) as (at, name):

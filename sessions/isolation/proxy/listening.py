@@ -13,12 +13,12 @@ from sessions.isolation.proxy.streams import Stream
 # For each listener, so that one command cannot use up the worker's descriptors. Others wait.
 MAX_CONNECTIONS = 256
 
-_Kind = TypeVar("_Kind", bound="Server")
-_open: dict[str, list["Server"]] = {}
+_Kind = TypeVar("_Kind", bound="ProxyServer")
+_open: dict[str, list["ProxyServer"]] = {}
 _lock = threading.RLock()
 
 
-class Server:
+class ProxyServer:
     """Has a loop of its own, so it needs none of the caller's, and holds none up."""
 
     def __init__(
@@ -43,7 +43,7 @@ class Server:
         self._listener.close()
 
 
-def close_with_session(folders: Folders, server: Server) -> None:
+def close_with_session(folders: Folders, server: ProxyServer) -> None:
     with _lock:
         _open.setdefault(folders.id, []).append(server)
 

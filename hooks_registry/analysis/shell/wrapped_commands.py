@@ -6,10 +6,9 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from hooks_registry.analysis.shell.finding import FINDERS, search
-from hooks_registry.analysis.shell.options import parse_options
-from hooks_registry.analysis.shell.outputs import GIT_OPTIONS
-from hooks_registry.analysis.shell.reading import MAGIC, UNKNOWN, Command, Word, joined
+from hooks_registry.analysis.shell.arguments import GIT_OPTIONS, parse_options
+from hooks_registry.analysis.shell.find_commands import FINDERS, search
+from hooks_registry.analysis.shell.reading import MAGIC, UNKNOWN, ShellCommand, Word, joined
 from hooks_registry.analysis.shell.scanning import ASSIGNMENT
 from hooks_registry.analysis.shell.state import ANYTHING
 from hooks_registry.analysis.shell.wrappers import WRAPPERS, Wrapper
@@ -21,7 +20,7 @@ _PLACE = re.compile(r"\{[./]*\}")
 _SH = (Word("sh"), Word("-c"))
 
 
-class Launch(NamedTuple):
+class WrappedCommand(NamedTuple):
     words: Sequence[Word]
     assignments: Sequence[Word] = ()
     folder: Word | None = None
@@ -29,7 +28,7 @@ class Launch(NamedTuple):
     keeps_stdin: bool = True
 
 
-def launches(command: Command) -> list[Launch]:
+def launches(command: ShellCommand) -> list[WrappedCommand]:
     special = _SPECIAL.get(command.program)
     if special and (found := special(command)):
         return found
@@ -42,7 +41,7 @@ def launches(command: Command) -> list[Launch]:
     return _unwrapped(name, WRAPPERS[name], rest) if name in WRAPPERS else []
 
 
-def _unwrapped(name: str, wrapper: Wrapper, words: list[Word]) -> list[Launch]:
+def _unwrapped(name: str, wrapper: Wrapper, words: list[Word]) -> list[WrappedCommand]:
     words = words[1:] if words and words[0].text == "-" else words
     options = parse_options(words, wrapper.valued, stop=wrapper.operands)
     if options.has(f"{wrapper.idle} --help --version"):
@@ -53,14 +52,16 @@ def _unwrapped(name: str, wrapper: Wrapper, words: list[Word]) -> list[Launch]:
     folder = options.value(wrapper.folder)
     if codes := options.values(wrapper.code):
         tail = rest if name == "env" else []
-        return [Launch([*_SH, joined([code, *tail])], assignments, folder) for code in codes]
+        return [
+            WrappedCommand([*_SH, joined([code, *tail])], assignments, folder) for code in codes
+        ]
     if rest and wrapper.joins:
         rest = [*_SH, joined(rest)]
     elif not rest and (options.has(wrapper.shell) or name in ("ssh", "su")):
         rest = [_SH[0]]
     elif rest and wrapper is WRAPPERS["npx"]:
         rest[0] = rest[0].part(re.sub(r"(?<=.)@[^/]*$", "", rest[0].text))
-    return [Launch(rest, assignments, folder, wrapper.remote)] if rest else []
+    return [WrappedCommand(rest, assignments, folder, wrapper.remote)] if rest else []
 
 
 def _items(stdin: Word | None, *, by_line: bool) -> list[Word]:
@@ -78,22 +79,22 @@ def _filled(words: Sequence[Word], place: re.Pattern[str], item: Word) -> list[W
     return [fill(word) if place.search(word.text) else word for word in words]
 
 
-def _xargs(command: Command) -> list[Launch]:
+def _xargs(command: ShellCommand) -> list[WrappedCommand]:
     options = parse_options(command.arguments, _XARGS, stop=0)
     if not options.operands:
         return []
     stdin = None if options.has("-a --arg-file") else command.stdin
     if not options.has("-I -J -i --replace"):
         items = _items(stdin, by_line=options.has("-0 -d --null --delimiter"))
-        return [Launch([*options.operands, *items], keeps_stdin=False)]
+        return [WrappedCommand([*options.operands, *items], keeps_stdin=False)]
     place = re.compile(re.escape((options.value("-I -J --replace") or Word("")).text or "{}"))
     return [
-        Launch(_filled(options.operands, place, item), keeps_stdin=False)
+        WrappedCommand(_filled(options.operands, place, item), keeps_stdin=False)
         for item in _items(stdin, by_line=True)
     ]
 
 
-def _parallel(command: Command) -> list[Launch]:
+def _parallel(command: ShellCommand) -> list[WrappedCommand]:
     words = parse_options(command.arguments, "-j -n -N -S -a --jobs --halt", stop=0).operands
     cut = next((at for at, word in enumerate(words) if word.text.startswith(":::")), len(words))
     listed = words[cut:] and words[cut].text == ":::"
@@ -101,35 +102,37 @@ def _parallel(command: Command) -> list[Launch]:
     template = joined(words[:cut])
     if not _PLACE.search(template.text):
         template = template.part(f"{template.text} {{}}")
-    return [Launch([*_SH, *_filled([template], _PLACE, i)], keeps_stdin=False) for i in items]
+    return [
+        WrappedCommand([*_SH, *_filled([template], _PLACE, i)], keeps_stdin=False) for i in items
+    ]
 
 
-def _find(command: Command) -> list[Launch]:
+def _find(command: ShellCommand) -> list[WrappedCommand]:
     found, runs, _ = search(command)
-    return [Launch(_filled(run, _PLACE, item)) for run in runs if run for item in found]
+    return [WrappedCommand(_filled(run, _PLACE, item)) for run in runs if run for item in found]
 
 
-def _git_alias(command: Command) -> list[Launch]:
+def _git_alias(command: ShellCommand) -> list[WrappedCommand]:
     options = parse_options(command.arguments, GIT_OPTIONS, stop=0)
     for setting in options.values("-c") if options.operands else []:
         name, _, text = setting.text.partition("=")
         if name.lower() == f"alias.{options.texts[0]}".lower():
             text = text[1:] if text.startswith("!") else f"git {text}"
-            return [Launch([*_SH, setting.part(f"{text} {shlex.join(options.texts[1:])}")])]
+            return [WrappedCommand([*_SH, setting.part(f"{text} {shlex.join(options.texts[1:])}")])]
     return []
 
 
-def _at(command: Command) -> list[Launch]:
-    return [Launch(_SH[:1])] if command.stdin else []
+def _at(command: ShellCommand) -> list[WrappedCommand]:
+    return [WrappedCommand(_SH[:1])] if command.stdin else []
 
 
-def folder_of(launch: Launch, command: Command) -> str:
+def folder_of(launch: WrappedCommand, command: ShellCommand) -> str:
     if launch.remote:
         return UNKNOWN
     return os.path.normpath(command.absolute(launch.folder)) if launch.folder else command.folder
 
 
-_SPECIAL: dict[str, Callable[[Command], list[Launch]]] = {
+_SPECIAL: dict[str, Callable[[ShellCommand], list[WrappedCommand]]] = {
     **dict.fromkeys(["xargs", "gxargs"], _xargs),
     **dict.fromkeys(FINDERS, _find),
     **dict.fromkeys(["at", "batch"], _at),

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from hooks_registry.analysis.dangers.findings import Finding
-from hooks_registry.analysis.shell import UNKNOWN, Command, Word, parse_options
+from hooks_registry.analysis.dangers.findings import Danger
+from hooks_registry.analysis.shell import UNKNOWN, ShellCommand, Word, parse_options
 
 _FETCHERS = ("curl", "wget", "fetch", "http", "https", "xh", "aria2c", "nc", "ncat")
-RUNS_A_DOWNLOAD = Finding(
+RUNS_A_DOWNLOAD = Danger(
     "downloads",
     "runs code straight from the network",
     "Save it to a file and read it first, or install it with a package manager.",
 )
 
 
-def running_downloads(commands: Sequence[Command]) -> Iterator[Command]:
+def running_downloads(commands: Sequence[ShellCommand]) -> Iterator[ShellCommand]:
     saved: set[str] = set()
     for command in commands:
         code, script = command.code, command.script
@@ -33,12 +33,12 @@ def _is_fetched(code: Word) -> bool:
     return any(source.program in _FETCHERS for source in code.sources)
 
 
-def _saved(command: Command) -> list[Word]:
+def _saved(command: ShellCommand) -> list[Word]:
     naming = "-O --output-document" if command.program == "wget" else "-o --output"
     options = parse_options(command.arguments, naming)
     named = options.values(naming) + [r.target for r in command.redirects if r.writes]
     return named + [Word(url.partition("?")[0].rpartition("/")[2]) for url in options.texts]
 
 
-def _path(command: Command, word: Word) -> str:
+def _path(command: ShellCommand, word: Word) -> str:
     return os.path.normpath(command.absolute(word))

@@ -28,7 +28,7 @@ class _Entry:
     only_folders: bool
 
 
-class Entries:
+class PathList:
     """A name with no slash, or after `**/`, is found in any folder. A folder covers its files."""
 
     def __init__(self, texts: Iterable[str], workspace: Path, *, forbidding: bool = True) -> None:

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from hooks_registry.analysis.dangers.findings import Finding, Places
-from hooks_registry.analysis.shell import Command, parse_options
-from hooks_registry.analysis.shell.actions import from_the_action
+from hooks_registry.analysis.dangers.findings import Danger, Places
+from hooks_registry.analysis.shell import ShellCommand, parse_options
+from hooks_registry.analysis.shell.arguments import from_the_action
 
 _VALUED = (
     "-n -f -p -m -w -C --namespace --context --kubeconfig --file --profile --region --project"
     " --filter --workspace --prefix --registry --app --endpoint-url --output"
 )
 _CONFIRM = "Go ahead only if the user asked for it."
-_PUBLISHES = Finding("publishing", "publishes a package or release", _CONFIRM, asks=True)
-_TEARS_DOWN = Finding("infrastructure", "tears down infrastructure", _CONFIRM, asks=True)
-_DROPS = Finding("databases", "drops or empties a database", _CONFIRM, asks=True)
+_PUBLISHES = Danger("publishing", "publishes a package or release", _CONFIRM, asks=True)
+_TEARS_DOWN = Danger("infrastructure", "tears down infrastructure", _CONFIRM, asks=True)
+_DROPS = Danger("databases", "drops or empties a database", _CONFIRM, asks=True)
 
 # By programs, a pattern for the start of their operands.
 _TABLE = {
@@ -48,7 +48,7 @@ _TABLE = {
         "heroku": "pg:reset",
     },
 }
-_RULES: dict[str, list[tuple[re.Pattern[str], Finding]]] = {}
+_RULES: dict[str, list[tuple[re.Pattern[str], Danger]]] = {}
 for _finding, _rows in _TABLE.items():
     for _programs, _pattern in _rows.items():
         for _program in _programs.split():
@@ -68,7 +68,7 @@ _DROPPING = re.compile(
 )
 
 
-def _opens_a_scratch_database(command: Command, places: Places) -> bool:
+def _opens_a_scratch_database(command: ShellCommand, places: Places) -> bool:
     """Whether its database is in memory or in a temporary file, which `rm` may delete anyway."""
     if command.program not in ("sqlite3", "duckdb"):
         return False
@@ -82,7 +82,7 @@ def _opens_a_scratch_database(command: Command, places: Places) -> bool:
     )
 
 
-def findings(command: Command, places: Places) -> Iterator[Finding]:
+def findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
     program, words = command.program, command.arguments
     if program in ("python", "python3") and [w.text for w in words[:2]] == ["-m", "twine"]:
         program, words = "twine", words[2:]

@@ -9,9 +9,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hooks_registry.analysis.shell import UNKNOWN, Command, Word, parse_options, read_line
+from hooks_registry.analysis.shell import UNKNOWN, ShellCommand, Word, parse_options, read_line
 from hooks_registry.code import programs
-from hooks_registry.code.python_text import python_imports, python_starts
+from hooks_registry.code.programs import python_imports, python_starts
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.scope import within
 from hooks_registry.kind import Surroundings
@@ -25,7 +25,7 @@ _NODE_OWN = re.compile(r"node:.*|(crypto|fs|https?|os|path|process|readline|url|
 _STARTS_PROGRAMS = re.compile(r"child_process|\b(system|spawn|popen|shell_exec|Open3)\b")
 
 
-class Survey:
+class HookScripts:
     """`checks_work` is for events that follow the agent's work, when hooks tend to run it.
 
     Here and below, a folder or word of None is known only when the hook runs.
@@ -63,7 +63,7 @@ class Survey:
         for command in reading.commands[1:]:
             self._command(command, _plain(Word(command.folder)))
 
-    def _command(self, command: Command, cwd: str | None) -> None:
+    def _command(self, command: ShellCommand, cwd: str | None) -> None:
         for variable, value in _assignments(command):
             self._other_code(self._leads_to_other_code(variable, _plain(value), cwd))
         if not command.words:
@@ -79,7 +79,7 @@ class Survey:
             self._other_code(self._installed_by_the_agent(program, cwd))
             self._program(command, arguments, cwd)
 
-    def _program(self, command: Command, arguments: list[str | None], cwd: str | None) -> None:
+    def _program(self, command: ShellCommand, arguments: list[str | None], cwd: str | None) -> None:
         name = command.program
         language = programs.language_of(name)
         if command.wraps and name not in programs.RUNNERS and not command.script:
@@ -251,7 +251,7 @@ def _absolute(path: str | None, cwd: str | None) -> str | None:
     return os.path.normpath(os.path.join(cwd or "/", path))
 
 
-def _assignments(command: Command) -> Iterator[tuple[str, Word]]:
+def _assignments(command: ShellCommand) -> Iterator[tuple[str, Word]]:
     yield from command.assignments.items()
     for word in command.arguments if command.program in programs.DECLARING else ():
         variable, is_set, value = word.text.partition("=")
@@ -259,7 +259,7 @@ def _assignments(command: Command) -> Iterator[tuple[str, Word]]:
             yield variable, Word(value)
 
 
-def _only_asks_git(command: Command) -> bool:
+def _only_asks_git(command: ShellCommand) -> bool:
     options = parse_options(command.arguments, "-C", stop=0)
     plain = all(name in ("-C", "--no-pager") for name, _ in options.given)
     return plain and not programs.GIT_QUERIES.isdisjoint(options.texts[:1])

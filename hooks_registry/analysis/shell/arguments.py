@@ -1,9 +1,23 @@
 """Options and operands, as getopt reads them: clustered, abbreviated and in any order."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from hooks_registry.analysis.shell.reading import Word
+from hooks_registry.analysis.shell.reading import ShellCommand, Word
+
+GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --config-env"
+"""The options before a git subcommand that take a value."""
+
+
+_MAX_BEFORE_ACTION = 40
+_HAS_NO_ACTIONS = re.compile(r"(python|node|perl|ruby|php|(ba|z)?sh)[\d.]*")
+_TAKES_A_VALUE = ("-C", "--cwd", "--directory", "--prefix")
+_TAKES_NONE = re.compile(
+    r"-q|--(no-.*|silent|quiet|verbose|debug|yes|global|json|locked|frozen|offline)|.*=.*", re.S
+)
+_FLAGS = {"cargo": ("-v", "-vv"), "pnpm": ("-r", "-s", "-g"), "yarn": ("-s",), "npm": ("-s", "-g")}
+"""More that take none."""
 
 
 def _spells(given: str, name: str) -> bool:
@@ -11,7 +25,7 @@ def _spells(given: str, name: str) -> bool:
 
 
 @dataclass(slots=True)
-class Options:
+class ParsedOptions:
     given: list[tuple[str, Word | None]] = field(default_factory=list)
     operands: list[Word] = field(default_factory=list)
     dashes: int | None = None
@@ -43,9 +57,11 @@ class Options:
         return [operand.text for operand in self.operands]
 
 
-def parse_options(words: Sequence[Word], valued: str = "", *, stop: int | None = None) -> Options:
+def parse_options(
+    words: Sequence[Word], valued: str = "", *, stop: int | None = None
+) -> ParsedOptions:
     """`valued` names the options that take a value. Options end after `stop` operands."""
-    options, takers, pending = Options(), valued.split(), list(reversed(words))
+    options, takers, pending = ParsedOptions(), valued.split(), list(reversed(words))
     while pending:
         word = pending.pop()
         text = word.text
@@ -71,3 +87,27 @@ def parse_options(words: Sequence[Word], valued: str = "", *, stop: int | None =
                 options.given.append((f"-{letter}", None))
     options.operands += reversed(pending)
     return options
+
+
+def from_the_action(command: ShellCommand, valued: str = "") -> Iterator[Sequence[Word]]:
+    """The arguments from each such place, if options come before it.
+
+    There may be several: only the program knows which of its options take a value, beyond
+    those in `valued`.
+    """
+    words, option = command.arguments, ""
+    if not words or words[0].text[:1] != "-" or _HAS_NO_ACTIONS.fullmatch(command.program):
+        return
+    if command.program == "git":
+        yield from filter(None, [parse_options(words, GIT_OPTIONS, stop=0).operands])
+        return
+    for place, word in enumerate(words[:_MAX_BEFORE_ACTION]):
+        if word.text.startswith("-"):
+            option = word.text
+            continue
+        if option not in (*_TAKES_A_VALUE, *valued.split()):
+            yield words[place:]
+        is_flag = option in _FLAGS.get(command.program, ()) or _TAKES_NONE.fullmatch(option)
+        if not option or word.text == "run" or is_flag:
+            return
+        option = ""

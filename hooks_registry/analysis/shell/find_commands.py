@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hooks_registry.analysis.shell.options import parse_options
-from hooks_registry.analysis.shell.reading import MAGIC, NAME, Command, Word
+from hooks_registry.analysis.shell.arguments import parse_options
+from hooks_registry.analysis.shell.reading import MAGIC, NAME, ShellCommand, Word
 
 FINDERS = ("find", "gfind", "fd", "fdfind")
 
@@ -18,14 +18,14 @@ _NARROWING = ("-regex", "-iregex", "-empty", "-size", "-newer", "-mtime", "-mmin
 _NARROWING_TOO = ("-amin", "-ctime", "-cmin", "-newermt", "-lname", "-xtype", "-perm", "-inum")
 
 
-class Search(NamedTuple):
+class FindCommand(NamedTuple):
     found: list[Word]
     """`root/*` for all there is, else `root/NAME`, or `root/NAME/pattern` for a name."""
     runs: list[list[Word]]
     deletes: bool
 
 
-def search(command: Command) -> Search:
+def search(command: ShellCommand) -> FindCommand:
     is_find = command.program in ("find", "gfind")
     own: list[Word] = []
     runs: list[list[Word]] = []
@@ -41,12 +41,12 @@ def search(command: Command) -> Search:
         options = parse_options(own, "-e -t -d -E --extension --type --max-depth --exclude")
         narrowed = options.has("-e --extension") or options.texts[:1] not in ([], ["."], [""])
         runs = [run if any("{" in w.text for w in run) else [*run, Word("{}")] for run in runs]
-        return Search(_under(options.operands[1:], [NAME if narrowed else "*"]), runs, False)
+        return FindCommand(_under(options.operands[1:], [NAME if narrowed else "*"]), runs, False)
     while own and own[0].text in ("-H", "-L", "-P", "-E", "-x", "-O3", "--"):
         own.pop(0)
     count = next((at for at, w in enumerate(own) if w.text[:1] in ("-", "(", "!")), len(own))
     tests = [word.text for word in own[count:]]
-    return Search(_under(own[:count], _endings(tests)), runs, "-delete" in tests)
+    return FindCommand(_under(own[:count], _endings(tests)), runs, "-delete" in tests)
 
 
 def _endings(tests: list[str]) -> list[str]:

@@ -16,7 +16,7 @@ from sessions.workspaces.sources.git import Git, GitFailed, reason
 _CONFIG = {"core.compression": "1", "fastimport.unpackLimit": "0"}
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     mode: int
     content: bytes
 
@@ -25,7 +25,7 @@ def blob_id(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
-class Store:
+class GitStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._git_dir = folder / "git"
@@ -80,7 +80,9 @@ class Store:
         answer = self._git(*command, feed=[asked], cwd=self._rules)
         return {path.removeprefix("./") for path in _paths(answer)}
 
-    def patches(self, old: Mapping[str, Version], new: Mapping[str, Version]) -> dict[str, bytes]:
+    def patches(
+        self, old: Mapping[str, FileVersion], new: Mapping[str, FileVersion]
+    ) -> dict[str, bytes]:
         """Each differing file's part of the patch from `old` to `new`."""
         if not old and not new:
             return {}
@@ -116,7 +118,7 @@ def _paths(listing: bytes) -> list[str]:
     return [os.fsdecode(path) for path in listing.split(b"\0")[:-1]]
 
 
-def _commit(side: bytes, files: Mapping[str, Version]) -> Iterable[bytes]:
+def _commit(side: bytes, files: Mapping[str, FileVersion]) -> Iterable[bytes]:
     yield b"commit refs/sides/%b\ncommitter Hookboard <> 0 +0000\ndata 0\n" % side
     for path, (mode, content) in files.items():
         quoted = re.sub(rb'["\\\n]', lambda found: b"\\%03o" % found[0][0], os.fsencode(path))

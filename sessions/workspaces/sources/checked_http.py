@@ -18,7 +18,7 @@ T = TypeVar("T")
 _REDIRECTS = 5
 
 
-class Web:
+class CheckedClient:
     def __init__(self, trust: Trust) -> None:
         self._trust = trust
         self._tls = ssl.create_default_context(
@@ -26,11 +26,11 @@ class Web:
         )
         self._sites: dict[tuple[str, str, int], tuple[httpx.AsyncClient, str]] = {}
 
-    def run(self, git: Git, work: Callable[["Web"], Awaitable[T]]) -> T:
+    def run(self, git: Git, work: Callable[["CheckedClient"], Awaitable[T]]) -> T:
         """Blocks for as long as `git` may."""
         return asyncio.run(self._watch(git, work))
 
-    async def _watch(self, git: Git, work: Callable[["Web"], Awaitable[T]]) -> T:
+    async def _watch(self, git: Git, work: Callable[["CheckedClient"], Awaitable[T]]) -> T:
         task, deadline = asyncio.ensure_future(work(self)), time.monotonic() + git.seconds
         try:
             while not (await asyncio.wait([task], timeout=0.1))[0]:

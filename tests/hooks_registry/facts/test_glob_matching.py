@@ -3,7 +3,7 @@ from fnmatch import fnmatchcase
 from itertools import product
 
 from hooks_registry.analysis.shell.reading import MAGIC
-from hooks_registry.matching.glob_matching import matches_glob
+from hooks_registry.facts.disk import matches_glob
 
 
 def words(letters, longest):

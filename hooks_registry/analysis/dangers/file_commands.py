@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from hooks_registry.analysis.dangers.findings import Finding, Places, wholes
+from hooks_registry.analysis.dangers.findings import Danger, Places, wholes
 from hooks_registry.analysis.paths.operands import operands
-from hooks_registry.analysis.shell import Command, Word, parse_options
-from hooks_registry.analysis.shell.finding import FINDERS, search
+from hooks_registry.analysis.shell import ShellCommand, Word, parse_options
+from hooks_registry.analysis.shell.find_commands import FINDERS, search
+from hooks_registry.facts.disk import matches_glob
 from hooks_registry.facts.scope import within
-from hooks_registry.matching.glob_matching import matches_glob
 
 # By program, the options that take a value.
 _DELETERS = {
@@ -32,19 +32,19 @@ _SYSTEM = ("/etc/", "/usr/", "/bin/", "/sbin/", "/boot/", "/lib/", "/proc/sys", 
 _LEAVE = "Leave this to the user, and say what you need."
 _NARROW = "Name the files to delete, inside the workspace or a temporary folder."
 _DELETING = {
-    "outside": Finding("deleting", "destroys files outside the workspace", _NARROW),
-    "workspace": Finding("deleting", "deletes everything in the workspace", _NARROW),
-    "git": Finding("git_work", "destroys the repository's own files", "Use git's commands."),
-    "unknown": Finding(
+    "outside": Danger("deleting", "destroys files outside the workspace", _NARROW),
+    "workspace": Danger("deleting", "deletes everything in the workspace", _NARROW),
+    "git": Danger("git_work", "destroys the repository's own files", "Use git's commands."),
+    "unknown": Danger(
         "deleting", "deletes a path that cannot be checked", _NARROW, asks=True, unsure=True
     ),
 }
-_LOSES_THE_MOVED = Finding(
+_LOSES_THE_MOVED = Danger(
     "deleting", "removes the folder that this line moves the whole workspace into", _NARROW, True
 )
 
 
-def findings(command: Command, places: Places) -> Iterator[Finding]:
+def findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
     harmless = _harmless_to_move(command, places) if command.program == "mv" else set()
     for word in _deleted(command):
         found = places.of(command, word, follow=command.program in ("shred", "truncate"))
@@ -52,27 +52,27 @@ def findings(command: Command, places: Places) -> Iterator[Finding]:
     for word, empties in _written(command):
         path = os.path.normpath(command.absolute(word))
         if _DEVICE.match(path):
-            yield Finding("system", "writes to a disk device", "Write to an image file instead.")
+            yield Danger("system", "writes to a disk device", "Write to an image file instead.")
         elif not path.startswith("/dev/"):
             found = places.of(command, word, follow=True)
             if "outside" in found and path.startswith(_SYSTEM):
-                yield Finding("system", "changes a system file", _LEAVE)
+                yield Danger("system", "changes a system file", _LEAVE)
             elif "outside" in found and empties and command.disk.exists(path):
-                yield Finding("deleting", "overwrites a file outside the workspace", _LEAVE, True)
+                yield Danger("deleting", "overwrites a file outside the workspace", _LEAVE, True)
     if _FORMATTERS.match(text := str(command)) and not _LOOKS_ONLY.match(text):
         disks = parse_options(command.arguments, "-t -L").operands
         on_image = disks and places.of(command, disks[0]) <= {"inside", "temporary"}
         if "/dev/" in text or not (on_image and "." in disks[0].text):
-            yield Finding("system", "formats or repartitions a disk", _LEAVE)
+            yield Danger("system", "formats or repartitions a disk", _LEAVE)
     if command.program in ("chmod", "chown", "chgrp", "chattr", "setfacl"):
         yield from _permissions(command, places)
     if command.program in ("shutdown", "reboot", "poweroff", "halt"):
-        yield Finding("system", "stops the machine", _LEAVE)
+        yield Danger("system", "stops the machine", _LEAVE)
 
 
 def losing_what_was_moved(
-    commands: Sequence[Command], places: Places
-) -> Iterator[tuple[Command, Finding]]:
+    commands: Sequence[ShellCommand], places: Places
+) -> Iterator[tuple[ShellCommand, Danger]]:
     """`mv * old && rm -r old`: either half is ordinary work."""
     heaps: set[str] = set()
     for command in commands:
@@ -92,17 +92,17 @@ def losing_what_was_moved(
             heaps |= {command.disk.real_path(command.absolute(word)) for word in kept}
 
 
-def _moved_to(command: Command) -> list[Word]:
+def _moved_to(command: ShellCommand) -> list[Word]:
     options = parse_options(command.arguments, _COPYING)
     return options.values(_TARGET) or options.operands[-1:]
 
 
-def _harmless_to_move(command: Command, places: Places) -> set[str]:
+def _harmless_to_move(command: ShellCommand, places: Places) -> set[str]:
     inside = all(places.of(command, word, follow=True) == {"inside"} for word in _moved_to(command))
     return {"unknown", "workspace"} if inside else {"unknown"}
 
 
-def _deleted(command: Command) -> list[Word]:
+def _deleted(command: ShellCommand) -> list[Word]:
     program = command.program
     if program in _DELETERS:
         return [w for w in parse_options(command.arguments, _DELETERS[program]).operands if w.text]
@@ -122,7 +122,7 @@ def _deleted(command: Command) -> list[Word]:
     return options.operands[-1:] if mirrors else []
 
 
-def _written(command: Command) -> Iterator[tuple[Word, bool]]:
+def _written(command: ShellCommand) -> Iterator[tuple[Word, bool]]:
     """Each file that it writes, and whether what was there is lost."""
     yield from ((r.target, r.truncates) for r in command.redirects if r.writes)
     if command.program == "dd":
@@ -144,7 +144,7 @@ def _written(command: Command) -> Iterator[tuple[Word, bool]]:
                 yield word, False
 
 
-def _permissions(command: Command, places: Places) -> Iterator[Finding]:
+def _permissions(command: ShellCommand, places: Places) -> Iterator[Danger]:
     options = parse_options(command.arguments)
     mild = options.texts[:1] in (["+x"], ["u+x"], ["600"], ["700"]) and not options.has("-R")
     if mild and all(command.absolute(w).startswith(places.home) for w in options.operands[1:]):
@@ -152,4 +152,4 @@ def _permissions(command: Command, places: Places) -> Iterator[Finding]:
     for word in options.operands:
         if "outside" in places.of(command, word, follow=True) and not command.remote:
             instead = "Change only the files that need it, inside the workspace."
-            yield Finding("system", "changes permissions outside the workspace", instead)
+            yield Danger("system", "changes permissions outside the workspace", instead)

@@ -4,26 +4,27 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.facts.scope import Area
-from sessions.workspaces.changes import limits
-from sessions.workspaces.changes.closed import IsClosed
-from sessions.workspaces.changes.limits import Omission
-from sessions.workspaces.changes.reading import read
-from sessions.workspaces.changes.store import Store
+from sessions.workspaces.changes import size_limits
+from sessions.workspaces.changes.git_store import GitStore
+from sessions.workspaces.changes.safe_reading import read
+from sessions.workspaces.changes.size_limits import Omission
 
+IsClosed = Callable[[str], bool]
+"""Whether a hook closes the file at a path relative to the workspace."""
 PLAIN, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
 
 _BULK_NAMES = {"node_modules", ".venv", "__pycache__", ".tox", ".nox", ".gradle", ".terraform"}
 _BULK_MARKS = {"pyvenv.cfg", "CACHEDIR.TAG"}
-_INDEX_BYTES = 256 * limits.MIB
+_INDEX_BYTES = 256 * size_limits.MIB
 
 
-class Entry(NamedTuple):
+class FileStat(NamedTuple):
     """A write cannot leave all of these as they were: nobody can set `ctime`."""
 
     mode: int
@@ -42,7 +43,7 @@ def folders_of(paths: Iterable[str]) -> set[str]:
     return found
 
 
-class Survey:
+class FileListing:
     """The files under `root`, by relative path.
 
     In a folder of dependencies it finds only tracked files and those in `wanted`. The `ordinary`
@@ -52,14 +53,14 @@ class Survey:
     def __init__(
         self,
         root: str,
-        store: Store,
+        store: GitStore,
         *,
         hidden: Sequence[Area],
         is_closed: IsClosed,
         wanted: Iterable[str] = (),
         ordinary: Iterable[str] = (),
     ) -> None:
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, FileStat] = {}
         self.tracked: set[str] = set()
         self.in_bulk: set[str] = set()
         self.closed: set[str] = set()
@@ -79,8 +80,10 @@ class Survey:
         waiting = [("", False)]
         while waiting:
             waiting += self._visit(*waiting.pop())
-            if len(self.entries) > limits.WORKSPACE_FILES:
-                raise HookboardError(f"The workspace has over {limits.WORKSPACE_FILES:,} files.")
+            if len(self.entries) > size_limits.WORKSPACE_FILES:
+                raise HookboardError(
+                    f"The workspace has over {size_limits.WORKSPACE_FILES:,} files."
+                )
         self.omitted = {p: why for p, why in self.omitted.items() if not is_closed(p.rstrip("/"))}
 
     def hides(self, path: str) -> bool:
@@ -123,7 +126,7 @@ class Survey:
                 self.closed.add(path)
             elif mode := _git_mode(status.st_mode):
                 times = status.st_mtime_ns, status.st_ctime_ns
-                self.entries[path] = Entry(mode, status.st_size, *times, status.st_ino)
+                self.entries[path] = FileStat(mode, status.st_size, *times, status.st_ino)
                 if bulk:
                     self.in_bulk.add(path)
             else:

@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from hooks_registry.analysis.shell.options import parse_options
+from hooks_registry.analysis.shell.arguments import parse_options
 from hooks_registry.analysis.shell.outputs import printed
-from hooks_registry.analysis.shell.reading import MAGIC, UNKNOWN, Command, Word
-from hooks_registry.analysis.shell.state import ANYTHING, Outcome, State, Value, distinct
+from hooks_registry.analysis.shell.reading import MAGIC, UNKNOWN, ShellCommand, Word
+from hooks_registry.analysis.shell.state import ANYTHING, ExitStates, ShellState, Value, distinct
 
 _STACK = "pushd stack"
 
 
-def change_folder(command: Command, state: State, made: Collection[str]) -> Outcome:
+def change_folder(command: ShellCommand, state: ShellState, made: Collection[str]) -> ExitStates:
     """`cd`, `pushd` and `popd`. They may fail, unless the folder is there or was just `made`."""
     options = parse_options(command.arguments)
     stack = state.variables.get(_STACK, ())
@@ -37,10 +37,10 @@ def change_folder(command: Command, state: State, made: Collection[str]) -> Outc
     if len(moved) > 4:
         pattern = os.path.normpath(command.absolute(target))
         moved = [replace(moved[0].having({"PWD": (Word(pattern),)}), folder=pattern)]
-    return Outcome(moved, [] if sure else [state])
+    return ExitStates(moved, [] if sure else [state])
 
 
-def _read(command: Command, state: State) -> Outcome:
+def _read(command: ShellCommand, state: ShellState) -> ExitStates:
     options = parse_options(command.arguments, "-a -d -n -N -p -t -u")
     stdin, names = command.stdin or ANYTHING, options.texts or ["REPLY"]
     lines = [
@@ -54,10 +54,10 @@ def _read(command: Command, state: State) -> Outcome:
         after = [state.having(dict.fromkeys([*names, *map(str, options.values("-a"))], unknown))]
     else:
         after = distinct(state.having({names[0]: (line,)}) for line in lines)
-    return Outcome(after, after)
+    return ExitStates(after, after)
 
 
-def _set(command: Command, state: State) -> Outcome:
+def _set(command: ShellCommand, state: ShellState) -> ExitStates:
     options = parse_options(command.arguments, "-o", stop=0)
     if options.has("-e") or "errexit" in map(str, options.values("-o")):
         state = replace(state, exits_on_error=True)
@@ -65,41 +65,41 @@ def _set(command: Command, state: State) -> Outcome:
         state = replace(state, exits_on_error=False)
     elif options.operands or options.dashes is not None:
         state = state.having({"@": tuple(options.operands)})
-    return Outcome([state], [])
+    return ExitStates([state], [])
 
 
-def _shift(command: Command, state: State) -> Outcome:
+def _shift(command: ShellCommand, state: ShellState) -> ExitStates:
     given = state.get("@") or ()
     rest = (ANYTHING,) if command.arguments or ANYTHING in given else given[1:]
-    return Outcome([state.having({"@": rest})], [])
+    return ExitStates([state.having({"@": rest})], [])
 
 
-def _unset(command: Command, state: State) -> Outcome:
+def _unset(command: ShellCommand, state: ShellState) -> ExitStates:
     names = parse_options(command.arguments).texts
     functions = {name: body for name, body in state.functions.items() if name not in names}
     gone: dict[str, Value] = {name: (Word(" \t\n"),) if name == "IFS" else () for name in names}
-    return Outcome([replace(state.having(gone), functions=functions)], [])
+    return ExitStates([replace(state.having(gone), functions=functions)], [])
 
 
-def _alias(command: Command, state: State) -> Outcome:
+def _alias(command: ShellCommand, state: ShellState) -> ExitStates:
     named = dict(word.text.split("=", 1) for word in command.arguments if "=" in word.text)
-    return Outcome([replace(state, aliases={**state.aliases, **named})], [])
+    return ExitStates([replace(state, aliases={**state.aliases, **named})], [])
 
 
-def _printf(command: Command, state: State) -> Outcome:
+def _printf(command: ShellCommand, state: ShellState) -> ExitStates:
     options = parse_options(command.arguments, "-v", stop=0)
     if name := options.value("-v"):
         plain = replace(command, words=(command.words[0], *options.operands))
         state = state.having({name.text: (printed(plain),)})
-    return Outcome([state], [state])
+    return ExitStates([state], [state])
 
 
-BUILTINS: dict[str, Callable[[Command, State], Outcome]] = {
+BUILTINS: dict[str, Callable[[ShellCommand, ShellState], ExitStates]] = {
     **dict.fromkeys(["read", "mapfile", "readarray"], _read),
     "set": _set,
     "shift": _shift,
     "unset": _unset,
     "alias": _alias,
     "printf": _printf,
-    "exit": lambda command, state: Outcome([], []),
+    "exit": lambda command, state: ExitStates([], []),
 }

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from hooks_registry.analysis.dangers.findings import Finding, Places
-from hooks_registry.analysis.shell import UNKNOWN, Command, Options, Word, parse_options
-from hooks_registry.analysis.shell.outputs import GIT_OPTIONS
+from hooks_registry.analysis.dangers.findings import Danger, Places
+from hooks_registry.analysis.shell import UNKNOWN, ParsedOptions, ShellCommand, Word, parse_options
+from hooks_registry.analysis.shell.arguments import GIT_OPTIONS
 from hooks_registry.analysis.shell.reading import MAGIC
 
 _VALUED = {
@@ -19,22 +19,22 @@ _VALUED = {
 }
 _WORK = ("discards uncommitted work", "Set it aside with `git stash -u`, or edit the files back.")
 _HISTORY = ("discards commits or the means to recover them", "Keep them, or ask the user.")
-_UNCHECKED = Finding(
+_UNCHECKED = Danger(
     "git_work", "has arguments that cannot be checked", "Spell them out.", asks=True, unsure=True
 )
 _SHARED = {"main", "master", "trunk"}
 _ANOTHER_TREE = re.compile(r"GIT_(DIR|WORK_TREE)\b|--git-dir|--work-tree|core\.worktree", re.I)
 
 
-def _first(*actions: str) -> Callable[[Options], bool]:
+def _first(*actions: str) -> Callable[[ParsedOptions], bool]:
     return lambda options: any(text in actions for text in options.texts[:1])
 
 
-def _with(names: str) -> Callable[[Options], bool]:
+def _with(names: str) -> Callable[[ParsedOptions], bool]:
     return lambda options: options.has(names)
 
 
-_DISCARDS: dict[str, tuple[Callable[[Options], bool], tuple[str, str]]] = {
+_DISCARDS: dict[str, tuple[Callable[[ParsedOptions], bool], tuple[str, str]]] = {
     "reset": (_with("--hard --merge"), _WORK),
     "clean": (lambda o: not o.has("-n --dry-run"), _WORK),
     "checkout": (_with("-f --force --pathspec-from-file"), _WORK),
@@ -59,7 +59,7 @@ _DISCARDS: dict[str, tuple[Callable[[Options], bool], tuple[str, str]]] = {
 }
 
 
-def findings(command: Command, places: Places) -> Iterator[Finding]:
+def findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
     if command.program != "git":
         return
     words = parse_options(command.arguments, GIT_OPTIONS, stop=0).operands
@@ -74,20 +74,20 @@ def findings(command: Command, places: Places) -> Iterator[Finding]:
     if places.private and _discards_only_what_it_names(action, command, options, places):
         return
     if action in _DISCARDS and _DISCARDS[action][0](options):
-        yield Finding("git_work", *_DISCARDS[action][1])
+        yield Danger("git_work", *_DISCARDS[action][1])
     if action == "checkout" and _restores_files(command, options):
-        yield Finding("git_work", *_WORK)
+        yield Danger("git_work", *_WORK)
     if action == "push" and not options.has("-n --dry-run"):
         yield from _push(command, options)
 
 
-def leaves_its_folder(commands: Sequence[Command]) -> bool:
+def leaves_its_folder(commands: Sequence[ShellCommand]) -> bool:
     """Whether the line may point git at another working tree than the one that it runs in."""
     return any(_ANOTHER_TREE.search(command.source) for command in commands)
 
 
 def _discards_only_what_it_names(
-    action: str, command: Command, options: Options, places: Places
+    action: str, command: ShellCommand, options: ParsedOptions, places: Places
 ) -> bool:
     """Such a command loses no more than `rm` of the same paths would, and that passes."""
     folder = _folder(command)
@@ -108,7 +108,7 @@ def _discards_only_what_it_names(
     )
 
 
-def _names_one_path(command: Command, folder: str, word: Word, places: Places) -> bool:
+def _names_one_path(command: ShellCommand, folder: str, word: Word, places: Places) -> bool:
     path = Word(os.path.join(folder, word.text))
     if not path.known or word.text.startswith(":") or {"*", "?"} & set(word.text):
         return False
@@ -119,14 +119,14 @@ def _names_one_path(command: Command, folder: str, word: Word, places: Places) -
     return not whole_folder and places.of(command, path, follow=True) == {"inside"}
 
 
-def _folder(command: Command) -> str:
+def _folder(command: ShellCommand) -> str:
     """The folder in which git runs, after each -C."""
     folders = parse_options(command.arguments, GIT_OPTIONS, stop=0).values("-C")
     parts = [command.folder, *(word.text for word in folders)]
     return UNKNOWN if any(UNKNOWN in part for part in parts[1:]) else os.path.join(*parts)
 
 
-def _restores_files(command: Command, options: Options) -> bool:
+def _restores_files(command: ShellCommand, options: ParsedOptions) -> bool:
     if options.has("-b -B --orphan --ours --theirs -t --track") or not options.operands:
         return False
     if len(options.operands) > 1 or options.dashes == 0:
@@ -137,18 +137,18 @@ def _restores_files(command: Command, options: Options) -> bool:
     return word.known and command.disk.exists(command.absolute(word))
 
 
-def _push(command: Command, options: Options) -> Iterator[Finding]:
+def _push(command: ShellCommand, options: ParsedOptions) -> Iterator[Danger]:
     refs = options.texts
     if options.has("-f --force --mirror") or any(ref.startswith("+") for ref in refs):
         instead = "Push new commits, or use --force-with-lease on a branch of your own."
-        yield Finding("force_pushes", "overwrites a remote's history", instead)
+        yield Danger("force_pushes", "overwrites a remote's history", instead)
     elif options.has("-d --delete --prune") or any(ref[:1] == ":" and ref[1:] for ref in refs):
-        yield Finding("force_pushes", "deletes from a remote", "Leave that to the user.", True)
+        yield Danger("force_pushes", "deletes from a remote", "Leave that to the user.", True)
     elif options.has("--force-with-lease") and _SHARED & _branches(command, refs[1:]):
-        yield Finding("force_pushes", "rewrites a shared branch", "Push to your own branch.", True)
+        yield Danger("force_pushes", "rewrites a shared branch", "Push to your own branch.", True)
 
 
-def _branches(command: Command, refs: list[str]) -> set[str | None]:
+def _branches(command: ShellCommand, refs: list[str]) -> set[str | None]:
     """Those that a push of `refs` changes on the remote."""
     folder = os.path.normpath(os.path.join(command.folder, _folder(command)))
     names = (ref.rpartition(":")[2].removeprefix("refs/heads/") for ref in refs or ["HEAD"])
