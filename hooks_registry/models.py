@@ -1,7 +1,18 @@
+from typing import TYPE_CHECKING, TypeAlias
+
 from django.conf import settings
 from django.db import models
 
 from hooks_registry.registry.definitions import HookDefinition
+
+if TYPE_CHECKING:
+    # django-stubs resolves this name to AUTH_USER_MODEL, so no import of the dashboard is needed.
+    from django.contrib.auth.models import _User
+else:
+    from django.contrib.auth.base_user import AbstractBaseUser as _User
+
+Actor: TypeAlias = _User
+"""The signed-in person on whose behalf a service acts."""
 
 
 class HookQuerySet(models.QuerySet["Hook"]):

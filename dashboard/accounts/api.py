@@ -11,6 +11,8 @@ from dashboard.accounts import people, services
 from dashboard.accounts.models import ApiToken, Role, User
 from dashboard.accounts.people_pages import link_url
 from dashboard.api.paging import Page, Paging
+from dashboard.ui.signed_in import SignedInRequest
+from hooks_registry.models import Actor
 from sessions.models import LogEntry
 from sessions.record.change_log import LogFilter, list_changes
 
@@ -57,7 +59,7 @@ class LogQuery(Paging, LogFilter):
     pass
 
 
-def _person(user: Any) -> dict[str, Any]:
+def _person(user: Actor) -> dict[str, Any]:
     return {
         "username": user.username,
         "role": user.role,
@@ -76,7 +78,7 @@ def _change(entry: LogEntry) -> dict[str, Any]:
 
 
 @router.get("/me", response=Person)
-def get_me(request: HttpRequest) -> Any:
+def get_me(request: SignedInRequest) -> Any:
     return _person(request.user)
 
 
@@ -86,38 +88,37 @@ def list_people(request: HttpRequest, query: Query[Paging]) -> Any:
 
 
 @router.post("/people", response={201: PersonWithLink})
-def invite_person(request: HttpRequest, body: people.Invitation) -> Any:
+def invite_person(request: SignedInRequest, body: people.Invitation) -> Any:
     person, path = people.invite(invitation=body, author=request.user)
     return _person(person) | {"link": link_url(request, path)}
 
 
 @router.delete("/people/{username}", response={204: None})
-def remove_person(request: HttpRequest, username: str) -> None:
+def remove_person(request: SignedInRequest, username: str) -> None:
     """Ends their sessions, tokens and sockets. What they authored keeps their name."""
     people.remove_person(username=username, author=request.user)
 
 
 @router.put("/people/{username}/role", response=Person)
-def change_role(request: HttpRequest, username: str, body: people.RoleChange) -> Any:
+def change_role(request: SignedInRequest, username: str, body: people.RoleChange) -> Any:
     """Ends their sessions, tokens and sockets."""
     return _person(people.change_role(username=username, change=body, author=request.user))
 
 
 @router.post("/people/{username}/link", response={201: PersonWithLink})
-def issue_password_link(request: HttpRequest, username: str) -> Any:
+def issue_password_link(request: SignedInRequest, username: str) -> Any:
     person, path = people.issue_link(username=username, author=request.user)
     return _person(person) | {"link": link_url(request, path)}
 
 
 @router.get("/tokens", response=Page[Token])
-def list_tokens(request: HttpRequest, query: Query[Paging]) -> Any:
+def list_tokens(request: SignedInRequest, query: Query[Paging]) -> Any:
     """Your own."""
-    assert request.user.is_authenticated
     return query.rows(request.user.api_tokens.all(), ["-id"], _token)
 
 
 @router.post("/tokens", response={201: TokenWithSecret})
-def create_token(request: HttpRequest, body: services.NewToken) -> Any:
+def create_token(request: SignedInRequest, body: services.NewToken) -> Any:
     """It has your role, and does not outlive the token that makes it."""
     made, secret = services.create_personal_token(
         user=request.user, new=body, by_token=getattr(request, "api_token", None)
@@ -126,7 +127,7 @@ def create_token(request: HttpRequest, body: services.NewToken) -> Any:
 
 
 @router.delete("/tokens/{token_id}", response={204: None})
-def revoke_token(request: HttpRequest, token_id: int) -> None:
+def revoke_token(request: SignedInRequest, token_id: int) -> None:
     services.revoke_token(token_id=token_id, author=request.user)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
@@ -16,20 +16,20 @@ from dashboard.accounts.passwords import change_password
 from dashboard.accounts.people_pages import ROLES
 from dashboard.accounts.services import NewToken, create_personal_token, revoke_token
 from dashboard.accounts.views import problems_of
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Forbidden, Invalid, NotFound
 
 
 @require_safe
-def account(request: HttpRequest) -> HttpResponse:
+def account(request: SignedInRequest) -> HttpResponse:
     return _page(request)
 
 
 @sensitive_post_parameters()
 @require_POST
-def password(request: HttpRequest) -> HttpResponse:
+def password(request: SignedInRequest) -> HttpResponse:
     if hasattr(request, "api_token"):
         return forbidden(request, "A token cannot change a password. Sign in with a browser.")
-    assert request.user.is_authenticated
     typed = {name: request.POST.get(name, "") for name in ("current", "password", "again")}
     try:
         change_password(request, user=request.user, **typed)
@@ -42,7 +42,7 @@ def password(request: HttpRequest) -> HttpResponse:
 
 @never_cache
 @require_POST
-def new_token(request: HttpRequest) -> HttpResponse:
+def new_token(request: SignedInRequest) -> HttpResponse:
     """Answers with the page itself: a redirect would have to store the token."""
     typed = {name: request.POST.get(name, "") for name in ("name", "days")}
     try:
@@ -59,7 +59,7 @@ def new_token(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
+def revoke(request: SignedInRequest, token_id: int) -> HttpResponse:
     try:
         revoke_token(token_id=token_id, author=request.user)
         messages.success(request, "Revoked the token.")
@@ -68,8 +68,7 @@ def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
     return redirect("account")
 
 
-def _page(request: HttpRequest, **context: Any) -> HttpResponse:
-    assert request.user.is_authenticated
+def _page(request: SignedInRequest, **context: Any) -> HttpResponse:
     context |= {
         "tokens": ApiToken.objects.filter(user=request.user).order_by("-id"),
         "role_note": ROLES[request.user.role],

@@ -1,7 +1,5 @@
 """Checking and choosing passwords."""
 
-from typing import Any
-
 from axes.utils import reset as forget_failures
 from django.conf import settings
 from django.contrib.auth import authenticate
@@ -14,6 +12,7 @@ from django.http import HttpRequest
 from dashboard.accounts.models import SignInLink, User
 from dashboard.accounts.people import plain_username
 from hooks_registry.errors import Forbidden, Invalid, NotFound
+from hooks_registry.models import Actor
 from sessions.record.change_log import log_change
 
 MAX_PASSWORD_LENGTH = 1000
@@ -38,7 +37,7 @@ def check_password(request: HttpRequest, *, username: str, password: str) -> Use
 
 
 def change_password(
-    request: HttpRequest, *, user: Any, current: str, password: str, again: str
+    request: HttpRequest, *, user: Actor, current: str, password: str, again: str
 ) -> None:
     """Ends the person's sessions. Someone who came by `hookboard link` has no current one."""
     if user.has_usable_password():

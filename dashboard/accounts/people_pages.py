@@ -13,6 +13,7 @@ from dashboard.accounts import people
 from dashboard.accounts.services import admins
 from dashboard.accounts.views import problems_of
 from dashboard.ui.editing import form_page
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 
 ROLES = {
@@ -28,7 +29,7 @@ def link_url(request: HttpRequest, path: str) -> str:
 
 @never_cache
 @form_page
-def index(request: HttpRequest) -> HttpResponse:
+def index(request: SignedInRequest) -> HttpResponse:
     if request.method != "POST":
         return _page(request)
     typed = {name: request.POST.get(name, "") for name in ("username", "role")}
@@ -42,7 +43,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 @never_cache
 @require_POST
-def link(request: HttpRequest, username: str) -> HttpResponse:
+def link(request: SignedInRequest, username: str) -> HttpResponse:
     try:
         person, path = people.issue_link(username=username, author=request.user)
     except HookboardError as error:
@@ -52,7 +53,7 @@ def link(request: HttpRequest, username: str) -> HttpResponse:
 
 
 @require_POST
-def role(request: HttpRequest, username: str) -> HttpResponse:
+def role(request: SignedInRequest, username: str) -> HttpResponse:
     try:
         change = people.RoleChange.parse({"role": request.POST.get("role")})
         person = people.change_role(
@@ -68,7 +69,7 @@ def role(request: HttpRequest, username: str) -> HttpResponse:
 
 
 @form_page
-def remove(request: HttpRequest, username: str) -> HttpResponse:
+def remove(request: SignedInRequest, username: str) -> HttpResponse:
     if request.method != "POST":
         try:
             person = people.get_person(username=username)

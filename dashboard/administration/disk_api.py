@@ -5,6 +5,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page, Paging
+from dashboard.ui.signed_in import SignedInRequest
 from sessions.upkeep import disk
 
 router = Router(tags=["Settings"])
@@ -21,6 +22,6 @@ def list_disk_use(request: HttpRequest, query: Query[Paging]) -> Any:
 
 
 @router.post("/disk/free", response=Freed)
-def free_disk(request: HttpRequest, body: disk.Freeing) -> Freed:
+def free_disk(request: SignedInRequest, body: disk.Freeing) -> Freed:
     """Removes the folders of ended runs, which keep their record and take no more follow-ups."""
     return Freed(runs=disk.free_disk(freeing=body, author=request.user))

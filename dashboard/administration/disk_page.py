@@ -9,6 +9,7 @@ from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_safe
 
 from dashboard.ui.editing import form_page
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Invalid
 from sessions.upkeep.disk import Freeing, free_disk, list_disk_use, runs_to_free
 
@@ -19,7 +20,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 @form_page
-def free(request: HttpRequest) -> HttpResponse:
+def free(request: SignedInRequest) -> HttpResponse:
     days = request.GET.get("days", "").strip()
     try:
         freeing = Freeing.parse({"older_than_days": int(days)})

@@ -5,6 +5,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page, Paging
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.registry.schema import Schema
 from sessions.configuration import roots
 from sessions.models import WorkspaceRoot
@@ -30,10 +31,10 @@ def list_roots(request: HttpRequest, query: Query[Paging]) -> Any:
 
 
 @router.post("/workspace-roots", response={201: Root})
-def add_root(request: HttpRequest, body: RootPath) -> Root:
+def add_root(request: SignedInRequest, body: RootPath) -> Root:
     return Root(path=roots.add_root(path=body.path, author=request.user).path, removable=True)
 
 
 @router.delete("/workspace-roots", response={204: None})
-def remove_root(request: HttpRequest, query: Query[RootPath]) -> None:
+def remove_root(request: SignedInRequest, query: Query[RootPath]) -> None:
     roots.remove_root(path=query.path, author=request.user)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, SecretStr
 
 from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.registry.schema import Schema
 from sessions.configuration import secrets
 from sessions.models import Secret
@@ -35,12 +36,12 @@ def list_secrets(request: HttpRequest, query: Query[Paging]) -> Any:
 
 
 @router.put("/secrets/{name}", response=StoredSecret)
-def put_secret(request: HttpRequest, name: PlainText, body: SecretBody) -> StoredSecret:
+def put_secret(request: SignedInRequest, name: PlainText, body: SecretBody) -> StoredSecret:
     value = body.value.get_secret_value()
     return StoredSecret.of(secrets.put_secret(name=name, value=value, author=request.user))
 
 
 @router.delete("/secrets/{name}", response={204: None})
-def delete_secret(request: HttpRequest, name: PlainText) -> None:
+def delete_secret(request: SignedInRequest, name: PlainText) -> None:
     """Refused while a spec uses the secret."""
     secrets.delete_secret(name=name, author=request.user)

@@ -12,6 +12,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.ui.editing import form_page
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
 from sessions.configuration.roots import add_root, remove_root
@@ -34,7 +35,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 @sensitive_post_parameters()
 @require_POST
-def save_key(request: HttpRequest) -> HttpResponse:
+def save_key(request: SignedInRequest) -> HttpResponse:
     key = request.POST.get("value", "").strip().strip("\"'")
     try:
         if len(key.split()) != 1 or key.startswith(f"{API_KEY_SECRET}="):
@@ -49,7 +50,7 @@ def save_key(request: HttpRequest) -> HttpResponse:
 
 @sensitive_post_parameters()
 @require_POST
-def save_secret(request: HttpRequest) -> HttpResponse:
+def save_secret(request: SignedInRequest) -> HttpResponse:
     name, value = request.POST.get("name", ""), request.POST.get("value", "")
     try:
         if not name.strip():
@@ -63,7 +64,7 @@ def save_secret(request: HttpRequest) -> HttpResponse:
 
 
 @form_page
-def remove_secret(request: HttpRequest, name: str) -> HttpResponse:
+def remove_secret(request: SignedInRequest, name: str) -> HttpResponse:
     secret, status = get_object_or_404(Secret, name=name), 200
     if request.method == "POST":
         try:
@@ -80,7 +81,7 @@ def remove_secret(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @form_page
-def forget_secret(request: HttpRequest, name: str) -> HttpResponse:
+def forget_secret(request: SignedInRequest, name: str) -> HttpResponse:
     get_list_or_404(RetiredSecret, name=name)
     if request.method == "POST":
         forget_retired_values(name=name, author=request.user)
@@ -90,7 +91,7 @@ def forget_secret(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @require_POST
-def allow_root(request: HttpRequest) -> HttpResponse:
+def allow_root(request: SignedInRequest) -> HttpResponse:
     path = request.POST.get("path", "")
     try:
         root = add_root(path=path, author=request.user)
@@ -101,7 +102,7 @@ def allow_root(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def disallow_root(request: HttpRequest) -> HttpResponse:
+def disallow_root(request: SignedInRequest) -> HttpResponse:
     path = request.POST.get("path", "")
     try:
         remove_root(path=path, author=request.user)

@@ -7,6 +7,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from dashboard.api.paging import Page, Paging
+from dashboard.ui.signed_in import SignedInRequest
 from sessions.runs.approvals import answering
 from sessions.runs.launching import get_run
 
@@ -69,7 +70,7 @@ def get_approval(request: HttpRequest, approval_id: str) -> Question:
 
 
 @router.post("/approvals/{approval_id}", response=Question)
-def answer_approval(request: HttpRequest, approval_id: str, body: answering.Answer) -> Question:
+def answer_approval(request: SignedInRequest, approval_id: str, body: answering.Answer) -> Question:
     """The first answer wins; a later one gets 409."""
     answered = answering.answer_approval(approval_id=approval_id, answer=body, author=request.user)
     return Question.model_validate(answered)
@@ -83,6 +84,6 @@ def list_standing_approvals(request: HttpRequest, run_id: str, query: Query[Pagi
 
 
 @router.delete("/runs/{run_id}/standing-approvals/{standing_id}", response={204: None})
-def revoke_standing_approval(request: HttpRequest, run_id: str, standing_id: int) -> None:
+def revoke_standing_approval(request: SignedInRequest, run_id: str, standing_id: int) -> None:
     run = get_run(run_id=run_id)
     answering.revoke_standing_approval(run=run, standing_id=standing_id, author=request.user)

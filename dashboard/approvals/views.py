@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.approvals.form import read_answer
 from dashboard.ui.replies import background_form
+from dashboard.ui.signed_in import SignedInRequest
 from sessions.models import Approval, Run
 from sessions.runs.approvals.answering import answer_approval, get_approval, pending_approvals
 
@@ -37,6 +38,6 @@ def card(request: HttpRequest, approval_id: UUID) -> HttpResponse:
 
 
 @background_form
-def answer(request: HttpRequest, approval_id: UUID) -> None:
+def answer(request: SignedInRequest, approval_id: UUID) -> None:
     given = read_answer(get_approval(approval_id=approval_id), dict(request.POST.lists()))
     answer_approval(approval_id=approval_id, answer=given, author=request.user)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dashboard.api.paging import Page, Paging
 from dashboard.approvals.api import Person
+from dashboard.ui.signed_in import SignedInRequest
 from sessions.runs.launching import get_run
 from sessions.workspaces.pushes import services
 
@@ -31,7 +32,7 @@ class Push(BaseModel):
 
 
 @router.post("/runs/{run_id}/pushes", response={201: Push})
-def request_push(request: HttpRequest, run_id: str, body: services.PushRequest) -> Push:
+def request_push(request: SignedInRequest, run_id: str, body: services.PushRequest) -> Push:
     """A worker pushes the reviewed changes to a new branch. The list shows how it ended."""
     push = services.request_push(run=get_run(run_id=run_id), request=body, author=request.user)
     return Push.model_validate(push)

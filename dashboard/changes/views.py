@@ -12,6 +12,7 @@ from dashboard.changes.diffs import diff_of
 from dashboard.changes.previews import is_markdown, preview_of
 from dashboard.changes.pushing import push_context, typed_request
 from dashboard.ui.editing import form_page
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from sessions.models import Run
 from sessions.workspaces.changes.services import (
@@ -56,7 +57,7 @@ def _changes_context(request: HttpRequest, run: Run) -> dict[str, Any]:
 
 @form_page
 @never_cache
-def changes(request: HttpRequest, run_id: UUID) -> HttpResponse:
+def changes(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     run, status = _run(run_id), 200
     refusal: dict[str, Any] = {}
     if request.method == "POST":

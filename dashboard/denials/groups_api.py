@@ -11,6 +11,7 @@ from dashboard.api.files import JSON_LINES, gives, streamed
 from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
 from dashboard.api.spreadsheets import csv_lines
+from dashboard.ui.signed_in import SignedInRequest
 from sessions.configuration.enforcing import enforce_hook
 from sessions.models import MAIN_AGENT, DenialGroup, GroupedDenial, Sequel
 from sessions.review.denials import services
@@ -161,7 +162,7 @@ def list_group_denials(request: HttpRequest, group_id: int, query: Query[DenialP
 
 
 @router.put("/denial-groups/{group_id}/review", response=Group)
-def review_denial_group(request: HttpRequest, group_id: int, body: services.Review) -> Group:
+def review_denial_group(request: SignedInRequest, group_id: int, body: services.Review) -> Group:
     group = services.review_group(group_id=group_id, review=body, author=request.user)
     return Group.all_of([group], services.Narrowing())[0]
 
@@ -172,7 +173,7 @@ def reopen_denial_group(request: HttpRequest, group_id: int) -> None:
 
 
 @router.post("/specs/{name}/hooks/{hook}/enforce", response={204: None})
-def enforce(request: HttpRequest, name: PlainText, hook: PlainText) -> None:
+def enforce(request: SignedInRequest, name: PlainText, hook: PlainText) -> None:
     """A hook that observes in this spec decides from the next launch on."""
     enforce_hook(spec=name, hook=hook, author=request.user)
 

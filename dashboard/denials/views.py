@@ -9,6 +9,7 @@ from pydantic import Field
 
 from dashboard.ui.address import Address
 from dashboard.ui.editing import based_on, revision_context
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.schema import Name, Schema
@@ -108,7 +109,7 @@ def group(request: HttpRequest, group_id: int) -> HttpResponse:
 
 
 @require_POST
-def review(request: HttpRequest, group_id: int) -> HttpResponse:
+def review(request: SignedInRequest, group_id: int) -> HttpResponse:
     typed = {name: request.POST.get(name, "") for name in ("review", "note")}
     try:
         if typed["review"] == "reopen":
@@ -125,7 +126,7 @@ def review(request: HttpRequest, group_id: int) -> HttpResponse:
 
 
 @require_POST
-def enforce(request: HttpRequest) -> HttpResponse:
+def enforce(request: SignedInRequest) -> HttpResponse:
     try:
         wanted = Enforcement.parse({name: request.POST.get(name) for name in ("spec", "hook")})
         enforce_hook(spec=wanted.spec, hook=wanted.hook, author=request.user)

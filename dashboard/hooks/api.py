@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from dashboard.api.inputs import PlainText, named_by_path, refuse_other_name
 from dashboard.api.paging import Page, Paging
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict
 from hooks_registry.models import Hook
 from hooks_registry.registry import storing as registry
@@ -56,7 +57,7 @@ def list_hooks(request: HttpRequest, query: Query[Paging]) -> Any:
 
 
 @router.post("/hooks", response={201: StoredHook})
-def create_hook(request: HttpRequest, body: HookBody) -> StoredHook:
+def create_hook(request: SignedInRequest, body: HookBody) -> StoredHook:
     return StoredHook.of(hooks.create_hook(definition=body.definition(), author=request.user))
 
 
@@ -66,7 +67,9 @@ def get_hook(request: HttpRequest, name: PlainText) -> StoredHook:
 
 
 @router.put("/hooks/{name}", response={200: StoredHook, 201: StoredHook})
-def put_hook(request: HttpRequest, name: PlainText, body: HookBody, insist: bool = False) -> Any:
+def put_hook(
+    request: SignedInRequest, name: PlainText, body: HookBody, insist: bool = False
+) -> Any:
     """Saves a new version, or creates the hook. The body may leave out `name`.
 
     A body whose own `examples` it breaks gets 409, unless `insist` is set. A body without
@@ -87,6 +90,6 @@ def put_hook(request: HttpRequest, name: PlainText, body: HookBody, insist: bool
 
 
 @router.delete("/hooks/{name}", response={204: None})
-def delete_hook(request: HttpRequest, name: PlainText) -> None:
+def delete_hook(request: SignedInRequest, name: PlainText) -> None:
     """Refused while a spec uses the hook."""
     hooks.delete_hook(name=name, author=request.user)

@@ -14,6 +14,7 @@ from dashboard.hooks.form import hook_controls
 from dashboard.tuning.bench import bench_context, carried, carrying, unsaved_examples
 from dashboard.ui.editing import based_on, form_page, found
 from dashboard.ui.forms.form import Form
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.errors import Conflict, HookboardError, NotFound
 from hooks_registry.kind import Kind
@@ -55,7 +56,7 @@ def choose_kind(request: HttpRequest) -> HttpResponse:
 
 
 @form_page
-def create(request: HttpRequest, kind: str) -> HttpResponse:
+def create(request: SignedInRequest, kind: str) -> HttpResponse:
     form = Form.of(request, hook_controls(_kind(kind)), _started_rule(request, kind))
     if request.method == "POST":
         with form.catching("name"):
@@ -68,7 +69,7 @@ def create(request: HttpRequest, kind: str) -> HttpResponse:
 
 
 @form_page
-def edit(request: HttpRequest, name: str) -> HttpResponse:
+def edit(request: SignedInRequest, name: str) -> HttpResponse:
     try:
         hook = get_hook(name=name)
     except NotFound:
@@ -112,7 +113,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @require_POST
-def attach(request: HttpRequest, name: str, prefix: str = "") -> HttpResponse:
+def attach(request: SignedInRequest, name: str, prefix: str = "") -> HttpResponse:
     """With a `prefix`, the choice came along with the hook's own form."""
     use = HookUse(name=found(get_hook, name).name, observe=f"{prefix}observe" in request.POST)
     try:
@@ -127,7 +128,7 @@ def attach(request: HttpRequest, name: str, prefix: str = "") -> HttpResponse:
 
 
 @form_page
-def delete(request: HttpRequest, name: str) -> HttpResponse:
+def delete(request: SignedInRequest, name: str) -> HttpResponse:
     hook, status = found(get_hook, name), 200
     if request.method == "POST":
         try:

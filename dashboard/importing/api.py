@@ -1,4 +1,4 @@
-from typing import Any, Self
+from typing import Self
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
@@ -7,6 +7,8 @@ from pydantic import Field, field_validator, model_validator
 
 from dashboard.api.files import gives
 from dashboard.api.inputs import PlainText
+from dashboard.ui.signed_in import SignedInRequest
+from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema
 from sessions.configuration import importing
 from sessions.configuration.claude_code import services as claude_code
@@ -23,7 +25,7 @@ class Options(Schema):
     dry_run: bool = Field(False, description="Only say what would be done.")
     digest: str | None = Field(None, description="A dry run's. Gives 409 if it no longer holds.")
 
-    def carry_out(self, incoming: Incoming, author: Any) -> Preview:
+    def carry_out(self, incoming: Incoming, author: Actor) -> Preview:
         if self.dry_run:
             return importing.preview_import(incoming=incoming, author=author)
         return importing.apply_import(incoming=incoming, author=author, digest=self.digest)
@@ -71,14 +73,14 @@ def export_configuration(request: HttpRequest, spec: PlainText | None = None) ->
 
 
 @router.post("/import", response=Preview)
-def import_configuration(request: HttpRequest, body: FileBody) -> Preview:
+def import_configuration(request: SignedInRequest, body: FileBody) -> Preview:
     """Creates and replaces by name, all or nothing. Deletes nothing."""
     document = Document.pasted("content", body.content)
     return body.carry_out(Incoming(document.config(), document), request.user)
 
 
 @router.post("/import/claude-code", response=Preview)
-def import_claude_code(request: HttpRequest, body: ProjectBody) -> Preview:
+def import_claude_code(request: SignedInRequest, body: ProjectBody) -> Preview:
     """Makes one spec with its hooks, and lists what could not be carried over."""
     incoming = claude_code.convert_project(project=body.project(), name=body.name)
     return body.carry_out(incoming, request.user)

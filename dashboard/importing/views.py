@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard.ui.editing import form_page
 from dashboard.ui.rendering.diffs import diff
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict, HookboardError, Invalid
 from sessions.configuration.claude_code.project import (
     AGENTS,
@@ -31,7 +32,7 @@ _UPLOADS = {"settings": SETTINGS[0], "local": SETTINGS[1], "servers": SERVERS}
 
 
 @form_page
-def from_file(request: HttpRequest) -> HttpResponse:
+def from_file(request: SignedInRequest) -> HttpResponse:
     if request.method != "POST":
         return render(request, "importing/file.html")
     document = Document.pasted("pasted", request.POST.get("content", ""))
@@ -51,7 +52,7 @@ def from_file(request: HttpRequest) -> HttpResponse:
 
 
 @form_page
-def from_claude_code(request: HttpRequest) -> HttpResponse:
+def from_claude_code(request: SignedInRequest) -> HttpResponse:
     if request.method != "POST":
         return render(request, "importing/claude_code.html", {"uploads": _UPLOADS})
     name = request.POST.get("name", "")
@@ -64,7 +65,7 @@ def from_claude_code(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def apply(request: HttpRequest) -> HttpResponse:
+def apply(request: SignedInRequest) -> HttpResponse:
     try:
         config = ConfigFile.parse(json.loads(request.POST.get("config", "")))
     except (ValueError, Invalid):
@@ -101,7 +102,7 @@ def _project(request: HttpRequest) -> Project:
 
 
 def _previewed(
-    request: HttpRequest, template: str, read: Callable[[], Incoming], **context: Any
+    request: SignedInRequest, template: str, read: Callable[[], Incoming], **context: Any
 ) -> HttpResponse:
     status = 409 if context.get("outdated") else 200
     try:

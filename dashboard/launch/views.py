@@ -7,7 +7,7 @@ from django import forms
 from django.contrib import messages
 from django.db.models.functions import Length
 from django.db.models.lookups import GreaterThan
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
@@ -19,6 +19,7 @@ from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import Group
 from dashboard.ui.forms.uploads import attachments_of
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
 from sessions.base.encryption import unseal_bytes
@@ -36,7 +37,7 @@ class RunAgain(forms.Form):
 
 
 @form_page
-def launch(request: HttpRequest) -> HttpResponse:
+def launch(request: SignedInRequest) -> HttpResponse:
     specs = {spec.name: spec for spec in Spec.objects.active()}
     given = request.POST if request.method == "POST" else request.GET
     link = RunAgain(given)
@@ -83,7 +84,7 @@ def launch(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def tour(request: HttpRequest) -> HttpResponse:
+def tour(request: SignedInRequest) -> HttpResponse:
     try:
         return redirect("run", launch_tour(author=request.user).id)
     except HookboardError as error:
@@ -109,7 +110,7 @@ def _entries_of(run: Run) -> dict[str, list[str]]:
     }
 
 
-def _usual_spec(request: HttpRequest, specs: dict[str, Spec]) -> str:
+def _usual_spec(request: SignedInRequest, specs: dict[str, Spec]) -> str:
     """The one that this person last gave to a real model, or else the one last edited."""
     runs = Run.objects.filter(author_id=request.user.pk, scripted=False, spec__archived_at=None)
     last = runs.order_by("-created_at").values_list("spec__name", flat=True).first()

@@ -8,6 +8,7 @@ from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
 from dashboard.api.paging import Page, Paging
 from dashboard.approvals.api import Person
+from dashboard.ui.signed_in import SignedInRequest
 from sessions.models import Change
 from sessions.review.replay import services
 from sessions.review.replay.request import ReplayRequest
@@ -86,7 +87,7 @@ def _call(found: Any) -> ReplayedCall:
 
 
 @router.post("/replays", response={201: Replay})
-def start_replay(request: HttpRequest, body: ReplayRequest) -> Replay:
+def start_replay(request: SignedInRequest, body: ReplayRequest) -> Replay:
     """A worker judges the specs' recorded calls with the draft. No tool and no code hook runs."""
     return Replay.model_validate(services.start_replay(request=body, author=request.user))
 

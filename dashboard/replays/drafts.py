@@ -13,6 +13,7 @@ from dashboard.specs.form import spec_controls
 from dashboard.tuning.bench import unsaved_examples
 from dashboard.ui.editing import based_on
 from dashboard.ui.forms.form import Form
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Invalid
 from hooks_registry.models import Hook
 from hooks_registry.registry.catalogue import kinds
@@ -24,7 +25,7 @@ from sessions.specs.definition import SpecDefinition
 
 
 @require_POST
-def replay_hook(request: HttpRequest) -> HttpResponse:
+def replay_hook(request: SignedInRequest) -> HttpResponse:
     if (kind := kinds().get(request.POST.get("kind", ""))) is None:
         raise Http404
     hook = Hook.objects.active().filter(name=request.POST.get("replay_stored", "")).first()
@@ -42,13 +43,15 @@ def replay_hook(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def replay_spec(request: HttpRequest) -> HttpResponse:
+def replay_spec(request: SignedInRequest) -> HttpResponse:
     spec = Spec.objects.active().filter(name=request.POST.get("replay_stored", "")).first()
     form = Form.of(request, spec_controls(), spec.body if spec else {})
     return _start(request, form, lambda: {"draft_spec": SpecDefinition.parse(form.data())})
 
 
-def _start(request: HttpRequest, form: Form, draft: Callable[[], dict[str, Any]]) -> HttpResponse:
+def _start(
+    request: SignedInRequest, form: Form, draft: Callable[[], dict[str, Any]]
+) -> HttpResponse:
     with form.catching():
         about = {"spec": request.POST.get("replay_spec", ""), "opened_on": _opened_on(request)}
         wanted = ReplayRequest.parse(draft() | about)

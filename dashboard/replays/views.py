@@ -12,6 +12,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.ui.editing import form_page
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.definitions import HookDefinition
@@ -27,7 +28,7 @@ _TONES = dict(zip(Change, ("deny", "allow", "ask", "info", "outline"), strict=Tr
 
 
 @form_page
-def index(request: HttpRequest) -> HttpResponse:
+def index(request: SignedInRequest) -> HttpResponse:
     def page(**more: Any) -> HttpResponse:
         context = {
             "replays": Paginator(services.list_replays(), 50).get_page(request.GET.get("page")),
@@ -45,7 +46,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def again(request: HttpRequest, replay_id: UUID) -> HttpResponse:
+def again(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
     replay = _replay(replay_id)
     try:
         return _start(request, replay.request)
@@ -87,7 +88,7 @@ def cancel(request: HttpRequest, replay_id: UUID) -> HttpResponse:
 
 
 @require_POST
-def save(request: HttpRequest, replay_id: UUID) -> HttpResponse:
+def save(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
     replay, typed = _replay(replay_id), request.POST.get("attach")
     attach: Literal["", "observe", "enforce"] = (
         "observe" if typed == "observe" else "enforce" if typed == "enforce" else ""
@@ -112,7 +113,7 @@ def _replay(replay_id: UUID) -> Replay:
         raise Http404 from None
 
 
-def _start(request: HttpRequest, draft: dict[str, Any]) -> HttpResponse:
+def _start(request: SignedInRequest, draft: dict[str, Any]) -> HttpResponse:
     typed: dict[str, Any] = {key: request.POST.get(key, "").strip() or None for key in _CHOICES}
     # People paste a run's address as readily as its id.
     words = re.findall(r"[^\s,;]+", typed["runs"] or "")

@@ -8,6 +8,7 @@ from ninja import HeaderEx, P, Query, Router
 from pydantic import BaseModel, ConfigDict, Field
 
 from dashboard.api.paging import Page, Paging
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.base import presence
@@ -123,7 +124,7 @@ def list_runs(request: HttpRequest, query: Query[RunFilter]) -> Any:
 
 @router.post("/runs", response={201: RunDetail})
 def launch_run(
-    request: HttpRequest,
+    request: SignedInRequest,
     response: HttpResponse,
     body: launching.Launch,
     key: HeaderEx[str | None, _KEY] = None,
@@ -136,7 +137,7 @@ def launch_run(
 
 
 @router.post("/tour", response={201: RunDetail})
-def launch_tour(request: HttpRequest) -> RunDetail:
+def launch_tour(request: SignedInRequest) -> RunDetail:
     """A scripted run that needs no key and no sandbox."""
     return _detail(tour.launch_tour(author=request.user))
 
@@ -147,36 +148,36 @@ def get_run(request: HttpRequest, run_id: str) -> RunDetail:
 
 
 @router.delete("/runs/{run_id}", response={204: None})
-def delete_run(request: HttpRequest, run_id: str) -> None:
+def delete_run(request: SignedInRequest, run_id: str) -> None:
     """Removes an ended run with all that it stored. Workers then remove its folders."""
     run_deletion.delete_run(run_id=run_id, author=request.user)
 
 
 @router.post("/runs/{run_id}/cancel", response=RunDetail)
-def cancel_run(request: HttpRequest, run_id: str) -> RunDetail:
+def cancel_run(request: SignedInRequest, run_id: str) -> RunDetail:
     """No call is allowed from now on. The state is `cancelled` once the agent has ended."""
     return _detail(launching.cancel_run(run_id=run_id, author=request.user))
 
 
 @router.post("/runs/{run_id}/messages", response=RunDetail)
-def send_message(request: HttpRequest, run_id: str, body: conversation.NewMessage) -> RunDetail:
+def send_message(request: SignedInRequest, run_id: str, body: conversation.NewMessage) -> RunDetail:
     """A live agent reads it after its present call. A run that has ended resumes with it."""
     return _detail(conversation.send_message(run_id=run_id, message=body, author=request.user))
 
 
 @router.post("/runs/{run_id}/messages/{seq}/withdraw", response=RunDetail)
-def withdraw_message(request: HttpRequest, run_id: str, seq: int) -> RunDetail:
+def withdraw_message(request: SignedInRequest, run_id: str, seq: int) -> RunDetail:
     """Takes back an unread message, named by the `seq` of its `user_message` event."""
     return _detail(conversation.withdraw_message(run_id=run_id, seq=seq, author=request.user))
 
 
 @router.post("/runs/{run_id}/interrupt", response=RunDetail)
-def interrupt_run(request: HttpRequest, run_id: str) -> RunDetail:
+def interrupt_run(request: SignedInRequest, run_id: str) -> RunDetail:
     """Ends the turn. Unless a new message follows, the run then ends as `stopped`."""
     return _detail(conversation.interrupt_run(run_id=run_id, author=request.user))
 
 
 @router.put("/runs/{run_id}/mode", response=RunDetail)
-def switch_mode(request: HttpRequest, run_id: str, body: conversation.ModeSwitch) -> RunDetail:
+def switch_mode(request: SignedInRequest, run_id: str, body: conversation.ModeSwitch) -> RunDetail:
     """Holds from the next call. An autonomous run keeps its mode."""
     return _detail(conversation.switch_mode(run_id=run_id, switch=body, author=request.user))

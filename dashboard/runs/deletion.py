@@ -3,17 +3,18 @@
 from uuid import UUID
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from dashboard.ui.editing import form_page
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict, NotFound
 from sessions.models import DeletedRun, Run
 from sessions.upkeep.run_deletion import delete_run, why_not_deletable
 
 
 @form_page
-def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
+def page(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     if request.method == "POST":
         return _delete(request, run_id)
     run = get_object_or_404(Run, id=run_id)
@@ -23,7 +24,7 @@ def page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return render(request, "runs/delete.html", {"run": run})
 
 
-def _delete(request: HttpRequest, run_id: UUID) -> HttpResponse:
+def _delete(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     try:
         delete_run(run_id=run_id, author=request.user)
     except Conflict as error:

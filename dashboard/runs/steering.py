@@ -2,17 +2,16 @@
 
 from uuid import UUID
 
-from django.http import HttpRequest
-
 from dashboard.ui.forms.uploads import attachments_of
 from dashboard.ui.replies import background_form
+from dashboard.ui.signed_in import SignedInRequest
 from sessions.runs import conversation
 from sessions.runs.approvals.answering import revoke_standing_approval
 from sessions.runs.launching import cancel_run, get_run
 
 
 @background_form
-def message(request: HttpRequest, run_id: UUID) -> None:
+def message(request: SignedInRequest, run_id: UUID) -> None:
     text, interrupt = request.POST.get("text", ""), "interrupt" in request.POST
     files = attachments_of(request)
     if interrupt and not text.strip() and not files:
@@ -26,22 +25,22 @@ def message(request: HttpRequest, run_id: UUID) -> None:
 
 
 @background_form
-def withdraw(request: HttpRequest, run_id: UUID, seq: int) -> None:
+def withdraw(request: SignedInRequest, run_id: UUID, seq: int) -> None:
     conversation.withdraw_message(run_id=run_id, seq=seq, author=request.user)
 
 
 @background_form
-def mode(request: HttpRequest, run_id: UUID) -> None:
+def mode(request: SignedInRequest, run_id: UUID) -> None:
     switch = conversation.ModeSwitch.parse({"mode": request.POST.get("mode")})
     conversation.switch_mode(run_id=run_id, switch=switch, author=request.user)
 
 
 @background_form
-def revoke(request: HttpRequest, run_id: UUID, standing_id: int) -> None:
+def revoke(request: SignedInRequest, run_id: UUID, standing_id: int) -> None:
     run = get_run(run_id=run_id)
     revoke_standing_approval(run=run, standing_id=standing_id, author=request.user)
 
 
 @background_form
-def cancel(request: HttpRequest, run_id: UUID) -> None:
+def cancel(request: SignedInRequest, run_id: UUID) -> None:
     cancel_run(run_id=run_id, author=request.user)

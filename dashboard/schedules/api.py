@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from dashboard.api.inputs import PlainText, named_by_path
 from dashboard.api.paging import Page, Paging
+from dashboard.ui.signed_in import SignedInRequest
 from sessions.automation.schedules import services
 from sessions.models import Firing, Schedule
 
@@ -59,7 +60,7 @@ def list_schedules(request: HttpRequest, query: Query[Paging]) -> Any:
 
 
 @router.post("/schedules", response={201: StoredSchedule})
-def create_schedule(request: HttpRequest, body: ScheduleBody) -> StoredSchedule:
+def create_schedule(request: SignedInRequest, body: ScheduleBody) -> StoredSchedule:
     return StoredSchedule.of(services.create_schedule(definition=body, author=request.user))
 
 
@@ -69,7 +70,9 @@ def get_schedule(request: HttpRequest, name: PlainText) -> StoredSchedule:
 
 
 @router.put("/schedules/{name}", response=StoredSchedule)
-def update_schedule(request: HttpRequest, name: PlainText, body: ScheduleBody) -> StoredSchedule:
+def update_schedule(
+    request: SignedInRequest, name: PlainText, body: ScheduleBody
+) -> StoredSchedule:
     saved = services.update_schedule(
         name=name, definition=body, author=request.user, based_on=body.revision
     )
@@ -77,20 +80,20 @@ def update_schedule(request: HttpRequest, name: PlainText, body: ScheduleBody) -
 
 
 @router.post("/schedules/{name}/enable", response=StoredSchedule)
-def enable_schedule(request: HttpRequest, name: PlainText) -> StoredSchedule:
+def enable_schedule(request: SignedInRequest, name: PlainText) -> StoredSchedule:
     """Times that passed while it was disabled are not made up."""
     saved = services.switch_schedule(name=name, enabled=True, author=request.user)
     return StoredSchedule.of(saved)
 
 
 @router.post("/schedules/{name}/disable", response=StoredSchedule)
-def disable_schedule(request: HttpRequest, name: PlainText) -> StoredSchedule:
+def disable_schedule(request: SignedInRequest, name: PlainText) -> StoredSchedule:
     saved = services.switch_schedule(name=name, enabled=False, author=request.user)
     return StoredSchedule.of(saved)
 
 
 @router.delete("/schedules/{name}", response={204: None})
-def delete_schedule(request: HttpRequest, name: PlainText) -> None:
+def delete_schedule(request: SignedInRequest, name: PlainText) -> None:
     """Its runs stay."""
     services.delete_schedule(name=name, author=request.user)
 

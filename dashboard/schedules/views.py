@@ -17,6 +17,7 @@ from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.fields import Choice
 from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import Group
+from dashboard.ui.signed_in import SignedInRequest
 from dashboard.ui.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.automation.schedules import services
@@ -35,7 +36,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 @form_page
-def create(request: HttpRequest) -> HttpResponse:
+def create(request: SignedInRequest) -> HttpResponse:
     own_zone = {"time_zone": timezone.get_current_timezone_name()}
     form = Form.of(request, _controls(request.POST.get("spec", "")), own_zone)
     if name := saved(request, form, ScheduleDefinition, services.create_schedule, "Created {}."):
@@ -44,7 +45,7 @@ def create(request: HttpRequest) -> HttpResponse:
 
 
 @form_page
-def edit(request: HttpRequest, name: str) -> HttpResponse:
+def edit(request: SignedInRequest, name: str) -> HttpResponse:
     schedule = Schedule.objects.filter(name=name).first()
     if schedule is None and request.method == "POST":
         form = Form.of(request, _controls(request.POST.get("spec", "")))
@@ -62,7 +63,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @require_POST
-def switch(request: HttpRequest, name: str) -> HttpResponse:
+def switch(request: SignedInRequest, name: str) -> HttpResponse:
     enabled = request.POST.get("enabled") == "true"
     try:
         services.switch_schedule(name=name, enabled=enabled, author=request.user)
@@ -74,7 +75,7 @@ def switch(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @form_page
-def delete(request: HttpRequest, name: str) -> HttpResponse:
+def delete(request: SignedInRequest, name: str) -> HttpResponse:
     return deletion(request, name, services.get_schedule, services.delete_schedule, "schedules")
 
 

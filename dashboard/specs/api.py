@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from dashboard.api.inputs import PlainText, named_by_path, refuse_other_name
 from dashboard.api.paging import Page, Paging
+from dashboard.ui.signed_in import SignedInRequest
 from sessions.configuration import specs
 from sessions.models import Spec
 from sessions.specs.definition import SpecDefinition
@@ -46,7 +47,7 @@ def list_specs(request: HttpRequest, query: Query[Paging]) -> Any:
 
 
 @router.post("/specs", response={201: StoredSpec})
-def create_spec(request: HttpRequest, body: SpecBody) -> StoredSpec:
+def create_spec(request: SignedInRequest, body: SpecBody) -> StoredSpec:
     return StoredSpec.of(specs.create_spec(definition=body.definition(), author=request.user))
 
 
@@ -56,7 +57,7 @@ def get_spec(request: HttpRequest, name: PlainText) -> StoredSpec:
 
 
 @router.put("/specs/{name}", response={200: StoredSpec, 201: StoredSpec})
-def put_spec(request: HttpRequest, name: PlainText, body: SpecBody) -> Any:
+def put_spec(request: SignedInRequest, name: PlainText, body: SpecBody) -> Any:
     """Replaces or creates the spec. The body may leave out `name`; another name renames it."""
     if not Spec.objects.active().filter(name=name).exists():
         refuse_other_name(in_path=name, in_body=body.name)
@@ -68,6 +69,6 @@ def put_spec(request: HttpRequest, name: PlainText, body: SpecBody) -> Any:
 
 
 @router.delete("/specs/{name}", response={204: None})
-def delete_spec(request: HttpRequest, name: PlainText) -> None:
+def delete_spec(request: SignedInRequest, name: PlainText) -> None:
     """Its runs stay."""
     specs.delete_spec(name=name, author=request.user)

@@ -13,6 +13,7 @@ from dashboard.specs.form import sections, spec_controls
 from dashboard.tuning.bench import bench_context, carrying
 from dashboard.ui.editing import based_on, form_page, found
 from dashboard.ui.forms.form import Form
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict, NotFound
 from sessions.configuration.importing import guard_warnings
 from sessions.configuration.specs import (
@@ -33,7 +34,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 @form_page
-def create(request: HttpRequest, name: str | None = None) -> HttpResponse:
+def create(request: SignedInRequest, name: str | None = None) -> HttpResponse:
     """With a name, the form starts as a copy of that spec."""
     try:
         original = duplicate_of(name=name).model_dump(mode="json") if name else {}
@@ -51,7 +52,7 @@ def create(request: HttpRequest, name: str | None = None) -> HttpResponse:
 
 
 @form_page
-def edit(request: HttpRequest, name: str) -> HttpResponse:
+def edit(request: SignedInRequest, name: str) -> HttpResponse:
     try:
         spec = get_spec(name=name)
     except NotFound:
@@ -84,7 +85,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @form_page
-def delete(request: HttpRequest, name: str) -> HttpResponse:
+def delete(request: SignedInRequest, name: str) -> HttpResponse:
     spec = found(get_spec, name)
     if request.method == "POST":
         delete_spec(name=name, author=request.user)

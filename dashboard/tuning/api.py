@@ -9,6 +9,7 @@ from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
 from dashboard.denials.api import Denial
 from dashboard.runs.api import RunSummary
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.calls import Verdict
 from hooks_registry.errors import Invalid
 from hooks_registry.registry.definitions import HookDefinition
@@ -68,7 +69,7 @@ def explain_decision(request: HttpRequest, decision_id: int) -> Explained:
 
 
 @router.post("/bench", response=Judged)
-def try_call(request: HttpRequest, body: BenchBody) -> Judged:
+def try_call(request: SignedInRequest, body: BenchBody) -> Judged:
     """Judges a call by unsaved drafts. It runs no tool and stores nothing."""
     if body.spec is None and not body.hooks:
         raise Invalid.field("hooks", "Give a spec, or at least one hook.")

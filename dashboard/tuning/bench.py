@@ -12,6 +12,7 @@ from dashboard.hooks.form import hook_controls
 from dashboard.specs.form import spec_controls
 from dashboard.tuning.call_form import CallForm
 from dashboard.ui.forms.form import Form
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.catalogue import kind_named
@@ -56,7 +57,7 @@ def unsaved_examples(request: HttpRequest) -> list[Example]:
 
 
 @require_POST
-def of_hook(request: HttpRequest) -> HttpResponse:
+def of_hook(request: SignedInRequest) -> HttpResponse:
     hook = Hook.objects.active().filter(name=request.GET.get("hook", "")).first()
     kind = kind_named(request.POST.get("kind", ""))
     same_kind = hook and hook.version.definition.kind == kind.name
@@ -92,7 +93,7 @@ def of_hook(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def of_spec(request: HttpRequest) -> HttpResponse:
+def of_spec(request: SignedInRequest) -> HttpResponse:
     spec = Spec.objects.active().filter(name=request.GET.get("spec", "")).first()
     form = Form.of(request, spec_controls(), spec.body if spec else {})
     context, trial = _call_of(request)
@@ -128,7 +129,7 @@ def _named(form: Form) -> dict[str, Any]:
 
 
 def _changed_examples(
-    request: HttpRequest, hook: Hook | None, examples: list[Example], trial: Trial | None
+    request: SignedInRequest, hook: Hook | None, examples: list[Example], trial: Trial | None
 ) -> list[Example]:
     if "add" in request.POST and trial:
         example = Example.parse(trial.model_dump() | {"verdict": request.POST["add"]})

@@ -4,16 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from dashboard.ui.editing import found
 from dashboard.ui.forms.form import Form
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.registry.schema import Schema
 
 
 def saved(
-    request: HttpRequest, form: Form, schema: type[Schema], save: Callable[..., Any], said: str
+    request: SignedInRequest, form: Form, schema: type[Schema], save: Callable[..., Any], said: str
 ) -> str | None:
     """The name that a POST has stored, or None. `said` has a `{}` for it."""
     if request.method == "POST":
@@ -30,7 +31,11 @@ def deleted_meanwhile(form: Form, name: str) -> Form:
 
 
 def deletion(
-    request: HttpRequest, name: str, get: Callable[..., Any], delete: Callable[..., None], area: str
+    request: SignedInRequest,
+    name: str,
+    get: Callable[..., Any],
+    delete: Callable[..., None],
+    area: str,
 ) -> HttpResponse:
     """`area` names both the list's route and the templates' folder."""
     stored = found(get, name)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from dashboard.api.inputs import PlainText, named_by_path
 from dashboard.api.paging import Page, Paging
+from dashboard.ui.signed_in import SignedInRequest
 from sessions.automation.webhooks import services
 from sessions.models import Delivery, Webhook
 
@@ -64,7 +65,7 @@ def list_webhooks(request: HttpRequest, query: Query[Paging]) -> Any:
 
 
 @router.post("/webhooks", response={201: StoredWebhook})
-def create_webhook(request: HttpRequest, body: WebhookBody) -> StoredWebhook:
+def create_webhook(request: SignedInRequest, body: WebhookBody) -> StoredWebhook:
     return StoredWebhook.of(services.create_webhook(definition=body, author=request.user))
 
 
@@ -74,7 +75,7 @@ def get_webhook(request: HttpRequest, name: PlainText) -> StoredWebhook:
 
 
 @router.put("/webhooks/{name}", response=StoredWebhook)
-def update_webhook(request: HttpRequest, name: PlainText, body: WebhookBody) -> StoredWebhook:
+def update_webhook(request: SignedInRequest, name: PlainText, body: WebhookBody) -> StoredWebhook:
     saved = services.update_webhook(
         name=name, definition=body, author=request.user, based_on=body.revision
     )
@@ -82,7 +83,7 @@ def update_webhook(request: HttpRequest, name: PlainText, body: WebhookBody) -> 
 
 
 @router.delete("/webhooks/{name}", response={204: None})
-def delete_webhook(request: HttpRequest, name: PlainText) -> None:
+def delete_webhook(request: SignedInRequest, name: PlainText) -> None:
     services.delete_webhook(name=name, author=request.user)
 
 

@@ -16,6 +16,7 @@ from dashboard.ui.editing import based_on, form_page, found, revision_context
 from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import Group
+from dashboard.ui.signed_in import SignedInRequest
 from dashboard.ui.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.automation.webhooks import services
@@ -51,7 +52,7 @@ def index(request: HttpRequest) -> HttpResponse:
 @never_cache
 @sensitive_post_parameters()
 @form_page
-def create(request: HttpRequest) -> HttpResponse:
+def create(request: SignedInRequest) -> HttpResponse:
     form = Form.of(request, _new_controls())
     said = "Created {}. Send it a test."
     if saved(request, form, WebhookDefinition, services.create_webhook, said):
@@ -62,7 +63,7 @@ def create(request: HttpRequest) -> HttpResponse:
 @never_cache
 @sensitive_post_parameters()
 @form_page
-def edit(request: HttpRequest, name: str) -> HttpResponse:
+def edit(request: SignedInRequest, name: str) -> HttpResponse:
     if request.method == "POST" and not Webhook.objects.filter(name=name).exists():
         return _editor(request, deleted_meanwhile(Form.of(request, _new_controls()), name))
     webhook = found(services.get_webhook, name)
@@ -85,7 +86,7 @@ def send_test(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @form_page
-def delete(request: HttpRequest, name: str) -> HttpResponse:
+def delete(request: SignedInRequest, name: str) -> HttpResponse:
     return deletion(request, name, services.get_webhook, services.delete_webhook, "webhooks")
 
 

@@ -1,13 +1,12 @@
 """Storing hooks. `sessions.configuration.hooks` adds the rules that concern specs and secrets."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.models import Hook, HookVersion
+from hooks_registry.models import Actor, Hook, HookVersion
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.examples import Example
 
@@ -19,7 +18,7 @@ def get_hook(*, name: str) -> Hook:
     return hook
 
 
-def add_hook(*, definition: HookDefinition, author: Any) -> Hook:
+def add_hook(*, definition: HookDefinition, author: Actor) -> Hook:
     try:
         with transaction.atomic():
             hook = Hook.objects.create(name=definition.name)
@@ -32,7 +31,7 @@ def add_hook(*, definition: HookDefinition, author: Any) -> Hook:
 
 @transaction.atomic
 def add_version(
-    *, name: str, definition: HookDefinition, author: Any, based_on: int | None = None
+    *, name: str, definition: HookDefinition, author: Actor, based_on: int | None = None
 ) -> Hook:
     """`based_on` is the version that the author saw. Saving no change makes no version."""
     hook = lock_hook(name=name)
@@ -71,7 +70,7 @@ def archive_hook(*, hook: Hook) -> None:
     hook.save(update_fields=["archived_at"])
 
 
-def _write_version(hook: Hook, number: int, definition: HookDefinition, author: Any) -> Hook:
+def _write_version(hook: Hook, number: int, definition: HookDefinition, author: Actor) -> Hook:
     body = definition.model_dump(mode="json", exclude={"examples"})
     hook.current = HookVersion.objects.create(hook=hook, number=number, body=body, author=author)
     hook.save(update_fields=["current"])

@@ -1,10 +1,9 @@
 """Putting a hook to work in a spec: to observe, or to decide."""
 
-from typing import Any
-
 from django.db import transaction
 
 from hooks_registry.errors import Conflict, NotFound
+from hooks_registry.models import Actor
 from sessions.configuration.specs import get_spec, update_spec
 from sessions.models import Spec
 from sessions.specs.definition import HookUse, SpecDefinition
@@ -21,7 +20,7 @@ def observing() -> list[tuple[str, str]]:
 
 
 @transaction.atomic
-def attach_hook(*, spec: str, use: HookUse, author: Any) -> Spec:
+def attach_hook(*, spec: str, use: HookUse, author: Actor) -> Spec:
     """It comes last in the chain. A hook that the spec has already stays as it is."""
     stored = Spec.objects.select_for_update().get(pk=get_spec(name=spec).pk)
     body = stored.definition.model_dump(mode="json")
@@ -32,7 +31,7 @@ def attach_hook(*, spec: str, use: HookUse, author: Any) -> Spec:
 
 
 @transaction.atomic
-def enforce_hook(*, spec: str, hook: str, author: Any) -> Spec:
+def enforce_hook(*, spec: str, hook: str, author: Actor) -> Spec:
     """Holds for runs launched from now on. A hook that is enforced already stays so."""
     stored = Spec.objects.select_for_update().get(pk=get_spec(name=spec).pk)
     definition = stored.definition

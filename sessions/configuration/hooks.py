@@ -1,11 +1,9 @@
 """Creating, editing and deleting hooks."""
 
-from typing import Any
-
 from django.db import transaction
 
 from hooks_registry.errors import Conflict, Forbidden
-from hooks_registry.models import Hook
+from hooks_registry.models import Actor, Hook
 from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.secrets import refuse_secret_values
@@ -14,7 +12,7 @@ from sessions.record.change_log import changed_keys, log_change
 
 
 @transaction.atomic
-def create_hook(*, definition: HookDefinition, author: Any) -> Hook:
+def create_hook(*, definition: HookDefinition, author: Actor) -> Hook:
     refuse_code_from_others(definition, author)
     refuse_secret_values(definition)
     hook = registry.add_hook(definition=definition, author=author)
@@ -24,7 +22,7 @@ def create_hook(*, definition: HookDefinition, author: Any) -> Hook:
 
 @transaction.atomic
 def update_hook(
-    *, name: str, definition: HookDefinition, author: Any, based_on: int | None = None
+    *, name: str, definition: HookDefinition, author: Actor, based_on: int | None = None
 ) -> Hook:
     refuse_code_from_others(definition, author)
     before = registry.lock_hook(name=name).version
@@ -37,7 +35,7 @@ def update_hook(
     return hook
 
 
-def refuse_code_from_others(definition: HookDefinition, author: Any) -> None:
+def refuse_code_from_others(definition: HookDefinition, author: Actor) -> None:
     if definition.runs_code and author.role != "admin":
         raise Forbidden(
             f"A {definition.kind} hook runs outside the sandbox, so only an admin can save one."
@@ -45,7 +43,7 @@ def refuse_code_from_others(definition: HookDefinition, author: Any) -> None:
 
 
 @transaction.atomic
-def delete_hook(*, name: str, author: Any) -> None:
+def delete_hook(*, name: str, author: Actor) -> None:
     hook = registry.lock_hook(name=name)
     if users := [spec.name for spec in Spec.objects.active().filter(hooks=hook)]:
         raise Conflict(f"{name} is used by these specs: {', '.join(users)}. Remove it there first.")

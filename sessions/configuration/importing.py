@@ -3,12 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Literal
 
 from django.db import transaction
 
 from hooks_registry.errors import Conflict, Invalid, Location
-from hooks_registry.models import Hook
+from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
 from sessions.configuration.files import warnings
@@ -37,7 +37,7 @@ def export_configuration(*, spec: str | None = None) -> str:
 
 
 @transaction.atomic
-def preview_import(*, incoming: Incoming, author: Any) -> Preview:
+def preview_import(*, incoming: Incoming, author: Actor) -> Preview:
     """Imports and rolls back, so that a preview refuses whatever the import would."""
     preview = apply_import(incoming=incoming, author=author)
     transaction.set_rollback(True)
@@ -45,7 +45,7 @@ def preview_import(*, incoming: Incoming, author: Any) -> Preview:
 
 
 @transaction.atomic
-def apply_import(*, incoming: Incoming, author: Any, digest: str | None = None) -> Preview:
+def apply_import(*, incoming: Incoming, author: Actor, digest: str | None = None) -> Preview:
     """With a preview's `digest`, does exactly what that preview showed, or nothing."""
     config, masker = incoming.config, current_masker()
     list(Hook.objects.filter(name__in=[hook.name for hook in config.hooks]).select_for_update())
@@ -138,7 +138,7 @@ def _change(
     )
 
 
-def _store(definition: Definition, change: Change, author: Any) -> None:
+def _store(definition: Definition, change: Change, author: Actor) -> None:
     match definition, change.action:
         case HookDefinition() as hook, "created":
             create_hook(definition=hook, author=author)

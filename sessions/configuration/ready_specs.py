@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from django.db import transaction
 
 from hooks_registry.errors import Conflict
-from hooks_registry.models import Hook
+from hooks_registry.models import Actor, Hook
 from sessions.configuration.files.file import read_config_file
 from sessions.configuration.hooks import create_hook
 from sessions.configuration.specs import create_spec
@@ -15,7 +14,7 @@ from sessions.configuration.specs import create_spec
 READY = Path(__file__).with_name("ready.yaml")
 
 
-def seed_ready_specs(*, author: Any) -> None:
+def seed_ready_specs(*, author: Actor) -> None:
     """Once only: a hook keeps its name and its row for good, even when it is deleted."""
     config = read_config_file(READY)
     if Hook.objects.filter(name__in=[hook.name for hook in config.hooks]).exists():

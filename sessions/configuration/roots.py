@@ -2,12 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 
 from hooks_registry.errors import Invalid, NotFound
+from hooks_registry.models import Actor
 from hooks_registry.registry.typed_entries import unquoted
 from sessions.base import presence
 from sessions.models import WorkspaceRoot
@@ -32,7 +32,7 @@ def distant_folder(typed: str, field: str) -> Path:
 
 
 @transaction.atomic
-def add_root(*, path: str, author: Any) -> WorkspaceRoot:
+def add_root(*, path: str, author: Actor) -> WorkspaceRoot:
     real = (_real_folder if presence.shares_disk() else distant_folder)(path, "path")
     root, is_new = WorkspaceRoot.objects.get_or_create(path=str(real), defaults={"author": author})
     if is_new:
@@ -41,7 +41,7 @@ def add_root(*, path: str, author: Any) -> WorkspaceRoot:
 
 
 @transaction.atomic
-def remove_root(*, path: str, author: Any) -> None:
+def remove_root(*, path: str, author: Actor) -> None:
     """As it is listed, or else as it was typed when it was added."""
     typed = os.path.expanduser(unquoted(path))
     others = (os.path.normpath(typed), os.path.realpath(typed)) if os.path.isabs(typed) else ()

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Max
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.models import Hook
+from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.schema import Schema
 from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.masking import MIN_SECRET_LENGTH, Masker
@@ -36,7 +36,7 @@ MAX_SECRET_LENGTH = 16_384
 
 
 @transaction.atomic
-def put_secret(*, name: str, value: str, author: Any) -> Secret:
+def put_secret(*, name: str, value: str, author: Actor) -> Secret:
     try:
         name = variable_name(trimmed(name))
     except ValueError as error:
@@ -79,7 +79,7 @@ def _mask_earlier_records() -> None:
 
 
 @transaction.atomic
-def delete_secret(*, name: str, author: Any) -> None:
+def delete_secret(*, name: str, author: Actor) -> None:
     for what, users in secret_users().get(name, {}).items():
         raise Conflict(
             f"{name} is used by these {what}: {', '.join(users)}. Remove it there first."
@@ -92,7 +92,7 @@ def delete_secret(*, name: str, author: Any) -> None:
 
 
 @transaction.atomic
-def forget_retired_values(*, name: str, author: Any) -> None:
+def forget_retired_values(*, name: str, author: Actor) -> None:
     """For a value that was stored by mistake, and is ordinary text."""
     if not RetiredSecret.objects.filter(name=name).delete()[0]:
         raise NotFound(f"No earlier value of {name} is masked.")

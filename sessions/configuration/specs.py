@@ -2,13 +2,12 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.models import Hook
+from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.storing import lock_hooks
 from sessions.base import presence
 from sessions.configuration.roots import allowed_folder, distant_folder
@@ -35,13 +34,13 @@ def spec_asked_for(name: str) -> Spec:
 
 
 @transaction.atomic
-def create_spec(*, definition: SpecDefinition, author: Any) -> Spec:
+def create_spec(*, definition: SpecDefinition, author: Actor) -> Spec:
     return _save(Spec(), definition, author)
 
 
 @transaction.atomic
 def update_spec(
-    *, name: str, definition: SpecDefinition, author: Any, based_on: int | None = None
+    *, name: str, definition: SpecDefinition, author: Actor, based_on: int | None = None
 ) -> Spec:
     """`based_on` is the revision that the author saw. A new name renames the spec."""
     spec = Spec.objects.select_for_update().get(pk=get_spec(name=name).pk)
@@ -61,7 +60,7 @@ def duplicate_of(*, name: str) -> SpecDefinition:
 
 
 @transaction.atomic
-def delete_spec(*, name: str, author: Any) -> None:
+def delete_spec(*, name: str, author: Actor) -> None:
     Spec.objects.filter(pk=get_spec(name=name).pk).update(archived_at=timezone.now())
     log_change(author, "deleted", "spec", name)
 
@@ -84,7 +83,7 @@ def check_skills(spec: SpecDefinition) -> None:
         allowed_folder(folder, "skills")
 
 
-def _save(spec: Spec, definition: SpecDefinition, author: Any) -> Spec:
+def _save(spec: Spec, definition: SpecDefinition, author: Actor) -> Spec:
     refuse_secret_values(definition)
     before = spec.definition if spec.pk else None
     # A flaw that is stored already must not keep a guard from being added.

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from pydantic import Field
 
+from hooks_registry.models import Actor
 from sessions.base.days import Days
 from sessions.models import LogEntry
 
@@ -18,7 +19,7 @@ class LogFilter(Days):
     name: str = Field("", description="Part of the name of what was changed.")
 
 
-def log_change(author: Any, action: str, kind: str, name: str, detail: str = "") -> None:
+def log_change(author: Actor, action: str, kind: str, name: str, detail: str = "") -> None:
     """Reads as a sentence: `log_change(author, "deleted", "hook", name)`. Give it no secret."""
     if not transaction.get_connection().in_atomic_block:
         raise RuntimeError("Log a change in the transaction that makes it.")

@@ -1,14 +1,13 @@
 """What a spec lets a person do to its run, so that an operator cannot weaken it."""
 
-from typing import Any
-
 from hooks_registry.code.configs import Command
+from hooks_registry.models import Actor
 from sessions.models import Approval, Attempt, Run, StandingApproval
 
 _STEP_GATE = "step@"
 
 
-def why_not_ref(attempt: Attempt, person: Any) -> str | None:
+def why_not_ref(attempt: Attempt, person: Actor) -> str | None:
     """For a launch at another ref than its spec's."""
     commands = list(_commands(attempt))
     if commands and person.role != "admin":
@@ -19,7 +18,7 @@ def why_not_ref(attempt: Attempt, person: Any) -> str | None:
     return None
 
 
-def why_not_follow_up(run: Run, person: Any) -> str | None:
+def why_not_follow_up(run: Run, person: Actor) -> str | None:
     """A follow-up keeps its folder and machine, even with the current spec."""
     if person.role == "admin":
         return None
@@ -36,7 +35,7 @@ def why_not_follow_up(run: Run, person: Any) -> str | None:
     return None
 
 
-def why_not_new_hooks(last: Attempt, attempt: Attempt, person: Any) -> str | None:
+def why_not_new_hooks(last: Attempt, attempt: Attempt, person: Actor) -> str | None:
     """A hook's scripts are sealed as it first finds them, which in a follow-up is too late."""
     known = _commands(last).values()
     new = [name for name, key in _commands(attempt).items() if key not in known]
@@ -67,19 +66,19 @@ def forbids_self_approval(run: Run) -> bool:
     return not all(body.get("self_approval", True) for body in bodies)
 
 
-def is_own_to_approve(run: Run, person: Any) -> bool:
+def is_own_to_approve(run: Run, person: Actor) -> bool:
     """Whether the person told this run what to do, and its spec wants another's approval."""
     if not forbids_self_approval(run):
         return False
     return run.author_id == person.pk or run.messages.filter(author=person).exists()
 
 
-def may_loosen(run: Run, person: Any) -> bool:
+def may_loosen(run: Run, person: Actor) -> bool:
     """An admin could edit the spec anyway. But to loosen one's own run is to approve it."""
     return person.role == "admin" and not is_own_to_approve(run, person)
 
 
-def why_not_approve(approval: Approval, person: Any) -> str | None:
+def why_not_approve(approval: Approval, person: Actor) -> str | None:
     # To answer the agent's question lets no call run.
     if approval.kind != "question" and is_own_to_approve(approval.run, person):
         return (
@@ -89,7 +88,7 @@ def why_not_approve(approval: Approval, person: Any) -> str | None:
     return None
 
 
-def why_not_mode(run: Run, mode: str, person: Any, *, by_plan: bool = False) -> str | None:
+def why_not_mode(run: Run, mode: str, person: Actor, *, by_plan: bool = False) -> str | None:
     """`by_plan` is for the mode in which an approved plan is to run."""
     if mode == run.mode:
         return None
@@ -104,7 +103,7 @@ def why_not_mode(run: Run, mode: str, person: Any, *, by_plan: bool = False) -> 
     return None if may_loosen(run, person) else why
 
 
-def why_not_stand(run: Run, askers: list[str], person: Any) -> str | None:
+def why_not_stand(run: Run, askers: list[str], person: Actor) -> str | None:
     stepping = any(asker.startswith(_STEP_GATE) for asker in askers)
     interactive = stepping and run.latest_attempt().spec_body["mode"] == "interactive"
     if interactive and not may_loosen(run, person):

@@ -1,7 +1,7 @@
 """Talking to a run: messages, follow-ups, interrupts and the mode."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 from uuid import UUID
 
 from django.db import transaction
@@ -9,6 +9,7 @@ from django.utils import timezone
 from pydantic import Field
 
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
+from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
 from sessions.base.queueing import send_attempt
@@ -45,7 +46,7 @@ class ModeSwitch(Schema):
 
 
 @transaction.atomic
-def send_message(*, run_id: UUID | str, message: NewMessage, author: Any) -> Run:
+def send_message(*, run_id: UUID | str, message: NewMessage, author: Actor) -> Run:
     """A live agent reads it after its present call. A run that has ended resumes with it."""
     if not trimmed(message.text) and not message.attachments:
         raise Invalid.field("text", "Write a message.")
@@ -63,7 +64,7 @@ def send_message(*, run_id: UUID | str, message: NewMessage, author: Any) -> Run
 
 
 @transaction.atomic
-def interrupt_run(*, run_id: UUID | str, author: Any) -> Run:
+def interrupt_run(*, run_id: UUID | str, author: Actor) -> Run:
     """Ends the turn. Unless a new message follows, the run then ends as stopped."""
     run = get_run(run_id=run_id)
     working = Run.objects.filter(id=run.id, state__in=_WORKING)
@@ -74,7 +75,7 @@ def interrupt_run(*, run_id: UUID | str, author: Any) -> Run:
 
 
 @transaction.atomic
-def withdraw_message(*, run_id: UUID | str, seq: int, author: Any) -> Run:
+def withdraw_message(*, run_id: UUID | str, seq: int, author: Actor) -> Run:
     """A `message_status` event then says whether the agent got to it first."""
     run = hold_run(get_run(run_id=run_id).id)
     message = run.messages.filter(seq=seq).first()
@@ -91,7 +92,7 @@ def withdraw_message(*, run_id: UUID | str, seq: int, author: Any) -> Run:
 
 
 @transaction.atomic
-def switch_mode(*, run_id: UUID | str, switch: ModeSwitch, author: Any) -> Run:
+def switch_mode(*, run_id: UUID | str, switch: ModeSwitch, author: Actor) -> Run:
     """Holds from the next call or, on a run that has ended, for its follow-up."""
     run = hold_run(get_run(run_id=run_id).id)
     if run.mode == "autonomous":
@@ -102,7 +103,7 @@ def switch_mode(*, run_id: UUID | str, switch: ModeSwitch, author: Any) -> Run:
     return get_run(run_id=run.id)
 
 
-def change_mode(run: Run, mode: str, author: Any) -> None:
+def change_mode(run: Run, mode: str, author: Actor) -> None:
     if mode != run.mode:
         append_event(run.id, ModeChanged(mode=mode, by=str(author)), mode=mode)
         HistoryEntry.objects.create(
@@ -110,7 +111,7 @@ def change_mode(run: Run, mode: str, author: Any) -> None:
         )
 
 
-def _follow_up_within_spec(run: Run, author: Any, *, current_hooks: bool) -> None:
+def _follow_up_within_spec(run: Run, author: Actor, *, current_hooks: bool) -> None:
     """An old run is no way around what its spec has become, nor around its mode."""
     last = run.latest_attempt()
     if why := authority.why_not_follow_up(run, author):

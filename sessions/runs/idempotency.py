@@ -1,12 +1,12 @@
 """Launching at most once for an `Idempotency-Key`."""
 
 import re
-from typing import Any
 
 from django.db import transaction
 from django.utils.crypto import salted_hmac
 
 from hooks_registry.errors import Invalid
+from hooks_registry.models import Actor
 from sessions.models import LaunchKey, Run
 from sessions.runs.launch_rate import hold_launches
 from sessions.runs.launching import Launch, launch_run
@@ -14,7 +14,7 @@ from sessions.runs.launching import Launch, launch_run
 HEADER = "Idempotency-Key"
 
 
-def launch_once(*, launch: Launch, author: Any, key: str | None) -> tuple[Run, bool]:
+def launch_once(*, launch: Launch, author: Actor, key: str | None) -> tuple[Run, bool]:
     """The run, and whether an earlier request made it. A refused launch leaves the key free."""
     if key is None:
         return launch_run(launch=launch, author=author), False
@@ -28,7 +28,7 @@ def launch_once(*, launch: Launch, author: Any, key: str | None) -> tuple[Run, b
 
 
 @transaction.atomic
-def _launch_with_key(launch: Launch, author: Any, key: str, digest: str) -> tuple[Run, bool]:
+def _launch_with_key(launch: Launch, author: Actor, key: str, digest: str) -> tuple[Run, bool]:
     """Apart, as on SQLite every call's decision waits for this transaction."""
     hold_launches(author)
     if used := LaunchKey.objects.filter(author=author, key=key).first():

@@ -2,13 +2,13 @@
 
 import math
 from datetime import timedelta
-from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.utils import timezone
 
 from hooks_registry.errors import HookboardError
+from hooks_registry.models import Actor
 from sessions.models import Run
 
 _WINDOW = timedelta(minutes=1)
@@ -23,12 +23,12 @@ class TooManyLaunches(HookboardError):
         )
 
 
-def hold_launches(author: Any) -> None:
+def hold_launches(author: Actor) -> None:
     """This person's other launches wait until the transaction ends."""
     get_user_model().objects.select_for_update(no_key=True).get(pk=author.pk)
 
 
-def refuse_past_rate(author: Any) -> None:
+def refuse_past_rate(author: Actor) -> None:
     hold_launches(author)
     since, limit = timezone.now() - _WINDOW, settings.LAUNCHES_PER_MINUTE
     recent = Run.objects.filter(author=author, created_at__gt=since).order_by("-created_at")

@@ -3,12 +3,12 @@
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.models import Actor
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.registry.schema import Name, Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
@@ -52,7 +52,7 @@ def get_run(*, run_id: UUID | str) -> Run:
     raise NotFound(f"There is no run {run_id}.")
 
 
-def launch_run(*, launch: Launch, author: Any) -> Run:
+def launch_run(*, launch: Launch, author: Actor) -> Run:
     spec = spec_asked_for(launch.spec)
     definition = spec.definition
     prompt = launch.prompt if trimmed(launch.prompt) else definition.prompt
@@ -98,7 +98,7 @@ def launch_run(*, launch: Launch, author: Any) -> Run:
     return run
 
 
-def add_message(run: Run, text: str, author: Any, attachments: Uploads) -> None:
+def add_message(run: Run, text: str, author: Actor, attachments: Uploads) -> None:
     masker = current_masker()
     names = [masker.text(upload.name) for upload in attachments]
     said = UserMessage(text=masker.text(text), author=str(author), attachments=names)
@@ -167,7 +167,7 @@ def freeze(attempt: Attempt, spec: SpecDefinition, added: HookUses) -> None:
     attempt.hook_versions.add(*versions)
 
 
-def cancel_run(*, run_id: UUID | str, author: Any) -> Run:
+def cancel_run(*, run_id: UUID | str, author: Actor) -> Run:
     """From this moment no further call is allowed. The worker then ends the agent and the run."""
     run = get_run(run_id=run_id)
     try:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import transaction
 
-from hooks_registry.models import Hook
+from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.hooks import create_hook
 from sessions.configuration.secrets import put_secret
@@ -36,7 +36,7 @@ _SPEC = {
 }
 
 
-def launch_tour(*, author: Any) -> Run:
+def launch_tour(*, author: Actor) -> Run:
     with transaction.atomic():
         if not Secret.objects.filter(name=TOUR_SECRET).exists():
             put_secret(name=TOUR_SECRET, value=secrets.token_hex(16), author=author)
@@ -44,7 +44,7 @@ def launch_tour(*, author: Any) -> Run:
     return launch_run(launch=Launch(spec=spec.name, prompt=str(_SPEC["prompt"])), author=author)
 
 
-def _create_spec(author: Any) -> Spec:
+def _create_spec(author: Actor) -> Spec:
     for hook in _HOOKS:
         if not Hook.objects.active().filter(name=hook["name"]).exists():
             create_hook(definition=HookDefinition.parse(hook), author=author)

@@ -1,12 +1,12 @@
 """What runs keep on workers' disks, and freeing it."""
 
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 from pydantic import BaseModel, Field
 
+from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema
 from sessions.base.presence import live_workers
 from sessions.models import Run
@@ -59,7 +59,7 @@ def runs_to_free(*, freeing: Freeing) -> QuerySet[Run]:
 
 
 @transaction.atomic
-def free_disk(*, freeing: Freeing, author: Any) -> int:
+def free_disk(*, freeing: Freeing, author: Actor) -> int:
     """The number of runs whose folders the workers will now remove."""
     if count := runs_to_free(freeing=freeing).update(workspace_removed=True):
         runs = f"{count:,} run{'s' * (count != 1)}"

@@ -1,11 +1,11 @@
 """Deleting an ended run, with all that it stored."""
 
-from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 
 from hooks_registry.errors import Conflict, NotFound
+from hooks_registry.models import Actor
 from sessions.models import LIVE_PUSH_STATES, DeletedRun, Delivery, MaskingJob, Run
 from sessions.record.change_log import log_change
 from sessions.review import digesting
@@ -21,7 +21,7 @@ def why_not_deletable(*, run: Run) -> str | None:
     return None
 
 
-def delete_run(*, run_id: UUID | str, author: Any) -> None:
+def delete_run(*, run_id: UUID | str, author: Actor) -> None:
     """In batches, so that no live run waits. If it is cut short, deleting again does the rest."""
     run = get_run(run_id=run_id)
     with transaction.atomic():

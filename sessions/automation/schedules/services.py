@@ -1,12 +1,13 @@
 """Storing schedules."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 from pydantic import AfterValidator, Field
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Name, Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.redaction import storable_text
@@ -46,7 +47,7 @@ def get_schedule(*, name: str, lock: bool = False) -> Schedule:
     raise NotFound(f"There is no schedule {name}.")
 
 
-def create_schedule(*, definition: ScheduleDefinition, author: Any) -> Schedule:
+def create_schedule(*, definition: ScheduleDefinition, author: Actor) -> Schedule:
     try:
         with transaction.atomic():
             log_change(author, "created", "schedule", definition.name)
@@ -57,7 +58,7 @@ def create_schedule(*, definition: ScheduleDefinition, author: Any) -> Schedule:
 
 @transaction.atomic
 def update_schedule(
-    *, name: str, definition: ScheduleDefinition, author: Any, based_on: int | None = None
+    *, name: str, definition: ScheduleDefinition, author: Actor, based_on: int | None = None
 ) -> Schedule:
     """`based_on` is the revision that the author saw."""
     schedule = get_schedule(name=name, lock=True)
@@ -74,19 +75,19 @@ def update_schedule(
 
 
 @transaction.atomic
-def switch_schedule(*, name: str, enabled: bool, author: Any) -> Schedule:
+def switch_schedule(*, name: str, enabled: bool, author: Actor) -> Schedule:
     stored = ScheduleDefinition.of(get_schedule(name=name, lock=True))
     definition = stored.model_copy(update={"enabled": enabled})
     return update_schedule(name=name, definition=definition, author=author)
 
 
 @transaction.atomic
-def delete_schedule(*, name: str, author: Any) -> None:
+def delete_schedule(*, name: str, author: Actor) -> None:
     get_schedule(name=name, lock=True).delete()
     log_change(author, "deleted", "schedule", name)
 
 
-def _save(schedule: Schedule, definition: ScheduleDefinition, author: Any) -> Schedule:
+def _save(schedule: Schedule, definition: ScheduleDefinition, author: Actor) -> Schedule:
     # One that can no longer launch can still be disabled.
     if definition.enabled or not schedule.pk or definition.prompt != schedule.prompt:
         _check(definition)

@@ -8,6 +8,7 @@ from django.db import IntegrityError, transaction
 from pydantic import AfterValidator, Field
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Name, Schema
 from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.redaction import storable_text
@@ -74,7 +75,7 @@ def get_webhook(*, name: str, lock: bool = False) -> Webhook:
     raise NotFound(f"There is no webhook {name}.")
 
 
-def create_webhook(*, definition: WebhookDefinition, author: Any) -> Webhook:
+def create_webhook(*, definition: WebhookDefinition, author: Actor) -> Webhook:
     try:
         with transaction.atomic():
             log_change(author, "created", "webhook", definition.name)
@@ -85,7 +86,7 @@ def create_webhook(*, definition: WebhookDefinition, author: Any) -> Webhook:
 
 @transaction.atomic
 def update_webhook(
-    *, name: str, definition: WebhookDefinition, author: Any, based_on: int | None = None
+    *, name: str, definition: WebhookDefinition, author: Actor, based_on: int | None = None
 ) -> Webhook:
     """`based_on` is the revision that the author saw."""
     webhook = get_webhook(name=name, lock=True)
@@ -100,7 +101,7 @@ def update_webhook(
 
 
 @transaction.atomic
-def delete_webhook(*, name: str, author: Any) -> None:
+def delete_webhook(*, name: str, author: Actor) -> None:
     get_webhook(name=name).delete()
     log_change(author, "deleted", "webhook", name)
 

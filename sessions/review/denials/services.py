@@ -11,6 +11,7 @@ from django.utils import timezone
 from pydantic import Field
 
 from hooks_registry.errors import NotFound
+from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema, Text
 from sessions.base.days import Days, quarter_of
 from sessions.base.revisions import Outdated
@@ -152,7 +153,7 @@ def every_denial(
 
 
 @transaction.atomic
-def review_group(*, group_id: int, review: Review, author: Any) -> DenialGroup:
+def review_group(*, group_id: int, review: Review, author: Actor) -> DenialGroup:
     _held(group_id, review.revision).update(
         review=review.review,
         note=current_masker().text(review.note.strip()),

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Count, Min, Q, QuerySet
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.models import Hook
+from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.base.queueing import send_replay
 from sessions.configuration.hooks import create_hook, update_hook
@@ -25,7 +25,7 @@ MAX_QUEUED = 20
 GROUPED_BY = ("change", "doubt", "hook", "tool_name", "shape")
 
 
-def start_replay(*, request: ReplayRequest, author: Any) -> Replay:
+def start_replay(*, request: ReplayRequest, author: Actor) -> Replay:
     spec = spec_asked_for(request.spec)
     refuse_secret_values(request)
     names = [hook.name for hook in request.hooks if request.may_replace_hook(hook.name)]
@@ -130,7 +130,7 @@ def cancel_replay(*, replay_id: UUID | str) -> Replay:
 
 
 @transaction.atomic
-def save_draft(*, replay: Replay, attach: Literal["", "observe", "enforce"], author: Any) -> Spec:
+def save_draft(*, replay: Replay, attach: Literal["", "observe", "enforce"], author: Actor) -> Spec:
     """Refuses to save over what someone else has changed since the draft was begun.
 
     Saving a second time changes only how the hooks are attached.

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 
 from hooks_registry.errors import Forbidden, Invalid
-from hooks_registry.models import Hook
+from hooks_registry.models import Actor, Hook
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
@@ -35,7 +34,7 @@ class Result:
         return said_in(self.decision)
 
 
-def open_bench(*, author: Any, run_code: bool = False) -> Bench:
+def open_bench(*, author: Actor, run_code: bool = False) -> Bench:
     if run_code and author.role != "admin":
         raise Forbidden("Only an admin can try a hook that runs code.")
     secrets, masker = secret_values(), current_masker()
@@ -93,18 +92,18 @@ def with_example(examples: Sequence[Example], example: Example) -> list[Example]
 
 
 @transaction.atomic
-def add_example(*, name: str, example: Example, author: Any) -> Hook:
+def add_example(*, name: str, example: Example, author: Actor) -> Hook:
     hook = _editable(name, author)
     return registry.set_examples(hook, with_example(hook.definition.examples or [], example))
 
 
 @transaction.atomic
-def remove_example(*, name: str, key: str, author: Any) -> Hook:
+def remove_example(*, name: str, key: str, author: Actor) -> Hook:
     hook = _editable(name, author)
     return registry.set_examples(hook, [e for e in hook.definition.examples or [] if e.key != key])
 
 
-def _editable(name: str, author: Any) -> Hook:
+def _editable(name: str, author: Actor) -> Hook:
     hook = registry.lock_hook(name=name)
     if hook.definition.runs_code and author.role != "admin":
         raise Forbidden("Only an admin can change the examples of a hook that runs code.")

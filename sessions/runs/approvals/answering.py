@@ -12,6 +12,7 @@ from pydantic import Field
 
 from hooks_registry.calls import essence, same_input
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
+from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema, Text
 from sessions.base.encryption import seal
 from sessions.configuration.secrets import current_masker
@@ -64,7 +65,7 @@ def get_approval(*, approval_id: UUID | str) -> Approval:
 
 
 @transaction.atomic
-def answer_approval(*, approval_id: UUID | str, answer: Answer, author: Any) -> Approval:
+def answer_approval(*, approval_id: UUID | str, answer: Answer, author: Actor) -> Approval:
     """Of two answers at once, the second gets a Conflict that says who came first."""
     approval = get_approval(approval_id=approval_id)
     run = hold_run(approval.run_id)
@@ -154,7 +155,7 @@ def standing_scopes(approval: Approval) -> dict[tuple[str, str | None], str]:
     }
 
 
-def _let_stand(run: Run, approval: Approval, answer: Answer, author: Any) -> None:
+def _let_stand(run: Run, approval: Approval, answer: Answer, author: Actor) -> None:
     scopes = standing_scopes(approval)
     hooks = [hook for scope, hook in scopes if scope == "hook"]
     hook = None if answer.scope == "call" else answer.hook or (hooks[0] if len(hooks) == 1 else "")
@@ -178,7 +179,7 @@ def _let_stand(run: Run, approval: Approval, answer: Answer, author: Any) -> Non
 
 
 @transaction.atomic
-def revoke_standing_approval(*, run: Run, standing_id: int, author: Any) -> None:
+def revoke_standing_approval(*, run: Run, standing_id: int, author: Actor) -> None:
     hold_run(run.id)
     standing = run.standing_approvals.filter(id=standing_id).first()
     if standing is None:
@@ -190,7 +191,7 @@ def revoke_standing_approval(*, run: Run, standing_id: int, author: Any) -> None
     _announce(standing, author)
 
 
-def _announce(standing: StandingApproval, author: Any) -> None:
+def _announce(standing: StandingApproval, author: Actor) -> None:
     change = StandingChanged(
         id=standing.pk,
         description=standing.description,

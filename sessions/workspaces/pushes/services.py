@@ -13,6 +13,7 @@ from django.utils.text import slugify
 from pydantic import Field, field_validator
 
 from hooks_registry.errors import Conflict
+from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema, Text
 from sessions.base.presence import live_workers
 from sessions.base.queueing import send_push
@@ -130,7 +131,7 @@ def push_target(*, run: Run) -> Workspace:
 
 
 @transaction.atomic
-def request_push(*, run: Run, request: PushRequest, author: Any) -> Push:
+def request_push(*, run: Run, request: PushRequest, author: Actor) -> Push:
     refuse_secret_values(request)
     run = hold_run(run.id)
     pushable_changes(run=run, digest=request.digest)
