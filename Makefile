@@ -10,13 +10,16 @@ INSTALLED := .venv/.installed
 # Without cached bytecode, every process that a test starts takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run link setup test test-all test-lowest lint bench drill upgrade-fixture
+.PHONY: run link dev setup test test-all test-lowest lint bench drill upgrade-fixture
 
 run: setup
 	@exec $(BIN)/hookboard up $(if $(PORT),--port $(PORT)) $(ARGS)
 
 link: setup
 	@$(BIN)/hookboard link
+
+dev: setup
+	@exec $(BIN)/python -m tests.dev_server $(if $(ARGS),$(ARGS),$(if $(PORT),--port $(PORT)))
 
 setup: $(INSTALLED)
 

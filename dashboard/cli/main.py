@@ -1,7 +1,6 @@
 """The `hookboard` command."""
 
 import argparse
-import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -147,7 +146,7 @@ def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Nam
     return run.parse_intermixed_args(argv[1:], argparse.Namespace(command="run"))
 
 
-def _set_up_django() -> None:
+def set_up_django() -> None:
     # A shell set up for another Django or Celery project must not redirect this one.
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
@@ -157,15 +156,11 @@ def _set_up_django() -> None:
 
 
 def _load(command: str) -> Callable[..., int]:
-    # Imports make many objects that live for good; collecting among them slows start and exit.
-    gc.disable()
     if command not in ("check", "test", "run_remote"):
-        _set_up_django()
+        set_up_django()
     # By name, since most commands import models and `check` must not.
     module = f"{command}_" if iskeyword(command) else command
     run: Callable[..., int] = import_module(f"dashboard.cli.commands.{module}").run
-    gc.freeze()
-    gc.enable()
     return run
 
 

@@ -21,25 +21,32 @@ from sessions.base.site import base_url
 
 
 def run(*, host: str, port: int, concurrency: int, no_worker: bool) -> int:
-    interrupt_on_signals()
     with ExitStack() as stack:
         try:
-            _claim_data_folder(stack.enter_context((settings.DATA_DIR / "up.lock").open("w")))
-            listener = stack.enter_context(address.listen(host, port))
-            redis = _start(stack, _redis())
-            migrate()
-            publish_keys()  # Before the worker compares its own.
-            fd = listener.fileno()
-            roles = [Child("web server", ["web", f"--host={host}", f"--listener-fd={fd}"], [fd])]
-            if not no_worker:
-                roles.append(Child("worker", ["worker", f"--concurrency={concurrency}"]))
-            _start(stack, roles)
+            listener, children = start(stack, host, port, 0 if no_worker else concurrency)
             print(_banner(listener, no_worker=no_worker), flush=True)
             connection.close()
-            keep_running([*redis, *roles])
+            keep_running(children)
         except KeyboardInterrupt:
             print("\nStopping Hookboard.", file=sys.stderr)
     return 0
+
+
+def start(
+    stack: ExitStack, host: str, port: int, concurrency: int, child: type[Child] = Child
+) -> tuple[socket.socket, list[Child]]:
+    """Start every process, until `stack` closes. With a concurrency of 0 there is no worker."""
+    interrupt_on_signals()
+    _claim_data_folder(stack.enter_context((settings.DATA_DIR / "up.lock").open("w")))
+    listener = stack.enter_context(address.listen(host, port))
+    redis = _start_together(stack, _redis())
+    migrate()
+    publish_keys()  # Before the worker compares its own.
+    fd = listener.fileno()
+    servers = [child("web server", ["web", f"--host={host}", f"--listener-fd={fd}"], [fd])]
+    if concurrency:
+        servers.append(child("worker", ["worker", f"--concurrency={concurrency}"]))
+    return listener, redis + _start_together(stack, servers)
 
 
 def _claim_data_folder(lock: IO[str]) -> None:
@@ -59,7 +66,7 @@ def _redis() -> list[Child]:
     return [PrivateRedis(private_redis_socket(settings.DATA_DIR), settings.REDIS_URL)]
 
 
-def _start(stack: ExitStack, children: list[Child]) -> list[Child]:
+def _start_together(stack: ExitStack, children: list[Child]) -> list[Child]:
     """Start them side by side. They stop in reverse, so pages still see runs end."""
     for child in children:
         stack.callback(child.stop)
@@ -69,15 +76,18 @@ def _start(stack: ExitStack, children: list[Child]) -> list[Child]:
     return children
 
 
+def sign_in_url() -> str:
+    return base_url() + create_sign_in_link(user=first_admin())
+
+
 def _banner(listener: socket.socket, *, no_worker: bool) -> str:
-    link = base_url() + create_sign_in_link(user=first_admin())
     # Under `make run`, the command is not on the person's PATH.
     program = "make" if variable("MAKELEVEL") else "hookboard"
     lines = [
         "",
         "Hookboard is running. Open this link to sign in:",
         "",
-        f"  {link}",
+        f"  {sign_in_url()}",
         "",
         f"It works once, within an hour; `{program} link` prints another.",
         f"Data is kept in {settings.DATA_DIR}. Ctrl-C stops everything.",

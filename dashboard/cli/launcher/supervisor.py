@@ -33,6 +33,7 @@ kill $watcher 2>/dev/null; wait; exit $status
 class Child:
     """A `hookboard` command, kept running."""
 
+    module = "dashboard"
     hint = "Its own message is above; `hookboard doctor` may say more."
 
     def __init__(self, name: str, arguments: Sequence[str], fds: Sequence[int] = ()) -> None:
@@ -47,7 +48,7 @@ class Child:
 
     def _spawn(self, lifeline: int) -> subprocess.Popen[bytes]:
         # -P: a `sessions` or `dashboard` in the current folder must not shadow ours.
-        command = [sys.executable, "-P", "-m", "dashboard", *self._arguments]
+        command = [sys.executable, "-P", "-m", self.module, *self._arguments]
         return subprocess.Popen(
             [*command, f"--lifeline-fd={lifeline}"],
             stdin=subprocess.DEVNULL,

@@ -1,10 +1,13 @@
 import signal
 import socket
 import subprocess
+import sys
+import tomllib
 
 import psutil
 import pytest
 
+from dashboard.cli.main import main
 from tests.support import web
 from tests.support.stack import HOOKBOARD, environment, wait_for
 
@@ -96,6 +99,24 @@ def test_a_second_up_on_one_data_folder_points_to_the_first(stack, tmp_path):
     line = refusal(tmp_path, "up", "--port=0", HOOKBOARD_DATA_DIR=stack.data_dir)
     assert f"already running on this data folder, at {stack.url}" in line
     assert stack.api.get("/runs").status_code == 200
+
+
+def test_no_variable_switches_debug_pages_on(tmp_path):
+    program = (
+        "from dashboard.cli.main import set_up_django; set_up_django(); "
+        "from django.conf import settings; print(settings.SETTINGS_MODULE, settings.DEBUG)"
+    )
+    variables = dict.fromkeys(("DEBUG", "DJANGO_DEBUG", "HOOKBOARD_DEBUG"), "True")
+    env = environment(tmp_path, DJANGO_SETTINGS_MODULE="tests.settings", **variables)
+    said = subprocess.check_output([sys.executable, "-c", program], env=env, text=True)
+    assert said == "dashboard.settings False\n"
+
+
+def test_the_version_is_the_projects(pytestconfig, capsys):
+    project = tomllib.loads((pytestconfig.rootpath / "pyproject.toml").read_text())["project"]
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"hookboard {project['version']}\n"
 
 
 def test_a_taken_port_gets_one_line(tmp_path):
