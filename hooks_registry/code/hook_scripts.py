@@ -161,7 +161,7 @@ class HookScripts:
         self.files[path] = None
         text = _read(path)
         self._text(text, language or _language(path, text), cwd, path)
-        if (folder := self._hook_folder(path)) and folder not in self.folders:
+        if folder := self._hook_folder(path):
             self.folders[folder] = None
         return None
 

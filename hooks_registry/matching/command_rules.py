@@ -7,15 +7,15 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from hooks_registry.analysis.shell import NAME, UNKNOWN, ShellCommand, Word
+from hooks_registry.analysis.shell import ShellCommand, Word
 from hooks_registry.analysis.shell.arguments import from_the_action
+from hooks_registry.analysis.shell.reading import UNSURE
 from hooks_registry.matching.permission_rules import PermissionRule, wildcard
 
 _SPANS_COMMANDS = re.compile(r"[|;&]")
 _NAMES_A_FILE = re.compile(r"[^*]*([./]\w|\w[./])")
 """Not `./*` or `/*`, which every script is by one of its paths."""
 _PIPE = re.compile(r"\s*(?<!\|)\|(?!\|)\s*")
-_UNSURE = re.compile(f"[{UNKNOWN}{NAME}]")
 
 
 class Spellings(NamedTuple):
@@ -63,7 +63,7 @@ class CommandRule(_Pattern):
         return bool(self.commands_in(spelt))
 
     def might_match(self, text: str) -> bool:
-        known, *rest = _UNSURE.split(text, maxsplit=1)
+        known, *rest = UNSURE.split(text, maxsplit=1)
         fixed, _, tail = self.plain.partition("*")
         return bool(rest) and (fixed.startswith(known) or (bool(tail) and known.startswith(fixed)))
 
@@ -99,7 +99,7 @@ def _by_its_script(command: ShellCommand, workspace: str) -> list[str]:
     """A script is the same by any path to it, and whether or not its interpreter is named."""
     if (script := command.script) is None:
         return []
-    path = os.path.normpath(command.absolute(script))
+    path = command.normal_path(script)
     inside = path.removeprefix(f"{workspace}/")
     names = {path, inside, os.path.join(".", inside), os.path.basename(path)}
     place = command.words.index(script)

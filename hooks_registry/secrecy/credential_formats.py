@@ -43,12 +43,12 @@ _ANY = re2.compile("|".join(FORMATS.values()))
 _EACH = {name: re2.compile(pattern) for name, pattern in FORMATS.items()}
 # Passwords in examples are words, as in `postgres://app:your-password@db`, or variables.
 _NO_PASSWORD = re.compile(r"^\D*$|\$[A-Z_]{2}")
-_SURROGATES = re.compile("[\ud800-\udfff]")
+SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 def find_credentials(text: str, harmless: Collection[str] = ()) -> Iterator[tuple[int, int, str]]:
     """Start, end and format of each."""
-    text = text if text.isascii() else _SURROGATES.sub("?", text)
+    text = text if text.isascii() else SURROGATES.sub("?", text)
     if len(text) < 20 or not _ANY.search(text):
         return
     for name, pattern in _EACH.items():

@@ -17,6 +17,27 @@ _FEW_FORMS = 200
 _WRAP = r"(?:\r?\n|\\n)(?: *\d+[\t:-])?"
 _WRAPS = re.compile(_WRAP)
 
+Span = tuple[int, int, str]
+"""The start, end and name of a secret in a text."""
+
+
+def joined_spans(spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end, name in sorted(spans):
+        if joined and start < joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]), joined[-1][2])
+        else:
+            joined.append((start, end, name))
+    return joined
+
+
+def with_masks(text: str, spans: Iterable[Span]) -> str:
+    pieces, done = [], 0
+    for start, end, name in spans:
+        pieces += [text[done:start], f"[secret:{name}]"]
+        done = end
+    return "".join(pieces) + text[done:]
+
 
 class _Form:
     """One way to write a secret, in any case: a host name, for one, is lower-cased."""
@@ -114,13 +135,22 @@ class KnownSecrets:
         plain = _Clues(form for form in self._all_forms if not form.wrapped)
         return plain, _Clues(form for form in self._all_forms if form.wrapped)
 
-    def spans(self, text: str) -> Iterator[tuple[int, int, str]]:
+    def spans(self, text: str) -> Iterator[Span]:
         if not self.names:
             return
         lower, (plain, wrapped) = text.lower(), self._clues
         for form in [*plain.found_in(lower), *wrapped.found_in(_WRAPS.sub("", lower))]:
             for match in form.pattern.finditer(text):
                 yield match.start(), match.end(), form.name
+
+    @cached_property
+    def nested(self) -> list[tuple[str, str]]:
+        found = []
+        for value, name in self.names.items():
+            if inner := {v: n for v, n in self.names.items() if v != value and v in value}:
+                spans = joined_spans(KnownSecrets(inner).spans(value))
+                found.append((with_masks(value, spans), f"[secret:{name}]"))
+        return found
 
     @cached_property
     def _reach(self) -> dict[str, int]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from hooks_registry.secrecy.known_secrets import KnownSecrets
+from hooks_registry.secrecy.known_secrets import KnownSecrets, Span, joined_spans, with_masks
 
 MIN_SECRET_LENGTH = 6
 MASK = re.compile(r"\[secret:([\w-]+)\]")
@@ -13,7 +13,7 @@ _KEY_GAP = 300
 _KEY_LINE = re.compile("[A-Za-z0-9+/=]{20}")
 _SHORT_HOLD = 256
 
-Finder = Callable[[str], Iterable[tuple[int, int, str]]]
+Finder = Callable[[str], Iterable[Span]]
 """Gives start, end and name of secrets that it tells by their shape."""
 
 Secrets = Mapping[str, str] | Iterable[tuple[str, str]]
@@ -37,7 +37,6 @@ class Masker:
         self._own = KnownSecrets({})
         self.finders: list[Finder] = []
         self._given_out: set[str] = set()
-        self._nested: tuple[KnownSecrets, list[tuple[str, str]]] | None = None
         self.learn(secrets or {})
 
     @property
@@ -59,7 +58,7 @@ class Masker:
     def longest(self) -> int:
         return self._known.longest
 
-    def spans(self, text: str) -> list[tuple[int, int, str]]:
+    def spans(self, text: str) -> list[Span]:
         """Start, end and name of each secret in `text`, in order. Overlapping ones are joined.
 
         Never of a secret's start or end alone: whoever can see what is masked could then guess
@@ -68,38 +67,16 @@ class Masker:
         if len(text) < MIN_SECRET_LENGTH:
             return []
         by_shape = (span for find in self.finders for span in find(text))
-        found = sorted([*self._known.spans(text), *by_shape])
-        joined: list[tuple[int, int, str]] = []
-        for start, end, name in found:
-            if joined and start < joined[-1][1]:
-                joined[-1] = (joined[-1][0], max(end, joined[-1][1]), joined[-1][2])
-            else:
-                joined.append((start, end, name))
-        return joined
+        return joined_spans([*self._known.spans(text), *by_shape])
 
     def text(self, text: str) -> str:
-        pieces, done = [], 0
-        for start, end, name in self.spans(text):
-            pieces += [text[done:start], f"[secret:{name}]"]
-            self._given_out.add(pieces[-1])
-            done = end
-        return "".join(pieces) + text[done:] if pieces else text
+        spans = self.spans(text)
+        self._given_out.update(f"[secret:{name}]" for _, _, name in spans)
+        return with_masks(text, spans)
 
     def around_other_secrets(self) -> list[tuple[str, str]]:
         """How a value that holds others reads in a record masked without it, and its own mask."""
-        known = self._known
-        if self._nested is None or self._nested[0] is not known:
-            found = []
-            for value, name in known.names.items():
-                inner = {
-                    one: its for one, its in known.names.items() if one != value and one in value
-                }
-                if inner:
-                    found.append(
-                        (Masker((n, v) for v, n in inner.items()).text(value), f"[secret:{name}]")
-                    )
-            self._nested = (known, found)
-        return self._nested[1]
+        return self._known.nested
 
     def holds_mask(self, text: str) -> bool:
         """Whether `text` holds a mask that this masker has given out, or has a secret for."""

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from hooks_registry.secrecy.credential_formats import SURROGATES
 from hooks_registry.secrecy.masking import Masker
 
 RESULT_LIMIT = 100_000
 """Characters kept of a tool's result."""
 
 _CLI_CUT = re.compile(r"(\n\n\.{3} \[\d+ \w+ truncated\] \.{3}\n\n|\n\.{3}\n</persisted-output>)")
-_SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 def _map_text(value: Any, change: Callable[[str], str]) -> Any:
@@ -35,7 +35,7 @@ def texts_in(value: Any) -> Iterator[str]:
 
 def storable_text(text: str) -> str:
     text = text.replace("\x00", "␀")
-    return text if text.isascii() else _SURROGATES.sub("\ufffd", text)
+    return text if text.isascii() else SURROGATES.sub("\ufffd", text)
 
 
 def redact(value: Any, masker: Masker) -> Any:

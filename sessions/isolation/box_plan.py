@@ -6,7 +6,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from hooks_registry.facts.scope import KERNEL_FOLDERS, Area, BoxView, FileScope
@@ -46,11 +46,9 @@ exec 4<&0; cat <&4 >&3 & exec cat <&3"""
 
 @dataclass(frozen=True)
 class BoxRules:
-    domains: Sequence[str] = ()
-    ask_for_hosts: bool = False
-    limits: Mapping[str, int] = field(
-        default_factory=lambda: {"memory_mb": 4096, "processes": 1024, "disk_mb": 20480}
-    )
+    domains: Sequence[str]
+    ask_for_hosts: bool
+    limits: Mapping[str, int]
     guards_checkout: bool = True
     """Whether a program outside the box may obey the workspace's git config and settings."""
 

@@ -41,6 +41,7 @@ NAMESPACES = (
     "above 0 and, where it exists, that kernel.unprivileged_userns_clone is 1."
 )
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_TRIAL_RULES = BoxRules([], False, {"memory_mb": 512, "processes": 64, "disk_mb": 512})
 CONTAINER_MARKS = (Path("/.dockerenv"), Path("/run/.containerenv"))
 
 
@@ -71,7 +72,7 @@ def _failure_of_a_box(folder: Path) -> str | None:
     scope = FileScope.of(workspace, denied=["closed"], protected=[folders.run_dir, temp_root()])
     view = box_view(scope, folders, os.environ)
     script = f"touch open /tmp/open && [ ! -s closed ] && echo >/dev/tcp/127.0.0.1/{PROXY_PORT}"
-    command = OneCommand(replace(scope, box=view), folders, BoxRules(), {}, {})
+    command = OneCommand(replace(scope, box=view), folders, _TRIAL_RULES, {}, {})
     around = _failure([*around_cli(scope, view, folders, {}), program("true")])
     with TemporaryFile() as output, ThreadPoolExecutor(1) as thread:
         # On a thread, since the caller's may have an event loop.

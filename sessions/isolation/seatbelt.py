@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from hooks_registry.analysis.hosts import without_port
 from hooks_registry.facts.scope import FileScope
 from sessions.isolation.box_plan import BoxRules
-from sessions.isolation.credentials import CA_BUNDLES, CREDENTIAL_FILES, is_hidden_from_bash
+from sessions.isolation.credentials import CA_BUNDLES, is_hidden_from_bash
 from sessions.isolation.folders import Folders, temp_root
 from sessions.isolation.patterns import sandbox_path, sandbox_patterns
 from sessions.isolation.reach import Reach, is_closed, is_under
@@ -27,7 +27,6 @@ def seatbelt_settings(
     rules: BoxRules,
 ) -> "SandboxSettings":
     closed = [*_personal_folders(), *scope.protected, folders.run_dir, temp_root()]
-    closed += [Path(env[name]).resolve() for name in CREDENTIAL_FILES if name in env]
     programs = toolchain_folders(os.environ)
     programs += [Path(env[name]).resolve() for name in CA_BUNDLES if name in env]
     opened = [path for path in programs if is_under(path, closed) and not is_closed(scope, path)]

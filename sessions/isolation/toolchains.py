@@ -60,9 +60,7 @@ def toolchain_folders(environ: Mapping[str, str]) -> list[Path]:
         if entry.name in {"bin", "sbin", "shims"}:
             folders.append(entry)
         # A virtual or conda environment's programs need its libraries.
-        if os.path.exists(entry.parent / "pyvenv.cfg") or os.path.exists(
-            entry.parent / "conda-meta"
-        ):
+        if any(os.path.exists(entry.parent / mark) for mark in ("pyvenv.cfg", "conda-meta")):
             folders += [entry.parent / part for part in ("lib", "pyvenv.cfg", "share", "ssl")]
     real = (folder.resolve() for folder in folders if os.path.exists(folder))
     return [folder for folder in dict.fromkeys(real) if not home.is_relative_to(folder)]

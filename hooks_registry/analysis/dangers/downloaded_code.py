@@ -1,6 +1,5 @@
 """Running what was just downloaded."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from hooks_registry.analysis.dangers.findings import Danger
@@ -23,10 +22,10 @@ def running_downloads(commands: Sequence[ShellCommand]) -> Iterator[ShellCommand
             files += [r.target for r in command.redirects if not r.writes and code is command.stdin]
             files += [w for source in code.sources if source.program == "cat" for w in source.words]
         fetched = code and UNKNOWN in code.text and _is_fetched(code)
-        if fetched or any(_path(command, file) in saved for file in files):
+        if fetched or any(command.normal_path(file) in saved for file in files):
             yield command
         if command.program in _FETCHERS:
-            saved.update(_path(command, word) for word in _saved(command))
+            saved.update(command.normal_path(word) for word in _saved(command))
 
 
 def _is_fetched(code: Word) -> bool:
@@ -38,7 +37,3 @@ def _saved(command: ShellCommand) -> list[Word]:
     options = parse_options(command.arguments, naming)
     named = options.values(naming) + [r.target for r in command.redirects if r.writes]
     return named + [Word(url.partition("?")[0].rpartition("/")[2]) for url in options.texts]
-
-
-def _path(command: ShellCommand, word: Word) -> str:
-    return os.path.normpath(command.absolute(word))

@@ -1,6 +1,5 @@
 """Deleting and overwriting files, writing to disks, and system-wide permissions."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 
@@ -50,7 +49,7 @@ def findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
         found = places.of(command, word, follow=command.program in ("shred", "truncate"))
         yield from (_DELETING[place] for place in sorted(found - harmless) if place in _DELETING)
     for word, empties in _written(command):
-        path = os.path.normpath(command.absolute(word))
+        path = command.normal_path(word)
         if _DEVICE.match(path):
             yield Danger("system", "writes to a disk device", "Write to an image file instead.")
         elif not path.startswith("/dev/"):

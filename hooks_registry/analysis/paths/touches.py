@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hooks_registry.analysis.paths.closing import NOT_THE_PROJECTS
 from hooks_registry.analysis.paths.operands import Operand, operands
 from hooks_registry.analysis.shell import NAME, UNKNOWN, ShellCommand, read_shell
-from hooks_registry.analysis.shell.reading import MAGIC
+from hooks_registry.analysis.shell.reading import MAGIC, UNSURE
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
 from hooks_registry.calls import Call
 from hooks_registry.facts.disk import matches_glob
@@ -25,7 +25,6 @@ _MCP_WRITES = re.compile(r"write|edit|move|delete|remove|create|update", re.IGNO
 _WRAPPERS_READ = {"xargs": ("-a", "--arg-file"), "dotenv": ("-e", "-f")}
 _SHOWS_ALL = ("cat", "head", "tail", "strings", "base64")
 _LOOKS_LIKE_A_PATH = re.compile(r"(/|~/|\.\.?/|\.\w+/)\S*")
-_UNSURE = re.compile(f"[{UNKNOWN}{NAME}]")
 
 
 class Touch(NamedTuple):
@@ -126,9 +125,9 @@ def _paths(call: Call, command: ShellCommand, operand: Operand, is_glob: bool) -
     if not word.strip(UNKNOWN + NAME) or word == "/dev/null" or "\0" in word:
         return []
     # What is unknown in a path leaves the rest of it to judge, as in $DIR/.env.
-    folder = "/_" if word[0] == UNKNOWN else os.path.join("/", _UNSURE.sub("_", command.folder))
+    folder = "/_" if word[0] == UNKNOWN else os.path.join("/", UNSURE.sub("_", command.folder))
     head, name = os.path.split(word)
-    path = os.path.join(folder, _UNSURE.sub("_", head), _UNSURE.sub("", name))
+    path = os.path.join(folder, UNSURE.sub("_", head), UNSURE.sub("", name))
     if is_glob:
         depths = ("", "*/", ".*/", "*/*/") if NAME in word else ("",)
         patterns = (os.path.join(glob.escape(folder), word.replace(f"{NAME}/", d)) for d in depths)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hooks_registry.analysis.shell.arguments import parse_options
 from hooks_registry.analysis.shell.outputs import printed
-from hooks_registry.analysis.shell.reading import MAGIC, UNKNOWN, ShellCommand, Word
+from hooks_registry.analysis.shell.reading import UNKNOWN, ShellCommand, Word, unquoted_word
 from hooks_registry.analysis.shell.state import ANYTHING, ExitStates, ShellState, Value, distinct
 
 _STACK = "pushd stack"
@@ -35,7 +35,7 @@ def change_folder(command: ShellCommand, state: ShellState, made: Collection[str
         left = {"OLDPWD": (Word(state.folder),), "PWD": (Word(folder),), _STACK: stack}
         moved.append(replace(state.having(left), folder=folder))
     if len(moved) > 4:
-        pattern = os.path.normpath(command.absolute(target))
+        pattern = command.normal_path(target)
         moved = [replace(moved[0].having({"PWD": (Word(pattern),)}), folder=pattern)]
     return ExitStates(moved, [] if sure else [state])
 
@@ -43,10 +43,7 @@ def change_folder(command: ShellCommand, state: ShellState, made: Collection[str
 def _read(command: ShellCommand, state: ShellState) -> ExitStates:
     options = parse_options(command.arguments, "-a -d -n -N -p -t -u")
     stdin, names = command.stdin or ANYTHING, options.texts or ["REPLY"]
-    lines = [
-        Word(line, line if MAGIC.search(line) else "", stdin.sources)
-        for line in stdin.text.splitlines() or [UNKNOWN]
-    ]
+    lines = [unquoted_word(line, stdin.sources) for line in stdin.text.splitlines() or [UNKNOWN]]
     unknown = (Word(UNKNOWN, sources=stdin.sources),)
     if command.program != "read":
         after = [state.having({options.texts[-1] if options.texts else "MAPFILE": tuple(lines)})]

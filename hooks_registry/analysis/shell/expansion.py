@@ -19,6 +19,7 @@ from hooks_registry.analysis.shell.reading import (
     Word,
     joined,
     sources_of,
+    unquoted_word,
 )
 from hooks_registry.analysis.shell.state import ANYTHING, ShellState, Value
 from hooks_registry.analysis.shell.syntax import (
@@ -118,7 +119,7 @@ class Expander:
                 if split and not part.quoted:
                     words = tuple(field for word in words for field in self._split(word))
                 elif substituted and split and NAME in words[0].text:
-                    words = (_matching(words[0], words[0].text),)
+                    words = (unquoted_word(words[0].text, words[0].sources),)
                 for index, word in enumerate(words):
                     self._budget.spend(word.text)
                     if index:
@@ -130,7 +131,7 @@ class Expander:
         if not (separators := self.state.text("IFS")):
             return [word]
         texts = re.split(f"[{re.escape(separators)}]+", word.text)
-        return [_matching(word, text) for text in texts]
+        return [unquoted_word(text, word.sources) for text in texts]
 
     def _home(self, tilde: re.Match[str]) -> str:
         variable = {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(tilde[2])
@@ -162,10 +163,6 @@ class Expander:
         if operator in ("-", "=", "?") or not (operator or part.operand):
             return value
         return tuple(word.part(_edited(word.text, operator, operand.text)) for word in value)
-
-
-def _matching(word: Word, text: str) -> Word:
-    return Word(text, text if MAGIC.search(text) else "", word.sources)
 
 
 def _edited(text: str, operator: str, operand: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hooks_registry.analysis.shell.arguments import parse_options
-from hooks_registry.analysis.shell.reading import MAGIC, NAME, ShellCommand, Word
+from hooks_registry.analysis.shell.reading import NAME, ShellCommand, Word, unquoted_word
 
 FINDERS = ("find", "gfind", "fd", "fdfind")
 
@@ -67,4 +67,4 @@ def _endings(tests: list[str]) -> list[str]:
 
 def _under(roots: Sequence[Word], endings: list[str]) -> list[Word]:
     paths = [os.path.join(root.text, end) for root in roots or [Word(".")] for end in endings]
-    return [Word(path, path if MAGIC.search(path) else "") for path in paths]
+    return list(map(unquoted_word, paths))

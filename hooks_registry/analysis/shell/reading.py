@@ -14,6 +14,7 @@ UNKNOWN = "\ufdd0"
 NAME = "\ufdd1"
 """Stands for a name that leads nowhere but down: a date, a number, what `find` found."""
 
+UNSURE = re.compile(f"[{UNKNOWN}{NAME}]")
 MAGIC = re.compile(r"[*?]|\[[^]][^][]*\[?\]")
 """Only for `search`. It finds the last `[` of a set, so that a row of them takes linear time."""
 
@@ -52,6 +53,11 @@ class Word:
 
     def __str__(self) -> str:
         return shown(self.text)
+
+
+def unquoted_word(text: str, sources: tuple["ShellCommand", ...] = ()) -> Word:
+    """A word whose wildcards the shell would match against files."""
+    return Word(text, text if MAGIC.search(text) else "", sources)
 
 
 def sources_of(words: Iterable[Word]) -> tuple["ShellCommand", ...]:
@@ -120,6 +126,9 @@ class ShellCommand:
     def absolute(self, word: Word) -> str:
         """The word as a path, with globs, links and `..` still in place."""
         return word.text if word.text[:1] == UNKNOWN else os.path.join(self.folder, word.text)
+
+    def normal_path(self, word: Word) -> str:
+        return os.path.normpath(self.absolute(word))
 
     def paths(self, word: Word) -> list[str] | None:
         """The absolute paths that a word names: a glob's matches, else the word itself.

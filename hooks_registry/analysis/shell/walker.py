@@ -1,6 +1,5 @@
 """Turns simple commands into `ShellCommand`s, and follows them into what they start."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -147,7 +146,7 @@ class Walker(StatementWalker):
                 elif not (operator.endswith("&") and _DESCRIPTOR.fullmatch(target.text)):
                     command.redirects += (Redirect(operator, target, redirection.descriptor),)
                     if operator == "<":
-                        command.stdin = self._written.get(_path(command, target), ANYTHING)
+                        command.stdin = self._written.get(command.normal_path(target), ANYTHING)
         return command
 
     def _add(self, command: ShellCommand) -> None:
@@ -226,7 +225,7 @@ class Walker(StatementWalker):
             return [self._launch(launch, command, state, context) for launch in started][-1]
         arguments = program_of(command)
         is_shell = program in SHELLS or program in SOURCING
-        if command.script and (text := self._written.get(_path(command, command.script))):
+        if command.script and (text := self._written.get(command.normal_path(command.script))):
             command.code = text
             by_path = command.script is command.words[0]
             is_shell = is_shell or (by_path and not _OTHER_LANGUAGE.match(text.text))
@@ -303,21 +302,17 @@ class Walker(StatementWalker):
     def _note_files(self, command: ShellCommand, context: WalkContext, before: int) -> None:
         """Remembers the folders and files that the line makes, for when it goes on to use them."""
         if command.program == "mkdir":
-            self._made.update(_path(command, word) for word in command.arguments)
+            self._made.update(command.normal_path(word) for word in command.arguments)
         targets = [r for r in command.redirects if r.writes and r.descriptor in ("", "1")]
         if command.program == "tee":
             targets += [Redirect(">>", word) for word in command.arguments]
         for redirect in targets:
-            path = _path(command, redirect.target)
+            path = command.normal_path(redirect.target)
             kept = [] if redirect.truncates or path not in self._written else [self._written[path]]
             self._written[path] = joined(kept + context.output[before:], "")
             self._budget.spend(self._written[path].text)
         if targets and command.program != "tee":
             context.output[before:] = [Word("", sources=(command,))]
-
-
-def _path(command: ShellCommand, word: Word) -> str:
-    return os.path.normpath(command.absolute(word))
 
 
 def _bypasses_functions(command: ShellCommand) -> bool:

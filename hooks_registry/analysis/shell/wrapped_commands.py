@@ -1,6 +1,5 @@
 """The commands and shell text that a wrapper starts."""
 
-import os
 import re
 import shlex
 from collections.abc import Callable, Sequence
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from hooks_registry.analysis.shell.arguments import GIT_OPTIONS, parse_options
 from hooks_registry.analysis.shell.find_commands import FINDERS, search
-from hooks_registry.analysis.shell.reading import MAGIC, UNKNOWN, ShellCommand, Word, joined
+from hooks_registry.analysis.shell.reading import UNKNOWN, ShellCommand, Word, joined, unquoted_word
 from hooks_registry.analysis.shell.scanning import ASSIGNMENT
 from hooks_registry.analysis.shell.state import ANYTHING
 from hooks_registry.analysis.shell.wrappers import WRAPPERS, Wrapper
@@ -68,7 +67,7 @@ def _items(stdin: Word | None, *, by_line: bool) -> list[Word]:
     stdin = stdin or ANYTHING
     texts = stdin.text.splitlines() if by_line else stdin.text.split()
     texts = [text.strip().strip("'\"") for text in texts]
-    return [Word(t, t if MAGIC.search(t) else "", stdin.sources) for t in texts if t] or [ANYTHING]
+    return [unquoted_word(t, stdin.sources) for t in texts if t] or [ANYTHING]
 
 
 def _filled(words: Sequence[Word], place: re.Pattern[str], item: Word) -> list[Word]:
@@ -129,7 +128,7 @@ def _at(command: ShellCommand) -> list[WrappedCommand]:
 def folder_of(launch: WrappedCommand, command: ShellCommand) -> str:
     if launch.remote:
         return UNKNOWN
-    return os.path.normpath(command.absolute(launch.folder)) if launch.folder else command.folder
+    return command.normal_path(launch.folder) if launch.folder else command.folder
 
 
 _SPECIAL: dict[str, Callable[[ShellCommand], list[WrappedCommand]]] = {

@@ -86,7 +86,8 @@ class GitStore:
         """Each differing file's part of the patch from `old` to `new`."""
         if not old and not new:
             return {}
-        self._import(itertools.chain(_commit(b"old", old), _commit(b"new", new)))
+        stream = itertools.chain(_commit(b"old", old), _commit(b"new", new))
+        self._git("fast-import", "--quiet", "--force", "--depth=0", feed=stream)
         compare = ("diff-tree", "-r", "--no-renames", "refs/sides/old", "refs/sides/new")
         paths = _paths(self._git(*compare, "--name-only", "-z"))
         patch = self._git(*compare, "--patch", "--binary", "--full-index")
@@ -94,9 +95,6 @@ class GitStore:
         # A file that became a link has two sections, under the same first line.
         grouped = itertools.groupby(sections, lambda section: section[: section.index(b"\n")])
         return dict(zip(paths, (b"".join(group) for _, group in grouped), strict=True))
-
-    def _import(self, stream: Iterable[bytes]) -> None:
-        self._git("fast-import", "--quiet", "--force", "--depth=0", feed=stream)
 
     def _create(self) -> None:
         for name in ("objects", "refs"):
