@@ -1,4 +1,8 @@
-"""What the agent's process can see, reach and outlive. Importable without Django."""
+"""Limits what the agent's process can see and reach, and ends it. Importable without Django.
+
+On Linux, commands run in a box: a bubblewrap sandbox that lasts for the session. On macOS they run
+in the CLI's own Seatbelt sandbox. Start reading at `session.isolate`.
+"""
 
 from sessions.isolation.credentials import credential_values, has_credentials, model_credentials
 from sessions.isolation.folders import temp_root

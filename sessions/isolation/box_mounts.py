@@ -24,7 +24,7 @@ _OF_ITS_OWN = {Path("/proc"), Path("/dev"), INSIDE}
 
 
 class Mounts:
-    """A deeper layer lies over a shallower one, and a later one replaces another at its path."""
+    """Bubblewrap's mounts, by path. A deeper one covers a shallower, and a later one replaces."""
 
     def __init__(self) -> None:
         self.layers: dict[Path, tuple[str, str]] = {}
@@ -33,13 +33,13 @@ class Mounts:
         self.layers[path] = (kind, str(source or path))
 
     def add_each(self, kind: str, paths: Iterable[Path]) -> None:
-        """Leaves out a mount that would change nothing, since a rename cannot cross one."""
+        """Add the mounts that change something. Needless ones would keep files from moving."""
         for path in sorted(paths, key=lambda path: len(path.parts)):
             if self.kind_at(path) not in (kind, WRITE):
                 self.add(kind, path)
 
     def kind_at(self, path: Path) -> str:
-        """How the machine's own `path` shows."""
+        """Whether the host's own `path` is readable, writable or absent in these mounts."""
         for place in (path, *path.parents):
             if place in self.layers:
                 kind, source = self.layers[place]
@@ -81,7 +81,7 @@ def box_mounts(scope: FileScope, view: BoxView, reach: Reach, folders: Folders) 
         mounts.add(WRITE, TMP, view.tmp)
     # A workspace in /opt or /usr/src shows only as its spec says.
     mounts.hide([*scope.protected, *([] if reach.reads_workspace else [scope.workspace])])
-    # Again, for a workspace that lies in a protected folder.
+    # Mount the workspace again, in case it lies in a protected folder that was just hidden.
     for kind in (WRITE, READ):
         whole = [scope.workspace] if is_under(scope.workspace, opened[kind]) else []
         mounts.add_each(kind, [*whole, *reach.in_workspace(opened[kind])])

@@ -46,6 +46,8 @@ exec 4<&0; cat <&4 >&3 & exec cat <&3"""
 
 @dataclass(frozen=True)
 class BoxRules:
+    """What a spec sets for its sandbox besides files: the network and the resource limits."""
+
     domains: Sequence[str]
     ask_for_hosts: bool
     limits: Mapping[str, int]
@@ -77,7 +79,7 @@ def prepare_box(
     )
     variables = shell_variables(folders, {**_own_variables(), **git_variables, **variables})
     entries = variables["PATH"].split(os.pathsep)
-    # Not from where the agent writes: its git would say what is committed.
+    # Never a git that the agent can write, since it decides what counts as committed.
     gits = (
         shutil.which("git", path=one)
         for one in entries
@@ -163,7 +165,7 @@ def _is_named_in(area: Area, workspace: Path) -> bool:
 def _open_by_name(
     reach: Reach, mounts: Mounts, covers: Mapping[str, int]
 ) -> list[tuple[str, str, bool]]:
-    """A file may be replaced, and what is absent may appear, so the keeper gets its folder."""
+    """Mount the folder of each opened file or absent path, so the keeper can mount it anew."""
     opened: list[tuple[str, str, bool]] = []
     for path in dict.fromkeys([*reach.writable, *reach.readable]):
         cover = max(covers.get(str(one), -1) for one in (path, *path.parents))

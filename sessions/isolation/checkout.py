@@ -27,7 +27,7 @@ _DEPTH = 3
 
 
 def guarded_names(workspace: Path) -> list[str]:
-    """At the top and in each repository, absent names count too."""
+    """The settings files and git internals in a workspace, with those that could be created."""
     found = [f"{workspace}/{name}" for name in SETTINGS]
     for folder, names in _folders(str(workspace), _DEPTH):
         found += [f"{folder}/{name}" for name in SETTINGS if name.rstrip("/") in names]
@@ -54,7 +54,7 @@ def _in_git(git: str) -> list[str]:
 
 
 def _behind(link: str) -> list[str]:
-    """The `.git` of a submodule or a linked worktree names a folder, which may be writable."""
+    """The guarded paths in the git directory that a submodule's or worktree's `.git` names."""
     try:
         named = os.fsdecode(Path(link).read_bytes()) if os.path.isfile(link) else ""
         git = Path(link).parent.joinpath(named.removeprefix("gitdir:").strip()).resolve()
@@ -78,7 +78,7 @@ def _folders(folder: str, depth: int) -> Iterator[tuple[str, set[str]]]:
 
 
 def _git_folders(git: str) -> Iterator[str]:
-    """The repository's own, and those of its submodules."""
+    """A repository's git directory, and those of its submodules."""
     yield git
     for folder, subfolders, files in os.walk(f"{git}/modules"):
         if "HEAD" in files:

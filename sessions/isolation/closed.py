@@ -13,7 +13,10 @@ _MAX_INDEX_BYTES = 64 * 2**20
 
 
 def with_closed_files(scope: FileScope, links: Iterable[Link]) -> FileScope:
-    """For isolation only: with it, the file scope gate would take the hooks' denials."""
+    """The scope for the sandbox, with the files that the hooks close.
+
+    The file scope gate must not get it, or it would deny these files in the hooks' place.
+    """
     closed = [link.closes() for link in links if link.closes and not link.observe]
     off_limits = [path for one in closed for path in one.off_limits if _in_reach(scope, path)]
     read_only = [path for one in closed for path in one.read_only if _in_reach(scope, path)]
@@ -29,7 +32,7 @@ def with_closed_files(scope: FileScope, links: Iterable[Link]) -> FileScope:
 
 
 def _in_reach(scope: FileScope, path: str) -> bool:
-    """To mount anything else would show the sandbox a path that it otherwise lacks."""
+    """Whether the sandbox shows `path` at all. Mounting over any other would reveal it."""
     roots = [area.root for area in (*scope.readable, *scope.writable)]
     roots += scope.box.readable if scope.box else ()
     return (
@@ -40,7 +43,7 @@ def _in_reach(scope: FileScope, path: str) -> bool:
 
 
 def _git_index(workspace: Path) -> bytes:
-    """As bytes: git itself would obey the configuration that an agent may have left there."""
+    """The raw index. Running git here would obey configuration that an agent may have left."""
     index = workspace / ".git" / "index"
     with contextlib.suppress(OSError):
         if index.is_file() and index.stat().st_size <= _MAX_INDEX_BYTES:
@@ -49,7 +52,7 @@ def _git_index(workspace: Path) -> bytes:
 
 
 def _is_tracked(path: str, workspace: Path, index: bytes) -> bool:
-    """An entry of the index is its name's length, the name and a NUL."""
+    """Whether the index has an entry for `path`: the name's length, the name and a NUL."""
     name = os.fsencode(path.removeprefix(f"{workspace}/"))
     if os.path.isdir(path):
         return False

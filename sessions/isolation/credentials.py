@@ -72,7 +72,7 @@ _URL_PASSWORD = re.compile(r"(?:\w+://)?[^/:]*:([^/]+)@")
 
 
 def model_credentials(environ: Mapping[str, str]) -> dict[str, str]:
-    """The SDK's own variables, which reach the CLI. A cloud's count only while it is chosen."""
+    """The variables that the CLI needs to reach a model. A cloud's count only if it is chosen."""
     prefixes = _MODEL_PREFIXES + (_CLOUD_PREFIXES if uses_cloud_provider(environ) else ())
     return {
         name: value

@@ -8,10 +8,12 @@ from pathlib import Path
 
 
 class Folders:
+    """The paths of one session's private files. `kept` holds those that follow-ups need again."""
+
     def __init__(self, run_dir: Path, home: Path | None = None, kept: Path | None = None) -> None:
         self.run_dir = Path(run_dir).resolve()
         self.id = hashlib.sha256(os.fsencode(self.run_dir)).hexdigest()[:16]
-        # What outlasts an attempt.
+        # This folder and those in it outlast an attempt.
         self.kept = kept.resolve() if kept else self.run_dir
         self.tmp = self.kept / "tmp"
         self.began = self.kept / "began"
@@ -20,10 +22,10 @@ class Folders:
         # Links to the outputs that the CLI saved. A box has this in place of `configs`.
         self.results = self.kept / "results"
         self.own_results = self.results / self.config.relative_to(self.configs)
-        # Apart from Bash's home: the CLI runs the profile in its own, outside the sandbox.
+        # Not Bash's home, since the CLI runs the profile in its own home outside the sandbox.
         self.cli_home = self.run_dir / "cli-home"
         self.bash_home = home.resolve() if home else self.run_dir / "home"
-        # What the agent reads but cannot change. Nothing is written to a home that it has had.
+        # Read-only for the agent. Not in Bash's home, where it may have planted links.
         self.given = self.run_dir / "given"
         self.git_ignore = self.given / "gitignore"
         self.plugin = self.given / "plugin"

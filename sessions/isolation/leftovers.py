@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def take_inventory(folders: Folders, mounted: Reach | None) -> None:
-    """Make the writable folders that are absent, since only what exists can be mounted."""
+    """Create the absent writable folders so they can be mounted, and list them for `tidy`."""
     # A name with a suffix is taken for a file.
     wanted = (
         [one for one in mounted.in_workspace(mounted.writable) if not one.suffix] if mounted else []
@@ -54,7 +54,7 @@ def tidy(run_dir: Path) -> None:
 
 
 def _undo_what_a_killed_box_left(folders: Folders) -> None:
-    """That takes git, which may run only in a box. So one is started and ended at once."""
+    """Start a box and end it at once. The clean-up needs git, which may run only in a box."""
     with contextlib.suppress(OSError):
         folders.outputs.mkdir(mode=0o700, parents=True, exist_ok=True)
         open_box_proxy(folders, domains=[], environ={})
@@ -63,7 +63,7 @@ def _undo_what_a_killed_box_left(folders: Folders) -> None:
 
 
 def _keep_only_saved_results(config: Path) -> None:
-    """The rest of the CLI's folder holds the conversation in clear."""
+    """Delete the rest of the CLI's folder, which holds the conversation unencrypted."""
     for folder, subfolders, files in os.walk(config, topdown=False):
         if Path(folder).relative_to(config).parts[3:4] != ("tool-results",):
             for path in (Path(folder, name) for name in (*subfolders, *files)):

@@ -22,13 +22,15 @@ from sessions.isolation.shell import prepare_git, shell_variables
 
 @dataclass(frozen=True)
 class Ended:
+    """A command's exit status."""
+
     status: int
     note: str = ""
     """What the sandbox has to add to the command's output."""
 
 
 class OneCommand:
-    """Prepared on creation. Cancelling `run` ends all that the command started."""
+    """Prepares a sandbox for one command. Cancelling `run` ends all that the command started."""
 
     def __init__(
         self,
@@ -56,7 +58,7 @@ class OneCommand:
             open_box_proxy(folders, domains=rules.domains, environ=environ)
 
     async def run(self, script: str, options: Sequence[str], streams: Sequence[int]) -> Ended:
-        """`options` are Bash's."""
+        """Run `script` with these Bash options on stdin, stdout and stderr, and then tidy up."""
         try:
             if self._plan:
                 return await self._in_a_box(str(self._plan), script, options, streams)

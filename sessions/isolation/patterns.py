@@ -50,7 +50,7 @@ def denied_globs(
 
 
 def git_ignores(scope: FileScope) -> list[str]:
-    """What is closed, relative to the workspace: git cannot add what is mounted over them."""
+    """Ignore patterns for the workspace's closed files, since git cannot add their mounts."""
     return [
         _join(gitignore_path("/" / Path(area.root).relative_to(scope.workspace)), glob)
         for area in (

@@ -65,7 +65,7 @@ def sandbox_problem() -> str | None:
 
 
 def _failure_of_a_box(folder: Path) -> str | None:
-    """What a run does: the CLI's own mounts, and a box with a closed file and the proxy."""
+    """Try what a run needs: the CLI's own mounts, and a box with a closed file and the proxy."""
     workspace, folders = folder / "workspace", Folders(folder / "run")
     workspace.mkdir()
     (workspace / "closed").write_text("secret")

@@ -10,6 +10,8 @@ from hooks_registry.facts.scope import Area, FileScope
 
 @dataclass(frozen=True)
 class Reach:
+    """The files and folders that a sandbox mounts as readable or writable."""
+
     workspace: Path
     readable: list[Path]
     writable: list[Path]

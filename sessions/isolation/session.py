@@ -24,7 +24,7 @@ from sessions.isolation.toolchains import search_path
 if TYPE_CHECKING:
     from claude_agent_sdk import SandboxSettings
 
-# Let through even if they are set on the options afterwards.
+# The launcher passes these on even if a caller sets them on the options afterwards.
 SET_LATER = (*credentials.KEYS, "ANTHROPIC_BASE_URL", *credentials.TUNING, *credentials.CA_BUNDLES)
 _LOADED_FROM_HOME = (".bash", ".claude", ".profile", ".ripgreprc", ".z")
 SWITCHES = {
@@ -42,12 +42,14 @@ SWITCHES = {
 
 @dataclass(frozen=True)
 class Isolation:
+    """The working folder, launcher, environment and settings with which to start the CLI."""
+
     cwd: Path
     cli_path: Path
     env: dict[str, str] = field(repr=False)
     settings: dict[str, Any]
     sandbox: "SandboxSettings | None"
-    """The CLI's own, which only macOS uses."""
+    """The settings of the CLI's own sandbox, which only macOS uses."""
     guidance: str
     proxy: BoxProxy | None = None
 
@@ -156,7 +158,7 @@ def _cli_environment(
 
 
 def _link_the_users_home(cli_home: Path) -> None:
-    """A helper such as AWS's `credential_process` may need any of it. The CLI must load none."""
+    """Link the user's dotfiles for credential helpers, except those that the CLI would load."""
     for real in Path.home().glob("*"):
         link = cli_home / real.name
         if not real.name.startswith(_LOADED_FROM_HOME) and not os.path.lexists(link):

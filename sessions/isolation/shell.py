@@ -36,7 +36,7 @@ def prepare_shell(
     variables: Mapping[str, str],
     failures_as_output: bool = False,
 ) -> dict[str, str]:
-    """For commands that run in no box. Returns the variables that make the CLI use this shell."""
+    """Write the shell for commands outside a box. Returns the variables that select it."""
     bash = shlex.quote(program("bash"))
     write_script(
         folders.scripts / "bash",
@@ -52,7 +52,7 @@ def prepare_shell(
 
 
 def use_shell(folders: Folders, *first_lines: str) -> dict[str, str]:
-    """The CLI takes any other shell if it cannot use ours, so each command checks where it is."""
+    """The variables that select our shell. If the CLI falls back to another, commands fail."""
     check = f'[ -n "${PREPARED}" ] || {{ echo "The guarded shell did not start." >&2; exit 126; }}'
     setup = write_script(folders.scripts / "variables", check, *first_lines)
     return {"CLAUDE_CODE_SHELL": str(folders.shell), "CLAUDE_ENV_FILE": str(setup)}
@@ -112,5 +112,9 @@ def _path() -> str:
 
 
 def succeeding(command: str) -> str:
-    """For the script around the agent's shell, so a call's command stays as it was judged."""
+    """Shell text that reports a failure in the output, and exits with 0.
+
+    The CLI lets hooks mask only a successful call's output. This wraps the agent's shell, so the
+    call's own command stays as it was judged.
+    """
     return f'{command} || printf "\\n[the command failed with exit code %s]\\n" $?'

@@ -38,7 +38,7 @@ def box_view(scope: FileScope, folders: Folders, environ: Mapping[str, str]) -> 
 
 
 def _without(home: Path, folder: Path) -> list[Path]:
-    """The worker's home may lie in a system folder, such as /opt."""
+    """The parts of a system folder that leave out the worker's home, which may lie in /opt."""
     if folder not in home.parents:
         return [] if folder == home else [folder]
     inside = (path for path in folder.iterdir() if not path.is_symlink())

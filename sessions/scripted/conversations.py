@@ -14,6 +14,8 @@ SIDE_ANSWER = "The scripted model has nothing to add."
 
 @dataclass
 class Conversation:
+    """The steps for one agent or subagent, and how often each has been requested."""
+
     steps: list[Step]
     values: Mapping[str, str]
     tries: Counter[int] = field(default_factory=Counter)
@@ -28,6 +30,8 @@ class Reply:
 
 
 class Conversations:
+    """Finds the conversation that a request belongs to, and plays its next step."""
+
     def __init__(self, default: Conversation) -> None:
         self._default = default
         self._by_text: dict[str, Conversation] = {}
@@ -42,7 +46,7 @@ class Conversations:
         model = request.get("model", "scripted")
         with self._lock:
             conversation = self._find(messages_api.opening(request))
-            # An agent that has tools sends them, except when the CLI asks for its own ends.
+            # A request without the agent's tools is the CLI's own, such as for a summary.
             if conversation.has_tools and not request.get("tools"):
                 return Reply(messages_api.message(model=model, text=SIDE_ANSWER, calls=[]))
             conversation.has_tools = bool(request.get("tools"))

@@ -19,10 +19,12 @@ _NOT_IN_A_REF = re.compile(r"[\s~^:?*\[\\]|\.\.|@\{|//|^[-+/]|(^|/)\.|\.lock(/|$
 
 
 class GitAddress(NamedTuple):
+    """A repository's URL or folder, split into parts. `of` raises ValueError for a bad one."""
+
     scheme: Literal["https", "http", "ssh", "file"]
     host: str
     port: str
-    """With its colon, or empty."""
+    """The port with its colon, or empty."""
     path: str
 
     @classmethod
@@ -62,7 +64,7 @@ def split_user(url: str) -> tuple[str, str | None]:
 
 
 def _may_be_a_token(name: str) -> bool:
-    """Some forges take a token in the name's place."""
+    """Whether a URL's user name looks like a token, which some forges accept there."""
     random = len(name) >= 20 and len(re.findall("[A-Z0-9]", name)) > 4
     return random or bool(_TOKEN_PREFIX.match(name))
 

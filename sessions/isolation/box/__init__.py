@@ -1,7 +1,8 @@
-"""The programs that run a box on Linux. They use the standard library alone, and start quickly.
+"""The programs that run a box, the Linux sandbox for a session's commands.
 
-`launch`, `client` and `handover` run outside a box, and `git_check` as a command. The rest is the
-keeper.
+They use the standard library alone, so that they start quickly. `launch`, `client` and `handover`
+run outside a box, and `git_check` runs as one of its commands. The other modules make up the
+keeper, which is the box's first process.
 """
 
 INSIDE = "/.hookboard"

@@ -29,7 +29,7 @@ def numbers() -> dict[str, int]:
 
 
 def _steps() -> list[Step]:
-    """A step with a third part jumps to that label if its test holds."""
+    """The filter's BPF instructions. One with a third part jumps to that label if it is true."""
     number = numbers()
     return [
         (_LOAD, _ARCHITECTURE),
@@ -40,7 +40,7 @@ def _steps() -> list[Step]:
         (_IF_AT_LEAST, _FIRST_X32_CALL, "absent"),
         # A filter cannot read an address, so the keeper makes every connection.
         (_IF_EQUAL, number["connect"], "ask"),
-        # The first two would pass this filter by. The worker's keyring is not namespaced.
+        # io_uring and clone3 would bypass this filter. The worker's keyring is not namespaced.
         *((_IF_EQUAL, one, "absent") for one in (_IO_URING_SETUP, _CLONE3)),
         *((_IF_EQUAL, number["add_key"] + one, "absent") for one in range(_KEYRING_CALLS)),
         *((_IF_EQUAL, number[name], "namespace") for name in ("clone", "unshare")),
@@ -59,7 +59,7 @@ def _steps() -> list[Step]:
         (_LOAD, _SECOND_ARGUMENT),
         (_AND, 0xF),
         *((_IF_EQUAL, kind, "allow") for kind in (SOCK_STREAM, SOCK_SEQPACKET)),
-        # A datagram socket sends to any path without connecting. The keeper stands in for a pair.
+        # A datagram socket can send to any path, so the keeper emulates a datagram socketpair.
         (_LOAD, _NUMBER),
         (_IF_EQUAL, number["socketpair"], "ask"),
         "forbidden",
@@ -88,7 +88,7 @@ def _program() -> bytes:
 
 
 def install() -> int:
-    """Filter the calling thread and all that it starts. Returns where its questions arrive."""
+    """Filter the calling thread and its children. Returns the seccomp notification descriptor."""
     program = _program()
     held = ctypes.create_string_buffer(program)
     header = struct.pack("HP", len(program) // 8, ctypes.addressof(held))

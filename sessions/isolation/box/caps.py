@@ -12,12 +12,12 @@ _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 def processes() -> list[int]:
-    """All but the keeper."""
+    """The ids of the box's processes, except the keeper's."""
     return [int(name) for name in os.listdir("/proc") if name.isdigit() and name != "1"]
 
 
 def read(path: str) -> bytes:
-    """A file of a process that may have just ended."""
+    """The start of a file under /proc, or nothing if its process has just ended."""
     try:
         with open(path, "rb", buffering=0) as file:
             return file.read(4096)
@@ -26,6 +26,8 @@ def read(path: str) -> bytes:
 
 
 class Caps:
+    """Measures a box's use of processes, memory and disk against the spec's limits."""
+
     def __init__(self, limits: dict[str, int], folders: list[str], since_ns: int) -> None:
         """The disk cap counts what has changed in `folders` since the run began."""
         self.limits, self.folders, self.since_ns = limits, folders, since_ns
@@ -59,7 +61,7 @@ class Caps:
         in_files = (shared.f_blocks - shared.f_bfree) * shared.f_frsize
         if in_files + sum(int(size[0]) for size in sizes if size) * _PAGE <= limit:
             return False
-        # That counted mapped files, and a shared page for each process. This is exact but slow.
+        # statm overcounts mapped files and shared pages. smaps_rollup is exact, but slow.
         own = mapped = 0
         for pid in pids:
             for line in read(f"/proc/{pid}/smaps_rollup").splitlines():
@@ -85,7 +87,7 @@ class Caps:
         return [disk.f_bfree * disk.f_frsize for disk in map(os.statvfs, self._disks)]
 
     def _measure(self, pids: list[int]) -> int:
-        """Open files count too: a command's output, and a file that has been deleted."""
+        """The bytes written since the run began, in the folders and in files that are open."""
         sizes = {}
         waiting = [(folder, False) for folder in self.folders]
         waiting += [(f"/proc/{pid}/fd", True) for pid in ("self", *pids)]

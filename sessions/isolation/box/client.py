@@ -19,7 +19,7 @@ def main() -> None:
     if not found and _SNAPSHOT_MARK in script:
         _write_empty_snapshot(script, config)
         return
-    # The name comes after the agent's text, so it is the CLI's own.
+    # The file's name follows the agent's text, so the agent cannot have chosen it.
     if not found or os.path.dirname(cwd_file) != os.environ["CLAUDE_CODE_TMPDIR"]:
         body, cwd_file = script, ""
     show_saved_results(config, results)
@@ -52,7 +52,10 @@ def _write_empty_snapshot(script: str, config: str) -> None:
 
 
 def show_saved_results(config: str, results: str) -> None:
-    """The box has `results` in place of the CLI's folder, which also holds the conversation."""
+    """Hard-link the CLI's saved tool results into `results`, where commands can read them.
+
+    A box does not see the CLI's own folder, because that also holds the conversation.
+    """
     for project in _names(f"{config}/projects"):
         for session in _names(f"{config}/projects/{project}"):
             place = f"{project}/{session}/tool-results"

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class ClosedFiles:
+    """Keeps the plan's files hidden or read-only. The keeper refreshes it before each command."""
+
     def __init__(self, plan: "Plan", covers: Covers, git: Git, ledger: Ledger) -> None:
         self.plan, self.covers, self.ledger = plan, covers, ledger
         self.globs = [DeniedGlobs(*glob) for glob in plan["globs"]]
@@ -38,7 +40,7 @@ class ClosedFiles:
         # Read-only first: a mask on top of that is read-only too.
         for path in sorted(closed, key=lambda path: (closed[path] != READ_ONLY, path)):
             self.covers.cover(path, closed[path])
-        # Only now, since git runs whatever filters the agent has configured.
+        # Git runs after the mounts are made, since it runs any filter that the agent configured.
         if self.tracked.refresh(closed):
             for path in (path for path, kind in closed.items() if kind == COMMITTED):
                 self.covers.cover(path, COMMITTED)
@@ -60,7 +62,7 @@ class ClosedFiles:
             self._listed = listed
 
     def remove_stray_heads(self) -> None:
-        """With one, and `.git` spoilt, git would take the folder for a repository and obey it."""
+        """Delete a planted HEAD, with which git could take a working tree for a git directory."""
         for path in filter(os.path.lexists, self.plan["stray_heads"]):
             try:
                 if os.path.islink(path) or _reads_as_a_head(path):
@@ -69,7 +71,7 @@ class ClosedFiles:
                 continue
 
     def undo(self) -> None:
-        """Once every command has ended."""
+        """Remove the placeholders and skip-worktree bits, once every command has ended."""
         self.remove_stray_heads()
         entries = self.ledger.entries_if_last()
         skipped = list(dict.fromkeys(path for kind, path in entries if kind == SKIPPED))

@@ -21,8 +21,10 @@ _NETLINK, _SOCK_DIAG, _BY_FAMILY, _DUMP, _SHOW_FILE, _FILE, _LISTENING = 16, 4, 
 
 
 class Connections:
+    """Carries out the `connect` and `socketpair` calls that the seccomp filter intercepts."""
+
     def __init__(self, questions: int, local_hosts: dict[int, str]) -> None:
-        """`local_hosts` has the listed name of the machine's loopback, by port. 0 is any port."""
+        """`local_hosts` maps a port to the allowed name of the host's loopback. 0 is any port."""
         self.questions, self.local_hosts = questions, local_hosts
         self.connect_call = call_filter.numbers()["connect"]
 
@@ -52,7 +54,7 @@ class Connections:
                 pass
 
     def _pair(self, ticket: int, thread: int, kind: int, result: int) -> None:
-        """Packet sockets keep messages apart as datagram sockets do, but take no address."""
+        """Emulate a datagram pair with SOCK_SEQPACKET, which cannot send to other addresses."""
         numbers = []
         for end in sockets.socketpair(sockets.AF_UNIX, sockets.SOCK_SEQPACKET):
             os.set_blocking(end.fileno(), not kind & os.O_NONBLOCK)
@@ -79,7 +81,7 @@ class Connections:
             os.close(socket)
 
     def _listed_host(self, socket: int, family: int, address: bytes) -> str | None:
-        """The machine's side of a loopback address on which nothing in the box listens."""
+        """The allowed `host:port` for a loopback address, unless the box itself listens there."""
         host = {sockets.AF_INET: address[4:8], sockets.AF_INET6: address[8:24]}.get(family)
         port = int.from_bytes(address[2:4], "big")
         name = self.local_hosts.get(port) or self.local_hosts.get(0)
@@ -106,7 +108,7 @@ def _connect_by_path(socket: int, thread: int, path: bytes) -> None:
 
 
 def _is_bound_here(file: int, inode: int) -> bool:
-    """The kernel lists the sockets of this network namespace, each with its file."""
+    """Whether a process in this network namespace listens on the socket file."""
     wanted = struct.pack("2H2I", 12, _FILE, inode & 0xFFFFFFFF, _device_of(file))
     request = struct.pack("2BxxIII8x", sockets.AF_UNIX, 0, 1 << _LISTENING, 0, _SHOW_FILE)
     link = sockets.socket(_NETLINK, sockets.SOCK_RAW, _SOCK_DIAG)
@@ -124,7 +126,7 @@ def _is_bound_here(file: int, inode: int) -> bool:
 
 
 def _device_of(file: int) -> int:
-    """From the mount table, since `stat` gives another number on btrfs and overlayfs."""
+    """A file's device in the mount table. `stat` gives another on btrfs and overlayfs."""
     with open(f"/proc/self/fdinfo/{file}", "rb") as info:
         mount = info.read().split(b"mnt_id:")[1].split()[0]
     with open("/proc/self/mountinfo", "rb") as table:

@@ -13,6 +13,8 @@ _NEVER_COVERED = ("/proc/", "/dev/", f"{INSIDE}/")
 
 
 class Covers:
+    """Bind-mounts an empty, committed or read-only version over each closed path."""
+
     def __init__(self) -> None:
         kernel.mount_tmpfs(STATE, "mode=755")
         self.state = held(STATE)
@@ -31,7 +33,7 @@ class Covers:
             file.write(content)
 
     def cover(self, path: str, kind: int) -> None:
-        """Raises OSError unless `path` is then covered or absent."""
+        """Mount a cover of this kind over `path`, if it exists. Raises OSError on failure."""
         try:
             status = os.lstat(path)
         except (FileNotFoundError, NotADirectoryError, PermissionError):
@@ -90,7 +92,7 @@ class Covers:
         return self._aliases[identity]
 
     def lift(self) -> None:
-        """Once no command is left, so that the placeholders can be removed."""
+        """Unmount all covers once no command is left, so that placeholders can be removed."""
         for path in (*self._aliases.values(), *reversed(self._mounted)):
             try:
                 kernel.call("umount2", os.fsencode(path), _DETACH)

@@ -1,4 +1,4 @@
-"""Stands before git in a box, so that a mount never makes a git command stop half-way.
+"""Wraps git in a box, and refuses a command that would stop half-way at a closed file.
 
 It is a courtesy, not a guard: the mounts hold without it. Arguments: GIT, and then git's own.
 """
@@ -24,6 +24,8 @@ _WRITES_CONFIG = {
 
 
 class Repository:
+    """The repository that a git command is about to work on, and its closed files."""
+
     def __init__(self, git: list[str]) -> None:
         self.git = git
         self.top = self.ask("rev-parse", "--show-toplevel").rstrip("\n")
@@ -52,7 +54,7 @@ class Repository:
         )
 
     def commit(self, name: str) -> str:
-        """Also the remote branch that a checkout would take the name for."""
+        """The commit of a revision, or of the remote branch that a checkout would take it for."""
         name = "@{-1}" if name == "-" else name
         found = self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
         found = found or self.ask(
@@ -98,7 +100,7 @@ class Repository:
         return changed
 
     def skip_masks(self) -> None:
-        """The keeper sets these bits between commands, but one command can make a new index."""
+        """Set skip-worktree on masked files again, since a command may have made a new index."""
         if masks := self.tracked_masks():
             self.ask("-C", self.top, "update-index", "--skip-worktree", "--", *sorted(masks))
 
@@ -131,7 +133,7 @@ def _refuse(command: str, names: set[str]) -> None:
 
 
 def _add_without_masks(repository: Repository, words: list[str]) -> int:
-    """`--force`, or the project's own ignore rules, can bring a mask past ours."""
+    """Run `git add`, then unstage any masked file that got past the ignore rules."""
     before = repository.tracked_masks()
     status = subprocess.call(words)
     if masks := sorted(repository.tracked_masks() - before):

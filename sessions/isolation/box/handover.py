@@ -1,4 +1,4 @@
-"""Has the CLI's supervisor start a program on these streams, and lasts as long as that does.
+"""Asks the agent's supervisor to start an MCP server on this stdin and stdout, and waits for it.
 
 Arguments: SOCKET PROGRAM [ARGUMENT ...]
 """

@@ -19,7 +19,7 @@ from .ledger import Ledger
 from .spawner import GRACE_SECONDS, Spawner, end_all, end_command, kill
 
 _PIPE_BYTES = 2**20
-"""The most that a pipe holds."""
+"""The largest capacity of a pipe."""
 
 
 TYPE_CHECKING = False
@@ -32,14 +32,19 @@ _WATCH_SECONDS = 0.1
 _GIT_SECONDS = 20
 _MOST_DISK_BREACHES = 3
 _MOST_REFUSALS = 4096
-"""In bytes, for one command."""
+"""How many bytes of the proxy's refusals are kept for one command."""
 _NO_PROGRAMS = ["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]
 
 
 class Outputs:
+    """Copies commands' output through pipes to the caller's files.
+
+    Given the file itself, a command would truncate it with `echo > /dev/stderr`.
+    """
+
     def __init__(self) -> None:
         self.files: dict[int, int] = {}
-        """By the reading end of their pipes."""
+        """The caller's files, by the reading end of their pipes."""
 
     def pipes(self, stdout: int, stderr: int) -> list[int]:
         """The two streams for a command. The caller closes all four descriptors."""
@@ -56,7 +61,7 @@ class Outputs:
         return writing
 
     def copy(self, pipes: list[int]) -> None:
-        """What is waiting in them now."""
+        """Copy what is waiting in these pipes to their files."""
         for pipe in pipes:
             try:
                 data = os.read(pipe, _PIPE_BYTES)
@@ -73,6 +78,8 @@ class Outputs:
 
 
 class Keeper:
+    """Starts the commands that clients send, enforces the caps, and reports each exit status."""
+
     def __init__(self, lifeline: sockets.socket) -> None:
         self.lifeline = lifeline
         (plan, env), (listener, proxy, ledger) = messages.receive(lifeline)
@@ -133,7 +140,7 @@ class Keeper:
             self.closed.undo()
 
     def _hear_the_proxy(self) -> bool:
-        """Whether it is still there."""
+        """Collect the refusals that the proxy has reported. Returns False once it has gone."""
         try:
             while heard := self.proxy.recv(2**16):
                 self.refusals = (self.refusals + heard)[:_MOST_REFUSALS]
@@ -172,7 +179,7 @@ class Keeper:
 
     def _finish(self, client: sockets.socket, cwd_file: str, is_told: bool, code: int) -> None:
         self.outputs.copy(list(self.outputs.files))
-        if not is_told:  # The CLI's own probe of its shell, which must not take a command's news.
+        if not is_told:  # The CLI's probe of its shell must not use up a command's notes.
             return _reply(client, abs(code), "", "", b"")
         code = -signal.SIGKILL if self._enforce_caps() else code
         self.closed.remove_stray_heads()
@@ -238,7 +245,7 @@ def _reply(client: sockets.socket, *answer: object) -> None:
 
 
 def _take(path: str) -> bytes:
-    """A command may have put anything there."""
+    """Read and delete a file, which a command may have replaced with a link or a pipe."""
     try:
         file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         try:

@@ -34,7 +34,7 @@ def clone_mount(source: str, *, recursive: bool) -> int:
 
 
 def make_read_only(path: str) -> None:
-    """The mount at `path`, but not those on it."""
+    """Make the mount at `path` read-only, but not the mounts below it."""
     call("syscall", _MOUNT_SETATTR, _AT_FDCWD, os.fsencode(path), 0, _READ_ONLY, len(_READ_ONLY))
 
 
@@ -60,7 +60,7 @@ def forbid_inspection() -> None:
 
 
 def drop_privileges() -> None:
-    """For the calling thread alone, and for good."""
+    """Drop every capability of the calling thread, irreversibly."""
     with open("/proc/sys/kernel/cap_last_cap", "rb") as last:
         for capability in range(int(last.read()) + 1):
             call("prctl", _PR_CAPBSET_DROP, capability, 0, 0, 0)

@@ -20,6 +20,8 @@ _ENDING_SECONDS = 45
 
 
 class Box:
+    """A running box as its launcher holds it: the bubblewrap process and a socket to the keeper."""
+
     def __init__(self, plan_file: str, environ: "Mapping[str, str]") -> None:
         """Commands can be sent at once. The box ends by itself if this process dies."""
         with open(plan_file, "rb") as file:
@@ -31,7 +33,7 @@ class Box:
         ledger = _share(plan["ledger"])
         self._lifeline, inside = sockets.socketpair()
         self.ended, errors = os.pipe()
-        """Closes when the box ends. It has the cause, if there is one."""
+        """A pipe that closes when the box ends, and carries the error if there is one."""
         streams = (inside.fileno(), errors, errors)
         try:
             self.pid = os.posix_spawn(
@@ -74,7 +76,7 @@ class Box:
 
 
 def unended_mark(plan_file: str) -> str:
-    """Exists from a box's start until its keeper has undone its changes to the workspace."""
+    """The file that exists from a box's start until its keeper has restored the workspace."""
     return f"{plan_file}.unended"
 
 

@@ -1,4 +1,8 @@
-"""What boxes have changed in a workspace for their own sake. The last to end undoes it all."""
+"""The temporary changes that boxes make to a workspace: placeholders and skip-worktree bits.
+
+A placeholder stands in for a protected path that is absent, since only what exists can be mounted
+on.
+"""
 
 import fcntl
 import os
@@ -7,6 +11,8 @@ PLACEHOLDER, SKIPPED = "placeholder", "skipped"
 
 
 class Ledger:
+    """A file in which a workspace's boxes list their changes. The last box to end undoes them."""
+
     def __init__(self, file: int) -> None:
         """Every box on the workspace holds a shared lock on `file`."""
         self.file = file
@@ -15,7 +21,7 @@ class Ledger:
         os.write(self.file, os.fsencode("".join(f"{kind} {path}\0" for path in paths)))
 
     def entries_if_last(self) -> list[list[str]]:
-        """Each is a kind and a path, the newest first."""
+        """Each change's kind and path, newest first. Empty while another box is running."""
         fcntl.flock(self.file, fcntl.LOCK_UN)
         try:
             fcntl.flock(self.file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -34,7 +40,7 @@ def _content(path: str) -> bytes:
 
 
 def make_placeholder(path: str, ledger: Ledger) -> None:
-    """A `path` that ends in a slash is a folder."""
+    """Create an empty stand-in for an absent path: a folder if `path` ends in a slash."""
     name = path.rstrip("/")
     if os.path.lexists(name):
         return
@@ -59,7 +65,7 @@ def is_placeholder(path: str) -> bool:
 
 
 def remove_placeholder(path: str) -> None:
-    """Unless someone has put something there since."""
+    """Remove a placeholder, unless someone has put something in it since."""
     try:
         if os.path.isdir(path):
             os.rmdir(path)

@@ -1,4 +1,4 @@
-"""Keeps current what a spec opens by name: a file that is replaced, and a path that appears."""
+"""Re-mounts the paths that a spec opens, when a file is replaced or an absent path appears."""
 
 import os
 import stat
@@ -34,7 +34,7 @@ class Openings:
                 kernel.bind(f"{self._sources}/{source}", path, read_only=not writable)
 
     def _status(self, source: str) -> os.stat_result | None:
-        """None if it is absent, or if a link leads there: a link opens nothing."""
+        """The source's `lstat`. None if it is absent, or if a symlink is on the way to it."""
         place, status = self._sources, None
         for name in source.split("/"):
             place += f"/{name}"

@@ -1,9 +1,11 @@
-"""What a box is to be. It is stored in the run folder, so it holds no secret."""
+"""The format in which `box_plan.prepare_box` describes a box to its keeper."""
 
 from typing import TypedDict
 
 
 class Plan(TypedDict):
+    """A box's mounts, sockets and limits. It is stored in the run folder, so holds no secret."""
+
     bubblewrap: list[str]
     """The command that starts the keeper."""
     carriers: dict[str, str]
@@ -11,7 +13,7 @@ class Plan(TypedDict):
     bash: str
     git: str | None
     socket: str
-    """Where the keeper takes commands. No box sees this path, or the next two."""
+    """The keeper's socket for commands. No box sees it, nor `proxy` or `ledger`."""
     proxy: str
     ledger: str
     may_ask: bool
@@ -23,9 +25,9 @@ class Plan(TypedDict):
     covers: dict[str, int]
     globs: list[tuple[str, list[str], int, list[str]]]
     placeholders: dict[str, str]
-    """Each with the pattern that keeps it out of git, for as long as it is a placeholder."""
+    """Each absent protected path, with the pattern that keeps its placeholder out of git."""
     git_ignore: str
-    """The file of the patterns that always hold."""
+    """The file of the ignore patterns that apply throughout the session."""
     stray_heads: list[str]
     pinned: list[str]
     limits: dict[str, int]

@@ -16,13 +16,15 @@ GRACE_SECONDS = 0.3
 
 
 class Spawner:
+    """Starts every process from one thread, which has no capabilities and is under seccomp."""
+
     def __init__(self, env: dict[str, str]) -> None:
         self.env = env
         self._jobs: SimpleQueue[tuple[list[str], str, list[int]]] = SimpleQueue()
         self._results: SimpleQueue[int | Exception] = SimpleQueue()
         _thread.start_new_thread(self._serve, ())
         self.questions = self._result()
-        """Where the filter's questions arrive."""
+        """The descriptor on which the seccomp filter's notifications arrive."""
 
     def start(self, argv: list[str], cwd: str, streams: list[int]) -> int:
         """The new process leads a session, and has only the three streams open."""
@@ -70,13 +72,14 @@ def kill(pid: int, number: int = signal.SIGKILL) -> None:
 
 
 def end_all() -> None:
+    """End every command. SIGTERM comes first, so that git can remove its lock."""
     kill(-1, signal.SIGTERM)
     _await(processes())
     kill(-1)
 
 
 def end_command(leader: int) -> None:
-    """Its session, and the children of those who have left that."""
+    """End the processes in a command's session, and their descendants that have left it."""
     stats = {pid: fields for pid in processes() if (fields := _stat(pid))}
     doomed = [pid for pid, fields in stats.items() if int(fields[3]) == leader]
     children: dict[int, list[int]] = {}
@@ -98,5 +101,5 @@ def _await(pids: list[int]) -> None:
 
 
 def _stat(pid: int) -> list[bytes]:
-    """State, parent, group, session and more."""
+    """The fields of /proc/PID/stat after the name: state, parent, group, session and more."""
     return read(f"/proc/{pid}/stat").rpartition(b")")[2].split()

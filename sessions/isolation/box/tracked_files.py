@@ -22,7 +22,7 @@ class TrackedFiles:
         self._filled: set[str] = set()
 
     def refresh(self, closed: dict[str, int]) -> bool:
-        """Whether there is new committed content."""
+        """Mark newly masked files skip-worktree. Returns whether it read new committed content."""
         filled = len(self._filled)
         masked = [path for path, kind in closed.items() if kind != READ_ONLY]
         for repository, names in _by_repository(masked).items():
@@ -104,7 +104,7 @@ def _by_repository(paths: list[str]) -> dict[str, set[str]]:
 
 
 def _git_folder(repository: str) -> str:
-    """In a submodule or a linked worktree, `.git` is a file that names it."""
+    """A repository's git directory. In a submodule or linked worktree, `.git` only names it."""
     folder = f"{repository}/.git"
     if not os.path.isfile(folder) or not os.access(folder, os.R_OK):
         return folder

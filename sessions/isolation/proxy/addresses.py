@@ -1,4 +1,7 @@
-"""Which addresses belong to this machine, and which to a private network. Nothing is looked up."""
+"""Which addresses are local or private, and which hosts go through the company's proxy.
+
+Nothing here looks a name up.
+"""
 
 import base64
 import contextlib
@@ -47,6 +50,8 @@ def _unwrapped(address: IPAddress) -> IPAddress:
 
 @dataclass(frozen=True)
 class CompanyProxy:
+    """The upstream proxy that HTTP_PROXY or HTTPS_PROXY names."""
+
     host: str
     port: int
     tls: bool
@@ -56,7 +61,7 @@ class CompanyProxy:
 def company_proxy(
     environ: Mapping[str, str], host: str, port: int, *, plain: bool
 ) -> CompanyProxy | None:
-    """`plain` is for an http:// request. Anything else prefers HTTPS_PROXY."""
+    """The proxy for a host, if any. Only a `plain` http:// request ignores HTTPS_PROXY."""
     names = ("http_proxy", "HTTP_PROXY")
     names_in_order = names if plain else ("https_proxy", "HTTPS_PROXY", *names)
     value = next(filter(None, map(environ.get, names_in_order)), None)

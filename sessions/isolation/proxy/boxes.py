@@ -33,6 +33,8 @@ _Questions = dict[str, asyncio.Future[bool]]
 
 
 class BoxProxy(ProxyServer):
+    """An HTTP and SOCKS5 proxy that lets a session's commands reach only allowed hosts."""
+
     def __init__(
         self, folders: Folders, domains: Sequence[str], environ: Mapping[str, str]
     ) -> None:

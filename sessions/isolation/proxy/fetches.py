@@ -22,6 +22,8 @@ logger = logging.getLogger(__name__)
 
 
 class FetchProxy(ProxyServer):
+    """An HTTP proxy on loopback that only the session's CLI has the password for."""
+
     def __init__(
         self,
         *,
@@ -61,7 +63,7 @@ class FetchProxy(ProxyServer):
 
 
 def _may_lead_to(url: object, host: str) -> bool:
-    """True in any doubt about how the CLI reads the URL. It follows a redirect to or from www."""
+    """Whether fetching `url` may connect to `host`, by a www redirect too. True if in doubt."""
     named = url_host(url)
     if named is None:
         return True

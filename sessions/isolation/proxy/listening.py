@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from sessions.isolation.folders import Folders
 from sessions.isolation.proxy.streams import Stream
 
-# For each listener, so that one command cannot use up the worker's descriptors. Others wait.
+# Per listener, so that one command cannot use up the worker's descriptors. Others wait.
 MAX_CONNECTIONS = 256
 
 _Kind = TypeVar("_Kind", bound="ProxyServer")
@@ -19,7 +19,7 @@ _lock = threading.RLock()
 
 
 class ProxyServer:
-    """Has a loop of its own, so it needs none of the caller's, and holds none up."""
+    """Accepts connections on its own thread and event loop, so it never blocks the caller's."""
 
     def __init__(
         self, listener: socket.socket, serve: Callable[[socket.socket], Awaitable[None]]

@@ -31,6 +31,8 @@ class Refused(Exception):
 
 @dataclass(frozen=True)
 class Target:
+    """The host and port that a proxy's client asks for."""
+
     host: str
     """Canonical, with brackets around an IPv6 address."""
     port: int
@@ -48,6 +50,8 @@ class Connection:
 
 
 class Outbound:
+    """Opens a proxy's connections to other hosts."""
+
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = dict(environ)
 
@@ -99,7 +103,7 @@ async def _resolve(name: str) -> list[IPAddress]:
 
 
 async def _open(addresses: Sequence[IPAddress], port: int) -> Stream:
-    """The first address to answer, so that a broken IPv6 route costs only a moment."""
+    """Connect to the first address that answers, so a broken IPv6 route costs only a moment."""
     waiting = list(addresses)
     trying: set[asyncio.Task[Stream]] = set()
     try:

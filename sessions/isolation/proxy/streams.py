@@ -10,6 +10,8 @@ _CHUNK_BYTES = 256 * 1024
 
 
 class Stream:
+    """An asyncio reader and writer, with a way to put back bytes that were read too early."""
+
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
         self.writer = writer

@@ -23,14 +23,15 @@ class Difference:
     status: str
     ignored: bool
     old: FileVersion | None = None
-    """Never known for an ignored file."""
+    """The earlier version, which is never kept for an ignored file."""
     new: FileVersion | None = None
 
 
 class WorkspaceComparison:
-    """`written` holds the paths that file tools wrote: those count even among dependencies.
+    """Compares a workspace with its starting point, into `differences` and `omitted`.
 
-    With a `source`, a file that differs from `start` is set against its version there.
+    `written` holds the paths that file tools wrote, which count even in dependency folders. With a
+    `source`, a changed file's old version comes from there.
     """
 
     def __init__(
@@ -103,7 +104,7 @@ class WorkspaceComparison:
         ]
 
     def _ignored(self, paths: list[str]) -> set[str]:
-        """By the rules of the starting point: the agent's own hide nothing."""
+        """The paths that git ignored at the start. Rules that the agent added hide nothing."""
         start, now = self._start, self._now
         untracked = {path for path in paths if path not in now.tracked}
         new = untracked - start.entries.keys()

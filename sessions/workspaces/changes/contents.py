@@ -34,7 +34,7 @@ def _locked(how: int) -> Iterator[None]:
 
 @contextmanager
 def adding() -> Iterator[None]:
-    """Nothing is swept meanwhile. Hold it from the first `keep` until the start is saved."""
+    """Hold off `sweep`, from the first `keep` until the starting point is saved."""
     with _locked(fcntl.LOCK_SH):
         yield
 
@@ -59,13 +59,13 @@ def stored(blob: str) -> bytes | None:
 
 
 def request_sweep() -> None:
-    """Call it when a starting point goes. The request outlasts the process."""
+    """Note on disk that a starting point was removed, so that the next `sweep` does its work."""
     with suppress(FileNotFoundError):
         (contents_folder() / "sweep").touch()
 
 
 def sweep() -> None:
-    """Removes what no starting point names. While one is being taken, it leaves that for later."""
+    """Delete the contents that no starting point uses, unless one is being taken right now."""
     request = contents_folder() / "sweep"
     if not request.exists():
         return

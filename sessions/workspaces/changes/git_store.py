@@ -26,13 +26,15 @@ def blob_id(content: bytes) -> str:
 
 
 class GitStore:
+    """Runs git in a private directory to read indexes, apply ignore rules and make patches."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._git_dir = folder / "git"
         self._rules = folder / "rules"
 
     def contents(self, blobs: list[str]) -> dict[str, bytes]:
-        """Earlier releases kept a starting point's contents here."""
+        """Read the blobs that earlier releases kept here for a starting point."""
         if not blobs:
             return {}
         asked = "".join(f"{blob}\n" for blob in blobs).encode()

@@ -25,7 +25,7 @@ _INDEX_BYTES = 256 * size_limits.MIB
 
 
 class FileStat(NamedTuple):
-    """A write cannot leave all of these as they were: nobody can set `ctime`."""
+    """What shows that a file has changed. No write can hide, since nobody can set `ctime`."""
 
     mode: int
     size: int
@@ -46,8 +46,8 @@ def folders_of(paths: Iterable[str]) -> set[str]:
 class FileListing:
     """The files under `root`, by relative path.
 
-    In a folder of dependencies it finds only tracked files and those in `wanted`. The `ordinary`
-    folders cannot be made into one by planting a cache's mark.
+    In a dependency or cache folder it lists only tracked files and those in `wanted`. A folder in
+    `ordinary` does not become one because the agent puts a CACHEDIR.TAG or the like in it.
     """
 
     def __init__(
@@ -67,9 +67,9 @@ class FileListing:
         """The files that are no entries because a hook closes them."""
         self.omitted: dict[str, Omission] = {}
         self.git_dirs: dict[str, str] = {}
-        """By the folder that each belongs to."""
+        """Each repository's git directory, by its working folder."""
         self.submodules: dict[str, list[str]] = {}
-        """The commit that the index has for each, and the one that is checked out."""
+        """For each submodule, the commit in the index and the one that is checked out."""
         self._root, self._store, self._hidden = root, store, hidden
         self._is_closed = is_closed
         self._wanted = set(wanted)

@@ -1,4 +1,7 @@
-"""What the worker calls. Each blocks; a workspace that cannot be compared fails no run."""
+"""Takes a run's starting point and records its changes, for the worker.
+
+Every function blocks. A workspace that cannot be compared does not fail the run.
+"""
 
 import hashlib
 import os
@@ -71,7 +74,7 @@ def _mark(run: Run, name: str, source: StartingPoint | None) -> None:
 
 @contents.adding()
 def add_to_start(run: Run, paths: Sequence[str]) -> None:
-    """Count files that a person has put in the workspace since, by relative path, as given."""
+    """Add a person's attachments to the starting point, so they do not show as changes."""
     if paths and (start := StartingPoint.load(start_folder(run))) and not start.problem:
         start.include(paths, closed_by_hooks(run, start.root))
         start.save()
@@ -79,7 +82,7 @@ def add_to_start(run: Run, paths: Sequence[str]) -> None:
 
 @contents.adding()
 def add_opened_files(run: Run) -> None:
-    """Before a follow-up whose hooks no longer close a file, so that an edit of it can show."""
+    """Add the files that a follow-up's hooks no longer close, so that edits to them show."""
     for name in (SOURCE, START):
         with suppress(HookboardError, OSError):  # The comparison will meet it too, and say so.
             if not (start := StartingPoint.load(start_folder(run), name)) or not start.closed:
@@ -92,7 +95,7 @@ def add_opened_files(run: Run) -> None:
 
 def record_changes(run: Run, masker: Masker, *, denied: Iterable[Area]) -> None:
     """Replace the run's stored changes. Without a starting point on this disk, do nothing."""
-    # It holds contents in clear, so it has one name: the next call removes what a crash left.
+    # This folder holds unmasked contents. Its fixed name lets the next call clean up after a crash.
     scratch = start_folder(run) / "scratch"
     shutil.rmtree(scratch, ignore_errors=True)
     try:
@@ -154,7 +157,10 @@ def _store(run: Run, files: list[ChangedFile], omitted: dict[str, Omission], mas
 
 
 def closed_by_hooks(run: Run, root: str) -> IsClosed:
-    """By the hooks' entries, so that a file counts which was made or deleted meanwhile."""
+    """A test for the files that the attempt's hooks close, which stay out of the record.
+
+    It goes by the hooks' patterns, so it also covers files created or deleted during the run.
+    """
     chain = run.latest_attempt().chain
     enforcing = (hook for hook in chain if not hook.observe and not hook.definition.runs_code)
     links = (hook.link(Surroundings(Path(root))) for hook in enforcing)

@@ -26,7 +26,7 @@ def patch_bytes(*, changes: Changes) -> bytes:
 
 
 def run_patch(*, run: Run) -> bytes:
-    """Empty only if nothing changed, never because nothing is known."""
+    """The run's patch, empty if nothing changed. Raises Conflict if the changes are unknown."""
     changes = get_changes(run=run)
     if changes is None and run.is_live:
         raise Conflict("The run has not ended. Its changes are recorded when it does.")
@@ -38,7 +38,7 @@ def run_patch(*, run: Run) -> bytes:
 
 
 def changed_files(*, run: Run) -> QuerySet[ChangedFile]:
-    """Contents and patches load when they are used."""
+    """The run's changed files in order, with their contents and patches deferred."""
     files = ChangedFile.objects.filter(changes__run=run)
     return files.defer("content", "patch").order_by("number")
 
@@ -54,7 +54,7 @@ def get_file(*, run: Run, path: str) -> ChangedFile:
 
 
 def zip_bytes(*, run: Run) -> bytes:
-    """A link becomes a plain file that holds its target, so unpacking plants none."""
+    """A ZIP of the added and changed files. A symlink becomes a plain file with its target."""
     packed = io.BytesIO()
     when = (run.ended_at or run.created_at).timetuple()[:6]
     with zipfile.ZipFile(packed, "w") as archive:

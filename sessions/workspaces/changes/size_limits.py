@@ -14,7 +14,7 @@ NAMED_OMISSIONS = 200
 
 
 class Omission(StrEnum):
-    """In the order of their weight for a reviewer."""
+    """Why a file is missing from a run's changes, the most important reason first."""
 
     SUBMODULE = "A submodule was added, removed or set to another commit. The patch has only files."
     TOO_LARGE = f"The file is, or was, larger than {FILE_BYTES // MIB} MiB."

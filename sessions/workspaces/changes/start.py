@@ -19,25 +19,27 @@ from sessions.workspaces.changes.size_limits import Omission
 from sessions.workspaces.sources.lfs import POINTER
 
 START, SOURCE = "start.json", "source.json"
-"""The source is a clone or copy before attachments and `setup`. The two share a folder."""
+"""SOURCE is the snapshot of a clone or copy before attachments and `setup`; START is after."""
 _SECOND = 10**9
 
 
 @dataclass
 class StartingPoint:
+    """A snapshot of a workspace, saved as JSON outside the agent's reach."""
+
     folder: Path
     root: str
     hidden: list[Area]
     entries: dict[str, FileStat] = field(default_factory=dict)
     blobs: dict[str, str] = field(default_factory=dict)
-    """Of the entries whose content is kept."""
+    """The blob id of each entry whose content is kept."""
     ignored: set[str] = field(default_factory=set)
     omitted: dict[str, Omission] = field(default_factory=dict)
     problem: str = ""
     submodules: dict[str, list[str]] | None = None
-    """As a Survey has them. None if an earlier release took the starting point."""
+    """As in `FileListing`. None if an earlier release took the starting point."""
     content_ids: dict[str, tuple[str, int]] = field(default_factory=dict)
-    """Of LFS pointers, and of files too large to keep: a checkout writes them anew, unchanged."""
+    """The hash and size of LFS and oversized files, which a checkout may rewrite unchanged."""
     closed: set[str] = field(default_factory=set)
     """The files that were left out because a hook closed them."""
 
@@ -46,7 +48,7 @@ class StartingPoint:
         return GitStore(self.folder)
 
     def take(self, is_closed: IsClosed, source: "StartingPoint | None" = None) -> None:
-        """What is as it was in `source` is not read again."""
+        """Snapshot the workspace. Files that are unchanged since `source` are not read again."""
         self.store.forget_rules()
         listing = FileListing(self.root, self.store, hidden=self.hidden, is_closed=is_closed)
         self.entries, self.omitted, self.closed = listing.entries, listing.omitted, listing.closed
@@ -69,7 +71,7 @@ class StartingPoint:
         self._outwait_the_clock()
 
     def identify_large_files(self) -> None:
-        """Only for a clone or copy, whose every byte was just written anyway."""
+        """Hash the files too large to keep. This is cheap only right after a clone or copy."""
         for path in self.entries.keys() - self.ignored - self.blobs.keys():
             with suppress(OSError):
                 self.content_ids[path] = content_id(self.root, path, limit=self.entries[path].size)
@@ -107,7 +109,7 @@ class StartingPoint:
                 self.content_ids[path] = pointer[1].decode(), int(pointer[2])
 
     def _outwait_the_clock(self) -> None:
-        """A write in the same tick of the file system's clock would leave no trace in an Entry."""
+        """Wait for the file system's next clock tick, so that any later write changes a ctime."""
         newest = max((entry.ctime for entry in self.entries.values()), default=0)
         tick = _SECOND // 50 if newest % _SECOND else 2 * _SECOND
         time.sleep(max(0, min(tick, newest + tick - time.time_ns())) / _SECOND)

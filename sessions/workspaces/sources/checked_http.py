@@ -19,6 +19,8 @@ _REDIRECTS = 5
 
 
 class CheckedClient:
+    """An HTTP client that asks `Trust` about each URL, and follows redirects itself."""
+
     def __init__(self, trust: Trust) -> None:
         self._trust = trust
         self._tls = ssl.create_default_context(
@@ -27,7 +29,7 @@ class CheckedClient:
         self._sites: dict[tuple[str, str, int], tuple[httpx.AsyncClient, str]] = {}
 
     def run(self, git: Git, work: Callable[["CheckedClient"], Awaitable[T]]) -> T:
-        """Blocks for as long as `git` may."""
+        """Run `work` to its end, or until `git` times out or is abandoned."""
         return asyncio.run(self._watch(git, work))
 
     async def _watch(self, git: Git, work: Callable[["CheckedClient"], Awaitable[T]]) -> T:

@@ -1,4 +1,4 @@
-"""A clone at a branch, tag or commit."""
+"""Cloning at a branch, tag or commit, and describing what a workspace started from."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ def position(commit: str | None, name: str | None) -> str:
 
 
 def clone(git: Git, remote: Remote) -> None:
-    """Into git's folder, checking nothing out. A local source shares no files with its clone."""
+    """Clone into `git.folder` with no checkout, and no hard links to a local source."""
     git("clone", "--quiet", "--no-checkout", "--no-local", "--", remote.location, ".")
     # Git is given no template, and commands that add a hook or an ignore rule expect these.
     for name in ("hooks", "info"):
@@ -38,7 +38,7 @@ def current_branch(git: Git) -> str | None:
 
 
 def find_commit(git: Git, ref: str) -> str:
-    """A clone lacks what no branch or tag leads to, such as refs/pull/1/head."""
+    """The commit of `ref`, fetched if the clone lacks it, as it lacks refs/pull/1/head."""
     if commit := commit_of(git, ref):
         return commit
     git("fetch", "--quiet", "--", "origin", ref)

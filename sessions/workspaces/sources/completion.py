@@ -31,12 +31,14 @@ class _Repository:
     remote: Remote
     commits: Sequence[str]
     path: Path
-    """From the top of the workspace."""
+    """The repository's folder, relative to the workspace."""
     checked_out: bool
-    """At the first of `commits`."""
+    """Whether the first of `commits` is checked out."""
 
 
 class Completion:
+    """Fetches a clone's submodules and LFS files within limits, and notes what it leaves out."""
+
     def __init__(self, workspace: Workspace, git: Git, trust: Trust) -> None:
         self._workspace, self._top, self._trust = workspace, git, trust
         self._deadline = time.monotonic() + git.seconds
@@ -46,7 +48,7 @@ class Completion:
         self._left_out: list[str] = []
 
     def run(self, commit: str) -> str:
-        """Gives the end of the sentence that describes the clone, and what was left out."""
+        """Returns the end of the sentence that describes the clone, and what was left out."""
         newest = ("--sort=-committerdate", f"--count={BRANCHES}", "--format=%(objectname)")
         commits = [commit, *self._top("for-each-ref", *newest, "refs/remotes").split()]
         git_folder, unique = self._top.folder / ".git", list(dict.fromkeys(commits))
@@ -163,7 +165,7 @@ class Completion:
             raise HookboardError(f"{cause} Only other branches need it.")
 
     def _fitting(self, pointers: set[Pointer], purpose: str) -> list[Pointer]:
-        """The smallest first."""
+        """The pointers that fit in the remaining size limit, the smallest first."""
         fitting = []
         for pointer in sorted(pointers):
             if pointer.size <= self._room[purpose]:

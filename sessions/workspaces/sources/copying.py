@@ -25,7 +25,7 @@ _LEFT_IN_GIT_FOLDERS = {
 
 
 def copy_folder(source: Path, git: Git, protected: Sequence[Path]) -> Origin:
-    """Into git's folder."""
+    """Copy `source` into `git.folder`, without the protected paths."""
     target = git.folder
     own = {os.path.realpath(path) for path in (*protected, target)}
     entries = _within_limits(source, git, own)
@@ -88,7 +88,7 @@ def _walk(source: Path, own: set[str]) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def _points_inside(source: Path, name: str) -> bool:
-    """A submodule's .git file does. Through any other, git would write to the original."""
+    """Whether a .git file points inside the copy. Any other would lead git to the original."""
     if (source / name).is_symlink():
         return False
     pointer = os.fsdecode((source / name).read_bytes()).removeprefix("gitdir:").strip()

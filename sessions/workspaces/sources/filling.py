@@ -37,10 +37,10 @@ def fill_workspace(
     allowed_folder: Callable[[str], Path],
     abandoned: threading.Event,
 ) -> Origin:
-    """Blocks. `target` is missing or empty, and is removed on failure.
+    """Clone or copy into `target`, which is missing or empty and is removed on failure.
 
-    The caller has checked `workspace.folder` against the allowed roots, as `allowed_folder` does
-    for those that a repository names. No agent can read `scratch`.
+    It blocks. The caller has checked `workspace.folder` against the allowed roots, and
+    `allowed_folder` checks the folders that a repository names. No agent can read `scratch`.
     """
     if workspace.source == "in_place":
         return Origin(f"Working in place in {target}")

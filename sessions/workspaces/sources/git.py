@@ -142,7 +142,7 @@ def reason(printed: bytes) -> str:
 
 @contextmanager
 def _process_group() -> Iterator[int]:
-    """A group that is killed when its leader's input closes, as it does if the worker dies."""
+    """A new process group, which is killed when the block ends or the worker dies."""
     watch = ["/bin/sh", "-c", "read _; kill -s KILL 0"]
     with subprocess.Popen(watch, stdin=subprocess.PIPE, env={}, process_group=0) as leader:
         yield leader.pid

@@ -19,7 +19,7 @@ def is_installed() -> bool:
 
 
 def pointers(git: Git, commits: Sequence[str]) -> dict[str, Pointer]:
-    """By blob. Empty unless the attributes in one of `commits` name the filter."""
+    """The LFS pointers in `commits`, by blob id. Empty unless a .gitattributes uses LFS."""
     listing = ("rev-list", "--objects", "--no-walk", "--filter=object:type=blob", *commits)
     rules = re.findall(rb"(?m)^(\w+) (?:.*/)?\.gitattributes$", git.run(*listing).stdout)
     if not rules or b"filter=lfs" not in _contents(git, rules):
@@ -46,7 +46,7 @@ def named_setting(git: Git, commit: str, key: str) -> str:
 
 
 def set_filter(git: Git, config: Path, *, skip: bool = False) -> None:
-    """For the agent's git. Without a network, a missing object must leave its pointer at once."""
+    """Configure LFS for the agent's offline git, so a missing object stays a pointer at once."""
     flag = " --skip" if skip else ""
     for key, value in {
         "filter.lfs.clean": "git-lfs clean -- %f",
@@ -60,7 +60,7 @@ def set_filter(git: Git, config: Path, *, skip: bool = False) -> None:
 
 
 def check_out(tree: Git, paths: Sequence[str]) -> None:
-    """Their objects are all there. Even so, git-lfs is given no server to turn to."""
+    """Replace these pointers with their downloaded content. git-lfs is given no server."""
     for path in paths:
         # Git would take the pointer for up to date. No link is followed to remove it.
         if (file := tree.folder / path).parent.resolve() == file.parent:

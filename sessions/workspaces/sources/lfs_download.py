@@ -24,6 +24,8 @@ _ABSENT = "The server does not have it."
 
 
 class Pointer(NamedTuple):
+    """The size and SHA-256 of a Git LFS object."""
+
     size: int
     oid: str
 
@@ -46,9 +48,9 @@ class _Batch(BaseModel):
 
 
 def download(git: Git, trust: Trust, remote: Remote, named: str, wanted: Sequence[Pointer]) -> None:
-    """Into git's folder, a git directory. `named` is the server in .lfsconfig, if there is one.
+    """Download into the git directory `git.folder`. `named` is the URL in .lfsconfig, if any.
 
-    Raises the first failure, once it has tried every object.
+    It tries every object, and then raises the first failure.
     """
     failures: list[str] = []
     if address_of(named or remote.url).scheme == "file":

@@ -27,8 +27,10 @@ _OPENS_A_REQUEST = re.compile(r"/(pull|pulls|pull-requests|merge_requests|compar
 
 @dataclass(frozen=True)
 class Proposal:
+    """A patch to push as one commit on a new branch."""
+
     patch: bytes
-    """Without renames, as a run's patch is."""
+    """A git patch without renames."""
     parent: str
     """The commit that the patch applies to."""
     base: str | None
@@ -52,7 +54,7 @@ def push_branch(
     scratch: Path,
     abandoned: threading.Event,
 ) -> Pushed:
-    """Blocks. The caller removes `scratch`, which no agent can read."""
+    """Clone, commit and push. It blocks. The caller removes `scratch`, which no agent can read."""
     folder = scratch / "clone"
     folder.mkdir(parents=True)
     git = Git(folder, abandoned, CLONE_SECONDS)
@@ -124,7 +126,7 @@ def _refuse_submodules(git: Git, parent: str, names: set[bytes]) -> None:
 
 
 def _refuse_lfs(git: Git, names: set[bytes]) -> None:
-    """The patch holds a file's content, where the commit would need a pointer."""
+    """Refuse changes to LFS files: the patch holds content where the commit needs a pointer."""
     if kept := sorted(path for path in lfs.files(git) if os.fsencode(path) in names):
         raise HookboardError(
             f"{kept[0]} is kept in Git LFS, to which Hookboard does not upload. {_UNDO}"
@@ -132,7 +134,7 @@ def _refuse_lfs(git: Git, names: set[bytes]) -> None:
 
 
 def _create(git: Git, commit: str, branch: str) -> str:
-    """Gives what the remote said."""
+    """Push `commit` as a new branch, and return what the remote printed."""
     ref = f"refs/heads/{branch}"
     # An empty lease means "only if there is no such branch", which the server checks atomically.
     # A plain push would fast-forward a branch that someone made since the clone.
@@ -148,7 +150,7 @@ def _create(git: Git, commit: str, branch: str) -> str:
 
 
 def pull_request_url(url: str, *, branch: str, base: str | None, printed: str = "") -> str:
-    """Empty for a forge that is neither known by its host's name nor printed a link."""
+    """The page that opens a pull request. Empty if the forge is unknown and printed no link."""
     links = (link for link in _PRINTED.findall(printed) if _OPENS_A_REQUEST.search(link))
     offered: str = next(links, "")
     address = GitAddress.of(url)

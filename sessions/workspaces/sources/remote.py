@@ -31,17 +31,19 @@ _SSH_OPTIONS = (
 
 @dataclass(frozen=True)
 class Remote:
+    """A repository's URL, and how to sign in to it."""
+
     url: str
     credential: str | None = None
     """The name of a stored secret."""
     username: str | None = None
     host_keys: tuple[str, ...] = ()
     name_in_url: str | None = None
-    """What stood before the host, and is no longer in `url`."""
+    """The user name that was taken out of `url`."""
 
     @property
     def location(self) -> str:
-        """What git is given. A folder is the real one, which is what the roots were checked for."""
+        """The URL for git, or a folder's real path, which was checked against the allowed roots."""
         address = GitAddress.of(self.url)
         if address.scheme == "file":
             return os.path.realpath(os.path.expanduser(address.path))
@@ -57,7 +59,7 @@ class Remote:
 
     @contextmanager
     def reach(self, git: Git, *, secrets: Mapping[str, str], scratch: Path) -> Iterator[Git]:
-        """`git`, able to talk to this remote. The credential is in `scratch` for as long."""
+        """Yield a `Git` that can talk to this remote. Meanwhile the credential is in `scratch`."""
         if self.credential and self.credential not in secrets:
             raise HookboardError(f"There is no secret named {self.credential}. Add it in Settings.")
         secret = secrets[self.credential] if self.credential else ""

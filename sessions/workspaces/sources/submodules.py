@@ -26,7 +26,7 @@ class Submodule:
     update: str
     in_first_commit: bool
     urls: dict[str, str] = field(default_factory=dict)
-    """By the commit that is wanted from each, in the order of the repository's commits."""
+    """The URL for each pinned commit, in the order of the repository's commits."""
 
 
 def gitlinks(git: Git, commit: str, paths: Sequence[str] = ()) -> dict[str, str]:
@@ -74,7 +74,7 @@ def absolute_url(url: str, parent: Remote) -> str:
 
 
 def git_folder_of(submodule: Submodule, parent: Git) -> Path:
-    """Where git looks for it before it would clone. One inside another could plant hooks."""
+    """The submodule's git directory. One nested in another is refused: it could plant hooks."""
     folder = parent.folder / "modules" / submodule.name
     between = (above for above in folder.parents if above.is_relative_to(parent.folder / "modules"))
     if not _leads_down(submodule.name) or folder.exists() or any(map(is_git_folder, between)):
@@ -83,7 +83,7 @@ def git_folder_of(submodule: Submodule, parent: Git) -> Path:
 
 
 def clone_into(git: Git, trust: Trust, url: str) -> Remote:
-    """Makes git's folder a git directory. Gives the remote that answered."""
+    """Clone so that `git.folder` is the git directory. Returns the remote after redirects."""
     remote = trust.remote(url)
     git.folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=git.folder.parent) as beside:
@@ -110,7 +110,7 @@ def _moved_to(git: Git, trust: Trust, remote: Remote) -> str:
 
 
 def keep_commit(git: Git, trust: Trust, commit: str, remote: Remote) -> None:
-    """`git submodule update` goes to the network for a commit that no ref leads to."""
+    """Fetch a commit and give it a ref, or `git submodule update` would go to the network."""
     if not commit_of(git, commit):
         with trust.reach(git, remote) as connected:
             connected("fetch", "--quiet", "--no-recurse-submodules", "--", remote.location, commit)

@@ -25,7 +25,7 @@ _OWN_ONLY = "Only the workspace's own repository gets its credential."
 class Route(NamedTuple):
     proxy: str = ""
     addresses: tuple[str, ...] = ()
-    """Those that were checked. If there are any, the connection must go to one of them."""
+    """The addresses that were checked. If there are any, the connection must use one."""
 
 
 def address_of(url: str) -> GitAddress:
@@ -46,13 +46,15 @@ def _repository(address: GitAddress) -> tuple[str, str, int, str]:
 
 
 def _borrows_objects(objects: Path) -> bool:
-    """A repository's files can include a bare repository whose links lead out of the roots."""
+    """Whether symlinks or alternates lead to other objects, perhaps outside the allowed roots."""
     links = map(Path.is_symlink, (objects, *objects.glob("*"), *objects.glob("*/*")))
     return any(links) or (objects / "info/alternates").exists()
 
 
 @dataclass
 class Trust:
+    """Checks submodule, LFS and redirect URLs, and keeps the credential to the spec's own URL."""
+
     own: Remote
     secrets: Mapping[str, str]
     scratch: Path
@@ -67,7 +69,7 @@ class Trust:
             self.own_ports.add(port_of(self._address))
 
     def remote(self, url: str) -> Remote:
-        """Only the workspace's own repository has a credential. SSH needs one, so HTTPS is used."""
+        """The remote for a URL. Only the spec's has a credential, so others use HTTPS for SSH."""
         address = address_of(re.sub(r"^git://", "https://", url))
         if address.scheme == "file":
             if self._address.scheme != "file":
@@ -117,7 +119,7 @@ class Trust:
 
     @contextmanager
     def reach(self, git: Git, remote: Remote) -> Iterator[Git]:
-        """For a result of `remote`. Git follows no redirect, since it could not be checked."""
+        """Yield a `Git` for a result of `remote`. It follows no redirect, as none is checked."""
         address, config = address_of(remote.url), {"http.followRedirects": "false"}
         if address.scheme in ("http", "https"):
             proxy, addresses = self.route(address.scheme, address.host, port_of(address))
