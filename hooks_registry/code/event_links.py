@@ -1,4 +1,4 @@
-"""A link around anything that answers in Claude Code's hook protocol."""
+"""Makes a link of anything that answers in Claude Code's hook protocol."""
 
 import asyncio
 import difflib
@@ -46,6 +46,7 @@ def named_secrets(config: EventHook, surroundings: Surroundings) -> dict[str, st
 
 
 def event_link(config: EventHook, surroundings: Surroundings, exchange: Exchange) -> Link:
+    """A link that calls `exchange` at the hook's event, with its timeout and `on_error`."""
     mask = surroundings.mask
 
     async def output(wire: Mapping[str, Any]) -> object:

@@ -26,9 +26,10 @@ _STARTS_PROGRAMS = re.compile(r"child_process|\b(system|spawn|popen|shell_exec|O
 
 
 class HookScripts:
-    """`checks_work` is for events that follow the agent's work, when hooks tend to run it.
+    """Finds the scripts of a command hook by reading its command, and then each script.
 
-    Here and below, a folder or word of None is known only when the hook runs.
+    `checks_work` is for events after the agent's work, when hooks tend to run that work. In this
+    module, None stands for a folder or word that is known only when the hook runs.
     """
 
     def __init__(
@@ -223,7 +224,7 @@ class HookScripts:
         return Path(path).relative_to(self._workspace).parts if inside else Path(path).parts[-2:]
 
     def _hook_folders(self, path: str) -> list[str]:
-        """Those that hold `path`. `src/hooks` is none: many programs keep their own code there."""
+        """The folders of hooks that hold `path`. `src/hooks` is usually a program's own code."""
         folders = [os.path.dirname(path)]
         if within(path, self._workspace):
             parts = self._parts(path)[:-1]
@@ -235,7 +236,7 @@ class HookScripts:
         return next(iter(self._hook_folders(path)), None)
 
     def sealed(self) -> list[str]:
-        """With the other scripts in its folders, which it may reach in ways that were not read."""
+        """The scripts found, and the others in their folders, which the hook may also reach."""
         beside = (file for folder in self.folders for file in _files_in(folder))
         scripts = (file for file in beside if Path(file).suffix in programs.SCRIPT_SUFFIXES)
         return list(dict.fromkeys([*self.files, *scripts]))

@@ -1,4 +1,4 @@
-"""Runs a command hook outside the sandbox, in a process group that outlives nothing."""
+"""Runs a command hook outside the sandbox, in a process group that ends with the hook or worker."""
 
 import asyncio
 import json
@@ -82,6 +82,6 @@ async def run_on_host(job: Job, *, cwd: str, env: Mapping[str, str]) -> Finished
 
 
 def encoded(job: Job) -> bytes:
-    """Byte for byte as Claude Code writes it, since some hooks search it as text."""
+    """The hook's stdin, byte for byte as Claude Code writes it: some hooks search it as text."""
     text = json.dumps(job.input, ensure_ascii=False, separators=(",", ":"))
     return f"{text}\n".encode(errors="backslashreplace")

@@ -7,6 +7,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Job:
+    """A command hook's shell command, with the input and secrets for one event."""
+
     command: str
     input: Mapping[str, Any]
     secrets: Mapping[str, str] = field(repr=False)
@@ -16,6 +18,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Finished:
+    """A job's exit status and output."""
+
     status: int
     stdout: bytes
     stderr: bytes

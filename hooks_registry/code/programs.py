@@ -28,7 +28,7 @@ INERT = DECLARING | _names(
     tail tee terminal-notifier test touch tput tr true tty type umask uname uniq uptime uuidgen wait
     wc wget which whoami xargs xxd yes yq"""
 )
-"""They take files as data only, unless they wrap a command."""
+"""Programs that treat files only as data, unless they wrap a command."""
 
 RUNNERS = _names(
     """bazel bun bundle bunx cargo cmake composer ctest deno direnv docker dotnet eslint eval
@@ -36,13 +36,13 @@ RUNNERS = _names(
     pip pip3 pipenv pnpm poetry pre-commit prettier py.test pylint pytest rake rspec rubocop sbt
     swift task tox ts-node tsc tsx uv uvx vitest yarn"""
 )
-"""They run code, plug-ins or commands that a project's files name."""
+"""Programs that run code, plug-ins or commands which a project's files name."""
 
 GIT_QUERIES = _names("branch rev-parse symbolic-ref")
-"""These start no filter, monitor or hook of the repository's."""
+"""Git subcommands that start none of the repository's filters, monitors or hooks."""
 
 LOADING_VARIABLES = _names("BASH_ENV LD_PRELOAD NODE_PATH PERL5LIB PYTHONPATH RUBYLIB")
-"""They say where code is loaded from. Setting PYTHONPATH also undoes the seal on imports."""
+"""Variables that say where code is loaded from. PYTHONPATH also undoes the seal on imports."""
 
 PYTHON_RUNNERS = _names("doctest importlib nox pytest runpy tox unittest")
 
@@ -75,7 +75,7 @@ def python_imports(tree: ast.AST) -> Iterator[tuple[int, str]]:
 
 
 def python_starts(tree: ast.AST) -> Iterator[str]:
-    """As shell text."""
+    """The commands that Python source starts, as shell text."""
     defined = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
     for node in ast.walk(tree):
         if not isinstance(node, ast.Call) or (called := ast.unparse(node.func)) in defined:

@@ -21,9 +21,11 @@ _AFTER_WORK = ("PostToolUse", "Stop", "SubagentStop")
 
 
 class Seal(BaseModel):
+    """The hashes of a command hook's scripts, by which a change to them is noticed."""
+
     scripts: list[str]
     digests: dict[str, str]
-    """Of the scripts that the agent could otherwise change."""
+    """The hash of each script that the agent could otherwise change."""
     folders: list[str]
     runs_other_code: bool
     relative: bool
@@ -31,7 +33,7 @@ class Seal(BaseModel):
 
     @classmethod
     def of(cls, config: Command, surroundings: Surroundings) -> Self:
-        """Made once a run, so that a follow-up does not take the agent's edits for the original."""
+        """The run's seal, stored on first use so that a follow-up cannot seal the agent's edits."""
         key = config.seal_key
         kept = surroundings.seals and surroundings.seals / hashlib.sha256(key.encode()).hexdigest()
         if kept and kept.exists():
@@ -77,7 +79,7 @@ class Seal(BaseModel):
         return Closed(read_only=tuple(filter(os.path.exists, outermost)))
 
     def written_by(self, call: Call) -> Iterator[str]:
-        """What a file tool's call would change."""
+        """The sealed files that a file tool's call would change."""
         path = call.tool_input.get(WRITING_TOOLS.get(call.tool_name, ""))
         if call.tool_name in WRITING_TOOLS and isinstance(path, str):
             for real in call.real_paths(path):

@@ -52,11 +52,11 @@ class Disk:
         return self._ask("branch", folder) or None
 
     def resolve(self, path: str | os.PathLike[str]) -> str:
-        """As `real_path`, for a path in a configuration: a loop of links is no error."""
+        """Like `real_path`, but for a configured path: a loop of links raises no error."""
         return str(self._ask("resolve", os.fspath(path)))
 
     def expand(self, path: str) -> str:
-        """With the home folder of the worker's user for a leading `~`."""
+        """The path with a leading `~` replaced by the home folder of the worker's user."""
         return str(self._ask("expand", path)) if path.startswith("~") else path
 
     def temp_folder(self) -> str:

@@ -69,7 +69,7 @@ class Area:
 
     @property
     def needle(self) -> str:
-        """In every path that it holds, in lower case, so that most paths need no closer look."""
+        """Lower-case text that every path in the area contains, for a quick first test."""
         return longest_literal(self.glob) if self.glob else self.root.rstrip("/").lower()
 
     @cached_property
@@ -87,7 +87,7 @@ class Area:
 
 
 def areas(entries: Iterable[str], workspace: Path, *, forbidding: bool = False) -> tuple[Area, ...]:
-    """Entries as areas. Those that forbid are read as widely as they could be meant."""
+    """The areas that entries name. With `forbidding`, each is read as widely as it may be meant."""
     found: list[Area] = []
     ignore_case = forbidding and machine().ignores_case()
     entries = meant_paths(entries, forbidding=forbidding)
@@ -139,6 +139,8 @@ class BoxView:
 
 @dataclass(frozen=True)
 class FileScope:
+    """Which files a run may read and write. The file scope gate and the sandbox both obey it."""
+
     workspace: Path
     readable: tuple[Area, ...]
     writable: tuple[Area, ...]
@@ -146,7 +148,7 @@ class FileScope:
     protected: tuple[Path, ...] = ()
     """Never reachable, except for the workspace where it lies inside one of them."""
     tool_results: tuple[Area, ...] = ()
-    """Always readable."""
+    """The folders of the CLI's saved tool results, which are always readable."""
     hidden: tuple[Area, ...] = ()
     """Closed by a hook, and hidden from sandboxed commands."""
     unsearched: tuple[Area, ...] = ()

@@ -32,7 +32,7 @@ _BY_LOWER_CASE = {name.lower(): name for name in (*TOOLS, *_OTHER_NAMES)} | {"ta
 
 PATH_FIELDS = ("file_path", "notebook_path", "path")
 COMMAND_FIELDS = ("program", "arguments", "argument")
-"""In a Bash call, these are of each command that its line would run."""
+"""The fields that test each command of a Bash call's line."""
 
 INPUT_FIELDS = {
     "Read": "file_path offset limit pages allow_large",
@@ -62,7 +62,7 @@ def in_its_case(name: str) -> str:
 
 
 def spelt_right(names: list[str]) -> list[str]:
-    """A rule for `write` or `Wirte` would silently never match."""
+    """The names in the CLI's spelling. Raises for a typo, which would silently never match."""
     spelt: list[str] = []
     for name in (part for entry in names for part in entry.split("|") if part):
         if name.lower() not in _BY_LOWER_CASE and not re.search(r"^mcp__|[*?\[]", name):
@@ -77,7 +77,7 @@ def spelt_right(names: list[str]) -> list[str]:
 
 
 def tool_flaw(name: str) -> str | None:
-    """The CLI may have tools that are not known here, but none with a name like a program's."""
+    """An error message if `name` looks like a program's rather than a tool's."""
     if name.startswith("mcp__") or not re.fullmatch(r"[a-z0-9_.-]+", name):
         return None
     return (
@@ -96,14 +96,14 @@ def as_the_cli_names(tool: str) -> str:
 
 @lru_cache(1024)
 def as_glob(name: str) -> str:
-    """Claude Code writes `mcp__db` for a server's tools, and `.*` for any text."""
+    """A pattern as a glob. Claude Code writes `mcp__db` for a server, and `.*` for any text."""
     name = as_the_cli_names(name.replace(".*", "*"))
     server = re.fullmatch(r"(mcp__(?:(?!__)[\w-])+)(?:__)?", name)
     return f"{server[1]}__*" if server else name
 
 
 def selects(patterns: Sequence[str], tool: str) -> bool:
-    """An empty list selects every tool."""
+    """Whether any pattern matches the tool. An empty list matches every tool."""
     tool = as_the_cli_names(tool).lower()
     return not patterns or any(fnmatchcase(tool, as_glob(p).lower()) for p in patterns)
 

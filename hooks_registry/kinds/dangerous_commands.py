@@ -1,4 +1,4 @@
-"""Holds the shell commands that destroy what cannot be brought back."""
+"""Denies or asks about the shell commands that destroy what cannot be brought back."""
 
 from collections.abc import Iterator
 

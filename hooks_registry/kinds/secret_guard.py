@@ -51,7 +51,7 @@ def _may_write(tool: str) -> bool:
 
 
 def _withheld(value: Any) -> Any:
-    """In the result's own shape: the CLI shows the model the original if it gets any other."""
+    """The result with its text withheld. The CLI ignores a replacement of any other shape."""
     if isinstance(value, dict):
         return {key: item if key == "type" else _withheld(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -75,7 +75,7 @@ class _Guarding:
         return PASS
 
     def judge_with_masks(self, call: Call) -> Answer:
-        """The model may have a mask from an earlier attempt, so any that could be given counts."""
+        """Also deny writing a `[secret:…]` mask, even one from an earlier attempt."""
         written = "\n".join(_given_out(call)) if _may_write(call.tool_name) else ""
         if self._masker.holds_mask(written) or FORMATS.keys() & MASK.findall(written):
             return deny(
@@ -93,7 +93,7 @@ class _Guarding:
         return Reaction(new_output=None if masked == result else masked)
 
     def check_batch(self, wire: Mapping[str, Any]) -> Reaction:
-        """The last look before the model's. A failed call's error cannot be changed."""
+        """End the turn if a result still holds a secret, since an error cannot be masked."""
         told = texts_in([call.get("tool_response") for call in wire["tool_calls"]])
         self._leaked |= bool(self._masker.spans("\n".join(told)))
         return Reaction(end_turn=self._leaked, stop_reason=_LEAKED)

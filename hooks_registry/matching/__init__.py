@@ -1,1 +1,1 @@
-"""Holding rules against calls: conditions, and rules in Claude Code's syntax."""
+"""Matching calls against rules: a rule's conditions, and rules in Claude Code's syntax."""

@@ -1,4 +1,4 @@
-"""A `Bash(…)` rule, and the spellings under which one that denies or asks knows a command."""
+"""Matches a `Bash(…)` rule. A deny or ask rule is tried on several spellings of each command."""
 
 import contextlib
 import os
@@ -14,7 +14,7 @@ from hooks_registry.matching.permission_rules import PermissionRule, wildcard
 
 _SPANS_COMMANDS = re.compile(r"[|;&]")
 _NAMES_A_FILE = re.compile(r"[^*]*([./]\w|\w[./])")
-"""Not `./*` or `/*`, which every script is by one of its paths."""
+"""Matches a rule that names a file, but not `./*` or `/*`, which would match every script."""
 _PIPE = re.compile(r"\s*(?<!\|)\|(?!\|)\s*")
 
 
@@ -50,6 +50,8 @@ class _Pattern:
 
 
 class CommandRule(_Pattern):
+    """One `Bash(…)` rule."""
+
     def __init__(self, rule: PermissionRule) -> None:
         super().__init__(rule.specifier)
         self.text = rule.text
@@ -81,7 +83,7 @@ def as_text(program: str, words: Iterable[Word]) -> str:
 
 
 def sure_spellings(command: ShellCommand) -> list[str]:
-    """Those that take no option's value for the action. Only git's options are all known."""
+    """The spellings that cannot mistake an option's value for the subcommand."""
     bare = from_the_action(command) if command.program == "git" else ()
     return [as_text(command.program, words) for words in (command.arguments, *bare)]
 

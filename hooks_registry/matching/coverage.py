@@ -1,4 +1,4 @@
-"""When an allow covers a command line: every command in it, and nothing that widens one."""
+"""Whether allow rules cover a whole command line: its commands, variables and redirections."""
 
 import os
 import re
@@ -9,12 +9,12 @@ from hooks_registry.calls import Call
 from hooks_registry.facts.scope import within
 
 _TRANSPARENT = frozenset(["timeout", "time", "nice", "nohup", "stdbuf", "command", "env", "xargs"])
-"""They change nothing about the command that they start."""
+"""Wrappers that change nothing about the command that they start."""
 _OPEN_ENDED = {
     *("sh", "bash", "zsh", "dash", "ksh", "fish", "eval", "source", ".", "trap", "exec"),
     *("find", "fd", "git", "watch", "setsid", "ionice", "flock", "parallel"),
 }
-"""To allow one of these is not to allow whatever it starts."""
+"""Programs whose allow rule does not cover the commands that they start."""
 _HARMLESS_VARIABLE = re.compile(
     r"CI|DEBUG|LANG|LC_\w+|TZ|TERM|COLUMNS|NO_COLOR|FORCE_COLOR|(NODE|RAILS|APP|MIX)_ENV|GOOS"
     r"|GOARCH|CGO_ENABLED|RUST_(LOG|BACKTRACE)|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED)"
@@ -23,7 +23,7 @@ _OWN_VARIABLE = re.compile(r"(?!.*_proxy$|npm_)[a-z_][a-z0-9_]*")
 _SETS_UNSEEN = re.compile(
     r"\b(for|select)\s+\w*(PATH|ENV|LD_|GIT_|HOME|OPT)\w*\s+in\b|\(\(\s*PATH\b"
 )
-"""Loops and arithmetic set variables with no command."""
+"""Finds loops and arithmetic that set a risky variable without any command."""
 _NO_FILE = ("/dev/null", "/dev/stdout", "/dev/stderr")
 
 

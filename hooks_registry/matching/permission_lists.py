@@ -1,4 +1,4 @@
-"""One list of permission rules, made ready to hold calls against."""
+"""Matches calls against one list of permission rules."""
 
 import json
 import re
@@ -23,6 +23,8 @@ from hooks_registry.matching.permission_rules import (
 
 
 class RuleList:
+    """An allow, ask or deny list. With `forbidding`, rules match as widely as they may be meant."""
+
     def __init__(self, texts: Sequence[str], workspace: Path, *, forbidding: bool) -> None:
         self.workspace, self.forbidding = str(workspace), forbidding
         rules = list(map(parse_rule, texts))

@@ -31,10 +31,12 @@ Subject = Literal["tool", "command", "path", "domain", "name", "parameter"]
 
 @dataclass(frozen=True, slots=True)
 class PermissionRule:
+    """One parsed rule, such as `Bash(npm run test:*)`."""
+
     text: str
     tool: str
     subject: Subject = "tool"
-    """What `specifier` is held against."""
+    """The part of a call that `specifier` is matched against."""
     specifier: str = ""
     as_typed: str = ""
     """A command before its quotes and spaces were made plain."""
@@ -131,7 +133,7 @@ def wildcard_regex(pattern: str) -> str:
 
 
 def wildcard(*patterns: str) -> Callable[[str], bool]:
-    """RE2, because a rule with many wildcards would make `re` crawl on a long command."""
+    """A test for these patterns. It uses RE2, as `re` is slow with many wildcards."""
     options = re2.Options()
     options.dot_nl = True
     compiled = re2.compile("|".join(map(wildcard_regex, patterns)), options)

@@ -65,7 +65,7 @@ class Unavailable(Config):
 
 
 def kind_named(name: str) -> Kind:
-    """For a stored hook, whose package may be gone."""
+    """The kind of a stored hook, or a stand-in that denies every call if its package is gone."""
 
     def build(config: Any, surroundings: Surroundings) -> Link:
         raise HookFault(f"is of the kind {name}, which no installed package offers")
@@ -76,4 +76,5 @@ def kind_named(name: str) -> Kind:
 
 @cache
 def offered(group: str) -> dict[str, EntryPoint]:
+    """The entry points of installed packages. They are read once, so a new one needs a restart."""
     return {entry.name: entry for entry in sorted(entry_points(group=group), key=lambda e: e.name)}

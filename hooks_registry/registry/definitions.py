@@ -58,7 +58,7 @@ class HookDefinition(Schema):
 
     @classmethod
     def stored(cls, body: Mapping[str, Any]) -> Self:
-        """One that was valid when saved. It may have flaws, or need a package that is gone."""
+        """Load a definition that was valid when it was saved, even if it no longer is."""
         try:
             return cls.model_validate(body)
         except ValidationError:
@@ -74,7 +74,7 @@ class HookDefinition(Schema):
 
     @property
     def flaws(self) -> list[str]:
-        """Only a stored hook has any: they are refused in a new one."""
+        """The entries that can never match. Only a stored hook has any, as saving refuses them."""
         return [flaw for _, flaw in self.typed_config().flaws()]
 
     def typed_config(self) -> Config:
@@ -116,7 +116,7 @@ class ChainedHook(Schema):
 
 
 def _failing(error: Exception) -> Link:
-    """Denies each call, and fails the run at its first prompt."""
+    """A link that denies each call, and fails the run at its first prompt."""
 
     def fail(given: Call | Mapping[str, Any]) -> NoReturn:
         raise error

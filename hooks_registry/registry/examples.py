@@ -40,7 +40,7 @@ class Trial(Schema):
 
     @property
     def key(self) -> str:
-        """The same for the same call."""
+        """Text that is equal for two trials of the same call."""
         return json.dumps([self.tool_name, self.tool_input, self.agent, self.cwd], sort_keys=True)
 
 

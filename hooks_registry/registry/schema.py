@@ -22,6 +22,8 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Schema(BaseModel):
+    """The frozen Pydantic base of hooks and specs. `parse` raises `Invalid` for bad data."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @classmethod

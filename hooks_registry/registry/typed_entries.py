@@ -25,19 +25,19 @@ _RULE_IN_A_LINE = re.compile(rf"[{_BETWEEN_RULES}]*(?:(?:and|or)\s)?([\w*.-]+)\s
 
 
 def trimmed(typed: str) -> str:
-    """Without what a paste or a saved file puts around it: spaces, and marks of no width."""
+    """The text without the spaces and zero-width marks that pasting puts around it."""
     return typed.strip(_SPACES + _NO_WIDTH)
 
 
 def unquoted(typed: str) -> str:
-    """As it may be pasted from a shell, a file or a document."""
+    """The text without the quotes around it, whether straight, curly or backticks."""
     text = trimmed(typed).strip("\"'")
     curly = len(text) > 1 and text[0] in _OPENING + "`" and text[-1] in _CLOSING + "`"
     return text[1:-1] if curly else text
 
 
 def plain_text(typed: str) -> str:
-    """With the spaces and quotes of a keyboard, where a word processor has put its own.
+    """The text with a word processor's spaces and quotes replaced by plain ones.
 
     Such a character that stands alone is kept, since a rule may be there to find it.
     """
@@ -47,7 +47,7 @@ def plain_text(typed: str) -> str:
 
 
 def listed_words(words: list[str]) -> list[str]:
-    """Without the bullets, numbers, brackets and conjunctions of the list that they came from."""
+    """The words of a pasted list, without its bullets, numbers, brackets and conjunctions."""
     kept = (_AROUND_A_WORD.sub("", word) for word in words if not _BETWEEN_WORDS.fullmatch(word))
     return list(dict.fromkeys(kept)) or words
 
@@ -66,7 +66,7 @@ def path_spellings(typed: str) -> list[str]:
 
 
 def path_meanings(entry: str) -> list[str]:
-    """Its spellings, and those of a line pasted from a list: with a bullet, comment or commas."""
+    """Every path that an entry may mean, also as a pasted line with a bullet, comment or commas."""
     parts = [] if entry[:1] == "#" else re.split(r",\s", _AROUND_AN_ENTRY.sub("", entry))
     for pieces in (re.split(rf"{_COMMA.pattern}|[|;]|\s(?:and|or)\s", part) for part in parts[:]):
         # Not `*.py,cover`, which is one name.
@@ -106,7 +106,7 @@ def path_flaw(entry: str) -> str | None:
 
 
 def dash_flaw(command: str) -> str | None:
-    """A word processor makes a long dash of either - or --, so only the author knows which."""
+    """An error message if an option starts with a long dash, which may stand for - or --."""
     if found := re.search(r"(?<!\S)[–—−][A-Za-z][\w-]*", command):
         return f"{found[0]} starts with a long dash, which no option does. Type - or -- instead."
     return None

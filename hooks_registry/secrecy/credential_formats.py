@@ -47,7 +47,7 @@ SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 def find_credentials(text: str, harmless: Collection[str] = ()) -> Iterator[tuple[int, int, str]]:
-    """Start, end and format of each."""
+    """The start, end and format name of each credential in `text`."""
     text = text if text.isascii() else SURROGATES.sub("?", text)
     if len(text) < 20 or not _ANY.search(text):
         return

@@ -12,7 +12,7 @@ _MIN_LINE_LENGTH = 16
 _OPENING_LENGTH = 4
 _KEY_LENGTH = 6
 _FEW_FORMS = 200
-"""Up to here, a search for each form is quicker than a look-up of each place in a long text."""
+"""With no more forms than this, a search for each is quicker than looking up each position."""
 # A line break in wrapped base64, with the number that a tool may put before the next line.
 _WRAP = r"(?:\r?\n|\\n)(?: *\d+[\t:-])?"
 _WRAPS = re.compile(_WRAP)
@@ -119,11 +119,11 @@ class _Clues:
 
 
 class KnownSecrets:
-    """It never changes, so threads can share it."""
+    """An immutable index of secrets, which threads can share."""
 
     def __init__(self, names: Mapping[str, str]) -> None:
         self.names = names
-        """By value."""
+        """Each secret's name, by its value."""
         self.longest = max(map(len, names), default=0)
 
     @cached_property

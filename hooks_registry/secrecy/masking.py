@@ -31,6 +31,8 @@ def _unfinished(text: str, end: int) -> int:
 
 
 class Masker:
+    """Replaces known secrets, and whatever its `finders` recognise, with `[secret:NAME]`."""
+
     def __init__(self, secrets: Secrets | None = None, *, parent: "Masker | None" = None) -> None:
         """With a `parent`, the two share their secrets, later ones too, but not their finders."""
         self._parent = parent
@@ -75,7 +77,7 @@ class Masker:
         return with_masks(text, spans)
 
     def around_other_secrets(self) -> list[tuple[str, str]]:
-        """How a value that holds others reads in a record masked without it, and its own mask."""
+        """For each secret that contains others: its text with those masked, and its own mask."""
         return self._known.nested
 
     def holds_mask(self, text: str) -> bool:
@@ -86,7 +88,7 @@ class Masker:
         return any(mask in text for mask in (*self._given_out, *own))
 
     def value(self, value: Any) -> Any:
-        """A JSON value, with keys and numbers masked too."""
+        """Mask a JSON value, with its keys and numbers."""
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, dict):

@@ -72,7 +72,7 @@ def findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
 def losing_what_was_moved(
     commands: Sequence[ShellCommand], places: Places
 ) -> Iterator[tuple[ShellCommand, Danger]]:
-    """`mv * old && rm -r old`: either half is ordinary work."""
+    """Find lines such as `mv * old && rm -r old`, where each half alone is harmless."""
     heaps: set[str] = set()
     for command in commands:
         moves = command.program == "mv"

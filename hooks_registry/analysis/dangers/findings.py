@@ -1,4 +1,4 @@
-"""An objection to one command, and the places that objections are about."""
+"""What is dangerous about a command, and the kinds of place that its paths lead to."""
 
 import os
 import re
@@ -16,6 +16,8 @@ _EVERYTHING = re.compile(rf"(/(\.?[*{UNKNOWN}]+|\*\.\*|\.\[[!^]\.\]\*|\.\?\?\*))
 
 
 class Danger(NamedTuple):
+    """One objection to a command: what it does, and what the model should do instead."""
+
     group: str
     does: str
     """Completes "The command …"."""
@@ -26,6 +28,8 @@ class Danger(NamedTuple):
 
 @dataclass(frozen=True)
 class Places:
+    """Classifies the paths in a command by how much would be lost with them."""
+
     workspace: str
     home: str
     private: bool = False
@@ -60,7 +64,7 @@ class Places:
 
 
 def wholes(command: ShellCommand, word: Word) -> set[str]:
-    """The files and folders of which a word is known to name all."""
+    """The files and folders that a word covers entirely, as `build/*` covers `build`."""
     return {_whole(path) for path in _reached(command, word, False) if UNKNOWN not in path}
 
 

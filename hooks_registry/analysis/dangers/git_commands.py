@@ -89,7 +89,7 @@ def leaves_its_folder(commands: Sequence[ShellCommand]) -> bool:
 def _discards_only_what_it_names(
     action: str, command: ShellCommand, options: ParsedOptions, places: Places
 ) -> bool:
-    """Such a command loses no more than `rm` of the same paths would, and that passes."""
+    """Whether git would lose no more than an allowed `rm` of the same paths."""
     folder = _folder(command)
     if action == "worktree":
         trees = (Word(os.path.join(folder, text)) for text in options.texts[1:])
@@ -149,7 +149,7 @@ def _push(command: ShellCommand, options: ParsedOptions) -> Iterator[Danger]:
 
 
 def _branches(command: ShellCommand, refs: list[str]) -> set[str | None]:
-    """Those that a push of `refs` changes on the remote."""
+    """The remote branches that a push of `refs` changes."""
     folder = os.path.normpath(os.path.join(command.folder, _folder(command)))
     names = (ref.rpartition(":")[2].removeprefix("refs/heads/") for ref in refs or ["HEAD"])
     return {command.disk.branch(folder) if name in ("HEAD", "@") else name for name in names}

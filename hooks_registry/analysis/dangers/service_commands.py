@@ -1,4 +1,4 @@
-"""Publishing, tearing down infrastructure and dropping databases. These are questions."""
+"""Commands that publish, tear down infrastructure or drop databases. A person is asked first."""
 
 import re
 from collections.abc import Iterator
@@ -55,7 +55,7 @@ for _finding, _rows in _TABLE.items():
             _RULES.setdefault(_program, []).append((re.compile(f"({_pattern})( |$)"), _finding))
 
 _CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "duckdb", "mongo", "mongosh", "sqlcmd", "cqlsh")
-# Left out in turn: strings, then strings and comments. Each may hold the other's opening.
+# SQL is searched without its strings, then without comments too: either can hide the other.
 _SQL_TEXT = (
     re.compile(r"'[^']*'"),
     re.compile(r"'[^']*'|(--\s|(?<=[\s;])--|(?m:^[ \t]*(#|//))).*|/\*(?s:.*?)(\*/|\Z)"),

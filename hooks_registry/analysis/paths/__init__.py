@@ -1,1 +1,1 @@
-"""Which files a call reaches, and the lists of paths that hooks hold them against."""
+"""Which files a call reaches, and the lists of paths that hooks match them against."""

@@ -1,4 +1,4 @@
-"""Finds the files that a hook covers. A sandbox knows no exceptions, so it gets them by name."""
+"""Finds the files on disk that a hook covers, since a sandbox needs their paths, not patterns."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from hooks_registry.facts.scope import KERNEL_FOLDERS, Area, longest_literal, wi
 
 MAX_SEEN = 2_000_000
 MAX_CLOSED = 10_000
-"""Each is a mount in the sandbox."""
+"""The most paths that a hook may close. Each becomes a mount in the sandbox."""
 
 NOT_THE_PROJECTS = {".git", "node_modules", "site-packages", "__pycache__"}
 
@@ -24,9 +24,10 @@ def find_covered(
     covers: Callable[[str], object],
     exceptions: Sequence[PathList] = (),
 ) -> tuple[str, ...]:
-    """The outermost real paths that `covers` accepts. Past a limit it raises, and omits none.
+    """The outermost real paths that `covers` accepts. It raises rather than miss one.
 
-    `covers` accepts only what `lists` hold, and all of that but what `exceptions` hold.
+    `covers` must accept exactly the paths that match `lists`, apart from some that match
+    `exceptions`.
     """
     if not any(lists):
         return ()
@@ -38,7 +39,7 @@ def find_covered(
 
 
 class _Names:
-    """The names at which entries can begin to hold a path. Others need no judging."""
+    """The file names at which a list's entries can start to match. Others are not tested."""
 
     def __init__(self, lists: Iterable[PathList]) -> None:
         self._whole: set[str] = set()
@@ -54,7 +55,7 @@ class _Names:
 
 
 def _last_names(area: Area) -> Iterator[tuple[str, bool]]:
-    """Text in the last name of each path that an area starts at, and whether it is all of it."""
+    """Literal text in the last name of an area's paths, and whether it is the whole name."""
     if not area.glob:
         yield os.path.basename(area.root).lower(), True
         return

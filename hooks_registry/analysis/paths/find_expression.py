@@ -18,6 +18,8 @@ _EITHER = frozenset({True, False})
 
 
 class FindExpression:
+    """The roots and tests of a `find` command."""
+
     def __init__(self, args: Sequence[str]) -> None:
         args = list(dropwhile(lambda word: word in ("-H", "-L", "-P"), args))
         roots = list(takewhile(lambda word: word[:1] not in "-(!", args))
@@ -32,7 +34,7 @@ class FindExpression:
 
     @property
     def plain_names(self) -> list[str]:
-        """Of the files that it names outright, which count even if they do not exist."""
+        """The file names that it spells out, which count even if no such file exists."""
         names = (os.path.basename(value) for _, value in self._names)
         return [name for name in names if name and "*" not in name]
 
@@ -73,7 +75,7 @@ def _fits(test: str, pattern: str, path: str) -> bool:
 
 
 class _Trial:
-    """One file's way through the expression. A part gives every outcome that it may have."""
+    """Evaluates the expression for one file. Each part returns all of its possible results."""
 
     def __init__(
         self, terms: list[tuple[str, str]], path: str, *, is_folder: bool, named: bool
@@ -83,7 +85,7 @@ class _Trial:
         self._path, self._type, self._named = path, "d" if is_folder else "f", named
 
     def alternatives(self, *, reached: bool) -> frozenset[bool]:
-        """Up to the end, or past the bracket that closes them."""
+        """Evaluate terms up to the end, or through the closing parenthesis."""
         earlier, present = frozenset({False}), frozenset({True})
         while self.pending and self.pending[-1][0] != ")":
             operator = self.pending[-1][0]

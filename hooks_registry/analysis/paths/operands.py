@@ -38,19 +38,21 @@ _ONLY_TEXT = re.compile(r"(\b(print|log|exists\w*|isfile|write|write_text|\w+swi
 
 @dataclass(frozen=True, slots=True)
 class Operand:
+    """A word of a command that names a file, and what the command does with that file."""
+
     word: str
     writes: bool = False
     guessed: bool = False
-    """It may be no file at all."""
+    """True if the word may not be a file at all."""
     deep: bool = False
     """If it is a folder, the files in it are reached too."""
     only: tuple[str, ...] = ()
     omits: tuple[str, ...] = ()
     """Globs that narrow `deep`."""
     picks: Callable[[str, bool], bool] = lambda below, is_folder: True
-    """So does this, given a path from the folder."""
+    """A further filter for `deep`, given a path relative to the folder."""
     seeds: bool = False
-    """It is written from a template, which is harmless where there is no such file yet."""
+    """True if the file is copied from a template, which is harmless while it does not exist."""
 
 
 @dataclass(slots=True)

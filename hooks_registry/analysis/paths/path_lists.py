@@ -29,7 +29,7 @@ class _Entry:
 
 
 class PathList:
-    """A name with no slash, or after `**/`, is found in any folder. A folder covers its files."""
+    """Paths and globs to match. A bare name matches in any folder; a folder covers its files."""
 
     def __init__(self, texts: Iterable[str], workspace: Path, *, forbidding: bool = True) -> None:
         self.workspace = str(workspace)
@@ -54,7 +54,7 @@ class PathList:
         return None
 
     def places(self) -> Iterator[str]:
-        """Where entries lead without a search: their fixed parts, in the home folder too."""
+        """The fixed parts of the entries, from which a search for matching files can start."""
         for entry in self._entries:
             for area in entry.areas:
                 if entry.anchor == "fixed":

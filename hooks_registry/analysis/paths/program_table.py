@@ -8,6 +8,8 @@ Use = Literal["mention", "read", "write", "remove", "copy", "move", "pack", "sea
 
 @dataclass(frozen=True, slots=True)
 class Program:
+    """How one program uses its operands and options."""
+
     use: Use
     """What it does with its operands. To `guess` is to take those that look like files as read."""
     text: frozenset[str] = frozenset()

@@ -28,19 +28,21 @@ _LOOKS_LIKE_A_PATH = re.compile(r"(/|~/|\.\.?/|\.\w+/)\S*")
 
 
 class Touch(NamedTuple):
+    """One file that a call would read or change."""
+
     paths: tuple[str, ...]
-    """As it is named, then what links make of that."""
+    """The path as the call names it, then its real paths."""
     writes: bool = False
     seeds: bool = False
     """Makes a file that does not exist from a template."""
     through: str = ""
-    """The folder that was named in its place."""
+    """The folder that the call names, if the file is reached through one."""
     in_passing: bool = False
     """A command on this machine reads it only because it reads all that is in a folder."""
 
 
 def touches(call: Call) -> list[Touch]:
-    """Worked out once for an input, however many hooks ask."""
+    """The files that a call would read or change. The result is cached for the decision."""
     key = ("touches", id(call.tool_input))
     if key not in call.disk.derived:
         found = (one for command in read_shell(call).commands for one in _by_command(call, command))

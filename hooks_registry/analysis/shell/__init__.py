@@ -1,4 +1,8 @@
-"""Turns a command line into the commands it would run. Nothing here runs anything."""
+"""Turns a command line into the commands it would run. Nothing here runs anything.
+
+`scanning` and `quoting` parse the line into `syntax`. `walker` and `control_flow` then follow every
+path through it, and produce the types in `reading`.
+"""
 
 from hooks_registry.analysis.shell.arguments import ParsedOptions, parse_options
 from hooks_registry.analysis.shell.reading import (

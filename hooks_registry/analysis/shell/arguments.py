@@ -17,7 +17,7 @@ _TAKES_NONE = re.compile(
     r"-q|--(no-.*|silent|quiet|verbose|debug|yes|global|json|locked|frozen|offline)|.*=.*", re.S
 )
 _FLAGS = {"cargo": ("-v", "-vv"), "pnpm": ("-r", "-s", "-g"), "yarn": ("-s",), "npm": ("-s", "-g")}
-"""More that take none."""
+"""By program, more options that take no value."""
 
 
 def _spells(given: str, name: str) -> bool:
@@ -26,6 +26,8 @@ def _spells(given: str, name: str) -> bool:
 
 @dataclass(slots=True)
 class ParsedOptions:
+    """A command's options and operands."""
+
     given: list[tuple[str, Word | None]] = field(default_factory=list)
     operands: list[Word] = field(default_factory=list)
     dashes: int | None = None
@@ -90,10 +92,10 @@ def parse_options(
 
 
 def from_the_action(command: ShellCommand, valued: str = "") -> Iterator[Sequence[Word]]:
-    """The arguments from each such place, if options come before it.
+    """The arguments from each word that may be the subcommand, when options precede it.
 
-    There may be several: only the program knows which of its options take a value, beyond
-    those in `valued`.
+    In `helm --kube-context prod uninstall` that is `prod` or `uninstall`: only the program knows
+    which options take a value, beyond those in `valued`.
     """
     words, option = command.arguments, ""
     if not words or words[0].text[:1] != "-" or _HAS_NO_ACTIONS.fullmatch(command.program):

@@ -1,4 +1,4 @@
-"""The shell's own commands that change its folder, variables or course."""
+"""The shell's built-in commands that change its folder, variables or control flow."""
 
 import os
 from collections.abc import Callable, Collection

@@ -18,6 +18,8 @@ States = list[ShellState]
 
 
 class StatementWalker(ABC):
+    """Follows compound statements, and leaves simple commands to its subclass."""
+
     def __init__(self) -> None:
         self.left: States = []
         """States at a `break`, `continue` or `return`, for the loop or function to go on from."""
@@ -72,7 +74,7 @@ class StatementWalker(ABC):
         others: States,
         context: WalkContext,
     ) -> ExitStates:
-        """A branch that seems out of reach is still read, from the `others`, but leads nowhere."""
+        """Walk a branch. An unreachable one is read from the `others`, but leaves no state."""
         outcome = self._sequence(nodes, script, states or others, context)
         return outcome if states else ExitStates([], [])
 

@@ -58,6 +58,8 @@ class _Piece(NamedTuple):
 
 
 class Expander:
+    """Expands words in one shell state. `substitute` gives the output of a `$(…)`."""
+
     def __init__(
         self,
         state: ShellState,
@@ -96,7 +98,7 @@ class Expander:
         return (self.single(parts),)
 
     def _pieces(self, parts: Parts, *, split: bool) -> Iterator[_Piece | None]:
-        """None stands between two arguments."""
+        """The expanded pieces of a word, with None where it splits into two arguments."""
         for place, part in enumerate(parts):
             if isinstance(part, TextPart):
                 text = part.text

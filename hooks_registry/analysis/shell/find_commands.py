@@ -1,4 +1,4 @@
-"""What `find` and `fd` come up with, and what they start."""
+"""Which paths `find` and `fd` would print, and which commands they would start."""
 
 import os
 from collections.abc import Sequence

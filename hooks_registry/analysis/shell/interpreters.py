@@ -48,7 +48,7 @@ _MAX_ARGUMENT = 60
 
 
 def program_of(command: ShellCommand) -> list[Word]:
-    """Notes the code or script that a command runs, and returns that program's arguments."""
+    """Set the command's `code` or `script`, and return the arguments that this program gets."""
     name, rest = command.program, list(command.arguments)
     if name in SHELLS:
         words = [Word(f"-{w.text[1:]}") if re.match(r"\+[a-zO]", w.text) else w for w in rest]
@@ -83,7 +83,7 @@ def program_of(command: ShellCommand) -> list[Word]:
 
 
 def shell_equivalents(code: str, home: str) -> Iterator[str]:
-    """Shell text for the calls in another language that start or delete a plain string."""
+    """Shell text for calls such as `os.system("…")` and `rmtree("…")` in another language."""
     if not any(name in code for name in _STARTS | _DELETES):
         return
     tokens = list(_TOKENS.finditer(code))

@@ -11,7 +11,7 @@ from hooks_registry.analysis.shell.quoting import unescaped
 from hooks_registry.analysis.shell.reading import NAME, UNKNOWN, ShellCommand, Word, sources_of
 
 PIPE = "/dev/fd/"
-"""A process substitution is a word of this, then what its commands print."""
+"""A process substitution expands to this prefix, followed by what its commands print."""
 
 _FORMAT = re.compile(r"%[-+ #\d.]*[a-zA-Z]")
 _MAX_PRINTED = 100_000
@@ -71,7 +71,7 @@ def _cat(command: ShellCommand) -> str:
 
 
 def _filter(command: ShellCommand) -> str:
-    """Some of its input's lines. Taking all of them errs on the safe side."""
+    """The output of `sort`, `head` and the like: all of their input, to be on the safe side."""
     options = parse_options(command.arguments, "-n -k -t")
     return UNKNOWN if options.operands else _stdin(command)
 
@@ -174,7 +174,10 @@ _PRINTERS: dict[str, Callable[[ShellCommand], str]] = {
 
 
 def listed_programs(fields: Sequence[Word]) -> list[Word]:
-    """For the fields of a command's first word. Empty unless the disk shows every choice."""
+    """The programs that a first word such as `$(ls .venv/bin/python* | head -1)` may choose.
+
+    The result is empty unless the disk shows every choice.
+    """
     sources = sources_of(fields)
     listings = [source for source in sources if source.program == "ls"]
     if len(listings) != 1 or any(one.remote or one.program not in _CHOOSING for one in sources):

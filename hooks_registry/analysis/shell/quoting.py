@@ -53,6 +53,8 @@ def unescaped(text: str) -> str:
 
 
 class WordScanner(ABC):
+    """A cursor in a command line that reads words. `Scanner` adds statements."""
+
     def __init__(self, source: str, depth: int) -> None:
         self.source = source
         self.at = 0

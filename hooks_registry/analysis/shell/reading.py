@@ -12,11 +12,11 @@ from hooks_registry.facts.disk import Disk
 UNKNOWN = "\ufdd0"
 """Stands in a word for text that could be anything, or nothing."""
 NAME = "\ufdd1"
-"""Stands for a name that leads nowhere but down: a date, a number, what `find` found."""
+"""Stands for an unknown name that stays in its folder, such as a date or a number."""
 
 UNSURE = re.compile(f"[{UNKNOWN}{NAME}]")
 MAGIC = re.compile(r"[*?]|\[[^]][^][]*\[?\]")
-"""Only for `search`. It finds the last `[` of a set, so that a row of them takes linear time."""
+"""Finds a glob's wildcards, by `search` only. It matches a set's last `[`, to take linear time."""
 
 
 MAX_LENGTH = 100_000
@@ -26,7 +26,7 @@ MAX_WORDS = 20_000
 MAX_EXPANDED = 2_000_000
 """Characters in all words together, once expanded."""
 MAX_STATES = 8
-"""Ways through a line that are followed apart. Beyond it, what differs becomes unknown."""
+"""The most paths through a line that are followed separately. Then differences become unknown."""
 
 
 def shown(text: str) -> str:
@@ -114,7 +114,7 @@ class ShellCommand:
     unread: str = ""
     """Why what it runs could not be read."""
     program: str = field(init=False)
-    """The base name."""
+    """The program's base name."""
 
     def __post_init__(self) -> None:
         self.program = self.words[0].text.rpartition("/")[2] if self.words else ""
@@ -149,6 +149,8 @@ class ShellCommand:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """Every command that a line may run."""
+
     commands: tuple[ShellCommand, ...] = ()
     fault: str = ""
     """Why the line as a whole could not be read. Some commands may be missing then."""

@@ -61,6 +61,8 @@ class _Outline:
 
 
 class Scanner(WordScanner):
+    """Parses a command line into a `ParsedScript`, or raises `Unreadable`."""
+
     def __init__(self, source: str, depth: int = 0) -> None:
         super().__init__(source, depth)
         self._heredocs: list[tuple[Redirection, str]] = []

@@ -29,6 +29,8 @@ _GIVEN = {
 
 @dataclass(frozen=True, slots=True)
 class ShellState:
+    """The shell's working folder, variables, functions and aliases on one path through a line."""
+
     folder: str
     variables: Mapping[str, Value]
     functions: Mapping[str, tuple[Node, ParsedScript]] = field(default_factory=dict)
@@ -55,7 +57,7 @@ class ShellState:
 
 
 class ExitStates(NamedTuple):
-    """The states that a statement may leave."""
+    """The states in which a statement may succeed, and those in which it may fail."""
 
     succeeded: list[ShellState]
     failed: list[ShellState]
@@ -66,6 +68,8 @@ class ExitStates(NamedTuple):
 
 
 class WalkContext(NamedTuple):
+    """What surrounds a statement: its streams, and the wrappers and functions that it runs in."""
+
     output: list[Word]
     """Collects what the statement prints."""
     stdin: Word | None = None

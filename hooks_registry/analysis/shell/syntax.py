@@ -87,6 +87,11 @@ class ParsedScript:
 
 @lru_cache(maxsize=256)
 def parse_outline(outline: str) -> Node:
+    """The structure of a line, from tree-sitter-bash.
+
+    That grammar silently splits some words, backticks and heredocs differently from bash. So it is
+    given only an outline, in which `c0`, `c1`, … stand for the simple commands.
+    """
     root = tree_sitter.Parser(_BASH).parse(outline.encode()).root_node
     if root.has_error:
         raise Unreadable("its syntax is not valid")

@@ -54,6 +54,8 @@ _NOTHING = Reading()
 
 
 class Walker(StatementWalker):
+    """Collects in `commands` everything that a line may run, through wrappers and functions."""
+
     def __init__(self, disk: Disk) -> None:
         super().__init__()
         self.commands: list[ShellCommand] = []
@@ -348,7 +350,7 @@ def _assigned(parts: Parts, expander: Expander) -> tuple[str, Value] | None:
 
 
 def read_shell(call: Call) -> Reading:
-    """The reading of a Bash call. Any other tool's is empty."""
+    """The commands of a Bash call, cached for the decision. Other tools' calls have none."""
     if call.tool_name != "Bash":
         return _NOTHING
     line = call.tool_input.get("command")

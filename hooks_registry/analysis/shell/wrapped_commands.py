@@ -20,6 +20,8 @@ _SH = (Word("sh"), Word("-c"))
 
 
 class WrappedCommand(NamedTuple):
+    """A command that a wrapper such as `sudo`, `xargs` or `find -exec` starts."""
+
     words: Sequence[Word]
     assignments: Sequence[Word] = ()
     folder: Word | None = None

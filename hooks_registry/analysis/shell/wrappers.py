@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Wrapper(NamedTuple):
+    """How to find the wrapped command among a program's arguments."""
+
     valued: str = ""
     """Its options that take a value."""
     operands: int = 0
