@@ -28,7 +28,6 @@ from sessions.worker.attempt.claim import Claim
 from sessions.worker.attempt.runner import Runner
 from sessions.worker.attempt.workspace import take_changes
 from sessions.worker.disk_use import DiskUpkeep
-from sessions.worker.old_folders import DeletionWatch
 from sessions.worker.standby import Standby
 from sessions.workspaces.pushes.task import sweep_ended_pushes
 
@@ -84,8 +83,7 @@ def start(*, slots: int, queues: Sequence[str]) -> None:
     beat()
     repeat(beat, every=HEARTBEAT, until=_over)
     repeat(look_around, every=timedelta(seconds=5), until=_draining)
-    repeat(disk.round, every=timedelta(seconds=5), until=_draining)
-    repeat(DeletionWatch().look, every=timedelta(seconds=2), until=_draining)
+    repeat(disk.round, every=timedelta(seconds=2), until=_draining)
     reaper.start()
 
 

@@ -10,12 +10,9 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
-from celery.worker import state
-from celery.worker.consumer import Consumer
 from django.conf import settings
 from pydantic import TypeAdapter, ValidationError
 
-from dashboard.celery import app
 from dashboard.cli.launcher.lifeline import Lifeline, interrupt_on_signals
 from dashboard.cli.launcher.migration import migrate
 from dashboard.cli.launcher.redis_server import require_redis
@@ -24,7 +21,7 @@ from hooks_registry.registry.schema import Name
 from sessions.base.keys import key_problem
 from sessions.base.queueing import routes
 from sessions.specs.definition import DEFAULT_QUEUE
-from sessions.worker import process
+from sessions.worker import embedded_celery, process
 
 logger = logging.getLogger(__name__)
 
@@ -45,21 +42,10 @@ def run(
         on_ready = Lifeline(lifeline_fd).report_ready
         grace = 0  # Stopping `up` stops everything promptly.
 
-    def consuming(consumer: Consumer) -> None:
-        # A pool thread cannot wake Celery's loop, which would leave a free slot idle for a second.
-        consumer.timer.call_repeatedly(0.1, lambda: None)
-        on_ready()
-
-    # Embedded, because Celery's own program answers a signal by waiting for tasks to finish.
-    celery = app.WorkController(
-        concurrency=concurrency,
-        queues=routes(queues, settings.DATA_FOLDER_ID),
-        ready_callback=consuming,
-        without_gossip=True,
-        without_heartbeat=True,
-        without_mingle=True,
+    consume = embedded_celery.create_worker(
+        slots=concurrency, queues=routes(queues, settings.DATA_FOLDER_ID), on_ready=on_ready
     )
-    consumer = threading.Thread(target=celery.start, name="celery", daemon=True)
+    consumer = threading.Thread(target=consume, name="celery", daemon=True)
     status = 1
     try:
         interrupt_on_signals()
@@ -68,8 +54,7 @@ def run(
         consumer.join()
     except KeyboardInterrupt:
         status = 0
-    # Celery's flag holds an exit status; any number stops it taking tasks.
-    state.should_stop = 0  # type: ignore[assignment]
+    embedded_celery.stop_taking_tasks()
     _drain(grace)
     process.shut_down()
     sys.stdout.flush()
@@ -94,7 +79,7 @@ def _drain(grace: int) -> None:
         deadline = 0
 
     def busy() -> bool:
-        return process.is_busy() or bool(state.active_requests)  # Pushes count too.
+        return process.is_busy() or embedded_celery.has_active_tasks()  # Pushes count too.
 
     signal.signal(signal.SIGINT, hurry)
     signal.signal(signal.SIGTERM, hurry)

@@ -10,7 +10,7 @@ from sessions.record.journal import Superseded
 from sessions.worker.attempt.claim import Claim
 
 _RUNS, _MESSAGES, _SECRETS = (model._meta.db_table for model in (Run, Message, Secret))
-# Raw SQL, because every context run polls four times a second and the ORM is slow to build this.
+# Raw SQL, because every live run polls four times a second and the ORM is slow to build this.
 _POLL = f"""
     SELECT cancelled_by, interrupted_by, mode,
         EXISTS (

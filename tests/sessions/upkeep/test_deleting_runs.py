@@ -4,7 +4,7 @@ import pytest
 from django.apps import apps
 
 from sessions.models import DenialGroup, LogEntry, Push, Run, Tally, Webhook
-from sessions.worker.old_folders import KINDS, DeletionWatch
+from sessions.worker.disk_use import KINDS, DiskUpkeep
 from tests.support.agent import call
 from tests.support.recorded import record as record
 from tests.support.stack import accepted, wait_for
@@ -52,14 +52,14 @@ def test_the_page_asks_first_and_takes_a_double_click(record, signed_in):
 
 
 def test_a_worker_removes_a_deleted_runs_folders_and_no_others(record, api, settings, tmp_path):
-    settings.DATA_DIR, watch = tmp_path, DeletionWatch()
+    settings.DATA_DIR, upkeep = tmp_path, DiskUpkeep()
     first, second, unknown = record().end(), record().end(), uuid.uuid4()
     for kind in KINDS:
         for name in first.id, second.id, unknown:
             (tmp_path / kind / str(name)).mkdir(parents=True)
     for run, left in (first, {second.id, unknown}), (second, {unknown}):
         api.delete(f"/api/v1{run.url}")
-        watch.look()
+        upkeep.round()
         assert {uuid.UUID(path.name) for path in tmp_path.glob("*/*")} == left
 
 

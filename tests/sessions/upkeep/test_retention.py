@@ -7,7 +7,7 @@ from django.utils import timezone
 from sessions.models import DenialGroup, Passage, Run
 from sessions.review import digesting
 from sessions.upkeep import retention
-from sessions.worker.old_folders import KINDS, remove_old_folders
+from sessions.worker.disk_use import KINDS, remove_old_folders
 
 
 @pytest.fixture
