@@ -8,18 +8,9 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
+from sessions.base.lease import PUSH_LEASE, REPLAY_LEASE, RUN_LEASE
 from sessions.isolation import has_credentials, sandbox_problem
-from sessions.models import (
-    Attempt,
-    Push,
-    PushState,
-    Replay,
-    ReplayState,
-    Run,
-    Secret,
-    State,
-    Worker,
-)
+from sessions.models import Attempt, Run, Secret, Worker
 from sessions.specs.definition import DEFAULT_QUEUE
 from sessions.specs.variables import API_KEY_SECRET
 
@@ -32,17 +23,19 @@ def live_workers() -> list[Worker]:
     return list(Worker.objects.filter(heartbeat_at__gt=timezone.now() - SILENCE).order_by("name"))
 
 
+def slot_is_free() -> bool:
+    return any(worker.free for worker in live_workers())
+
+
 def beat_for(name: str) -> None:
-    """On behalf of a worker that is too busy. Not for an earlier process of the same name."""
-    now = timezone.now()
+    """Renews the leases of a worker that is too busy to, but not of an earlier one of that name."""
     for worker in Worker.objects.filter(name=name):
         held = Attempt.objects.filter(worker=name, started_at__gte=worker.started_at, ended_at=None)
-        working = Run.objects.filter(state__in=(State.RUNNING, State.WAITING), attempts__in=held)
-        working.update(heartbeat_at=now)
-        Worker.objects.filter(name=name).update(heartbeat_at=now)
-    # These name no worker. Another's, if it has died, are reaped once the stall is over.
-    Push.objects.filter(state=PushState.RUNNING).update(heartbeat_at=now)
-    Replay.objects.filter(state=ReplayState.RUNNING).update(heartbeat_at=now)
+        RUN_LEASE.renew(attempts__in=held)
+        Worker.objects.filter(name=name).update(heartbeat_at=timezone.now())
+    # Pushes and replays name no worker. Those of a dead one are reaped once the stall is over.
+    PUSH_LEASE.renew()
+    REPLAY_LEASE.renew()
 
 
 def _serving(queue: str | None, workers: Iterable[Worker]) -> list[Worker]:

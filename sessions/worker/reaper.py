@@ -8,16 +8,16 @@ from django.utils import timezone
 
 from sessions.automation.schedules import firing
 from sessions.automation.webhooks import sending
+from sessions.base.lease import RUN_LEASE
 from sessions.base.periodic import repeat
 from sessions.base.presence import HEARTBEAT, SILENCE, placeable
 from sessions.base.queueing import send_attempt
-from sessions.models import Run, State, Worker
+from sessions.models import State, Worker
 from sessions.record.journal import Superseded
 from sessions.review.replay.queue import reap_replays
 from sessions.runs.endings import Ending, end_run
 from sessions.workspaces.pushes.services import reap_pushes
 
-RESEND_AFTER = timedelta(seconds=5)
 _ROUND = timedelta(seconds=2)
 
 
@@ -51,7 +51,7 @@ class Reaper:
 
 
 def reap_silent(since: datetime) -> None:
-    for run in Run.objects.filter(state__in=(State.RUNNING, State.WAITING), heartbeat_at__lt=since):
+    for run in RUN_LEASE.expired(since):
         reason = (
             f"The worker {run.latest_attempt().worker} gave no sign of life for "
             f"{SILENCE.seconds} seconds. It may have crashed, or lost the database."
@@ -62,8 +62,6 @@ def reap_silent(since: datetime) -> None:
 
 def resend_queued() -> None:
     """Redis may have lost their tasks. Only as many are sent as there are free slots."""
-    now = timezone.now()
-    due = Run.objects.filter(state=State.QUEUED, heartbeat_at__lt=now - RESEND_AFTER)
-    for run in placeable(due.order_by("created_at").defer("prompt", "origin")):
-        if due.filter(id=run.id).update(heartbeat_at=now):
+    for run in placeable(RUN_LEASE.due_for_resend().defer("prompt", "origin")):
+        if RUN_LEASE.take_resend(run.id):
             send_attempt(run.latest_attempt().pk)

@@ -12,6 +12,8 @@ from pathlib import Path
 import django
 from django.core.management import call_command
 
+from sessions.base.lease import REPLAY_LEASE
+
 LINES = (
     "pytest tests/test_{n}.py -q 2>&1 | tail -20",
     "git diff -- src/m{n}.py",
@@ -51,7 +53,7 @@ def main(runs, scratch):
 
     from dashboard.accounts.services import first_admin
     from sessions.models import Attempt, Decision, Run
-    from sessions.review.replay import queue, services
+    from sessions.review.replay import services
     from sessions.review.replay.request import ReplayRequest
     from tests.support.chain import rule
     from tests.support.judged import judged_run, store_spec
@@ -86,7 +88,7 @@ def main(runs, scratch):
     draft = rule("no-sql", "deny", "Read", "file_path", "glob", "**/*.sql")
     request = ReplayRequest.parse({"spec": "work", "hooks": [draft]})
     replay = services.start_replay(request=request, author=admin)
-    queue.claim_replay(replay_id=replay.id)
+    REPLAY_LEASE.take(replay.id)
     began = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "django", "work_on_replay", str(replay.id)])
     usage = os.wait4(process.pid, 0)[2]

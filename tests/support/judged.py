@@ -6,11 +6,12 @@ import json
 from hooks_registry.calls import Call
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.agent.session_config import SessionConfig
+from sessions.base.lease import REPLAY_LEASE
 from sessions.configuration.hooks import create_hook
 from sessions.configuration.specs import create_spec
 from sessions.models import Decision
 from sessions.options import build_session_options
-from sessions.review.replay import queue, services
+from sessions.review.replay import services
 from sessions.review.replay.request import ReplayRequest
 from sessions.review.replay.working import work
 from sessions.runs.launching import Launch, launch_run
@@ -57,6 +58,6 @@ def judged_run(author, workspace, calls, ask=None, secrets=None, spec="work"):
 def replayed(author, **request):
     wanted = ReplayRequest.parse({"spec": "work", **request})
     replay = services.start_replay(request=wanted, author=author)
-    assert queue.claim_replay(replay_id=replay.id)
+    assert REPLAY_LEASE.take(replay.id)
     work(replay)
     return services.get_replay(replay_id=replay.id)

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from hooks_registry.errors import HookboardError
+from sessions.base.lease import RUN_LEASE
 from sessions.models import Attempt, Run, State
 from sessions.record.events import StateChanged
 from sessions.record.journal import (
@@ -38,18 +39,11 @@ class Claim:
             return None
         try:
             with transaction.atomic():
-                append_event(
-                    attempt.run_id,
-                    StateChanged(state=State.RUNNING.value),
-                    {"state": State.QUEUED},
-                    state=State.RUNNING,
-                    claim=token,
-                    heartbeat_at=now,
-                    started_at=attempt.run.started_at or now,
-                    working_since=now,
-                )
-                if not waiting.update(started_at=now, worker=worker):
+                times = {"started_at": attempt.run.started_at or now, "working_since": now}
+                taken = RUN_LEASE.take(attempt.run_id, claim=token, heartbeat_at=now, **times)
+                if not (taken and waiting.update(started_at=now, worker=worker)):
                     raise Superseded
+                append_event(attempt.run_id, StateChanged(state=State.RUNNING.value))
         except Superseded:
             return None
         attempt.run.refresh_from_db()

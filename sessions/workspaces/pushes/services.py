@@ -15,7 +15,8 @@ from pydantic import Field, field_validator
 from hooks_registry.errors import Conflict
 from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema, Text
-from sessions.base.presence import live_workers
+from sessions.base.lease import PUSH_LEASE
+from sessions.base.presence import slot_is_free
 from sessions.base.queueing import send_push
 from sessions.configuration.secrets import refuse_secret_values
 from sessions.models import LIVE_PUSH_STATES, Changes, Push, PushState, Run
@@ -25,7 +26,6 @@ from sessions.specs.workspace import Ref, Workspace
 from sessions.workspaces.changes.services import get_changes
 
 DEFAULT_EMAIL = "hookboard@localhost"
-RESEND_AFTER = timedelta(seconds=10)
 QUEUE_MINUTES = 15
 _STALE = "The changes are no longer those that were reviewed. Review them again."
 
@@ -179,19 +179,12 @@ def _end(push: Push, notice: Notice, only_if: dict[str, Any], **outcome: Any) ->
 
 def reap_pushes(*, silent_since: datetime) -> None:
     """Fails those whose worker died or that none took, and sends queued ones again."""
-    now = timezone.now()
-    silent = {"state": PushState.RUNNING, "heartbeat_at__lt": silent_since}
-    for push in Push.objects.filter(**silent):
+    for push in PUSH_LEASE.expired(silent_since):
         error = "Its worker stopped. Check whether the branch arrived, then push again."
-        record_failure(push=push, error=error, **silent)
-    due = Push.objects.filter(state=PushState.QUEUED, heartbeat_at__lt=now - RESEND_AFTER)
-    for push in due.all():
-        if now - push.created_at > timedelta(minutes=QUEUE_MINUTES):
+        record_failure(push=push, error=error, state=push.state, heartbeat_at__lt=silent_since)
+    for push in PUSH_LEASE.due_for_resend():
+        if timezone.now() - push.created_at > timedelta(minutes=QUEUE_MINUTES):
             error = f"No worker had a free slot for {QUEUE_MINUTES} minutes. Push again."
             record_failure(push=push, error=error, state=PushState.QUEUED)
-        elif _slot_is_free() and due.filter(id=push.id).update(heartbeat_at=now):
+        elif slot_is_free() and PUSH_LEASE.take_resend(push.id):
             send_push(push.id)
-
-
-def _slot_is_free() -> bool:
-    return any(worker.free for worker in live_workers())

@@ -9,16 +9,16 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import connections
-from django.utils import timezone
 
 from hooks_registry.errors import Conflict, HookboardError
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import cut, redact
+from sessions.base.lease import PUSH_LEASE
 from sessions.base.periodic import repeat
 from sessions.base.presence import HEARTBEAT
 from sessions.configuration.roots import allowed_folder
 from sessions.configuration.secrets import current_masker, secret_values
-from sessions.models import Changes, Push, PushState
+from sessions.models import Changes, Push
 from sessions.workspaces.changes.services import patch_bytes
 from sessions.workspaces.pushes import services
 from sessions.workspaces.sources.filling import remote_of
@@ -34,8 +34,7 @@ def _folder() -> Path:
 def execute(push_id: str) -> None:
     """A repeated task finds the push taken, and does nothing."""
     try:
-        queued = Push.objects.filter(id=push_id, state=PushState.QUEUED)
-        if queued.update(state=PushState.RUNNING, heartbeat_at=timezone.now()):
+        if PUSH_LEASE.take(push_id):
             _carry_out(Push.objects.get(id=push_id))
     finally:
         connections.close_all()
@@ -45,8 +44,7 @@ def _carry_out(push: Push) -> None:
     over, scratch = threading.Event(), _folder() / str(push.id)
 
     def beat() -> None:
-        running = Push.objects.filter(id=push.id, state=PushState.RUNNING)
-        if not running.update(heartbeat_at=timezone.now()):
+        if not PUSH_LEASE.renew(id=push.id):
             over.set()
         connections.close_all()
 
@@ -102,5 +100,5 @@ def _refuse_later_secrets(changes: Changes, patch: bytes, masker: Masker) -> Non
 def sweep_ended_pushes() -> None:
     """A crash leaves the clone and the credential behind."""
     for folder in list(_folder().glob("*-*-*-*-*")):
-        if not Push.objects.filter(id=UUID(folder.name), state=PushState.RUNNING).exists():
+        if not PUSH_LEASE.held().filter(id=UUID(folder.name)).exists():
             shutil.rmtree(folder, ignore_errors=True)

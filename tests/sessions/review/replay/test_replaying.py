@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from hooks_registry.facts import disk
 from hooks_registry.questions import Reply
+from sessions.base.lease import REPLAY_LEASE
 from sessions.models import Attempt, Decision
 from sessions.review.replay import queue, services
 from sessions.review.replay.request import ReplayRequest
@@ -107,11 +108,11 @@ def test_a_cancel_or_a_dead_worker_ends_a_replay(admin):
     store_spec(admin, [])
     request = ReplayRequest(spec="work")
     first, second = (services.start_replay(request=request, author=admin) for _ in range(2))
-    assert queue.claim_replay(replay_id=first.id)
-    assert not queue.claim_replay(replay_id=second.id)
+    assert REPLAY_LEASE.take(first.id)
+    assert not REPLAY_LEASE.take(second.id)
     services.cancel_replay(replay_id=first.id)
     work(first)
-    assert queue.claim_replay(replay_id=second.id)
+    assert REPLAY_LEASE.take(second.id)
     queue.reap_replays(silent_since=timezone.now() + timedelta(seconds=1))
     assert [replay.state for replay in services.list_replays()] == ["failed", "cancelled"]
 
