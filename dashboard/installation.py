@@ -61,15 +61,17 @@ def make_data_dir() -> Path:
 def stored_key(file: Path, generate: Callable[[], str]) -> str:
     """The key in `file`, made on first use. Processes that race agree on one whole key."""
     if not file.exists():
-        with tempfile.NamedTemporaryFile("w", dir=file.parent, prefix=".key-") as draft:
+        with tempfile.NamedTemporaryFile(
+            "w", dir=file.parent, prefix=".key-", encoding="utf-8"
+        ) as draft:
             draft.write(generate() + "\n")
             draft.flush()
             os.fsync(draft.fileno())
             try:
                 os.link(draft.name, file)
             except FileExistsError:
-                return file.read_text().strip()
-    return file.read_text().strip()
+                return file.read_text(encoding="utf-8").strip()
+    return file.read_text(encoding="utf-8").strip()
 
 
 def workspace_roots() -> list[Path]:

@@ -164,7 +164,17 @@ def _load(command: str) -> Callable[..., int]:
     return run
 
 
+def _restart_in_utf8_mode() -> None:
+    """Under an ASCII locale, Python cannot even look for a file with an accent in its name."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        os.execve(
+            sys.executable, [sys.executable, *sys.orig_argv[1:]], {**os.environ, "PYTHONUTF8": "1"}
+        )
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        _restart_in_utf8_mode()
     parser = build_parser()
     options = vars(_parse(parser, sys.argv[1:] if argv is None else argv))
     command = options.pop("command")

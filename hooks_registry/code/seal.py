@@ -59,7 +59,7 @@ class Seal(BaseModel):
         )
         if kept:
             kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            kept.with_suffix(".new").write_text(seal.model_dump_json())
+            kept.with_suffix(".new").write_text(seal.model_dump_json(), encoding="utf-8")
             kept.with_suffix(".new").replace(kept)
         return seal
 

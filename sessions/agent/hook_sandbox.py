@@ -85,8 +85,10 @@ class HookSandbox:
         given.mkdir(mode=0o700)
         transcript, said = given / "transcript.jsonl", ""
         with suppress(OSError):
-            said = Path(job.input.get("transcript_path", "")).read_text(errors="replace")
-        transcript.write_text(self.masker.text(said))
+            said = Path(job.input.get("transcript_path", "")).read_text(
+                errors="replace", encoding="utf-8"
+            )
+        transcript.write_text(self.masker.text(said), encoding="utf-8")
         wire = {**self.masker.value(dict(job.input)), "transcript_path": str(transcript)}
         stdin.write(encoded(replace(job, input=wire)))
         stdin.seek(0)

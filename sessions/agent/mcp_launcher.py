@@ -5,7 +5,7 @@ import os
 import sys
 
 if __name__ == "__main__":
-    with open(sys.argv[1]) as file:
+    with open(sys.argv[1], encoding="utf-8") as file:
         launch = json.load(file)
     os.dup2(os.open(launch["log"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), 2)
     try:

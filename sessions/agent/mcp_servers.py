@@ -78,7 +78,7 @@ def stdio_entry(
 def last_words(run_dir: Path, server: str) -> str:
     """What a stdio server wrote to stderr."""
     log = _log(run_dir, server)
-    return log.read_text(errors="replace").strip() if log.is_file() else ""
+    return log.read_text(errors="replace", encoding="utf-8").strip() if log.is_file() else ""
 
 
 def _log(run_dir: Path, server: str) -> Path:
@@ -87,5 +87,5 @@ def _log(run_dir: Path, server: str) -> Path:
 
 def _write(path: Path, content: Any) -> Path:
     path.touch(mode=0o600)
-    path.write_text(json.dumps(content))
+    path.write_text(json.dumps(content), encoding="utf-8")
     return path

@@ -30,7 +30,9 @@ def write_skills_plugin(
     listed = ["When one of these skills fits the task, load it first with the Skill tool:"]
     shutil.rmtree(plugin, ignore_errors=True)
     (plugin / ".claude-plugin").mkdir(parents=True)
-    (plugin / ".claude-plugin" / "plugin.json").write_text(json.dumps({"name": SKILLS_PLUGIN}))
+    (plugin / ".claude-plugin" / "plugin.json").write_text(
+        json.dumps({"name": SKILLS_PLUGIN}), encoding="utf-8"
+    )
     for folder in folders:
         source = scope.workspace / os.path.expanduser(folder)
         bounds = scope.workspace if is_in_workspace(folder) else Path(os.path.realpath(source))

@@ -6,7 +6,7 @@ from django.conf import settings
 def local_url() -> str:
     """Where this machine's web server last listened, or nothing."""
     file = settings.DATA_DIR / "address"
-    return file.read_text() if file.exists() else ""
+    return file.read_text(encoding="utf-8") if file.exists() else ""
 
 
 def base_url() -> str:

@@ -139,5 +139,7 @@ def around_cli(
 
 
 def _may_mount() -> bool:
-    capabilities = Path("/proc/self/status").read_text().partition("CapEff:")[2].split()[0]
+    capabilities = (
+        Path("/proc/self/status").read_text(encoding="utf-8").partition("CapEff:")[2].split()[0]
+    )
     return bool(int(capabilities, 16) & _CAP_SYS_ADMIN)

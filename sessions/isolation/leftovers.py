@@ -27,7 +27,7 @@ def take_inventory(folders: Folders, mounted: Reach | None) -> None:
     absent = sorted(str(path) for path in needed if not os.path.lexists(path))
     lasting = None if folders.config == folders.configs else str(folders.config)
     inventory = {"absent": absent, "config": lasting, "results": str(folders.own_results)}
-    folders.inventory.write_text(json.dumps(inventory))
+    folders.inventory.write_text(json.dumps(inventory), encoding="utf-8")
     for path in absent:
         os.makedirs(path, exist_ok=True)
 
@@ -40,7 +40,7 @@ def tidy(run_dir: Path) -> None:
     close_proxies(folders)
     shutil.rmtree(folders.temp, ignore_errors=True)
     try:
-        inventory = json.loads(folders.inventory.read_text())
+        inventory = json.loads(folders.inventory.read_text(encoding="utf-8"))
     except (FileNotFoundError, json.JSONDecodeError):
         return
     for path in sorted(inventory["absent"], reverse=True):

@@ -68,7 +68,7 @@ def _failure_of_a_box(folder: Path) -> str | None:
     """Try what a run needs: the CLI's own mounts, and a box with a closed file and the proxy."""
     workspace, folders = folder / "workspace", Folders(folder / "run")
     workspace.mkdir()
-    (workspace / "closed").write_text("secret")
+    (workspace / "closed").write_text("secret", encoding="utf-8")
     scope = FileScope.of(workspace, denied=["closed"], protected=[folders.run_dir, temp_root()])
     view = box_view(scope, folders, os.environ)
     script = f"touch open /tmp/open && [ ! -s closed ] && echo >/dev/tcp/127.0.0.1/{PROXY_PORT}"
@@ -84,7 +84,9 @@ def _failure_of_a_box(folder: Path) -> str | None:
 
 def _failure(command: list[str]) -> str | None:
     try:
-        result = subprocess.run(command, capture_output=True, text=True, timeout=10, check=False)
+        result = subprocess.run(
+            command, capture_output=True, encoding="utf-8", timeout=10, check=False
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
     return (result.stderr.strip() or f"exit {result.returncode}") if result.returncode else None
@@ -93,6 +95,6 @@ def _failure(command: list[str]) -> str | None:
 def _fix() -> str:
     if any(mark.exists() for mark in CONTAINER_MARKS):
         return CONTAINER
-    if APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_text().strip() == "1":
+    if APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_text(encoding="utf-8").strip() == "1":
         return APPARMOR
     return NAMESPACES

@@ -49,7 +49,7 @@ def in_python(module: str, folder: Path = Path(__file__).parent) -> list[str]:
 
 
 def write_script(path: Path, *lines: str) -> Path:
-    path.write_text("\n".join(["#!/bin/sh", *lines, ""]))
+    path.write_bytes(os.fsencode("\n".join(["#!/bin/sh", *lines, ""])))
     path.chmod(0o700)
     return path
 

@@ -84,19 +84,19 @@ def prepare_git(
     folders: Folders, *, ignored: Iterable[str], ignore_file: str = "", tracks_branches: bool = True
 ) -> dict[str, str]:
     """Write git's identity and what it leaves out, and return the variable that names them."""
-    folders.git_ignore.write_text("".join(f"{pattern}\n" for pattern in ignored))
+    folders.git_ignore.write_bytes(os.fsencode("".join(f"{pattern}\n" for pattern in ignored)))
     config = folders.given / "gitconfig"
     quoted = json.dumps(ignore_file or str(folders.git_ignore), ensure_ascii=False)
     # To note a new branch's upstream, git writes the repository's config in mid-checkout.
     untracked = "" if tracks_branches else "[branch]\nautoSetupMerge = false\n"
-    config.write_text(f"{GIT_CONFIG}{untracked}[core]\nexcludesFile = {quoted}\n")
+    config.write_bytes(os.fsencode(f"{GIT_CONFIG}{untracked}[core]\nexcludesFile = {quoted}\n"))
     return {"GIT_CONFIG_SYSTEM": str(config)}
 
 
 def keep_out_of_git(run_dir: Path, paths: Iterable[str]) -> None:
     """Make the session's `git add -A` pass over these files of the workspace."""
-    with Folders(run_dir).git_ignore.open("a") as file:
-        file.writelines(f"{gitignore_path(f'/{path}')}\n" for path in paths)
+    with Folders(run_dir).git_ignore.open("ab") as file:
+        file.writelines(os.fsencode(f"{gitignore_path(f'/{path}')}\n") for path in paths)
 
 
 def expanded(env: Mapping[str, str], folders: Folders, workspace: Path) -> dict[str, str]:

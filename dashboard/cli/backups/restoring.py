@@ -94,7 +94,9 @@ def _load(archive: ZipFile, model: type[Model]) -> None:
 
 
 def _replace_key(file: Path, key: str) -> None:
-    with tempfile.NamedTemporaryFile("w", dir=file.parent, prefix=".key-", delete=False) as draft:
+    with tempfile.NamedTemporaryFile(
+        "w", dir=file.parent, prefix=".key-", delete=False, encoding="utf-8"
+    ) as draft:
         draft.write(f"{key}\n")
     Path(draft.name).replace(file)
 

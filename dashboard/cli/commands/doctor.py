@@ -64,7 +64,7 @@ def _credentials() -> str:
 def _agent_cli() -> str:
     try:
         return subprocess.run(
-            [find_cli(), "--version"], capture_output=True, text=True, timeout=30, check=True
+            [find_cli(), "--version"], capture_output=True, encoding="utf-8", timeout=30, check=True
         ).stdout.strip()
     except (OSError, subprocess.SubprocessError) as error:
         raise Fault(f"{error} Reinstall claude-agent-sdk from its wheel.") from error

@@ -56,4 +56,6 @@ def record_url(listener: socket.socket) -> None:
     """Keep the address for `hookboard link`, which runs in another process."""
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    (settings.DATA_DIR / "address").write_text(f"http://{_bracketed(host)}:{port}")
+    (settings.DATA_DIR / "address").write_text(
+        f"http://{_bracketed(host)}:{port}", encoding="utf-8"
+    )

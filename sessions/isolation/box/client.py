@@ -47,8 +47,8 @@ def _write_empty_snapshot(script: str, config: str) -> None:
     """The CLI asks a login shell to save its functions. A box has no start-up files to save."""
     name = script.partition("/shell-snapshots/")[2].partition(".sh")[0]
     os.makedirs(f"{config}/shell-snapshots", exist_ok=True)
-    with open(f"{config}/shell-snapshots/{os.path.basename(name)}.sh", "w") as snapshot:
-        snapshot.write(":\n")
+    with open(f"{config}/shell-snapshots/{os.path.basename(name)}.sh", "wb") as snapshot:
+        snapshot.write(b":\n")
 
 
 def show_saved_results(config: str, results: str) -> None:

@@ -139,7 +139,7 @@ def _device_of(file: int) -> int:
 
 def _is_listening(port: int) -> bool:
     for name in filter(os.path.exists, ("/proc/net/tcp", "/proc/net/tcp6")):
-        with open(name) as table:
+        with open(name, encoding="utf-8") as table:
             for row in map(str.split, table):
                 if row[3] == "0A" and row[1].endswith(f":{port:04X}"):
                     return True

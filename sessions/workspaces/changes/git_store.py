@@ -101,7 +101,7 @@ class GitStore:
     def _create(self) -> None:
         for name in ("objects", "refs"):
             (self._git_dir / name).mkdir(parents=True, exist_ok=True)
-        (self._git_dir / "HEAD").write_text("ref: refs/heads/unborn\n")
+        (self._git_dir / "HEAD").write_text("ref: refs/heads/unborn\n", encoding="utf-8")
 
     def _git(self, *arguments: str, feed: Iterable[bytes] = (), cwd: Path | None = None) -> bytes:
         self._create()

@@ -128,13 +128,13 @@ class StartingPoint:
             "closed": list(self.closed),
         }
         draft = self.folder / "draft.json"
-        draft.write_text(json.dumps(state))
+        draft.write_text(json.dumps(state), encoding="utf-8")
         draft.replace(self.folder / name)
 
     @classmethod
     def load(cls, folder: Path, name: str = START) -> "StartingPoint | None":
         try:
-            state = json.loads((folder / name).read_text())
+            state = json.loads((folder / name).read_text(encoding="utf-8"))
         except FileNotFoundError:
             return None
         except json.JSONDecodeError:

@@ -25,11 +25,11 @@ def start(tmp_path):
     (tmp_path / "hooks.yaml").write_text(CONFIG)
     (tmp_path / "work").mkdir()
 
-    def start(file="hooks.yaml", spec="docs", program=HOOKBOARD):
+    def start(file="hooks.yaml", spec="docs", program=HOOKBOARD, **variables):
         return subprocess.Popen(
             [*program, "check", file, "--spec", spec, "--workspace", "work"],
             cwd=tmp_path,
-            env=environment(tmp_path / "data"),
+            env=environment(tmp_path / "data") | variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -76,3 +76,14 @@ def test_bad_input_exits_2_and_names_the_cause(start, options, stdin, named):
     assert (check.returncode, out) == (2, b"")
     assert named in err.decode()
     assert b"Traceback" not in err
+
+
+def test_a_path_with_an_accent_is_judged_under_an_ascii_locale(start, tmp_path):
+    spec = "specs: [{name: docs, files: {denied: [privé.txt]}}]"
+    (tmp_path / "hooks.yaml").write_text(spec, encoding="utf-8")
+    with start(LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0") as check:
+        calls = call("Read", file_path="privé.txt") + call("Read", file_path="café.txt")
+        output, errors = check.communicate(calls)
+    assert [json.loads(line)["verdict"] for line in output.splitlines()] == ["deny", "allow"], (
+        errors
+    )
