@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from hooks_registry.secrecy.masking import Masker
-from sessions.workspaces.changes.recording import mark_start, record_changes
 from sessions.workspaces.changes.services import changed_files, get_changes, patch_bytes
+from sessions.workspaces.changes.tracking import mark_start, record_changes
 from tests.support.recorded import Recorded
 
 PNG = bytes.fromhex(

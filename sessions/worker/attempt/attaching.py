@@ -7,7 +7,7 @@ from sessions.models import Attachment, Message, Run
 from sessions.record.events import Phase
 from sessions.record.store import RunStore
 from sessions.runs.attachments import place
-from sessions.workspaces.changes.recording import add_to_start
+from sessions.workspaces.changes.tracking import add_to_start
 
 
 def place_attachments(store: RunStore) -> list[str]:

@@ -23,7 +23,7 @@ from sessions.runs.folders import attempt_folder
 from sessions.worker.attempt.context import POLL_SECONDS, AttemptContext
 from sessions.worker.attempt.inbox import has_unread
 from sessions.worker.attempt.workspace import fill, take_changes
-from sessions.workspaces.changes.recording import add_opened_files, mark_start
+from sessions.workspaces.changes.tracking import add_opened_files, mark_start
 
 
 class Phases:

@@ -19,7 +19,7 @@ from sessions.models import Changes, Run
 from sessions.record.events import EventData, Notice, Phase
 from sessions.runs.folders import attempt_folder, own_workspace
 from sessions.worker.attempt.claim import Claim
-from sessions.workspaces.changes.recording import mark_source, record_changes, start_folder
+from sessions.workspaces.changes.tracking import mark_source, record_changes, start_folder
 from sessions.workspaces.sources import Origin, fill_workspace
 
 logger = logging.getLogger(__name__)

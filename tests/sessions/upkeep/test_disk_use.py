@@ -10,7 +10,7 @@ from sessions.runs.folders import kept_folder
 from sessions.worker.disk_use import DiskUpkeep
 from sessions.workspaces.changes import contents
 from sessions.workspaces.changes.git_store import blob_id
-from sessions.workspaces.changes.recording import start_folder
+from sessions.workspaces.changes.tracking import start_folder
 from tests.support.changed import Changed, git
 
 LARGE = os.urandom(1_000_000)

@@ -13,7 +13,7 @@ from sessions.runs.folders import attempt_folder, own_workspace
 from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
 from sessions.worker.process import sweep_ended_attempts
-from sessions.workspaces.changes.recording import mark_start
+from sessions.workspaces.changes.tracking import mark_start
 from tests.support.agent import bash
 from tests.support.package_index import package_index
 from tests.support.stack import accepted, wait_for

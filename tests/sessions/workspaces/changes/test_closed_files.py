@@ -1,8 +1,8 @@
 import pytest
 
 from hooks_registry.registry.definitions import ChainedHook
-from sessions.workspaces.changes.recording import add_opened_files, mark_source, start_folder
 from sessions.workspaces.changes.start import StartingPoint
+from sessions.workspaces.changes.tracking import add_opened_files, mark_source, start_folder
 from tests.support.changed import git
 
 PROTECTED = {

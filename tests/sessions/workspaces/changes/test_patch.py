@@ -3,8 +3,8 @@ import shutil
 
 from hooks_registry.facts.scope import areas
 from sessions.workspaces.changes import size_limits
-from sessions.workspaces.changes.recording import add_to_start, mark_source, start_folder
 from sessions.workspaces.changes.size_limits import Omission
+from sessions.workspaces.changes.tracking import add_to_start, mark_source, start_folder
 from tests.support.changed import PNG, git
 
 SECRET = "tok-3f9a71c2d4e8b605"

@@ -5,8 +5,8 @@ import pytest
 
 from sessions.specs.workspace import Workspace
 from sessions.workspaces.changes import size_limits
-from sessions.workspaces.changes.recording import mark_source, start_folder
 from sessions.workspaces.changes.size_limits import Omission
+from sessions.workspaces.changes.tracking import mark_source, start_folder
 from sessions.workspaces.sources import fill_workspace, lfs
 from tests.support.git_server import LFS_RULES, commit, git, gitmodules, plant_programs
 
