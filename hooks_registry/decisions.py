@@ -1,5 +1,6 @@
 """The chain's result for one call."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -21,8 +22,10 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Decision:
+    """The verdict on one tool call, with who gave it and what each hook said."""
+
     call: Call
-    """With the final input."""
+    """The call with its final input, after any rewrite or edit."""
     first_input: ToolInput
     verdict: Verdict
     reason: str = ""
@@ -39,6 +42,8 @@ class Decision:
     context: str = ""
     question: "Decision | None" = None
     """What the chain had decided, where that was put to a person."""
+    answers: Mapping[str, str] | None = None
+    """A person's answers to the agent's own questions. None unless a person approved the call."""
 
     @property
     def rewritten(self) -> bool:

@@ -2,24 +2,31 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 
 from hooks_registry.calls import Call, Mode, same_input
 from hooks_registry.chain import Otherwise, decided_by, judge
 from hooks_registry.decisions import Decision, Step
 from hooks_registry.facts.disk import Disk
-from hooks_registry.facts.tools import NETWORK_ACCESS, WITH_BASH
-from hooks_registry.links import Link, Outcome
+from hooks_registry.facts.tools import NETWORK_ACCESS, PRESENT_PLAN, WITH_BASH
+from hooks_registry.links import Link, Outcome, masks_results
 from hooks_registry.questions import Asker, Reply
 
 logger = logging.getLogger(__name__)
 
 _NO_NEW_HOST = "The run is in plan mode now, where no new host is opened."
+_PLAN_APPROVED = ("approve", PRESENT_PLAN)
 AFTER_A_STOP = "The turn was stopped at an earlier call."
 
 
 class Guard:
+    """Decides each tool call of one session: runs the chain, asks a person, and records the result.
+
+    `catch_up` is awaited before each judging, so that a switch of mode holds from the very next
+    call. `history` is what came of the run's earlier calls, for hooks that count.
+    """
+
     def __init__(
         self,
         links: Sequence[Link],
@@ -28,36 +35,41 @@ class Guard:
         otherwise: Otherwise = "allow",
         ask: Asker | None = None,
         record: Callable[[Decision], Awaitable[None]] | None = None,
+        catch_up: Callable[[], Awaitable[None]] | None = None,
+        history: Iterable[Outcome] = (),
     ) -> None:
         self.links = list(links)
         self.mode = mode
         self.otherwise = otherwise
         self.ask = ask
-        self.record = record
-        self.catch_up: Callable[[], Awaitable[None]] | None = None
-        """Awaited before each judging, so that a switch of mode holds from the very next call."""
+        self._record = record
+        self._catch_up = catch_up
         self.stopped_by: Decision | None = None
+        """The decision that ended this turn. Every later call of the turn is denied."""
         # The CLI sends reading calls together; in turn, a stop reaches the calls behind it.
         self._one_at_a_time = asyncio.Lock()
         self._remembered: set[str] = set()
+        if any(link.remember for link in links):
+            for outcome in history:
+                self.remember(outcome)
 
     @property
     def masks_results(self) -> bool:
-        return any(link.masks_results and not link.observe for link in self.links)
+        return masks_results(self.links)
 
     def new_turn(self) -> None:
         self.stopped_by = None
 
     async def decide(self, call: Call) -> Decision:
-        """A final decision, on record. It never allows unless the record was stored."""
+        """Returns the final decision. A call is allowed only if that decision was stored."""
         async with self._one_at_a_time:
-            decision = await self.foresee(call)
+            decision = await self.evaluate(call)
             if decision.verdict != "ask":
                 return await self._conclude(decision)
-        return await self.settle(decision)
+        return await self.resolve_approval(decision)
 
-    async def settle(self, question: Decision) -> Decision:
-        """Puts an ask to a person, and records what comes of it."""
+    async def resolve_approval(self, question: Decision) -> Decision:
+        """Asks a person about a call whose verdict is "ask", and records the final decision."""
         try:
             decision = await self._put_to_a_person(question)
         except asyncio.CancelledError:
@@ -70,8 +82,8 @@ class Guard:
                 decision = await self._recheck(decision)
             return await self._conclude(_answer_to(question, decision))
 
-    async def foresee(self, call: Call) -> Decision:
-        """The decision before anyone is asked. Nothing is recorded."""
+    async def evaluate(self, call: Call) -> Decision:
+        """Returns the chain's decision. Nobody is asked, and nothing is recorded or counted."""
         if (mode := await self._present_mode()) != call.mode:
             call = replace(call, mode=mode)
         if self.stopped_by is not None:
@@ -81,9 +93,9 @@ class Guard:
         unaskable = decision.verdict == "ask" and self.mode == "autonomous"
         return _unasked(decision) if unaskable else decision
 
-    async def rehearse(self, call: Call) -> Decision:
-        """As `foresee`, for one of a series of calls: hooks that count take it as concluded."""
-        decision = self._escalated(await self.foresee(call))
+    async def evaluate_and_count(self, call: Call) -> Decision:
+        """Like `evaluate`, but hooks that count calls or denials count this one."""
+        decision = self.apply_denial_limits(await self.evaluate(call))
         self.remember(decision.outcome())
         return decision
 
@@ -99,8 +111,11 @@ class Guard:
             if link.remember is not None:
                 link.remember(outcome)
 
-    def _escalated(self, decision: Decision) -> Decision:
-        """A denial ends the chain, so the hooks that count denials see it here."""
+    def remembers(self, tool_use_id: str | None) -> bool:
+        return tool_use_id in self._remembered
+
+    def apply_denial_limits(self, decision: Decision) -> Decision:
+        """Shows a denial to the hooks that count denials, since it ended the chain before them."""
         if self.stopped_by is not None or decision.call.tool_name == NETWORK_ACCESS:
             return decision
         for link in self.links:
@@ -112,8 +127,8 @@ class Guard:
         return decision
 
     async def _present_mode(self) -> Mode:
-        if self.catch_up is not None:
-            await self.catch_up()
+        if self._catch_up is not None:
+            await self._catch_up()
         return self.mode
 
     async def _put_to_a_person(self, decision: Decision) -> Decision:
@@ -122,6 +137,9 @@ class Guard:
                 return _unasked(decision)
             try:
                 reply = await self.ask(decision)
+                planning = await self._present_mode() == "plan"
+                if planning and (reply.answer, decision.call.tool_name) == _PLAN_APPROVED:
+                    self.mode = "guided"
                 shown, typed = decision.call.tool_input, reply.new_input
                 if reply.answer != "approve" or typed is None or same_input(typed, shown):
                     return _answered(decision, reply)
@@ -136,7 +154,7 @@ class Guard:
         assert reply.new_input is not None
         call = replace(asked.call, tool_input=reply.new_input, again=True, disk=Disk())
         async with self._one_at_a_time:
-            judged = await self.foresee(call)
+            judged = await self.evaluate(call)
         judged = replace(
             judged,
             first_input=asked.first_input,
@@ -174,7 +192,7 @@ class Guard:
         )
 
     async def _conclude(self, decision: Decision) -> Decision:
-        decision = await self._stored(self._escalated(decision))
+        decision = await self._stored(self.apply_denial_limits(decision))
         self.remember(decision.outcome())
         return decision
 
@@ -183,10 +201,10 @@ class Guard:
             decision = replace(decision, end_turn=True)
         if decision.end_turn and self.stopped_by is None:
             self.stopped_by = _as_stop(decision)
-        if self.record is None:
+        if self._record is None:
             return decision
         try:
-            await self.record(decision)
+            await self._record(decision)
         except Exception as error:
             logger.warning("A decision could not be stored: %s", type(error).__name__)
             reason = f"The decision could not be stored ({error!s:.300}), so the call was not run."
@@ -202,7 +220,7 @@ class Guard:
 
 
 def _answer_to(question: Decision, decision: Decision) -> Decision:
-    """The CLI's question is about a call that is on record already, which its source tells."""
+    """A question that the CLI raised keeps the source "cli": its call is already on record."""
     source = "cli" if question.source == "cli" else decision.source
     return replace(decision, question=question, source=source)
 
@@ -245,7 +263,8 @@ def _answered(decision: Decision, reply: Reply) -> Decision:
             told = f"A person approved this call.{note}" if note else ""
             context = "\n".join(filter(None, [decision.context, told]))
             reason = "A standing approval covers this call." if reply.standing else reply.note
-            return replace(decision, verdict="allow", reason=reason, context=context)
+            allowed = replace(decision, verdict="allow", reason=reason, context=context)
+            return replace(allowed, answers=reply.answers or {})
         case "reject":
             return replace(decision, verdict="deny", reason=f"A person rejected this call.{note}")
         case "stop":

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -40,6 +40,12 @@ class Closed:
 
 @dataclass(frozen=True, slots=True)
 class Link:
+    """One hook, ready to run in a session's chain.
+
+    `judge` answers PreToolUse, and `reactors` answer the other hook events. The remaining fields
+    tell the guard and the sandbox how to treat the hook.
+    """
+
     name: str = ""
     judge: Judge | None = None
     reactors: Mapping[str, Reactor] = field(default_factory=dict)
@@ -136,6 +142,10 @@ class Link:
 
     def _lateness(self) -> HookFault:
         return HookFault(f"gave no answer within {self.timeout:g} s")
+
+
+def masks_results(links: Iterable[Link]) -> bool:
+    return any(link.masks_results and not link.observe for link in links)
 
 
 def _failure(error: BaseException) -> HookFault:

@@ -1,7 +1,7 @@
 """From a spec to SDK options in which every tool call takes the chain."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
@@ -14,33 +14,27 @@ from claude_agent_sdk import (
 from claude_agent_sdk.types import HookEvent
 
 from hooks_registry.analysis.shell.reading import MAGIC
+from hooks_registry.calls import Mode
+from hooks_registry.code.jobs import Finished, Job
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.machine import on_machine
 from hooks_registry.facts.scope import FileScope
 from hooks_registry.facts.tools import ASK_A_PERSON, is_of_server
 from hooks_registry.guard import Guard
-from hooks_registry.links import DEFAULT_TIMEOUT, Link
+from hooks_registry.links import DEFAULT_TIMEOUT, Link, Outcome, masks_results
 from hooks_registry.protocol.dispatch import Dispatcher
 from hooks_registry.protocol.wire import Callback, callback_judge, callback_reactor
 from hooks_registry.record.transcript import Transcript
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
-from sessions.agent.chains import (
-    agent_tools,
-    built_in_links,
-    chained_hooks,
-    skill_names,
-    stray_tool_warnings,
-    surroundings_of,
-    tool_guidance,
-)
+from sessions.agent.chains import build_guard, chained_hooks, surroundings_of
 from sessions.agent.hook_sandbox import HookSandbox
 from sessions.agent.instructions import claude_md
 from sessions.agent.long_commands import LongCommands
 from sessions.agent.managed_settings import refuse_conflicts
 from sessions.agent.mcp_servers import write_mcp_config
-from sessions.agent.network import guard_fetches, with_proxy_names
+from sessions.agent.network import WebFetches, with_proxy_names
 from sessions.agent.session_config import (
     SessionConfig,
     isolated_options,
@@ -50,6 +44,7 @@ from sessions.agent.session_config import (
 )
 from sessions.agent.skills import write_skills_plugin
 from sessions.agent.supervision import Supervision
+from sessions.agent.tool_lists import agent_tools, skill_names, stray_tool_warnings, tool_guidance
 from sessions.isolation.closed import with_closed_files
 from sessions.specs.definition import SpecDefinition
 
@@ -61,23 +56,31 @@ _GUARDED = (
     "because code runs outside the sandbox: {}."
 )
 
+_NO_WAKING = (
+    "Background commands are killed when you end your turn, and you are not woken for them. Await "
+    "any whose result you need."
+)
+
 ExtraHooks = Mapping[str, Sequence[Callback | HookMatcher]]
 
 
 @dataclass
 class BuiltSession:
+    """The options for a `ClaudeSDKClient`, with the objects behind their callbacks."""
+
     options: ClaudeAgentOptions
     transcript_path: Path
     spec: SpecDefinition
     scope: FileScope
     dispatcher: Dispatcher
+    supervision: Supervision
     commands: LongCommands
     warnings: Sequence[str] = ()
     machine: Disk = field(default_factory=Disk)
     """What the chain learnt of this machine when it was built."""
     attachments: Sequence[Path] = ()
     cli_env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """Without WebFetch's proxy. A stdio MCP server gets a few of these."""
+    """The CLI's variables without WebFetch's proxy. A stdio MCP server gets a few of them."""
 
     @property
     def guard(self) -> Guard:
@@ -88,15 +91,49 @@ class BuiltSession:
         return self.dispatcher.transcript.masker
 
 
+@dataclass(frozen=True)
+class Additions:
+    """The hook callbacks and MCP servers that a session opener adds."""
+
+    hooks: ExtraHooks = field(default_factory=dict)
+    servers: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Driver:
+    """The facts and callbacks of the program that drives a session, such as a worker."""
+
+    mode: Mode | None = None
+    """The mode to start in, if not the spec's."""
+    history: Iterable[Outcome] = ()
+    """What came of the run's earlier calls. It is read only if a hook counts calls."""
+    catch_up: Callable[[], Awaitable[None]] | None = None
+    """Awaited before each call is judged, so that the driver can switch the guard's mode."""
+    was_sent: Callable[[str], bool] = lambda _: False
+    """Whether a person sent that prompt and still awaits its answer."""
+    wakes: bool = True
+    """Whether a background command that ends may start a turn."""
+    told_of_plan_mode: bool | None = False
+    """Whether the model believes that it is in plan mode. None if that is unknown."""
+    keeps_files: bool = True
+    """Whether the transcript and the audit log are written to the session's folder."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Further fields of `ClaudeAgentOptions`, such as `resume`."""
+    opener: Callable[[BuiltSession], Additions] | None = None
+    """Is shown a session that never runs. The real one is built with what it returns."""
+
+
 def build_session_options(
     config: SessionConfig | Mapping[str, Any],
     run_dir: str | Path,
     spec: SpecDefinition | Mapping[str, Any],
     hooks: ExtraHooks | None = None,
+    *,
+    driver: Driver | None = None,
 ) -> BuiltSession:
     """`hooks` are plain SDK callbacks or matchers, by event. They come last in the chain."""
     config = config if isinstance(config, SessionConfig) else SessionConfig(**config)
-    spec = SpecDefinition.parse(spec)
+    spec, driver = SpecDefinition.parse(spec), driver or Driver()
     if missing := [name for name in spec.session_secrets if name not in config.secrets]:
         raise Invalid.field("secrets", f"There is no value for {', '.join(missing)}.")
     run_dir = Path(run_dir).resolve()
@@ -112,7 +149,10 @@ def build_session_options(
     if chain is None:
         chain = chained_hooks(spec, list(map(HookDefinition.parse, config.hooks)))
     masker = config.masker()
-    hook_sandbox = HookSandbox(config, run_dir, spec, scope, masker)
+
+    async def hook_sandbox(job: Job) -> Finished:
+        return await HookSandbox(config, run_dir, spec, closed_scope, masker)(job)
+
     surroundings = surroundings_of(
         spec,
         scope,
@@ -123,19 +163,14 @@ def build_session_options(
         private=config.private,
     )
     with on_machine(machine):
-        links = [
-            *built_in_links(spec, scope),
-            *(hook.link(surroundings) for hook in chain),
-            *callback_links(hooks or {}),
-        ]
+        links = [hook.link(surroundings) for hook in chain]
+    callbacks = list(_callback_links(hooks or {}))
     masker.finders += [link.finds_secrets for link in links if link.finds_secrets]
-    transcript = Transcript(run_dir / "transcript.jsonl", masker, config.record)
-    guard = Guard(
-        links, mode=spec.mode, otherwise=spec.otherwise, ask=config.ask, record=transcript.decision
-    )
+    path = run_dir / "transcript.jsonl"
+    transcript = Transcript(path, masker, config.record, files=driver.keeps_files)
 
-    hook_sandbox.config = config = config.beside(spec, links)
-    hook_sandbox.scope = closed_scope = with_closed_files(scope, links)
+    config = config.beside(spec, links)
+    closed_scope = with_closed_files(scope, links)
     supervised = config.ask is not None and spec.mode != "autonomous"
     refuse_conflicts(spec, closes_files=bool(closed_scope.unsearched))
     isolation = session_isolation(
@@ -146,7 +181,7 @@ def build_session_options(
         sandbox=sandbox,
         scripted=spec.scripted,
         ask_for_hosts=supervised,
-        failures_as_output=guard.masks_results,
+        failures_as_output=masks_results(links),
     )
     project, warnings = claude_md(closed_scope) if spec.claude_md else ("", [])
     if sandbox and config.private and config.on_host:
@@ -157,16 +192,12 @@ def build_session_options(
     # As a file: Linux limits an argument to 128 KiB.
     instructions = folders.instructions
     told = "\n\n".join(filter(None, [tool_guidance(spec), *appended])).strip()
+    told = f"{_NO_WAKING}\n\n{told}" if spec.has_bash and not driver.wakes else told
     instructions.write_text(told, encoding="utf-8")
     home = isolation.env.get("HOME") or os.path.expanduser("~")
-    dispatcher = Dispatcher(guard, transcript, cwd=str(isolation.cwd), home=home)
     commands = LongCommands(seconds=spec.limits.command_seconds, mark=folders.id)
-    supervision = Supervision(
-        guard, transcript, commands, workspace=scope.workspace, private=not config.guards_checkout
-    )
-    dispatcher.finish_result, dispatcher.is_old_news = supervision.finish, commands.is_old_news
-    if isolation.proxy and supervised:
-        isolation.proxy.ask = supervision.allows_host
+    fetching = spec.has_tool("WebFetch")
+    fetches = WebFetches(isolation, links, transcript, spec, run_dir) if fetching else None
     main, by_subagent = agent_tools(spec)
     every_tool = dict.fromkeys([*main, *(tool for own in by_subagent.values() for tool in own)])
     options = replace(
@@ -176,7 +207,7 @@ def build_session_options(
             for tool in every_tool
             if not tool.startswith("mcp__") and (supervised or tool != ASK_A_PERSON)
         ],
-        mcp_servers=supervision.servers(plans=supervised, commands=spec.has_bash),
+        env=fetches.env if fetches else isolation.env,
         system_prompt={"type": "preset", "preset": "claude_code"},
         extra_args={"append-system-prompt-file": str(instructions)},
         agents=_agents(spec, by_subagent),
@@ -184,10 +215,7 @@ def build_session_options(
         model=spec.model,
         max_turns=spec.limits.turns,
         max_budget_usd=None if spec.scripted else spec.limits.budget_usd,
-        hooks=chain_matchers(dispatcher),
-        can_use_tool=supervision.can_use_tool,
     )
-    guard_fetches(options, isolation, dispatcher, spec, run_dir)
     if spec.skills:
         options.plugins = [{"type": "local", "path": str(plugin)}]
         options.skills = skill_names(spec)
@@ -197,21 +225,73 @@ def build_session_options(
             spec.mcp_servers, run_dir, scope.workspace, config.secrets, isolation.env
         )
         options.extra_args["mcp-config"] = str(file)
-    return BuiltSession(
-        options,
-        transcript.path,
-        spec,
-        scope,
-        dispatcher,
-        commands,
-        [*warnings, *stray_tool_warnings(spec)],
-        machine,
-        config.attachments,
-        isolation.env,
-    )
+    warnings += stray_tool_warnings(spec)
+
+    def guarded(added: Additions, history: Iterable[Outcome]) -> BuiltSession:
+        """Unlike the steps above, this starts nothing, so it can be repeated after an opener."""
+        with on_machine(machine):
+            guard = build_guard(
+                spec,
+                scope,
+                links,
+                callbacks=[*callbacks, *_callback_links(added.hooks)],
+                servers=added.servers,
+                mode=driver.mode,
+                ask=config.ask,
+                record=transcript.decision,
+                catch_up=driver.catch_up,
+                history=history,
+            )
+        supervision = Supervision(
+            guard,
+            transcript,
+            commands,
+            workspace=scope.workspace,
+            private=not config.guards_checkout,
+            fetches=fetches,
+        )
+        if isolation.proxy and supervised:
+            isolation.proxy.ask = supervision.allows_host
+        dispatcher = Dispatcher(
+            guard,
+            transcript,
+            cwd=str(isolation.cwd),
+            home=home,
+            before_call=supervision.note_loop,
+            finish_result=supervision.finish,
+            is_old_news=commands.is_old_news,
+            was_sent=driver.was_sent,
+            wakes=driver.wakes,
+            resumed=bool(driver.options.get("resume")),
+            told_of_plan_mode=driver.told_of_plan_mode,
+        )
+        own_server = supervision.servers(plans=supervised, commands=spec.has_bash)
+        complete = replace(
+            options,
+            mcp_servers={**own_server, **added.servers},
+            hooks=_chain_matchers(dispatcher),
+            can_use_tool=supervision.can_use_tool,
+            **driver.options,
+        )
+        return BuiltSession(
+            complete,
+            transcript.path,
+            spec,
+            scope,
+            dispatcher,
+            supervision,
+            commands,
+            warnings,
+            machine,
+            config.attachments,
+            isolation.env,
+        )
+
+    added = driver.opener(guarded(Additions(), ())) if driver.opener else Additions()
+    return guarded(added, driver.history)
 
 
-def callback_links(hooks: ExtraHooks) -> Iterable[Link]:
+def _callback_links(hooks: ExtraHooks) -> Iterable[Link]:
     for event, entries in hooks.items():
         if event not in _CHAINED_EVENTS:
             known = ", ".join(_CHAINED_EVENTS)
@@ -242,7 +322,7 @@ _CHAINED_EVENTS = (
 )
 
 
-def chain_matchers(dispatcher: Dispatcher) -> dict[HookEvent, list[HookMatcher]]:
+def _chain_matchers(dispatcher: Dispatcher) -> dict[HookEvent, list[HookMatcher]]:
     return {
         cast(HookEvent, event): [
             HookMatcher(hooks=[callback], timeout=_CALLBACK_TIMEOUT, on_failure="block")

@@ -15,7 +15,7 @@ from hooks_registry.protocol.wire import Callback, read_call, write_decision
 from hooks_registry.record.edit_news import edit_news
 from hooks_registry.record.file_copies import without_large_copies
 from hooks_registry.record.records import HookNote
-from hooks_registry.record.refusals import Refusals
+from hooks_registry.record.refusals import RefusalDetector
 from hooks_registry.record.transcript import RESULT_EVENTS, Transcript
 from hooks_registry.record.what_ran import unjudged
 
@@ -23,31 +23,53 @@ STOP_EVENTS = ("Stop", "SubagentStop")
 MAX_FAULTY_STOPS = 3
 
 
+def _never(prompt: str) -> bool:
+    return False
+
+
 class Dispatcher:
-    def __init__(self, guard: Guard, transcript: Transcript, *, cwd: str, home: str) -> None:
+    """Answers the SDK's hook events for one session.
+
+    PreToolUse goes to the guard, and every other event to the links that react to it.
+    """
+
+    def __init__(
+        self,
+        guard: Guard,
+        transcript: Transcript,
+        *,
+        cwd: str,
+        home: str,
+        before_call: Callable[[], None] = lambda: None,
+        finish_result: Callable[[Mapping[str, Any]], Awaitable[Reaction]] | None = None,
+        is_old_news: Callable[[str], bool] = _never,
+        was_sent: Callable[[str], bool] = _never,
+        wakes: bool = True,
+        resumed: bool = False,
+        told_of_plan_mode: bool | None = False,
+    ) -> None:
         self.guard = guard
         self.transcript = transcript
+        self._before_call = before_call
         self.failure: str | None = None
         """Why the session has failed, though the CLI will report success."""
         self.stop_reason: str | None = None
         """Why a hook ended this turn on an event other than PreToolUse."""
         self.blocked_prompts: list[str] = []
         """The CLI drops these, and no result names them as answered."""
-        self.told_of_plan_mode: bool | None = False
-        """What the model believes; None if that is unknown."""
-        self.resumed = False
+        self.told_of_plan_mode = told_of_plan_mode
+        """Whether the model believes that it is in plan mode. None if that is unknown."""
+        self.resumed = resumed
         """Whether the session goes on with an earlier conversation."""
-        self.wakes = True
+        self.wakes = wakes
         """Whether a background command that ends may start a turn. Never after a stop."""
-        self.was_sent: Callable[[str], bool] = lambda _: False
+        self.was_sent = was_sent
         """Whether a person sent that prompt and still awaits its answer."""
-        self.is_old_news: Callable[[str], bool] = lambda _: False
+        self.is_old_news = is_old_news
         """Whether the model already knows what that notification of the CLI's would tell it."""
-        self.finish_result: Callable[[Mapping[str, Any]], Awaitable[Reaction]] | None = None
+        self.finish_result = finish_result
         """Awaited before the hooks see a call's result, which it may hold back and replace."""
-        self.refusals = Refusals(guard, transcript)
-        self.reviews_batches = True
-        """Off where the caller shows `refusals` each result, which saves a callback a call."""
+        self._refusals = RefusalDetector(guard, transcript)
         transcript.begin()
         self.home = home
         self._known = {"cwd": cwd, "home": home}
@@ -58,42 +80,42 @@ class Dispatcher:
 
     @property
     def objection(self) -> str | None:
-        """A block that still stands: after several in a row, the CLI lets an agent finish."""
+        """A Stop hook's block that was overridden: the CLI gives up after several in a row."""
         return next(iter(self._objections.values()), None)
 
     def callbacks(self) -> dict[str, Callback]:
         reacted_to = [event for link in self.guard.links for event in link.reactors]
-        batches = ["PostToolBatch"] if self.reviews_batches else []
-        events = dict.fromkeys([*RESULT_EVENTS, "UserPromptSubmit", *batches, *reacted_to])
+        events = dict.fromkeys([*RESULT_EVENTS, "UserPromptSubmit", "PostToolBatch", *reacted_to])
         # The CLI fires this before it knows of any callback, so the first prompt stands in for it.
         events.pop("SessionStart", None)
         return {"PreToolUse": self._on_call, **dict.fromkeys(events, self._on_event)}
 
     async def _on_call(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
+        self._before_call()
         decision = await self.guard.decide(read_call(wire, tool_use_id, **self._known))
         for step in decision.steps:
             if step.answer.warning:
                 await self._note(step.link, wire, "warning", step.answer.warning)
         edit = edit_news(decision, self.transcript.masker)
-        told = "\n".join(filter(None, [edit, decision.context, self._news(wire)]))
+        told = "\n".join(filter(None, [edit, decision.context, self._plan_mode_notice(wire)]))
         return write_decision(replace(decision, context=told), approve=True)
 
-    def _news(self, wire: Mapping[str, Any]) -> str:
+    def _plan_mode_notice(self, wire: Mapping[str, Any]) -> str:
         planning = self.guard.mode == "plan"
         if wire.get("agent_id") or planning == self.told_of_plan_mode:
             return ""
         self.told_of_plan_mode = planning
         return plan_news(planning)
 
-    def _is_the_clis_own(self, prompt: Mapping[str, Any]) -> bool:
-        """Its news of a background command, which only its text tells from a person's prompt."""
+    def _is_task_notification(self, prompt: Mapping[str, Any]) -> bool:
+        """The CLI reports a background command as a prompt, recognizable only by its text."""
         text = str(prompt.get("prompt")).strip()
         tagged = text.startswith("<task-notification>") and text.endswith("</task-notification>")
         return tagged and not self.was_sent(text)
 
     async def _on_event(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
         event = wire["hook_event_name"]
-        is_news = event == "UserPromptSubmit" and self._is_the_clis_own(wire)
+        is_news = event == "UserPromptSubmit" and self._is_task_notification(wire)
         if is_news and self.is_old_news(wire["prompt"]):
             return {"decision": "block", "reason": "The agent has this result already."}
         # A message that arrives in mid-turn fires this event too, with the turn's own id.
@@ -105,10 +127,10 @@ class Dispatcher:
             self.guard.new_turn()
             self.stop_reason = None
             self._objections.clear()
-        if event == "PostToolBatch" and self.reviews_batches:
+        if event == "PostToolBatch":
             for done in wire["tool_calls"]:
                 call = read_call({**wire, **done}, **self._known)
-                await self.refusals.review(call, done.get("tool_response"))
+                await self._refusals.review(call, done.get("tool_response"))
         blocks: list[str] = []
         contexts: list[str] = []
         specific: dict[str, Any] = {}
@@ -120,6 +142,7 @@ class Dispatcher:
                 return {"decision": "block", "reason": why_not}
         if event in RESULT_EVENTS:
             await self._check_what_ran(wire)
+            self._refusals.note_result(wire)
             wire = without_large_copies(wire)
         if event in RESULT_EVENTS and self.finish_result is not None:
             finished = await self.finish_result(wire)
@@ -146,7 +169,7 @@ class Dispatcher:
         if event in RESULT_EVENTS:
             self.transcript.result(wire)
         if event in (*RESULT_EVENTS, "UserPromptSubmit"):
-            contexts += filter(None, [self._news(wire)])
+            contexts += filter(None, [self._plan_mode_notice(wire)])
 
         output: dict[str, Any] = {}
         if contexts:
@@ -173,7 +196,7 @@ class Dispatcher:
             await self._note(Link("transcript", builtin=True), result, "fault", wrong)
 
     async def _start_session(self, prompt: Mapping[str, Any]) -> list[str]:
-        """The context that the hooks add. As in Claude Code, their blocks are only recorded."""
+        """Runs the SessionStart hooks and returns their context. A block is only recorded."""
         wire = {key: prompt.get(key) for key in ("session_id", "transcript_path", "cwd")}
         source = "resume" if self.resumed else "startup"
         wire |= {"hook_event_name": "SessionStart", "source": source}

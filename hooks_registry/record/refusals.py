@@ -1,7 +1,9 @@
 """What the CLI and the sandbox refuse by themselves. No hook fires, yet it belongs on record."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from hooks_registry.calls import Call
 from hooks_registry.chain import judge
@@ -15,15 +17,30 @@ _AFTER_HOOKS = re.compile(
 )
 
 
-class Refusals:
+def is_refusal_of_allowed_call(error: str) -> bool:
+    """Whether a failed call's error says that the CLI refused it, though the hooks allowed it."""
+    return bool(_AFTER_HOOKS.match(error))
+
+
+class RefusalDetector:
+    """Finds refusals in the results of each PostToolBatch event, and records them as denials."""
+
     def __init__(self, guard: Guard, transcript: Transcript) -> None:
         self._guard = guard
         self._transcript = transcript
+        self._succeeded: set[str | None] = set()
 
-    async def review(self, call: Call, told: object, *, failed: bool = True) -> None:
+    def note_result(self, wire: Mapping[str, Any]) -> None:
+        """A batch does not say which calls failed, and a call's output may look like a refusal."""
+        if wire["hook_event_name"] == "PostToolUse":
+            self._succeeded.add(wire.get("tool_use_id"))
+
+    async def review(self, call: Call, told: object) -> None:
         """Records a denial if what the model was told of `call` reports a refusal."""
         latest = self._transcript.decisions.get(call.tool_use_id)
         verdict = latest.verdict if latest else None
+        failed = call.tool_use_id not in self._succeeded
+        self._succeeded.discard(call.tool_use_id)
         if isinstance(told, str):
             call = replace(call, mode=self._guard.mode)
             denial = await _by_cli(self._guard, call, told, verdict) if failed else None
@@ -42,7 +59,7 @@ async def _by_cli(guard: Guard, call: Call, error: str, verdict: str | None) -> 
             return replace(judged, source="cli")
         if not _BEFORE_HOOKS.search(error):
             return None
-    elif verdict != "allow" or not _AFTER_HOOKS.match(error):
+    elif verdict != "allow" or not is_refusal_of_allowed_call(error):
         return None
     reason = f"The agent CLI refused this call. {re.sub('</?tool_use_error>', '', error)}"
     return Decision(call, call.tool_input, "deny", reason, source="cli")

@@ -42,22 +42,25 @@ def audit_line(ts: datetime, note: HookNote) -> str:
 
 
 class Transcript:
-    def __init__(self, path: Path, masker: Masker, recorder: Recorder | None = None) -> None:
+    """Masks decisions and notes, writes them to files, and passes them to `recorder`."""
+
+    def __init__(
+        self, path: Path, masker: Masker, recorder: Recorder | None = None, *, files: bool = True
+    ) -> None:
         self.path = path
         self.masker = masker
         self._recorder = recorder
-        self.keeps_files = True
-        """Off where the recorder's copy is the only one that is read."""
+        self._keeps_files = files
         path.parent.mkdir(parents=True, exist_ok=True)
         self.decisions: dict[str | None, Decision] = {}
-        """The latest for each call, until `Refusals` has seen its result."""
+        """The latest decision on each call, until `RefusalDetector` has seen its result."""
 
     def begin(self) -> None:
         """Creates the file, so that a session with no calls has one too."""
         _append(self.path, "")
 
     def call(self, wire: Mapping[str, Any]) -> None:
-        """A call whose decision is made elsewhere."""
+        """Logs a call without a decision, for `create_transcript_logger`."""
         fields = {**self._about(wire), "input": redact(wire.get("tool_input"), self.masker)}
         _append(self.path, line(datetime.now(UTC), "pre_tool_use", **fields))
 
@@ -78,12 +81,12 @@ class Transcript:
             raise
 
     def _write_call(self, record: DecisionRecord) -> None:
-        if self.keeps_files:
+        if self._keeps_files:
             fields = record.model_dump(exclude={"disk", "asked"})
             _append(self.path, call_line(datetime.now(UTC), fields))
 
     def result(self, wire: Mapping[str, Any]) -> None:
-        if not self.keeps_files:
+        if not self._keeps_files:
             return
         failed = wire.get("hook_event_name") == "PostToolUseFailure"
         result = wire.get("error" if failed else "tool_response")
@@ -94,7 +97,7 @@ class Transcript:
 
     async def note(self, note: HookNote) -> None:
         note = note.model_copy(update={"text": redact(note.text, self.masker)})
-        if self.keeps_files:
+        if self._keeps_files:
             self._write_note(note)
         if self._recorder is not None:
             await self._recorder(note)

@@ -1,7 +1,7 @@
-"""A spec's chain: the built-ins as it configures them, then its hooks."""
+"""The one builder of a guard: for a run, an opener, `hookboard check`, the bench and replay."""
 
 import sys
-from collections.abc import Awaitable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +13,48 @@ from hooks_registry.builtins.subagents import (
     subagent_tools_gate,
     subagent_type_gate,
 )
-from hooks_registry.calls import Answer, Call, Judge, deny
+from hooks_registry.calls import Answer, Call, Judge, Mode, deny
+from hooks_registry.decisions import Decision
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.scope import FileScope, areas
-from hooks_registry.facts.tools import (
-    ASK_A_PERSON,
-    AWAIT_COMMAND,
-    PRESENT_PLAN,
-    STOP_COMMAND,
-    WITH_BASH,
-    is_of_server,
-)
+from hooks_registry.guard import Guard
 from hooks_registry.kind import Surroundings
-from hooks_registry.links import Link
+from hooks_registry.links import Link, Outcome
+from hooks_registry.questions import Asker
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
+from sessions.agent.tool_lists import agent_tools, skill_names
 from sessions.specs.definition import SpecDefinition
-from sessions.specs.mcp import OWN_SERVER
-from sessions.specs.work import SKILLS_PLUGIN, skill_name
+
+
+def build_guard(
+    spec: SpecDefinition,
+    scope: FileScope,
+    hooks: Sequence[Link],
+    *,
+    callbacks: Iterable[Link] = (),
+    servers: Collection[str] = (),
+    built_ins: bool = True,
+    mode: Mode | None = None,
+    ask: Asker | None = None,
+    record: Callable[[Decision], Awaitable[None]] | None = None,
+    catch_up: Callable[[], Awaitable[None]] | None = None,
+    history: Iterable[Outcome] = (),
+) -> Guard:
+    """Puts the chain in order. Nothing else may add, drop or reorder a guard's links.
+
+    `hooks` are the spec's and those added at launch. `callbacks` and `servers` are the SDK
+    callbacks and the names of the MCP servers that a program or a session opener adds.
+    """
+    links = [*(_built_in_links(spec, scope, servers) if built_ins else ()), *hooks, *callbacks]
+    return Guard(
+        links,
+        mode=mode or spec.mode,
+        otherwise=spec.otherwise,
+        ask=ask,
+        record=record,
+        catch_up=catch_up,
+        history=history,
+    )
 
 
 def file_scope(
@@ -62,69 +87,7 @@ def surroundings_of(
     )
 
 
-def agent_tools(
-    spec: SpecDefinition, servers: Collection[str] = ()
-) -> tuple[list[str], dict[str, list[str]]]:
-    """The main agent's tools, and each subagent's.
-
-    An MCP server that no list mentions is the main agent's, with all its tools.
-    """
-    whole = (f"mcp__{server}__*" for server in _unlisted_servers(spec, servers))
-    shared = [*_with_companions(spec.tools), *(["Skill"] if spec.skills else []), *whole]
-    main = [
-        *shared,
-        *(["Agent"] if spec.subagents else []),
-        *([] if spec.mode == "autonomous" else [ASK_A_PERSON, PRESENT_PLAN]),
-    ]
-    return main, {
-        name: shared if subagent.tools is None else _with_companions(subagent.tools)
-        for name, subagent in spec.subagents.items()
-    }
-
-
-def tool_guidance(spec: SpecDefinition) -> str:
-    """Corrects what the CLI's descriptions of Bash and Agent promise, which no setting changes."""
-    commands = (
-        "A foreground command is ended at its timeout. Start a server or a longer job with "
-        f"run_in_background, wait for it with {AWAIT_COMMAND}, and end it with {STOP_COMMAND}. "
-        "There is no Monitor tool."
-    )
-    subagents = "Subagents always run in the foreground, and `isolation` is not available."
-    return "\n".join([commands] * ("Bash" in spec.tools) + [subagents] * bool(spec.subagents))
-
-
-def _with_companions(tools: list[str]) -> list[str]:
-    return [*tools, *WITH_BASH] if "Bash" in tools else tools
-
-
-def _listed_mcp_tools(spec: SpecDefinition) -> list[str]:
-    listed = [*spec.tools, *(tool for name in spec.subagents for tool in spec.tools_of(name))]
-    return [tool for tool in dict.fromkeys(listed) if tool.startswith("mcp__")]
-
-
-def _unlisted_servers(spec: SpecDefinition, servers: Collection[str] = ()) -> list[str]:
-    listed = _listed_mcp_tools(spec)
-    return [
-        server
-        for server in dict.fromkeys([*spec.mcp_servers, *servers])
-        if server != OWN_SERVER and not any(is_of_server(tool, server) for tool in listed)
-    ]
-
-
-def stray_tool_warnings(spec: SpecDefinition) -> list[str]:
-    """A slip in a server's name would otherwise hand out all its tools unnoticed."""
-    whole = ", ".join(_unlisted_servers(spec))
-    return [
-        f"{tool} names none of the spec's MCP servers. No list names {whole}, so the main agent "
-        "has every tool there."
-        for tool in _listed_mcp_tools(spec)
-        if whole and not any(is_of_server(tool, server) for server in spec.mcp_servers)
-    ]
-
-
-def built_in_links(
-    spec: SpecDefinition, scope: FileScope, servers: Collection[str] = ()
-) -> list[Link]:
+def _built_in_links(spec: SpecDefinition, scope: FileScope, servers: Collection[str]) -> list[Link]:
     """The transcript logger has no link: it records what the others decide."""
     read_only = [
         f"mcp__{name}__{tool.removeprefix(f'mcp__{name}__')}"
@@ -147,12 +110,8 @@ def built_in_links(
     return [Link(name, gate, builtin=True) for name, gate in gates.items()]
 
 
-def skill_names(spec: SpecDefinition) -> list[str]:
-    return [f"{SKILLS_PLUGIN}:{skill_name(folder)}" for folder in spec.skills]
-
-
 def _tools_gate(spec: SpecDefinition, servers: Collection[str]) -> Judge:
-    """The CLI has skills of its own, and some of them start agents."""
+    """Also denies the CLI's bundled skills, some of which start agents."""
     tools, skills = subagent_tools_gate(*agent_tools(spec, servers)), skill_names(spec)
 
     def judge(call: Call) -> Answer | Awaitable[Answer]:

@@ -2,16 +2,15 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from claude_agent_sdk import ClaudeAgentOptions
-
 from hooks_registry.calls import Reaction
 from hooks_registry.decisions import Decision
-from hooks_registry.protocol.dispatch import Dispatcher
+from hooks_registry.links import Link
+from hooks_registry.record.transcript import Transcript
 from sessions.agent.session_config import SessionConfig
 from sessions.isolation import Isolation
 from sessions.isolation.credentials import PROXIES
@@ -26,48 +25,44 @@ _RESTORE = "AGENT_SHELL_PROXIES"
 
 
 def with_proxy_names(config: SessionConfig, spec: SpecDefinition) -> SessionConfig:
-    """Reserves what `guard_fetches` sets: the CLI gets only the names that `isolate` has seen."""
+    """Reserves what `WebFetches` sets: the CLI gets only the names that `isolate` has seen."""
     if not spec.has_tool("WebFetch"):
         return config
     inherited = "" if spec.scripted else os.environ.get("https_proxy", "")
     return replace(config, env={"https_proxy": inherited, _RESTORE: "", **config.env})
 
 
-def guard_fetches(
-    options: ClaudeAgentOptions,
-    isolation: Isolation,
-    dispatcher: Dispatcher,
-    spec: SpecDefinition,
-    run_dir: Path,
-) -> None:
-    """Only `options.env` names the proxy. `isolation.env`, which MCP servers get, is as before."""
-    if not spec.has_tool("WebFetch"):
-        return
-    before = isolation.env
-    for name in ("https_proxy", _RESTORE):
-        if not before[name]:
-            del before[name]
-    proxy = _Fetches(dispatcher, before).proxy
-    close_with_session(Folders(run_dir), proxy)
-    # WebFetch would take any way past the proxy too, so the proxy itself applies NO_PROXY.
-    ours = {name: "" if name.lower() == "no_proxy" else proxy.url for name in PROXIES}
-    options.env = {**before, **ours, _RESTORE: ""}
-    if spec.unsandboxed:
-        exports = (f"export {name}={shlex.quote(before[name])}" for name in ours if name in before)
-        options.env[_RESTORE] = "; ".join([f"unset {_RESTORE} {' '.join(ours)}", *exports])
-        script = Path(before["CLAUDE_ENV_FILE"])
-        script.write_text(f'eval "${_RESTORE}"\n{script.read_text()}')
+class WebFetches:
+    """Opens the proxy of a session that has WebFetch, and explains the connections that fail."""
 
-
-class _Fetches:
-    def __init__(self, dispatcher: Dispatcher, environ: Mapping[str, str]) -> None:
-        self._transcript = dispatcher.transcript
+    def __init__(
+        self,
+        isolation: Isolation,
+        links: Iterable[Link],
+        transcript: Transcript,
+        spec: SpecDefinition,
+        run_dir: Path,
+    ) -> None:
+        self._transcript = transcript
         self._ended: dict[str | None, Decision] = {}
-        self._finish_others, dispatcher.finish_result = dispatcher.finish_result, self._finish
+        before = isolation.env
+        for name in ("https_proxy", _RESTORE):
+            if not before[name]:
+                del before[name]
         # A hook that only observes, or was added at launch, opens nothing.
-        links = (link for link in dispatcher.guard.links if not (link.observe or link.tighten_only))
-        covered = [host for link in links for host in link.fetchable]
-        self.proxy = FetchProxy(environ=environ, covered=covered, running=self._running)
+        opening = (link for link in links if not (link.observe or link.tighten_only))
+        covered = [host for link in opening for host in link.fetchable]
+        self._proxy = FetchProxy(environ=before, covered=covered, running=self._running)
+        close_with_session(Folders(run_dir), self._proxy)
+        # WebFetch would take any way past the proxy too, so the proxy itself applies NO_PROXY.
+        ours = {name: "" if name.lower() == "no_proxy" else self._proxy.url for name in PROXIES}
+        self.env = {**before, **ours, _RESTORE: ""}
+        """The CLI's variables. MCP servers get `isolation.env`, which does not name the proxy."""
+        if spec.unsandboxed:
+            exports = (f"export {n}={shlex.quote(before[n])}" for n in ours if n in before)
+            self.env[_RESTORE] = "; ".join([f"unset {_RESTORE} {' '.join(ours)}", *exports])
+            script = Path(before["CLAUDE_ENV_FILE"])
+            script.write_text(f'eval "${_RESTORE}"\n{script.read_text()}')
 
     def _running(self) -> dict[str | None, object]:
         """Called on the proxy's thread. A call's decision is on record before the call starts."""
@@ -78,14 +73,14 @@ class _Fetches:
             and self._ended.get(call) is not decision
         }
 
-    async def _finish(self, wire: Mapping[str, Any]) -> Reaction:
-        finished = await self._finish_others(wire) if self._finish_others else Reaction()
+    async def explain(self, wire: Mapping[str, Any], finished: Reaction) -> Reaction:
+        """Adds the cause of a failed fetch to its result, and records a refused one."""
         allowed = self._transcript.decisions.get(wire.get("tool_use_id"))
         if allowed is None or allowed.call.tool_name != "WebFetch":
             return finished
         call = allowed.call
         self._ended[call.tool_use_id] = allowed
-        failure = self.proxy.failures.pop(call.tool_use_id, None)
+        failure = self._proxy.failures.pop(call.tool_use_id, None)
         if failure is None or wire["hook_event_name"] != "PostToolUseFailure":
             return finished
         target, error = failure

@@ -11,7 +11,7 @@ from hooks_registry.code.jobs import Finished, Job
 from hooks_registry.guard import Guard
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.masking import Masker
-from sessions.agent.chains import built_in_links, file_scope, surroundings_of
+from sessions.agent.chains import build_guard, file_scope, surroundings_of
 from sessions.isolation.closed import with_closed_files
 from sessions.isolation.folders import Folders
 from sessions.isolation.view import box_view
@@ -29,9 +29,10 @@ def offline_guard(
     protected: Sequence[Path],
     *,
     as_run: bool = False,
+    built_ins: bool = True,
     masker: Masker | None = None,
 ) -> Guard:
-    """A run's guard, with nobody to ask and no record.
+    """Builds the guard that a run would have, but with nobody to ask and no record.
 
     Unless `as_run`, the workspace counts as a person's own folder, with no file masked.
     """
@@ -44,7 +45,7 @@ def offline_guard(
         from sessions.agent.session_config import SessionConfig
 
         own = SessionConfig(scope.workspace, secrets, protected=protected)
-        closed = with_closed_files(scope, links)
+        closed = with_closed_files(scope, hooks)
         with TemporaryDirectory() as folder:
             run = HookSandbox(own, Path(folder).resolve(), definition, closed, masks)
             return await run(job)
@@ -61,5 +62,4 @@ def offline_guard(
     hooks = [hook.link(surroundings) for hook in chain]
     has_box = definition.has_bash and definition.sandbox.enabled and sys.platform == "linux"
     box = box_view(scope, Folders(_NO_RUN), os.environ) if has_box else None
-    links = [*built_in_links(definition, replace(scope, box=box)), *hooks]
-    return Guard(links, mode=definition.mode, otherwise=definition.otherwise)
+    return build_guard(definition, replace(scope, box=box), hooks, built_ins=built_ins)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextvars
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,15 +16,17 @@ from hooks_registry.facts.scope import within
 from hooks_registry.facts.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 from hooks_registry.guard import Guard
 from hooks_registry.links import Link
-from hooks_registry.questions import Asker, Reply
 from hooks_registry.record.edit_news import edit_news
 from hooks_registry.record.transcript import Transcript
 from sessions.agent.long_commands import LongCommands
+from sessions.agent.network import WebFetches
 from sessions.isolation.proxy.addresses import is_local, literal_address
 from sessions.specs.mcp import OWN_SERVER
 
 
 class Supervision:
+    """Answers the CLI's permission prompts and the sandbox's requests for unlisted hosts."""
+
     def __init__(
         self,
         guard: Guard,
@@ -33,41 +35,20 @@ class Supervision:
         *,
         workspace: Path,
         private: bool,
+        fetches: WebFetches | None,
     ) -> None:
         self._guard = guard
         self._transcript = transcript
         self._commands = commands
         self._workspace = str(workspace)
         self._private = private
+        self._fetches = fetches
         self._notes: dict[str | None, str] = {}
-        self._answers: dict[str | None, Mapping[str, str]] = {}
-        if guard.ask is not None:
-            guard.ask = self._noting(guard.ask)
         self._session: tuple[asyncio.AbstractEventLoop, contextvars.Context] | None = None
-        guard.record = self._finding_the_loop(guard.record or transcript.decision)
 
-    def _finding_the_loop(
-        self, record: Callable[[Decision], Awaitable[None]]
-    ) -> Callable[[Decision], Awaitable[None]]:
-        """A session may be built before its loop exists, but no command runs before a decision."""
-
-        async def note_and_record(decision: Decision) -> None:
-            self._session = asyncio.get_running_loop(), contextvars.copy_context()
-            await record(decision)
-
-        return note_and_record
-
-    def _noting(self, ask: Asker) -> Asker:
-        async def ask_and_note(question: Decision) -> Reply:
-            reply, call = await ask(question), question.call
-            if reply.answer == "approve" and call.tool_name == ASK_A_PERSON:
-                self._answers[call.tool_use_id] = reply.answers or {}
-            planned = reply.answer == "approve" and call.tool_name == PRESENT_PLAN
-            if planned and self._guard.mode == "plan":
-                self._guard.mode = "guided"
-            return reply
-
-        return ask_and_note
+    def note_loop(self) -> None:
+        """Called before each tool call, since a session may be built before its loop exists."""
+        self._session = asyncio.get_running_loop(), contextvars.copy_context()
 
     def servers(self, *, plans: bool, commands: bool) -> dict[str, sdk.McpServerConfig]:
         """Hookboard's own server, if the session presents plans or runs commands."""
@@ -98,8 +79,9 @@ class Supervision:
             context.tool_use_id,
             context.agent_id,
         )
-        if tool_name == ASK_A_PERSON and context.tool_use_id in self._answers:
-            answers = dict(self._answers.pop(context.tool_use_id))
+        judged = self._transcript.decisions.get(call.tool_use_id)
+        if tool_name == ASK_A_PERSON and judged and judged.answers is not None:
+            answers = dict(judged.answers)
             return sdk.PermissionResultAllow(updated_input={**tool_input, "answers": answers})
         if tool_name == NETWORK_ACCESS:
             decision = await self.decide_host(call)
@@ -113,8 +95,8 @@ class Supervision:
         """Completes a call's result, and adds what a person said when the CLI asked about it."""
         finished = await self._commands.finish(wire)
         if note := self._notes.pop(wire.get("tool_use_id"), ""):
-            return replace(finished, context=f"{note}\n{finished.context}".strip())
-        return finished
+            finished = replace(finished, context=f"{note}\n{finished.context}".strip())
+        return await self._fetches.explain(wire, finished) if self._fetches else finished
 
     async def _decide_prompt(self, call: Call, context: sdk.ToolPermissionContext) -> Decision:
         """The chain's allow stands, unless the call writes a sensitive file of a person's own."""
@@ -130,7 +112,7 @@ class Supervision:
             return judged
         reason = f"This call writes {path}, which can make other programs run code later."
         asker = Step(Link("file_scope", builtin=True), Answer("ask", reason), False, seconds=0)
-        decision = await self._guard.settle(
+        decision = await self._guard.resolve_approval(
             Decision(call, call.tool_input, "ask", reason, source="cli", asks=(asker,))
         )
         told = f"{edit_news(decision, self._transcript.masker)}\n{decision.context}".strip()
@@ -169,7 +151,7 @@ class Supervision:
         reason = f"A command wants to reach {host}, which is not among the sandbox's domains."
         if self._guard.mode != "plan" and not _is_local(host):
             question = Decision(call, call.tool_input, "ask", reason, source="sandbox")
-            return await self._commands.hosts.track(host, self._guard.settle(question))
+            return await self._commands.hosts.track(host, self._guard.resolve_approval(question))
         denial = Decision(call, call.tool_input, "deny", reason, source="sandbox")
         await self._transcript.decision(denial)
         return denial

@@ -11,7 +11,7 @@ from hooks_registry import Reply
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.facts.tools import selects
 from sessions import SessionConfig, build_session_options
-from sessions.agent.chains import agent_tools
+from sessions.agent.tool_lists import agent_tools
 from sessions.specs.definition import SpecDefinition
 from tests.support import chain
 from tests.support.agent import (

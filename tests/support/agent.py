@@ -80,7 +80,7 @@ class Session:
 
 
 @contextlib.contextmanager
-def scripted_session(folder, spec, steps, *, hooks=None, definitions=(), **config):
+def scripted_session(folder, spec, steps, *, hooks=None, definitions=(), driver=None, **config):
     """A built session and its model, not yet started.
 
     `hooks` are SDK callbacks, `definitions` the hooks that the spec names. `config` goes to
@@ -97,6 +97,7 @@ def scripted_session(folder, spec, steps, *, hooks=None, definitions=(), **confi
             run_dir,
             {"name": "test", "script": steps, **spec},
             hooks,
+            driver=driver,
         )
         try:
             yield Session(built, model, workspace, run_dir)

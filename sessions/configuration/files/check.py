@@ -32,7 +32,9 @@ def check_calls(
     with asyncio.Runner() as runner:
         for number, line in enumerate(lines, 1):
             if line := line.removeprefix("\ufeff").strip():
-                decision = runner.run(guard.rehearse(_call(line, number, workspace.resolve())))
+                decision = runner.run(
+                    guard.evaluate_and_count(_call(line, number, workspace.resolve()))
+                )
                 warned = (step for step in decision.steps if step.answer.warning)
                 warnings = [f"{step.link.name}: {step.answer.warning}" for step in warned]
                 yield decision.summary() | ({"warnings": warnings} if warnings else {})

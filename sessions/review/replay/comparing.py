@@ -27,6 +27,8 @@ _NEWLY = {
 
 @dataclass(frozen=True)
 class Draft:
+    """The spec and hooks that a replay tries."""
+
     spec: SpecDefinition
     chain: Sequence[ChainedHook]
     enforce_observed: bool
@@ -40,8 +42,10 @@ class Draft:
 
 
 class Comparison:
+    """Finds the calls of one attempt that a draft would have judged differently."""
+
     def __init__(self, attempt: Attempt, draft: Draft, earlier: "Comparison | None") -> None:
-        """`earlier` is of the same run's attempt before."""
+        """`earlier` is the comparison of the run's previous attempt."""
         self._setting = setting = Setting.model_validate(
             attempt.setting or {"workspace": attempt.run.workspace or "/workspace"}
         )
@@ -64,21 +68,21 @@ class Comparison:
         found = []
         with on_machine(self._draft.machine):
             for row in rows:
-                if self._is_second_word(row):
+                if self._is_later_refusal(row):
                     continue
                 counts["calls"] += 1
                 if call := await self._compared(row, counts):
                     counts[call.change] += 1
                     found.append(call)
-                self._frozen.conclude(row.outcome())
-                # Counts only where the draft's own outcome has not.
-                self._draft.conclude(row.outcome())
+                self._frozen.guard.remember(row.outcome())
+                # This has no effect if the draft's own outcome was remembered already.
+                self._draft.guard.remember(row.outcome())
         return found
 
-    def _is_second_word(self, row: Recorded) -> bool:
-        """The sandbox or the CLI, on a call that the chain had let by."""
+    def _is_later_refusal(self, row: Recorded) -> bool:
+        """Whether the sandbox or the CLI made this decision, after the chain's own."""
         if row.source == "cli":
-            return self._frozen.has_concluded(row.tool_use_id)
+            return self._frozen.guard.remembers(row.tool_use_id)
         return row.source == "sandbox" or row.tool_name == NETWORK_ACCESS
 
     async def _compared(self, row: Recorded, counts: Counter[str]) -> ReplayedCall | None:
@@ -98,7 +102,7 @@ class Comparison:
             home=self._setting.home,
             disk=disk,
         )
-        now = await _rehearsed(self._draft, row, call, self._draft_mode(mode))
+        now = await self._draft.evaluate(row, call, self._draft_mode(mode))
         change, guessed = _change(row, now), disk.guessed
         doubt = await self._doubt(row, call, mode, now, changed=change is not None)
         if not row.after_a_stop:
@@ -107,7 +111,7 @@ class Comparison:
             return self._found(row, Change.INEXACT, now, doubt=doubt)
         # A question that is still asked keeps the answer that it got.
         if now.verdict != row.chain_verdict or (change and not row.asked):
-            self._draft.conclude(now.outcome())
+            self._draft.guard.remember(now.outcome())
         guessed |= bool(change) and self._draft.machine.guessed
         counts["guessed"] += guessed
         return self._found(row, change, now, guessed=guessed) if change else None
@@ -130,7 +134,7 @@ class Comparison:
         if self._draft.answers.missing and now.verdict not in DENYING:
             return Doubt.CODE
         # A difference is the draft's doing only if the run's own chain repeats the record.
-        if changed and _change(row, await _rehearsed(self._frozen, row, call, mode)):
+        if changed and _change(row, await self._frozen.evaluate(row, call, mode)):
             return Doubt.UNREPEATABLE
         return None
 
@@ -169,12 +173,6 @@ class Comparison:
             guessed=guessed,
             new_input=new_input,
         )
-
-
-async def _rehearsed(guard: Rehearsal, row: Recorded, call: Call, mode: Mode) -> Decision:
-    guard.mode = mode
-    guard.answers.turn_to(row)
-    return await guard.rehearse(call)
 
 
 def _change(row: Recorded, now: Decision) -> Change | None:

@@ -1,15 +1,16 @@
-"""The live chain, built for a past attempt from its record alone."""
+"""A guard for a past attempt, built from its record and never from this machine."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from hooks_registry.calls import Call, Mode
+from hooks_registry.decisions import Decision
 from hooks_registry.facts.machine import on_machine
 from hooks_registry.facts.scope import Area
-from hooks_registry.guard import Guard
-from hooks_registry.links import Link, Outcome
+from hooks_registry.links import Link
 from hooks_registry.registry.definitions import ChainedHook
-from sessions.agent.chains import built_in_links, file_scope, surroundings_of
-from sessions.review.replay.recorded_calls import RecordedAnswers
+from sessions.agent.chains import build_guard, file_scope, surroundings_of
+from sessions.review.replay.recorded_calls import Recorded, RecordedAnswers
 from sessions.review.replay.recorded_disk import RecordedDisk
 from sessions.review.replay.setting import Setting
 from sessions.specs.definition import SpecDefinition
@@ -18,7 +19,9 @@ _NEVER_RECORDED = 0
 """In place of a version: no stored hook has it."""
 
 
-class Rehearsal(Guard):
+class Rehearsal:
+    """Judges recorded calls again. Hooks that run code answer as they did in the run."""
+
     def __init__(
         self,
         spec: SpecDefinition,
@@ -29,7 +32,7 @@ class Rehearsal(Guard):
         frozen: Sequence[ChainedHook],
         earlier: "Rehearsal | None",
     ) -> None:
-        """`earlier` is of the run's attempt before, whose counts go on."""
+        """`frozen` is the chain that ran. `earlier` is of the previous attempt, and has counts."""
         self.machine = RecordedDisk(setting.machine, setting)
         self.answers = RecordedAnswers()
         self._counting: dict[str, Link] = earlier._counting if earlier else {}
@@ -42,32 +45,31 @@ class Rehearsal(Guard):
                 box=setting.box if spec.sandbox.enabled else None,
             )
             self._surroundings = surroundings_of(spec, scope, setting.platform, private=private)
-            links = built_in_links(spec, scope, setting.servers)
-            for hook in chain:
-                if not hook.observe:
-                    code = hook.definition.runs_code
-                    links.append(self._reused(hook, frozen, setting) if code else self._built(hook))
-        links += [Link(name, self.answers.judge_for(name, None)) for name in setting.opener_hooks]
+            hooks = [
+                self._reused(hook, frozen, setting)
+                if hook.definition.runs_code
+                else self._built(hook)
+                for hook in chain
+                if not hook.observe
+            ]
+            added = [Link(n, self.answers.judge_for(n, None)) for n in setting.opener_hooks]
+            self.guard = build_guard(spec, scope, hooks, callbacks=added, servers=setting.servers)
         self.reuses_answers = bool(setting.opener_hooks) or any(
             hook.definition.runs_code for hook in chain
         )
-        super().__init__(links, otherwise=spec.otherwise)
 
-    def remember(self, outcome: Outcome) -> None:
-        """Put off until `conclude`: what came of a question is on record, not in the rehearsal."""
-
-    def conclude(self, outcome: Outcome) -> None:
-        super().remember(outcome)
-
-    def has_concluded(self, tool_use_id: str | None) -> bool:
-        return tool_use_id in self._remembered
+    async def evaluate(self, row: Recorded, call: Call, mode: Mode) -> Decision:
+        """Does not count the call: only the record knows how a question was answered."""
+        self.guard.mode = mode
+        self.answers.turn_to(row)
+        return self.guard.apply_denial_limits(await self.guard.evaluate(call))
 
     def _built(self, hook: ChainedHook) -> Link:
         link = hook.link(self._surroundings)
         return self._counting.setdefault(hook.model_dump_json(), link) if link.remember else link
 
     def _reused(self, hook: ChainedHook, frozen: Sequence[ChainedHook], setting: Setting) -> Link:
-        """Never built: building one may import or read the user's code."""
+        """Stands in for a hook that runs code, since building one may import that code."""
         name, config = hook.definition.name, hook.definition.config
         same = (name, hook.definition.kind, config)
         versions = [

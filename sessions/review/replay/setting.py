@@ -1,4 +1,4 @@
-"""What an attempt's chain knew beside its spec and hooks."""
+"""The facts that an attempt's guard was built on, beside its spec and hooks."""
 
 import sys
 from typing import Any
@@ -9,6 +9,8 @@ from hooks_registry.facts.scope import Area, BoxView
 
 
 class Setting(BaseModel):
+    """Stored in `Attempt.setting`, so that replay can build the same guard on any machine."""
+
     workspace: str
     home: str = "/~"
     """What `~` meant in a call."""
@@ -21,8 +23,8 @@ class Setting(BaseModel):
     box: BoxView | None = None
     attachments: list[str] = []
     servers: list[str] = []
-    """Beside the spec's, from the session opener."""
+    """The names of the MCP servers that Hookboard and the session opener added."""
     opener_hooks: list[str] = []
-    """Those that judge calls, in order."""
+    """The names of the session opener's PreToolUse callbacks, in order."""
     silent_hooks: list[str] = []
-    """Those of the chain that judge no calls."""
+    """The names of the chain's hooks that judge no calls."""

@@ -14,7 +14,6 @@ from hooks_registry.calls import Call
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.machine import machine, on_machine
 from hooks_registry.facts.scope import within
-from hooks_registry.guard import Guard
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import Example, Trial
@@ -130,10 +129,15 @@ class Bench:
         protected = () if folder == WORKSPACE else self.protected
         as_run = spec is not None
         guard = offline_guard(
-            around, chain, Path(folder), self.secrets, protected, as_run=as_run, masker=self.masker
+            around,
+            chain,
+            Path(folder),
+            self.secrets,
+            protected,
+            as_run=as_run,
+            built_ins=as_run,
+            masker=self.masker,
         )
-        if spec is None:
-            guard = Guard([link for link in guard.links if not link.builtin])
         tool_input, cwd = moved([trial.tool_input, trial.cwd], WORKSPACE, folder)
         call = Call(
             trial.tool_name,
@@ -146,7 +150,7 @@ class Bench:
         )
         if trial.agent:
             call = replace(call, agent_id="bench", agent_type=trial.agent)
-        record = DecisionRecord.of(asyncio.run(guard.rehearse(call)), self.masker)
+        record = DecisionRecord.of(asyncio.run(guard.evaluate_and_count(call)), self.masker)
         return DecisionRecord(**moved(record.model_dump(), folder, WORKSPACE))
 
 

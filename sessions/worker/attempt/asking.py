@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -12,7 +13,6 @@ from django.utils.crypto import salted_hmac
 
 from hooks_registry.calls import changed_fields, essence
 from hooks_registry.decisions import Decision
-from hooks_registry.guard import Guard
 from hooks_registry.questions import Reply
 from hooks_registry.secrecy.redaction import redact
 from sessions.base.encryption import unseal
@@ -31,9 +31,8 @@ _ANSWERS: dict[str, Any] = {
 
 
 class Asking:
-    guard: Guard
-
-    def __init__(self, context: AttemptContext) -> None:
+    def __init__(self, context: AttemptContext, is_stopped: Callable[[], bool]) -> None:
+        self._is_stopped = is_stopped
         self._context = context
         self.open_questions = 0
 
@@ -44,7 +43,7 @@ class Asking:
             await context.db(context.store.append)
             await context.db(self._open, approval)
             while (closed := await context.db(self._closed, approval)) is None:
-                if self.guard.stopped_by is not None:
+                if self._is_stopped():
                     # No answer could let the call run now, and the turn's end waits for it.
                     await context.db(self._close, approval.id, Status.WITHDRAWN)
                 await asyncio.sleep(POLL_SECONDS)
@@ -55,8 +54,6 @@ class Asking:
             raise
         finally:
             self.open_questions -= 1
-        if self.guard.catch_up is not None:
-            await self.guard.catch_up()  # An approved plan has switched the mode.
         return _reply(closed, question, approval.tool_input)
 
     def _approval(self, question: Decision) -> Approval:

@@ -44,14 +44,19 @@ def store_conversation(claim: Claim, sealed: list[tuple[str, str]]) -> None:
     )
 
 
-def resume(run: Run, built: BuiltSession) -> bool:
-    """Puts the stored conversation where the CLI looks for it. False if there is none."""
+def stored_conversation(run: Run) -> list[dict[str, Any]]:
+    """The entries that the CLI can resume. Empty if the agent must start afresh."""
     parts = run.conversation.filter(subpath="").order_by("id")
     entries = [
         entry for part in parts.iterator() for entry in json.loads(unseal(part.sealed_entries))
     ]
     if not run.session_id or not any(entry.get("type") == "user" for entry in entries):
-        return False
+        return []
+    return entries
+
+
+def restore_conversation(run: Run, built: BuiltSession, entries: list[dict[str, Any]]) -> None:
+    """Writes the entries where the CLI looks for the session that it resumes."""
     _take_back_unread(run, entries)
     if built.guard.masks_results:
         entries = [built.masker.value(e) if "toolUseResult" in e else e for e in entries]
@@ -62,8 +67,6 @@ def resume(run: Run, built: BuiltSession) -> bool:
     folder.mkdir(parents=True, exist_ok=True)
     lines = map(_with_skills_moved(run, built), entries)
     (folder / f"{run.session_id}.jsonl").write_text("".join(f"{line}\n" for line in lines))
-    options.resume = run.session_id
-    return True
 
 
 def _with_skills_moved(run: Run, built: BuiltSession) -> Callable[[dict[str, Any]], str]:

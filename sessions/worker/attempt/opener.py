@@ -11,17 +11,14 @@ from django.utils.module_loading import import_string
 
 from hooks_registry.errors import HookboardError
 from hooks_registry.protocol.threads import OnOwnThread
-from sessions.agent.chains import built_in_links
 from sessions.agent.mcp_servers import stdio_entry
 from sessions.models import Run
-from sessions.options import BuiltSession, callback_links, chain_matchers
+from sessions.options import Additions, BuiltSession
 
 
-def open_session(run: Run, built: BuiltSession) -> None:
-    """Lets the opener extend `built`, then folds its matchers into the chain."""
+def open_session(run: Run, built: BuiltSession) -> Additions:
+    """Shows `built` to the opener, and returns what it added. Any other change is an error."""
     name = settings.SESSION_OPENER
-    if not name:
-        return
     before = _fixed_parts(built)
     matchers = {event: own[0] for event, own in (built.options.hooks or {}).items()}
     matchers_before = _snapshot(matchers)
@@ -55,15 +52,8 @@ def open_session(run: Run, built: BuiltSession) -> None:
         for event, listed in hooks.items()
     }
     assert isinstance(servers, dict)
-    built.guard.links = [
-        *built_in_links(built.spec, built.scope, servers),
-        *(link for link in built.guard.links if not link.builtin),
-        *callback_links(added),
-    ]
-    built.options.mcp_servers = {
-        name: _without_the_key(name, server, built) for name, server in servers.items()
-    }
-    built.options.hooks = chain_matchers(built.dispatcher)
+    new = {name: server for name, server in servers.items() if name not in servers_before}
+    return Additions(added, {name: _without_the_key(name, new[name], built) for name in new})
 
 
 def _without_the_key(name: str, server: Any, built: BuiltSession) -> Any:

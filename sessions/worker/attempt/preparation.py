@@ -1,6 +1,7 @@
 """The checks that come before an attempt's work, and the options of its sessions."""
 
 import os
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -26,9 +27,8 @@ from sessions.configuration.secrets import (
 )
 from sessions.configuration.specs import check_skills
 from sessions.isolation import has_credentials, sandbox_problem
-from sessions.isolation.folders import Folders
 from sessions.models import Run, Worker
-from sessions.options import BuiltSession, build_session_options
+from sessions.options import BuiltSession, Driver, build_session_options
 from sessions.record.events import ModeChanged
 from sessions.runs.attachments import readable_paths
 from sessions.runs.budgets import require_budget
@@ -38,13 +38,8 @@ from sessions.runs.tour import TOUR_SECRET
 from sessions.scripted.server import ScriptedModel
 from sessions.worker.attempt.attaching import placed_attachments
 from sessions.worker.attempt.claim import Claim
-from sessions.worker.attempt.conversation import resume
+from sessions.worker.attempt.conversation import restore_conversation, stored_conversation
 from sessions.worker.attempt.workspace import check_workspace
-
-_NO_WAKING = (
-    "Background commands are killed when you end your turn, and you are not woken for them. Await "
-    "any whose result you need."
-)
 
 
 def check(claim: Claim, *, worker: str) -> Masker:
@@ -83,7 +78,9 @@ def configure(run: Run) -> SessionConfig:
     )
 
 
-def prepare(claim: Claim, *, record: Recorder, ask: Asker, stack: ExitStack) -> BuiltSession:
+def prepare(
+    claim: Claim, driver: Driver, *, record: Recorder, ask: Asker, stack: ExitStack
+) -> BuiltSession:
     run, spec = claim.attempt.run, claim.attempt.spec
     config = configure(run)
     secrets, workspace = dict(config.secrets), run.workspace
@@ -96,28 +93,37 @@ def prepare(claim: Claim, *, record: Recorder, ask: Asker, stack: ExitStack) -> 
         env = stack.enter_context(model).env
 
     config = replace(config, env=env, record=record, ask=ask, chain=claim.attempt.chain)
-    built = build_session_options(config, attempt_folder(claim.attempt.pk), spec)
-    options = built.options
-    # The attempt ends with the turn, so one that the CLI began by itself would race its ending.
-    built.dispatcher.wakes = False
-    if spec.has_bash:
-        file = Folders(attempt_folder(claim.attempt.pk)).instructions
-        file.write_bytes(f"{_NO_WAKING}\n\n".encode() + file.read_bytes())
-    options.include_partial_messages = True
-    options.forward_subagent_text = True
-    if options.max_budget_usd is not None:
-        left = min(options.max_budget_usd - (run.cost_usd or 0), require_budget(run.spec_id))
-        options.max_budget_usd = max(left, 0.000001)
-    built.guard.mode = cast(Mode, run.mode)
-    if any(link.remember for link in built.guard.links):
-        fields = ("tool_name", "tool_input", "verdict", "reason", "tool_use_id")
-        for row in run.decisions.order_by("seq").values_list(*fields).iterator():
-            built.guard.remember(Outcome(*row))
-    built.dispatcher.resumed = resume(run, built)
-    if not built.dispatcher.resumed:
+    options, conversation = dict(driver.options), stored_conversation(run)
+    if not spec.scripted:
+        left = min(spec.limits.budget_usd - (run.cost_usd or 0), require_budget(run.spec_id))
+        options["max_budget_usd"] = max(left, 0.000001)
+    if conversation:
+        options["resume"] = run.session_id
+    may_have_planned = bool(conversation) and (
+        spec.mode == "plan" or run.events.filter(type=ModeChanged.type).exists()
+    )
+    driver = replace(
+        driver,
+        mode=cast(Mode, run.mode),
+        history=_earlier_outcomes(run),
+        # The attempt ends with the turn, so one that the CLI began by itself would race its ending.
+        wakes=False,
+        told_of_plan_mode=None if may_have_planned else False,
+        # The database has it all. Only an opener, which is told the files' place, could read them.
+        keeps_files=driver.opener is not None,
+        options=options,
+    )
+    built = build_session_options(config, attempt_folder(claim.attempt.pk), spec, driver=driver)
+    if conversation:
+        restore_conversation(run, built, conversation)
+    else:
         # The agent starts afresh, so it needs all that was said.
         run.conversation.all().delete()
         run.messages.update(delivered=False)
-    elif spec.mode == "plan" or run.events.filter(type=ModeChanged.type).exists():
-        built.dispatcher.told_of_plan_mode = None
     return built
+
+
+def _earlier_outcomes(run: Run) -> Iterator[Outcome]:
+    fields = ("tool_name", "tool_input", "verdict", "reason", "tool_use_id")
+    for row in run.decisions.order_by("seq").values_list(*fields).iterator():
+        yield Outcome(*row)

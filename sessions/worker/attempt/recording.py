@@ -1,10 +1,9 @@
 """Putting an attempt on record: decisions, the CLI's messages, totals and the conversation."""
 
 import asyncio
-from typing import Any, cast
+from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient, Message, ResultMessage, SystemMessage
-from django.conf import settings
 from django.db import Error as DatabaseError
 
 from hooks_registry.record.records import DecisionRecord, Record
@@ -21,7 +20,6 @@ from sessions.runs import budgets
 from sessions.runs.endings import Ending
 from sessions.worker.attempt.context import AttemptContext
 from sessions.worker.attempt.conversation import ConversationBuffer, store_conversation
-from sessions.worker.attempt.refusals import Refusals
 from sessions.worker.attempt.translation import Translator
 from sessions.worker.attempt.usage import Meter
 
@@ -43,11 +41,15 @@ class Recording:
 
     def attach(self, built: BuiltSession) -> None:
         self._translator = Translator(built.masker, Folders(built.transcript_path.parent).outputs)
-        self._refusals = Refusals(built)
-        # The database has it all. Only an opener, which is told the files' place, could read them.
-        built.dispatcher.transcript.keeps_files = bool(settings.SESSION_OPENER)
-        built.options.session_store = cast(Any, self._conversation)
-        built.options.session_store_flush = "eager"
+
+    def sdk_options(self) -> dict[str, Any]:
+        """The fields of `ClaudeAgentOptions` that make the CLI report all that is recorded."""
+        return {
+            "include_partial_messages": True,
+            "forward_subagent_text": True,
+            "session_store": self._conversation,
+            "session_store_flush": "eager",
+        }
 
     async def record(self, record: Record) -> None:
         context = self._context
@@ -65,14 +67,11 @@ class Recording:
         if self._due and not context.store.queued:
             self._due.cancel()
             self._due = None
-        self._refusals.decided(record)
         return self._translator.decided(record)
 
     async def message(self, message: Message) -> None:
         context = self._context
         self._meter.saw(message)
-        if context.ending is None:
-            await self._refusals.note(message)
         for event in self._translator.translate(message):
             if isinstance(event, events.TextDelta):
                 await self.store_queued()  # They come before this text.

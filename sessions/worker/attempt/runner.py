@@ -3,11 +3,13 @@
 import asyncio
 from contextlib import ExitStack, suppress
 
+from django.conf import settings
 from django.db import Error as DatabaseError
 
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.agent.long_commands import LongCommands
 from sessions.isolation import end_agent
+from sessions.options import Additions, BuiltSession, Driver
 from sessions.record.journal import Superseded
 from sessions.runs.folders import attempt_folder, end_sessions, remove
 from sessions.worker.attempt.asking import Asking
@@ -89,19 +91,30 @@ class Runner:
         await self._phases.verify(await self.context.db(configure, self.context.claim.attempt.run))
 
     async def _session(self, stack: ExitStack) -> None:
-        context, recording, asking = self.context, self._recording, Asking(self.context)
-        built = await context.db(
-            prepare, context.claim, record=recording.record, ask=asking.ask, stack=stack
+        context, recording = self.context, self._recording
+        # These lambdas are first called once the CLI runs, when `built` and `turns` exist.
+        asking = Asking(context, is_stopped=lambda: built.guard.stopped_by is not None)
+        driver = Driver(
+            catch_up=lambda: turns.catch_up(),  # noqa: PLW0108
+            was_sent=lambda text: turns.was_sent(text),  # noqa: PLW0108
+            opener=self._open if settings.SESSION_OPENER else None,
+            options={"stderr": context.stderr.append, **recording.sdk_options()},
         )
-        context.masker, asking.guard = built.masker, built.guard
-        built.options.stderr = context.stderr.append
+        built: BuiltSession = await context.db(
+            prepare, context.claim, driver, record=recording.record, ask=asking.ask, stack=stack
+        )
+        context.masker = built.masker
         recording.attach(built)
         self._phases.links = built.guard.links
         for warning in built.warnings:
             await recording.notice(warning, "warning")
-        await context.db(open_session, context.claim.attempt.run, built)
         await context.db(store_setting, context.claim.attempt, built)
-        await self._converse(TurnLoop(context, built, recording, asking), built.commands)
+        turns: TurnLoop = TurnLoop(context, built, recording, asking)
+        await self._converse(turns, built.commands)
+
+    def _open(self, draft: BuiltSession) -> Additions:
+        self.context.masker = draft.masker  # The opener's error may hold a credential.
+        return open_session(self.context.claim.attempt.run, draft)
 
     async def _converse(self, turns: TurnLoop, commands: LongCommands) -> None:
         talk = asyncio.create_task(self.context.guarded(turns.talk()))

@@ -11,6 +11,7 @@ import claude_agent_sdk as sdk
 
 from hooks_registry.facts.tools import AWAIT_COMMAND
 from hooks_registry.record.records import DecisionRecord
+from hooks_registry.record.refusals import is_refusal_of_allowed_call
 from hooks_registry.secrecy.masking import Masker, StreamMasker
 from hooks_registry.secrecy.redaction import (
     cut,
@@ -139,6 +140,8 @@ class Translator:
             text = "\n".join(p.get("text") or json.dumps(without_images(p)) for p in text)
         tool = self._tools.pop(block.tool_use_id, "")
         allowed_at = self._allowed_at.pop(block.tool_use_id, None)
+        if block.is_error and is_refusal_of_allowed_call(text):
+            allowed_at = None  # Its denial is recorded later, with the batch.
         failed = tool in ("Bash", AWAIT_COMMAND) and bool(FAILED.search(text))
         printed = self._interrupted.pop(block.tool_use_id, None)
         interrupted = printed is not None and bool(block.is_error) and allowed_at is not None

@@ -44,8 +44,9 @@ class TurnLoop:
         self._interrupted_by = ""
         self._failed_servers: set[str] = set()
         self._delivering = asyncio.Lock()
-        built.guard.catch_up = self._catch_up
-        built.dispatcher.was_sent = lambda text: text in map(_joined, self._unanswered.values())
+
+    def was_sent(self, prompt: str) -> bool:
+        return prompt in map(_joined, self._unanswered.values())
 
     async def talk(self) -> None:
         """Always drains the CLI's messages: unread, they stall its hooks."""
@@ -204,7 +205,7 @@ class TurnLoop:
         await self._recording.learn_secrets(controls.secrets_saved)
         return controls
 
-    async def _catch_up(self) -> None:
+    async def catch_up(self) -> None:
         # A fault ends the run, and nothing is allowed once it has an ending.
         await self._context.guarded(self._controls())
 

@@ -8,7 +8,7 @@ import pytest
 from hooks_registry.calls import Call
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.scope import BoxView
-from sessions.agent.chains import built_in_links, file_scope
+from sessions.agent.chains import build_guard, file_scope
 from sessions.specs.definition import SpecDefinition
 from tests.support.agent import write_files
 from tests.support.chain import decide, hook
@@ -57,7 +57,7 @@ def denier(root, box, tool, given, agent=None, readable=(".",)):
     hooks = [hook(kind, work, kind) for kind in ("protected_paths", "dangerous_commands")]
     field = {"Bash": "command", "Grep": "path", "Glob": "pattern"}.get(tool, "file_path")
     call = Call(tool, {field: given.format(root)}, str(work), agent_id=agent, agent_type=agent)
-    decision = decide([*built_in_links(spec, scope), *hooks], call)
+    decision = decide(build_guard(spec, scope, hooks).links, call)
     assert not any(step.answer.fault for step in decision.steps)
     return decision.hook
 

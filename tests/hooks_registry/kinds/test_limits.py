@@ -71,7 +71,7 @@ async def test_stored_decisions_rebuild_the_counts_and_a_calls_second_row_is_ign
     guard = Guard([hook("limits", tmp_path, calls=2, action="stop")])
     for _ in range(2):
         guard.remember(Outcome("Read", {}, "allow", tool_use_id="a"))
-    rehearsed = [(await guard.rehearse(call("Bash", n=n))).verdict for n in range(2)]
+    rehearsed = [(await guard.evaluate_and_count(call("Bash", n=n))).verdict for n in range(2)]
     assert rehearsed == ["allow", "stop"]
 
 

@@ -3,9 +3,11 @@ import json
 import pytest
 
 from hooks_registry.calls import Reaction
+from hooks_registry.decisions import Decision
 from hooks_registry.guard import Guard
 from hooks_registry.links import Link
 from hooks_registry.protocol.dispatch import Dispatcher
+from hooks_registry.protocol.wire import read_call
 from hooks_registry.record.transcript import Transcript
 from hooks_registry.secrecy.masking import Masker
 from tests.support.chain import says
@@ -89,3 +91,17 @@ async def test_hooks_get_no_copy_of_a_large_edited_file(session, length):
     await dispatcher.fire("PostToolUse", tool_name="Edit", tool_input={}, tool_response=result)
     emptied = {"originalFile": "[left out: 1,000,001 characters]", "structuredPatch": []}
     assert seen[0]["tool_response"] == (result if length == 10 else result | emptied)
+
+
+@pytest.mark.parametrize(("ran", "denials"), [(True, 0), (False, 1)])
+async def test_output_that_reads_like_a_refusal_is_one_only_if_the_call_failed(
+    session, ran, denials
+):
+    dispatcher = session()
+    call = {"tool_name": "Bash", "tool_input": {"command": "cat log"}, "tool_use_id": "one"}
+    done = {**call, "tool_response": "Permission to use Bash has been denied."}
+    await dispatcher.transcript.decision(Decision(read_call(call), call["tool_input"], "allow"))
+    if ran:
+        await dispatcher.fire("PostToolUse", **done)
+    await dispatcher.fire("PostToolBatch", tool_calls=[done])
+    assert [line.get("source") for line in dispatcher.lines()].count("cli") == denials

@@ -7,7 +7,6 @@ import pytest
 
 from hooks_registry.errors import Invalid
 from hooks_registry.questions import Reply
-from sessions.agent.supervision import Supervision
 from sessions.specs.definition import SpecDefinition
 from tests.support.agent import bash, converse, run_script, scripted_session, write
 from tests.support.sites import site
@@ -42,8 +41,7 @@ async def test_the_proxys_question_is_asked_and_recorded_on_the_sessions_loop(tm
 
     with scripted_session(tmp_path, {}, [write("note")], ask=ask) as run:
         built = run.built
-        parts = built.guard, built.dispatcher.transcript, built.commands
-        allows = Supervision(*parts, workspace=run.workspace, private=True).allows_host
+        allows = built.supervision.allows_host
         await converse(built.options, "Go.")
         hosts = ("good.test", "127.1")
         answers = [await asyncio.to_thread(asyncio.run, allows(host)) for host in hosts]

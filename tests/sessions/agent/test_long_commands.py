@@ -114,7 +114,7 @@ async def test_stopping_and_awaiting_trip_no_default_and_no_limit(tmp_path):
     assert "Successfully stopped" in run.results[4]
     run.built.guard.mode = "plan"
     for tool in (AWAIT_COMMAND, STOP_COMMAND):
-        assert (await run.built.guard.foresee(Call(tool, {}, "/"))).verdict == "allow"
+        assert (await run.built.guard.evaluate(Call(tool, {}, "/"))).verdict == "allow"
 
 
 async def test_the_tools_go_to_the_agent_that_has_bash(tmp_path):

@@ -98,5 +98,7 @@ async def test_a_host_is_denied_though_approved_once_plan_mode_has_begun():
 
     guard = Guard([], ask=switch_then_approve)
     request = Call(NETWORK_ACCESS, {"host": "unlisted.test"}, "/", "guided")
-    decision = await guard.settle(Decision(request, request.tool_input, "ask", source="sandbox"))
+    decision = await guard.resolve_approval(
+        Decision(request, request.tool_input, "ask", source="sandbox")
+    )
     assert (decision.verdict, "plan mode" in decision.reason) == ("deny", True)
