@@ -10,7 +10,7 @@ _LISTENERS = (
     "sessions.runs.approvals.questions",
     "sessions.runs.budgets",
     "sessions.review.denials.grouping",
-    "sessions.review.denials.sequels",
+    "sessions.review.denials.next_actions",
     "sessions.automation.webhooks.outbox",
 )
 

@@ -70,7 +70,9 @@ def get_approval(request: HttpRequest, approval_id: str) -> Question:
 
 
 @router.post("/approvals/{approval_id}", response=Question)
-def answer_approval(request: SignedInRequest, approval_id: str, body: answering.Answer) -> Question:
+def answer_approval(
+    request: SignedInRequest, approval_id: str, body: answering.ApprovalAnswer
+) -> Question:
     """The first answer wins; a later one gets 409."""
     answered = answering.answer_approval(approval_id=approval_id, answer=body, author=request.user)
     return Question.model_validate(answered)

@@ -10,7 +10,7 @@ from dashboard.ui.forms.groups import Group
 from dashboard.ui.rendering.characters import hides_characters
 from hooks_registry.errors import Invalid
 from sessions.models import Approval
-from sessions.runs.approvals.answering import Answer
+from sessions.runs.approvals.answering import ApprovalAnswer
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _HIDDEN = "This holds characters that a field cannot show. They are named in the input above."
@@ -109,7 +109,7 @@ def _answers(approval: Approval, entries: Entries) -> dict[str, str]:
     return answers
 
 
-def read_answer(approval: Approval, entries: Entries) -> Answer:
+def read_answer(approval: Approval, entries: Entries) -> ApprovalAnswer:
     answer, note = entry(entries, "answer"), entry(entries, "note")
     data: dict[str, Any] = {"answer": answer, "note": note}
     if answer == "revise" and not note.strip():
@@ -125,4 +125,4 @@ def read_answer(approval: Approval, entries: Entries) -> Answer:
             "tool_input": _edited(approval, entries),
             "answers": _answers(approval, entries) if approval.kind == "question" else None,
         }
-    return Answer.parse(data)
+    return ApprovalAnswer.parse(data)

@@ -13,9 +13,9 @@ from dashboard.api.paging import Page, Paging
 from dashboard.api.spreadsheets import csv_lines
 from dashboard.ui.signed_in import SignedInRequest
 from sessions.configuration.enforcing import enforce_hook
-from sessions.models import MAIN_AGENT, DenialGroup, GroupedDenial, Sequel
+from sessions.models import MAIN_AGENT, DenialGroup, GroupedDenial, NextAction
 from sessions.review.denials import services
-from sessions.review.denials.sequels import follow
+from sessions.review.denials.next_actions import follow
 
 router = Router(tags=["Denials"])
 
@@ -55,7 +55,7 @@ class Group(BaseModel):
     first_seen: datetime | None
     last_seen: datetime | None
     trend: list[int] = Field(description="A count a day, for 14 days up to `until` or today.")
-    sequels: dict[Sequel, int] = Field(description="What agents did next, in runs that ended.")
+    sequels: dict[NextAction, int] = Field(description="What agents did next, in runs that ended.")
     review: DenialGroup.Review | None
     note: str
     reviewed_by: str | None
@@ -76,7 +76,7 @@ class Group(BaseModel):
                 first_seen=group.total_first_at,
                 last_seen=group.total_last_at,
                 trend=trends[group.pk],
-                sequels={sequel: getattr(group, f"total_{sequel}") for sequel in Sequel},
+                sequels={sequel: getattr(group, f"total_{sequel}") for sequel in NextAction},
                 review=group.review or None,
                 reviewed_by=group.reviewed_by and str(group.reviewed_by),
                 since_review=group.since_review,
@@ -101,7 +101,7 @@ class GroupMember(BaseModel):
     spec: str
     run_id: UUID
     scripted: bool
-    sequel: Sequel | None = Field(description="Null until it is known, and if `observed`.")
+    sequel: NextAction | None = Field(description="Null until it is known, and if `observed`.")
     next_tool_name: str | None
     next_tool_input: dict[str, Any] | None
     next_verdict: str | None
@@ -127,7 +127,7 @@ class GroupMember(BaseModel):
             spec=decision.run.spec.name,
             run_id=decision.run_id,
             scripted=decision.run.scripted,
-            sequel=Sequel(denial.sequel) if denial.sequel else None,
+            sequel=NextAction(denial.sequel) if denial.sequel else None,
             next_tool_name=after.tool_name if after else None,
             next_tool_input=after.tool_input if after else None,
             next_verdict=after.verdict if after else None,

@@ -7,7 +7,7 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from sessions.models import DenialGroup, Sequel
+from sessions.models import DenialGroup, NextAction
 
 register = template.Library()
 
@@ -36,7 +36,7 @@ def sparkline(counts: list[int], days: list[date]) -> SafeString:
 @register.filter
 def sequels(group: DenialGroup) -> list[dict[str, Any]]:
     """What agents did next, the commonest first."""
-    counts = {sequel: getattr(group, f"total_{sequel}") for sequel in Sequel}
+    counts = {sequel: getattr(group, f"total_{sequel}") for sequel in NextAction}
     known = sum(counts.values())
     return [
         {"name": sequel.value, "label": sequel.label, "count": n, "share": round(100 * n / known)}

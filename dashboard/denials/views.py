@@ -17,7 +17,7 @@ from sessions.base.revisions import Outdated
 from sessions.configuration.enforcing import enforce_hook, observing
 from sessions.models import MAIN_AGENT, DenialGroup, Spec
 from sessions.review.denials import services
-from sessions.review.denials.sequels import follow
+from sessions.review.denials.next_actions import follow
 
 PAGE_SIZE = 30
 

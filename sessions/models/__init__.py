@@ -7,7 +7,7 @@ from sessions.models.denials import MAIN_AGENT as MAIN_AGENT
 from sessions.models.denials import DenialGroup as DenialGroup
 from sessions.models.denials import DenialTally as DenialTally
 from sessions.models.denials import GroupedDenial as GroupedDenial
-from sessions.models.denials import Sequel as Sequel
+from sessions.models.denials import NextAction as NextAction
 from sessions.models.digest import Passage as Passage
 from sessions.models.digest import Tallied as Tallied
 from sessions.models.digest import Tally as Tally

@@ -10,13 +10,17 @@ from sessions.models.specs import Spec
 MAIN_AGENT = "main"
 
 
-class Sequel(models.TextChoices):
+class NextAction(models.TextChoices):
     """What the agent did after a denial. Each is also a field of `Totals`."""
 
     RETRIED = "retried"
     ANOTHER_WAY = "another_way", "Went another way"
     GAVE_UP = "gave_up", "Gave up"
     CUT_SHORT = "cut_short", "Was stopped"
+
+
+# Pydantic names a schema after its class, and the API has published this one as "Sequel".
+NextAction.__name__ = NextAction.__qualname__ = "Sequel"
 
 
 class Totals(models.Model):
@@ -109,7 +113,7 @@ class GroupedDenial(models.Model):
     decision = models.ForeignKey(Decision, models.CASCADE, related_name="groupings")
     version = models.PositiveIntegerField(null=True)
     reason = models.TextField()
-    sequel = models.CharField(max_length=16, choices=Sequel, default="")
+    sequel = models.CharField(max_length=16, choices=NextAction, default="")
     """Stored when the attempt ends."""
     next_call = models.ForeignKey(Decision, models.SET_NULL, null=True, related_name="+")
 

@@ -23,7 +23,7 @@ class Conversation:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     message: messages_api.Json
     pace: float = 0
     fault: Fault | None = None
@@ -42,13 +42,13 @@ class Conversations:
         with self._lock:
             self._by_text[prompt.strip()] = conversation
 
-    def reply(self, request: messages_api.Json) -> Reply:
+    def reply(self, request: messages_api.Json) -> ModelReply:
         model = request.get("model", "scripted")
         with self._lock:
             conversation = self._find(messages_api.opening(request))
             # A request without the agent's tools is the CLI's own, such as for a summary.
             if conversation.has_tools and not request.get("tools"):
-                return Reply(messages_api.message(model=model, text=SIDE_ANSWER, calls=[]))
+                return ModelReply(messages_api.message(model=model, text=SIDE_ANSWER, calls=[]))
             conversation.has_tools = bool(request.get("tools"))
             return self._play(conversation, request, model)
 
@@ -60,7 +60,9 @@ class Conversations:
         known = [prompt for prompt in self._by_text if any(prompt in text for text in opening)]
         return self._by_text[max(known, key=len)] if known else self._default
 
-    def _play(self, conversation: Conversation, request: messages_api.Json, model: str) -> Reply:
+    def _play(
+        self, conversation: Conversation, request: messages_api.Json, model: str
+    ) -> ModelReply:
         steps, values, due = conversation.steps, conversation.values, messages_api.position(request)
         step = steps[due] if due < len(steps) else Step()
         calls = []
@@ -77,4 +79,6 @@ class Conversations:
         fault = step.fault
         if fault and fault.times is not None and conversation.tries[due] > fault.times:
             fault = None
-        return Reply(messages_api.message(model=model, text=text, calls=calls), step.pace, fault)
+        return ModelReply(
+            messages_api.message(model=model, text=text, calls=calls), step.pace, fault
+        )

@@ -32,8 +32,9 @@ class Fault(BaseModel):
         return self
 
 
-class Call(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class ScriptedCall(BaseModel):
+    __qualname__ = "Call"  # With the title, this keeps the name that the API has published.
+    model_config = ConfigDict(extra="forbid", title="Call")
 
     tool: str = Field(min_length=1)
     input: dict[str, Any] = {}
@@ -52,7 +53,7 @@ class Step(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     say: str = ""
-    calls: list[Call] = []
+    calls: list[ScriptedCall] = []
     pace: float = Field(default=0, ge=0, le=60, description="Seconds between chunks of text")
     fault: Fault | None = None
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from sessions.scripted import messages_api
-from sessions.scripted.conversations import Conversation, Conversations, Reply
+from sessions.scripted.conversations import Conversation, Conversations, ModelReply
 from sessions.scripted.script import Step, parse_steps
 
 Steps = Iterable[Step | Mapping[str, Any]]
@@ -182,7 +182,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def _stream(self, reply: Reply) -> None:
+    def _stream(self, reply: ModelReply) -> None:
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")

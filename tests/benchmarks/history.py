@@ -25,8 +25,8 @@ from sessions.models import (
     DenialTally,
     Event,
     GroupedDenial,
+    NextAction,
     Run,
-    Sequel,
 )
 from sessions.review.denials.grouping import objections_in
 from sessions.review.digesting import digest
@@ -184,10 +184,10 @@ class History:
         member = GroupedDenial(group=group, tally=self.tallies[place], decision_id=call["id"])
         member.version, member.reason = objection.version, REASON
         if not (objection.observed or run.is_live):
-            member.sequel = Sequel.GAVE_UP
+            member.sequel = NextAction.GAVE_UP
             if after:
                 same = after["tool_input"] == call["tool_input"]
-                member.sequel = Sequel.RETRIED if same else Sequel.ANOTHER_WAY
+                member.sequel = NextAction.RETRIED if same else NextAction.ANOTHER_WAY
                 member.next_call_id = after["id"]
         self.members.append(member)
         for totals in (group, member.tally):

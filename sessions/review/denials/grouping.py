@@ -20,8 +20,8 @@ from sessions.models import (
     DenialGroup,
     DenialTally,
     GroupedDenial,
+    NextAction,
     Run,
-    Sequel,
 )
 from sessions.record import signals
 from sessions.review.denials.shapes import shape_of
@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 _REASON_LENGTH = 500
 
 TOTALS = {
-    **dict.fromkeys(("count", "scripted", *Sequel.values), Sum),
+    **dict.fromkeys(("count", "scripted", *NextAction.values), Sum),
     "first_at": Min,
     "last_at": Max,
 }
@@ -139,7 +139,7 @@ def recount(group: DenialGroup, tally_ids: Collection[int]) -> None:
         left = GroupedDenial.objects.filter(tally=tally).aggregate(
             count=Count("id"),
             scripted=Count("id", filter=Q(decision__run__scripted=True)),
-            **{sequel: Count("id", filter=Q(sequel=sequel)) for sequel in Sequel.values},
+            **{sequel: Count("id", filter=Q(sequel=sequel)) for sequel in NextAction.values},
             first_at=Min("decision__ts"),
             last_at=Max("decision__ts"),
         )

@@ -18,7 +18,7 @@ from sessions.base.revisions import Outdated
 from sessions.configuration.secrets import current_masker
 from sessions.models import DenialGroup, DenialTally, GroupedDenial, Spec
 from sessions.review.denials.grouping import TOTALS
-from sessions.review.denials.sequels import follow
+from sessions.review.denials.next_actions import follow
 
 TREND_DAYS = 14
 

@@ -38,7 +38,7 @@ _EVERY_CALL = {
 }
 
 
-class Answer(Schema):
+class ApprovalAnswer(Schema):
     answer: Literal["approve", "reject", "stop"]
     note: Text = Field("", description="The model reads it. It can answer the agent's question.")
     tool_input: dict[str, Any] | None = Field(
@@ -65,7 +65,7 @@ def get_approval(*, approval_id: UUID | str) -> Approval:
 
 
 @transaction.atomic
-def answer_approval(*, approval_id: UUID | str, answer: Answer, author: Actor) -> Approval:
+def answer_approval(*, approval_id: UUID | str, answer: ApprovalAnswer, author: Actor) -> Approval:
     """Of two answers at once, the second gets a Conflict that says who came first."""
     approval = get_approval(approval_id=approval_id)
     run = hold_run(approval.run_id)
@@ -109,7 +109,7 @@ def mode_after_plan(run: Run) -> str:
     return "interactive" if stepping else "guided"
 
 
-def _edit(approval: Approval, answer: Answer) -> dict[str, Any] | None:
+def _edit(approval: Approval, answer: ApprovalAnswer) -> dict[str, Any] | None:
     edit = answer.tool_input
     if edit is None or same_input(edit, approval.tool_input):
         return None
@@ -128,7 +128,7 @@ def _edit(approval: Approval, answer: Answer) -> dict[str, Any] | None:
     return edit
 
 
-def _answers(approval: Approval, answer: Answer) -> dict[str, str]:
+def _answers(approval: Approval, answer: ApprovalAnswer) -> dict[str, str]:
     asked = [str(question.get("question")) for question in approval.tool_input.get("questions", [])]
     given = answer.answers or dict.fromkeys(asked, answer.note)
     for question in asked:
@@ -155,7 +155,7 @@ def standing_scopes(approval: Approval) -> dict[tuple[str, str | None], str]:
     }
 
 
-def _let_stand(run: Run, approval: Approval, answer: Answer, author: Actor) -> None:
+def _let_stand(run: Run, approval: Approval, answer: ApprovalAnswer, author: Actor) -> None:
     scopes = standing_scopes(approval)
     hooks = [hook for scope, hook in scopes if scope == "hook"]
     hook = None if answer.scope == "call" else answer.hook or (hooks[0] if len(hooks) == 1 else "")

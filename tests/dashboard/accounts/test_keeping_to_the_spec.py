@@ -13,7 +13,7 @@ from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.facts.tools import ASK_A_PERSON, PRESENT_PLAN
 from hooks_registry.links import Link
 from sessions.models import Approval, Run
-from sessions.runs.approvals.answering import Answer, answer_approval
+from sessions.runs.approvals.answering import ApprovalAnswer, answer_approval
 from sessions.runs.approvals.questions import open_approval
 from sessions.runs.conversation import ModeSwitch, NewMessage, send_message, switch_mode
 from sessions.runs.launching import Launch, launch_run
@@ -48,7 +48,7 @@ def ask(run, tool="Write", hook="step"):
 
 
 def answer(approval, author, answer="approve", **more):
-    given = Answer(answer=answer, **more)
+    given = ApprovalAnswer(answer=answer, **more)
     return answer_approval(approval_id=approval.id, answer=given, author=author).status
 
 

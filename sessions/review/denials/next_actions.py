@@ -12,7 +12,7 @@ from django.dispatch import receiver
 
 from hooks_registry.calls import same_input
 from hooks_registry.facts.tools import NETWORK_ACCESS
-from sessions.models import Decision, DenialGroup, DenialTally, GroupedDenial, Sequel, State
+from sessions.models import Decision, DenialGroup, DenialTally, GroupedDenial, NextAction, State
 from sessions.record import signals
 
 _BATCH = 200
@@ -45,7 +45,7 @@ def follow(denials: Sequence[GroupedDenial]) -> None:
         if call := calls.get(next_ids[key]):
             again = (call.pk, denial.group_id) in grouped or _same_call(call, denial.decision)
             again = again or _refused_again(denial, call)
-            denial.sequel = Sequel.RETRIED if again else Sequel.ANOTHER_WAY
+            denial.sequel = NextAction.RETRIED if again else NextAction.ANOTHER_WAY
             denial.next_call = call
 
 
@@ -78,7 +78,9 @@ def _store_next_actions(run_id: UUID, state: State, **_: Any) -> None:
         follow(denials)
         for denial in denials:
             stopped = denial.decision.verdict == "stop" or state != State.SUCCEEDED
-            denial.sequel = denial.sequel or (Sequel.CUT_SHORT if stopped else Sequel.GAVE_UP)
+            denial.sequel = denial.sequel or (
+                NextAction.CUT_SHORT if stopped else NextAction.GAVE_UP
+            )
         GroupedDenial.objects.bulk_update(denials, ["sequel", "next_call"])
         for group_id, members in groupby(denials, lambda denial: denial.group_id):
             for (tally_id, sequel), n in Counter((d.tally_id, d.sequel) for d in members).items():
