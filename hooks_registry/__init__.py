@@ -1,6 +1,6 @@
 """The chain, the built-ins and the hook kinds. Only `models` and `services` need Django."""
 
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.protocol.factories import (
     create_file_scope_gate,
     create_plan_gate,
@@ -13,7 +13,7 @@ from hooks_registry.protocol.factories import (
 from hooks_registry.questions import Reply
 
 __all__ = [
-    "Decision",
+    "ChainDecision",
     "Reply",
     "create_file_scope_gate",
     "create_plan_gate",

@@ -7,7 +7,7 @@ from typing import Literal
 
 from hooks_registry.builtins.step import STEPPING
 from hooks_registry.calls import PASS, Answer, Call, Verdict, deny
-from hooks_registry.decisions import Decision, Step
+from hooks_registry.decisions import ChainDecision, ChainStep
 from hooks_registry.links import Link
 
 Otherwise = Literal["allow", "ask", "deny"]
@@ -21,7 +21,7 @@ _OTHERWISE_REASONS = {
 }
 
 
-async def judge(links: Sequence[Link], call: Call, otherwise: Otherwise = "allow") -> Decision:
+async def judge(links: Sequence[Link], call: Call, otherwise: Otherwise = "allow") -> ChainDecision:
     chain = _Judging(call)
     await chain.run(links)
     return chain.decision(otherwise)
@@ -31,8 +31,8 @@ class _Judging:
     def __init__(self, call: Call) -> None:
         self.call = call
         self.first_input = call.tool_input
-        self.steps: list[Step] = []
-        self.standing: dict[int, Step] = {}
+        self.steps: list[ChainStep] = []
+        self.standing: dict[int, ChainStep] = {}
 
     async def run(self, links: Sequence[Link]) -> None:
         last_rewriter = 0
@@ -71,16 +71,16 @@ class _Judging:
             return None
         started = time.perf_counter()
         answer = await link.consult(call)
-        step = Step(link, answer, call.again, time.perf_counter() - started)
+        step = ChainStep(link, answer, call.again, time.perf_counter() - started)
         self.steps.append(step)
         if link.observe:
             return None
         self.standing[place] = step
         return answer
 
-    def decision(self, otherwise: Otherwise) -> Decision:
+    def decision(self, otherwise: Otherwise) -> ChainDecision:
         standing = [step for step in self.standing.values() if step.answer is not PASS]
-        decision = Decision(
+        decision = ChainDecision(
             self.call,
             self.first_input,
             otherwise,
@@ -100,13 +100,13 @@ class _Judging:
         return decision
 
 
-def _opens_nothing(step: Step) -> bool:
+def _opens_nothing(step: ChainStep) -> bool:
     """An operator can bring these questions about, so they must not lift `otherwise: deny`."""
     added = step.link.tighten_only or step.answer is STEPPING
     return step.answer.verdict is None or (added and step.answer.verdict == "ask")
 
 
-def decided_by(step: Step, decision: Decision) -> Decision:
+def decided_by(step: ChainStep, decision: ChainDecision) -> ChainDecision:
     verdict, name = step.answer.verdict, step.link.name
     assert verdict is not None
     return replace(

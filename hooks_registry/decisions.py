@@ -11,7 +11,7 @@ Source = Literal["hook", "otherwise", "person", "expiry", "cli", "sandbox"]
 
 
 @dataclass(slots=True)  # Not frozen: one is made for each hook and call, and freezing is slow.
-class Step:
+class ChainStep:
     """What one hook said, one time it was consulted."""
 
     link: Link
@@ -21,7 +21,7 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class ChainDecision:
     """The verdict on one tool call, with who gave it and what each hook said."""
 
     call: Call
@@ -35,12 +35,12 @@ class Decision:
     answered_by: str | None = None
     edited: bool = False
     """Whether a person changed the input."""
-    steps: tuple[Step, ...] = ()
-    asks: tuple[Step, ...] = ()
+    steps: tuple[ChainStep, ...] = ()
+    asks: tuple[ChainStep, ...] = ()
     """The steps whose question stands."""
     end_turn: bool = False
     context: str = ""
-    question: "Decision | None" = None
+    question: "ChainDecision | None" = None
     """What the chain had decided, where that was put to a person."""
     answers: Mapping[str, str] | None = None
     """A person's answers to the agent's own questions. None unless a person approved the call."""

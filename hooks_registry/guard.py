@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from hooks_registry.calls import Call, Mode, same_input
 from hooks_registry.chain import Otherwise, decided_by, judge
-from hooks_registry.decisions import Decision, Step
+from hooks_registry.decisions import ChainDecision, ChainStep
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.tools import NETWORK_ACCESS, PRESENT_PLAN, WITH_BASH
 from hooks_registry.links import Link, Outcome, masks_results
@@ -34,7 +34,7 @@ class Guard:
         mode: Mode = "guided",
         otherwise: Otherwise = "allow",
         ask: Asker | None = None,
-        record: Callable[[Decision], Awaitable[None]] | None = None,
+        record: Callable[[ChainDecision], Awaitable[None]] | None = None,
         catch_up: Callable[[], Awaitable[None]] | None = None,
         history: Iterable[Outcome] = (),
     ) -> None:
@@ -44,7 +44,7 @@ class Guard:
         self.ask = ask
         self._record = record
         self._catch_up = catch_up
-        self.stopped_by: Decision | None = None
+        self.stopped_by: ChainDecision | None = None
         """The decision that ended this turn. Every later call of the turn is denied."""
         # The CLI sends reading calls together; in turn, a stop reaches the calls behind it.
         self._one_at_a_time = asyncio.Lock()
@@ -60,7 +60,7 @@ class Guard:
     def new_turn(self) -> None:
         self.stopped_by = None
 
-    async def decide(self, call: Call) -> Decision:
+    async def decide(self, call: Call) -> ChainDecision:
         """Returns the final decision. A call is allowed only if that decision was stored."""
         async with self._one_at_a_time:
             decision = await self.evaluate(call)
@@ -68,7 +68,7 @@ class Guard:
                 return await self._conclude(decision)
         return await self.resolve_approval(decision)
 
-    async def resolve_approval(self, question: Decision) -> Decision:
+    async def resolve_approval(self, question: ChainDecision) -> ChainDecision:
         """Asks a person about a call whose verdict is "ask", and records the final decision."""
         try:
             decision = await self._put_to_a_person(question)
@@ -82,18 +82,18 @@ class Guard:
                 decision = await self._recheck(decision)
             return await self._conclude(_answer_to(question, decision))
 
-    async def evaluate(self, call: Call) -> Decision:
+    async def evaluate(self, call: Call) -> ChainDecision:
         """Returns the chain's decision. Nobody is asked, and nothing is recorded or counted."""
         if (mode := await self._present_mode()) != call.mode:
             call = replace(call, mode=mode)
         if self.stopped_by is not None:
-            return _after(self.stopped_by, Decision(call, call.tool_input, "deny"))
+            return _after(self.stopped_by, ChainDecision(call, call.tool_input, "deny"))
         otherwise = "allow" if call.tool_name in WITH_BASH else self.otherwise
         decision = await judge(self.links, call, otherwise)
         unaskable = decision.verdict == "ask" and self.mode == "autonomous"
         return _unasked(decision) if unaskable else decision
 
-    async def evaluate_and_count(self, call: Call) -> Decision:
+    async def evaluate_and_count(self, call: Call) -> ChainDecision:
         """Like `evaluate`, but hooks that count calls or denials count this one."""
         decision = self.apply_denial_limits(await self.evaluate(call))
         self.remember(decision.outcome())
@@ -114,13 +114,13 @@ class Guard:
     def remembers(self, tool_use_id: str | None) -> bool:
         return tool_use_id in self._remembered
 
-    def apply_denial_limits(self, decision: Decision) -> Decision:
+    def apply_denial_limits(self, decision: ChainDecision) -> ChainDecision:
         """Shows a denial to the hooks that count denials, since it ended the chain before them."""
         if self.stopped_by is not None or decision.call.tool_name == NETWORK_ACCESS:
             return decision
         for link in self.links:
             if link.on_denial and decision.verdict == "deny" and decision.source != "person":
-                step = Step(link, link.on_denial(decision.reason), again=False, seconds=0)
+                step = ChainStep(link, link.on_denial(decision.reason), again=False, seconds=0)
                 if step.answer.verdict in ("deny", "stop"):
                     decision = replace(decision, steps=(*decision.steps, step))
                     decision = decision if link.observe else decided_by(step, decision)
@@ -131,7 +131,7 @@ class Guard:
             await self._catch_up()
         return self.mode
 
-    async def _put_to_a_person(self, decision: Decision) -> Decision:
+    async def _put_to_a_person(self, decision: ChainDecision) -> ChainDecision:
         while decision.verdict == "ask":
             if self.ask is None or self.mode == "autonomous":
                 return _unasked(decision)
@@ -150,7 +150,7 @@ class Guard:
             decision = await self._judge_edit(decision, reply)
         return decision
 
-    async def _judge_edit(self, asked: Decision, reply: Reply) -> Decision:
+    async def _judge_edit(self, asked: ChainDecision, reply: Reply) -> ChainDecision:
         assert reply.new_input is not None
         call = replace(asked.call, tool_input=reply.new_input, again=True, disk=Disk())
         async with self._one_at_a_time:
@@ -170,7 +170,7 @@ class Guard:
             return _answered(replace(judged, hook=asked.hook, version=asked.version), reply)
         return judged
 
-    async def _recheck(self, approved: Decision) -> Decision:
+    async def _recheck(self, approved: ChainDecision) -> ChainDecision:
         """The disk, the mode or the turn may have changed while the question waited."""
         if self.stopped_by is not None:
             return _after(self.stopped_by, approved)
@@ -191,12 +191,12 @@ class Guard:
             edited=approved.edited,
         )
 
-    async def _conclude(self, decision: Decision) -> Decision:
+    async def _conclude(self, decision: ChainDecision) -> ChainDecision:
         decision = await self._stored(self.apply_denial_limits(decision))
         self.remember(decision.outcome())
         return decision
 
-    async def _stored(self, decision: Decision) -> Decision:
+    async def _stored(self, decision: ChainDecision) -> ChainDecision:
         if decision.verdict == "stop":
             decision = replace(decision, end_turn=True)
         if decision.end_turn and self.stopped_by is None:
@@ -219,22 +219,22 @@ class Guard:
         return decision
 
 
-def _answer_to(question: Decision, decision: Decision) -> Decision:
+def _answer_to(question: ChainDecision, decision: ChainDecision) -> ChainDecision:
     """A question that the CLI raised keeps the source "cli": its call is already on record."""
     source = "cli" if question.source == "cli" else decision.source
     return replace(decision, question=question, source=source)
 
 
-def _questions(decision: Decision) -> set[tuple[str, str]]:
+def _questions(decision: ChainDecision) -> set[tuple[str, str]]:
     return {(step.link.name, step.answer.reason) for step in decision.asks}
 
 
-def _unasked(decision: Decision) -> Decision:
+def _unasked(decision: ChainDecision) -> ChainDecision:
     reason = f"{decision.reason} Nobody can be asked in this run, so it was denied."
     return replace(decision, verdict="deny", reason=reason)
 
 
-def _as_stop(decision: Decision) -> Decision:
+def _as_stop(decision: ChainDecision) -> ChainDecision:
     """A hook can end the turn without deciding the call; the stop is then that hook's."""
     enders = [step for step in decision.steps if step.answer.end_turn and not step.link.observe]
     if decision.verdict == "stop" or not enders:
@@ -243,7 +243,7 @@ def _as_stop(decision: Decision) -> Decision:
     return replace(decided_by(stop, decision), answered_by=None)
 
 
-def _after(stop: Decision, decision: Decision) -> Decision:
+def _after(stop: ChainDecision, decision: ChainDecision) -> ChainDecision:
     return replace(
         decision,
         verdict="deny",
@@ -255,7 +255,7 @@ def _after(stop: Decision, decision: Decision) -> Decision:
     )
 
 
-def _answered(decision: Decision, reply: Reply) -> Decision:
+def _answered(decision: ChainDecision, reply: Reply) -> ChainDecision:
     note = f" Their note: {reply.note}" if reply.note else ""
     decision = replace(decision, source="person", answered_by=reply.by)
     match reply.answer:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hooks_registry.calls import ToolInput
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,5 +22,5 @@ class Reply:
     """Whether an earlier approval covered this question."""
 
 
-Asker = Callable[[Decision], Awaitable[Reply]]
+Asker = Callable[[ChainDecision], Awaitable[Reply]]
 """Gets the pending decision: `.call` holds the final input, `.asks` who asks and why."""

@@ -7,7 +7,7 @@ from sessions.base.sqlite_write_lock import take_turns
 
 # These modules listen to `sessions.record.signals`. They can be imported only once models are.
 _LISTENERS = (
-    "sessions.runs.approvals.questions",
+    "sessions.runs.approvals.lifecycle",
     "sessions.runs.budgets",
     "sessions.review.denials.grouping",
     "sessions.review.denials.next_actions",

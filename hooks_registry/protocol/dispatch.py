@@ -8,7 +8,7 @@ from typing import Any
 
 from hooks_registry.builtins.plan import plan_news
 from hooks_registry.calls import Reaction
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.guard import Guard
 from hooks_registry.links import HookFault, Link
 from hooks_registry.protocol.wire import Callback, read_call, write_decision
@@ -192,7 +192,7 @@ class Dispatcher:
         if wrong := unjudged(self.transcript.decisions.get(result.get("tool_use_id")), result):
             self.failure = self.stop_reason = f"{self.transcript.masker.text(wrong):.2000}"
             call = read_call(result, **self._known)
-            self.guard.stopped_by = Decision(call, call.tool_input, "deny", self.failure)
+            self.guard.stopped_by = ChainDecision(call, call.tool_input, "deny", self.failure)
             await self._note(Link("transcript", builtin=True), result, "fault", wrong)
 
     async def _start_session(self, prompt: Mapping[str, Any]) -> list[str]:

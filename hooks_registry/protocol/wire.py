@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from hooks_registry.calls import PASS, Answer, Call, Judge, Reaction, Reactor
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.links import HookFault
 
 Callback = Callable[[Any, str | None, Any], Awaitable[Any]]
@@ -56,7 +56,7 @@ def write_call(call: Call) -> dict[str, Any]:
     return wire
 
 
-def write_decision(decision: Decision, *, approve: bool) -> dict[str, Any]:
+def write_decision(decision: ChainDecision, *, approve: bool) -> dict[str, Any]:
     """`approve` makes an allow explicit, which spares the call the CLI's own prompt."""
     specific: dict[str, Any] = {}
     if decision.verdict != "allow":

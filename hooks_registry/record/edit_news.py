@@ -3,13 +3,13 @@
 import json
 
 from hooks_registry.calls import changed_fields
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.secrecy.masking import Masker
 
 MAX_CHARACTERS = 8_000
 
 
-def edit_news(decision: Decision, masker: Masker) -> str:
+def edit_news(decision: ChainDecision, masker: Masker) -> str:
     if not decision.edited:
         return ""
     final = decision.call.tool_input

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from hooks_registry.calls import Mode, Verdict
-from hooks_registry.decisions import Decision, Source, Step
+from hooks_registry.decisions import ChainDecision, ChainStep, Source
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import redact
 
@@ -24,7 +24,7 @@ class StepRecord(BaseModel):
     ms: float
 
     @classmethod
-    def of(cls, step: Step, masker: Masker) -> "StepRecord":
+    def of(cls, step: ChainStep, masker: Masker) -> "StepRecord":
         answer = step.answer
         return cls(
             hook=step.link.name,
@@ -51,7 +51,7 @@ class Asked(BaseModel):
     """How many of the decision's steps are its."""
 
     @classmethod
-    def of(cls, question: Decision, masker: Masker) -> "Asked":
+    def of(cls, question: ChainDecision, masker: Masker) -> "Asked":
         call = question.call
         return cls(
             tool_input=redact(call.tool_input, masker),
@@ -84,7 +84,7 @@ class DecisionRecord(BaseModel):
     asked: Asked | None = None
 
     @classmethod
-    def of(cls, decision: Decision, masker: Masker) -> "DecisionRecord":
+    def of(cls, decision: ChainDecision, masker: Masker) -> "DecisionRecord":
         call = decision.call
         first = decision.first_input if decision.rewritten else None
         inputs = redact([call.tool_input, first], masker)

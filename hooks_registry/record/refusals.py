@@ -7,7 +7,7 @@ from typing import Any
 
 from hooks_registry.calls import Call
 from hooks_registry.chain import judge
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.guard import Guard
 from hooks_registry.record.transcript import Transcript
 
@@ -50,7 +50,9 @@ class RefusalDetector:
         self._transcript.decisions.pop(call.tool_use_id, None)
 
 
-async def _by_cli(guard: Guard, call: Call, error: str, verdict: str | None) -> Decision | None:
+async def _by_cli(
+    guard: Guard, call: Call, error: str, verdict: str | None
+) -> ChainDecision | None:
     if verdict is None and error.startswith("<tool_use_error>"):
         # The CLI enforces closed files and the tool lists too; name the hook whose rule it was.
         links = [link for link in guard.links if link.builtin or link.explains_refusals]
@@ -62,10 +64,10 @@ async def _by_cli(guard: Guard, call: Call, error: str, verdict: str | None) -> 
     elif verdict != "allow" or not is_refusal_of_allowed_call(error):
         return None
     reason = f"The agent CLI refused this call. {re.sub('</?tool_use_error>', '', error)}"
-    return Decision(call, call.tool_input, "deny", reason, source="cli")
+    return ChainDecision(call, call.tool_input, "deny", reason, source="cli")
 
 
-def _by_sandbox(call: Call, output: str) -> Decision | None:
+def _by_sandbox(call: Call, output: str) -> ChainDecision | None:
     _, found, report = output.rpartition("<sandbox_violations>")
     lines = report.partition("</sandbox_violations>")[0].split("\n") if found else []
     # What the sandbox asked about is on record already.
@@ -73,4 +75,4 @@ def _by_sandbox(call: Call, output: str) -> Decision | None:
     if call.tool_name != "Bash" or not refused:
         return None
     reason = f"The sandbox refused part of this command: {'; '.join(refused[:20])}"
-    return Decision(call, call.tool_input, "deny", reason, source="sandbox")
+    return ChainDecision(call, call.tool_input, "deny", reason, source="sandbox")

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.record.records import DecisionRecord, HookNote, Record
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import redact, redact_result
@@ -52,7 +52,7 @@ class Transcript:
         self._recorder = recorder
         self._keeps_files = files
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.decisions: dict[str | None, Decision] = {}
+        self.decisions: dict[str | None, ChainDecision] = {}
         """The latest decision on each call, until `RefusalDetector` has seen its result."""
 
     def begin(self) -> None:
@@ -64,7 +64,7 @@ class Transcript:
         fields = {**self._about(wire), "input": redact(wire.get("tool_input"), self.masker)}
         _append(self.path, line(datetime.now(UTC), "pre_tool_use", **fields))
 
-    async def decision(self, decision: Decision) -> None:
+    async def decision(self, decision: ChainDecision) -> None:
         if decision.source != "sandbox":
             self.decisions[decision.call.tool_use_id] = decision
         record = DecisionRecord.of(decision, self.masker)

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from hooks_registry.calls import changed_fields
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.facts.tools import ASK_A_PERSON, INPUT_FIELDS
 
 _PATHS = ("file_path", "notebook_path")
 
 
-def unjudged(decision: Decision | None, result: Mapping[str, Any]) -> str | None:
+def unjudged(decision: ChainDecision | None, result: Mapping[str, Any]) -> str | None:
     """What is wrong, if the call that `result` reports is not the one that `decision` allowed."""
     tool, ran = result.get("tool_name"), dict(result.get("tool_input") or {})
     if decision is None or decision.verdict != "allow":
@@ -37,7 +37,7 @@ def unjudged(decision: Decision | None, result: Mapping[str, Any]) -> str | None
     )
 
 
-def _is_only_tidied(name: str, decision: Decision, ran: object) -> bool:
+def _is_only_tidied(name: str, decision: ChainDecision, ran: object) -> bool:
     """The CLI gives a hook's rewrite what it gave the model's input: defaults, types and paths."""
     call = decision.call
     judged = call.tool_input.get(name)

@@ -14,7 +14,7 @@ from hooks_registry.builtins.subagents import (
     subagent_type_gate,
 )
 from hooks_registry.calls import Answer, Call, Judge, Mode, deny
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.scope import FileScope, areas
 from hooks_registry.guard import Guard
@@ -36,7 +36,7 @@ def build_guard(
     built_ins: bool = True,
     mode: Mode | None = None,
     ask: Asker | None = None,
-    record: Callable[[Decision], Awaitable[None]] | None = None,
+    record: Callable[[ChainDecision], Awaitable[None]] | None = None,
     catch_up: Callable[[], Awaitable[None]] | None = None,
     history: Iterable[Outcome] = (),
 ) -> Guard:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable
 from dataclasses import dataclass, field
 
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 
 
 @dataclass
@@ -32,7 +32,7 @@ class HostQuestions:
         self._waits: list[tuple[float, float]] = []
         self._waiting_since = 0.0
 
-    async def track(self, host: str, asking: Awaitable[Decision]) -> Decision:
+    async def track(self, host: str, asking: Awaitable[ChainDecision]) -> ChainDecision:
         question = _Question(host, time.monotonic())
         if not self._open:
             self._waiting_since = question.opened

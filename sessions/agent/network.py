@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hooks_registry.calls import Reaction
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.links import Link
 from hooks_registry.record.transcript import Transcript
 from sessions.agent.session_config import SessionConfig
@@ -44,7 +44,7 @@ class WebFetches:
         run_dir: Path,
     ) -> None:
         self._transcript = transcript
-        self._ended: dict[str | None, Decision] = {}
+        self._ended: dict[str | None, ChainDecision] = {}
         before = isolation.env
         for name in ("https_proxy", _RESTORE):
             if not before[name]:
@@ -90,6 +90,6 @@ class WebFetches:
                 f"Hookboard refused WebFetch's connection to {target}: {error}. Such a host can be "
                 "fetched only if a domain_allowlist hook of the spec lists it."
             )
-            denial = Decision(call, call.tool_input, "deny", cause, source="cli")
+            denial = ChainDecision(call, call.tool_input, "deny", cause, source="cli")
             await self._transcript.decision(denial)
         return replace(finished, context=f"{cause}\n{finished.context}".strip())

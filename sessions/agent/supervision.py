@@ -11,7 +11,7 @@ import claude_agent_sdk as sdk
 
 from hooks_registry.builtins.file_scope import WRITING_TOOLS
 from hooks_registry.calls import Answer, Call, Reaction, same_input
-from hooks_registry.decisions import Decision, Step
+from hooks_registry.decisions import ChainDecision, ChainStep
 from hooks_registry.facts.scope import within
 from hooks_registry.facts.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 from hooks_registry.guard import Guard
@@ -98,12 +98,12 @@ class Supervision:
             finished = replace(finished, context=f"{note}\n{finished.context}".strip())
         return await self._fetches.explain(wire, finished) if self._fetches else finished
 
-    async def _decide_prompt(self, call: Call, context: sdk.ToolPermissionContext) -> Decision:
+    async def _decide_prompt(self, call: Call, context: sdk.ToolPermissionContext) -> ChainDecision:
         """The chain's allow stands, unless the call writes a sensitive file of a person's own."""
         judged = self._transcript.decisions.get(call.tool_use_id)
         if judged is None or not _allows(judged, call):
             reason = f"The agent CLI refused this call. {context.decision_reason or ''}".strip()
-            denial = Decision(call, call.tool_input, "deny", reason, source="cli")
+            denial = ChainDecision(call, call.tool_input, "deny", reason, source="cli")
             await self._transcript.decision(denial)
             return denial
         call = judged.call
@@ -111,9 +111,9 @@ class Supervision:
         if path is None:
             return judged
         reason = f"This call writes {path}, which can make other programs run code later."
-        asker = Step(Link("file_scope", builtin=True), Answer("ask", reason), False, seconds=0)
+        asker = ChainStep(Link("file_scope", builtin=True), Answer("ask", reason), False, seconds=0)
         decision = await self._guard.resolve_approval(
-            Decision(call, call.tool_input, "ask", reason, source="cli", asks=(asker,))
+            ChainDecision(call, call.tool_input, "ask", reason, source="cli", asks=(asker,))
         )
         told = f"{edit_news(decision, self._transcript.masker)}\n{decision.context}".strip()
         if decision.verdict == "allow" and told:
@@ -145,19 +145,19 @@ class Supervision:
         )
         return (await asyncio.wrap_future(deciding)).verdict == "allow"
 
-    async def decide_host(self, call: Call) -> Decision:
+    async def decide_host(self, call: Call) -> ChainDecision:
         """Decides a command's request to an unlisted host. Timeouts pause while a person does."""
         host = str(call.tool_input.get("host"))
         reason = f"A command wants to reach {host}, which is not among the sandbox's domains."
         if self._guard.mode != "plan" and not _is_local(host):
-            question = Decision(call, call.tool_input, "ask", reason, source="sandbox")
+            question = ChainDecision(call, call.tool_input, "ask", reason, source="sandbox")
             return await self._commands.hosts.track(host, self._guard.resolve_approval(question))
-        denial = Decision(call, call.tool_input, "deny", reason, source="sandbox")
+        denial = ChainDecision(call, call.tool_input, "deny", reason, source="sandbox")
         await self._transcript.decision(denial)
         return denial
 
 
-def _allows(decision: Decision, call: Call) -> bool:
+def _allows(decision: ChainDecision, call: Call) -> bool:
     judged = decision.call
     same = judged.tool_name == call.tool_name and same_input(judged.tool_input, call.tool_input)
     return same and decision.verdict == "allow"

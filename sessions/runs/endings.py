@@ -10,7 +10,7 @@ from sessions.models import LIVE_STATES, Approval, Attempt, Message, Run, State
 from sessions.record import signals
 from sessions.record.events import StateChanged
 from sessions.record.journal import append_event, hold_run
-from sessions.runs.approvals.questions import close_approval
+from sessions.runs.approvals.lifecycle import close_approval
 from sessions.runs.unread_messages import set_status, unread
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hooks_registry.calls import Call, Mode, changed_fields, same_input
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.facts.machine import on_machine
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.registry.definitions import ChainedHook
@@ -124,7 +124,7 @@ class Comparison:
         )
 
     async def _doubt(
-        self, row: Recorded, call: Call, mode: Mode, now: Decision, *, changed: bool
+        self, row: Recorded, call: Call, mode: Mode, now: ChainDecision, *, changed: bool
     ) -> Doubt | None:
         if row.masked:
             return Doubt.MASKED
@@ -142,7 +142,7 @@ class Comparison:
         self,
         row: Recorded,
         change: Change,
-        now: Decision | None = None,
+        now: ChainDecision | None = None,
         *,
         doubt: str = "",
         guessed: bool = False,
@@ -175,7 +175,7 @@ class Comparison:
         )
 
 
-def _change(row: Recorded, now: Decision) -> Change | None:
+def _change(row: Recorded, now: ChainDecision) -> Change | None:
     if _NEWLY[now.verdict] != _NEWLY[row.chain_verdict]:
         return _NEWLY[now.verdict]
     runs_otherwise = now.verdict not in DENYING and not same_input(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hooks_registry.calls import Call, Mode
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.facts.machine import on_machine
 from hooks_registry.facts.scope import Area
 from hooks_registry.links import Link
@@ -58,7 +58,7 @@ class Rehearsal:
             hook.definition.runs_code for hook in chain
         )
 
-    async def evaluate(self, row: Recorded, call: Call, mode: Mode) -> Decision:
+    async def evaluate(self, row: Recorded, call: Call, mode: Mode) -> ChainDecision:
         """Does not count the call: only the record knows how a question was answered."""
         self.guard.mode = mode
         self.answers.turn_to(row)

@@ -20,7 +20,7 @@ from sessions.models import Approval, HistoryEntry, Run, StandingApproval
 from sessions.record.events import StandingChanged
 from sessions.record.journal import append_event, hold_run
 from sessions.runs import authority
-from sessions.runs.approvals import questions
+from sessions.runs.approvals import lifecycle
 from sessions.runs.conversation import change_mode
 
 Status = Approval.Status
@@ -84,7 +84,7 @@ def answer_approval(*, approval_id: UUID | str, answer: ApprovalAnswer, author: 
     answers = _answers(approval, answer) if approving and approval.kind == "question" else None
     note = "" if answers and not answer.answers else answer.note.strip()
     masker = current_masker()
-    questions.close_approval(
+    lifecycle.close_approval(
         approval,
         _STATUSES[answer.answer],
         masker.value(answers),
@@ -100,7 +100,7 @@ def answer_approval(*, approval_id: UUID | str, answer: ApprovalAnswer, author: 
         change_mode(run, mode, author)
     if approving and answer.scope != "once":
         _let_stand(run, approval, answer, author)
-    questions.follow_questions(run)
+    lifecycle.follow_questions(run)
     return approval
 
 
@@ -174,8 +174,8 @@ def _let_stand(run: Run, approval: Approval, answer: ApprovalAnswer, author: Act
     )
     _announce(standing, author)
     for other in pending_approvals().filter(run=run, deadline__gt=timezone.now()):
-        if covering := questions.covering(other):
-            questions.close_by_standing(other, covering)
+        if covering := lifecycle.covering(other):
+            lifecycle.close_by_standing(other, covering)
 
 
 @transaction.atomic

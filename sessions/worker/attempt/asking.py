@@ -12,12 +12,12 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from hooks_registry.calls import changed_fields, essence
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.questions import Reply
 from hooks_registry.secrecy.redaction import redact
 from sessions.base.encryption import unseal
 from sessions.models import Approval
-from sessions.runs.approvals import questions
+from sessions.runs.approvals import lifecycle
 from sessions.worker.attempt.context import POLL_SECONDS, AttemptContext
 
 Status = Approval.Status
@@ -36,7 +36,7 @@ class Asking:
         self._context = context
         self.open_questions = 0
 
-    async def ask(self, question: Decision) -> Reply:
+    async def ask(self, question: ChainDecision) -> Reply:
         context, approval = self._context, self._approval(question)
         self.open_questions += 1
         try:
@@ -56,7 +56,7 @@ class Asking:
             self.open_questions -= 1
         return _reply(closed, question, approval.tool_input)
 
-    def _approval(self, question: Decision) -> Approval:
+    def _approval(self, question: ChainDecision) -> Approval:
         call, masker, attempt = question.call, self._context.masker, self._context.claim.attempt
         asks = [
             {"hook": step.link.name, "version": step.link.version, "reason": step.answer.reason}
@@ -84,7 +84,7 @@ class Asking:
 
     @transaction.atomic
     def _open(self, approval: Approval) -> None:
-        questions.open_approval(self._context.claim.hold(), approval)
+        lifecycle.open_approval(self._context.claim.hold(), approval)
 
     def _closed(self, asked: Approval) -> Approval | None:
         if asked.deadline <= timezone.now():
@@ -96,11 +96,11 @@ class Asking:
     def _close(self, approval_id: UUID, status: Status) -> None:
         run = self._context.claim.hold()
         if approval := run.approvals.filter(id=approval_id, status=Status.PENDING).first():
-            questions.close_approval(approval, status)
-            questions.follow_questions(run)
+            lifecycle.close_approval(approval, status)
+            lifecycle.follow_questions(run)
 
 
-def _reply(closed: Approval, question: Decision, shown: dict[str, Any]) -> Reply:
+def _reply(closed: Approval, question: ChainDecision, shown: dict[str, Any]) -> Reply:
     typed = json.loads(unseal(closed.sealed_reply)) if closed.sealed_reply else {}
     real = question.call.tool_input
     if typed.get("new_input") is not None:

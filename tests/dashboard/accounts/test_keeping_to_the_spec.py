@@ -14,7 +14,7 @@ from hooks_registry.facts.tools import ASK_A_PERSON, PRESENT_PLAN
 from hooks_registry.links import Link
 from sessions.models import Approval, Run
 from sessions.runs.approvals.answering import ApprovalAnswer, answer_approval
-from sessions.runs.approvals.questions import open_approval
+from sessions.runs.approvals.lifecycle import open_approval
 from sessions.runs.conversation import ModeSwitch, NewMessage, send_message, switch_mode
 from sessions.runs.launching import Launch, launch_run
 from tests.support.chain import call, decide, says

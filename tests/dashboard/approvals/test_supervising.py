@@ -13,7 +13,7 @@ from sessions.base.encryption import unseal_bytes
 from sessions.configuration.hooks import create_hook
 from sessions.models import Approval, Run, Spec, State
 from sessions.record.store import RunStore
-from sessions.runs.approvals.questions import open_approval
+from sessions.runs.approvals.lifecycle import open_approval
 from sessions.runs.endings import Ending
 from sessions.runs.launching import Launch, launch_run
 from sessions.worker.attempt.attaching import place_attachments

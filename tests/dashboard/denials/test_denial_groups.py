@@ -15,7 +15,7 @@ from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.hooks import create_hook
 from sessions.models import Approval, Event, Spec
 from sessions.review.denials.shapes import shape_of
-from sessions.runs.approvals import questions
+from sessions.runs.approvals import lifecycle
 
 PUSH = {"command": "git push -f"}
 
@@ -161,10 +161,10 @@ def test_the_history_of_approvals_outlives_events(api, signed_in, record):
         deadline = timezone.now() + timedelta(hours=1)
         call = {"tool_name": "Bash", "tool_input": PUSH}
         approval = Approval(run=run.row, asks=asks, deadline=deadline, **call)
-        questions.open_approval(run.row, approval)
+        lifecycle.open_approval(run.row, approval)
         return approval
 
-    questions.close_approval(ask(), Approval.Status.EXPIRED)
+    lifecycle.close_approval(ask(), Approval.Status.EXPIRED)
     for answer in ({"tool_input": {"command": "ls"}, "note": "@me"}, {"scope": "hook"}):
         api.post(
             f"/api/v1/approvals/{ask().id}", {"answer": "approve"} | answer, "application/json"

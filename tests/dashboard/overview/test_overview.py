@@ -12,7 +12,7 @@ from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.hooks import create_hook
 from sessions.models import Approval, Event
 from sessions.record import events
-from sessions.runs.approvals.questions import close_approval
+from sessions.runs.approvals.lifecycle import close_approval
 from sessions.runs.conversation import NewMessage, send_message
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hooks_registry.calls import Reaction
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.guard import Guard
 from hooks_registry.links import Link
 from hooks_registry.protocol.dispatch import Dispatcher
@@ -100,7 +100,9 @@ async def test_output_that_reads_like_a_refusal_is_one_only_if_the_call_failed(
     dispatcher = session()
     call = {"tool_name": "Bash", "tool_input": {"command": "cat log"}, "tool_use_id": "one"}
     done = {**call, "tool_response": "Permission to use Bash has been denied."}
-    await dispatcher.transcript.decision(Decision(read_call(call), call["tool_input"], "allow"))
+    await dispatcher.transcript.decision(
+        ChainDecision(read_call(call), call["tool_input"], "allow")
+    )
     if ran:
         await dispatcher.fire("PostToolUse", **done)
     await dispatcher.fire("PostToolBatch", tool_calls=[done])

@@ -1,6 +1,6 @@
 import pytest
 
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.masking import Masker
 from sessions.models import DenialGroup, State
@@ -13,7 +13,7 @@ from sessions.runs.endings import Ending, end_run
 from tests.support.chain import call
 from tests.support.recorded import Recorded
 
-DENIED = DecisionRecord.of(Decision(call(), {}, "deny"), Masker())
+DENIED = DecisionRecord.of(ChainDecision(call(), {}, "deny"), Masker())
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.masking import Masker
 from sessions.configuration.specs import create_spec
@@ -22,7 +22,7 @@ from sessions.worker.attempt.claim import Claim
 from sessions.worker.attempt.inbox import take_messages
 from tests.support.chain import call
 
-ALLOWED = DecisionRecord.of(Decision(call(), {}, "allow"), Masker())
+ALLOWED = DecisionRecord.of(ChainDecision(call(), {}, "allow"), Masker())
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import sys
 
 from hooks_registry.calls import Call
-from hooks_registry.decisions import Decision
+from hooks_registry.decisions import ChainDecision
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.guard import Guard
 from hooks_registry.questions import Reply
@@ -99,6 +99,6 @@ async def test_a_host_is_denied_though_approved_once_plan_mode_has_begun():
     guard = Guard([], ask=switch_then_approve)
     request = Call(NETWORK_ACCESS, {"host": "unlisted.test"}, "/", "guided")
     decision = await guard.resolve_approval(
-        Decision(request, request.tool_input, "ask", source="sandbox")
+        ChainDecision(request, request.tool_input, "ask", source="sandbox")
     )
     assert (decision.verdict, "plan mode" in decision.reason) == ("deny", True)
