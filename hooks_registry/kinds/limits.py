@@ -28,7 +28,11 @@ class Limits(Config):
         title="The same call in a row",
         description="How often one call may run with no other between. 0 sets no limit.",
     )
-    action: Literal["deny", "stop"] = Field("deny", title="Past these limits")
+    action: Literal["deny", "stop"] = Field(
+        "deny",
+        title="Past these limits",
+        description="Deny refuses the call. Stop also ends the turn.",
+    )
     denials: Count = Field(
         5, title="Denials in a row", description="Whichever hook denied. 0 sets no limit."
     )

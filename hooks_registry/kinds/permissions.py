@@ -35,12 +35,15 @@ class Permissions(Config):
         examples=[["Bash(npm run test:*)", "Edit(/src/**)", "WebFetch(domain:docs.example.com)"]],
     )
     ask: Lines = Field(
-        [], max_length=2000, description="Comes before allow.", examples=[["Bash(git push *)"]]
+        [],
+        max_length=2000,
+        description="Calls to ask a person about. These rules win over allow.",
+        examples=[["Bash(git push *)"]],
     )
     deny: Lines = Field(
         [],
         max_length=2000,
-        description="Comes before both, and applies to any command in a line.",
+        description="Calls to deny. These rules win over all others, for any command in a line.",
         examples=[["Read(./.env)", "mcp__db__drop_table"]],
     )
 

@@ -44,7 +44,7 @@ class ProtectedPaths(Config):
     exceptions: Lines = Field(
         [],
         max_length=500,
-        description="Left alone, though something above covers them.",
+        description="Left unprotected, even if another entry covers them.",
         examples=[[".env.test"]],
     )
 

@@ -32,7 +32,9 @@ class Rule(Config):
     tools: ToolNames = Field(
         [], description="Names or globs. Leave empty for all tools.", examples=[["Write", "Edit"]]
     )
-    agent: Literal["any", "main", "subagents"] = Field("any", title="Called by")
+    agent: Literal["any", "main", "subagents"] = Field(
+        "any", title="Called by", description="Whose calls the rule applies to."
+    )
     match: list[Condition] = Field(
         [],
         title="Conditions",
@@ -40,7 +42,9 @@ class Rule(Config):
         "a tool would put in a file. For Bash, program, arguments and argument test each command "
         "in the line. For a value such as *.lock, choose the test Glob.",
     )
-    action: Literal["deny", "allow", "ask", "rewrite", "stop", "context"] = "deny"
+    action: Literal["deny", "allow", "ask", "rewrite", "stop", "context"] = Field(
+        "deny", description="What happens to a matching call."
+    )
     set: dict[str, JsonValue] = Field(
         {},
         title="New values",

@@ -47,9 +47,15 @@ def _any_of(tests: Iterable[Callable[[str], bool]]) -> Callable[[str], bool]:
 
 
 class Condition(Schema):
-    field: str = Field(min_length=1, max_length=200, examples=["file_path"])
-    op: Literal["equals", "contains", "glob", "regex"] = Field("equals", title="Test")
-    value: str = Field(max_length=2000, examples=["config/production.yml"])
+    field: str = Field(
+        min_length=1, max_length=200, description="A field of the input.", examples=["file_path"]
+    )
+    op: Literal["equals", "contains", "glob", "regex"] = Field(
+        "equals", title="Test", description="How to compare."
+    )
+    value: str = Field(
+        max_length=2000, description="What to compare it with.", examples=["config/production.yml"]
+    )
 
     @field_validator("field")
     @classmethod

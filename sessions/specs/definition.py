@@ -50,10 +50,10 @@ Tools = Annotated[ToolNames, AfterValidator(_covered), Field(json_schema_extra={
 
 
 class Files(Schema):
-    readable: Lines = Field(["."], description="Paths or globs. A dot is the whole workspace.")
-    writable: Lines = Field(["."], description="Never .git or .claude, whatever is listed.")
+    readable: Lines = Field(["."], description="What may be read. A dot is the whole workspace.")
+    writable: Lines = Field(["."], description="What may be written, but never .git or .claude.")
     denied: Lines = Field(
-        [], description="Neither read nor written.", examples=[["private.txt", "*.pem"]]
+        [], description="What may be neither read nor written.", examples=[["private.txt", "*.pem"]]
     )
 
 
@@ -67,8 +67,8 @@ class Subagent(Schema):
 class HookUse(Schema):
     """Written as the hook's name alone, unless it observes."""
 
-    name: Name
-    observe: bool = False
+    name: Name = Field(description="The name of a stored hook.")
+    observe: bool = Field(False, description="Record the hook's answers without acting on them.")
 
     @model_validator(mode="before")
     @classmethod
@@ -92,7 +92,7 @@ class Sandbox(Schema):
     domains: HostsWithPorts = Field(
         [],
         title="Hosts that Bash may reach",
-        description="With a port, that port alone.",
+        description="A host with a port opens only that port.",
         examples=[["example.com", "127.0.0.1:3141"]],
     )
     presets: list[Preset] = Field(
@@ -108,7 +108,11 @@ class Sandbox(Schema):
 class Limits(Schema):
     turns: int = Field(200, ge=1, le=100_000, description="Model turns in answer to one message.")
     budget_usd: float = Field(
-        5, gt=0, le=100_000, title="Budget (USD)", description="For the run with its follow-ups."
+        5,
+        gt=0,
+        le=100_000,
+        title="Budget (USD)",
+        description="The most that a run may cost, with its follow-ups.",
     )
     daily_budget_usd: float | None = Field(
         None,
@@ -117,31 +121,47 @@ class Limits(Schema):
         title="Daily budget (USD)",
         description="For all of this spec's runs in a UTC day. By default, there is none.",
     )
-    minutes: float = Field(60, gt=0, le=10_080, description="Waiting for a person does not count.")
+    minutes: float = Field(
+        60, gt=0, le=10_080, description="Running time. Waiting for a person does not count."
+    )
     approval_minutes: float = Field(
         1440, gt=0, le=10_080, description="A question unanswered this long is denied."
     )
     command_seconds: int = Field(
-        600, ge=1, le=604_800, title="Seconds for a command", description="For one Bash call."
+        600,
+        ge=1,
+        le=604_800,
+        title="Seconds for a command",
+        description="How long one Bash call may take.",
     )
     memory_mb: int = Field(
-        4096, ge=16, le=2**24, title="Memory (MB)", description="For all sandboxed commands."
+        4096,
+        ge=16,
+        le=2**24,
+        title="Memory (MB)",
+        description="How much all sandboxed commands may use together.",
     )
-    processes: int = Field(1024, ge=8, le=2**20, description="In the sandbox at one time.")
+    processes: int = Field(
+        1024, ge=8, le=2**20, description="How many may run in the sandbox at one time."
+    )
     disk_mb: int = Field(
-        20_480, ge=1, le=2**30, title="Disk (MB)", description="What sandboxed commands write."
+        20_480,
+        ge=1,
+        le=2**30,
+        title="Disk (MB)",
+        description="How much sandboxed commands may write.",
     )
 
 
 class SpecDefinition(Schema):
-    name: Name
-    description: str = Field("", max_length=500)
+    name: Name = Field(description="Up to 64 letters, digits, dots, dashes and underscores.")
+    description: str = Field("", max_length=500, description="Shown in lists and at launch.")
     prompt: Text = Field("", description="Offered at launch, where it can be changed.")
-    system_prompt: Text = Field("", description="Appended to Claude Code's own.")
+    system_prompt: Text = Field("", description="Appended to Claude Code's system prompt.")
     claude_md: bool = Field(
         False,
         title="Pass on the workspace's CLAUDE.md",
-        description="As text, with its @imports, AGENTS.md and rules.",
+        description="The agent gets it as text, with its @imports, AGENTS.md and rules.",
     )
     skills: SkillFolders = Field(
         [],
@@ -155,14 +175,20 @@ class SpecDefinition(Schema):
     script: str | list[Step] | None = Field(
         None, description="A bundled script's name, or steps, played in place of a model."
     )
-    mode: Mode = "guided"
-    tools: Tools = ["Read", "Write", "Edit", "Glob", "Grep"]
+    mode: Mode = Field("guided", description="When a person is asked about a call.")
+    tools: Tools = Field(
+        ["Read", "Write", "Edit", "Glob", "Grep"], description="The main agent's tools."
+    )
     files: Files = Files()
     plan_files: Lines = Field([], description="What may be written in plan mode.")
     subagents: dict[Name, Subagent] = {}
     mcp_servers: McpServers = Field({}, title="MCP servers")
-    hooks: HookUses = []
-    otherwise: Otherwise = Field("allow", description="For a call that no hook has decided.")
+    hooks: HookUses = Field(
+        [], description="The hooks that judge each call, in order, after the built-ins."
+    )
+    otherwise: Otherwise = Field(
+        "allow", description="The verdict on a call that no hook has decided."
+    )
     self_approval: bool = Field(
         True,
         title="People may approve their own runs",

@@ -33,7 +33,9 @@ def _one_a_line(value: Any) -> Any:
 class McpServer(Schema):
     model_config = Schema.model_config | {"coerce_numbers_to_str": True}
 
-    type: Literal["stdio", "http"] = "stdio"
+    type: Literal["stdio", "http"] = Field(
+        "stdio", description="How the server is reached. In a file, a url implies http."
+    )
     command: str = Field(
         "",
         validate_default=True,
@@ -44,7 +46,7 @@ class McpServer(Schema):
     args: Annotated[list[str], BeforeValidator(_one_a_line)] = Field(
         [],
         title="Arguments",
-        description="One a line. {workspace} and {home} stand for those folders.",
+        description="{workspace} and {home} stand for those folders. In the form, give one a line.",
         json_schema_extra={**_STDIO, "widget": "lines"},
     )
     cwd: str = Field(
@@ -62,6 +64,7 @@ class McpServer(Schema):
     url: str = Field(
         "",
         title="URL",
+        description="The address of an http server.",
         validate_default=True,
         examples=["https://mcp.example.com/mcp"],
         json_schema_extra=_HTTP,

@@ -73,7 +73,7 @@ class Workspace(Schema):
     )
     push_credential: str | None = Field(
         None,
-        description="The secret for Push branch, if the one above may only read.",
+        description="The secret that Push branch uses, if the credential may only read.",
         json_schema_extra=_GIT,
     )
     username: str | None = Field(

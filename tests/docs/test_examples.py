@@ -78,7 +78,9 @@ def test_a_console_session_prints_what_is_shown(page, tmp_path):
         config = example("tuning", "yaml")
     else:
         hooks = [example("kinds", "yaml", name) for name in ("trusted-sites", "no-lockfile-edits")]
-        config = example("specs", "yaml") + hooks[0] + hooks[1].removeprefix("hooks:\n")
+        config = (
+            example("specs", "yaml", "docs-helper") + hooks[0] + hooks[1].removeprefix("hooks:\n")
+        )
     (tmp_path / "hooks.yaml").write_text(config)
     lines = example(page, "console").splitlines(keepends=True)
     typed = [line.removeprefix("$ ") for line in lines if line[0] in "$ "]

@@ -1,19 +1,15 @@
 """The manual's tables name what the product has: no more, and no less."""
 
-import argparse
 import re
 import shlex
 import subprocess
-from typing import get_args
 
 import pytest
-from pydantic import BaseModel
 
 from dashboard.api.application import api
 from dashboard.cli.main import COMMANDS, build_parser
 from hooks_registry.builtins import BUILT_INS
-from hooks_registry.registry.catalogue import kinds
-from sessions.specs.definition import SpecDefinition
+from tests.docs.generate import REFERENCE, keys_of, regenerated
 from tests.docs.manual import PAGES, ROOT, blocks, called, code_spans, named, rows
 
 SOURCE = ("dashboard", "sessions", "hooks_registry")
@@ -39,23 +35,14 @@ def test_routes_and_their_methods():
     assert documented == {(verb.upper(), bare(path)) for path in paths for verb in paths[path]}
 
 
-def test_commands_and_their_options():
-    documented = {
-        usage.split()[1]: set(re.findall(r"--[a-z-]+", usage))
-        for usage in first_column("commands", "Command")
-    }
-    [commands] = [action.choices for action in build_parser()._actions if action.dest == "command"]
-    assert documented == {
-        name: {
-            option
-            for action in parser._actions
-            if action.help != argparse.SUPPRESS and action.dest != "help"
-            for option in action.option_strings
-        }
-        for name, parser in commands.items()
-    }
+@pytest.mark.parametrize("page", REFERENCE, ids=lambda page: page.name)
+def test_the_generated_blocks_are_current(page):
+    assert page.read_text() == regenerated(page.read_text()), "Run `make docs`."
+
+
+def test_the_commands_that_are_mentioned_exist():
     mentioned = {span.split()[1] for span in code_spans() if span.startswith("hookboard ")}
-    assert mentioned <= set(COMMANDS)
+    assert mentioned <= {*COMMANDS, "--version"}
 
 
 @pytest.mark.parametrize(("page", "script"), SCRIPTS, ids=[page for page, _ in SCRIPTS])
@@ -94,25 +81,9 @@ def test_the_buttons_to_press():
     assert {label for label in labels if label.removesuffix("no-locks") not in pages} == set()
 
 
-def keys_of(model, prefix=""):
-    """A group's keys are written `group.key`, and those of named entries stand alone."""
-    for name, field in model.model_fields.items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-            yield from keys_of(field.annotation, f"{name}.")
-        elif name in ("subagents", "mcp_servers"):
-            yield from keys_of(get_args(field.annotation)[1])
-        else:
-            yield prefix + name
+def test_every_key_of_a_spec_has_a_section():
+    assert first_column("specs", "Key") == set(keys_of("spec"))
 
 
-def test_the_keys_of_a_spec():
-    assert first_column("specs", "Key") == set(keys_of(SpecDefinition))
-
-
-def test_built_ins_and_kinds_with_their_keys():
+def test_built_ins():
     assert first_column("hooks", "Name") == {built_in.name for built_in in BUILT_INS}
-    assert first_column("kinds", "Kind") == set(kinds())
-    pages = [f"docs/reference/{name}.md" for name in ("kinds", "shell", "code-hooks")]
-    text = " ".join([*code_spans(*pages), *(text for _, text in blocks("yaml", pages))])
-    keys = {key for kind in kinds().values() for key in kind.config.model_fields}
-    assert keys - set(re.findall(r"\w+", text)) == set()
