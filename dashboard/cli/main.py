@@ -55,20 +55,27 @@ def build_parser() -> argparse.ArgumentParser:
             "--port",
             type=_between(0, 65535),
             default=8000,
-            help="default: 8000; 0 picks a free one",
+            help="the port to listen on (default: 8000; 0 picks a free one)",
         )
-        of[name].add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
+        of[name].add_argument(
+            "--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)"
+        )
     for name in ("up", "worker"):
         of[name].add_argument(
             "--concurrency",
             type=_between(1, 256),
             default=8,
             metavar="N",
-            help="runs at a time (default: 8)",
+            help="how many runs the worker takes at a time (default: 8)",
         )
-    of["up"].add_argument("--no-worker", action="store_true", help="runs wait for another worker")
+    of["up"].add_argument(
+        "--no-worker", action="store_true", help="start no worker, so that runs wait for another"
+    )
     of["worker"].add_argument(
-        "--queue", action="append", metavar="NAME", help="may be repeated (default: default)"
+        "--queue",
+        action="append",
+        metavar="NAME",
+        help="a queue to serve; may be repeated (default: the queue named default)",
     )
     of["worker"].add_argument(
         "--grace",
@@ -77,9 +84,13 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="SECONDS",
         help="how long live runs may go on after SIGTERM (default: 20)",
     )
-    of["backup"].add_argument("file", type=Path, metavar="FILE", help="a new file")
-    of["backup"].add_argument("--without-keys", action="store_true", help="you keep them apart")
-    of["restore"].add_argument("file", type=Path, metavar="FILE", help="from `hookboard backup`")
+    of["backup"].add_argument("file", type=Path, metavar="FILE", help="the new file to write")
+    of["backup"].add_argument(
+        "--without-keys", action="store_true", help="leave the keys out, to keep them elsewhere"
+    )
+    of["restore"].add_argument(
+        "file", type=Path, metavar="FILE", help="a file from `hookboard backup`"
+    )
     of["restore"].add_argument("--force", action="store_true", help="replace the data that is here")
     # How `up` talks to the processes it starts.
     of["web"].add_argument("--listener-fd", type=int, help=argparse.SUPPRESS)
@@ -103,7 +114,7 @@ def build_parser() -> argparse.ArgumentParser:
         type=Path,
         default=Path(),
         metavar="DIR",
-        help="where hooks that are code run (default: the current folder)",
+        help="the folder in which code hooks run (default: the current folder)",
     )
 
     of["import"].add_argument(
@@ -113,7 +124,7 @@ def build_parser() -> argparse.ArgumentParser:
         help="YAML or JSON (- for stdin), or a Claude Code project's folder or settings.json",
     )
     of["import"].add_argument("--dry-run", action="store_true", help="only say what would change")
-    of["import"].add_argument("--name", default="", help="for a Claude Code project's spec")
+    of["import"].add_argument("--name", default="", help="the name of a Claude Code project's spec")
     of["export"].add_argument("--spec", metavar="NAME", help="only this spec, with its hooks")
     _describe_run(of["run"])
     return parser
@@ -122,9 +133,15 @@ def build_parser() -> argparse.ArgumentParser:
 def _describe_run(run: argparse.ArgumentParser) -> None:
     run.add_argument("spec", metavar="SPEC", help="a spec's name")
     run.add_argument(
-        "prompt", metavar="PROMPT", nargs="?", default="", help="default: the spec's; - for stdin"
+        "prompt",
+        metavar="PROMPT",
+        nargs="?",
+        default="",
+        help="the prompt, or - for stdin (default: the spec's)",
     )
-    run.add_argument("--url", default="", help="of another installation (or set HOOKBOARD_URL)")
+    run.add_argument(
+        "--url", default="", help="another installation's address (or set HOOKBOARD_URL)"
+    )
     run.add_argument(
         "--token",
         default=os.environ.get("HOOKBOARD_TOKEN", "").strip(),
