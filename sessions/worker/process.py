@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from sessions.base import log_masking
 from sessions.base.keys import key_problem
+from sessions.base.lease import RUN_LEASE
 from sessions.base.periodic import repeat
 from sessions.base.presence import HEARTBEAT
 from sessions.configuration.secrets import current_masker
@@ -62,9 +63,7 @@ def start(*, slots: int, queues: Sequence[str]) -> None:
     def beat() -> None:
         now = timezone.now()
         claims = [runner.context.claim.token for runner in _runners.copy()]
-        Run.objects.filter(state__in=(State.RUNNING, State.WAITING), claim__in=claims).update(
-            heartbeat_at=now
-        )
+        RUN_LEASE.renew(claim__in=claims)
         if (problem := key_problem()) and problem != fields["key_problem"]:
             logger.error(problem)
         fields.update(key_problem=problem, draining=_draining.is_set(), busy=len(claims))
