@@ -13,9 +13,9 @@ from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.schema import Name, Schema
-from sessions.base.revisions import Outdated
 from sessions.configuration.enforcing import enforce_hook, observing
 from sessions.models import MAIN_AGENT, DenialGroup, Spec
+from sessions.models.revisions import Outdated
 from sessions.review.denials import services
 from sessions.review.denials.next_actions import follow
 

@@ -22,8 +22,7 @@ from dashboard.ui.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.automation.schedules import services
 from sessions.automation.schedules.services import ScheduleDefinition, Timing
-from sessions.base import cron
-from sessions.models import Schedule, Spec
+from sessions.models import Schedule, Spec, cron
 
 
 @require_safe

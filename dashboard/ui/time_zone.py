@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.decorators import sync_only_middleware
 
 from dashboard.server.one_thread import Handler
-from sessions.base.cron import zones
+from sessions.models.cron import zones
 
 COOKIE = "hookboard_time_zone"
 

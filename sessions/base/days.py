@@ -10,7 +10,7 @@ from django.utils import timezone
 from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from hooks_registry.registry.schema import Schema
-from sessions.base.cron import checked_zone
+from sessions.models.cron import checked_zone
 
 Zone = Annotated[str, AfterValidator(checked_zone)]
 

@@ -3,8 +3,8 @@
 from django.conf import settings
 from django.db import models
 
-from sessions.base.revisions import revision_of
 from sessions.models.record import Decision
+from sessions.models.revisions import revision_of
 from sessions.models.specs import Spec
 
 MAIN_AGENT = "main"

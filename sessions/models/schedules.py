@@ -6,8 +6,8 @@ from itertools import islice
 from django.conf import settings
 from django.db import models
 
-from sessions.base import cron
-from sessions.base.revisions import revision_of
+from sessions.models import cron
+from sessions.models.revisions import revision_of
 from sessions.models.runs import Run
 
 

@@ -5,7 +5,7 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
-from sessions.base.revisions import revision_of
+from sessions.models.revisions import revision_of
 
 
 class Webhook(models.Model):

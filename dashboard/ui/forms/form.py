@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from dashboard.ui.forms.control import ABSENT, Bound, Entries, Problems
 from dashboard.ui.forms.groups import Group
 from hooks_registry.errors import HookboardError, Invalid
-from sessions.base.revisions import Outdated
+from sessions.models.revisions import Outdated
 
 
 class Form:

@@ -11,9 +11,8 @@ from django.utils import timezone
 
 from hooks_registry.errors import HookboardError
 from sessions.automation.webhooks.outbox import schedule_skipped
-from sessions.base import cron
 from sessions.base.periodic import repeat
-from sessions.models import LIVE_STATES, Firing, Schedule
+from sessions.models import LIVE_STATES, Firing, Schedule, cron
 from sessions.runs.budgets import BudgetSpent
 from sessions.runs.launching import Launch, launch_run
 

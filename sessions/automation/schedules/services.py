@@ -11,12 +11,11 @@ from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Name, Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.redaction import storable_text
-from sessions.base import cron
 from sessions.base.days import Zone
-from sessions.base.revisions import Outdated
 from sessions.configuration.secrets import refuse_secret_values
 from sessions.configuration.specs import spec_asked_for
-from sessions.models import Schedule
+from sessions.models import Schedule, cron
+from sessions.models.revisions import Outdated
 from sessions.record.change_log import changed_keys, log_change
 
 Cron = Annotated[str, Field(max_length=200), AfterValidator(cron.checked_expression)]

@@ -14,9 +14,9 @@ from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.automation.webhooks.sending import send
 from sessions.base.encryption import seal
-from sessions.base.revisions import Outdated
 from sessions.base.site import base_url
 from sessions.models import Delivery, Webhook
+from sessions.models.revisions import Outdated
 from sessions.record.change_log import changed_keys, log_change
 
 EventName = Literal["approval.waiting", "run.finished", "run.lost", "schedule.skipped"]

@@ -14,9 +14,9 @@ from hooks_registry.errors import NotFound
 from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema, Text
 from sessions.base.days import Days, quarter_of
-from sessions.base.revisions import Outdated
 from sessions.configuration.secrets import current_masker
 from sessions.models import DenialGroup, DenialTally, GroupedDenial, Spec
+from sessions.models.revisions import Outdated
 from sessions.review.denials.grouping import TOTALS
 from sessions.review.denials.next_actions import follow
 

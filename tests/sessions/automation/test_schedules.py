@@ -4,8 +4,7 @@ from itertools import islice
 import pytest
 
 from sessions.automation.schedules.firing import fire_due
-from sessions.base import cron
-from sessions.models import Delivery, LogEntry, Run, Schedule, Spec, Webhook
+from sessions.models import Delivery, LogEntry, Run, Schedule, Spec, Webhook, cron
 from sessions.runs.budgets import add_spending
 
 HOUR = timedelta(hours=1)
