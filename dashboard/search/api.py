@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page
 from dashboard.runs.permalinks import event_url
-from sessions.review.search.passages import Kind
+from sessions.review.digest.passages import Kind
 from sessions.review.search.services import Hit, Search, search_transcripts
 
 router = Router(tags=["Search"])

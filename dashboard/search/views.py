@@ -11,8 +11,8 @@ from dashboard.runs.permalinks import event_url
 from dashboard.ui.address import Address
 from hooks_registry.facts.tools import TOOLS
 from sessions.models import Run
+from sessions.review.digest.words import phrases
 from sessions.review.search.services import Search, find_in_run, search_transcripts
-from sessions.review.search.words import phrases
 
 KINDS = {
     "prompt": "Prompt",

@@ -12,7 +12,7 @@ from hooks_registry.secrecy.masking import Masker
 from sessions.base.periodic import repeat
 from sessions.configuration.secrets import current_masker
 from sessions.models import LIVE_STATES, ChangedFile, Delivery, Event, MaskingJob
-from sessions.review import digesting
+from sessions.review.digest import digesting
 from sessions.upkeep.sqlite_leftovers import clear_leftovers
 from sessions.upkeep.stored_rows import RUN_OF, changes_to, mask_row
 

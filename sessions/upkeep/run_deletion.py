@@ -8,7 +8,7 @@ from hooks_registry.errors import Conflict, NotFound
 from hooks_registry.models import Actor
 from sessions.models import LIVE_PUSH_STATES, DeletedRun, Delivery, MaskingJob, Run
 from sessions.record.change_log import log_change
-from sessions.review import digesting
+from sessions.review.digest import digesting
 from sessions.runs.launching import get_run
 from sessions.upkeep import retention
 

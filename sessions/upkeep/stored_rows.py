@@ -10,7 +10,7 @@ from hooks_registry.secrecy.masking import Masker
 from sessions import models
 from sessions.base.stored_masking import masked_bytes, masked_json
 from sessions.review.denials.grouping import Objection
-from sessions.review.search.passages import indexed, texts
+from sessions.review.digest.passages import indexed, texts
 from sessions.upkeep.stored_patches import masked_patch, without_binary_data
 from sessions.workspaces.changes.rows import distinct
 from sessions.workspaces.changes.services import patch_bytes

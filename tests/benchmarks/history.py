@@ -29,7 +29,7 @@ from sessions.models import (
     Run,
 )
 from sessions.review.denials.grouping import objections_in
-from sessions.review.digesting import digest
+from sessions.review.digest.digesting import digest
 from sessions.specs.definition import SpecDefinition
 from tests.benchmarks.invented_calls import OBSERVER, TOPICS, WORKSPACE, invent
 

@@ -23,7 +23,7 @@ from sessions.base.periodic import repeat
 from sessions.base.site import base_url
 from sessions.configuration.ready_specs import seed_ready_specs
 from sessions.configuration.secrets import SecretWatch
-from sessions.review import digesting
+from sessions.review.digest import digesting
 from sessions.upkeep import remasking, retention
 from sessions.worker import reaper
 

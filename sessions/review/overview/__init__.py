@@ -1,1 +1,1 @@
-"""Daily sums of what runs did, and reading them back."""
+"""The overview: what runs did in a period."""

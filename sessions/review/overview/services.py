@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, StringConstraints
 from hooks_registry.models import Hook
 from sessions.base.days import InTimeZone
 from sessions.models import LIVE_STATES, State, Tally
-from sessions.review.digesting import catch_up
-from sessions.review.overview.tallying import EXPIRED, WAITS, Measure
+from sessions.review.digest.digesting import catch_up
+from sessions.review.digest.tallying import EXPIRED, WAITS, Measure
 
 LONGEST_BY_DAY = 92
 ENDINGS = [state.value for state in State if state not in LIVE_STATES]

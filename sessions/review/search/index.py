@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db import connection
 
-from sessions.review.search.words import Phrase
+from sessions.review.digest.words import Phrase
 
 _SQLITE = """SELECT rowid FROM search_index
     WHERE rowid >= %s AND rowid < %s AND search_index MATCH %s ORDER BY rowid DESC LIMIT %s"""

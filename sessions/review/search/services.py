@@ -13,11 +13,11 @@ from pydantic import Field, StringConstraints
 from hooks_registry.registry.schema import Schema
 from sessions.models import Event, Passage, Run, Spec
 from sessions.record.events import Asked, Decided, HookActed
-from sessions.review.digesting import catch_up
+from sessions.review.digest.digesting import catch_up
+from sessions.review.digest.passages import Kind, facet, indexed, texts
+from sessions.review.digest.words import Phrase, phrases
 from sessions.review.search.index import newest_matching
-from sessions.review.search.passages import Kind, facet, indexed, texts
 from sessions.review.search.snippets import Piece, snippet
-from sessions.review.search.words import Phrase, phrases
 
 MAX_QUERY = 500
 _BEYOND_ANY_ID = 2**62

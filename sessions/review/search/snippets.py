@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from sessions.review.search.words import Phrase, composed, matches
+from sessions.review.digest.words import Phrase, composed, matches
 
 BEFORE = 50
 LENGTH = 220

@@ -12,7 +12,7 @@ from dashboard.cli.commands import backup, import_, restore
 from dashboard.installation import SetupError
 from sessions.configuration.secrets import put_secret, secret_values
 from sessions.models import Spec
-from sessions.review.digesting import catch_up
+from sessions.review.digest.digesting import catch_up
 from sessions.review.search.services import Search, search_transcripts
 from tests.support.stack import HOOKBOARD, accepted, environment
 from tests.support.steps import in_turn, write

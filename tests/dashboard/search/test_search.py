@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from sessions.models import Event, Passage
-from sessions.review import digesting
+from sessions.review.digest import digesting
 from sessions.review.search.index import newest_matching
 
 

@@ -12,7 +12,7 @@ from sessions.base.stored_masking import masked_json
 from sessions.configuration.secrets import current_masker, put_secret
 from sessions.configuration.specs import create_spec
 from sessions.models import DenialGroup, MaskingJob, Passage
-from sessions.review import digesting
+from sessions.review.digest import digesting
 from sessions.specs.definition import SpecDefinition
 from sessions.upkeep import remasking
 from sessions.upkeep.stored_patches import masked_patch

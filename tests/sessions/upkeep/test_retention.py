@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from sessions.models import DenialGroup, Passage, Run
-from sessions.review import digesting
+from sessions.review.digest import digesting
 from sessions.upkeep import retention
 from sessions.worker.disk_use import KINDS, remove_old_folders
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import migrations
 
-from sessions.review.search.passages import indexed, texts
+from sessions.review.digest.passages import indexed, texts
 
 _BATCH = 500
 

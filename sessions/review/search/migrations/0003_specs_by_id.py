@@ -6,7 +6,7 @@ from django.db import migrations
 from django.db.models import TextField, Value
 from django.db.models.functions import Concat, Substr
 
-from sessions.review.search.passages import facet
+from sessions.review.digest.passages import facet
 
 
 def name_specs_by_id(apps: Any, editor: Any) -> None:

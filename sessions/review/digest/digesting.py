@@ -9,8 +9,8 @@ from django.db import transaction
 from sessions.base.periodic import repeat
 from sessions.models import Decision, Event, Passage, Run
 from sessions.record.events import Decided
-from sessions.review.overview.tallying import tally
-from sessions.review.search.passages import passages
+from sessions.review.digest.passages import passages
+from sessions.review.digest.tallying import tally
 
 BATCH = 100
 """Small, because on SQLite a call's decision waits while a batch is written."""

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sessions.models import Decision, Event, Passage, Run
 from sessions.record import events
 from sessions.record.terminal_codes import without_terminal_codes
-from sessions.review.search.words import words
+from sessions.review.digest.words import words
 
 Kind = Literal["prompt", "text", "input", "reason", "result"]
 

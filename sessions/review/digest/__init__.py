@@ -1,0 +1,1 @@
+"""Turning stored events into the search index and the overview's tallies, in the background."""
