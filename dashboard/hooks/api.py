@@ -13,7 +13,7 @@ from hooks_registry.models import Hook
 from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration import hooks
-from sessions.review.tuning.services import broken_examples
+from sessions.configuration.bench import broken_examples
 
 router = Router(tags=["Hooks"])
 

@@ -23,12 +23,12 @@ from hooks_registry.registry.catalogue import kind_named, kinds
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.schema import Name, Schema
 from hooks_registry.registry.storing import get_hook
+from sessions.configuration.bench import broken_examples
 from sessions.configuration.enforcing import attach_hook
 from sessions.configuration.hooks import create_hook, delete_hook, update_hook
 from sessions.configuration.versions import list_versions
 from sessions.models import Spec
 from sessions.review.tuning.rules import rule_like
-from sessions.review.tuning.services import broken_examples
 from sessions.specs.definition import HookUse
 
 

@@ -17,10 +17,10 @@ from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
 from hooks_registry.models import Hook
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.base.presence import live_workers
+from sessions.configuration.bench import broken_examples
 from sessions.models import Change, Replay, ReplayState, Spec
 from sessions.review.replay import services
 from sessions.review.replay.request import ReplayRequest
-from sessions.review.tuning.services import broken_examples
 
 _CHOICES = ("spec", "since", "until", "runs", "enforce_observed")
 _LABELS = {"spec": "Spec", "since": "From", "until": "To", "runs": "Runs"}

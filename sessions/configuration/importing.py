@@ -11,6 +11,7 @@ from hooks_registry.errors import Conflict, Invalid, Location
 from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
+from sessions.configuration.bench import broken_examples
 from sessions.configuration.files import warnings
 from sessions.configuration.files.file import ConfigFile
 from sessions.configuration.files.masks import mask_warnings, refuse_masks_over_values
@@ -21,7 +22,6 @@ from sessions.configuration.secrets import current_masker
 from sessions.configuration.specs import create_spec, get_spec, update_spec
 from sessions.models import Secret, Spec
 from sessions.record.change_log import log_change
-from sessions.review.tuning.services import broken_examples
 from sessions.specs.definition import SpecDefinition
 
 

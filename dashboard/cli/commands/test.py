@@ -8,8 +8,8 @@ from pathlib import Path
 from dashboard.installation import protected_paths
 from hooks_registry.errors import HookboardError
 from hooks_registry.secrecy.masking import Masker
+from sessions.configuration.bench import Bench
 from sessions.configuration.files.file import read_config_file
-from sessions.review.tuning.bench import Bench
 
 FAILED, BAD_INPUT = 1, 2
 

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from hooks_registry.errors import HookboardError
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.base import presence
+from sessions.configuration.bench import Bench
 from sessions.configuration.roots import allowed_folder
 from sessions.configuration.specs import check_folders
-from sessions.review.tuning.bench import Bench
 from sessions.specs.definition import SpecDefinition
 from sessions.workspaces.sources import fill_workspace
 

@@ -8,8 +8,8 @@ from hooks_registry.errors import NotFound
 from hooks_registry.models import Hook
 from hooks_registry.record.records import StepRecord
 from hooks_registry.registry.examples import Trial
+from sessions.configuration.bench import WORKSPACE, moved
 from sessions.models import Approval, Decision
-from sessions.review.tuning.bench import WORKSPACE, moved
 from sessions.review.tuning.passes import Pass, passes_of
 
 

@@ -12,8 +12,8 @@ from hooks_registry.facts.scope import within
 from hooks_registry.facts.tools import PATH_FIELDS
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import Trial
+from sessions.configuration.bench import WORKSPACE, Bench
 from sessions.review.denials.shapes import has_subcommands, shape_of
-from sessions.review.tuning.bench import WORKSPACE, Bench
 
 _TELLING = ("command", "url", "file_path", "notebook_path", "subagent_type", "skill", "path")
 

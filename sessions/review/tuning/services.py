@@ -13,8 +13,8 @@ from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import MAX_EXAMPLES, Example, Trial
 from sessions.agent.chains import chained_hooks
+from sessions.configuration.bench import Bench, said_in
 from sessions.configuration.secrets import current_masker, refuse_secret_values, secret_values
-from sessions.review.tuning.bench import Bench, Tried, said_in
 from sessions.review.tuning.bench_workspace import in_fresh_workspace
 from sessions.review.tuning.passes import Pass, passes_of
 from sessions.specs.definition import SpecDefinition
@@ -70,16 +70,6 @@ def try_call(
         [hook.definition.name for hook in chain if hook not in tried],
         where,
     )
-
-
-def broken_examples(*, before: HookDefinition, after: HookDefinition) -> list[Tried]:
-    """The examples that `after` fails, apart from stored ones that failed already."""
-    bench, stored = Bench(), before.examples or []
-    wanted = stored if after.examples is None else after.examples
-    failing = [tried for tried in bench.try_examples(after, wanted) if not tried.holds]
-    known = [tried.example for tried in failing if tried.example in stored]
-    old = [tried.example for tried in bench.try_examples(before, known) if not tried.holds]
-    return [tried for tried in failing if tried.example not in old]
 
 
 def with_example(examples: Sequence[Example], example: Example) -> list[Example]:

@@ -10,7 +10,7 @@ from hooks_registry.facts.scope import FileScope
 from hooks_registry.kind import Surroundings
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import Trial
-from sessions.review.tuning.bench import Bench
+from sessions.configuration.bench import Bench
 from sessions.specs.definition import SpecDefinition
 from tests.support.chain import call, decide, hook
 

@@ -11,11 +11,11 @@ import pytest
 from hooks_registry.registry.examples import Trial
 from sessions import options
 from sessions.agent.session_config import session_scope
+from sessions.configuration.bench import Bench
 from sessions.configuration.files.check import check_calls
 from sessions.isolation.folders import Folders
 from sessions.isolation.view import box_view
 from sessions.models import Decision
-from sessions.review.tuning.bench import Bench
 from tests.support.judged import judged_run, replayed, store_spec
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has the box.")

@@ -13,8 +13,8 @@ from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import Trial
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.offline import offline_guard
+from sessions.configuration.bench import Bench
 from sessions.configuration.hooks import create_hook, update_hook
-from sessions.review.tuning.bench import Bench
 from sessions.review.tuning.passes import passes_of
 from sessions.review.tuning.rules import rule_like
 from sessions.specs.definition import SpecDefinition

@@ -169,3 +169,13 @@ def said_in(decision: DecisionRecord) -> str:
     if decision.first_input is not None:
         return "rewrite"
     return "approve" if decision.hook else "pass"
+
+
+def broken_examples(*, before: HookDefinition, after: HookDefinition) -> list[Tried]:
+    """The examples that `after` fails, apart from stored ones that failed already."""
+    bench, stored = Bench(), before.examples or []
+    wanted = stored if after.examples is None else after.examples
+    failing = [tried for tried in bench.try_examples(after, wanted) if not tried.holds]
+    known = [tried.example for tried in failing if tried.example in stored]
+    old = [tried.example for tried in bench.try_examples(before, known) if not tried.holds]
+    return [tried for tried in failing if tried.example not in old]
