@@ -52,6 +52,8 @@ def test_a_false_denial_ends_as_a_mended_hook_that_is_enforced(stack, page):
     expect(verdict).to_contain_text("Denied.")
     page.get_by_role("radio", name="Glob").check()
     page.locator('[name="config.match.0.value"]').fill("*.lock")
+    # The glob "lock" passes too, and the answer for "*.lock" would replace the button mid-click.
+    expect(page.locator("#bench [data-result]")).not_to_have_attribute("aria-busy", "true")
     expect(verdict).to_contain_text("Passed.")
     press("Keep as example")
     expect(page.locator(".examples .holds")).to_contain_text("clock.py")
