@@ -17,6 +17,7 @@ from sessions.isolation import sandbox_problem
 from sessions.models import LogEntry
 
 pytest_plugins = [
+    "tests.support.migrated",
     "tests.support.stack",
     "tests.support.git_server",
     "tests.support.browser",
@@ -35,13 +36,28 @@ def missing(marker):
     return None if shutil.which("chromium") else "No chromium on PATH."
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def turn(item):
+    """Long files go first and short ones last, so that parallel workers finish together."""
+    if item.nodeid.startswith("tests/drills/"):
+        return 0
+    if "migrated_database" in item.fixturenames:  # It starts a stack.
+        return 1
+    return 3 if item.nodeid.startswith("tests/hooks_registry/") else 2
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if "browser" in item.fixturenames:
             item.add_marker("browser")
         if item.get_closest_marker("django_db") or "django_db_setup" in item.fixturenames:
             item.add_marker("database")
+    yield
+    if hasattr(config, "workerinput"):
+        turns = {}
+        for item in items:
+            turns[item.path] = min(turn(item), turns.get(item.path, 3))
+        items.sort(key=lambda item: turns[item.path])
 
 
 def pytest_runtest_setup(item):

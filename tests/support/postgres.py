@@ -147,3 +147,12 @@ def django_db_modify_db_settings(request, django_db_modify_db_settings_parallel_
     if settings.TEST_ON_POSTGRES:
         server = request.getfixturevalue("postgres")
         settings.DATABASES["default"].update(HOST=str(server.folder), PORT=5432, USER=USER)
+    else:
+        name = settings.DATABASES["default"]["TEST"]["NAME"]
+        shutil.copy(request.getfixturevalue("migrated_database"), name)
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Django must use the copy made above. Either database goes with its temporary folder."""
+    return True

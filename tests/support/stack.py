@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -247,12 +248,15 @@ class Run:
         return self.stack.model.results(self._marker)
 
 
-def _stacks(tmp_path_factory):
+def _stacks(tmp_path_factory, migrated_database):
     with ExitStack() as cleanup:
 
         def start(*flags, env=None):
             model = cleanup.enter_context(ScriptedModel(record=True))
             stack = Stack(tmp_path_factory.mktemp("stack"), model, *flags, env=env)
+            if "DATABASE_URL" not in stack.env:
+                stack.data_dir.mkdir(mode=0o700)
+                shutil.copy(migrated_database, stack.data_dir / "hookboard.db")
             cleanup.callback(stack.close)
             return stack.start()
 
@@ -260,8 +264,8 @@ def _stacks(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _shared_stack(tmp_path_factory):
-    for start in _stacks(tmp_path_factory):
+def _shared_stack(tmp_path_factory, migrated_database):
+    for start in _stacks(tmp_path_factory, migrated_database):
         yield start()
 
 
@@ -279,12 +283,12 @@ def stack(_shared_stack):
 
 
 @pytest.fixture
-def start_stack(tmp_path_factory):
+def start_stack(tmp_path_factory, migrated_database):
     """start_stack("--concurrency=1", env={"ANTHROPIC_API_KEY": None}): a stack for one test."""
-    yield from _stacks(tmp_path_factory)
+    yield from _stacks(tmp_path_factory, migrated_database)
 
 
 @pytest.fixture(scope="module")
-def start_module_stack(tmp_path_factory):
+def start_module_stack(tmp_path_factory, migrated_database):
     """As `start_stack`, for a module's fixtures."""
-    yield from _stacks(tmp_path_factory)
+    yield from _stacks(tmp_path_factory, migrated_database)
