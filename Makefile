@@ -1,5 +1,5 @@
 # Needs only make and Python 3.11 or newer. uv goes into .tools/, the rest into .venv/.
-PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+PYTHON ?= $(shell for python in python3 python3.15 python3.14 python3.13 python3.12 python3.11 python; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& { echo $$python; break; }; done)
 UV := .tools/bin/uv
@@ -10,7 +10,7 @@ INSTALLED := .venv/.installed
 # Without cached bytecode, every process that a test starts takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run link dev setup test test-all test-lowest lint bench drill upgrade-fixture
+.PHONY: run link dev setup test test-all test-postgres test-lowest lint bench drill upgrade-fixture
 
 run: setup
 	@exec $(BIN)/hookboard up $(if $(PORT),--port $(PORT)) $(ARGS)
@@ -29,6 +29,10 @@ test: setup
 
 test-all: setup
 	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+
+# The tests that use the database in their own process, on a private PostgreSQL.
+test-postgres: setup
+	TEST_DATABASE=postgres $(BIN)/pytest -n 2 --dist loadfile -m database $(ARGS)
 
 # The oldest version of each dependency that pyproject.toml allows, and that has a wheel for this Python.
 test-lowest: setup

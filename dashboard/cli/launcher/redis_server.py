@@ -49,13 +49,8 @@ def _install(prefix: Path) -> str | None:
         with tempfile.TemporaryDirectory(dir=prefix.parent) as scratch:
             print("No Redis on PATH. Fetching valkey-server from conda-forge, once.", flush=True)
             # A process of its own can be timed out, and takes the installer's threads with it.
-            installer = [
-                sys.executable,
-                "-P",
-                "-m",
-                "dashboard.cli.launcher.valkey_download",
-                scratch,
-            ]
+            program = "dashboard.cli.launcher.conda_download"
+            installer = [sys.executable, "-P", "-m", program, "valkey-server", scratch]
             done = subprocess.run(
                 installer, capture_output=True, text=True, timeout=DOWNLOAD_SECONDS, check=False
             )

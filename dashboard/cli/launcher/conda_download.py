@@ -1,4 +1,4 @@
-"""Installs conda-forge's valkey-server under FOLDER/prefix. Run as a program, given FOLDER."""
+"""A program that installs a conda-forge package in FOLDER/prefix. Arguments: PACKAGE FOLDER."""
 
 import asyncio
 import os
@@ -8,10 +8,10 @@ from pathlib import Path
 from rattler import Gateway, VirtualPackage, install, solve
 
 
-async def download(folder: Path) -> None:
+async def download(package: str, folder: Path) -> None:
     records = await solve(
         ["conda-forge"],
-        ["valkey-server"],
+        [package],
         gateway=Gateway(cache_dir=folder / "index"),
         virtual_packages=VirtualPackage.detect(),
     )
@@ -20,7 +20,7 @@ async def download(folder: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        asyncio.run(download(Path(sys.argv[1])))
+        asyncio.run(download(sys.argv[1], Path(sys.argv[2])))
     except Exception as error:
         print(error, flush=True)
         os._exit(1)
