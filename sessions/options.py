@@ -17,8 +17,7 @@ from hooks_registry.analysis.shell.reading import MAGIC
 from hooks_registry.calls import Mode
 from hooks_registry.code.jobs import Finished, Job
 from hooks_registry.errors import Invalid
-from hooks_registry.facts.disk import Disk
-from hooks_registry.facts.machine import on_machine
+from hooks_registry.facts.disk import Disk, on_machine
 from hooks_registry.facts.scope import FileScope
 from hooks_registry.facts.tools import ASK_A_PERSON, is_of_server
 from hooks_registry.guard import Guard

@@ -6,7 +6,9 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +22,9 @@ MAX_ENTRIES = 20_000
 
 _MAX_LINKS = 40
 _MAGIC = re.compile(r"[*?\[]")
+
+
+_machine: ContextVar["Disk | None"] = ContextVar("machine", default=None)
 
 
 class Disk:
@@ -177,3 +182,18 @@ def matches_glob(text: str, pattern: str) -> bool:
     # Each unclosed `[` stands for itself, and makes fnmatch read the rest of the pattern again.
     unclosed = pattern.count("[", pattern.rfind("]") + 1)
     return unclosed <= text.count("[") and fnmatchcase(text, pattern)
+
+
+def machine() -> Disk:
+    """The `Disk` from which links learn about this machine while they are built."""
+    return _machine.get() or Disk()
+
+
+@contextmanager
+def on_machine(disk: Disk) -> Iterator[None]:
+    """Make `machine()` return `disk`, so that its answers can be stored or replayed."""
+    token = _machine.set(disk)
+    try:
+        yield
+    finally:
+        _machine.reset(token)

@@ -10,7 +10,7 @@ from typing import Any
 
 from wcmatch import glob
 
-from hooks_registry.facts.machine import machine
+from hooks_registry.facts.disk import machine
 from hooks_registry.registry.typed_entries import path_meanings, tidy_path
 
 _MAGIC = re.compile(r"[*?\[{]")

@@ -9,7 +9,7 @@ from hooks_registry.analysis.dangers.downloaded_code import RUNS_A_DOWNLOAD, run
 from hooks_registry.analysis.dangers.findings import Danger, Places
 from hooks_registry.analysis.shell import ShellCommand, read_shell
 from hooks_registry.calls import PASS, Answer, Call
-from hooks_registry.facts.machine import machine
+from hooks_registry.facts.disk import machine
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
 

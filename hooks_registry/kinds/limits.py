@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
 from hooks_registry.calls import PASS, Answer, Call, ToolInput, same_input
 from hooks_registry.facts.tools import AWAIT_COMMAND, WITH_BASH, selects, spelt_right
@@ -16,7 +16,9 @@ _FINISH = "Finish with what you have, and say what is left to do."
 _THEN = {"deny": "denies", "stop": "stops the turn"}
 
 
-class Limits(Config):
+class CallLimits(Config):
+    model_config = ConfigDict(title="Limits")
+
     calls: Count = Field(1000, title="Calls per run", description="0 sets no limit.")
     per_tool: dict[str, Annotated[int, Field(ge=1, le=1_000_000)]] = Field(
         {},
@@ -62,9 +64,9 @@ class Limits(Config):
 
 
 class _Tally:
-    """Counts come from concluded decisions alone, so stored ones rebuild them."""
+    """Counts the calls and denials of a run. Stored decisions are enough to rebuild it."""
 
-    def __init__(self, config: Limits) -> None:
+    def __init__(self, config: CallLimits) -> None:
         self.config = config
         self.ran: Counter[str] = Counter()
         self.last: tuple[str, ToolInput] = ("", {})
@@ -132,7 +134,7 @@ def _essence(tool_input: ToolInput) -> ToolInput:
     return {**tool_input, "description": ""} if "command" in tool_input else tool_input
 
 
-def build(config: Limits, surroundings: Surroundings) -> Link:
+def build(config: CallLimits, surroundings: Surroundings) -> Link:
     tally = _Tally(config)
     return Link(judge=tally.judge, remember=tally.remember, on_denial=tally.on_denial)
 
@@ -141,6 +143,6 @@ KIND = Kind(
     name="limits",
     title="Limits",
     description="Caps a run's calls, and breaks loops of repeated or denied ones.",
-    config=Limits,
+    config=CallLimits,
     build=build,
 )

@@ -12,7 +12,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from hooks_registry.analysis.shell import ShellCommand
 from hooks_registry.calls import Call
-from hooks_registry.facts.machine import machine
+from hooks_registry.facts.disk import machine
 from hooks_registry.facts.scope import Area, areas, within
 from hooks_registry.facts.tools import COMMAND_FIELDS, PATH_FIELDS, field_value
 from hooks_registry.registry.schema import Schema

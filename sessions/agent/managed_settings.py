@@ -43,7 +43,7 @@ class _Settings(BaseModel):
 
 
 @dataclass(frozen=True)
-class Conflict:
+class ManagedConflict:
     runs: str
     file: Path
     cause: str
@@ -52,15 +52,15 @@ class Conflict:
         return f"{self.runs} is refused on this machine: {self.file} {self.cause}."
 
 
-def conflicts() -> list[Conflict]:
+def conflicts() -> list[ManagedConflict]:
     found = []
     if (servers := FOLDER / "managed-mcp.json").exists():
-        found.append(Conflict(EVERY, servers, "replaces a spec's MCP servers with its own"))
+        found.append(ManagedConflict(EVERY, servers, "replaces a spec's MCP servers with its own"))
     for file in _files():
         try:
-            found += [Conflict(runs, file, cause) for runs, cause in _causes(_read(file))]
+            found += [ManagedConflict(runs, file, cause) for runs, cause in _causes(_read(file))]
         except (OSError, ValueError) as error:
-            found.append(Conflict(EVERY, file, f"cannot be checked ({error!s:.200})"))
+            found.append(ManagedConflict(EVERY, file, f"cannot be checked ({error!s:.200})"))
     return found
 
 

@@ -11,8 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from hooks_registry.calls import Call
-from hooks_registry.facts.disk import Disk
-from hooks_registry.facts.machine import machine, on_machine
+from hooks_registry.facts.disk import Disk, machine, on_machine
 from hooks_registry.facts.scope import within
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition

@@ -162,7 +162,7 @@ class Workspace(Schema):
         return list(dict.fromkeys(filter(None, (self.credential, self.push_credential))))
 
     def refuse_sharing(self, given_to_the_agent: Iterable[str]) -> None:
-        """For a spec's validator, with the secrets that Bash and the MCP servers get."""
+        """Raise ValueError if Bash or an MCP server would get the credential for git."""
         for name in given_to_the_agent:
             if name in self.secrets_used:
                 raise ValueError(

@@ -28,7 +28,7 @@ from sessions.upkeep import remasking, retention
 from sessions.worker import reaper
 
 
-class Server(uvicorn.Server):
+class WebServer(uvicorn.Server):
     def __init__(self, on_ready: Callable[[], None]) -> None:
         config = uvicorn.Config(
             application,
@@ -81,5 +81,5 @@ def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | Non
         reaper.start()
         digesting.start()
         remasking.start()
-        Server(on_ready).run([listener])
+        WebServer(on_ready).run([listener])
     return 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hooks_registry.analysis.shell import UNKNOWN, ShellCommand, Word
-from hooks_registry.facts.machine import machine
+from hooks_registry.facts.disk import machine
 from hooks_registry.facts.scope import within
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/folders", "/dev/shm")

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from hooks_registry.facts.machine import machine
+from hooks_registry.facts.disk import machine
 from hooks_registry.facts.scope import (
     Area,
     areas,

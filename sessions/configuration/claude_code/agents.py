@@ -5,9 +5,9 @@ import re
 from fnmatch import fnmatchcase
 
 from hooks_registry.errors import HookboardError
-from sessions.configuration.claude_code.draft import Draft
+from sessions.configuration.claude_code.draft import ImportDraft
 from sessions.configuration.claude_code.formats import Agent, read
-from sessions.configuration.claude_code.permissions import READING
+from sessions.configuration.claude_code.permission_settings import READING
 from sessions.configuration.files.file import Document
 
 _FRONT_MATTER = re.compile(r"\s*(---[ \t]*\n.*?\n)---[ \t]*(?:\n|$)(.*)", re.DOTALL)
@@ -15,7 +15,7 @@ _FRONT_MATTER = re.compile(r"\s*(---[ \t]*\n.*?\n)---[ \t]*(?:\n|$)(.*)", re.DOT
 _BARE_DESCRIPTION = re.compile(r"^description: +([^\s\"'|>].*)$(?!\n[ \t]+\S)", re.MULTILINE)
 
 
-def carry_agent(draft: Draft, document: Document) -> None:
+def carry_agent(draft: ImportDraft, document: Document) -> None:
     subagents = draft.spec.setdefault("subagents", {})
     try:
         agent, prompt = _parts(document)
@@ -62,7 +62,7 @@ def _names(listed: str | list[str] | None) -> list[str]:
     return [f"{name}__*" if re.fullmatch(r"mcp__((?!__).)+", name) else name for name in names]
 
 
-def _tools(draft: Draft, agent: Agent, where: str) -> list[str] | None:
+def _tools(draft: ImportDraft, agent: Agent, where: str) -> list[str] | None:
     inherited: list[str] = draft.spec["tools"]
     tools = []
     for tool in inherited if agent.tools in (None, "*", ["*"]) else _names(agent.tools):

@@ -8,13 +8,13 @@ from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.facts.tools import TOOLS
 from hooks_registry.secrecy.masking import Masker
 from sessions.configuration.claude_code.agents import carry_agent
-from sessions.configuration.claude_code.credentials import is_credential, mask_marked
-from sessions.configuration.claude_code.draft import Draft, first_problem
+from sessions.configuration.claude_code.draft import ImportDraft, first_problem
 from sessions.configuration.claude_code.formats import Servers, Settings, as_text, read
 from sessions.configuration.claude_code.hooks import carry_hooks
-from sessions.configuration.claude_code.permissions import carry_permissions
+from sessions.configuration.claude_code.permission_settings import carry_permissions
 from sessions.configuration.claude_code.project import MAX_AGENTS, SERVERS, SETTINGS, Project
 from sessions.configuration.claude_code.project_paths import paths_in_the_copy
+from sessions.configuration.claude_code.secret_detection import is_credential, mask_marked
 from sessions.configuration.claude_code.servers import carry_servers
 from sessions.configuration.files.file import ConfigFile
 from sessions.configuration.files.parsing import MAX_BYTES
@@ -34,7 +34,7 @@ def convert(project: Project, *, name: str, workspace: Path | None) -> Incoming:
         raise HookboardError(
             f"A project can have {MAX_AGENTS} subagents and {MAX_BYTES // 1024} KiB in all."
         )
-    draft = Draft(SpecDefinition.parse({"name": name}).name, project.folder)
+    draft = ImportDraft(SpecDefinition.parse({"name": name}).name, project.folder)
     try:
         _carry(draft, project, workspace)
     except Invalid:
@@ -58,7 +58,7 @@ def convert(project: Project, *, name: str, workspace: Path | None) -> Incoming:
     )
 
 
-def _carry(draft: Draft, project: Project, workspace: Path | None) -> None:
+def _carry(draft: ImportDraft, project: Project, workspace: Path | None) -> None:
     files = {each.name: read(Settings, each) for each in project.named(*SETTINGS)}
     draft.spec |= {"description": "Imported from Claude Code.", "claude_md": True}
     if workspace:
@@ -91,7 +91,7 @@ def _carry(draft: Draft, project: Project, workspace: Path | None) -> None:
         )
 
 
-def _carry_variables(draft: Draft, files: Mapping[str, Settings]) -> None:
+def _carry_variables(draft: ImportDraft, files: Mapping[str, Settings]) -> None:
     merged = {key: (name, value) for name, each in files.items() for key, value in each.env.items()}
     draft.spec |= {"env": {}, "secrets": []}
     for key, (name, typed) in merged.items():
@@ -108,7 +108,7 @@ def _carry_variables(draft: Draft, files: Mapping[str, Settings]) -> None:
             draft.spec["env"][key] = value
 
 
-def _carry_sandbox(draft: Draft, files: Mapping[str, Settings]) -> None:
+def _carry_sandbox(draft: ImportDraft, files: Mapping[str, Settings]) -> None:
     denied, read_only, domains = [], [], []
     has_exceptions = any(each.sandbox.network.denied_domains for each in files.values())
     for name, settings in files.items():
@@ -139,12 +139,12 @@ def _carry_sandbox(draft: Draft, files: Mapping[str, Settings]) -> None:
             raise draft.refusal("sandbox.filesystem.denyWrite", first_problem(error)) from None
 
 
-def _closed(draft: Draft, listed: list[str], where: str) -> list[str]:
+def _closed(draft: ImportDraft, listed: list[str], where: str) -> list[str]:
     paths = [re.sub("^//", "/", path) for path in listed]
     return [*paths, *(own for path in paths for own in paths_in_the_copy(draft, path, where))]
 
 
-def _carry_the_rest(draft: Draft, name: str, settings: Settings) -> None:
+def _carry_the_rest(draft: ImportDraft, name: str, settings: Settings) -> None:
     if settings.agent:
         raise draft.refusal(f"{name}, agent", "The main agent cannot take on a subagent's limits.")
     for key, field, value in (

@@ -8,7 +8,7 @@ from typing import Any
 
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.registry.definitions import HookDefinition
-from sessions.configuration.claude_code.credentials import (
+from sessions.configuration.claude_code.secret_detection import (
     REFERENCE,
     is_credential,
     names_a_credential,
@@ -22,7 +22,7 @@ _OF_THE_MACHINE = ("PATH", "USER", "LOGNAME", "SHELL", "LANG", "TMPDIR")
 
 
 @dataclass
-class Draft:
+class ImportDraft:
     name: str
     folder: Path | None = None
     """Where the project lies. None for one that was uploaded."""

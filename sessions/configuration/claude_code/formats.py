@@ -11,14 +11,14 @@ from sessions.configuration.files.file import Document
 Scalar = str | bool | int | float
 
 
-class Shape(BaseModel):
+class SettingsModel(BaseModel):
     model_config = ConfigDict(extra="allow", alias_generator=to_camel)
 
     def other_keys(self) -> list[str]:
         return [key for key in self.model_extra or {} if key != "$schema"]
 
 
-class Permissions(Shape):
+class PermissionSettings(SettingsModel):
     allow: list[str] = []
     ask: list[str] = []
     deny: list[str] = []
@@ -26,7 +26,7 @@ class Permissions(Shape):
     deny_instead_of_prompting: bool = False
 
 
-class Handler(Shape):
+class Handler(SettingsModel):
     type: str = "command"
     command: str = ""
     args: list[str] | None = None
@@ -46,45 +46,45 @@ class Handler(Shape):
         return self.is_async or self.async_rewake
 
 
-class MatcherGroup(Shape):
+class MatcherGroup(SettingsModel):
     matcher: str | None = None
     hooks: list[Handler]
 
 
-class Network(Shape):
+class Network(SettingsModel):
     allowed_domains: list[str] = []
     denied_domains: list[str] = []
 
 
-class Filesystem(Shape):
+class Filesystem(SettingsModel):
     deny_read: list[str] = []
     deny_write: list[str] = []
 
 
-class HiddenFile(Shape):
+class HiddenFile(SettingsModel):
     path: str
 
 
-class HiddenCredentials(Shape):
+class HiddenCredentials(SettingsModel):
     files: list[HiddenFile] = []
 
 
-class Sandbox(Shape):
+class SandboxSection(SettingsModel):
     enabled: bool = True
     network: Network = Network()
     filesystem: Filesystem = Filesystem()
     credentials: HiddenCredentials = HiddenCredentials()
 
 
-class Settings(Shape):
-    permissions: Permissions = Permissions()
+class Settings(SettingsModel):
+    permissions: PermissionSettings = PermissionSettings()
     hooks: dict[str, list[MatcherGroup]] = {}
     disable_all_hooks: bool | None = None
     env: dict[str, Scalar] = {}
     model: str | None = None
     effort_level: str | None = None
     agent: str | None = None
-    sandbox: Sandbox = Sandbox()
+    sandbox: SandboxSection = SandboxSection()
     ignore_patterns: list[str] = []
     enabled_plugins: dict[str, Any] = {}
     enable_all_project_mcp_servers: bool = False
@@ -94,7 +94,7 @@ class Settings(Shape):
     denied_mcp_servers: list[dict[str, Any]] = []
 
 
-class Server(Shape):
+class Server(SettingsModel):
     type: str | None = None
     command: str = ""
     args: list[Scalar] = []
@@ -105,11 +105,11 @@ class Server(Shape):
     disabled: bool = False
 
 
-class Servers(Shape):
+class Servers(SettingsModel):
     mcp_servers: dict[str, Server] = {}
 
 
-class Agent(Shape):
+class Agent(SettingsModel):
     name: str
     description: str = ""
     tools: str | list[str] | None = None
@@ -119,7 +119,7 @@ class Agent(Shape):
     hooks: Any = None
 
 
-Read = TypeVar("Read", bound=Shape)
+Read = TypeVar("Read", bound=SettingsModel)
 
 
 def read(shape: type[Read], document: Document) -> Read:

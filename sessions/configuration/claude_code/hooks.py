@@ -9,16 +9,16 @@ from typing import Any, get_args
 from hooks_registry.code.configs import HookEvent
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.facts.tools import TOOLS
-from sessions.configuration.claude_code.credentials import holds_a_marked_credential
-from sessions.configuration.claude_code.draft import Draft, first_problem
+from sessions.configuration.claude_code.draft import ImportDraft, first_problem
 from sessions.configuration.claude_code.formats import Handler, Settings
-from sessions.configuration.claude_code.permissions import carry_rule
+from sessions.configuration.claude_code.permission_settings import carry_rule
+from sessions.configuration.claude_code.secret_detection import holds_a_marked_credential
 
 _DEFAULT_TIMEOUT = 600
 """Claude Code's, in seconds."""
 
 
-def carry_hooks(draft: Draft, files: Mapping[str, Settings]) -> bool:
+def carry_hooks(draft: ImportDraft, files: Mapping[str, Settings]) -> bool:
     """Whether a person may still be asked, which is so unless a lost hook answered for them."""
     switches = [each.disable_all_hooks for each in files.values()]
     disabled = next((switch for switch in reversed(switches) if switch is not None), False)
@@ -55,7 +55,7 @@ def _handlers(files: Mapping[str, Settings]) -> Iterator[tuple[str, str, str, Ha
                         yield where, event, group.matcher or "", handler
 
 
-def _carry(draft: Draft, where: str, event: str, matcher: str, handler: Handler) -> None:
+def _carry(draft: ImportDraft, where: str, event: str, matcher: str, handler: Handler) -> None:
     if event not in get_args(HookEvent):
         raise HookboardError(f"Hookboard runs no hooks on {event}.")
     if handler.type not in ("command", "http"):
@@ -84,7 +84,7 @@ def _carry(draft: Draft, where: str, event: str, matcher: str, handler: Handler)
         draft.leave_out(f"{where}, {key}", "Hookboard's hooks have no such setting.")
 
 
-def _command(draft: Draft, handler: Handler) -> dict[str, Any]:
+def _command(draft: ImportDraft, handler: Handler) -> dict[str, Any]:
     command = handler.command
     if handler.args is not None:
         quoted = shlex.join([command, *handler.args])
@@ -98,7 +98,7 @@ def _command(draft: Draft, handler: Handler) -> dict[str, Any]:
     return {"command": command, "secrets": draft.spec["secrets"]}
 
 
-def _webhook(draft: Draft, handler: Handler, where: str) -> dict[str, Any]:
+def _webhook(draft: ImportDraft, handler: Handler, where: str) -> dict[str, Any]:
     def braced(found: re.Match[str]) -> str:
         # Claude Code fills in only the variables that the hook lists.
         name = found[1] or found[2]
@@ -118,7 +118,7 @@ def _webhook(draft: Draft, handler: Handler, where: str) -> dict[str, Any]:
 
 
 def _make_up_for(
-    draft: Draft, where: str, event: str, matcher: str, handler: Handler, why: str
+    draft: ImportDraft, where: str, event: str, matcher: str, handler: Handler, why: str
 ) -> bool:
     """Puts something stricter in a lost hook's place. Says whether a person may still be asked."""
     if event == "UserPromptSubmit":
@@ -146,7 +146,7 @@ def _make_up_for(
     return True
 
 
-def _matched(draft: Draft, matcher: str) -> list[str]:
+def _matched(draft: ImportDraft, matcher: str) -> list[str]:
     """The tools that a matcher may select. In doubt, all of them."""
     own = [*TOOLS, "Agent"]
     servers = [tool for tool in draft.spec["tools"] if tool.startswith("mcp__")]

@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hooks_registry.matching.permission_rules import parse_rule
-from sessions.configuration.claude_code.draft import Draft
+from sessions.configuration.claude_code.draft import ImportDraft
 
 
-def rules_for_the_copy(draft: Draft, text: str, where: str) -> list[str]:
+def rules_for_the_copy(draft: ImportDraft, text: str, where: str) -> list[str]:
     """What a deny or ask rule needs beside it to cover the same files in the workspace."""
     rule = parse_rule(text)
     if rule.subject == "path" and rule.specifier.startswith(("//", "~", "../")):
@@ -25,7 +25,7 @@ def rules_for_the_copy(draft: Draft, text: str, where: str) -> list[str]:
     ]
 
 
-def paths_in_the_copy(draft: Draft, pattern: str, where: str) -> list[str]:
+def paths_in_the_copy(draft: ImportDraft, pattern: str, where: str) -> list[str]:
     """The parts of the project that a path or glob from outside it covers, each as ./part."""
     if not pattern.startswith(("/", "~", "../")):
         return []
@@ -44,7 +44,7 @@ def paths_in_the_copy(draft: Draft, pattern: str, where: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _spellings(draft: Draft) -> list[str]:
+def _spellings(draft: ImportDraft) -> list[str]:
     folders = [draft.folder.absolute(), draft.folder.resolve()] if draft.folder else []
     return list(dict.fromkeys(map(str, folders)))
 

@@ -6,21 +6,21 @@ from collections.abc import Collection
 from itertools import pairwise
 from typing import Any
 
-from sessions.configuration.claude_code.credentials import (
+from sessions.configuration.claude_code.draft import ImportDraft
+from sessions.configuration.claude_code.formats import Server, Servers, Settings, as_text
+from sessions.configuration.claude_code.project import SERVERS
+from sessions.configuration.claude_code.secret_detection import (
     REFERENCE,
     holds_a_credential,
     is_credential,
 )
-from sessions.configuration.claude_code.draft import Draft
-from sessions.configuration.claude_code.formats import Server, Servers, Settings, as_text
-from sessions.configuration.claude_code.project import SERVERS
 
 _TYPES = {"stdio": "stdio", "http": "http", "streamable-http": "http"}
 _DOWNLOADERS = ("npx", "pnpx", "bunx", "uvx", "pipx", "docker", "podman")
 _LOCAL_FILE = re.compile(r"\.\.?(/.*)?|[\w.-][\w./-]*\.([cm]?[jt]s|py|sh|json|ya?ml|toml|env)")
 
 
-def carry_servers(draft: Draft, listed: Servers, settings: Collection[Settings]) -> None:
+def carry_servers(draft: ImportDraft, listed: Servers, settings: Collection[Settings]) -> None:
     servers = draft.spec.setdefault("mcp_servers", {})
     for key in listed.other_keys():
         draft.leave_out(f"{SERVERS}, {key}", "Servers belong under mcpServers.")
@@ -60,7 +60,7 @@ def _turned_off(name: str, server: Server, settings: Collection[Settings]) -> st
     return "It is turned off." if server.disabled else None
 
 
-def _unfit(draft: Draft, server: Server) -> str | None:
+def _unfit(draft: ImportDraft, server: Server) -> str | None:
     if server.type not in (None, *_TYPES):
         return f"Hookboard speaks stdio and http, not {server.type}."
     args = [_filled(draft, as_text(arg)) for arg in server.args]
@@ -77,7 +77,7 @@ def _unfit(draft: Draft, server: Server) -> str | None:
     return None
 
 
-def _filled(draft: Draft, text: str) -> str:
+def _filled(draft: ImportDraft, text: str) -> str:
     def fill(found: re.Match[str]) -> str:
         name, default = found.groups()
         return found[0] if default is None or is_credential(name, default) else default
@@ -85,7 +85,7 @@ def _filled(draft: Draft, text: str) -> str:
     return REFERENCE.sub(fill, draft.with_known_variables(text))
 
 
-def _carried(draft: Draft, name: str, server: Server, where: str) -> dict[str, Any]:
+def _carried(draft: ImportDraft, name: str, server: Server, where: str) -> dict[str, Any]:
     def referring(values: dict[str, Any], part: str) -> dict[str, str]:
         return {
             key: draft.with_references(key, as_text(value), name, f"{where}, {part}.{key}")

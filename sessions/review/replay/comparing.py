@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hooks_registry.calls import Call, Mode, changed_fields, same_input
 from hooks_registry.decisions import ChainDecision
-from hooks_registry.facts.machine import on_machine
+from hooks_registry.facts.disk import on_machine
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.redaction import cut

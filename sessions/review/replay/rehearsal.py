@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hooks_registry.calls import Call, Mode
 from hooks_registry.decisions import ChainDecision
-from hooks_registry.facts.machine import on_machine
+from hooks_registry.facts.disk import on_machine
 from hooks_registry.facts.scope import Area
 from hooks_registry.links import Link
 from hooks_registry.registry.definitions import ChainedHook

@@ -8,7 +8,7 @@ from hooks_registry.facts.tools import TOOLS
 from hooks_registry.matching.permission_rules import parse_rule
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.typed_entries import plain_text, unquoted
-from sessions.configuration.claude_code.draft import Draft, first_problem
+from sessions.configuration.claude_code.draft import ImportDraft, first_problem
 from sessions.configuration.claude_code.formats import Settings
 from sessions.configuration.claude_code.project_paths import rules_for_the_copy
 
@@ -26,7 +26,7 @@ _CALLABLE = {name.lower(): name for name in (*TOOLS, "Agent", "AskUserQuestion",
 _CALLABLE |= {"task": "Agent", "multiedit": "Edit"}
 
 
-def carry_permissions(draft: Draft, files: Mapping[str, Settings], *, asks: bool) -> None:
+def carry_permissions(draft: ImportDraft, files: Mapping[str, Settings], *, asks: bool) -> None:
     """Unless `asks`, whatever would be a question is denied."""
     rules: dict[str, list[str]] = {"allow": [], "ask": [], "deny": []}
     mode = "default"
@@ -61,7 +61,7 @@ def carry_permissions(draft: Draft, files: Mapping[str, Settings], *, asks: bool
     draft.add_hook("permissions", "permissions", config, "its rules, and what it never asks about")
 
 
-def carry_rule(draft: Draft, verdict: str, rule: str, where: str) -> list[str]:
+def carry_rule(draft: ImportDraft, verdict: str, rule: str, where: str) -> list[str]:
     """The rule itself or, if it cannot be read, whatever is sure to be no looser."""
     problem = _problem(verdict, rule)
     if verdict == "allow":
