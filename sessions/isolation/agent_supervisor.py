@@ -5,11 +5,10 @@ Usage: python -I -S agent_supervisor.py TEMP_FOLDER "NAMES TO KEEP" BOX_PLAN CLI
 One of these lives beside every CLI, so it imports little, and only `box` from Hookboard.
 """
 
-# All that `signal` adds is enums, whose import would be a quarter of this program's start.
-import _signal as signal  # type: ignore[import-not-found]
 import ctypes
 import os
 import select
+import signal
 import sys
 import time
 

@@ -3,11 +3,11 @@
 It alone has capabilities, and only inside the box's user namespace.
 """
 
-import _signal as signal  # type: ignore[import-not-found]
 import _socket as sockets
 import _thread
 import os
 import select
+import signal
 import sys
 
 from . import PROXY_PORT, kernel, messages

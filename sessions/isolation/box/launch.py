@@ -1,11 +1,11 @@
 """Starts a box, and ends it."""
 
-import _signal as signal  # type: ignore[import-not-found]
 import _socket as sockets
 import fcntl
 import marshal
 import os
 import select
+import signal
 
 from . import messages
 

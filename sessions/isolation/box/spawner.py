@@ -1,8 +1,8 @@
 """Starts and ends the processes of a box."""
 
-import _signal as signal  # type: ignore[import-not-found]
 import _thread
 import os
+import signal
 import time
 from _queue import SimpleQueue
 
