@@ -21,6 +21,7 @@ from sessions.agent.session_config import (
     session_scope,
     with_box,
 )
+from sessions.isolation.credentials import CA_BUNDLES, LOCALE
 from sessions.isolation.one_command import Ended, OneCommand
 from sessions.specs.definition import SpecDefinition
 
@@ -86,12 +87,15 @@ async def run_on_streams(
     scope = await asyncio.to_thread(adjust, scope)
     if spec.sandbox.enabled and not scope.box:
         return await run_as_a_call(script, options, streams, config, run_dir, spec, scope)
+    # A scripted run uses no proxy of the machine's, as its agent does not.
+    harmless = {name: os.environ[name] for name in (*LOCALE, *CA_BUNDLES) if name in os.environ}
+    environ = harmless if spec.scripted else os.environ
     command = OneCommand(
         scope,
         folders,
         box_rules(config, spec) if spec.sandbox.enabled else None,
         command_variables(config, spec, folders, scope.workspace),
-        {} if spec.scripted else os.environ,
+        environ,
     )
     hide_attachments_from_git(config, run_dir, scope.workspace)
     return await command.run(script, options, [stream.fileno() for stream in streams])

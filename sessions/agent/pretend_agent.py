@@ -24,12 +24,8 @@ from sessions.scripted import ScriptedModel
 from sessions.specs.definition import SpecDefinition
 
 # Longer than any run may last: the caller sets the limit.
-_TIMEOUT_MS = str(8 * 24 * 3600 * 1000)
-_SWITCHES = {
-    "BASH_DEFAULT_TIMEOUT_MS": _TIMEOUT_MS,
-    "BASH_MAX_TIMEOUT_MS": _TIMEOUT_MS,
-    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
-}
+_TIMEOUT_SECONDS = 8 * 24 * 3600
+_SWITCHES = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
 
 
 async def run_as_a_call(
@@ -65,7 +61,9 @@ async def run_as_a_call(
         call = {"tool": "Bash", "input": {"command": shlex.join(["bash", start.name])}}
         model = stack.enter_context(ScriptedModel([{"calls": [call]}]))
         own = replace(config, env=_cli_env(model, spec))
-        isolation = session_isolation(own, run_dir, spec, scope, sandbox=True, scripted=True)
+        isolation = session_isolation(
+            own, run_dir, spec, scope, sandbox=True, scripted=True, command_seconds=_TIMEOUT_SECONDS
+        )
         told = await _call(isolation, run_dir)
     if not (status := re.search(r"^exit status (\d+)$", told, re.MULTILINE)):
         raise HookboardError(f"The command did not run to its end: {told:.1000}")

@@ -33,7 +33,7 @@ MAX_MESSAGE_BYTES = 128 * 1024 * 1024
 
 @dataclass(frozen=True)
 class SessionConfig:
-    """This machine's side of a session."""
+    """What a session needs beside its spec: the workspace, secrets, hooks and callbacks."""
 
     workspace: str | Path
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -157,15 +157,18 @@ def session_isolation(
     scripted: bool,
     ask_for_hosts: bool = False,
     failures_as_output: bool = False,
+    command_seconds: int | None = None,
 ) -> Isolation:
+    """`command_seconds` is Bash's timeout, if it is not the spec's."""
+    timeout_ms = str((command_seconds or spec.limits.command_seconds) * 1000)
     switches = {
         # TodoWrite carries the whole task list in each call, so the list survives a resume.
         "CLAUDE_CODE_ENABLE_TASKS": "false",
         # Only the spec's subagents may start, so the model is told of no others.
         "CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS": "1",
         "CLAUDE_CODE_FORK_SUBAGENT": "0",
-        "BASH_DEFAULT_TIMEOUT_MS": str(spec.limits.command_seconds * 1000),
-        "BASH_MAX_TIMEOUT_MS": str(spec.limits.command_seconds * 1000),
+        "BASH_DEFAULT_TIMEOUT_MS": timeout_ms,
+        "BASH_MAX_TIMEOUT_MS": timeout_ms,
         # A command waits for a person in the background. The CLI lowers this to its own maximum.
         "BASH_DEFAULT_BACKGROUND_TIMEOUT_MS": str(7 * 24 * 3600 * 1000),
     }
