@@ -1,14 +1,13 @@
 """A command that the CLI runs in the background: reading its output file, and ending it."""
 
 import contextlib
-import os
 import re
-import stat
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from sessions.isolation.no_follow import open_plain_file
 from sessions.isolation.processes import MARK
 
 # Past 30,000 characters, the CLI would show the model only the start of a result.
@@ -18,6 +17,8 @@ _ENDING = re.compile(r"\n?\[(?:exited with code (-?\d+)|killed)\]\n\Z")
 
 @dataclass(frozen=True)
 class Output:
+    """The end of what a background command has printed, and whether it has ended."""
+
     text: str
     ended: bool
     status: int | None = None
@@ -79,16 +80,6 @@ class BackgroundCommand:
 
 def _read_tail(path: Path) -> tuple[bytes, bool]:
     """A command may be able to write in the file's folders, so no link is followed."""
-    descriptor = os.open("/", os.O_RDONLY)
-    try:
-        for name in path.parts[1:]:
-            inner = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=descriptor)
-            os.close(descriptor)
-            descriptor = inner
-        status = os.fstat(descriptor)
-        if not stat.S_ISREG(status.st_mode):
-            raise OSError(f"{path} is not a plain file.")
-        start = max(0, status.st_size - _SHOWN_BYTES)
-        return os.pread(descriptor, _SHOWN_BYTES, start), start > 0
-    finally:
-        os.close(descriptor)
+    with open_plain_file("/", str(path).lstrip("/")) as (file, size):
+        start = file.seek(max(0, size - _SHOWN_BYTES))
+        return file.read(_SHOWN_BYTES), start > 0
