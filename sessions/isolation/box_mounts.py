@@ -9,10 +9,11 @@ from hooks_registry.facts.scope import BoxView, FileScope
 from sessions.isolation import box
 from sessions.isolation.credentials import CA_BUNDLES, CREDENTIAL_FILES
 from sessions.isolation.folders import Folders
-from sessions.isolation.processes import PYTHON, find_cli, program
+from sessions.isolation.processes import PYTHON, program
 from sessions.isolation.reach import Reach, is_closed, is_under
 from sessions.isolation.toolchains import SYSTEM_FOLDERS
 from sessions.isolation.view import TMP, files_named
+from sessions.private_sdk import find_cli
 
 READ, WRITE, EMPTY, LINK = "--ro-bind-try", "--bind-try", "--tmpfs", "--symlink"
 

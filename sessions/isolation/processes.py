@@ -1,7 +1,6 @@
 """Starting the CLI under its supervisor, and ending everything that it started."""
 
 import contextlib
-import importlib.util
 import os
 import shlex
 import shutil
@@ -15,6 +14,7 @@ import psutil
 
 from sessions.isolation import agent_supervisor
 from sessions.isolation.folders import Folders
+from sessions.private_sdk import find_cli
 
 # Inherited by every process of a session, so they can be found when the supervisor is gone.
 MARK = "AGENT_SESSION_MARK"
@@ -27,14 +27,6 @@ SET_BY_THE_SDK = (
     "CLAUDE_CODE_SDK_READS_SESSION_STATE",
     "PWD",
 )
-
-
-def find_cli() -> Path:
-    sdk = importlib.util.find_spec("claude_agent_sdk")
-    assert sdk is not None
-    bundled = Path(str(sdk.origin)).with_name("_bundled") / "claude"
-    # The SDK's source distribution has no CLI in it.
-    return bundled if bundled.exists() else Path(shutil.which("claude") or bundled)
 
 
 def program(name: str) -> str:

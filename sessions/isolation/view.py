@@ -8,9 +8,9 @@ from pathlib import Path
 from hooks_registry.facts.scope import BoxView, FileScope
 from sessions.isolation.credentials import CA_BUNDLES, CREDENTIAL_FILES
 from sessions.isolation.folders import Folders
-from sessions.isolation.processes import find_cli
 from sessions.isolation.reach import is_under, outermost
 from sessions.isolation.toolchains import SYSTEM_FOLDERS, search_path, toolchain_folders
+from sessions.private_sdk import find_cli
 
 TMP = Path("/tmp")
 # The box has a /proc and a /dev of its own, which the file tools cannot see.

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 
-from sessions.isolation.processes import find_cli
+from sessions.private_sdk import find_cli
 from tests.benchmarks.report import heading, median_and_range, ratio, row
 from tests.benchmarks.rig import rig
 from tests.support.stack import accepted

@@ -16,7 +16,7 @@ from sessions.agent.managed_settings import conflicts
 from sessions.base.presence import live_workers
 from sessions.configuration.secrets import model_environment
 from sessions.isolation import has_credentials, sandbox_problem
-from sessions.isolation.processes import find_cli
+from sessions.private_sdk import find_cli
 
 
 class Fault(HookboardError):

@@ -11,12 +11,12 @@ from sessions.agent.mcp_servers import last_words
 from sessions.isolation import keep_out_of_git
 from sessions.models import State
 from sessions.options import BuiltSession
+from sessions.private_sdk import LIFECYCLE, receive, request
 from sessions.runs.endings import Ending
 from sessions.specs.mcp import OWN_SERVER
 from sessions.worker.attempt import inbox
 from sessions.worker.attempt.asking import Asking
 from sessions.worker.attempt.attaching import place_attachments
-from sessions.worker.attempt.cli_requests import LIFECYCLE, receive, request
 from sessions.worker.attempt.context import POLL_SECONDS, AttemptContext
 from sessions.worker.attempt.controls import RunControls
 from sessions.worker.attempt.outcomes import ending_of, is_final

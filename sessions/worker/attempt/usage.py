@@ -8,8 +8,8 @@ from typing import Any
 from claude_agent_sdk import AssistantMessage, ClaudeSDKClient, Message
 
 from sessions.models import Run
+from sessions.private_sdk import request
 from sessions.record.events import Usage
-from sessions.worker.attempt.cli_requests import request
 
 READING_SECONDS = 2
 _INPUT_KINDS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")

@@ -9,7 +9,7 @@ from claude_agent_sdk import ClaudeSDKClient
 from hooks_registry.facts.scope import FileScope
 from sessions.isolation import isolate
 from sessions.isolation.folders import Folders
-from sessions.isolation.processes import find_cli
+from sessions.private_sdk import find_cli
 from tests.support.agent import (
     bash,
     call,
