@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from hooks_registry.analysis.hosts import url_host
 from hooks_registry.facts.tools import in_its_case, spelt_right
@@ -166,7 +166,9 @@ class _Address(Config):
         return url
 
 
-class Webhook(EventHook, _Address):
+class WebhookConfig(EventHook, _Address):
+    model_config = ConfigDict(title="Webhook")  # The title that the API has published.
+
     headers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], str] = Field(
         {}, description="${NAME} stands for a stored secret."
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from hooks_registry.code.configs import VARIABLE, Webhook
+from hooks_registry.code.configs import VARIABLE, WebhookConfig
 from hooks_registry.code.event_links import (
     MAX_ANSWER_BYTES,
     event_link,
@@ -26,7 +26,7 @@ def _tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-def build(config: Webhook, surroundings: Surroundings) -> Link:
+def build(config: WebhookConfig, surroundings: Surroundings) -> Link:
     async def exchange(wire: Mapping[str, Any]) -> object:
         secrets = named_secrets(config, surroundings)
         # A compressed answer could be far larger than its size on the wire.
@@ -65,7 +65,7 @@ KIND = Kind(
     name="webhook",
     title="Webhook",
     description="Posts each event to a URL and follows the answer, as Claude Code's HTTP hooks do.",
-    config=Webhook,
+    config=WebhookConfig,
     build=build,
     runs_code=True,
 )

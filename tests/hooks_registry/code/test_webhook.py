@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from hooks_registry.code.configs import Webhook
+from hooks_registry.code.configs import WebhookConfig
 from hooks_registry.kind import Surroundings
 from hooks_registry.kinds.webhook import build
 from tests.support.chain import call, decide
@@ -48,7 +48,7 @@ def server():
 
 
 def judged(server, path, workspace, **config):
-    typed = Webhook(url=f"http://127.0.0.1:{server.server_port}{path}", **config)
+    typed = WebhookConfig(url=f"http://127.0.0.1:{server.server_port}{path}", **config)
     return decide([build(typed, Surroundings(workspace, {"KEY": KEY}))], call(content=f"a {KEY}"))
 
 
