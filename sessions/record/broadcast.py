@@ -1,4 +1,4 @@
-"""Telling watchers about a run, without ever holding up or failing the one who tells.
+"""Sends a run's events to its WebSocket watchers, without ever blocking or failing the sender.
 
 A frame that Redis does not take is dropped: watchers find stored events in the database.
 """

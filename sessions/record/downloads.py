@@ -13,7 +13,7 @@ _DECISION_FIELDS = [name for name in DecisionRecord.model_fields if name != "dis
 
 
 def _in_order(rows: Any, batch: int) -> Iterator[Any]:
-    """In batches by `seq`, so that no cursor stays open while a client reads slowly."""
+    """Reads rows in batches by `seq`, so that no cursor stays open while a client reads slowly."""
     last = 0
     while found := list(rows.filter(seq__gt=last).order_by("seq")[:batch]):
         yield from found
@@ -34,7 +34,7 @@ def transcript_lines(*, run: Run) -> Iterator[str]:
 
 
 def has_audit_log(*, run: Run) -> bool:
-    if run.transcript_removed:  # Its lines are events.
+    if run.transcript_removed:  # The audit log's lines are stored as events.
         return False
     chains = (attempt.chain for attempt in run.attempts.all())
     return any(hook.definition.kind == "audit_log" for chain in chains for hook in chain)

@@ -10,6 +10,8 @@ from hooks_registry.record.records import HookNote
 
 
 class EventData(BaseModel):
+    """The `data` of an event. Each subclass names its `type`."""
+
     type: ClassVar[str]
 
 
@@ -37,7 +39,7 @@ class MessageSettled(EventData):
 
 
 class Phase(EventData):
-    """Work before or after the agent's. One that takes time comes twice: first as `started`."""
+    """A step before or after the agent's work. A slow step is sent twice, first as `started`."""
 
     type = "phase"
     name: Literal["workspace", "attachments", "setup", "verify", "changes"]
@@ -65,7 +67,7 @@ class ModeChanged(EventData):
 
 
 class Asked(EventData):
-    """Fetch the approval for its whole input."""
+    """A call waits for a person. The approval with this `id` has the call's whole input."""
 
     type = "approval"
     id: str
@@ -141,7 +143,7 @@ class Observation(BaseModel):
 
 
 class Decided(EventData):
-    """The CLI's refusal supersedes an earlier allow. The sandbox's is of a part: the call ran."""
+    """A verdict. One from the CLI overrides an allow; one from the sandbox stops part of a call."""
 
     type = "decision"
     id: int

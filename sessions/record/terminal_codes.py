@@ -7,5 +7,5 @@ _MOVES = re.compile(r"(\x1b\[[0-?]*[ -/]*[@-~])+")
 
 
 def without_terminal_codes(output: str) -> str:
-    """A move of the cursor still parts two words."""
+    """Removes ANSI escape codes. A cursor move becomes a space, so that words stay apart."""
     return _MOVES.sub(" ", _STYLES.sub("", output))

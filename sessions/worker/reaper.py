@@ -22,13 +22,15 @@ _ROUND = timedelta(seconds=2)
 
 
 def start() -> None:
-    """With it, the other upkeep that every web process and worker shares."""
+    """Starts the reaper, schedules and webhook deliveries. Each web process and worker does."""
     repeat(Reaper().round, every=_ROUND, until=threading.Event())
     firing.start()
     sending.start()
 
 
 class Reaper:
+    """Each round ends the runs, pushes and replays whose worker's heartbeat has stopped."""
+
     def __init__(self) -> None:
         self._awake_since = timezone.now()
         self._last_round: datetime | None = self._awake_since
@@ -61,7 +63,7 @@ def reap_silent(since: datetime) -> None:
 
 
 def resend_queued() -> None:
-    """Redis may have lost their tasks. Only as many are sent as there are free slots."""
+    """Sends queued runs' tasks again, up to the free slots, as Redis may have lost them."""
     for run in placeable(RUN_LEASE.due_for_resend().defer("prompt", "origin")):
         if RUN_LEASE.take_resend(run.id):
             send_attempt(run.latest_attempt().pk)

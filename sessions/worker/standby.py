@@ -15,13 +15,13 @@ from contextlib import suppress
 import psutil
 
 MISSED_SECONDS = 5
-"""The worker beats every three, and is taken for dead after twenty."""
+"""The worker beats every 3 seconds, and is taken for dead after 20."""
 MAX_STALL_SECONDS = 600
 """A worker that computes for longer than this without a beat is hung, and its runs are lost."""
 
 
 class Standby:
-    """The worker's end. The process ends when its input closes, as it does if the worker dies."""
+    """The worker's handle on the standby process, which exits when the worker's pipe closes."""
 
     def __init__(self, worker: str) -> None:
         self._command = [sys.executable, "-P", __file__, worker]
@@ -50,7 +50,7 @@ def _stand_by(name: str) -> None:
             if not os.read(0, 4096):
                 return
             last_beat = time.monotonic()
-        # One that is suspended or deadlocked uses next to no processor time.
+        # A worker that is suspended or deadlocked uses next to no processor time.
         elif (
             sum(worker.cpu_times()[:2]) - computed > MISSED_SECONDS / 20
             and time.monotonic() - last_beat < MAX_STALL_SECONDS

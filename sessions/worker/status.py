@@ -34,7 +34,7 @@ class QueueReport(BaseModel):
 
 
 def list_workers() -> list[WorkerReport]:
-    """One that died without a word stays listed for a day."""
+    """A worker that crashed stays listed, as silent, for a day."""
     stored = WorkerReport.model_fields.keys() - {"status"}
     return [
         WorkerReport(status=_status(worker), **{name: getattr(worker, name) for name in stored})
@@ -51,7 +51,7 @@ def _status(worker: Worker) -> Literal["online", "draining", "wrong_keys", "sile
 
 
 def list_queues() -> list[QueueReport]:
-    """Those that a worker serves or a run waits in."""
+    """The queues that a worker serves or a run waits in."""
     workers, waiting = live_workers(), Run.objects.filter(state=State.QUEUED)
     counts = dict(waiting.values_list("queue").annotate(Count("id")))
     reports = []

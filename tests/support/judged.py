@@ -16,7 +16,7 @@ from sessions.review.replay.request import ReplayRequest
 from sessions.review.replay.working import work
 from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
-from sessions.worker.attempt.setting import store_setting
+from sessions.worker.attempt.preparation import store_setting
 
 
 def store_spec(author, hooks, **spec):

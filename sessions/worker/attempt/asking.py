@@ -31,6 +31,8 @@ _ANSWERS: dict[str, Any] = {
 
 
 class Asking:
+    """The guard's `ask` callback on a worker: it opens an approval and polls until it closes."""
+
     def __init__(self, context: AttemptContext, is_stopped: Callable[[], bool]) -> None:
         self._is_stopped = is_stopped
         self._context = context

@@ -12,11 +12,7 @@ from hooks_registry.errors import HookboardError
 from sessions.base.lease import RUN_LEASE
 from sessions.models import Attempt, Run, State
 from sessions.record.events import StateChanged
-from sessions.record.journal import (
-    Superseded,
-    append_event,
-    hold_run,
-)
+from sessions.record.journal import Superseded, append_event, hold_run
 from sessions.runs.conversation import follow_up
 from sessions.runs.endings import Ending, end_run
 from sessions.runs.unread_messages import deliverable

@@ -30,7 +30,7 @@ class AttemptContext:
         self.claim = claim
         self.store = RunStore(claim.attempt, claim.token)
         self.db = DatabaseThreads()
-        """One thread, so that its writes keep their order and wait for no other run's."""
+        """One thread, so that the run's writes keep their order and wait for no other run's."""
         self.disk = DatabaseThreads()
         """For long work on the workspace, which must not hold up a cancel."""
         self._worked = 0.0
@@ -39,10 +39,10 @@ class AttemptContext:
         self.ending: Ending | None = None
         self.over = asyncio.Event()
         self.asked_to_end: Ending | None = None
-        """Set from any thread."""
+        """An ending that another thread asks for, as at shutdown. The next poll applies it."""
 
     def end(self, ending: Ending) -> None:
-        """The first ending stands."""
+        """Ends the attempt. If it has an ending already, that one stands."""
         self.ending = self.ending or ending
         self.over.set()
 
@@ -55,7 +55,7 @@ class AttemptContext:
         return True
 
     def spend(self, seconds: float) -> None:
-        """Counts towards the time limit, which all phases share."""
+        """Counts `seconds` towards the time limit, which all phases share."""
         minutes = self.claim.attempt.spec.limits.minutes
         self._worked += seconds
         if self._worked > minutes * 60:
@@ -70,7 +70,7 @@ class AttemptContext:
         return controls
 
     async def guarded(self, work: Awaitable[object]) -> None:
-        """Whatever goes wrong ends the run, with its cause."""
+        """Awaits `work`. Any exception ends the attempt, with that as its cause."""
         try:
             await work
         except Superseded:

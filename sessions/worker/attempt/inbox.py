@@ -17,9 +17,9 @@ def has_unread(claim: Claim) -> bool:
 
 @transaction.atomic
 def take_messages(claim: Claim) -> dict[str, str]:
-    """Their texts by `cli_id`, oldest first."""
+    """Marks waiting messages as delivered, and returns their texts by `cli_id`, oldest first."""
     run = claim.hold()
-    # One that has come since the attachments were placed waits for the next round.
+    # A message whose attachments are not yet in the workspace waits for the next round.
     ready = list(takewhile(lambda m: not m.attachments.filter(path="").exists(), deliverable(run)))
     run.messages.filter(id__in=[message.pk for message in ready]).update(delivered=True)
     return {message.cli_id: _as_told(message, run) for message in ready}
@@ -41,7 +41,7 @@ def mark_read(claim: Claim, cli_ids: Container[str]) -> None:
 
 @transaction.atomic
 def mark_blocked(claim: Claim, cli_ids: Container[str]) -> None:
-    """Blanks them, so that a follow-up does not send again what a hook has blocked."""
+    """Blanks the messages, so that a follow-up does not send again what a hook has blocked."""
     run = claim.hold()
     for message in run.messages.all():
         if message.cli_id in cli_ids:

@@ -27,6 +27,8 @@ from sessions.workspaces.changes.tracking import add_opened_files, mark_start
 
 
 class Phases:
+    """Fills the workspace, runs `setup` and `verify`, and records the changes to files."""
+
     def __init__(self, context: AttemptContext) -> None:
         self._context = context
         self._run, self._spec = context.claim.attempt.run, context.claim.attempt.spec
@@ -36,7 +38,7 @@ class Phases:
 
     @asynccontextmanager
     async def watched(self, *, agent_follows: bool) -> AsyncIterator[None]:
-        """Meanwhile a cancel, an interrupt, a shutdown or the time limit ends the run."""
+        """Inside this block, a cancel, an interrupt, a shutdown or the time limit ends the run."""
         context = self._context
 
         async def look() -> None:
@@ -137,7 +139,7 @@ class Phases:
             raise HookboardError(f"The spec's {name} failed with exit status {status}.")
 
     def _code_links(self, config: SessionConfig, folder: Path) -> list[Link]:
-        """Before the agent's chain exists, to learn which hooks will run outside the sandbox."""
+        """Links the code hooks before the chain exists, to learn which run outside the sandbox."""
         scope = session_scope(config, folder, self._spec)
         surroundings = surroundings_of(self._spec, scope, secrets=config.secrets)
         chain = self._context.claim.attempt.chain

@@ -15,6 +15,7 @@ from hooks_registry.links import Outcome
 from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import Recorder
 from hooks_registry.secrecy.masking import Masker
+from hooks_registry.secrecy.redaction import redact
 from sessions.agent.managed_settings import refuse_conflicts
 from sessions.agent.session_config import SessionConfig
 from sessions.base import log_masking
@@ -27,19 +28,19 @@ from sessions.configuration.secrets import (
 )
 from sessions.configuration.specs import check_skills
 from sessions.isolation import has_credentials, sandbox_problem
-from sessions.models import Run, Worker
+from sessions.models import Attempt, Run, Worker
 from sessions.options import BuiltSession, Driver, build_session_options
 from sessions.record.events import ModeChanged
+from sessions.review.replay.setting import Setting
 from sessions.runs.attachments import readable_paths
 from sessions.runs.budgets import require_budget
 from sessions.runs.folders import attempt_folder, bash_home, hook_seals, kept_folder
 from sessions.runs.launching import NO_CREDENTIALS
 from sessions.runs.tour import TOUR_SECRET
 from sessions.scripted.server import ScriptedModel
-from sessions.worker.attempt.attaching import placed_attachments
 from sessions.worker.attempt.claim import Claim
-from sessions.worker.attempt.conversation import restore_conversation, stored_conversation
-from sessions.worker.attempt.workspace import check_workspace
+from sessions.worker.attempt.session_store import restore_conversation, stored_conversation
+from sessions.worker.attempt.workspace import check_workspace, placed_attachments
 
 
 def check(claim: Claim, *, worker: str) -> Masker:
@@ -127,3 +128,28 @@ def _earlier_outcomes(run: Run) -> Iterator[Outcome]:
     fields = ("tool_name", "tool_input", "verdict", "reason", "tool_use_id")
     for row in run.decisions.order_by("seq").values_list(*fields).iterator():
         yield Outcome(*row)
+
+
+def store_setting(attempt: Attempt, built: BuiltSession) -> None:
+    """Stores what the chain was built on, so that replay need not consult this machine."""
+    hooks = [link for link in built.guard.links if not link.builtin]
+    own, opened = hooks[: len(attempt.chain)], hooks[len(attempt.chain) :]
+    servers = built.options.mcp_servers
+    # Look these facts up now: a replayed draft may need them, though this chain did not.
+    built.machine.resolve(built.machine.expand("~"))
+    built.machine.temp_folder()
+    built.machine.ignores_case()
+    setting = Setting(
+        workspace=str(built.scope.workspace),
+        home=built.dispatcher.home,
+        machine=built.machine.facts,
+        protected=list(map(str, built.scope.protected)),
+        tool_results=list(built.scope.tool_results),
+        box=built.scope.box,
+        attachments=list(map(str, built.attachments)),
+        servers=list(servers) if isinstance(servers, dict) else [],
+        opener_hooks=[link.name for link in opened if link.judge],
+        silent_hooks=[link.name for link in own if not link.judge],
+    )
+    stored = redact(setting.model_dump(mode="json"), built.masker)
+    Attempt.objects.filter(id=attempt.pk).update(setting=stored)

@@ -19,7 +19,7 @@ from sessions.record.journal import Superseded
 from sessions.runs import budgets
 from sessions.runs.endings import Ending
 from sessions.worker.attempt.context import AttemptContext
-from sessions.worker.attempt.conversation import ConversationBuffer, store_conversation
+from sessions.worker.attempt.session_store import ConversationBuffer, store_conversation
 from sessions.worker.attempt.translation import Translator
 from sessions.worker.attempt.usage import Meter
 
@@ -29,6 +29,8 @@ QUEUE_SECONDS = 0.1
 
 
 class Recording:
+    """Feeds the `RunStore` from the event loop with the guard's records and the SDK's messages."""
+
     def __init__(self, context: AttemptContext) -> None:
         self._context = context
         self._conversation = ConversationBuffer()
@@ -37,7 +39,7 @@ class Recording:
         self._due: asyncio.TimerHandle | None = None
         self._storing: set[asyncio.Task[None]] = set()
         self.unstored: list[Ending] = []
-        """One for each decision that could not be stored."""
+        """A failed ending for each decision that could not be stored."""
 
     def attach(self, built: BuiltSession) -> None:
         self._translator = Translator(built.masker, Folders(built.transcript_path.parent).outputs)
@@ -74,7 +76,7 @@ class Recording:
         self._meter.saw(message)
         for event in self._translator.translate(message):
             if isinstance(event, events.TextDelta):
-                await self.store_queued()  # They come before this text.
+                await self.store_queued()  # Watchers must get the queued events first.
                 announce(context.claim.run_id, {"type": event.type, "data": event.model_dump()})
                 continue
             if isinstance(event, events.SessionStarted) and isinstance(message, SystemMessage):
@@ -106,7 +108,7 @@ class Recording:
                 await self._stop_for_the_day()
 
     async def learn_secrets(self, saved: object) -> None:
-        """So that a secret is masked though it was stored after the run began."""
+        """Teaches the maskers any secret that was stored after the run began."""
         if saved != self._secrets_saved:
             secrets = await self._context.db(secret_values)
             self._secrets_saved = saved

@@ -13,22 +13,23 @@ from sessions.options import Additions, BuiltSession, Driver
 from sessions.record.journal import Superseded
 from sessions.runs.folders import attempt_folder, end_sessions, remove
 from sessions.worker.attempt.asking import Asking
-from sessions.worker.attempt.attaching import place_attachments
 from sessions.worker.attempt.claim import Claim
 from sessions.worker.attempt.context import AttemptContext
 from sessions.worker.attempt.opener import open_session
 from sessions.worker.attempt.phases import Phases
-from sessions.worker.attempt.preparation import check, configure, prepare
+from sessions.worker.attempt.preparation import check, configure, prepare, store_setting
 from sessions.worker.attempt.recording import Recording
-from sessions.worker.attempt.setting import store_setting
 from sessions.worker.attempt.turn_loop import TurnLoop
+from sessions.worker.attempt.workspace import place_attachments
 
 INTERRUPT_SECONDS = 2
 ENDING_TRIES = 3600
-"""One a second: only this worker knows the cause, so it outwaits a database that is away."""
+"""Tries to store the ending, one a second. No one else knows it, so we wait out an outage."""
 
 
 class Runner:
+    """Runs an attempt on an event loop of its own: the workspace, the agent, `verify`, the end."""
+
     def __init__(self, claim: Claim, worker: str) -> None:
         self.context = AttemptContext(claim)
         self._worker = worker

@@ -2,8 +2,10 @@
 
 import dataclasses
 import json
+import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +22,9 @@ from hooks_registry.secrecy.redaction import (
     storable_text,
     without_images,
 )
+from sessions.agent.background import BackgroundCommand
 from sessions.isolation.shell import FAILED
 from sessions.record import events
-from sessions.worker.attempt.interrupted_output import InterruptedOutput
 
 # Progress reports that say nothing which the calls and results do not.
 _CHATTER = {
@@ -48,6 +50,8 @@ _CHATTER = {
 
 
 class Translator:
+    """Turns one session's SDK messages into masked events, and pairs results with their calls."""
+
     def __init__(self, masker: Masker, outputs: Path) -> None:
         """`outputs` is the folder in which the CLI collects what commands print."""
         self._masker = masker
@@ -192,3 +196,28 @@ class Translator:
 
     def _unknown(self, kind: str, content: Any) -> events.Unknown:
         return events.Unknown(kind=kind, content=redact_result(content, self._masker))
+
+
+class InterruptedOutput:
+    """Reads what commands had printed at an interrupt, before the CLI deletes their files."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.tasks: dict[str, str] = {}
+        """The CLI's name for each call's output file, which it tells only after some seconds."""
+
+    def read(self, running: dict[str, float]) -> dict[str, str]:
+        """`running` has the time at which each Bash call was allowed. Both go by `tool_use_id`."""
+        files = {path.stem: path for path in self._folder.glob("*/*/tasks/*.output")}
+        found = {call: files.get(self.tasks[call]) for call in running if call in self.tasks}
+        if len(unnamed := running.keys() - found.keys()) == 1:
+            [call] = unnamed
+            others = (files[task] for task in files.keys() - self.tasks.values())
+            with suppress(OSError, ValueError):
+                [found[call]] = [p for p in others if p.lstat().st_mtime >= running[call] - 0.05]
+        return {call: _end_of(path) for call, path in found.items() if path}
+
+
+def _end_of(path: Path) -> str:
+    text = BackgroundCommand("", path, started=0).output().text
+    return re.sub(r"\A\[earlier output is in .*", "[cut: only the end is kept]", text)

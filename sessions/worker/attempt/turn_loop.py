@@ -16,12 +16,12 @@ from sessions.runs.endings import Ending
 from sessions.specs.mcp import OWN_SERVER
 from sessions.worker.attempt import inbox
 from sessions.worker.attempt.asking import Asking
-from sessions.worker.attempt.attaching import place_attachments
 from sessions.worker.attempt.context import POLL_SECONDS, AttemptContext
 from sessions.worker.attempt.controls import RunControls
-from sessions.worker.attempt.outcomes import ending_of, is_final
 from sessions.worker.attempt.recording import Recording
+from sessions.worker.attempt.workspace import place_attachments
 
+_KEY_ADVICE = "Check the API key in Settings, or the credentials in the worker's environment."
 _NOTHING_TO_READ = Ending(State.STOPPED, "The message was withdrawn before the agent read it.")
 
 
@@ -88,7 +88,7 @@ class TurnLoop:
             await self._context.db(inbox.mark_read, self._context.claim, texts)
 
     async def _after(self, result: ResultMessage) -> Ending | None:
-        """None if another turn follows."""
+        """The attempt's ending after this turn, or None if another turn follows."""
         answered = list(self._unanswered)
         if answered and _answers_nobody(result):
             return None
@@ -196,7 +196,7 @@ class TurnLoop:
             return
         self._recording.interrupting()
         await self.client.interrupt()
-        # Last: until then, it keeps people from answering this turn's questions.
+        # Cleared last, as `interrupted_by` keeps people from answering this turn's questions.
         await self._context.db(self._context.claim.update, interrupted_by="")
 
     async def _controls(self) -> RunControls:
@@ -221,6 +221,36 @@ def _joined(texts: dict[str, str]) -> str:
 
 
 async def _user_message(message_id: str, text: str) -> AsyncIterator[dict[str, Any]]:
-    """With an id, by which a turn's result says which messages it has answered."""
+    """A prompt with an id, by which a turn's result says which messages it has answered."""
     message = {"role": "user", "content": text}
     yield {"type": "user", "uuid": message_id, "message": message, "parent_tool_use_id": None}
+
+
+def ending_of(result: ResultMessage, built: BuiltSession) -> Ending:
+    """What a turn's result means. The CLI reports `success` for several kinds of failure."""
+    limits = built.spec.limits
+    if built.dispatcher.failure:
+        return Ending(State.FAILED, built.dispatcher.failure)
+    if stop := built.guard.stopped_by:
+        who = stop.answered_by or f"The hook {stop.hook}"
+        return Ending(State.STOPPED, f"{who} ended the turn. {stop.reason}".strip())
+    if built.dispatcher.stop_reason:
+        return Ending(State.STOPPED, built.dispatcher.stop_reason)
+    if result.subtype == "error_max_turns":
+        return Ending(State.STOPPED, f"The limit of {limits.turns} turns was reached.")
+    if result.subtype == "error_max_budget_usd":
+        return Ending(State.STOPPED, f"The budget limit of ${limits.budget_usd:g} was reached.")
+    if result.is_error or result.subtype != "success":
+        cause = result.result or "; ".join(result.errors or []) or result.subtype
+        if result.api_error_status in (401, 403):
+            cause = f"The model's API refused the credentials (HTTP {result.api_error_status}). "
+            cause += _KEY_ADVICE
+        return Ending(State.FAILED, cause)
+    if objection := built.dispatcher.objection:
+        return Ending(State.FAILED, objection)
+    return Ending(State.SUCCEEDED)
+
+
+def is_final(result: ResultMessage, built: BuiltSession) -> bool:
+    """Whether the attempt ends here even if a message is waiting: a failure or a limit."""
+    return bool(built.dispatcher.failure) or result.is_error or result.subtype != "success"

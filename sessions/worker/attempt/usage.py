@@ -16,6 +16,8 @@ _INPUT_KINDS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens
 
 
 class Meter:
+    """Adds this CLI process's cost and tokens to those of the run's earlier attempts."""
+
     def __init__(self, run: Run) -> None:
         self._scripted = run.scripted
         self._before = self._last = Usage(

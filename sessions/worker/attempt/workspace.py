@@ -12,14 +12,22 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.facts.scope import areas
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import cut, redact
+from sessions.base.encryption import unseal_bytes
 from sessions.configuration.roots import allowed_folder
 from sessions.configuration.secrets import current_masker, secret_values
 from sessions.configuration.specs import check_folders
-from sessions.models import Changes, Run
+from sessions.models import Attachment, Changes, Message, Run
 from sessions.record.events import EventData, Notice, Phase
+from sessions.record.store import RunStore
+from sessions.runs.attachments import place
 from sessions.runs.folders import attempt_folder, own_workspace
 from sessions.worker.attempt.claim import Claim
-from sessions.workspaces.changes.tracking import mark_source, record_changes, start_folder
+from sessions.workspaces.changes.tracking import (
+    add_to_start,
+    mark_source,
+    record_changes,
+    start_folder,
+)
 from sessions.workspaces.sources import Origin, fill_workspace
 
 logger = logging.getLogger(__name__)
@@ -60,7 +68,7 @@ def fill(claim: Claim, abandoned: threading.Event) -> Origin:
 
 
 def take_changes(run: Run, masker: Masker) -> EventData | None:
-    """Stores the changes, and gives what the transcript says of them. A fault fails no run."""
+    """Stores the changes, and returns an event that sums them up. A fault fails no run."""
     if not run.set_up:
         return None
     try:
@@ -81,3 +89,27 @@ def take_changes(run: Run, masker: Masker) -> EventData | None:
     files = f"{changes.file_count:,} file{'s' * (changes.file_count != 1)}"
     text = f"{files}, +{changes.additions:,} -{changes.deletions:,}"
     return Phase(name="changes", status="succeeded", text=text)
+
+
+def place_attachments(store: RunStore) -> list[str]:
+    """Moves waiting attachments from the database to the workspace, and returns their paths."""
+    run, paths = store.attempt.run, []
+    waiting = Attachment.objects.filter(message__run=run, path="").order_by("id")
+    waiting = waiting.exclude(message__status=Message.Status.WITHDRAWN)
+    launch_id = run.messages.order_by("id").values_list("id", flat=True).first()
+    for attachment in waiting.defer("sealed_content"):
+        content = unseal_bytes(bytes(attachment.sealed_content))
+        attachment.path = place(Path(run.workspace), attachment.name, content)
+        if attachment.message_id != launch_id:
+            attachment.sealed_content = b""
+        attachment.save()
+        paths.append(attachment.path)
+    if paths:
+        add_to_start(run, paths)
+        store.append(Phase(name="attachments", status="succeeded", text=", ".join(paths)))
+    return paths
+
+
+def placed_attachments(run: Run) -> list[str]:
+    placed = Attachment.objects.filter(message__run=run).exclude(path="")
+    return list(placed.values_list("path", flat=True))

@@ -16,9 +16,9 @@ from sessions.record.store import RunStore
 from sessions.runs.approvals.lifecycle import open_approval
 from sessions.runs.endings import Ending
 from sessions.runs.launching import Launch, launch_run
-from sessions.worker.attempt.attaching import place_attachments
 from sessions.worker.attempt.claim import Claim
 from sessions.worker.attempt.inbox import take_messages
+from sessions.worker.attempt.workspace import place_attachments
 from tests.support.forms import entries_of, errors_of
 
 TYPED = {"a.b": "\none\r\ntwo\nthree\r", "n": 1, "on": True, "list": ["1", 2], "none": None}

@@ -28,7 +28,7 @@ class ConversationBuffer:
         self._pending[key.get("subpath", "")] += entries
 
     async def load(self, key: SessionKey) -> None:
-        """Nothing: the SDK would write what it gets, in clear, to a shared temp folder."""
+        """Loads nothing, as the SDK would write the entries, in clear, to a shared temp folder."""
 
     def take_sealed(self) -> list[tuple[str, str]]:
         pending, self._pending = self._pending, defaultdict(list)
