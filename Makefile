@@ -10,7 +10,7 @@ INSTALLED := .venv/.installed
 # Without cached bytecode, every process that a test starts takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run link dev setup test test-all test-postgres test-lowest lint bench drill upgrade-fixture
+.PHONY: run link dev setup test test-all test-postgres test-lowest lint docs bench drill upgrade-fixture
 
 run: setup
 	@exec $(BIN)/hookboard up $(if $(PORT),--port $(PORT)) $(ARGS)
@@ -41,6 +41,10 @@ test-lowest: setup
 		pyproject.toml --output-file $(LOWEST)/versions.txt
 	$(UV) pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/versions.txt --editable . --group dev
 	$(LOWEST)/bin/pytest $(if $(ARGS),$(ARGS),-n 3 --dist loadfile -m "not slow")
+
+# Rewrites the generated blocks of docs/reference. A test fails when one is stale.
+docs: setup
+	$(BIN)/python -m tests.docs.generate
 
 bench: setup
 	@$(BIN)/python -m tests.benchmarks $(ARGS)

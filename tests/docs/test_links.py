@@ -16,9 +16,8 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 
 def test_the_index_lists_every_page():
-    index = "docs/README.md" if "docs/README.md" in MANUAL else "README.md"
-    listed = {((ROOT / index).parent / link).resolve() for link in links(index)}
-    assert {page for page in MANUAL if (ROOT / page).resolve() not in listed} <= {index}
+    listed = {f"docs/{link.partition('#')[0]}" for link in links("docs/README.md")}
+    assert set(MANUAL) - listed == {"docs/README.md"}
 
 
 def test_the_source_files_that_are_named_exist():

@@ -10,7 +10,7 @@ from dashboard.api.application import api
 from dashboard.cli.main import COMMANDS, build_parser
 from hooks_registry.builtins import BUILT_INS
 from tests.docs.generate import REFERENCE, keys_of, regenerated
-from tests.docs.manual import PAGES, ROOT, blocks, called, code_spans, named, rows
+from tests.docs.manual import MANUAL, PAGES, ROOT, blocks, called, code_spans, named, rows
 
 SOURCE = ("dashboard", "sessions", "hooks_registry")
 INTERNAL_VARIABLES = {"HOOKBOARD_SEALED", "HOOKBOARD_WRITABLE"}
@@ -75,7 +75,9 @@ def test_environment_variables():
 def test_the_buttons_to_press():
     pages = " ".join(file.read_text() for file in (ROOT / "dashboard").rglob("*.html"))
     pages += (ROOT / "dashboard/ui/address.py").read_text()
-    manual = " ".join(" ".join((ROOT / page).read_text().split()) for page in PAGES)
+    manual = " ".join(
+        " ".join((ROOT / page).read_text().split()) for page in ["README.md", *MANUAL]
+    )
     labels = set(re.findall(r"(?:[Pp]ress|click|then) \*\*(.+?)\*\*", manual))
     assert "Take the tour" in labels
     assert {label for label in labels if label.removesuffix("no-locks") not in pages} == set()
