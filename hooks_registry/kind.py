@@ -1,17 +1,44 @@
 """What a hook kind is made of: a typed configuration and a function that builds its link."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
-from hooks_registry.code.jobs import Sandbox
 from hooks_registry.errors import Location
 from hooks_registry.facts.scope import Area
 from hooks_registry.links import Link
 from hooks_registry.registry.schema import Schema
 from hooks_registry.secrecy.masking import Masker
+
+
+@dataclass(frozen=True)
+class Job:
+    """A command hook's shell command, with the input and secrets for one event."""
+
+    command: str
+    input: Mapping[str, Any]
+    secrets: Mapping[str, str] = field(repr=False)
+    scripts: Sequence[str] = ()
+    """Files that it must be able to read, wherever they are."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A job's exit status and output."""
+
+    status: int
+    stdout: bytes
+    stderr: bytes
+    oversized: bool = False
+    """Whether only the end of a stream was kept."""
+
+
+Sandbox = Callable[[Job], Awaitable[Finished]]
+"""Runs a job in the run's sandbox. Cancelling it ends all that the job started."""
 
 
 class Config(Schema):
@@ -78,3 +105,14 @@ class Kind:
     """Called once per session, so a link may keep counts. The chain supplies name and version."""
     runs_code: bool = False
     """Only admins save such hooks, and their answers may differ each time that they are asked."""
+
+
+CALLBACKS = "hookboard.callbacks"
+KINDS = "hookboard.kinds"
+"""The entry point groups in which installed packages offer callbacks and kinds."""
+
+
+@cache
+def offered(group: str) -> dict[str, EntryPoint]:
+    """The entry points of installed packages. They are read once, so a new one needs a restart."""
+    return {entry.name: entry for entry in sorted(entry_points(group=group), key=lambda e: e.name)}

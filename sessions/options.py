@@ -15,12 +15,12 @@ from claude_agent_sdk.types import HookEvent
 
 from hooks_registry.analysis.shell.reading import MAGIC
 from hooks_registry.calls import Mode
-from hooks_registry.code.jobs import Finished, Job
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.disk import Disk, on_machine
 from hooks_registry.facts.scope import FileScope
 from hooks_registry.facts.tools import ASK_A_PERSON, is_of_server
 from hooks_registry.guard import Guard
+from hooks_registry.kind import Finished, Job
 from hooks_registry.links import DEFAULT_TIMEOUT, Link, Outcome, masks_results
 from hooks_registry.protocol.dispatch import Dispatcher
 from hooks_registry.protocol.wire import Callback, callback_judge, callback_reactor

@@ -8,9 +8,8 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_va
 
 from hooks_registry.analysis.hosts import url_host
 from hooks_registry.facts.tools import in_its_case, spelt_right
-from hooks_registry.kind import Config
+from hooks_registry.kind import CALLBACKS, Config, offered
 from hooks_registry.protocol.wire import names_in
-from hooks_registry.registry.catalogue import CALLBACKS, offered
 from hooks_registry.registry.schema import Lines, Text, Words
 from hooks_registry.registry.typed_entries import unquoted
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from hooks_registry.code.event_links import MAX_ANSWER_BYTES, too_large
-from hooks_registry.code.jobs import Finished, Job
+from hooks_registry.kind import Finished, Job
 
 INHERITED = ("HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TMPDIR", "TZ", "USER")
 

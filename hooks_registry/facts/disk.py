@@ -11,10 +11,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from hooks_registry.facts.scope import BoxView
+from hooks_registry.facts.box_view import BoxView
 
 MAX_MATCHES = 1_000
 MAX_ENTRIES = 20_000
@@ -83,7 +82,7 @@ class Disk:
 class _Files:
     """This machine's files, with a box's own /tmp in the place of the machine's."""
 
-    def __init__(self, box: "BoxView | None") -> None:
+    def __init__(self, box: BoxView | None) -> None:
         self._box = box
         self._real_folders: dict[str, str] = {}
 

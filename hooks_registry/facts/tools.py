@@ -5,11 +5,10 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator
 
-from hooks_registry.calls import Call
 from hooks_registry.registry.schema import Words
 
 TOOLS = {
@@ -130,11 +129,3 @@ NETWORK_ACCESS = "SandboxNetworkAccess"
 def fields_of(tool: str) -> list[str]:
     of_commands = COMMAND_FIELDS if tool == "Bash" else ()
     return [*ALIASES.get(tool, ()), *of_commands, *INPUT_FIELDS[tool].split()]
-
-
-def field_value(call: Call, field: str) -> Any:
-    """None where the call has no such field."""
-    value: Any = call.tool_input
-    for key in ALIASES.get(call.tool_name, {}).get(field, field).split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value

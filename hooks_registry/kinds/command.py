@@ -14,9 +14,8 @@ from hooks_registry.calls import PASS, Answer, Call, deny
 from hooks_registry.code.configs import Command
 from hooks_registry.code.event_links import event_link, named_secrets, read_json, too_large
 from hooks_registry.code.host import run_on_host
-from hooks_registry.code.jobs import Finished, Job
 from hooks_registry.code.seal import Seal
-from hooks_registry.kind import Kind, Surroundings
+from hooks_registry.kind import Finished, Job, Kind, Surroundings
 from hooks_registry.links import HookFault, Link
 
 MAX_TOLD = 10_000

@@ -6,11 +6,10 @@ from typing import Any
 
 from hooks_registry.code.configs import Python
 from hooks_registry.code.event_links import event_link
-from hooks_registry.kind import Kind, Surroundings
+from hooks_registry.kind import CALLBACKS, Kind, Surroundings, offered
 from hooks_registry.links import Link
 from hooks_registry.protocol.threads import OnOwnThread
 from hooks_registry.protocol.wire import invoke
-from hooks_registry.registry.catalogue import CALLBACKS, offered
 
 
 def build(config: Python, surroundings: Surroundings) -> Link:

@@ -14,7 +14,7 @@ from hooks_registry.analysis.shell import ShellCommand
 from hooks_registry.calls import Call
 from hooks_registry.facts.disk import machine
 from hooks_registry.facts.scope import Area, areas, within
-from hooks_registry.facts.tools import COMMAND_FIELDS, PATH_FIELDS, field_value
+from hooks_registry.facts.tools import ALIASES, COMMAND_FIELDS, PATH_FIELDS
 from hooks_registry.registry.schema import Schema
 from hooks_registry.registry.typed_entries import (
     path_spellings,
@@ -170,3 +170,11 @@ class Condition(Schema):
             return lambda path: False
         # `.*hook` matches from the start too, but does not need the root's slash.
         return lambda path: starts(path) and not starts(f"_{path[1:]}")
+
+
+def field_value(call: Call, field: str) -> Any:
+    """None where the call has no such field."""
+    value: Any = call.tool_input
+    for key in ALIASES.get(call.tool_name, {}).get(field, field).split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

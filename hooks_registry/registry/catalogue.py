@@ -5,21 +5,17 @@ import logging
 import pkgutil
 from dataclasses import replace
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint
 from typing import Any
 
 from pydantic import ConfigDict
 
 import hooks_registry.kinds
-from hooks_registry.kind import Config, Kind, Surroundings
+from hooks_registry.kind import KINDS, Config, Kind, Surroundings, offered
 from hooks_registry.links import HookFault, Link
 from hooks_registry.protocol.threads import OnOwnThread
 
 logger = logging.getLogger(__name__)
-
-
-CALLBACKS = "hookboard.callbacks"
-KINDS = "hookboard.kinds"
 
 
 @cache
@@ -72,9 +68,3 @@ def kind_named(name: str) -> Kind:
 
     gone = Kind(name, name, "No installed package offers this kind.", Unavailable, build, True)
     return kinds().get(name, gone)
-
-
-@cache
-def offered(group: str) -> dict[str, EntryPoint]:
-    """The entry points of installed packages. They are read once, so a new one needs a restart."""
-    return {entry.name: entry for entry in sorted(entry_points(group=group), key=lambda e: e.name)}

@@ -13,9 +13,9 @@ from typing import IO
 
 from hooks_registry.code.event_links import MAX_ANSWER_BYTES
 from hooks_registry.code.host import encoded
-from hooks_registry.code.jobs import Finished, Job
 from hooks_registry.errors import HookboardError
 from hooks_registry.facts.scope import Area, FileScope
+from hooks_registry.kind import Finished, Job
 from hooks_registry.links import HookFault
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.commands import run_on_streams

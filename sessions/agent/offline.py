@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hooks_registry.code.jobs import Finished, Job
 from hooks_registry.guard import Guard
+from hooks_registry.kind import Finished, Job
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.chains import build_guard, file_scope, surroundings_of

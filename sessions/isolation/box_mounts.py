@@ -5,7 +5,8 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from hooks_registry.facts.scope import BoxView, FileScope
+from hooks_registry.facts.box_view import BoxView
+from hooks_registry.facts.scope import FileScope
 from sessions.isolation import box
 from sessions.isolation.credentials import CA_BUNDLES, CREDENTIAL_FILES
 from sessions.isolation.folders import Folders

@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hooks_registry.facts.scope import KERNEL_FOLDERS, Area, BoxView, FileScope
+from hooks_registry.facts.box_view import BoxView
+from hooks_registry.facts.scope import KERNEL_FOLDERS, Area, FileScope
 from sessions.isolation import box, credentials
 from sessions.isolation.box import COMMITTED, HIDDEN, READ_ONLY, git_check
 from sessions.isolation.box.plan_format import Plan

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from hooks_registry.registry.catalogue import CALLBACKS, KINDS
+from hooks_registry.kind import CALLBACKS, KINDS
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.files.file import ConfigFile
 from sessions.configuration.files.parsing import load_data

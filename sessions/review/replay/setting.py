@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from hooks_registry.facts.scope import Area, BoxView
+from hooks_registry.facts.box_view import BoxView
+from hooks_registry.facts.scope import Area
 
 
 class Setting(BaseModel):

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from hooks_registry.calls import Call
+from hooks_registry.facts.box_view import BoxView
 from hooks_registry.facts.disk import Disk
-from hooks_registry.facts.scope import BoxView
 from sessions.agent.chains import build_guard, file_scope
 from sessions.specs.definition import SpecDefinition
 from tests.support.agent import write_files

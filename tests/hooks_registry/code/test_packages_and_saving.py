@@ -5,8 +5,8 @@ import pytest
 from dashboard.accounts.models import User
 from dashboard.ui.forms.derive import controls_for
 from hooks_registry.errors import Forbidden, Invalid
-from hooks_registry.kind import Surroundings
-from hooks_registry.registry.catalogue import kinds, offered
+from hooks_registry.kind import Surroundings, offered
+from hooks_registry.registry.catalogue import kinds
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from sessions.configuration.hooks import create_hook, update_hook
 from sessions.configuration.specs import create_spec
