@@ -28,6 +28,6 @@ class DatabaseThreads:
         return await asyncio.wrap_future(self._threads.submit(run))
 
     def close(self) -> None:
-        """For a single thread. A pool of several lives as long as its process."""
+        """Closes a one-thread pool and its connection. Larger pools live as long as the process."""
         self._threads.submit(connections.close_all)
         self._threads.shutdown()

@@ -18,7 +18,9 @@ _DAY = timedelta(days=1)
 
 
 def quarter_of(moment: datetime) -> int:
-    """Quarter hours since 1970. In every time zone, a day is made of whole ones."""
+    """The number of quarter hours since 1970. In every time zone, a day is a whole number
+    of them.
+    """
     return int(moment.timestamp() // 900)
 
 
@@ -44,7 +46,7 @@ class InTimeZone(Schema):
         return quarter_of(self.start_of(first)), quarter_of(self.end_of(last))
 
     def placing(self, starts: Sequence[date]) -> Callable[[int], int]:
-        """For a quarter hour, the index of the last of these days that had begun."""
+        """A function from a quarter hour to the index of the latest day that had begun by then."""
         quarters = [quarter_of(self.start_of(day)) for day in starts]
         return lambda quarter: bisect_right(quarters, quarter) - 1
 
@@ -64,6 +66,6 @@ class Days(InTimeZone):
         return until
 
     def moments(self, field: str) -> dict[str, Any]:
-        """Look-ups that keep a time within these days."""
+        """Queryset filter arguments that keep a datetime field within these days."""
         bounds = {"gte": (self.since, self.start_of), "lte": (self.until, self.end_of)}
         return {f"{field}__{side}": edge(day) for side, (day, edge) in bounds.items() if day}

@@ -1,4 +1,4 @@
-"""Whether this process has the web server's keys."""
+"""Checking that a worker has the same keys as the web server."""
 
 import hashlib
 
@@ -18,7 +18,7 @@ def key_print(key: str) -> str:
 
 
 def publish_keys() -> None:
-    """The web server's are the ones that count, since it encrypts what workers must read."""
+    """Stores digests of the web server's keys, with which each worker compares its own."""
     for name, key in own_keys().items():
         KeyPrint.objects.update_or_create(name=name, defaults={"digest": key_print(key)})
 

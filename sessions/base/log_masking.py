@@ -14,7 +14,7 @@ current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
 
 
 class JsonFormatter(logging.Formatter):
-    """An object a line. Texts are masked first, since escaping would disguise a secret."""
+    """Logs one JSON object a line. It masks first, since escaping would disguise a secret."""
 
     def format(self, record: logging.LogRecord) -> str:
         texts = {

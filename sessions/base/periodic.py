@@ -1,4 +1,4 @@
-"""Upkeep on threads of its own, so that it never queues behind runs."""
+"""Periodic background work, each job on its own thread so that it never waits behind a run."""
 
 import logging
 import threading

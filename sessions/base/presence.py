@@ -1,4 +1,4 @@
-"""Which workers are alive, and what a run could expect of them."""
+"""Which workers are alive, and whether one of them can take a given run."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -43,7 +43,7 @@ def _serving(queue: str | None, workers: Iterable[Worker]) -> list[Worker]:
 
 
 def suits(worker: Worker, run: Run) -> bool:
-    """Whether it serves the run's queue and, if the run has a workspace, holds that."""
+    """Whether the worker serves the run's queue and holds its workspace, if it has one."""
     return run.queue in worker.queues and run.data_folder in ("", worker.data_folder)
 
 
@@ -61,7 +61,7 @@ def credentials_available(queue: str | None = None) -> bool:
         has_credentials(os.environ)
         or Secret.objects.filter(name=API_KEY_SECRET).exists()
         or any(worker.has_credentials for worker in workers)
-        # The worker that comes may bring its own, and refuses the run if not.
+        # A worker that starts later may have credentials, and refuses the run if not.
         or (queue is not None and not workers and not shares_disk(queue))
     )
 
@@ -75,7 +75,7 @@ def sandbox_unavailable(queue: str | None = None) -> str | None:
 
 
 def placeable(runs: Iterable[Run]) -> Iterator[Run]:
-    """Those for which a slot is free, so that runs that must wait hold up no others."""
+    """The runs for which a suitable worker has a free slot. The others hold up nobody."""
     workers = [worker for worker in live_workers() if worker.free]
     for run in runs if workers else ():
         if worker := next((each for each in workers if each.free and suits(each, run)), None):

@@ -22,7 +22,7 @@ def _route(queue: str = "", data_folder: str = "") -> str:
 
 
 def routes(queues: Iterable[str], data_folder: str) -> list[str]:
-    """All that a worker listens to."""
+    """The names of all the Celery queues that a worker consumes."""
     return [_route(queue, folder) for queue in ("", *queues) for folder in ("", data_folder)]
 
 
@@ -32,7 +32,7 @@ def send_attempt(attempt_id: int) -> None:
 
 
 def send_push(push_id: UUID) -> None:
-    """Any worker can push, but the run's own is known to reach the repository."""
+    """Queues a push, preferring the run's own worker, which is known to reach the repository."""
     held = Run.objects.filter(pushes=push_id).values_list("data_folder", flat=True).first()
     there = any(worker.data_folder == held and worker.takes_runs for worker in live_workers())
     _send(RUN_PUSH, str(push_id), "push", _route(data_folder=held if held and there else ""))

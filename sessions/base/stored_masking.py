@@ -1,4 +1,4 @@
-"""Masking stored values, which may hold masks already, and names that code reads."""
+"""Masking secrets in stored JSON, leaving alone earlier masks and the names that code reads."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ _STRUCTURE = {
 
 
 def _between_masks(text: str, masker: Masker) -> str:
-    """A secret whose value is in a mask, as "secret" is, must not be masked there at each pass."""
+    """Masks only outside earlier masks, or a secret such as "secret" would be masked anew."""
     for partly_masked, whole in masker.around_other_secrets():
         text = text.replace(partly_masked, whole)
     pieces, done = [], 0
@@ -36,7 +36,7 @@ def masked_bytes(content: bytes, masker: Masker) -> bytes:
 
 
 def masked_json(value: Any, masker: Masker, key: str = "") -> Any:
-    """`key` is the one that `value` is stored under."""
+    """Masks secrets in stored JSON. `key` is the key under which `value` is stored."""
     if key in _FREE_FORM:
         return _all_masked(value, masker)
     if key in _STRUCTURE:

@@ -60,7 +60,7 @@ class ImaginaryDisk(Disk):
 
 
 def moved(value: Any, source: str, target: str) -> Any:
-    """With every mention of one folder turned into another."""
+    """A copy in which every mention of one folder is replaced by another."""
     if isinstance(value, dict):
         return {key: moved(inner, source, target) for key, inner in value.items()}
     if isinstance(value, list):
@@ -88,11 +88,11 @@ class Tried:
 
 @dataclass(frozen=True)
 class Bench:
-    """Hooks that run code are left out, unless `runs_code`."""
+    """Tries calls on hooks without running the calls. Code hooks run only if `runs_code`."""
 
     runs_code: bool = False
     folder: Path | None = None
-    """Where those run. By default, in an empty folder made for the call."""
+    """Where code hooks run. By default, in an empty folder made for the call."""
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     masker: Masker = field(default_factory=lambda: Masker({}))
     protected: Sequence[Path] = ()
@@ -103,7 +103,9 @@ class Bench:
     def judge(
         self, trial: Trial, chain: Sequence[ChainedHook], spec: SpecDefinition | None = None
     ) -> DecisionRecord:
-        """Without a spec there are no built-ins, and the workspace counts as a person's own."""
+        """Judges one call. Without a spec there are no built-ins, and the workspace is not
+        private.
+        """
         chain = [hook for hook in chain if self.tries(hook.definition)]
         if not any(hook.definition.runs_code for hook in chain):
             folder = _place_of(spec)
@@ -114,7 +116,7 @@ class Bench:
             return self._judge_in(os.path.realpath(self.folder or empty), trial, chain, spec)
 
     def try_examples(self, hook: HookDefinition, examples: Sequence[Example]) -> list[Tried]:
-        """Each is the first call of a run, and meets this hook alone."""
+        """Judges each example by this hook alone, as the first call of a run."""
         if not self.tries(hook):
             return []
         chain = [ChainedHook(definition=hook)]

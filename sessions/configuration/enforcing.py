@@ -21,7 +21,7 @@ def observing() -> list[tuple[str, str]]:
 
 @transaction.atomic
 def attach_hook(*, spec: str, use: HookUse, author: Actor) -> Spec:
-    """It comes last in the chain. A hook that the spec has already stays as it is."""
+    """Adds the hook at the end of the spec's chain, unless the spec has it already."""
     stored = Spec.objects.select_for_update().get(pk=get_spec(name=spec).pk)
     body = stored.definition.model_dump(mode="json")
     if any(each.name == use.name for each in stored.definition.hooks):
@@ -32,7 +32,7 @@ def attach_hook(*, spec: str, use: HookUse, author: Actor) -> Spec:
 
 @transaction.atomic
 def enforce_hook(*, spec: str, hook: str, author: Actor) -> Spec:
-    """Holds for runs launched from now on. A hook that is enforced already stays so."""
+    """Switches an observing hook to enforcing, for runs launched from now on."""
     stored = Spec.objects.select_for_update().get(pk=get_spec(name=spec).pk)
     definition = stored.definition
     if hook not in (use.name for use in definition.hooks):

@@ -26,7 +26,7 @@ from sessions.specs.definition import SpecDefinition
 
 
 def export_configuration(*, spec: str | None = None) -> str:
-    """Everything, or one spec with its hooks."""
+    """All hooks and specs as YAML, or one spec with its hooks."""
     hooks, specs = _stored_hooks(), _stored_specs()
     if spec is not None:
         specs = {spec: get_spec(name=spec).definition}

@@ -15,7 +15,7 @@ READY = Path(__file__).with_name("ready.yaml")
 
 
 def seed_ready_specs(*, author: Actor) -> None:
-    """Once only: a hook keeps its name and its row for good, even when it is deleted."""
+    """Creates the starter specs and hooks once. Deleted ones do not come back."""
     config = read_config_file(READY)
     if Hook.objects.filter(name__in=[hook.name for hook in config.hooks]).exists():
         return

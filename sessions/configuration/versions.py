@@ -8,7 +8,7 @@ from sessions.models import Attempt, Run
 
 
 def list_versions(*, hook: Hook) -> QuerySet[HookVersion]:
-    """Newest first, each with `run_count`."""
+    """A hook's versions, newest first, each annotated with `run_count`."""
     counted = hook.versions.annotate(run_count=Count("attempts__run", distinct=True))
     return counted.select_related("author").order_by("-number")
 

@@ -15,7 +15,7 @@ class StandingApproval(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="standing_approvals")
     call_digest = models.CharField(max_length=64, default="")
-    """Empty where it covers any call."""
+    """The hash of the one call that it covers. Empty if it covers any call."""
     askers = models.JSONField()
     """The hooks whose questions it answers, as `Approval.askers` names them."""
     description = models.TextField()
@@ -45,7 +45,7 @@ class Approval(models.Model):
     agent_type = models.TextField(default="")
     cwd = models.TextField()
     call_digest = models.CharField(max_length=64)
-    """Keyed, and of the unmasked call."""
+    """A keyed hash of the unmasked call."""
     asks = models.JSONField()
     """Each has `hook` (null for `otherwise` and the sandbox), `version`, `reason` and maybe
     `unsure`."""

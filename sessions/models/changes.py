@@ -9,28 +9,30 @@ _RASTER = {"jpg": "jpeg", **{kind: kind for kind in ("png", "jpeg", "gif", "webp
 
 
 class Changes(models.Model):
-    """From the run's starting point to the end of its latest attempt."""
+    """A run's changes to its workspace, from its start to the end of its latest attempt."""
 
     run = models.OneToOneField(Run, models.CASCADE, related_name="changes")
     recorded_at = models.DateTimeField(default=timezone.now)
     digest = models.CharField(max_length=64, default="")
     """SHA-256 of the patch."""
     masked = models.BooleanField(default=False)
-    """Masking altered the patch."""
+    """True if masking a secret altered the patch."""
     complete = models.BooleanField(default=True)
-    """The patch lacks nothing that git would have counted."""
+    """True if the patch has every change that git would have counted."""
     problem = models.TextField(default="")
     """Why the latest comparison failed, if it did."""
     file_count = models.PositiveIntegerField(default=0)
-    """Of the files in the patch."""
+    """The number of files in the patch."""
     additions = models.PositiveIntegerField(default=0)
     deletions = models.PositiveIntegerField(default=0)
     left_out = models.JSONField(default=list)
-    """`path` and `reason` of the first of `left_out_count`."""
+    """The `path` and `reason` of the first files left out; `left_out_count` counts them all."""
     left_out_count = models.PositiveIntegerField(default=0)
 
 
 class ChangedFile(models.Model):
+    """One file of a run's `Changes`, with its part of the patch."""
+
     class Status(models.TextChoices):
         ADDED = "added"
         CHANGED = "changed"
@@ -39,10 +41,10 @@ class ChangedFile(models.Model):
     changes = models.ForeignKey(Changes, models.CASCADE, related_name="files", db_index=False)
     number = models.PositiveIntegerField()
     path = models.TextField()
-    """A key, never a place on a disk."""
+    """The file's path in the workspace. It is only a key: never open it on a disk."""
     status = models.CharField(max_length=8, choices=Status)
     ignored = models.BooleanField(default=False)
-    """By git, so it is not in the patch."""
+    """True if git ignores the file, which is then not in the patch."""
     old_mode = models.CharField(max_length=6, default="")
     mode = models.CharField(max_length=6, default="")
     binary = models.BooleanField(default=False)
@@ -54,7 +56,7 @@ class ChangedFile(models.Model):
     # Last, so that SQLite reads the columns above without paging through these.
     patch = models.BinaryField(default=b"")
     content = models.BinaryField(default=b"")
-    """Of a link: where it points."""
+    """The file's content or, for a symlink, its target."""
 
     class Meta:
         constraints = [
@@ -79,6 +81,6 @@ class ChangedFile(models.Model):
 
     @property
     def image_type(self) -> str | None:
-        """Only for raster images, which can hold no script."""
+        """The media type, set only for raster images, which can hold no script."""
         kind = _RASTER.get(self.name.rpartition(".")[2].lower())
         return f"image/{kind}" if kind and self.binary else None

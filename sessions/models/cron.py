@@ -20,7 +20,7 @@ _FIELDS = "Give five fields: minute, hour, day of month, month, day of week, suc
 
 
 def times(expression: str, zone: str, after: datetime) -> Iterator[datetime]:
-    """In UTC, where comparing is safe from the hour that a clock change repeats."""
+    """The expression's next times, in UTC so that daylight saving cannot confuse their order."""
     for local in CronSim(expression, after.astimezone(ZoneInfo(zone))):
         # From inside the repeated hour, the library can name a time in its first pass.
         if (moment := local.astimezone(UTC)) > after:

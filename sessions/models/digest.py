@@ -14,9 +14,9 @@ class Passage(models.Model):
     kind = models.CharField(max_length=16)
     ts = models.DateTimeField(db_index=True)
     facets = models.TextField()
-    """What filters compare, as words that nobody can type, so that the index filters too."""
+    """The values that filters compare, as words that nobody can type, so the index filters too."""
     words = models.TextField()
-    """Folded, with one space around each."""
+    """The text's words without case or accents, with one space around each."""
 
 
 class Tally(models.Model):
@@ -52,4 +52,4 @@ class Tallied(models.Model):
     cost_usd = models.FloatField(default=0)
     ending = models.CharField(max_length=16, default="")
     ended_in = models.IntegerField(null=True)
-    """The quarter hour."""
+    """The quarter hour in which the run ended."""

@@ -31,7 +31,7 @@ class HistoryEntry(models.Model):
     detail = models.TextField(default="")
     """What a standing approval covers, or the modes before and after."""
     answers = models.JSONField(null=True)
-    """To the agent's questions, masked."""
+    """The masked answers to the agent's questions."""
 
     class Meta:
         indexes = [models.Index(fields=["answer", "-id"])]

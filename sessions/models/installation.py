@@ -8,6 +8,8 @@ from sessions.specs.definition import DEFAULT_QUEUE
 
 
 class Secret(models.Model):
+    """A named value, encrypted at rest, which specs and hooks refer to by name."""
+
     name = models.CharField(max_length=64, unique=True)
     sealed_value = models.TextField()
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")

@@ -1,4 +1,4 @@
-"""What holds launches back: keys already used, and money already spent."""
+"""What limits launches: idempotency keys already used, and money already spent."""
 
 from django.conf import settings
 from django.db import models
@@ -13,7 +13,7 @@ class LaunchKey(models.Model):
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     key = models.CharField(max_length=255)
     digest = models.CharField(max_length=64)
-    """Of the launch. Keyed, as a prompt may hold a secret."""
+    """A hash of the launch request. It is keyed, since a prompt may hold a secret."""
     run = models.ForeignKey(Run, models.CASCADE, related_name="+")
 
     class Meta:

@@ -1,4 +1,4 @@
-"""What the background has yet to take out of the database and off workers' disks."""
+"""Pending background work: secrets to mask in the database, and folders to remove."""
 
 from django.db import models
 

@@ -1,4 +1,4 @@
-"""The conflict check for what keeps no numbered versions: schedules, webhooks and reviews."""
+"""Optimistic locking for rows without numbered versions: schedules, webhooks and reviews."""
 
 import hashlib
 
@@ -10,5 +10,5 @@ class Outdated(Conflict):
 
 
 def revision_of(*values: object) -> int:
-    """Changes whenever the values do, whoever writes them. Small enough for JavaScript."""
+    """A hash of the values, small enough to be a JavaScript number."""
     return int(hashlib.sha256(ascii(values).encode()).hexdigest()[:12], 16)

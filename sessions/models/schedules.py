@@ -12,14 +12,16 @@ from sessions.models.runs import Run
 
 
 class Schedule(models.Model):
+    """Launches a spec at the times of a cron expression."""
+
     name = models.CharField(max_length=64, unique=True)
     spec = models.CharField(max_length=64)
-    """A name, looked up at each time as a launch does."""
+    """The spec's name, which is looked up each time that the schedule fires."""
     prompt = models.TextField(default="")
     cron = models.CharField(max_length=200)
     time_zone = models.CharField(max_length=64)
     next_at = models.DateTimeField(null=True, db_index=True)
-    """Null while it is disabled."""
+    """When the schedule fires next. Null while it is disabled."""
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     """Who saved or enabled it last. Its runs are theirs."""
     updated_at = models.DateTimeField(auto_now=True)

@@ -13,12 +13,12 @@ class SpecQuerySet(models.QuerySet["Spec"]):
 
 
 class Spec(models.Model):
-    """Deleting a spec archives it."""
+    """A stored `SpecDefinition`. Deleting a spec archives it."""
 
     name = models.CharField(max_length=64)
     body = models.JSONField()
     hooks = models.ManyToManyField(Hook, related_name="specs")
-    """Those that `body` names, for look-ups."""
+    """The hooks that `body` names, so that queries can join on them."""
     revision = models.PositiveIntegerField(default=1)
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -9,6 +9,8 @@ from sessions.models.revisions import revision_of
 
 
 class Webhook(models.Model):
+    """A URL that is notified of runs and approvals."""
+
     name = models.CharField(max_length=64, unique=True)
     format = models.CharField(max_length=16)
     events = models.JSONField()
@@ -25,6 +27,8 @@ class Webhook(models.Model):
 
 
 class Delivery(models.Model):
+    """One notification to one webhook, kept in the outbox with its tries."""
+
     class Status(models.TextChoices):
         PENDING = "pending"
         DELIVERED = "delivered"
@@ -34,13 +38,13 @@ class Delivery(models.Model):
     webhook = models.ForeignKey(
         Webhook, models.CASCADE, related_name="deliveries", db_constraint=False
     )
-    """Unconstrained, so that deleting a webhook cannot fail a run's ending at that moment."""
+    """No foreign key constraint, so that deleting a webhook cannot fail a run that is ending."""
     event = models.CharField(max_length=32)
     data = models.JSONField()
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
     tries = models.PositiveIntegerField(default=0)
     result = models.TextField(default="")
-    """Of the last try."""
+    """The result of the last try."""
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     next_at = models.DateTimeField(null=True, db_index=True)
     """When a sender may take it. Null once it is delivered or given up."""

@@ -8,7 +8,7 @@ _STEP_GATE = "step@"
 
 
 def why_not_ref(attempt: Attempt, person: Actor) -> str | None:
-    """For a launch at another ref than its spec's."""
+    """Why the person may not launch at another git ref than the spec's, if they may not."""
     commands = list(_commands(attempt))
     if commands and person.role != "admin":
         return (
@@ -19,7 +19,7 @@ def why_not_ref(attempt: Attempt, person: Actor) -> str | None:
 
 
 def why_not_follow_up(run: Run, person: Actor) -> str | None:
-    """A follow-up keeps its folder and machine, even with the current spec."""
+    """Why the person may not follow the run up, given that it keeps its folder and machine."""
     if person.role == "admin":
         return None
     if run.spec.archived_at:
@@ -36,7 +36,7 @@ def why_not_follow_up(run: Run, person: Actor) -> str | None:
 
 
 def why_not_new_hooks(last: Attempt, attempt: Attempt, person: Actor) -> str | None:
-    """A hook's scripts are sealed as it first finds them, which in a follow-up is too late."""
+    """Why the person may not add command hooks: they would seal scripts that the agent wrote."""
     known = _commands(last).values()
     new = [name for name, key in _commands(attempt).items() if key not in known]
     if new and person.role != "admin" and not attempt.run.in_place:
@@ -61,7 +61,7 @@ def hides_otherwise(run: Run, hook: str) -> bool:
 
 
 def forbids_self_approval(run: Run) -> bool:
-    """The spec as it now is counts too, so that forbidding it holds for live runs at once."""
+    """Whether the frozen or the current spec forbids it, so that a new ban covers live runs."""
     bodies = (run.latest_attempt().spec_body, run.spec.body)
     return not all(body.get("self_approval", True) for body in bodies)
 
@@ -74,7 +74,7 @@ def is_own_to_approve(run: Run, person: Actor) -> bool:
 
 
 def may_loosen(run: Run, person: Actor) -> bool:
-    """An admin could edit the spec anyway. But to loosen one's own run is to approve it."""
+    """Whether the person may loosen the run: an admin may, unless that would be self-approval."""
     return person.role == "admin" and not is_own_to_approve(run, person)
 
 
@@ -89,7 +89,7 @@ def why_not_approve(approval: Approval, person: Actor) -> str | None:
 
 
 def why_not_mode(run: Run, mode: str, person: Actor, *, by_plan: bool = False) -> str | None:
-    """`by_plan` is for the mode in which an approved plan is to run."""
+    """Why the person may not switch to `mode`. `by_plan` means that they are approving a plan."""
     if mode == run.mode:
         return None
     floor = run.latest_attempt().spec_body["mode"]

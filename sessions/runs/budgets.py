@@ -34,7 +34,7 @@ def spent_today(spec_id: int) -> float:
 
 
 def left_today(spec_id: int) -> float:
-    """Infinite without a daily budget."""
+    """The dollars left of the spec's daily budget, or infinity if it has none."""
     body = Spec.objects.values_list("body", flat=True).get(pk=spec_id)
     limit = body.get("limits", {}).get("daily_budget_usd")
     return math.inf if limit is None else limit - spent_today(spec_id)
@@ -49,7 +49,7 @@ def why_spent(spec_id: int) -> str:
 
 
 def require_budget(spec_id: int) -> float:
-    """What is left today, if anything is."""
+    """Returns what is left of today's budget, and refuses if nothing is."""
     if (left := left_today(spec_id)) <= 0:
         raise BudgetSpent(why_spent(spec_id))
     return left

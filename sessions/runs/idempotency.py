@@ -29,7 +29,7 @@ def launch_once(*, launch: Launch, author: Actor, key: str | None) -> tuple[Run,
 
 @transaction.atomic
 def _launch_with_key(launch: Launch, author: Actor, key: str, digest: str) -> tuple[Run, bool]:
-    """Apart, as on SQLite every call's decision waits for this transaction."""
+    """Kept apart and short, since on SQLite every call's decision waits for this transaction."""
     hold_launches(author)
     if used := LaunchKey.objects.filter(author=author, key=key).first():
         if used.digest != digest:

@@ -24,7 +24,7 @@ class TooManyLaunches(HookboardError):
 
 
 def hold_launches(author: Actor) -> None:
-    """This person's other launches wait until the transaction ends."""
+    """Locks the person's row, so that their other launches wait until the transaction ends."""
     get_user_model().objects.select_for_update(no_key=True).get(pk=author.pk)
 
 

@@ -1,4 +1,4 @@
-"""Whether a run that has ended still has a workspace to go on in, or is yet to get one."""
+"""Whether an ended run still has a workspace in which a follow-up can work."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from sessions.specs.workspace import Workspace
 
 
 def require_workspace(run: Run) -> None:
-    """Refuses here what the worker could only fail, and so spoil the run's ending."""
+    """Refuses a follow-up whose workspace is gone, which would only turn the run into a failure."""
     if run.workspace_removed:
         raise Conflict(
             "This run's workspace was removed, by retention or to free space, so it cannot "

@@ -14,7 +14,7 @@ def unread(run: Run) -> QuerySet[Message]:
 
 
 def deliverable(run: Run) -> QuerySet[Message]:
-    """Those that the worker is to pass to the CLI now, oldest first."""
+    """The messages that the worker is to pass to the CLI now, oldest first."""
     waiting = run.messages.filter(delivered=False, held=False, withdrawn_by="")
     return waiting.exclude(status=Status.WITHDRAWN).order_by("id")
 

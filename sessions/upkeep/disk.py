@@ -15,7 +15,7 @@ from sessions.upkeep.retention import ended_before
 
 
 class DiskUse(BaseModel):
-    """In bytes. A live run counts as it was when it last ended."""
+    """Disk use in bytes. A live run counts as it was when it last ended."""
 
     data_folder: str
     workers: list[str]
@@ -35,7 +35,7 @@ class Freeing(Schema):
 
 
 def list_disk_use() -> list[DiskUse]:
-    """Of each data folder that a live worker has measured."""
+    """The disk use of each data folder that a live worker has measured."""
     workers = live_workers()
     measured = {worker.data_folder: worker.disk for worker in workers if worker.disk}
     return [

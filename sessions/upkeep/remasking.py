@@ -1,4 +1,4 @@
-"""Masks earlier records once a secret is stored. Any number of processes may, and may be killed."""
+"""Masks a new secret in earlier records. Several processes may do so, and may be killed."""
 
 import threading
 import time
@@ -75,4 +75,4 @@ def _mask(row: Model, masker: Masker) -> None:
     with transaction.atomic():
         if held := stored.select_for_update().first():
             mask_row(held, masker)
-    time.sleep(0.002)  # Lets other writers in.
+    time.sleep(0.002)  # Lets other database writers take the lock.

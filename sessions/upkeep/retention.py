@@ -1,4 +1,4 @@
-"""Removes what is past its age from the database. Any number of processes may."""
+"""Deletes records that are past their retention period. Several processes may do so at once."""
 
 import threading
 import time
@@ -60,7 +60,7 @@ def ended_before(age: timedelta) -> QuerySet[Run]:
 
 
 def _each(runs: QuerySet[Run]) -> Iterator[Run]:
-    """The caller takes each one out of `runs`."""
+    """Yields the runs one by one. The caller must make each stop matching `runs`."""
     while batch := list(runs.only("id")[:BATCH]):
         yield from batch
 
@@ -68,7 +68,7 @@ def _each(runs: QuerySet[Run]) -> Iterator[Run]:
 def _delete(rows: QuerySet[Any]) -> None:
     while keys := list(rows.values_list("pk", flat=True)[:BATCH]):
         rows.model._default_manager.filter(pk__in=keys).only("pk").delete()
-        time.sleep(0.02)  # Lets other writers in.
+        time.sleep(0.02)  # Lets other database writers take the lock.
 
 
 def remove_transcript(run: Run) -> None:

@@ -10,14 +10,14 @@ _PAGES = 100
 
 
 def clear_leftovers() -> bool:
-    """False if a reader kept the write-ahead log in use, so that this is to be tried again."""
+    """Erases deleted data. False if a reader kept the write-ahead log in use: try again later."""
     if connection.vendor != "sqlite":
         return True
     # The index keeps deleted words until all its segments are merged, which a minus sign starts.
     pages = -_PAGES
     while _merge(pages):
         pages = _PAGES
-        time.sleep(0.02)  # Lets other writers in.
+        time.sleep(0.02)  # Lets other database writers take the lock.
     with connection.cursor() as cursor:
         (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
         # While it waits for readers, it keeps writers waiting.
@@ -31,7 +31,7 @@ def clear_leftovers() -> bool:
 
 @transaction.atomic
 def _merge(pages: int) -> bool:
-    """Whether there was anything to merge."""
+    """Merges some segments of the search index. False if there was nothing to merge."""
     with connection.cursor() as cursor:
         (before,) = cursor.execute("SELECT total_changes()").fetchone()
         cursor.execute(_MERGE, [pages])

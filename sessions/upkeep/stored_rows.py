@@ -70,7 +70,7 @@ def changes_to(row: Model, masker: Masker) -> dict[str, Any]:
 
 
 def mask_row(row: Model, masker: Masker) -> None:
-    """In a transaction that holds the row. What was derived from it is derived again."""
+    """Masks a row, and derives again what was derived from it. The caller has locked the row."""
     if changes := changes_to(row, masker):
         for name, value in changes.items():
             setattr(row, name, value)
@@ -107,7 +107,7 @@ def _flag_file(file: models.ChangedFile, changes: dict[str, Any]) -> None:
 
 
 def _key_again(group: models.DenialGroup, changes: dict[str, Any]) -> None:
-    """So that later denials, which are masked from the start, join it."""
+    """Recomputes a masked group's key, so that later denials, masked from the start, join it."""
     identity = (group.observed, group.hook, group.source, group.tool_name, group.shape)
     key = Objection(*identity, version=None, reason="").key
     if not models.DenialGroup.objects.filter(key=key).exists():

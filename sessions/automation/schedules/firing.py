@@ -1,4 +1,4 @@
-"""Fires schedules. Any number of processes may: a time is taken and launched in one transaction."""
+"""Fires schedules. Several processes may do so at once: one transaction takes and launches each."""
 
 import logging
 import threading
@@ -74,7 +74,7 @@ def _launch(schedule: Schedule) -> dict[str, Any]:
     except OperationalError:
         raise
     except Exception:
-        # Left due, it would hold up every schedule behind it.
+        # If this schedule stayed due, it would hold up every schedule behind it.
         logger.exception("The schedule %s failed to launch", schedule.name)
         return _skip(Firing.Skip.REFUSED, "The launch failed. The server's log says why.")
 

@@ -1,4 +1,4 @@
-"""Sends the outbox, at least once. Any number of processes may."""
+"""Sends each webhook delivery at least once. Several processes may do so at once."""
 
 import asyncio
 import hmac
@@ -70,7 +70,7 @@ def send_due(webhook_id: int) -> None:
 
 
 def send(delivery: Delivery, *, retry: bool = True) -> None:
-    """Makes the try that `delivery.tries` already counts, and stores what came of it."""
+    """Sends the delivery once and stores the result. `delivery.tries` already counts this try."""
     delivered, result, asked_wait = _try(delivery)
     status, next_at = Delivery.Status.DELIVERED if delivered else Delivery.Status.FAILED, None
     if not delivered and retry and delivery.tries <= len(WAITS):
@@ -82,7 +82,7 @@ def send(delivery: Delivery, *, retry: bool = True) -> None:
 
 
 def _try(delivery: Delivery) -> tuple[bool, str, int]:
-    """An error's own text may hold the URL, so none is kept."""
+    """Makes one request. An error's message is not kept, since it may contain the URL."""
     try:
         response = asyncio.run(_post(_request(delivery)))
     except HookboardError as error:

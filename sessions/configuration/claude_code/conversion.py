@@ -26,7 +26,7 @@ _FOR_THE_CLI = re.compile(r"(ANTHROPIC|CLAUDE|OTEL|DISABLE|MCP|BASH)_|MAX_\w+_TO
 
 
 def convert(project: Project, *, name: str, workspace: Path | None) -> Incoming:
-    """Runs work on a copy of `workspace`, if there is one."""
+    """Converts the project. The spec's runs work on a copy of `workspace`, if one is given."""
     if (
         len(project.agents) > MAX_AGENTS
         or sum(len(d.content) for d in project.documents) > MAX_BYTES

@@ -1,4 +1,4 @@
-"""The spec and hooks that an import is putting together, and what it has to say about them."""
+"""The spec and hooks that a Claude Code import is building, with its warnings."""
 
 import os
 import re

@@ -15,11 +15,11 @@ from sessions.configuration.claude_code.permission_settings import carry_rule
 from sessions.configuration.claude_code.secret_detection import holds_a_marked_credential
 
 _DEFAULT_TIMEOUT = 600
-"""Claude Code's, in seconds."""
+"""Claude Code's default timeout for a hook, in seconds."""
 
 
 def carry_hooks(draft: ImportDraft, files: Mapping[str, Settings]) -> bool:
-    """Whether a person may still be asked, which is so unless a lost hook answered for them."""
+    """Imports the hooks. False if one that answered permission prompts could not be imported."""
     switches = [each.disable_all_hooks for each in files.values()]
     disabled = next((switch for switch in reversed(switches) if switch is not None), False)
     asks = True
@@ -120,7 +120,7 @@ def _webhook(draft: ImportDraft, handler: Handler, where: str) -> dict[str, Any]
 def _make_up_for(
     draft: ImportDraft, where: str, event: str, matcher: str, handler: Handler, why: str
 ) -> bool:
-    """Puts something stricter in a lost hook's place. Says whether a person may still be asked."""
+    """Replaces a hook that cannot be imported by a stricter one. True if people may be asked."""
     if event == "UserPromptSubmit":
         raise draft.refusal(where, why)
     if event in ("Stop", "SubagentStop", "PostToolUse"):

@@ -27,7 +27,7 @@ _CALLABLE |= {"task": "Agent", "multiedit": "Edit"}
 
 
 def carry_permissions(draft: ImportDraft, files: Mapping[str, Settings], *, asks: bool) -> None:
-    """Unless `asks`, whatever would be a question is denied."""
+    """Imports the permission rules. If `asks` is false, what would ask a person is denied."""
     rules: dict[str, list[str]] = {"allow": [], "ask": [], "deny": []}
     mode = "default"
     for name, settings in files.items():

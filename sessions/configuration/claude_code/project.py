@@ -20,7 +20,7 @@ MAX_AGENTS = 200
 class Project:
     name: str
     documents: list[Document]
-    """Each is named by its path in the project."""
+    """The project's parsed files, each named by its path in the project."""
     folder: Path | None = None
     extras: list[str] = field(default_factory=list)
 
@@ -33,7 +33,7 @@ class Project:
 
 
 def is_claude_code(data: Any) -> bool:
-    """Hookboard's own files have only lists, under `hooks` and `specs`."""
+    """Whether a file is Claude Code's. Hookboard's have only lists, under `hooks` and `specs`."""
     if not isinstance(data, dict) or "specs" in data:
         return False
     hooks = data.get("hooks")
@@ -43,7 +43,7 @@ def is_claude_code(data: Any) -> bool:
 
 
 def read_folder(folder: Path, admit: Callable[[Path], object] = lambda real: None) -> Project:
-    """`admit` may refuse a real path, since a link can lead out of the folder."""
+    """Reads a project. `admit` may refuse a real path, as a symlink can leave the folder."""
     folder = folder.parent if folder.name == ".claude" else folder
     for inner in (folder / ".claude", folder / AGENTS):
         if inner.is_dir():

@@ -34,7 +34,7 @@ def looks_like_a_credential(text: str) -> bool:
 
 
 def holds_a_credential(text: str) -> bool:
-    """Also finds one that the text names itself, as in `?token=…` or `Password=…`."""
+    """Whether there is a credential, even inside the text, as in `?token=…` or `Password=…`."""
     return looks_like_a_credential(text) or any(
         names_a_credential(name) and not _HARMLESS.fullmatch(value)
         for name, value in _ASSIGNED.findall(text)
@@ -48,7 +48,7 @@ def is_credential(name: str, value: str) -> bool:
 
 
 def mask_marked(text: str) -> str:
-    """For a message that quotes the project's files."""
+    """Masks credentials in a message that quotes the project's files."""
     return re.sub(
         r"(?:(?:Bearer|Basic) +)?\S+",
         lambda word: "[credential]" if holds_a_marked_credential(word[0]) else word[0],

@@ -109,5 +109,5 @@ def _carried(draft: ImportDraft, name: str, server: Server, where: str) -> dict[
 
 
 def _needs_the_project(command: str, args: list[str]) -> bool:
-    """A server that is downloaded starts in an empty folder, where no file can steer that."""
+    """Whether a server needs the project's files. A downloaded one starts in an empty folder."""
     return os.path.basename(command) not in _DOWNLOADERS or any(map(_LOCAL_FILE.fullmatch, args))

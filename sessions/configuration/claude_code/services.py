@@ -11,7 +11,7 @@ from sessions.configuration.roots import allowed_folder
 
 
 def project_under_a_root(*, folder: str) -> Project:
-    """For a path that came over the network, which must not reach the rest of the disk."""
+    """Reads a project whose path came in a request, and so must lie under a workspace root."""
     real = allowed_folder(unquoted(folder).rstrip("/").removesuffix("/.claude"), "folder")
     return read_folder(real, lambda reached: allowed_folder(str(reached), "folder"))
 

@@ -92,7 +92,7 @@ class Document:
 
 
 def _line(node: yaml.Node, where: Location) -> int:
-    """For a field that is missing, the line of the entry that lacks it."""
+    """The line of a field or, if it is missing, of the entry that lacks it."""
     marked = node
     for part in where:
         if isinstance(node, yaml.MappingNode):

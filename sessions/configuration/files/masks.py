@@ -1,4 +1,4 @@
-"""An export masks a value that has since become a secret. Here such a file comes back."""
+"""Importing an exported file in which secrets were replaced by masks."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ def _masks(data: object) -> set[str]:
 
 
 def refuse_masks_over_values(new: Definition, stored: Definition, masker: Masker) -> None:
-    """The preview could not show it: there the stored value is masked too."""
+    """Refuses to store a mask over a real value. A preview masks both, so would show no change."""
     before = tidy(stored)
     exported = _masks(masker.value(before)) - _masks(before)
     for key, part in tidy(new).items():

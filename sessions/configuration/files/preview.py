@@ -1,4 +1,4 @@
-"""What an import brings, and what it does with it."""
+"""The input of an import, and the preview of what it would change."""
 
 import difflib
 from collections import Counter

@@ -73,7 +73,7 @@ def _group_objections(run: Run, decision: Decision, prepared: dict[str, Any], **
 
 
 def objections_in(record: DecisionRecord, workspace: str) -> list[Objection]:
-    """In the order of their keys, which is the order in which every writer locks groups."""
+    """A decision's objections, sorted by key: the order in which every writer locks groups."""
     # Enforced, a hook's first denial would have ended the chain.
     steps = {s.hook: s for s in reversed(record.steps) if s.observe and s.verdict in DENYING}
     if not steps and record.verdict not in DENYING:
@@ -129,7 +129,7 @@ def _add_to_group(objection: Objection, decision: Decision, run: Run) -> None:
 
 
 def recount(group: DenialGroup, tally_ids: Collection[int]) -> None:
-    """After denials of these tallies were deleted. The group must be held."""
+    """Recomputes totals after denials were deleted. The caller has locked the group."""
     latest = group.denials.order_by("-id").first()
     if latest is None:
         group.delete()  # It quotes its denials, so it goes with the last of them.

@@ -21,7 +21,7 @@ _NO_STEP = ("TodoWrite", NETWORK_ACCESS)
 
 
 def follow(denials: Sequence[GroupedDenial]) -> None:
-    """Gives those that have no stored sequel the agent's next call, if it has made one."""
+    """Fills in the agent's next call, if any, for denials that have no stored sequel yet."""
     open_ones = {d.pk: d for d in denials if not d.sequel and not d.group.observed}
     if not open_ones:
         return

@@ -47,7 +47,7 @@ _GENERATED = re.compile(r"\d+|.*[0-9a-f]{8}-[0-9a-f-]{27}.*|[0-9a-f]{12,}")
 
 
 class _NoDisk(Disk):
-    """A shape is the same whatever is on the disk."""
+    """Stands in for the disk, since a shape must not depend on what is there."""
 
     def real_path(self, path: str) -> str:
         return path
@@ -63,7 +63,7 @@ class _NoDisk(Disk):
 
 
 def shape_of(tool: str, tool_input: dict[str, Any], *, cwd: str, workspace: str) -> str:
-    """Empty where the tool's name says all that repeats share."""
+    """What repeats of this call have in common. Empty if that is only the tool's name."""
 
     def text(name: str) -> str:
         value = tool_input.get(name)
@@ -92,7 +92,7 @@ def has_subcommands(program: str) -> bool:
 
 
 def _folder(path: str, cwd: str, workspace: str) -> str:
-    """Ends in a slash. Workspaces differ from run to run, and so do names that are ids."""
+    """A path's folder with a final slash, without the workspace and ids that vary by run."""
     full = posixpath.normpath(path if path[:1] == "~" else posixpath.join(cwd, path))
     if f"{full}/".startswith(f"{workspace}/"):
         full = full[len(workspace) + 1 :] or "."

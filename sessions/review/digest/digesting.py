@@ -23,16 +23,16 @@ def start() -> None:
 
 def _keep_up() -> None:
     while digest(BATCH) == BATCH:
-        time.sleep(0.02)  # Lets other writers in.
+        time.sleep(0.02)  # Lets other database writers take the lock.
 
 
 def catch_up() -> bool:
-    """For a reader, who should see what has just happened. False if events are still left."""
+    """Digests recent events before a page reads the results. False if a backlog remains."""
     return any(digest(BATCH) < BATCH for _ in range(5))
 
 
 def digest(limit: int) -> int:
-    """Takes the oldest events that wait, and says how many. Any number of processes may."""
+    """Indexes and tallies the oldest waiting events, and counts them. Safe in several processes."""
     waiting = Event.objects.filter(digested=False).order_by("id")
     batch = list(waiting[:limit])
     if not batch:

@@ -55,7 +55,7 @@ def texts(event: Event) -> dict[Kind, str]:
 
 
 def facet(name: str, value: object) -> str:
-    """Folding turns the section sign into a space, so no text holds such a word."""
+    """A filter's value as a word of the index. Folding removes "§", so no text can match it."""
     return f"§{hashlib.sha256(f'{name}={value}'.encode()).hexdigest()[:12]}"
 
 

@@ -36,7 +36,7 @@ Sums = defaultdict[tuple[int, int, bool, str, str], float]
 
 
 def tally(batch: list[Event], runs: Mapping[UUID, Run], decisions: Mapping[int, Decision]) -> None:
-    """Call it once for each event, in order, inside a transaction."""
+    """Adds events to the tallies. Pass each event once, in order, inside a transaction."""
     sums: Sums = defaultdict(float)
     known = Tallied.objects.in_bulk(runs)
     counters: dict[UUID, _Counter] = {}

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from itertools import accumulate
 
 MAX_CHARACTERS = 200_000
-"""Indexed of one text. PostgreSQL refuses a tsvector of over a megabyte."""
+"""How much of one text is indexed. PostgreSQL refuses a tsvector of over a megabyte."""
 MAX_WORD = 100
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul have no spaces to split on.
@@ -55,7 +55,7 @@ def words(text: str) -> Phrase:
 
 
 def phrases(query: str) -> list[Phrase]:
-    """No character is an operator: punctuation only parts words."""
+    """Splits a query into phrases. No character is an operator: punctuation only parts words."""
     return list(dict.fromkeys(filter(None, map(words, query.split()))))
 
 

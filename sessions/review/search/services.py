@@ -54,7 +54,7 @@ class Hits:
 
 
 def search_transcripts(*, search: Search) -> Hits:
-    """Newest first, which the index can stop early on; a ranking would read every match."""
+    """Searches all transcripts, newest first, since a ranking would have to read every match."""
     complete, sought = catch_up(), phrases(search.q)
     first = _first_within(search.days) if search.days else 0
     # Deleted specs may have had the name too.

@@ -49,7 +49,7 @@ class Explanation:
 
     @cached_property
     def hooks(self) -> list[str]:
-        """Those of its chain that still exist. A later hook of the same name is another."""
+        """The chain's hooks that still exist. A later hook of the same name does not count."""
         used = Hook.objects.active().filter(versions__attempts=self.decision.attempt)
         return list(used.values_list("name", flat=True))
 
@@ -63,7 +63,7 @@ class Explanation:
 
     @property
     def observers(self) -> list[str]:
-        """Those that would have objected."""
+        """The observing hooks that would have objected."""
         objecting = (s for s in self.steps if s.observe and s.verdict in ("deny", "stop", "ask"))
         return list(dict.fromkeys(step.hook for step in objecting))
 

@@ -40,7 +40,7 @@ def passes_of(
     *,
     built_ins: bool = True,
 ) -> list[Pass]:
-    """`edits` are the inputs that people typed, in order."""
+    """Splits a decision's steps into passes. `edits` are the inputs that people typed, in order."""
     lineup = [Stage(hook=name) for name in _GATES if built_ins] + [
         Stage(hook=hook.definition.name, version=hook.version, observe=hook.observe)
         for hook in chain
@@ -76,7 +76,7 @@ def passes_of(
 
 
 def _split(steps: Sequence[StepRecord]) -> Iterator[list[StepRecord]]:
-    """Every later pass starts again at the chain's first hook."""
+    """Splits steps into passes, each of which starts again at the chain's first hook."""
     starts = [
         n for n, step in enumerate(steps) if not n or (step.again and step.hook == steps[0].hook)
     ]

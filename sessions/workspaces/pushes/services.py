@@ -84,7 +84,7 @@ def suggest_push(*, run: Run) -> Suggestion:
 
 
 def why_not_pushable(*, run: Run) -> str | None:
-    """For a page to show in place of the form."""
+    """Why the run cannot be pushed, for a page to show in place of the form."""
     try:
         pushable_changes(run=run)
     except Conflict as refusal:
@@ -121,7 +121,7 @@ def _cloned_from(run: Run) -> Workspace:
 
 
 def push_target(*, run: Run) -> Workspace:
-    """Always the URL that was cloned. A credential added to the spec since then counts."""
+    """Where to push: the URL that was cloned, with any credential added to the spec since."""
     frozen, present = _cloned_from(run), run.spec.definition.workspace
     target = present if present.url == frozen.url else frozen
     credential = target.push_credential or target.credential
@@ -157,14 +157,14 @@ def list_pushes(*, run: Run) -> QuerySet[Push]:
 
 
 def record_success(*, push: Push, commit: str, pull_request_url: str) -> None:
-    """Even if the reaper gave the push up meanwhile: the branch is there."""
+    """Marks the push succeeded even if the reaper has failed it, since the branch exists."""
     text = f"Pushed {commit[:10]} to the new branch {push.branch}. {pull_request_url}".strip()
     outcome = {"commit": commit, "pull_request_url": pull_request_url, "error": ""}
     _end(push, Notice(text=text), {}, state=PushState.SUCCEEDED, **outcome)
 
 
 def record_failure(*, push: Push, error: str, **only_if: Any) -> None:
-    """`error` must be redacted already."""
+    """Marks a live push failed. `error` must be redacted already."""
     notice = Notice(level="error", text=f"The push to {push.branch} failed. {error}")
     only_if = {"state__in": LIVE_PUSH_STATES, **only_if}
     _end(push, notice, only_if, state=PushState.FAILED, error=error)
@@ -178,7 +178,7 @@ def _end(push: Push, notice: Notice, only_if: dict[str, Any], **outcome: Any) ->
 
 
 def reap_pushes(*, silent_since: datetime) -> None:
-    """Fails those whose worker died or that none took, and sends queued ones again."""
+    """Fails pushes whose worker died or that no worker took, and resends queued ones."""
     for push in PUSH_LEASE.expired(silent_since):
         error = "Its worker stopped. Check whether the branch arrived, then push again."
         record_failure(push=push, error=error, state=push.state, heartbeat_at__lt=silent_since)

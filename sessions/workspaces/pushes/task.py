@@ -32,7 +32,7 @@ def _folder() -> Path:
 
 
 def execute(push_id: str) -> None:
-    """A repeated task finds the push taken, and does nothing."""
+    """Carries out a queued push. A repeated task finds it taken, and does nothing."""
     try:
         if PUSH_LEASE.take(push_id):
             _carry_out(Push.objects.get(id=push_id))
@@ -98,7 +98,7 @@ def _refuse_later_secrets(changes: Changes, patch: bytes, masker: Masker) -> Non
 
 
 def sweep_ended_pushes() -> None:
-    """A crash leaves the clone and the credential behind."""
+    """Removes the clones and credentials that crashed pushes left behind."""
     for folder in list(_folder().glob("*-*-*-*-*")):
         if not PUSH_LEASE.held().filter(id=UUID(folder.name)).exists():
             shutil.rmtree(folder, ignore_errors=True)
