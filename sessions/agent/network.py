@@ -62,7 +62,9 @@ class WebFetches:
             exports = (f"export {n}={shlex.quote(before[n])}" for n in ours if n in before)
             self.env[_RESTORE] = "; ".join([f"unset {_RESTORE} {' '.join(ours)}", *exports])
             script = Path(before["CLAUDE_ENV_FILE"])
-            script.write_text(f'eval "${_RESTORE}"\n{script.read_text()}')
+            script.write_text(
+                f'eval "${_RESTORE}"\n{script.read_text(encoding="utf-8")}', encoding="utf-8"
+            )
 
     def _running(self) -> dict[str | None, object]:
         """Called on the proxy's thread. A call's decision is on record before the call starts."""

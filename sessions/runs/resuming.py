@@ -7,7 +7,7 @@ from django.conf import settings
 from hooks_registry.errors import Conflict, Invalid
 from sessions.configuration.roots import allowed_folder
 from sessions.models import Run, Worker
-from sessions.runs.folders import own_workspace
+from sessions.runs.attempt_folders import own_workspace
 from sessions.specs.workspace import Workspace
 
 

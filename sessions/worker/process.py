@@ -22,8 +22,8 @@ from sessions.base.presence import HEARTBEAT
 from sessions.configuration.secrets import current_masker
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import LIVE_STATES, Attempt, Run, State, Worker
+from sessions.runs.attempt_folders import attempts_folder, end_sessions, remove
 from sessions.runs.endings import Ending
-from sessions.runs.folders import attempts_folder, end_sessions, remove
 from sessions.worker import reaper
 from sessions.worker.attempt.claim import Claim
 from sessions.worker.attempt.runner import Runner

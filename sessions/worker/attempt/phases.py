@@ -18,8 +18,8 @@ from sessions.agent.session_config import SessionConfig, session_scope
 from sessions.isolation.closed import with_closed_files
 from sessions.models import State
 from sessions.record.events import Phase
+from sessions.runs.attempt_folders import attempt_folder
 from sessions.runs.endings import Ending
-from sessions.runs.folders import attempt_folder
 from sessions.worker.attempt.context import POLL_SECONDS, AttemptContext
 from sessions.worker.attempt.inbox import has_unread
 from sessions.worker.attempt.workspace import fill, take_changes

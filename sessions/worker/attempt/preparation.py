@@ -33,8 +33,8 @@ from sessions.options import BuiltSession, Driver, build_session_options
 from sessions.record.events import ModeChanged
 from sessions.review.replay.setting import Setting
 from sessions.runs.attachments import readable_paths
+from sessions.runs.attempt_folders import attempt_folder, bash_home, hook_seals, kept_folder
 from sessions.runs.budgets import require_budget
-from sessions.runs.folders import attempt_folder, bash_home, hook_seals, kept_folder
 from sessions.runs.launching import NO_CREDENTIALS
 from sessions.runs.tour import TOUR_SECRET
 from sessions.scripted.server import ScriptedModel

@@ -11,7 +11,7 @@ from sessions.agent.long_commands import LongCommands
 from sessions.isolation import end_agent
 from sessions.options import Additions, BuiltSession, Driver
 from sessions.record.journal import Superseded
-from sessions.runs.folders import attempt_folder, end_sessions, remove
+from sessions.runs.attempt_folders import attempt_folder, end_sessions, remove
 from sessions.worker.attempt.asking import Asking
 from sessions.worker.attempt.claim import Claim
 from sessions.worker.attempt.context import AttemptContext

@@ -14,7 +14,7 @@ from sessions.base.encryption import seal, unseal
 from sessions.isolation.folders import Folders
 from sessions.models import ConversationPart, Run
 from sessions.options import BuiltSession
-from sessions.runs.folders import attempt_folder
+from sessions.runs.attempt_folders import attempt_folder
 from sessions.worker.attempt.claim import Claim
 
 
@@ -66,7 +66,9 @@ def restore_conversation(run: Run, built: BuiltSession, entries: list[dict[str, 
     )
     folder.mkdir(parents=True, exist_ok=True)
     lines = map(_with_skills_moved(run, built), entries)
-    (folder / f"{run.session_id}.jsonl").write_text("".join(f"{line}\n" for line in lines))
+    (folder / f"{run.session_id}.jsonl").write_text(
+        "".join(f"{line}\n" for line in lines), encoding="utf-8"
+    )
 
 
 def _with_skills_moved(run: Run, built: BuiltSession) -> Callable[[dict[str, Any]], str]:

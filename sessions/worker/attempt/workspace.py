@@ -20,7 +20,7 @@ from sessions.models import Attachment, Changes, Message, Run
 from sessions.record.events import EventData, Notice, Phase
 from sessions.record.store import RunStore
 from sessions.runs.attachments import place
-from sessions.runs.folders import attempt_folder, own_workspace
+from sessions.runs.attempt_folders import attempt_folder, own_workspace
 from sessions.worker.attempt.claim import Claim
 from sessions.workspaces.changes.tracking import (
     add_to_start,

@@ -4,7 +4,7 @@ import pytest
 from django.conf import settings
 
 from sessions.models import Run, Worker
-from sessions.runs.folders import own_workspace
+from sessions.runs.attempt_folders import own_workspace
 
 HERE = {"data_folder": settings.DATA_FOLDER_ID, "origin": {"description": "Started"}}
 

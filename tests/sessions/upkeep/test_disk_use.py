@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from sessions.models import LogEntry, Run, Worker
-from sessions.runs.folders import kept_folder
+from sessions.runs.attempt_folders import kept_folder
 from sessions.worker.disk_use import DiskUpkeep
 from sessions.workspaces.changes import contents
 from sessions.workspaces.changes.git_store import blob_id

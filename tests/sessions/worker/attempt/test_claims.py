@@ -11,10 +11,10 @@ from sessions.models import Run, State
 from sessions.record.events import Notice, Usage
 from sessions.record.journal import Superseded
 from sessions.record.store import RunStore
+from sessions.runs.attempt_folders import attempt_folder
 from sessions.runs.budgets import spent_today
 from sessions.runs.conversation import follow_up
 from sessions.runs.endings import Ending
-from sessions.runs.folders import attempt_folder
 from sessions.runs.launching import Launch, cancel_run, launch_run
 from sessions.specs.definition import SpecDefinition
 from sessions.worker import process, reaper

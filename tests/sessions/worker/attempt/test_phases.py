@@ -8,8 +8,8 @@ import pytest
 
 from sessions.configuration.specs import create_spec
 from sessions.models import Changes, State
+from sessions.runs.attempt_folders import attempt_folder, own_workspace
 from sessions.runs.endings import Ending, end_run
-from sessions.runs.folders import attempt_folder, own_workspace
 from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
 from sessions.worker.process import sweep_ended_attempts
