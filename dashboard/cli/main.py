@@ -4,13 +4,12 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from importlib.metadata import version
-from keyword import iskeyword
 from pathlib import Path
 
 import django
 from django.db import DatabaseError
+from django.utils.module_loading import import_string
 
 from dashboard.installation import SetupError, database_remedy
 
@@ -28,6 +27,14 @@ COMMANDS = {
     "backup": "write the database and keys to one file, while running or not",
     "restore": "put a backup into this installation",
     "doctor": "check this installation, and say how to mend it",
+}
+# Where in commands/ a command is, unless it is `run` in the module of its name.
+_FUNCTIONS = {
+    "link": "sign_in.link",
+    "token": "sign_in.token",
+    "run": "run_local.run",
+    "import": "import_export.import_",
+    "export": "import_export.export",
 }
 
 
@@ -176,8 +183,8 @@ def _load(command: str) -> Callable[..., int]:
     if command not in ("check", "test", "run_remote"):
         set_up_django()
     # By name, since most commands import models and `check` must not.
-    module = f"{command}_" if iskeyword(command) else command
-    run: Callable[..., int] = import_module(f"dashboard.cli.commands.{module}").run
+    function = _FUNCTIONS.get(command, f"{command}.run")
+    run: Callable[..., int] = import_string(f"dashboard.cli.commands.{function}")
     return run
 
 

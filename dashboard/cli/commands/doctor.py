@@ -19,15 +19,15 @@ from sessions.isolation import has_credentials, sandbox_problem
 from sessions.private_sdk import find_cli
 
 
-class Fault(HookboardError):
+class CheckFailed(HookboardError):
     """What is wrong with a part, and how to mend it."""
 
 
 def _database() -> str:
     if problem := database_problem():
-        raise Fault(f"{problem}. {database_remedy(problem)}")
+        raise CheckFailed(f"{problem}. {database_remedy(problem)}")
     if not is_migrated():
-        raise Fault("Its tables are missing or out of date. `hookboard up` sees to that.")
+        raise CheckFailed("Its tables are missing or out of date. `hookboard up` sees to that.")
     return f"{connection.display_name}, {connection.settings_dict['NAME']}"
 
 
@@ -37,13 +37,15 @@ def _has_tables() -> bool:
 
 def _redis() -> str:
     if problem := redis_problem(settings.REDIS_URL):
-        raise Fault(f"{problem}. {redis_remedy()}")
+        raise CheckFailed(f"{problem}. {redis_remedy()}")
     return "answers"
 
 
 def _workers() -> str:
     if not (count := len(live_workers()) if _has_tables() else 0):
-        raise Fault("None is running, so runs wait. Start `hookboard up` or `hookboard worker`.")
+        raise CheckFailed(
+            "None is running, so runs wait. Start `hookboard up` or `hookboard worker`."
+        )
     return f"{count} running"
 
 
@@ -54,7 +56,7 @@ def _credentials() -> str:
         on_a_worker = any(worker.has_credentials for worker in live_workers())
         found = has_credentials(model_environment()) or on_a_worker
     if not found:
-        raise Fault(
+        raise CheckFailed(
             "None found, so only scripted runs work. Add an API key in Settings, "
             "or set ANTHROPIC_API_KEY before starting Hookboard."
         )
@@ -67,18 +69,18 @@ def _agent_cli() -> str:
             [find_cli(), "--version"], capture_output=True, encoding="utf-8", timeout=30, check=True
         ).stdout.strip()
     except (OSError, subprocess.SubprocessError) as error:
-        raise Fault(f"{error} Reinstall claude-agent-sdk from its wheel.") from error
+        raise CheckFailed(f"{error} Reinstall claude-agent-sdk from its wheel.") from error
 
 
 def _sandbox() -> str:
     if problem := sandbox_problem():
-        raise Fault(f"{problem} Specs without Bash work meanwhile.")
+        raise CheckFailed(f"{problem} Specs without Bash work meanwhile.")
     return "ran a test command"
 
 
 def _managed_settings() -> str:
     if found := conflicts():
-        raise Fault(" ".join(map(str, found)))
+        raise CheckFailed(" ".join(map(str, found)))
     return "no managed setting of Claude Code's defeats a guard"
 
 

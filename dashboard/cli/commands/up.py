@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import connection
 
 from dashboard.accounts.services import create_sign_in_link, first_admin
-from dashboard.cli.launcher import address
+from dashboard.cli.launcher import listening
 from dashboard.cli.launcher.lifeline import interrupt_on_signals
 from dashboard.cli.launcher.migration import migrate
 from dashboard.cli.launcher.redis_server import require_redis
@@ -38,7 +38,7 @@ def start(
     """Start every process, until `stack` closes. With a concurrency of 0 there is no worker."""
     interrupt_on_signals()
     _claim_data_folder(stack.enter_context((settings.DATA_DIR / "up.lock").open("w")))
-    listener = stack.enter_context(address.listen(host, port))
+    listener = stack.enter_context(listening.listen(host, port))
     redis = _start_together(stack, _redis())
     migrate()
     publish_keys()  # Before the worker compares its own.
@@ -67,7 +67,7 @@ def _redis() -> list[Child]:
 
 
 def _start_together(stack: ExitStack, children: list[Child]) -> list[Child]:
-    """Start them side by side. They stop in reverse, so pages still see runs end."""
+    """Start the children side by side. They stop in reverse, so pages still see runs end."""
     for child in children:
         stack.callback(child.stop)
         child.start()
@@ -94,6 +94,6 @@ def _banner(listener: socket.socket, *, no_worker: bool) -> str:
     ]
     if no_worker:
         lines.append("No worker was started: runs wait until you start `hookboard worker`.")
-    if not address.is_loopback(listener) and not settings.PUBLIC_URL.startswith("https"):
+    if not listening.is_loopback(listener) and not settings.PUBLIC_URL.startswith("https"):
         lines.append("Other machines can connect, without encryption. Put a TLS proxy in front.")
     return "\n".join(lines)

@@ -13,7 +13,7 @@ from django.urls import reverse
 
 from dashboard.accounts.services import first_admin
 from dashboard.asgi import application
-from dashboard.cli.launcher import address
+from dashboard.cli.launcher import listening
 from dashboard.cli.launcher.lifeline import Lifeline, interrupt_on_signals
 from dashboard.cli.launcher.migration import migrate
 from dashboard.cli.launcher.redis_server import require_redis
@@ -29,12 +29,14 @@ from sessions.worker import reaper
 
 
 class WebServer(uvicorn.Server):
+    """Uvicorn with Hookboard's settings. It calls `on_ready` once it accepts requests."""
+
     def __init__(self, on_ready: Callable[[], None]) -> None:
         config = uvicorn.Config(
             application,
             lifespan="off",
             log_config=None,
-            # It would hold sign-in links.
+            # An access log would hold sign-in links.
             access_log=False,
             server_header=False,
             ws_max_size=2**20,
@@ -58,7 +60,7 @@ def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | Non
     interrupt_on_signals()
     with contextlib.suppress(KeyboardInterrupt):
         if listener_fd is None:
-            listener = address.listen(host, port)
+            listener = listening.listen(host, port)
         else:
             listener = socket.socket(fileno=listener_fd)
             listener.set_inheritable(False)
@@ -66,13 +68,13 @@ def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | Non
         if lifeline_fd is None:
             require_redis(settings.REDIS_URL)
             migrate()
-            address.record_url(listener)
+            listening.record_url(listener)
             notice = f"Hookboard is at {base_url()}. Sign in with `hookboard link`."
             on_ready = functools.partial(print, notice, flush=True)
         else:
-            address.record_url(listener)
+            listening.record_url(listener)
             on_ready = Lifeline(lifeline_fd).report_ready
-        settings.ALLOWED_HOSTS += address.host_names(host, listener)
+        settings.ALLOWED_HOSTS += listening.host_names(host, listener)
         reverse("healthz")  # Loads every view now, so that a fault shows at the start.
         seed_ready_specs(author=first_admin())
         publish_keys()

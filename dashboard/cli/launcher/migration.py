@@ -25,15 +25,15 @@ def migrate() -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
             if not is_migrated():
-                with _machines_turn():
+                with _advisory_lock():
                     call_command(_Migrate(), verbosity=0, interactive=False)
         finally:
             connection.close()
 
 
 @contextmanager
-def _machines_turn() -> Iterator[None]:
-    """The lock ends with the transaction. A session's would stay on a pooler's connection."""
+def _advisory_lock() -> Iterator[None]:
+    """Let one machine migrate at a time. A session-level lock would leak through PgBouncer."""
     if connection.vendor != "postgresql":
         yield
         return

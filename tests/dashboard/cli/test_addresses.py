@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dashboard.cli.launcher import address
+from dashboard.cli.launcher import listening
 from sessions.base.site import base_url
 from tests.support.stack import environment
 
@@ -26,12 +26,12 @@ def bound_to(host, port=8123):
 )
 def test_links_use_an_address_that_a_browser_can_open(settings, tmp_path, bound, url):
     settings.DATA_DIR = tmp_path
-    address.record_url(bound_to(bound))
+    listening.record_url(bound_to(bound))
     assert base_url() == url
 
 
 def test_listening_everywhere_answers_to_this_machines_names_only():
-    names = address.host_names("0.0.0.0", bound_to("0.0.0.0"))
+    names = listening.host_names("0.0.0.0", bound_to("0.0.0.0"))
     assert {socket.gethostname(), "127.0.0.1"} <= set(names)
     assert "*" not in names
 

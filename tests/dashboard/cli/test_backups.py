@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 from cryptography.fernet import Fernet
 
-from dashboard.cli.commands import backup, import_, restore
+from dashboard.cli.commands import backup, import_export, restore
 from dashboard.installation import SetupError
 from sessions.configuration.secrets import put_secret, secret_values
 from sessions.models import Spec
@@ -115,7 +115,7 @@ def test_with_the_wrong_key_a_backup_and_an_import_say_so(
         backup.run(file=tmp_path / "backup.zip", without_keys=False)
     assert tables(tmp_path / "backup.zip")["agent_sessions_secret"]
     with pytest.raises(SetupError, match="another key"):
-        import_.run(file=tmp_path / "absent.yaml", name="", dry_run=True)
+        import_export.import_(file=tmp_path / "absent.yaml", name="", dry_run=True)
 
 
 @pytest.mark.parametrize(

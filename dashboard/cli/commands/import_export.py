@@ -1,4 +1,4 @@
-"""`hookboard import`: a file of hooks and specs, or a Claude Code project."""
+"""The commands that move hooks and specs in and out: `import` and `export`."""
 
 import os
 import sys
@@ -16,11 +16,26 @@ from sessions.configuration.claude_code.services import convert_project
 from sessions.configuration.files.file import Document
 from sessions.configuration.files.parsing import MAX_BYTES
 from sessions.configuration.files.preview import Incoming, Preview
-from sessions.configuration.importing import apply_import, preview_import
+from sessions.configuration.importing import apply_import, export_configuration, preview_import
 from sessions.configuration.secrets import current_masker
 
 
-def run(*, file: Path, name: str, dry_run: bool) -> int:
+def export(*, spec: str | None) -> int:
+    """`hookboard export`: hooks and specs as YAML, and nothing else."""
+    migrate()
+    try:
+        sys.stdout.buffer.write(export_configuration(spec=spec).encode())
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        raise SetupError(f"Cannot write the export ({error.strerror}).") from error
+    except HookboardError as error:
+        print(f"hookboard: {error}", file=sys.stderr)
+        return BAD_INPUT
+    return 0
+
+
+def import_(*, file: Path, name: str, dry_run: bool) -> int:
+    """`hookboard import`: a file of hooks and specs, or a Claude Code project."""
     migrate()
     try:
         masker = current_masker()

@@ -14,12 +14,12 @@ def harmless(text: str) -> str:
 
 
 def entry(label: str, text: str) -> str:
-    """Only a label starts a line, so no text can pass for another entry."""
+    """A label and its text. Further lines are indented, so no text can pass for another entry."""
     return f"{label:<9}" + harmless(text.strip("\n")).replace("\n", "\n       | ")
 
 
 def describe(event: dict[str, Any], page: str) -> str | None:
-    """`page` is the run's address."""
+    """An event's entry, or None if it is not shown. `page` is the run's URL."""
     data = event["data"]
     match event["type"]:
         case "state":

@@ -7,8 +7,8 @@ from django.conf import settings
 from django.utils import timezone
 
 from dashboard.accounts.services import create_token, first_admin, revoke_token, use_token
+from dashboard.cli.commands.run_remote import TROUBLE, follow
 from dashboard.cli.launcher.migration import migrate
-from dashboard.cli.terminal.following import TROUBLE, follow
 from sessions.base.site import base_url, local_url
 
 

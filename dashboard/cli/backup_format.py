@@ -1,4 +1,4 @@
-"""The file: a zip of a manifest and, for each table, a JSON array a row."""
+"""The backup format, which either database reads: a zip of a manifest and JSON Lines tables."""
 
 import base64
 from collections.abc import Iterable
@@ -12,22 +12,22 @@ from pydantic import BaseModel
 MANIFEST = "manifest.json"
 
 
-class Manifest(BaseModel):
+class BackupManifest(BaseModel):
     format: Literal[1] = 1
     made_at: datetime
     database: str
     data_folder: str
     migrations: list[tuple[str, str]]
-    """The last of each app."""
+    """Each app's last applied migration."""
     columns: dict[str, list[str]]
-    """By table."""
+    """Each table's column names."""
     encryption_key_print: str
     keys: dict[str, str]
-    """By variable. Empty if they were left out."""
+    """Each key by its environment variable. Empty after `--without-keys`."""
 
 
 def tables(loader: MigrationLoader, at: Iterable[tuple[str, str]]) -> dict[str, type[Model]]:
-    """As those migrations left them, so that a backup needs no upgrade and survives one."""
+    """The historical models at those migrations, by table. A backup thus survives an upgrade."""
     apps = loader.project_state(list(at)).apps
     return {model._meta.db_table: model for model in apps.get_models(include_auto_created=True)}
 
@@ -38,5 +38,5 @@ def stored_fields(model: type[Model]) -> "dict[str, Field[Any, Any]]":
 
 
 def as_text(value: object) -> str:
-    """For what JSON lacks. Each field's `to_python` reads it back."""
+    """Serialise a value that JSON has no type for. The field's `to_python` reads it back."""
     return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)

@@ -1,1 +1,0 @@
-"""An installation as one file, which either database can read."""

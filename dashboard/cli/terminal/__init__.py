@@ -1,1 +1,0 @@
-"""Following a run from a terminal, through the API. Nothing here needs Django."""
