@@ -1,4 +1,4 @@
-"""Writes deliveries in the transaction of what they tell, from text that is already masked."""
+"""Queues webhook deliveries, already masked, in the transaction of the change they report."""
 
 import json
 from collections.abc import Callable
@@ -88,7 +88,7 @@ def _about(run: Run) -> dict[str, Any]:
 
 
 def _last_words(run: Run) -> str:
-    """The main agent's, in the attempt that has just ended."""
+    """The main agent's last text in the attempt that has just ended."""
     texts = run.events.filter(type="text", ts__gte=run.latest_attempt().created_at)
     latest = texts.order_by("-seq").values_list("data", flat=True)[:50]
     return next((_cut(data["text"]) for data in latest if not data.get("parent_tool_use_id")), "")

@@ -48,7 +48,9 @@ def try_call(
     spec: SpecDefinition | None = None,
     drafts: Sequence[HookDefinition] = (),
 ) -> Result:
-    """With a spec, drafts stand in for its hooks of the same name. Without, they are the chain."""
+    """Judges a call. Drafts replace a spec's hooks of the same name, or else are the whole
+    chain.
+    """
     chain = [ChainedHook(definition=draft) for draft in drafts]
     if spec is not None:
         stored = Hook.objects.active().filter(name__in=[use.name for use in spec.hooks])
@@ -73,7 +75,7 @@ def try_call(
 
 
 def with_example(examples: Sequence[Example], example: Example) -> list[Example]:
-    """A call has one wanted verdict, so the example replaces another of the same call."""
+    """The examples with this one added, in place of any other example of the same call."""
     refuse_secret_values(example)
     others = [other for other in examples if other.key != example.key]
     if len(others) >= MAX_EXAMPLES:
