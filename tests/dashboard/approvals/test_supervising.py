@@ -182,6 +182,7 @@ def test_run_again_offers_the_attachments_each_time(signed_in, record, admin, tm
     run = launch_run(launch=Launch(spec="tidy", prompt="Read.", attachments=files), author=admin)
     for time in ("second", "third"):
         Run.objects.filter(id=run.id).update(workspace=str(tmp_path))
+        run.refresh_from_db()
         place_attachments(RunStore(run.latest_attempt()))
         keep = entries_of(signed_in.get(f"/launch?again={run.id}").text)["keep"]
         sent = {"again": run.id, "spec": "tidy", "prompt": time, "keep": keep[-1]}
