@@ -15,8 +15,8 @@ from sessions.agent.session_config import SessionConfig
 from sessions.isolation import Isolation
 from sessions.isolation.credentials import PROXIES
 from sessions.isolation.folders import Folders
+from sessions.isolation.proxy.base_server import close_with_session
 from sessions.isolation.proxy.fetches import FetchProxy
-from sessions.isolation.proxy.listening import close_with_session
 from sessions.isolation.proxy.outbound import Refused
 from sessions.specs.definition import SpecDefinition
 

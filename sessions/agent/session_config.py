@@ -189,7 +189,7 @@ def session_isolation(
 def isolated_options(isolation: Isolation) -> ClaudeAgentOptions:
     # As a file: thousands of closed files would not fit on the command line.
     settings = isolation.cli_path.with_name("settings.json")
-    settings.write_text(json.dumps(isolation.settings))
+    settings.write_text(json.dumps(isolation.settings), encoding="utf-8")
     return ClaudeAgentOptions(
         permission_mode="default",
         # Settings files can run commands, and `@path` in a prompt reads a file with no hook.

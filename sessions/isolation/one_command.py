@@ -15,7 +15,7 @@ from sessions.isolation.folders import Folders
 from sessions.isolation.leftovers import take_inventory, tidy
 from sessions.isolation.processes import MARK, end_agent, program, supervised
 from sessions.isolation.proxy import open_box_proxy
-from sessions.isolation.proxy.listening import readable
+from sessions.isolation.proxy.base_server import readable
 from sessions.isolation.reach import Reach
 from sessions.isolation.shell import prepare_git, shell_variables
 

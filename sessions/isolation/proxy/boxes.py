@@ -17,8 +17,7 @@ from hooks_registry.analysis.hosts import is_listed, without_port
 from sessions.isolation.folders import Folders
 from sessions.isolation.proxy import socks
 from sessions.isolation.proxy.addresses import is_local
-from sessions.isolation.proxy.http import serve_http
-from sessions.isolation.proxy.listening import (
+from sessions.isolation.proxy.base_server import (
     ProxyServer,
     accept_all,
     cancel_all,
@@ -26,6 +25,7 @@ from sessions.isolation.proxy.listening import (
     readable,
     serve_client,
 )
+from sessions.isolation.proxy.http import serve_http
 from sessions.isolation.proxy.outbound import Connection, Outbound, Refused, Target
 from sessions.isolation.proxy.streams import Stream
 
@@ -126,7 +126,7 @@ class BoxProxy(ProxyServer):
         if host not in questions or questions[host].done():
             questions[host] = asyncio.ensure_future(self.ask(host))
         if not await asyncio.shield(questions[host]):
-            # `Refusals` knows by these words that the denial is on record already.
+            # These words tell hooks_registry.record.refusals that the denial is already on record.
             raise Refused("user denied")
         self._approved.add(host)
 

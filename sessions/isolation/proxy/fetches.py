@@ -14,8 +14,8 @@ from functools import partial
 
 from hooks_registry.analysis.hosts import is_listed, url_host
 from sessions.isolation.proxy.addresses import basic, is_private, literal_address
+from sessions.isolation.proxy.base_server import ProxyServer, serve_client
 from sessions.isolation.proxy.http import serve_http
-from sessions.isolation.proxy.listening import ProxyServer, serve_client
 from sessions.isolation.proxy.outbound import Connection, Outbound, Refused, Target
 
 logger = logging.getLogger(__name__)
