@@ -1,7 +1,7 @@
 from celery import shared_task
 
 from sessions.base.queueing import RUN_ATTEMPT, RUN_PUSH, RUN_REPLAY
-from sessions.review.replay import process
+from sessions.review.replay import child_process
 from sessions.worker import process as worker
 from sessions.workspaces.pushes import task
 
@@ -18,4 +18,4 @@ def run_push(push_id: str) -> None:
 
 @shared_task(name=RUN_REPLAY)
 def run_replay(replay_id: str) -> None:
-    process.start(replay_id)
+    child_process.start(replay_id)

@@ -10,7 +10,7 @@ from hooks_registry.secrecy.masking import Masker
 from sessions.configuration.claude_code.agents import carry_agent
 from sessions.configuration.claude_code.draft import ImportDraft, first_problem
 from sessions.configuration.claude_code.formats import Servers, Settings, as_text, read
-from sessions.configuration.claude_code.hooks import carry_hooks
+from sessions.configuration.claude_code.hook_settings import carry_hooks
 from sessions.configuration.claude_code.permission_settings import carry_permissions
 from sessions.configuration.claude_code.project import MAX_AGENTS, SERVERS, SETTINGS, Project
 from sessions.configuration.claude_code.project_paths import paths_in_the_copy
