@@ -18,8 +18,6 @@ http = with_static_files(get_asgi_application())
 # These import models, so they load only now that Django is set up.
 signed_in = import_string("dashboard.accounts.sockets.signed_in")
 routes = import_module("dashboard.server.socket_routes").websocket_urlpatterns
-routes = [*routes, re_path("", cast(Any, no_such_socket))]
+sockets = URLRouter([*routes, re_path("", cast(Any, no_such_socket))])
 
-application = Admission(
-    ProtocolTypeRouter({"http": http, "websocket": signed_in(URLRouter(routes))})
-)
+application = Admission(ProtocolTypeRouter({"http": http, "websocket": signed_in(sockets, routes)}))

@@ -68,13 +68,14 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "dashboard.ui.time_zone.in_readers_zone",
+    "dashboard.server.middleware.in_readers_zone",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "dashboard.accounts.middleware.SignInMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "dashboard.server.one_thread.in_one_thread",
+    "dashboard.server.middleware.NotFoundMiddleware",
+    "dashboard.server.middleware.in_one_thread",
 ]
 
 ROOT_URLCONF = "dashboard.urls"

@@ -11,8 +11,9 @@ from django.dispatch import receiver
 from django.test import Client
 
 from dashboard.accounts.services import create_token, first_admin
-from dashboard.cli.launcher.redis_server import redis_problem, server_command
+from dashboard.cli.launcher.redis_server import server_command
 from dashboard.installation import private_redis_socket
+from dashboard.server.redis_ping import redis_problem
 from sessions.isolation import sandbox_problem
 from sessions.models import LogEntry
 

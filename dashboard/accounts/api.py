@@ -1,7 +1,7 @@
 """People, one's own tokens, and the change log."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from django.http import HttpRequest
 from ninja import Query, Router
@@ -9,12 +9,14 @@ from pydantic import BaseModel, Field
 
 from dashboard.accounts import people, services
 from dashboard.accounts.models import ApiToken, Role, User
-from dashboard.accounts.people_pages import link_url
+from dashboard.accounts.people_views import link_url
 from dashboard.api.paging import Page, Paging
 from dashboard.ui.signed_in import SignedInRequest
-from hooks_registry.models import Actor
-from sessions.models import LogEntry
 from sessions.record.change_log import LogFilter, list_changes
+
+if TYPE_CHECKING:
+    from hooks_registry.models import Actor
+    from sessions.models import LogEntry
 
 router = Router(tags=["People"])
 
@@ -59,7 +61,7 @@ class LogQuery(Paging, LogFilter):
     pass
 
 
-def _person(user: Actor) -> dict[str, Any]:
+def _person(user: "Actor") -> dict[str, Any]:
     return {
         "username": user.username,
         "role": user.role,
@@ -72,7 +74,7 @@ def _token(token: ApiToken) -> dict[str, Any]:
     return {field: getattr(token, field) for field in Token.model_fields}
 
 
-def _change(entry: LogEntry) -> dict[str, Any]:
+def _change(entry: "LogEntry") -> dict[str, Any]:
     fields = {field: getattr(entry, field) for field in LoggedChange.model_fields}
     return fields | {"author": str(entry.author)}
 

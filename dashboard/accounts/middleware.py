@@ -12,12 +12,9 @@ from django.utils.deprecation import MiddlewareMixin
 from dashboard.accounts.access import why_refused
 from dashboard.accounts.held_forms import held_form_page, hold, page_of_form
 from dashboard.accounts.services import bearer_token, use_token
+from dashboard.server.middleware import is_api
 
 OPEN_ROUTES = frozenset({"healthz", "sign_in", "sign_in_link", "password_link"})
-
-
-def is_api(request: HttpRequest) -> bool:
-    return request.path_info.startswith("/api/")
 
 
 def _unauthorized(detail: str) -> JsonResponse:

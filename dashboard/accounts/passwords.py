@@ -1,5 +1,7 @@
 """Checking and choosing passwords."""
 
+from typing import TYPE_CHECKING
+
 from axes.utils import reset as forget_failures
 from django.conf import settings
 from django.contrib.auth import authenticate
@@ -12,8 +14,10 @@ from django.http import HttpRequest
 from dashboard.accounts.models import SignInLink, User
 from dashboard.accounts.people import plain_username
 from hooks_registry.errors import Forbidden, Invalid, NotFound
-from hooks_registry.models import Actor
 from sessions.record.change_log import log_change
+
+if TYPE_CHECKING:
+    from hooks_registry.models import Actor
 
 MAX_PASSWORD_LENGTH = 1000
 
@@ -37,7 +41,7 @@ def check_password(request: HttpRequest, *, username: str, password: str) -> Use
 
 
 def change_password(
-    request: HttpRequest, *, user: Actor, current: str, password: str, again: str
+    request: HttpRequest, *, user: "Actor", current: str, password: str, again: str
 ) -> None:
     """Ends the person's sessions. Someone who came by `hookboard link` has no current one."""
     if user.has_usable_password():

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import TYPE_CHECKING
 
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
@@ -11,10 +12,12 @@ from pydantic import Field
 from dashboard.accounts.models import Role, User
 from dashboard.accounts.services import admins, create_password_link
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
-from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.record.change_log import log_change
+
+if TYPE_CHECKING:
+    from hooks_registry.models import Actor
 
 
 class RoleChange(Schema):
@@ -49,7 +52,7 @@ def get_person(*, username: str) -> User:
 
 
 @transaction.atomic
-def invite(*, invitation: Invitation, author: Actor) -> tuple[User, str]:
+def invite(*, invitation: Invitation, author: "Actor") -> tuple[User, str]:
     """The person, and the path of their link. A removed person comes back under their name."""
     _hold_admins(author)
     username = plain_username(invitation.username)
@@ -72,7 +75,7 @@ def invite(*, invitation: Invitation, author: Actor) -> tuple[User, str]:
 
 
 @transaction.atomic
-def issue_link(*, username: str, author: Actor) -> tuple[User, str]:
+def issue_link(*, username: str, author: "Actor") -> tuple[User, str]:
     """A new invitation, or a reset. The present password works until the link is used."""
     _hold_admins(author)
     person = get_person(username=username)
@@ -83,7 +86,7 @@ def issue_link(*, username: str, author: Actor) -> tuple[User, str]:
 
 @transaction.atomic
 def change_role(
-    *, username: str, change: RoleChange, author: Actor, based_on: str | None = None
+    *, username: str, change: RoleChange, author: "Actor", based_on: str | None = None
 ) -> User:
     """`based_on` is the role that the author saw."""
     present = _hold_admins(author)
@@ -102,7 +105,7 @@ def change_role(
 
 
 @transaction.atomic
-def remove_person(*, username: str, author: Actor) -> None:
+def remove_person(*, username: str, author: "Actor") -> None:
     present = _hold_admins(author)
     person = get_person(username=username)
     _refuse_last_admin(person, present)
@@ -112,7 +115,7 @@ def remove_person(*, username: str, author: Actor) -> None:
     _end_access(person, author)
 
 
-def _hold_admins(author: Actor) -> list[User]:
+def _hold_admins(author: "Actor") -> list[User]:
     """Changes to people take turns, so two admins cannot remove each other at once."""
     present = list(admins().select_for_update())
     if author not in present:
@@ -125,7 +128,7 @@ def _refuse_last_admin(person: User, present: list[User]) -> None:
         raise Conflict(f"{person} is the last admin. Make someone else an admin first.")
 
 
-def _end_access(person: User, author: Actor) -> None:
+def _end_access(person: User, author: "Actor") -> None:
     person.generation += 1
     person.save(update_fields=["role", "is_active", "generation"])
     for token in person.api_tokens.all():

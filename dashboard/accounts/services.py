@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from django.contrib.auth.hashers import make_password
 from django.db import DatabaseError, transaction
@@ -14,10 +15,12 @@ from pydantic import Field
 
 from dashboard.accounts.models import ApiToken, Role, SignInLink, User
 from hooks_registry.errors import Forbidden, Invalid, NotFound
-from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema, Text
 from sessions.configuration.secrets import refuse_secret_values
 from sessions.record.change_log import log_change
+
+if TYPE_CHECKING:
+    from hooks_registry.models import Actor
 
 LINK_LIFETIME = timedelta(hours=1)
 INVITATION_LIFETIME = timedelta(days=7)
@@ -111,7 +114,7 @@ def create_token(*, user: User, name: str = "", expires_at: datetime | None = No
 
 
 def create_personal_token(
-    *, user: Actor, new: NewToken, by_token: ApiToken | None = None
+    *, user: "Actor", new: NewToken, by_token: ApiToken | None = None
 ) -> tuple[ApiToken, str]:
     """One that is made with another token does not outlive it."""
     name = " ".join(new.name.split())
@@ -126,7 +129,7 @@ def create_personal_token(
 
 
 @transaction.atomic
-def revoke_token(*, token_id: int, author: Actor) -> None:
+def revoke_token(*, token_id: int, author: "Actor") -> None:
     token = author.api_tokens.filter(pk=token_id).first()
     if token is None:
         raise NotFound("You have no such token. It may have been revoked already.")

@@ -1,7 +1,7 @@
 """Sign-in for WebSockets, which browsers let any site open with the visitor's cookies."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -11,14 +11,14 @@ from channels.sessions import CookieMiddleware, SessionMiddleware
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import DatabaseError
+from django.urls import URLPattern
 from django.utils import timezone
 
 from dashboard.accounts.access import why_refused
 from dashboard.accounts.models import User
 from dashboard.accounts.services import bearer_token, live_tokens, use_token
 from dashboard.server.admission import Application, Message, Receive, Scope, Send, header, refuse
-from dashboard.server.socket_database import read
-from dashboard.server.socket_routes import websocket_urlpatterns
+from dashboard.server.sockets import read
 
 CHECK_SECONDS = 1.0
 """Each socket asks the database, so that closing it needs neither Redis nor the same process."""
@@ -32,9 +32,9 @@ def _is_foreign(scope: Scope) -> bool:
     return origin not in ("", own, *settings.CSRF_TRUSTED_ORIGINS)
 
 
-def _route(scope: Scope) -> str:
+def _route(scope: Scope, routes: Sequence[URLPattern]) -> str:
     path = scope["path"].removeprefix("/")
-    return next((str(e.pattern) for e in websocket_urlpatterns if e.pattern.match(path)), "")
+    return next((str(e.pattern) for e in routes if e.pattern.match(path)), "")
 
 
 def _session_holds(key: str, user: User) -> bool:
@@ -80,7 +80,7 @@ async def _serve_while(
             await send(closing)
 
 
-def signed_in(inner: Application) -> Application:
+def signed_in(inner: Application, routes: Sequence[URLPattern]) -> Application:
     """Keeps a socket open only while its person is signed in. They are in scope["user"]."""
 
     async def admit(scope: Scope, receive: Receive, send: Send) -> None:
@@ -94,7 +94,7 @@ def signed_in(inner: Application) -> Application:
             user, holds = person, partial(_session_holds, scope["session"].session_key, person)
         else:
             return await refuse(scope, send, 401, "Sign in first.")
-        if why := why_refused(user, "WS", _route(scope)):
+        if why := why_refused(user, "WS", _route(scope, routes)):
             return await refuse(scope, send, 403, why)
         return await _serve_while(holds, inner, {**scope, "user": user}, receive, send)
 

@@ -1,3 +1,5 @@
+"""Signing in and out, and choosing a password through a link."""
+
 import re
 
 from django.contrib.auth import login, logout
@@ -9,9 +11,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
 from dashboard.accounts.held_forms import held_form_page, hold
-from dashboard.accounts.middleware import is_api
 from dashboard.accounts.passwords import Throttled, check_password, use_password_link
 from dashboard.accounts.services import password_links, use_sign_in_link
+from dashboard.server.middleware import is_api
 from hooks_registry.errors import HookboardError, Invalid, NotFound
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"

@@ -1,12 +1,12 @@
 from django.urls import path
 
-from dashboard.administration import disk_page, views, workers_page
+from dashboard.administration import views
 
 urlpatterns = [
     path("settings", views.index, name="settings"),
-    path("settings/workers", workers_page.page, name="workers"),
-    path("settings/disk", disk_page.page, name="disk"),
-    path("settings/disk/free", disk_page.free, name="free_disk"),
+    path("settings/workers", views.workers, name="workers"),
+    path("settings/disk", views.disk, name="disk"),
+    path("settings/disk/free", views.confirm_free_disk, name="free_disk"),
     path("settings/key", views.save_key, name="save_key"),
     path("settings/secrets", views.save_secret, name="save_secret"),
     path("settings/secrets/<str:name>/delete", views.remove_secret, name="delete_secret"),

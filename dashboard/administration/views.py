@@ -1,13 +1,13 @@
-"""The Settings page. No secret's value is ever put in a template's context."""
+"""The Settings, Disk and Workers pages. No secret's value is ever put in a template's context."""
 
 import os
 from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.db.models import Count, Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_list_or_404, get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
@@ -15,17 +15,22 @@ from dashboard.ui.editing import form_page
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
-from sessions.configuration.roots import add_root, remove_root
+from sessions.configuration.roots import add_root, list_roots, remove_root
 from sessions.configuration.secrets import (
     definitions_holding_secrets,
     delete_secret,
     forget_retired_values,
+    is_masking_earlier_records,
+    list_secrets,
     put_secret,
+    retired_secrets,
     secret_users,
 )
+from sessions.configuration.specs import list_specs
 from sessions.isolation import has_credentials
-from sessions.models import MaskingJob, RetiredSecret, Secret, Spec, WorkspaceRoot
 from sessions.specs.variables import API_KEY_SECRET
+from sessions.upkeep.disk import Freeing, free_disk, list_disk_use, runs_to_free
+from sessions.worker.status import list_queues, list_workers
 
 
 @require_safe
@@ -65,7 +70,7 @@ def save_secret(request: SignedInRequest) -> HttpResponse:
 
 @form_page
 def remove_secret(request: SignedInRequest, name: str) -> HttpResponse:
-    secret, status = get_object_or_404(Secret, name=name), 200
+    secret, status = get_object_or_404(list_secrets(), name=name), 200
     if request.method == "POST":
         try:
             delete_secret(name=name, author=request.user)
@@ -75,19 +80,19 @@ def remove_secret(request: SignedInRequest, name: str) -> HttpResponse:
         else:
             messages.success(request, f"Deleted {name}.")
             return redirect("settings")
-    specs = Spec.objects.active().filter(name__in=secret_users().get(name, {}).get("specs", ()))
+    specs = list_specs().filter(name__in=secret_users().get(name, {}).get("specs", ()))
     context = {"name": secret.name, "specs": specs}
-    return render(request, "settings/delete_secret.html", context, status=status)
+    return render(request, "administration/delete_secret.html", context, status=status)
 
 
 @form_page
 def forget_secret(request: SignedInRequest, name: str) -> HttpResponse:
-    get_list_or_404(RetiredSecret, name=name)
+    get_list_or_404(retired_secrets(), name=name)
     if request.method == "POST":
         forget_retired_values(name=name, author=request.user)
         messages.success(request, f"The earlier values of {name} are no longer masked.")
         return redirect("settings")
-    return render(request, "settings/forget_secret.html", {"name": name})
+    return render(request, "administration/forget_secret.html", {"name": name})
 
 
 @require_POST
@@ -123,23 +128,66 @@ def _by_field(error: Invalid) -> dict[str | int, str]:
 
 
 def _page(request: HttpRequest, **refused: Any) -> HttpResponse:
-    rows = Secret.objects.order_by("name").values("name", "updated_at", "author__username")
-    users, workers = secret_users(), presence.live_workers()
+    rows = list_secrets().values("name", "updated_at", "author__username")
+    users = secret_users()
     secrets = {row["name"]: {**row, "users": users.get(row["name"])} for row in rows}
     wanted = {name: by for name, by in users.items() if name not in secrets}
-    retired = RetiredSecret.objects.values("name").order_by("name")
     context = {
         "wanted": wanted.items(),
         "secret_name": next(iter(wanted), ""),
         "key": secrets.pop(API_KEY_SECRET, None),
         "secrets": secrets.values(),
-        "retired": retired.annotate(count=Count("id"), latest=Max("retired_at")),
-        "masking": MaskingJob.objects.filter(run=None).exclude(table=MaskingJob.LEFTOVERS).exists(),
+        "retired": retired_secrets(),
+        "masking": is_masking_earlier_records(),
         "in_environment": has_credentials(os.environ),
         "credentials": presence.credentials_available(),
         "fixed_roots": settings.WORKSPACE_ROOTS,
-        "roots": WorkspaceRoot.objects.order_by("path"),
-        "workers": workers,
+        "roots": list_roots(),
+        "workers": presence.live_workers(),
         "sandbox_problem": presence.sandbox_unavailable(),
     }
-    return render(request, "settings/index.html", context | refused, status=422 if refused else 200)
+    return render(
+        request, "administration/index.html", context | refused, status=422 if refused else 200
+    )
+
+
+@require_safe
+def disk(request: HttpRequest) -> HttpResponse:
+    return _disk_page(request)
+
+
+@form_page
+def confirm_free_disk(request: SignedInRequest) -> HttpResponse:
+    days = request.GET.get("days", "").strip()
+    try:
+        freeing = Freeing.parse({"older_than_days": int(days)})
+    except (ValueError, Invalid):
+        return _disk_page(
+            request, days=days, error="Give a whole number of days, from 0 to 36,500."
+        )
+    if request.method == "POST":
+        count = free_disk(freeing=freeing, author=request.user)
+        messages.success(request, f"Removing the folders of {count:,} run{pluralize(count)}.")
+        return redirect("disk")
+    if not (count := runs_to_free(freeing=freeing).count()):
+        return _disk_page(request, days=days, error="No ended run of that age has folders left.")
+    context = {"count": count, "days": freeing.older_than_days}
+    return render(request, "administration/free_disk.html", context)
+
+
+def _disk_page(request: HttpRequest, **refused: Any) -> HttpResponse:
+    context = {"folders": list_disk_use(), "days": 30} | refused
+    return render(request, "administration/disk.html", context, status=422 if refused else 200)
+
+
+@require_safe
+def workers(request: HttpRequest) -> HttpResponse:
+    ages = {
+        "Workspaces": settings.KEEP_WORKSPACES,
+        "Transcripts and files": settings.KEEP_TRANSCRIPTS,
+        "Decisions": settings.KEEP_DECISIONS,
+    }
+    if settings.KEEP_TRANSCRIPTS:
+        ages["Workspaces"] = min(filter(None, ages.values()))
+    context = {"workers": list_workers(), "queues": list_queues(), "ages": ages}
+    return render(request, "administration/workers.html", context)

@@ -8,29 +8,9 @@ from ninja.errors import HttpError, ValidationErrorContext
 from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
-from dashboard.accounts import api as people
-from dashboard.administration import disk_api, roots_api, secrets_api, workers_api
 from dashboard.api.errors import handle
-from dashboard.api.inputs import JsonParser
 from dashboard.api.openapi import complete
-from dashboard.approvals import api as approvals
-from dashboard.approvals import history_api
-from dashboard.changes import api as changes
-from dashboard.changes import pushes_api
-from dashboard.denials import api as denials
-from dashboard.denials import groups_api
-from dashboard.hooks import api as hooks
-from dashboard.hooks import kinds_api
-from dashboard.importing import api as configuration
-from dashboard.overview import api as overview
-from dashboard.replays import api as replays
-from dashboard.runs import api as runs
-from dashboard.runs import downloads_api, events_api
-from dashboard.schedules import api as schedules
-from dashboard.search import api as search
-from dashboard.specs import api as specs
-from dashboard.tuning import api as tuning
-from dashboard.webhooks import api as webhooks
+from dashboard.api.schemas import JsonParser
 from hooks_registry.errors import Invalid
 
 
@@ -62,30 +42,8 @@ api = Api(
 )
 api.add_exception_handler(Exception, handle)
 api.add_exception_handler(HttpError, handle)
-for resource in (
-    replays,
-    hooks,
-    kinds_api,
-    specs,
-    configuration,
-    runs,
-    events_api,
-    downloads_api,
-    changes,
-    denials,
-    groups_api,
-    approvals,
-    history_api,
-    search,
-    overview,
-    pushes_api,
-    tuning,
-    secrets_api,
-    roots_api,
-    workers_api,
-    disk_api,
-    people,
-    schedules,
-    webhooks,
+for feature in (
+    *("replays", "hooks", "specs", "importing", "runs", "changes", "denials", "approvals"),
+    *("search", "overview", "tuning", "administration", "accounts", "schedules", "webhooks"),
 ):
-    api.add_router("", resource.router)
+    api.add_router("", f"dashboard.{feature}.api.router")

@@ -1,19 +1,24 @@
 from datetime import datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Any, Self
 from uuid import UUID
 
-from django.http import HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Query, Router
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
+from dashboard.api.files import JSON_LINES, gives, streamed
 from dashboard.api.paging import Page, Paging
+from dashboard.api.schemas import Username
+from dashboard.api.spreadsheets import csv_lines
 from dashboard.ui.signed_in import SignedInRequest
 from sessions.runs.approvals import answering
-from sessions.runs.launching import get_run
+from sessions.runs.approvals.history import EntryKind, HistoryFilter, find_history, whole_history
+from sessions.runs.queries import get_run
+
+if TYPE_CHECKING:
+    from sessions.models import HistoryEntry
 
 router = Router(tags=["Approvals"])
-
-Person = Annotated[str | None, BeforeValidator(lambda user: user and str(user))]
 
 
 class ApprovalFilter(Paging):
@@ -41,7 +46,7 @@ class Question(BaseModel):
     asks: list[Ask]
     created_at: datetime
     deadline: datetime
-    answered_by: Person
+    answered_by: Username
     answered_at: datetime | None
     note: str
     edited_input: dict[str, Any] | None
@@ -53,14 +58,50 @@ class Standing(BaseModel):
 
     id: int
     description: str
-    author: Person
+    author: Username
     created_at: datetime
+
+
+class HistoryPaging(HistoryFilter, Paging):
+    pass
+
+
+class Entry(BaseModel):
+    id: int
+    ts: datetime
+    person: str | None = Field(description="Null where nobody answered.")
+    answer: EntryKind
+    detail: str = Field(description="What a standing approval covers, or the two modes.")
+    by_standing: bool = Field(False, description="The person's standing approval answered.")
+    note: str = ""
+    tool_name: str | None = None
+    tool_input: dict[str, Any] | None = Field(None, description="As it was asked about.")
+    edited_input: dict[str, Any] | None = Field(None, description="As the person approved it.")
+    answers: dict[str, str] | None = Field(description="To the agent's questions.")
+    asks: list[Ask] | None = None
+    asked_at: datetime | None = None
+    approval_id: UUID | None
+    spec: str
+    run_id: UUID
+    scripted: bool
+    denied_by: str = Field("", description="Who denied the call after it was approved, if anyone.")
+
+    @classmethod
+    def of(cls, entry: "HistoryEntry") -> Self:
+        own = ("id", "ts", "answer", "detail", "answers", "approval_id", "run_id")
+        fields = {name: getattr(entry, name) for name in own}
+        if approval := entry.approval:
+            asked = ("note", "tool_name", "tool_input", "edited_input", "asks", "denied_by")
+            fields |= {name: getattr(approval, name) for name in asked}
+            fields |= {"asked_at": approval.created_at, "by_standing": bool(approval.standing)}
+        person = str(entry.person) if entry.person else None
+        return cls(**fields, person=person, spec=entry.run.spec.name, scripted=entry.run.scripted)
 
 
 @router.get("/approvals", response=Page[Question])
 def list_approvals(request: HttpRequest, query: Query[ApprovalFilter]) -> Any:
     """The pending ones, oldest first."""
-    found = answering.pending_approvals().filter(**({"run": query.run} if query.run else {}))
+    found = answering.pending_approvals(run_id=query.run)
     return query.rows(found, ["created_at", "id"], Question.model_validate)
 
 
@@ -81,7 +122,7 @@ def answer_approval(
 @router.get("/runs/{run_id}/standing-approvals", response=Page[Standing])
 def list_standing_approvals(request: HttpRequest, run_id: str, query: Query[Paging]) -> Any:
     """Those in force."""
-    found = get_run(run_id=run_id).standing_approvals.filter(revoked_at=None)
+    found = answering.list_standing_approvals(run=get_run(run_id=run_id))
     return query.rows(found.select_related("author"), ["id"], Standing.model_validate)
 
 
@@ -89,3 +130,25 @@ def list_standing_approvals(request: HttpRequest, run_id: str, query: Query[Pagi
 def revoke_standing_approval(request: SignedInRequest, run_id: str, standing_id: int) -> None:
     run = get_run(run_id=run_id)
     answering.revoke_standing_approval(run=run, standing_id=standing_id, author=request.user)
+
+
+@router.get("/approval-history", response=Page[Entry])
+def list_approval_history(request: HttpRequest, query: Query[HistoryPaging]) -> Any:
+    """Answers, expiries, standing approvals and mode switches in any run, newest first."""
+    return query.rows(find_history(query=query), ["-id"], Entry.of)
+
+
+@router.get("/approval-history.csv", openapi_extra=gives("text/csv"))
+def export_approval_history(
+    request: HttpRequest, query: Query[HistoryFilter]
+) -> StreamingHttpResponse:
+    rows = (Entry.of(entry).model_dump() for entry in whole_history(query=query))
+    return streamed(csv_lines(list(Entry.model_fields), rows), "approvals.csv", "text/csv")
+
+
+@router.get("/approval-history.jsonl", openapi_extra=gives(JSON_LINES))
+def export_approval_history_jsonl(
+    request: HttpRequest, query: Query[HistoryFilter]
+) -> StreamingHttpResponse:
+    lines = (f"{Entry.of(entry).model_dump_json()}\n" for entry in whole_history(query=query))
+    return streamed(lines, "approvals.jsonl", JSON_LINES)

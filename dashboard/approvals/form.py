@@ -2,15 +2,17 @@
 
 import re
 from difflib import SequenceMatcher
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dashboard.ui.forms.control import Bound, Control, Entries, entry
 from dashboard.ui.forms.fields import Choice, Number, Text, TypedValue, Yaml
 from dashboard.ui.forms.groups import Group
 from dashboard.ui.rendering.characters import hides_characters
 from hooks_registry.errors import Invalid
-from sessions.models import Approval
 from sessions.runs.approvals.answering import ApprovalAnswer
+
+if TYPE_CHECKING:
+    from sessions.models import Approval
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _HIDDEN = "This holds characters that a field cannot show. They are named in the input above."
@@ -47,19 +49,19 @@ def _control(key: str, value: Any) -> Control:
     return TypedValue(label=key)
 
 
-def _editor(approval: Approval) -> tuple[Group, dict[str, Any], str]:
+def _editor(approval: "Approval") -> tuple[Group, dict[str, Any], str]:
     """The model chooses the keys, so a field is named by its position."""
     items = {str(position): item for position, item in enumerate(approval.tool_input.items())}
     group = Group(controls={name: _control(*item) for name, item in items.items()})
     return group, {name: value for name, (_, value) in items.items()}, f"input-{approval.id}"
 
 
-def edit_fields(approval: Approval) -> list[Bound]:
+def edit_fields(approval: "Approval") -> list[Bound]:
     group, values, name = _editor(approval)
     return list(group.bind(group.write(values, name), name, {}).children.values())
 
 
-def _edited(approval: Approval, entries: Entries) -> dict[str, Any] | None:
+def _edited(approval: "Approval", entries: Entries) -> dict[str, Any] | None:
     group, values, name = _editor(approval)
     if f"{name}.0" not in entries:
         return None
@@ -87,7 +89,7 @@ def _mappings(value: Any) -> list[dict[str, Any]]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
-def agent_questions(approval: Approval) -> list[AgentQuestion]:
+def agent_questions(approval: "Approval") -> list[AgentQuestion]:
     return [
         AgentQuestion(
             str(asked.get("question")),
@@ -99,7 +101,7 @@ def agent_questions(approval: Approval) -> list[AgentQuestion]:
     ]
 
 
-def _answers(approval: Approval, entries: Entries) -> dict[str, str]:
+def _answers(approval: "Approval", entries: Entries) -> dict[str, str]:
     answers = {}
     for number, question in enumerate(agent_questions(approval)):
         ticked = entries.get(f"choice.{number}", ())
@@ -109,7 +111,7 @@ def _answers(approval: Approval, entries: Entries) -> dict[str, str]:
     return answers
 
 
-def read_answer(approval: Approval, entries: Entries) -> ApprovalAnswer:
+def read_answer(approval: "Approval", entries: Entries) -> ApprovalAnswer:
     answer, note = entry(entries, "answer"), entry(entries, "note")
     data: dict[str, Any] = {"answer": answer, "note": note}
     if answer == "revise" and not note.strip():

@@ -4,18 +4,23 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 
-from dashboard.runs.sockets import stream
-from dashboard.runs.supervision import open_questions
 from dashboard.server.admission import Receive, Scope, Send
-from dashboard.server.socket_database import read
+from dashboard.server.sockets import read, stream
+from sessions.runs.approvals.answering import pending_approvals
 
 _POLL_SECONDS = 1.0
+
+
+def _open_questions() -> list[dict[str, str]]:
+    """For notifications, which can show on a locked screen and so hold no input."""
+    rows = pending_approvals().values_list("id", "run_id", "run__spec__name")
+    return [{"id": str(key), "run": str(run), "spec": spec} for key, run, spec in rows]
 
 
 async def _frames() -> AsyncIterator[str]:
     sent = None
     while True:
-        questions = await read(open_questions)
+        questions = await read(_open_questions)
         if questions != sent:
             sent = questions
             yield json.dumps(questions)

@@ -1,34 +1,52 @@
 """What an approval card shows."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import template
 
 from dashboard.approvals.form import agent_questions, edit_fields
-from dashboard.runs import supervision
 from dashboard.ui.rendering import inputs
-from sessions.models import Approval, HistoryEntry
 from sessions.runs import authority
 from sessions.runs.approvals.answering import mode_after_plan, standing_scopes
+from sessions.runs.approvals.history import given_answers
+
+if TYPE_CHECKING:
+    from sessions.models import Approval
 
 register = template.Library()
 register.filter(agent_questions)
 register.filter(edit_fields)
-register.filter(supervision.headline)
-register.filter(supervision.waits_for)
 register.simple_tag(inputs.exact)
 register.simple_tag(inputs.rewrite)
 
 
 @register.filter
-def answers(approval: Approval) -> list[tuple[str, str]]:
-    """The history holds them masked, and the row only sealed."""
-    entry = HistoryEntry.objects.filter(approval=approval).first()
-    return list((entry.answers or {}).items()) if entry else []
+def headline(approval: "Approval") -> str:
+    match approval.kind:
+        case "plan":
+            return "Review the plan"
+        case "question":
+            return "Answer the agent"
+        case "network":
+            return f"Allow a request to {approval.tool_input.get('host')}?"
+    return f"Approve {approval.tool_name}?"
+
+
+@register.filter
+def waits_for(approval: "Approval", workspace: str) -> str:
+    if approval.kind != "call":
+        return headline(approval)
+    about = inputs.subject(approval.tool_name, approval.tool_input, workspace)
+    return f"{approval.tool_name}: {about}"
+
+
+@register.filter
+def answers(approval: "Approval") -> list[tuple[str, str]]:
+    return list(given_answers(approval=approval).items())
 
 
 @register.simple_tag(takes_context=True)
-def approval_refusal(context: Any, approval: Approval) -> str | None:
+def approval_refusal(context: Any, approval: "Approval") -> str | None:
     if not (user := context.get("user")):
         return None
     if user.role == "viewer":
@@ -37,7 +55,7 @@ def approval_refusal(context: Any, approval: Approval) -> str | None:
 
 
 @register.simple_tag(takes_context=True)
-def standing_choices(context: Any, approval: Approval) -> list[tuple[str, str]]:
+def standing_choices(context: Any, approval: "Approval") -> list[tuple[str, str]]:
     """Each standing scope as the form spells it, with what it covers."""
     user = context.get("user")
     only_once = user and authority.why_not_stand(approval.run, approval.askers, user)
@@ -50,7 +68,7 @@ def standing_choices(context: Any, approval: Approval) -> list[tuple[str, str]]:
 
 
 @register.simple_tag(takes_context=True)
-def plan_modes(context: Any, approval: Approval) -> dict[str, Any]:
+def plan_modes(context: Any, approval: "Approval") -> dict[str, Any]:
     user = context.get("user")
     fixed = user and authority.why_not_mode(approval.run, "guided", user, by_plan=True)
     return {"usual": mode_after_plan(approval.run), "fixed": fixed}

@@ -1,38 +1,45 @@
-"""The Approvals inbox, and answering a card wherever it is shown."""
+"""The Approvals inbox and history, and answering a card wherever it is shown."""
 
+from typing import Any
 from uuid import UUID
 
-from django import forms
+from django.contrib.auth import get_user_model
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
+from pydantic import Field
 
 from dashboard.approvals.form import read_answer
-from dashboard.ui.replies import background_form
+from dashboard.ui.address import Address, page_before
+from dashboard.ui.background_forms import background_form
 from dashboard.ui.signed_in import SignedInRequest
-from sessions.models import Approval, Run
 from sessions.runs.approvals.answering import answer_approval, get_approval, pending_approvals
+from sessions.runs.approvals.history import EntryKind, HistoryFilter, find_history
+from sessions.runs.queries import find_run
+
+PAGE_SIZE = 50
 
 
-class InboxFilter(forms.Form):
-    run = forms.ModelChoiceField(Run.objects.all(), required=False)
+class HistoryQuery(HistoryFilter):
+    before: int | None = Field(None, ge=1, lt=2**63)
 
 
 @require_safe
 @never_cache
 def inbox(request: HttpRequest) -> HttpResponse:
-    filters = InboxFilter(request.GET)
-    run = filters.cleaned_data["run"] if filters.is_valid() else None
-    found = pending_approvals().select_related("run__spec").filter(**({"run": run} if run else {}))
-    context = {"approvals": found, "only": run, "no_such_run": bool(filters.errors)}
-    return render(request, "approvals/inbox.html", context, status=400 if filters.errors else 200)
+    typed = request.GET.get("run", "")
+    run = find_run(run_id=typed)
+    found = pending_approvals(run_id=run.id if run else None).select_related("run__spec")
+    unknown = bool(typed) and run is None
+    context = {"approvals": found, "only": run, "no_such_run": unknown}
+    return render(request, "approvals/inbox.html", context, status=400 if unknown else 200)
 
 
 @require_safe
 @never_cache
 def card(request: HttpRequest, approval_id: UUID) -> HttpResponse:
-    approval = get_object_or_404(Approval, id=approval_id)
+    approval = get_approval(approval_id=approval_id)
     context = {"approval": approval, "in_inbox": "inbox" in request.GET}
     return render(request, "approvals/card.html", context)
 
@@ -41,3 +48,17 @@ def card(request: HttpRequest, approval_id: UUID) -> HttpResponse:
 def answer(request: SignedInRequest, approval_id: UUID) -> None:
     given = read_answer(get_approval(approval_id=approval_id), dict(request.POST.lists()))
     answer_approval(approval_id=approval_id, answer=given, author=request.user)
+
+
+@require_safe
+def history(request: HttpRequest) -> HttpResponse:
+    address = Address(request, HistoryQuery)
+    answers = {"approved": "", "edited": "Edited and approved"} | dict(EntryKind.choices)
+    address.offer("person", get_user_model().objects.values_list("username", flat=True))
+    address.offer("answer", answers)
+    address.offer_specs()
+    context: dict[str, Any] = {"address": address, "entries": []}
+    if query := address.query:
+        rows = find_history(query=query)
+        context["entries"], context["older"] = page_before(rows, query.before, PAGE_SIZE)
+    return render(request, "approvals/history.html", context, status=address.status)

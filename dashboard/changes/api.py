@@ -1,5 +1,6 @@
 from datetime import datetime
 from typing import Any, Literal
+from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
@@ -7,9 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dashboard.api.files import gives, inert
 from dashboard.api.paging import Page, Paging
+from dashboard.api.schemas import Username
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import NotFound
-from sessions.runs.launching import get_run
+from sessions.runs.queries import get_run
 from sessions.workspaces.changes import services
+from sessions.workspaces.pushes import services as pushes
 
 router = Router(tags=["Changes"])
 
@@ -48,6 +52,22 @@ class Changes(BaseModel):
     files: list[ChangedFile]
     left_out: list[LeftOut] = Field(description="The weightiest of `left_out_count`.")
     left_out_count: int
+
+
+class Push(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: UUID
+    state: str = Field(description="queued, running, succeeded or failed.")
+    error: str
+    branch: str
+    message: str
+    digest: str
+    commit: str = Field(description="Empty unless it succeeded.")
+    pull_request_url: str = Field(description="The forge's page for opening one, if known.")
+    author: Username
+    created_at: datetime
+    ended_at: datetime | None
 
 
 @router.get("/runs/{run_id}/diff", openapi_extra=gives("text/x-diff", binary=True))
@@ -90,3 +110,17 @@ def download_file(request: HttpRequest, run_id: str, path: str) -> HttpResponse:
     file = services.get_file(run=get_run(run_id=run_id), path=path)
     media_type = file.image_type or _BYTES
     return inert(bytes(file.content), file.name, media_type, masked=file.content_masked)
+
+
+@router.post("/runs/{run_id}/pushes", response={201: Push}, tags=["Pushes"])
+def request_push(request: SignedInRequest, run_id: str, body: pushes.PushRequest) -> Push:
+    """A worker pushes the reviewed changes to a new branch. The list shows how it ended."""
+    push = pushes.request_push(run=get_run(run_id=run_id), request=body, author=request.user)
+    return Push.model_validate(push)
+
+
+@router.get("/runs/{run_id}/pushes", response=Page[Push], tags=["Pushes"])
+def list_pushes(request: HttpRequest, run_id: str, query: Query[Paging]) -> Any:
+    """Newest first."""
+    found = pushes.list_pushes(run=get_run(run_id=run_id))
+    return query.rows(found, ["-created_at", "-id"], Push.model_validate)

@@ -1,20 +1,21 @@
-from typing import Any
+"""A run's Changes and Files tabs, and the form that pushes a branch."""
+
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
-from dashboard.changes.diffs import diff_of
-from dashboard.changes.previews import is_markdown, preview_of
-from dashboard.changes.pushing import push_context, typed_request
+from dashboard.changes.file_display import diff_of, is_markdown, preview_of
 from dashboard.ui.editing import form_page
 from dashboard.ui.signed_in import SignedInRequest
-from hooks_registry.errors import Conflict, Invalid, NotFound
-from sessions.models import Run
+from hooks_registry.errors import Conflict, Invalid
+from sessions.models.choices import PushState
+from sessions.runs.queries import get_run
 from sessions.workspaces.changes.services import (
     changed_files,
     get_changes,
@@ -22,23 +23,29 @@ from sessions.workspaces.changes.services import (
     is_outdated,
     made_files,
 )
-from sessions.workspaces.pushes.services import list_pushes, request_push
+from sessions.workspaces.pushes.services import (
+    DEFAULT_EMAIL,
+    PushRequest,
+    list_pushes,
+    request_push,
+    suggest_push,
+    why_not_pushable,
+)
+
+if TYPE_CHECKING:
+    from sessions.models import Run
 
 PAGE_FILES = 200
 _FIRST_DIFFS = 8
 _FOLDED_LINES = 400
 
 
-def _run(run_id: UUID) -> Run:
-    return get_object_or_404(Run.objects.select_related("spec", "author"), id=run_id)
-
-
-def _frame(run: Run) -> dict[str, Any]:
+def _frame(run: "Run") -> dict[str, Any]:
     found = get_changes(run=run)
     return {"run": run, "changes": found, "outdated": found and is_outdated(run=run, changes=found)}
 
 
-def _changes_context(request: HttpRequest, run: Run) -> dict[str, Any]:
+def _changes_context(request: HttpRequest, run: "Run") -> dict[str, Any]:
     files = changed_files(run=run)
     page = Paginator(files.filter(ignored=False), PAGE_FILES).get_page(request.GET.get("page"))
     shown = []
@@ -48,7 +55,7 @@ def _changes_context(request: HttpRequest, run: Run) -> dict[str, Any]:
         shown.append({"file": file, "folded": folded, "diff": diff})
     return {
         **_frame(run),
-        **push_context(request, run),
+        **_push_context(request, run),
         "page": page,
         "shown": shown,
         "ignored": files.filter(ignored=True),
@@ -58,11 +65,11 @@ def _changes_context(request: HttpRequest, run: Run) -> dict[str, Any]:
 @form_page
 @never_cache
 def changes(request: SignedInRequest, run_id: UUID) -> HttpResponse:
-    run, status = _run(run_id), 200
+    run, status = get_run(run_id=run_id), 200
     refusal: dict[str, Any] = {}
     if request.method == "POST":
         try:
-            request_push(run=run, request=typed_request(request), author=request.user)
+            request_push(run=run, request=PushRequest.parse(_typed(request)), author=request.user)
             return redirect("run_changes", run.id)
         except Invalid as error:
             problems = {str(at[0]) if at else "": what for at, what in error.problems.items()}
@@ -78,14 +85,14 @@ def changes(request: SignedInRequest, run_id: UUID) -> HttpResponse:
 @never_cache
 def await_push(request: HttpRequest, run_id: UUID) -> HttpResponse:
     """Asked for while a push is under way."""
-    latest = list_pushes(run=_run(run_id)).first()
+    latest = list_pushes(run=get_run(run_id=run_id)).first()
     return HttpResponse(status=204) if latest and latest.is_live else HttpResponseClientRefresh()
 
 
 @require_safe
 def diff(request: HttpRequest, run_id: UUID, file_id: int) -> HttpResponse:
     """By row, so that a page never mixes the diffs of two recordings."""
-    run = _run(run_id)
+    run = get_run(run_id=run_id)
     if not (file := changed_files(run=run).filter(pk=file_id).first()):
         return HttpResponseClientRefresh()
     return render(request, "changes/diff.html", {"run": run, "file": file, "diff": diff_of(file)})
@@ -94,14 +101,11 @@ def diff(request: HttpRequest, run_id: UUID, file_id: int) -> HttpResponse:
 @require_safe
 @never_cache
 def files(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    run = _run(run_id)
+    run = get_run(run_id=run_id)
     page = Paginator(made_files(run=run), PAGE_FILES).get_page(request.GET.get("page"))
     context: dict[str, Any] = {**_frame(run), "page": page}
     if path := request.GET.get("path"):
-        try:
-            file = get_file(run=run, path=path)
-        except NotFound:
-            raise Http404 from None
+        file = get_file(run=run, path=path)
         earlier = made_files(run=run).filter(number__lt=file.number).count()
         context["page"] = page.paginator.get_page(earlier // PAGE_FILES + 1)
     elif page.paginator.count:
@@ -117,4 +121,30 @@ def files(request: HttpRequest, run_id: UUID) -> HttpResponse:
 @require_safe
 @never_cache
 def await_ending(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    return HttpResponse(status=204) if _run(run_id).is_live else HttpResponseClientRefresh()
+    return (
+        HttpResponse(status=204) if get_run(run_id=run_id).is_live else HttpResponseClientRefresh()
+    )
+
+
+def _typed(request: HttpRequest) -> dict[str, str]:
+    fields = PushRequest.model_fields
+    return {name: request.POST.get(name, "").replace("\r\n", "\n") for name in fields}
+
+
+def _push_context(request: HttpRequest, run: "Run") -> dict[str, Any]:
+    made = list(list_pushes(run=run))
+    typed = suggest_push(run=run)._asdict()
+    if request.method == "POST":
+        typed = _typed(request)
+    elif made:
+        # A failed push is tried again as it was typed; a later one keeps only its author.
+        kept = ["author_name", "author_email"]
+        kept += ["branch", "message"] if made[0].state == PushState.FAILED else []
+        typed |= {name: getattr(made[0], name) for name in kept}
+    return {
+        "pushes": made,
+        "pushed": any(push.state == PushState.SUCCEEDED for push in made),
+        "why_not_pushable": why_not_pushable(run=run),
+        "typed": typed,
+        "default_email": DEFAULT_EMAIL,
+    }

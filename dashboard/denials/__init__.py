@@ -1,1 +1,1 @@
-"""Groups of denials: the lists, one group, its review, and enforcing a hook."""
+"""The Denials pages."""

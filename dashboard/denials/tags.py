@@ -1,13 +1,16 @@
 """What the pages show of a group of denials."""
 
 from datetime import date
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from sessions.models import DenialGroup, NextAction
+from sessions.models.choices import NextAction
+
+if TYPE_CHECKING:
+    from sessions.models import DenialGroup
 
 register = template.Library()
 
@@ -34,7 +37,7 @@ def sparkline(counts: list[int], days: list[date]) -> SafeString:
 
 
 @register.filter
-def sequels(group: DenialGroup) -> list[dict[str, Any]]:
+def sequels(group: "DenialGroup") -> list[dict[str, Any]]:
     """What agents did next, the commonest first."""
     counts = {sequel: getattr(group, f"total_{sequel}") for sequel in NextAction}
     known = sum(counts.values())

@@ -1,22 +1,29 @@
+"""The Denials pages: single denials, groups of them, reviewing a group and enforcing a hook."""
+
 from typing import Any
+from uuid import UUID
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from pydantic import Field
 
-from dashboard.ui.address import Address
+from dashboard.ui.address import Address, page_before
 from dashboard.ui.editing import based_on, revision_context
 from dashboard.ui.signed_in import SignedInRequest
-from hooks_registry.errors import HookboardError, Invalid, NotFound
-from hooks_registry.models import Hook
+from hooks_registry.builtins import BUILT_INS
+from hooks_registry.errors import HookboardError, Invalid
+from hooks_registry.facts.tools import TOOLS
 from hooks_registry.registry.schema import Name, Schema
 from sessions.configuration.enforcing import enforce_hook, observing
-from sessions.models import MAIN_AGENT, DenialGroup, Spec
+from sessions.configuration.hooks import list_hooks
+from sessions.configuration.specs import list_specs
+from sessions.models.choices import MAIN_AGENT
 from sessions.models.revisions import Outdated
 from sessions.review.denials import services
+from sessions.review.denials.denied_calls import DenialFilter, find_denials
 from sessions.review.denials.next_actions import follow
 
 PAGE_SIZE = 30
@@ -34,27 +41,49 @@ class GroupQuery(services.GroupFilter):
     before: int | None = Field(None, ge=1, lt=2**63)
 
 
+class DenialsQuery(DenialFilter):
+    run: UUID | None = None
+    before: int | None = Field(None, ge=1, lt=2**63)
+
+
 class Enforcement(Schema):
     spec: Name
     hook: Name
 
 
 def _offer_narrowing(address: Address[Any]) -> None:
-    specs = dict(Spec.objects.active().values_list("name", "body__subagents"))
+    specs = dict(list_specs().values_list("name", "body__subagents"))
     subagents = sorted({name for names in specs.values() for name in names or ()})
     address.offer("spec", list(specs))
     address.offer("agent", {MAIN_AGENT: "Main agent"} | {name: name for name in subagents})
 
 
 @require_safe
+def denials(request: HttpRequest) -> HttpResponse:
+    address = Address(request, DenialsQuery)
+    hooks = list_hooks().values_list("name", flat=True)
+    address.offer("hook", [*hooks, *(built_in.name for built_in in BUILT_INS)])
+    denied = services.list_groups().values_list("tool_name", flat=True).distinct()
+    address.offer("tool", {*TOOLS, "Agent", *denied})
+    address.offer_specs()
+    address.offer_scripted()
+    context: dict[str, Any] = {"address": address, "denials": []}
+    if query := address.query:
+        rows = find_denials(query=query, run_id=query.run).select_related("run__spec")
+        rows = rows.defer("steps", "disk", "first_input").order_by("-id")
+        context["denials"], context["older"] = page_before(rows, query.before, PAGE_SIZE)
+    return render(request, "denials/denials.html", context, status=address.status)
+
+
+@require_safe
 def groups(request: HttpRequest, observed: bool) -> HttpResponse:
     address = Address(request, GroupsQuery, observed=observed)
-    every = DenialGroup.objects.filter(observed=observed)
+    every = services.list_groups().filter(observed=observed)
     seen = list(every.values_list("hook", "tool_name").distinct())
     address.offer("hook", {hook for hook, _ in seen})
     address.offer("tool", {tool for _, tool in seen})
     _offer_narrowing(address)
-    address.offer("review", {"unreviewed": "Unreviewed", **dict(DenialGroup.Review.choices)})
+    address.offer("review", {"unreviewed": "Unreviewed", **dict(services.ReviewVerdict.choices)})
     address.offer("sort", {"count": "Most first"}, "Latest first")
     context: dict[str, Any] = {"address": address, "observed": observed, "any_seen": bool(seen)}
     if query := address.query:
@@ -77,24 +106,21 @@ def groups(request: HttpRequest, observed: bool) -> HttpResponse:
 def _group_page(request: HttpRequest, group_id: int, **refused: Any) -> HttpResponse:
     address = Address(request, GroupQuery)
     query = address.query or GroupQuery.parse({})
-    try:
-        shown = services.get_group(group_id=group_id, within=query)
-    except NotFound as error:
-        raise Http404(str(error)) from None
+    shown = services.get_group(group_id=group_id, within=query)
     _offer_narrowing(address)
     rows = services.denials_of(group=shown, within=query)
-    found = list((rows.filter(id__lt=query.before) if query.before else rows)[: PAGE_SIZE + 1])
+    found, older = page_before(rows, query.before, PAGE_SIZE)
     follow(found)
     context = {
         "address": address,
         "group": shown,
-        "denials": found[:PAGE_SIZE],
-        "older": found[PAGE_SIZE - 1].pk if len(found) > PAGE_SIZE else None,
+        "denials": found,
+        "older": older,
         "trend": services.trends(groups=[shown], within=query)[shown.pk],
         "days": services.trend_days(query),
         "export": address.link(_NARROWING, group=shown.pk),
         "hidden_filters": [(n, address.filters[n]) for n in _OF_THE_LIST if n in address.filters],
-        "is_stored_hook": Hook.objects.active().filter(name=shown.hook).exists(),
+        "is_stored_hook": list_hooks().filter(name=shown.hook).exists(),
         "observing": [use for use in observing() if shown.observed and use[0] == shown.hook],
         "note": shown.note,
         **revision_context(request, shown.revision, outdated=refused.get("outdated", False)),
@@ -117,8 +143,6 @@ def review(request: SignedInRequest, group_id: int) -> HttpResponse:
         else:
             given = services.Review.parse(typed | {"revision": based_on(request)})
             services.review_group(group_id=group_id, review=given, author=request.user)
-    except NotFound as error:
-        raise Http404(str(error)) from None
     except (Invalid, Outdated) as error:
         refused = {"refusal": str(error), "outdated": isinstance(error, Outdated)}
         return _group_page(request, group_id, note=typed["note"], **refused)

@@ -1,19 +1,22 @@
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest
 from ninja import Query, Router, Status
-from pydantic import Field, ValidationInfo, model_validator
+from pydantic import BaseModel, Field, ValidationInfo, model_validator
 
-from dashboard.api.inputs import PlainText, named_by_path, refuse_other_name
 from dashboard.api.paging import Page, Paging
+from dashboard.api.schemas import PlainText, named_by_path, refuse_other_name
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict
-from hooks_registry.models import Hook
-from hooks_registry.registry import storing as registry
+from hooks_registry.kind import Kind
+from hooks_registry.registry.catalogue import kinds
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration import hooks
 from sessions.configuration.bench import broken_examples
+
+if TYPE_CHECKING:
+    from hooks_registry.models import Hook
 
 router = Router(tags=["Hooks"])
 
@@ -44,16 +47,32 @@ class StoredHook(HookDefinition):
     )
 
     @classmethod
-    def of(cls, hook: Hook) -> "StoredHook":
+    def of(cls, hook: "Hook") -> "StoredHook":
         now = hook.version
         about = {"version": now.number, "author": str(now.author), "updated_at": now.created_at}
         stored = cls.stored(now.body | about | {"examples": hook.examples or None})
         return stored.model_copy(update={"warnings": stored.flaws})
 
 
+class HookKind(BaseModel):
+    name: str
+    title: str
+    description: str
+    config_schema: dict[str, Any] = Field(description="The JSON Schema of a hook's `config`.")
+
+    @classmethod
+    def of(cls, kind: Kind) -> "HookKind":
+        return cls(
+            name=kind.name,
+            title=kind.title,
+            description=kind.description,
+            config_schema=kind.config.model_json_schema(),
+        )
+
+
 @router.get("/hooks", response=Page[StoredHook])
 def list_hooks(request: HttpRequest, query: Query[Paging]) -> Any:
-    return query.rows(Hook.objects.active(), ["name"], StoredHook.of)
+    return query.rows(hooks.list_hooks(), ["name"], StoredHook.of)
 
 
 @router.post("/hooks", response={201: StoredHook})
@@ -63,7 +82,7 @@ def create_hook(request: SignedInRequest, body: HookBody) -> StoredHook:
 
 @router.get("/hooks/{name}", response=StoredHook)
 def get_hook(request: HttpRequest, name: PlainText) -> StoredHook:
-    return StoredHook.of(registry.get_hook(name=name))
+    return StoredHook.of(hooks.get_hook(name=name))
 
 
 @router.put("/hooks/{name}", response={200: StoredHook, 201: StoredHook})
@@ -75,11 +94,11 @@ def put_hook(
     A body whose own `examples` it breaks gets 409, unless `insist` is set. A body without
     `examples` is saved and keeps the stored ones; `warnings` names those that it broke.
     """
-    if not Hook.objects.active().filter(name=name).exists():
+    if (stored := hooks.find_hook(name=name)) is None:
         refuse_other_name(in_path=name, in_body=body.name)
         return Status(201, create_hook(request, body))
     definition = body.definition()
-    before = registry.get_hook(name=name).definition
+    before = stored.definition
     broken = [str(tried) for tried in broken_examples(before=before, after=definition)]
     if broken and definition.examples and not insist:
         raise Conflict(f"Not saved. {' '.join(broken)} To save it anyway, add ?insist=true.")
@@ -93,3 +112,8 @@ def put_hook(
 def delete_hook(request: SignedInRequest, name: PlainText) -> None:
     """Refused while a spec uses the hook."""
     hooks.delete_hook(name=name, author=request.user)
+
+
+@router.get("/kinds", response=Page[HookKind])
+def list_kinds(request: HttpRequest, query: Query[Paging]) -> Any:
+    return query.entries({name: HookKind.of(kind) for name, kind in kinds().items()})

@@ -3,31 +3,35 @@
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Prefetch
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.hooks.catalogue import shelves
-from dashboard.hooks.form import hook_controls
-from dashboard.tuning.bench import bench_context, carried, carrying, unsaved_examples
-from dashboard.ui.editing import based_on, form_page, found
+from dashboard.hooks.bench import unsaved_examples
+from dashboard.hooks.form import hook_controls, shelves
+from dashboard.tuning.bench import bench_context, carried, carrying
+from dashboard.ui.editing import based_on, form_page
 from dashboard.ui.forms.form import Form
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.builtins import BUILT_INS
-from hooks_registry.errors import Conflict, HookboardError, NotFound
+from hooks_registry.errors import Conflict, HookboardError
 from hooks_registry.kind import Kind
-from hooks_registry.models import Hook
 from hooks_registry.registry.catalogue import kind_named, kinds
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.schema import Name, Schema
-from hooks_registry.registry.storing import get_hook
 from sessions.configuration.bench import broken_examples
 from sessions.configuration.enforcing import attach_hook
-from sessions.configuration.hooks import create_hook, delete_hook, update_hook
+from sessions.configuration.hooks import (
+    create_hook,
+    delete_hook,
+    find_hook,
+    get_hook,
+    hooks_with_specs,
+    update_hook,
+)
+from sessions.configuration.specs import list_specs, specs_using
 from sessions.configuration.versions import list_versions
-from sessions.models import Spec
 from sessions.review.tuning.rules import rule_like
 from sessions.specs.definition import HookUse
 
@@ -38,10 +42,7 @@ class SpecChoice(Schema):
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    users = Prefetch("specs", Spec.objects.active())
-    hooks = [
-        (hook, hook.version.definition) for hook in Hook.objects.active().prefetch_related(users)
-    ]
+    hooks = [(hook, hook.version.definition) for hook in hooks_with_specs()]
     context = {
         "hooks": [(hook, definition, kind_named(definition.kind)) for hook, definition in hooks],
         "shelves": shelves(),
@@ -70,9 +71,7 @@ def create(request: SignedInRequest, kind: str) -> HttpResponse:
 
 @form_page
 def edit(request: SignedInRequest, name: str) -> HttpResponse:
-    try:
-        hook = get_hook(name=name)
-    except NotFound:
+    if (hook := find_hook(name=name)) is None:
         return _deleted_meanwhile(request, name)
     versions = list(list_versions(hook=hook))
     shown = next((v for v in versions if str(v.number) == request.GET.get("version")), hook.version)
@@ -81,8 +80,8 @@ def edit(request: SignedInRequest, name: str) -> HttpResponse:
     stored = shown.definition.model_dump(mode="json")
     form = Form.of(request, controls, stored if stored["kind"] == kind else {})
     seen, outdated = hook.version.number, False
-    context = {"hook": hook, "versions": versions, "shown": shown, "specs": _users(hook)}
-    context["other_specs"] = Spec.objects.active().exclude(hooks=hook)
+    context = {"hook": hook, "versions": versions, "shown": shown, "specs": specs_using(hook=hook)}
+    context["other_specs"] = list_specs().exclude(hooks=hook)
     if request.method == "POST":
         with form.catching():
             definition = HookDefinition.parse({**form.data(), "kind": kind})
@@ -115,7 +114,7 @@ def edit(request: SignedInRequest, name: str) -> HttpResponse:
 @require_POST
 def attach(request: SignedInRequest, name: str, prefix: str = "") -> HttpResponse:
     """With a `prefix`, the choice came along with the hook's own form."""
-    use = HookUse(name=found(get_hook, name).name, observe=f"{prefix}observe" in request.POST)
+    use = HookUse(name=get_hook(name=name).name, observe=f"{prefix}observe" in request.POST)
     try:
         spec = SpecChoice.parse({"spec": request.POST.get(f"{prefix}spec")}).spec
         attach_hook(spec=spec, use=use, author=request.user)
@@ -129,7 +128,7 @@ def attach(request: SignedInRequest, name: str, prefix: str = "") -> HttpRespons
 
 @form_page
 def delete(request: SignedInRequest, name: str) -> HttpResponse:
-    hook, status = found(get_hook, name), 200
+    hook, status = get_hook(name=name), 200
     if request.method == "POST":
         try:
             delete_hook(name=name, author=request.user)
@@ -138,7 +137,7 @@ def delete(request: SignedInRequest, name: str) -> HttpResponse:
         else:
             messages.success(request, f"Deleted {name}.")
             return redirect("hooks")
-    context = {"hook": hook, "specs": _users(hook)}
+    context = {"hook": hook, "specs": specs_using(hook=hook)}
     return render(request, "hooks/delete.html", context, status=status)
 
 
@@ -153,10 +152,6 @@ def _started_rule(request: HttpRequest, kind: str) -> dict[str, Any]:
     if kind != "rule" or (story := carried(request)) is None:
         return {}
     return rule_like(story.trial(), "allow" if request.GET.get("action") == "allow" else "deny")
-
-
-def _users(hook: Hook) -> list[Spec]:
-    return list(Spec.objects.active().filter(hooks=hook))
 
 
 def _deleted_meanwhile(request: HttpRequest, name: str) -> HttpResponse:

@@ -1,4 +1,4 @@
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
@@ -6,15 +6,17 @@ from ninja import Router
 from pydantic import Field, field_validator, model_validator
 
 from dashboard.api.files import gives
-from dashboard.api.inputs import PlainText
+from dashboard.api.schemas import PlainText
 from dashboard.ui.signed_in import SignedInRequest
-from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema
 from sessions.configuration import importing
 from sessions.configuration.claude_code import services as claude_code
 from sessions.configuration.claude_code.project import AGENTS, SERVERS, SETTINGS, Project
 from sessions.configuration.files.file import Document
 from sessions.configuration.files.preview import Incoming, Preview
+
+if TYPE_CHECKING:
+    from hooks_registry.models import Actor
 
 router = Router(tags=["Configuration"])
 
@@ -25,7 +27,7 @@ class Options(Schema):
     dry_run: bool = Field(False, description="Only say what would be done.")
     digest: str | None = Field(None, description="A dry run's. Gives 409 if it no longer holds.")
 
-    def carry_out(self, incoming: Incoming, author: Actor) -> Preview:
+    def carry_out(self, incoming: Incoming, author: "Actor") -> Preview:
         if self.dry_run:
             return importing.preview_import(incoming=incoming, author=author)
         return importing.apply_import(incoming=incoming, author=author, digest=self.digest)

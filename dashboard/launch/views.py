@@ -1,57 +1,54 @@
 """The Launch page, and the tour."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
-from django import forms
 from django.contrib import messages
-from django.db.models.functions import Length
-from django.db.models.lookups import GreaterThan
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from dashboard.runs.tags import MODES
+from dashboard.runs.views import attachments_of
 from dashboard.specs.chain_picker import ChainPicker, active_hooks
-from dashboard.specs.form import MODES
 from dashboard.ui.editing import form_page
 from dashboard.ui.forms.control import entry
 from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import Group
-from dashboard.ui.forms.uploads import attachments_of
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
 from sessions.base.encryption import unseal_bytes
-from sessions.models import Attachment, Run, Spec
+from sessions.configuration.specs import list_specs
 from sessions.runs.launching import Launch, launch_run, refuse_unrunnable
+from sessions.runs.queries import find_run, first_attempt, last_launched_spec, launch_attachments
 from sessions.runs.tour import launch_tour
 from sessions.specs.definition import SpecDefinition
+
+if TYPE_CHECKING:
+    from sessions.models import Run
 
 MASK = "[secret:"
 MASKED = "A secret in this prompt was masked. Replace or remove each [secret:…] before launching."
 
 
-class RunAgain(forms.Form):
-    again = forms.ModelChoiceField(Run.objects.all())
-
-
 @form_page
 def launch(request: SignedInRequest) -> HttpResponse:
-    specs = {spec.name: spec for spec in Spec.objects.active()}
+    specs = {spec.name: spec for spec in list_specs()}
     given = request.POST if request.method == "POST" else request.GET
-    link = RunAgain(given)
-    earlier = link.cleaned_data["again"] if link.is_valid() else None
+    earlier = find_run(run_id=given.get("again", ""))
     name = given.get("spec", "").strip() or (earlier.spec.name if earlier else "")
     if not name and request.method != "POST":
-        name = _usual_spec(request, specs)
+        last_edited = max(specs, key=lambda name: specs[name].updated_at, default="")
+        name = last_launched_spec(author=request.user) or last_edited
     spec = specs[name].definition if name in specs else None
     entries = {"prompt": [spec.prompt if spec else ""], **dict(given.lists()), "spec": [name]}
     if earlier and request.method != "POST":
         entries |= _entries_of(earlier)
     form = Form(_controls(spec), entries=entries)
     is_masked = earlier and MASK in earlier.prompt and MASK in entry(entries, "prompt")
-    files = _launch_attachments(earlier) if earlier else []
+    files = launch_attachments(run=earlier) if earlier else []
     ticked = [f for f in files if request.method != "POST" or str(f.pk) in given.getlist("keep")]
     if request.method == "POST":
         with form.catching():
@@ -92,15 +89,8 @@ def tour(request: SignedInRequest) -> HttpResponse:
         return redirect("specs")
 
 
-def _launch_attachments(run: Run) -> list[Any]:
-    """Those of its first message. `is_kept` says whether the content is still stored."""
-    first = run.messages.order_by("id")[:1]
-    files = Attachment.objects.filter(message__in=first).order_by("id").defer("sealed_content")
-    return list(files.annotate(is_kept=GreaterThan(Length("sealed_content"), 0)))
-
-
-def _entries_of(run: Run) -> dict[str, list[str]]:
-    first = run.attempts.earliest("number")
+def _entries_of(run: "Run") -> dict[str, list[str]]:
+    first = first_attempt(run=run)
     added = [hook for hook in first.chain if hook.tighten_only]
     return {
         "ref": [first.spec.workspace.ref or ""],
@@ -108,13 +98,6 @@ def _entries_of(run: Run) -> dict[str, list[str]]:
         "hooks": [hook.definition.name for hook in added],
         "hooks.observe": [hook.definition.name for hook in added if hook.observe],
     }
-
-
-def _usual_spec(request: SignedInRequest, specs: dict[str, Spec]) -> str:
-    """The one that this person last gave to a real model, or else the one last edited."""
-    runs = Run.objects.filter(author_id=request.user.pk, scripted=False, spec__archived_at=None)
-    last = runs.order_by("-created_at").values_list("spec__name", flat=True).first()
-    return last or max(specs, key=lambda name: specs[name].updated_at, default="")
 
 
 def _controls(spec: SpecDefinition | None) -> Group:

@@ -7,9 +7,9 @@ from ninja import Query, Router
 from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
 from dashboard.api.paging import Page, Paging
-from dashboard.approvals.api import Person
+from dashboard.api.schemas import Username
 from dashboard.ui.signed_in import SignedInRequest
-from sessions.models import Change
+from sessions.models.choices import Change
 from sessions.review.replay import services
 from sessions.review.replay.request import ReplayRequest
 
@@ -40,7 +40,7 @@ class Replay(BaseModel):
     rewritten: int
     inexact: int = Field(description="Calls that cannot be judged exactly. In no other count.")
     guessed: int = Field(description="Calls judged in part on a guess about the disk.")
-    author: Person
+    author: Username
     created_at: datetime
     ended_at: datetime | None
 

@@ -8,17 +8,17 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from dashboard.hooks.bench import unsaved_examples
 from dashboard.hooks.form import hook_controls
 from dashboard.specs.form import spec_controls
-from dashboard.tuning.bench import unsaved_examples
 from dashboard.ui.editing import based_on
 from dashboard.ui.forms.form import Form
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Invalid
-from hooks_registry.models import Hook
 from hooks_registry.registry.catalogue import kinds
 from hooks_registry.registry.definitions import HookDefinition
-from sessions.models import Spec
+from sessions.configuration.hooks import find_hook
+from sessions.configuration.specs import find_spec
 from sessions.review.replay.request import ReplayRequest
 from sessions.review.replay.services import start_replay
 from sessions.specs.definition import SpecDefinition
@@ -28,14 +28,14 @@ from sessions.specs.definition import SpecDefinition
 def replay_hook(request: SignedInRequest) -> HttpResponse:
     if (kind := kinds().get(request.POST.get("kind", ""))) is None:
         raise Http404
-    hook = Hook.objects.active().filter(name=request.POST.get("replay_stored", "")).first()
+    hook = find_hook(name=request.POST.get("replay_stored", ""))
     stored = hook.version.body if hook and hook.version.body["kind"] == kind.name else {}
     form = Form.of(request, hook_controls(kind), stored)
     given = {"kind": kind.name, "examples": unsaved_examples(request) or None}
 
     def draft() -> dict[str, Any]:
         definition = HookDefinition.parse(form.data() | given)
-        if hook is None and Hook.objects.active().filter(name=definition.name).exists():
+        if hook is None and find_hook(name=definition.name):
             raise Invalid.field("name", f"A hook named {definition.name} already exists.")
         return {"hooks": [definition]}
 
@@ -44,7 +44,7 @@ def replay_hook(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def replay_spec(request: SignedInRequest) -> HttpResponse:
-    spec = Spec.objects.active().filter(name=request.POST.get("replay_stored", "")).first()
+    spec = find_spec(name=request.POST.get("replay_stored", ""))
     form = Form.of(request, spec_controls(), spec.body if spec else {})
     return _start(request, form, lambda: {"draft_spec": SpecDefinition.parse(form.data())})
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from django import template
-from django.db.models import Count, Q
+from django.db.models import Q
 
-from sessions.models import Spec
+from sessions.configuration.specs import list_specs, specs_with_run_counts
 
 register = template.Library()
 
@@ -13,10 +13,9 @@ register = template.Library()
 @register.inclusion_tag("replays/offer.html", takes_context=True)
 def replay_offer(context: Any, what: str, form_id: str, stored: str = "") -> dict[str, Any]:
     """`what` is hook or spec, and `stored` the name of the one that the form was opened on."""
-    active = Spec.objects.active()
-    users = list(active.filter(hooks__name=stored)) if what == "hook" else []
+    users = list(list_specs().filter(hooks__name=stored)) if what == "hook" else []
     # A hook's own specs are offered even without runs, since "Save and enforce" goes by the choice.
-    counted = active.annotate(run_count=Count("runs"))
+    counted = specs_with_run_counts()
     specs: list[Any] = list(
         counted.filter(Q(run_count__gt=0) | Q(pk__in=[spec.pk for spec in users]))
     )

@@ -1,26 +1,29 @@
 """Starting a replay, and reading its result."""
 
 import re
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.ui.editing import form_page
 from dashboard.ui.signed_in import SignedInRequest
-from hooks_registry.errors import Conflict, HookboardError, Invalid, NotFound
-from hooks_registry.models import Hook
+from hooks_registry.errors import Conflict, HookboardError, Invalid
 from hooks_registry.registry.definitions import HookDefinition
-from sessions.base.presence import live_workers
 from sessions.configuration.bench import broken_examples
-from sessions.models import Change, Replay, ReplayState, Spec
+from sessions.configuration.hooks import find_hook
+from sessions.configuration.specs import list_specs
+from sessions.models.choices import Change
 from sessions.review.replay import services
 from sessions.review.replay.request import ReplayRequest
+
+if TYPE_CHECKING:
+    from sessions.models import Replay
 
 _CHOICES = ("spec", "since", "until", "runs", "enforce_observed")
 _LABELS = {"spec": "Spec", "since": "From", "until": "To", "runs": "Runs"}
@@ -32,7 +35,7 @@ def index(request: SignedInRequest) -> HttpResponse:
     def page(**more: Any) -> HttpResponse:
         context = {
             "replays": Paginator(services.list_replays(), 50).get_page(request.GET.get("page")),
-            "specs": Spec.objects.active(),
+            "specs": list_specs(),
             "typed": request.POST or request.GET,
         }
         return render(request, "replays/index.html", context | more, status=422 if more else 200)
@@ -47,7 +50,7 @@ def index(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def again(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
-    replay = _replay(replay_id)
+    replay = services.get_replay(replay_id=replay_id)
     try:
         return _start(request, replay.request)
     except HookboardError as error:
@@ -56,24 +59,25 @@ def again(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
 
 @require_safe
 def result(request: HttpRequest, replay_id: UUID) -> HttpResponse:
-    return _result(request, _replay(replay_id))
+    return _result(request, services.get_replay(replay_id=replay_id))
 
 
 @require_safe
 def progress(request: HttpRequest, replay_id: UUID) -> HttpResponse:
-    replay = _replay(replay_id)
+    replay = services.get_replay(replay_id=replay_id)
     if not replay.is_live:
         return HttpResponse(headers={"HX-Refresh": "true"})
-    return render(request, "replays/progress.html", {"replay": replay, "why": _why(replay)})
+    return render(
+        request,
+        "replays/progress.html",
+        {"replay": replay, "why": services.why_queued(replay=replay)},
+    )
 
 
 @require_safe
 def calls(request: HttpRequest, replay_id: UUID, group: int) -> HttpResponse:
-    replay = _replay(replay_id)
-    try:
-        found = services.calls_of(replay=replay, group=group)
-    except NotFound:
-        raise Http404 from None
+    replay = services.get_replay(replay_id=replay_id)
+    found = services.calls_of(replay=replay, group=group)
     page = Paginator(found, 50).get_page(request.GET.get("page"))
     return render(request, "replays/group.html", {"replay": replay, "calls": page})
 
@@ -81,7 +85,7 @@ def calls(request: HttpRequest, replay_id: UUID, group: int) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, replay_id: UUID) -> HttpResponse:
     try:
-        services.cancel_replay(replay_id=_replay(replay_id).id)
+        services.cancel_replay(replay_id=replay_id)
     except Conflict as error:
         messages.info(request, str(error))
     return redirect("replay", replay_id)
@@ -89,7 +93,7 @@ def cancel(request: HttpRequest, replay_id: UUID) -> HttpResponse:
 
 @require_POST
 def save(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
-    replay, typed = _replay(replay_id), request.POST.get("attach")
+    replay, typed = services.get_replay(replay_id=replay_id), request.POST.get("attach")
     attach: Literal["", "observe", "enforce"] = (
         "observe" if typed == "observe" else "enforce" if typed == "enforce" else ""
     )
@@ -104,13 +108,6 @@ def save(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
         chosen = f"?spec={spec.name}" if replay.other_specs else ""
         return redirect(reverse("hook", args=[hooks[0]["name"]]) + chosen)
     return redirect("spec", spec.name)
-
-
-def _replay(replay_id: UUID) -> Replay:
-    try:
-        return services.get_replay(replay_id=replay_id)
-    except NotFound:
-        raise Http404 from None
 
 
 def _start(request: SignedInRequest, draft: dict[str, Any]) -> HttpResponse:
@@ -130,46 +127,16 @@ def _in_words(error: HookboardError) -> str:
     )
 
 
-def _why(replay: Replay) -> str:
-    if replay.state != ReplayState.QUEUED:
-        return ""
-    busy = Replay.objects.filter(state=ReplayState.RUNNING).exists()
-    if busy:
-        return "Another replay is running. They go one at a time."
-    return "Waiting for a free worker slot." if live_workers() else "No worker is running."
-
-
 def _broken(drafts: list[HookDefinition]) -> list[str]:
     return [
         str(example)
         for draft in drafts
-        for hook in Hook.objects.active().filter(name=draft.name)
+        if (hook := find_hook(name=draft.name))
         for example in broken_examples(before=hook.definition, after=draft)
     ]
 
 
-def _coverage(replay: Replay, hooks: list[HookDefinition]) -> list[dict[str, Any]]:
-    names, changes = {hook.name for hook in hooks}, services.changes_by_spec(replay=replay)
-    return [
-        {
-            "spec": spec,
-            "changed": changes.get(spec.pk, 0),
-            "has_runs": spec.runs.filter(created_at__lte=replay.created_at).exists(),
-            "uses": [use for use in spec.definition.hooks if use.name in names],
-        }
-        for spec in (Spec.objects.get(id=spec_id) for spec_id in replay.covered)
-    ]
-
-
-def _unreplayed(replay: Replay) -> list[str]:
-    """The specs that use a drafted hook now, and did not when the replay began."""
-    users = Spec.objects.active().filter(hooks__name__in=list(replay.based_on))
-    return list(
-        users.exclude(id__in=list(replay.covered)).values_list("name", flat=True).distinct()
-    )
-
-
-def _result(request: HttpRequest, replay: Replay, **more: Any) -> HttpResponse:
+def _result(request: HttpRequest, replay: "Replay", **more: Any) -> HttpResponse:
     counts = [(change, getattr(replay, change.value), _TONES[change]) for change in Change]
     wanted = request.GET.get("change")
     sections = []
@@ -184,15 +151,15 @@ def _result(request: HttpRequest, replay: Replay, **more: Any) -> HttpResponse:
     hooks = list(map(HookDefinition.stored, replay.request["hooks"]))
     context = {
         "replay": replay,
-        "why": _why(replay),
+        "why": services.why_queued(replay=replay),
         "counts": counts,
         "sections": sections,
         "hooks": [(hook, replay.based_on.get(hook.name)) for hook in hooks],
-        "coverage": _coverage(replay, hooks) if hooks else [],
-        "unreplayed": _unreplayed(replay),
+        "coverage": services.coverage(replay=replay, hooks=hooks) if hooks else [],
+        "unreplayed": services.uncovered_specs(replay=replay),
         "replaces": ReplayRequest.parse(replay.request | {"hooks": []}).replaces_spec,
         "broken": [] if replay.is_live else _broken(hooks),
-        "specs": Spec.objects.active(),
+        "specs": list_specs(),
         "typed": replay.request
         | {"spec": replay.spec.name, "runs": " ".join(replay.request["runs"])},
     }

@@ -1,1 +1,1 @@
-"""The Runs, Run and Denials pages."""
+"""The Runs page and the run page."""

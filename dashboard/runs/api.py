@@ -1,23 +1,29 @@
-import re
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from ninja import HeaderEx, P, Query, Router
 from pydantic import BaseModel, ConfigDict, Field
 
+from dashboard.api.files import JSON_LINES, gives, streamed
 from dashboard.api.paging import Page, Paging
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.builtins import BUILT_INS
+from hooks_registry.errors import NotFound
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.base import presence
 from sessions.configuration.secrets import masked_for_showing
-from sessions.models import Run, State
-from sessions.runs import conversation, idempotency, launching, tour
+from sessions.models.choices import State
+from sessions.record import downloads
+from sessions.runs import conversation, idempotency, launching, queries, tour, transcript
 from sessions.upkeep import run_deletion
 
+if TYPE_CHECKING:
+    from sessions.models import Run
+
 router = Router(tags=["Runs"])
+
 _KEY = P(alias=idempotency.HEADER, description="Sent again, it gives the same run.")
 
 
@@ -53,7 +59,7 @@ class RunSummary(BaseModel):
     ended_at: datetime | None
 
     @classmethod
-    def of(cls, run: Run) -> "RunSummary":
+    def of(cls, run: "Run") -> "RunSummary":
         fields = {name: getattr(run, name) for name in cls.model_fields}
         fields.update(spec=run.spec.name, author=str(run.author))
         fields.update(error=run.error or None, workspace=run.workspace or None)
@@ -86,7 +92,18 @@ class RunDetail(RunSummary):
     origin: dict[str, Any] | None = Field(description="What the workspace started from.")
 
 
-def _detail(run: Run) -> RunDetail:
+class EventFilter(Paging):
+    after: int = Field(0, ge=0, lt=2**31, description="The last `seq` that the client has.")
+
+
+class RunEvent(BaseModel):
+    seq: int = Field(description="From 1, with no gaps.")
+    ts: str = Field(json_schema_extra={"format": "date-time"})
+    type: str
+    data: dict[str, Any]
+
+
+def _detail(run: "Run") -> RunDetail:
     run.refresh_from_db()  # Appending an event changes the row, not the instance.
     attempt = run.latest_attempt()
     chain, spec = masked_for_showing([attempt.chain, attempt.spec_body])
@@ -107,18 +124,13 @@ def _detail(run: Run) -> RunDetail:
 @router.get("/runs", response=Page[RunSummary])
 def list_runs(request: HttpRequest, query: Query[RunFilter]) -> Any:
     """Newest first."""
-    found = Run.objects.select_related("spec", "author").defer("spec__body")
-    if query.state:
-        found = found.filter(state__in=query.state)
-    if query.spec:
-        found = found.filter(spec__name=query.spec)
-    if query.scripted is not None:
-        found = found.filter(scripted=query.scripted)
-    if query.denied is not None:
-        found = found.exclude(denial_count=0) if query.denied else found.filter(denial_count=0)
-    if query.q:
-        # On SQLite, `icontains` ignores the case of ASCII letters only.
-        found = found.filter(prompt__iregex=re.escape(query.q))
+    found = queries.find_runs(
+        states=query.state,
+        spec=query.spec,
+        scripted=query.scripted,
+        denied=query.denied,
+        text=query.q,
+    )
     return query.rows(found, ["-created_at", "-id"], RunSummary.of)
 
 
@@ -144,7 +156,7 @@ def launch_tour(request: SignedInRequest) -> RunDetail:
 
 @router.get("/runs/{run_id}", response=RunDetail)
 def get_run(request: HttpRequest, run_id: str) -> RunDetail:
-    return _detail(launching.get_run(run_id=run_id))
+    return _detail(queries.get_run(run_id=run_id))
 
 
 @router.delete("/runs/{run_id}", response={204: None})
@@ -181,3 +193,30 @@ def interrupt_run(request: SignedInRequest, run_id: str) -> RunDetail:
 def switch_mode(request: SignedInRequest, run_id: str, body: conversation.ModeSwitch) -> RunDetail:
     """Holds from the next call. An autonomous run keeps its mode."""
     return _detail(conversation.switch_mode(run_id=run_id, switch=body, author=request.user))
+
+
+@router.get("/runs/{run_id}/events", response=Page[RunEvent])
+def list_events(request: HttpRequest, run_id: str, query: Query[EventFilter]) -> Any:
+    """The same objects as the run's WebSocket sends."""
+    events = transcript.list_events(run_id=queries.get_run(run_id=run_id).id, after=query.after)
+    return query.rows(events, ["seq"], lambda event: event.frame())
+
+
+@router.get("/runs/{run_id}/transcript.jsonl", openapi_extra=gives(JSON_LINES))
+def download_transcript(request: HttpRequest, run_id: str) -> StreamingHttpResponse:
+    """A line for each call, and for the result of each call that ran."""
+    run = queries.get_run(run_id=run_id)
+    if run.decisions_removed:
+        raise NotFound("This run's transcript and decisions were removed by retention.")
+    return streamed(downloads.transcript_lines(run=run), "transcript.jsonl", JSON_LINES)
+
+
+@router.get("/runs/{run_id}/audit.log", openapi_extra=gives("text/plain"))
+def download_audit_log(request: HttpRequest, run_id: str) -> StreamingHttpResponse:
+    """What the run's `audit_log` hooks wrote."""
+    run = queries.get_run(run_id=run_id)
+    if run.transcript_removed:
+        raise NotFound("This run's audit log was removed with its transcript, by retention.")
+    if not downloads.has_audit_log(run=run):
+        raise NotFound("This run has no audit log, as none of its hooks is an audit_log.")
+    return streamed(downloads.audit_lines(run=run), "audit.log", "text/plain")

@@ -8,24 +8,31 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
-from uuid import UUID
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
 
-from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 
 from dashboard.ui.rendering.inputs import Shape, rewrite
 from hooks_registry.facts.tools import NETWORK_ACCESS
-from sessions import models
-from sessions.models import DENYING, LIVE_STATES, Approval, Event, Run
+from sessions.models.choices import DENYING, LIVE_STATES
 from sessions.record import events
-from sessions.runs.approvals.answering import pending_approvals
+from sessions.runs.approvals.answering import pending_approval_ids
+from sessions.runs.transcript import (
+    APPROVAL_TYPES,
+    CALL_TYPES,
+    Span,
+    approval_event_numbers,
+    read_excerpt,
+)
+
+if TYPE_CHECKING:
+    from sessions.models import Approval, Event, Message, Run
 
 WINDOW = 200
 """Events rendered at a time."""
 
-_QUESTION_TYPES = (events.Asked.type, events.Answered.type)
-_CALL_TYPES = (events.ToolCall.type, events.Decided.type, events.ToolResult.type, *_QUESTION_TYPES)
 _SHOWN_TYPES = (
     events.UserMessage.type,
     events.SessionStarted.type,
@@ -39,9 +46,6 @@ _SHOWN_TYPES = (
     events.StandingChanged.type,
 )
 
-Span = tuple[int, int]
-"""The events after the first number, up to and with the second."""
-
 
 def card_id(tool_use_id: str | None, seq: int) -> str:
     """The model chooses a call's id, so it is not trusted as an element's."""
@@ -51,11 +55,11 @@ def card_id(tool_use_id: str | None, seq: int) -> str:
 
 
 @dataclass
-class Message:
+class EventEntry:
     """An entry made of one event."""
 
-    event: Event
-    sent: models.Message | None = None
+    event: "Event"
+    sent: "Message | None" = None
     """For a person's message, the row that says whether it was read."""
 
     @property
@@ -102,7 +106,7 @@ class Card:
     result: dict[str, Any] = field(default_factory=dict)
     refusals: list[dict[str, Any]] = field(default_factory=list)
     """The sandbox's, of parts of a command that did run."""
-    approvals: list[Approval] = field(default_factory=list)
+    approvals: "list[Approval]" = field(default_factory=list)
     children: list["Entry"] = field(default_factory=list)
     decided_at: datetime | None = None
     is_target: bool = False
@@ -110,7 +114,7 @@ class Card:
     """Whether it began in a gap, which holds some of its children."""
     kind = "card"
 
-    def add(self, event: Event) -> None:
+    def add(self, event: "Event") -> None:
         self.last_seq = event.seq
         if event.type == events.ToolCall.type:
             # Its decision can be stored before the text that led up to it. Its request never is.
@@ -183,10 +187,10 @@ class Card:
         return self.is_target or bool(self.refusals) or (self.status == "denied" and not refused)
 
 
-Entry = Message | Card | Gap
+Entry = EventEntry | Card | Gap
 
 
-def _is_shown(event: Event) -> bool:
+def _is_shown(event: "Event") -> bool:
     if event.type == events.StateChanged.type:
         return event.data["state"] not in LIVE_STATES
     if event.type == events.HookActed.type:
@@ -194,40 +198,15 @@ def _is_shown(event: Event) -> bool:
     return event.type in _SHOWN_TYPES
 
 
-def _calls_named(rows: Iterable[Event]) -> set[str]:
-    own = {row.data["tool_use_id"] for row in rows if row.type in _CALL_TYPES}
-    return {*own, *(row.data.get("parent_tool_use_id") for row in rows)} - {None, ""}
-
-
-def _with_whole_calls(run: Run, rows: list[Event]) -> list[Event]:
-    found = {row.seq: row for row in rows}
-    sought: set[str] = set()
-    while wanted := _calls_named(found.values()) - sought:
-        sought |= wanted
-        more = run.events.filter(tool_use_id__in=wanted)
-        found |= {row.seq: row for row in more.exclude(seq__in=found)}
-    return [found[seq] for seq in sorted(found)]
-
-
-def entries(run: Run, spans: Iterable[Span], target: int | None = None) -> list[Entry]:
+def entries(run: "Run", spans: Iterable[Span], target: int | None = None) -> list[Entry]:
     """`target` is the number of an event whose card is to be open."""
-    within = Q(pk__in=[])
-    for after, last in spans:
-        within |= Q(run=run, seq__gt=after, seq__lte=last)
+    rows, sent, approvals = read_excerpt(run=run, spans=spans)
     flat: list[Entry] = []
     cards: dict[str, Card] = {}
-    rows = list(Event.objects.filter(within))
-    if settled := [r.data["message_seq"] for r in rows if r.type == events.MessageSettled.type]:
-        rows += run.events.filter(seq__in=settled)
-    rows = _with_whole_calls(run, rows)
-    typed = [row.seq for row in rows if row.type == events.UserMessage.type]
-    sent = {each.seq: each for each in run.messages.filter(seq__in=typed).defer("sealed_text")}
-    asked = {row.data["id"] for row in rows if row.type in _QUESTION_TYPES}
-    found = run.approvals.filter(id__in=asked).select_related("answered_by") if asked else ()
-    approvals = {str(approval.id): approval for approval in found}
+
     for row in rows:
-        if row.type in _CALL_TYPES:
-            question = row.data["id"] if row.type in _QUESTION_TYPES else None
+        if row.type in CALL_TYPES:
+            question = row.data["id"] if row.type in APPROVAL_TYPES else None
             key = card_id(row.data["tool_use_id"] or question, row.seq)
             if key not in cards:
                 cards[key] = Card(key, row.seq, tool_use_id=row.data["tool_use_id"])
@@ -237,7 +216,7 @@ def entries(run: Run, spans: Iterable[Span], target: int | None = None) -> list[
                 cards[key].approvals.append(approvals.pop(question))
             cards[key].is_target |= row.seq == target
         elif _is_shown(row):
-            flat.append(Message(row, sent.get(row.seq)))
+            flat.append(EventEntry(row, sent.get(row.seq)))
     top: list[Entry] = []
     for entry in sorted(flat, key=lambda entry: entry.seq):
         parent = cards.get(card_id(entry.parent, 0))
@@ -245,7 +224,7 @@ def entries(run: Run, spans: Iterable[Span], target: int | None = None) -> list[
     return top
 
 
-def with_gaps(run: Run, whole: Span, spans: list[Span], target: int | None = None) -> list[Entry]:
+def with_gaps(run: "Run", whole: Span, spans: list[Span], target: int | None = None) -> list[Entry]:
     """The entries of `spans`, and a gap for each other part of `whole`."""
     gaps: list[Gap] = []
     reached, end = whole
@@ -260,33 +239,34 @@ def with_gaps(run: Run, whole: Span, spans: list[Span], target: int | None = Non
     return sorted([*shown, *gaps], key=lambda entry: entry.seq)
 
 
-def open_approval_ids(run: Run) -> list[UUID]:
-    return list(pending_approvals().filter(run=run).values_list("id", flat=True))
-
-
-def opening(run: Run, target: int | None) -> list[Entry]:
+def opening(run: "Run", target: int | None) -> list[Entry]:
     """What the page opens with: the run's end, open questions, and what surrounds a linked card."""
     # A run that cannot be shown whole needs only enough to fill the screen.
     spans = [(0 if run.last_seq <= WINDOW else run.last_seq - WINDOW // 2, run.last_seq)]
-    if pending := [str(key) for key in open_approval_ids(run)]:
-        asked = run.events.filter(type=events.Asked.type, data__id__in=pending)
-        spans += [(seq - 1, seq) for seq in asked.values_list("seq", flat=True)]
+    if pending := pending_approval_ids(run=run):
+        spans += [(seq - 1, seq) for seq in approval_event_numbers(run=run, approval_ids=pending)]
     if target is not None and target <= run.last_seq:
         spans.append((max(target - WINDOW // 4, 0), min(target + WINDOW // 4, run.last_seq)))
     return with_gaps(run, (0, run.last_seq), spans, target)
 
 
-def filling(run: Run, gap: Span) -> list[Entry]:
+def filling(run: "Run", gap: Span) -> list[Entry]:
     """The next part of a gap: backwards if it is the run's start, else forwards."""
     after, last = gap
     span = (after, min(after + WINDOW, last)) if after else (max(last - WINDOW, 0), last)
     return with_gaps(run, gap, [span])
 
 
-def card_at(run: Run, seq: int) -> Card | None:
+def card_at(run: "Run", seq: int) -> Card | None:
     level = entries(run, [(seq - 1, seq)], seq)
     while level and isinstance(card := level[0], Card):
         if card.is_target:
             return card
         level = card.children
     return None
+
+
+def event_url(event: "Event", find: str = "") -> str:
+    """The URL of an event on its run's page."""
+    query = urlencode({"at": event.seq} | ({"find": find} if find else {}))
+    return f"{reverse('run', args=[event.run_id])}?{query}#{card_id(event.tool_use_id, event.seq)}"

@@ -13,9 +13,9 @@ from uuid import UUID
 
 from channels.layers import get_channel_layer
 
-from dashboard.server.socket_database import read
-from sessions.models import Event
+from dashboard.server.sockets import read
 from sessions.record.broadcast import group_name
+from sessions.runs.transcript import list_events
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class Frame(NamedTuple):
 
 
 def _stored(run_id: UUID, after: int) -> list[Frame]:
-    rows = Event.objects.filter(run_id=run_id, seq__gt=after).order_by("seq")[:_BATCH]
+    rows = list_events(run_id=run_id, after=after).order_by("seq")[:_BATCH]
     return [Frame(row.seq, json.dumps(row.frame())) for row in rows]
 
 

@@ -1,50 +1,55 @@
 """The parts of the run page that change while it is open."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.template.loader import render_to_string
 
-from dashboard.runs import supervision
-from dashboard.runs.entries import Card, Entry, Span, entries, open_approval_ids
-from dashboard.specs.form import MODES
+from dashboard.runs.entries import Card, Entry, entries
+from dashboard.runs.tags import MODES
 from hooks_registry.builtins import BUILT_INS
 from sessions.base import presence
-from sessions.models import Event, Run, State
+from sessions.models.choices import State
 from sessions.record.events import AgentText, Thinking
-from sessions.runs.unread_messages import unread
+from sessions.review.denials.denied_calls import DenialFilter, find_denials
+from sessions.runs.approvals.answering import list_standing_approvals, pending_approval_ids
+from sessions.runs.queries import get_run, latest_tasks, spec_changes_since
+from sessions.runs.transcript import Span, unread_message_events
+
+if TYPE_CHECKING:
+    from sessions.models import Run
 
 LISTED_DENIALS = 25
 """The list is drawn again at each new denial, and links to the rest."""
 _STATUS = ("state", "tabs", "standing", "needs_you", "mode", "standing_approvals", "follow_up")
 
 
-def status_context(run: Run) -> dict[str, Any]:
+def status_context(run: "Run") -> dict[str, Any]:
     attempt = run.latest_attempt()
     return {
         "run": run,
         "why_queued": presence.why_queued(run) if run.state == State.QUEUED else "",
-        "waiting": open_approval_ids(run) if run.state == State.WAITING else [],
+        "waiting": pending_approval_ids(run=run) if run.state == State.WAITING else [],
         "modes": [(mode, meaning) for mode, meaning in MODES.items() if mode != "autonomous"],
-        "standing_approvals": run.standing_approvals.filter(revoked_at=None).order_by("id"),
+        "standing_approvals": list_standing_approvals(run=run),
         "attempt": attempt,
-        "changes": supervision.changes_since(run, attempt),
-        "unread": [] if run.is_live else _unread_events(run),
+        "changes": spec_changes_since(run=run, attempt=attempt),
+        "unread": [] if run.is_live else unread_message_events(run=run),
         "built_ins": BUILT_INS,
     }
 
 
-def _unread_events(run: Run) -> list[Event]:
-    return list(run.events.filter(seq__in=unread(run).values("seq")).order_by("seq"))
-
-
-def tasks_context(run: Run) -> dict[str, Any]:
-    tasks = supervision.tasks(run)
+def tasks_context(run: "Run") -> dict[str, Any]:
+    tasks = latest_tasks(run=run)
     return {"tasks": tasks, "tasks_done": sum(task.get("status") == "completed" for task in tasks)}
 
 
-def denials_context(run: Run) -> dict[str, Any]:
-    rows = run.decisions.denials().defer("steps", "disk", "first_input").order_by("-id")
+def denials_context(run: "Run") -> dict[str, Any]:
+    rows = (
+        find_denials(query=DenialFilter(), run_id=run.id)
+        .defer("steps", "disk", "first_input")
+        .order_by("-id")
+    )
     latest = list(rows[: LISTED_DENIALS + 1])
     return {"denials": latest[:LISTED_DENIALS][::-1], "more_denials": len(latest) > LISTED_DENIALS}
 
@@ -69,7 +74,7 @@ class PageUpdates:
         self._attempt: int | None = None
 
     def frame(self, span: Span) -> dict[str, Any]:
-        run = Run.objects.get(id=self._run_id)
+        run = get_run(run_id=self._run_id)
         shown = entries(run, [span]) if span[0] < span[1] else []
         context, slots = {"run": run, "user": self._user, "entries": shown}, ["facts"]
         before, self._status = self._status, (run.state, run.cancelled_by)
@@ -89,7 +94,7 @@ class PageUpdates:
             "slots": {name: render_to_string(f"runs/slots/{name}.html", context) for name in slots},
         }
 
-    def _add_status(self, run: Run, context: dict[str, Any]) -> list[str]:
+    def _add_status(self, run: "Run", context: dict[str, Any]) -> list[str]:
         """Adds to the context, and gives the slots that it is for."""
         context |= status_context(run)
         slots = list(_STATUS)

@@ -13,12 +13,10 @@ from dashboard.runs.entries import card_id
 from dashboard.runs.feed import Feed, Frame
 from dashboard.runs.live import PageUpdates
 from dashboard.server.admission import Receive, Scope, Send, refuse
-from dashboard.server.socket_database import read
-from sessions.models import Run
+from dashboard.server.sockets import read, stream
+from hooks_registry.errors import NotFound
 from sessions.record.events import TextDelta
-
-STALL_SECONDS = 15.0
-"""A watcher that takes nothing for this long is dropped. It can come back with `after`."""
+from sessions.runs.queries import list_runs
 
 _DRAFT_PAUSE_SECONDS = 0.05
 _RENDER_PAUSE_SECONDS = 0.2
@@ -59,30 +57,6 @@ async def _page_frames(feed: Feed, user: object) -> AsyncIterator[str]:
         await asyncio.sleep(_RENDER_PAUSE_SECONDS if rendered else _DRAFT_PAUSE_SECONDS)
 
 
-async def _send_all(frames: AsyncIterator[str], send: Send) -> None:
-    async for text in frames:
-        try:
-            async with asyncio.timeout(STALL_SECONDS):
-                await send({"type": "websocket.send", "text": text})
-        except OSError:  # Gone, or stalled: TimeoutError is one too.
-            return
-
-
-async def _until_closed(receive: Receive) -> None:
-    while (await receive())["type"] != "websocket.disconnect":
-        pass
-
-
-async def stream(frames: AsyncIterator[str], receive: Receive, send: Send) -> None:
-    """Accepts the socket, and sends the frames until either side ends."""
-    async with asyncio.TaskGroup() as group:
-        await send({"type": "websocket.accept"})
-        sending = group.create_task(_send_all(frames, send))
-        closing = group.create_task(_until_closed(receive))
-        sending.add_done_callback(lambda _: closing.cancel())
-        closing.add_done_callback(lambda _: sending.cancel())
-
-
 async def watch_run(scope: Scope, receive: Receive, send: Send) -> None:
     await receive()
     run_id = scope["url_route"]["kwargs"]["run_id"]
@@ -90,7 +64,7 @@ async def watch_run(scope: Scope, receive: Receive, send: Send) -> None:
     after = query.get("after") or "0"
     if not re.fullmatch(r"[0-9]{1,18}", after):
         return await refuse(scope, send, 422, "after must be an event's number, or 0.")
-    if not await read(Run.objects.filter(id=run_id).exists):
+    if not await read(list_runs().filter(id=run_id).exists):
         return await refuse(scope, send, 404, "There is no such run.")
 
     feed = Feed(run_id, int(after))
@@ -102,6 +76,6 @@ async def watch_run(scope: Scope, receive: Receive, send: Send) -> None:
     try:
         async with feed.subscribed():
             await stream(frames, receive, send)
-    except* Run.DoesNotExist:  # It was deleted while its page was open.
+    except* NotFound:  # It was deleted while its page was open.
         await send({"type": "websocket.close"})
     return None

@@ -1,7 +1,7 @@
 """What the Runs, Run and Denials pages show of runs and calls."""
 
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import template
 from django.urls import reverse
@@ -21,16 +21,26 @@ from hooks_registry.facts.tools import (
     STOP_COMMAND,
 )
 from sessions.configuration.secrets import masked_for_showing
-from sessions.models import Decision, Run
 from sessions.record.terminal_codes import without_terminal_codes
 from sessions.runs import authority
 from sessions.runs.attachments import LIMITS, MAX_BYTES, MAX_FILES
+
+if TYPE_CHECKING:
+    from sessions.models import Decision, Run
 
 register = template.Library()
 register.filter(visible)
 register.filter(markdown)
 register.simple_tag(inputs.subject)
 register.simple_tag(inputs.shape)
+
+MODES = {
+    "autonomous": "Nobody is asked: a call that needs approval is denied.",
+    "guided": "A person is asked when a hook, or Otherwise, says so.",
+    "interactive": "A person is asked about every call.",
+    "plan": "The agent may only read, and write its plan files.",
+}
+
 
 _TOOL_ICONS = {
     "Agent": "agent",
@@ -70,7 +80,7 @@ def tool_title(tool: str) -> str:
 
 
 @register.filter
-def denied(decision: Decision) -> str:
+def denied(decision: "Decision") -> str:
     """The sandbox refuses a part of a command that did run."""
     in_part = decision.source == "sandbox" and decision.tool_name != NETWORK_ACCESS
     if in_part and decision.tool_use_id:
@@ -105,7 +115,7 @@ def within(text: str, workspace: str) -> SafeString:
 
 
 @register.filter
-def card_url(decision: Decision) -> str:
+def card_url(decision: "Decision") -> str:
     page = reverse("run", args=[decision.run_id])
     return f"{page}?at={decision.seq}#{card_id(decision.tool_use_id, decision.seq)}"
 
@@ -146,7 +156,7 @@ register.filter("masked", masked_for_showing)
 
 
 @register.simple_tag(takes_context=True)
-def mode_refusal(context: Any, run: Run, mode: str) -> str | None:
+def mode_refusal(context: Any, run: "Run", mode: str) -> str | None:
     if not (user := context.get("user")):
         return None
     return (
@@ -156,6 +166,6 @@ def mode_refusal(context: Any, run: Run, mode: str) -> str | None:
     )
 
 
-@register.inclusion_tag("forms/attachments.html")
+@register.inclusion_tag("runs/attachments.html")
 def attachments_field() -> dict[str, Any]:
     return {"limits": LIMITS, "max_files": MAX_FILES, "max_bytes": MAX_BYTES}

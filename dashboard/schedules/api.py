@@ -1,16 +1,18 @@
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, Field, model_validator
 
-from dashboard.api.inputs import PlainText, named_by_path
 from dashboard.api.paging import Page, Paging
+from dashboard.api.schemas import PlainText, named_by_path
 from dashboard.ui.signed_in import SignedInRequest
 from sessions.automation.schedules import services
-from sessions.models import Firing, Schedule
+
+if TYPE_CHECKING:
+    from sessions.models import Firing, Schedule
 
 router = Router(tags=["Schedules"])
 
@@ -37,7 +39,7 @@ class StoredSchedule(BaseModel):
     revision: int
 
     @classmethod
-    def of(cls, schedule: Schedule) -> "StoredSchedule":
+    def of(cls, schedule: "Schedule") -> "StoredSchedule":
         fields = {name: getattr(schedule, name) for name in cls.model_fields}
         return cls(**fields | {"author": str(schedule.author)})
 
@@ -45,18 +47,20 @@ class StoredSchedule(BaseModel):
 class PastTime(BaseModel):
     due_at: datetime
     run: UUID | None
-    skipped: Firing.Skip | None
+    skipped: services.SkipReason | None
     reason: str
 
     @classmethod
-    def of(cls, firing: Firing) -> "PastTime":
-        skipped = Firing.Skip(firing.skipped) if firing.skipped else None
+    def of(cls, firing: "Firing") -> "PastTime":
+        skipped = services.SkipReason(firing.skipped) if firing.skipped else None
         return cls(due_at=firing.due_at, run=firing.run_id, skipped=skipped, reason=firing.reason)
 
 
 @router.get("/schedules", response=Page[StoredSchedule])
 def list_schedules(request: HttpRequest, query: Query[Paging]) -> Any:
-    return query.rows(Schedule.objects.select_related("author"), ["name"], StoredSchedule.of)
+    return query.rows(
+        services.list_schedules().select_related("author"), ["name"], StoredSchedule.of
+    )
 
 
 @router.post("/schedules", response={201: StoredSchedule})
@@ -101,4 +105,5 @@ def delete_schedule(request: SignedInRequest, name: PlainText) -> None:
 @router.get("/schedules/{name}/times", response=Page[PastTime])
 def list_schedule_times(request: HttpRequest, name: PlainText, query: Query[Paging]) -> Any:
     """Newest first: each time's run, or why it was skipped."""
-    return query.rows(services.get_schedule(name=name).firings.all(), ["-due_at"], PastTime.of)
+    firings = services.list_firings(schedule=services.get_schedule(name=name))
+    return query.rows(firings, ["-due_at"], PastTime.of)

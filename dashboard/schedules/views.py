@@ -8,28 +8,34 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.ui.editing import based_on, form_page, found, revision_context
+from dashboard.ui.editing import (
+    based_on,
+    deleted_meanwhile,
+    deletion,
+    form_page,
+    revision_context,
+    saved,
+)
 from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.fields import Choice
 from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import Group
 from dashboard.ui.signed_in import SignedInRequest
-from dashboard.ui.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.automation.schedules import services
 from sessions.automation.schedules.services import ScheduleDefinition, Timing
-from sessions.models import Schedule, Spec, cron
+from sessions.configuration.specs import list_spec_names
+from sessions.models.cron import in_words, times
 
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
     rows = [
-        (schedule, schedule.firings.select_related("run").order_by("-due_at").first())
-        for schedule in Schedule.objects.order_by("name")
+        (schedule, services.list_firings(schedule=schedule).select_related("run").first())
+        for schedule in services.list_schedules()
     ]
     return render(request, "schedules/index.html", {"schedules": rows})
 
@@ -45,17 +51,17 @@ def create(request: SignedInRequest) -> HttpResponse:
 
 @form_page
 def edit(request: SignedInRequest, name: str) -> HttpResponse:
-    schedule = Schedule.objects.filter(name=name).first()
+    schedule = services.list_schedules().filter(name=name).first()
     if schedule is None and request.method == "POST":
         form = Form.of(request, _controls(request.POST.get("spec", "")))
         return _editor(request, deleted_meanwhile(form, name))
-    schedule = schedule or found(services.get_schedule, name)
+    schedule = schedule or services.get_schedule(name=name)
     controls = _controls(request.POST.get("spec", schedule.spec)).adjusting("name", readonly=True)
     form = Form.of(request, controls, ScheduleDefinition.of(schedule).model_dump())
     update = partial(services.update_schedule, name=name, based_on=based_on(request))
     if saved(request, form, ScheduleDefinition, update, "Saved {}."):
         return redirect("schedule", name)
-    past = Paginator(schedule.firings.select_related("run").order_by("-due_at"), 20)
+    past = Paginator(services.list_firings(schedule=schedule).select_related("run"), 20)
     context = revision_context(request, schedule.revision, outdated=form.outdated)
     context |= {"schedule": schedule, "past": past.get_page(request.GET.get("page"))}
     return _editor(request, form, **context)
@@ -89,12 +95,12 @@ def _next_times(entries: Any) -> dict[str, Any]:
         timing = Timing.parse(given)
     except Invalid as error:
         return {"problem": given["cron"].strip() and " ".join(error.problems.values())}
-    times = list(islice(cron.times(timing.cron, timing.time_zone, timezone.now()), 5))
-    return {"in_words": cron.in_words(timing.cron), "zone": timing.time_zone, "times": times}
+    due = list(islice(times(timing.cron, timing.time_zone, timezone.now()), 5))
+    return {"in_words": in_words(timing.cron), "zone": timing.time_zone, "times": due}
 
 
 def _controls(chosen: str) -> Group:
-    names = list(Spec.objects.active().values_list("name", flat=True))
+    names = list_spec_names()
     options = [("", "Choose a spec, whose hooks and limits apply"), *((n, n) for n in names)]
     if chosen and chosen not in names:
         options.append((chosen, f"{chosen} (deleted)"))
@@ -106,13 +112,3 @@ def _controls(chosen: str) -> Group:
 def _editor(request: HttpRequest, form: Form, **context: Any) -> HttpResponse:
     context |= {"form": form, **_next_times(form.entries)}
     return render(request, "schedules/edit.html", context, status=form.status)
-
-
-urlpatterns = [
-    path("schedules", index, name="schedules"),
-    path("schedules/-/new", create, name="new_schedule"),
-    path("schedules/-/next", preview, name="schedule_preview"),
-    path("schedules/<str:name>", edit, name="schedule"),
-    path("schedules/<str:name>/switch", switch, name="switch_schedule"),
-    path("schedules/<str:name>/delete", delete, name="delete_schedule"),
-]

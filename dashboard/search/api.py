@@ -7,7 +7,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page
-from dashboard.runs.permalinks import event_url
+from dashboard.runs.entries import event_url
 from sessions.review.digest.passages import Kind
 from sessions.review.search.services import Hit, Search, search_transcripts
 

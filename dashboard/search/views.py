@@ -3,16 +3,16 @@
 from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.runs import entries
-from dashboard.runs.permalinks import event_url
+from dashboard.runs.entries import event_url
 from dashboard.ui.address import Address
 from hooks_registry.facts.tools import TOOLS
-from sessions.models import Run
 from sessions.review.digest.words import phrases
 from sessions.review.search.services import Search, find_in_run, search_transcripts
+from sessions.runs.queries import get_run
 
 KINDS = {
     "prompt": "Prompt",
@@ -46,7 +46,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def find(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    hits = find_in_run(run=get_object_or_404(Run, id=run_id), text=request.GET.get("find", ""))
+    hits = find_in_run(run=get_run(run_id=run_id), text=request.GET.get("find", ""))
     found = [{"seq": seq, "id": entries.card_id(call, seq)} for seq, call in hits]
     return JsonResponse({"hits": found})
 
@@ -54,7 +54,7 @@ def find(request: HttpRequest, run_id: UUID) -> HttpResponse:
 @require_safe
 def around(request: HttpRequest, run_id: UUID, after: int, last: int, seq: int) -> HttpResponse:
     """What replaces a gap so that one of its events shows."""
-    run = get_object_or_404(Run, id=run_id)
+    run = get_run(run_id=run_id)
     if not after < seq <= last <= run.last_seq:
         raise Http404
     reach = entries.WINDOW // 4

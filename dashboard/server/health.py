@@ -10,8 +10,8 @@ from django.views import defaults
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from dashboard.accounts.middleware import is_api
-from dashboard.cli.launcher.redis_server import redis_problem
+from dashboard.server.middleware import is_api
+from dashboard.server.redis_ping import redis_problem
 
 
 def database_problem() -> str | None:

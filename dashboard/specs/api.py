@@ -1,16 +1,18 @@
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 from pydantic import Field, ValidationInfo, model_validator
 
-from dashboard.api.inputs import PlainText, named_by_path, refuse_other_name
 from dashboard.api.paging import Page, Paging
+from dashboard.api.schemas import PlainText, named_by_path, refuse_other_name
 from dashboard.ui.signed_in import SignedInRequest
 from sessions.configuration import specs
-from sessions.models import Spec
 from sessions.specs.definition import SpecDefinition
+
+if TYPE_CHECKING:
+    from sessions.models import Spec
 
 router = Router(tags=["Specs"])
 
@@ -35,7 +37,7 @@ class StoredSpec(SpecDefinition):
     updated_at: datetime
 
     @classmethod
-    def of(cls, spec: Spec) -> "StoredSpec":
+    def of(cls, spec: "Spec") -> "StoredSpec":
         return cls(
             **spec.body, revision=spec.revision, author=str(spec.author), updated_at=spec.updated_at
         )
@@ -43,7 +45,7 @@ class StoredSpec(SpecDefinition):
 
 @router.get("/specs", response=Page[StoredSpec])
 def list_specs(request: HttpRequest, query: Query[Paging]) -> Any:
-    return query.rows(Spec.objects.active().select_related("author"), ["name"], StoredSpec.of)
+    return query.rows(specs.list_specs().select_related("author"), ["name"], StoredSpec.of)
 
 
 @router.post("/specs", response={201: StoredSpec})
@@ -59,7 +61,7 @@ def get_spec(request: HttpRequest, name: PlainText) -> StoredSpec:
 @router.put("/specs/{name}", response={200: StoredSpec, 201: StoredSpec})
 def put_spec(request: SignedInRequest, name: PlainText, body: SpecBody) -> Any:
     """Replaces or creates the spec. The body may leave out `name`; another name renames it."""
-    if not Spec.objects.active().filter(name=name).exists():
+    if specs.find_spec(name=name) is None:
         refuse_other_name(in_path=name, in_body=body.name)
         return Status(201, create_spec(request, body))
     spec = specs.update_spec(

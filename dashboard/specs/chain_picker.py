@@ -2,21 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dashboard.ui.forms.control import ABSENT, Control, Entries
 from hooks_registry.builtins import BUILT_INS
-from hooks_registry.models import Hook
+from sessions.configuration.hooks import list_hooks
 from sessions.specs.definition import HookUse
+
+if TYPE_CHECKING:
+    from hooks_registry.models import Hook
 
 
 @dataclass(frozen=True, kw_only=True)
 class ChainPicker(Control):
     """Its checkboxes are submitted in the order in which the page has them."""
 
-    template = "forms/chain_picker.html"
+    template = "specs/chain_picker.html"
 
-    hooks: Mapping[str, Hook]
+    hooks: "Mapping[str, Hook]"
     locked: Sequence[HookUse] = ()
     heading: str = "Then these hooks, in order"
     offer: str = "Tick a hook to add it"
@@ -51,5 +54,5 @@ class ChainPicker(Control):
         return {"name": name, "observe": observe, "version": version.number, "summary": summary}
 
 
-def active_hooks() -> dict[str, Hook]:
-    return {hook.name: hook for hook in Hook.objects.active()}
+def active_hooks() -> "dict[str, Hook]":
+    return {hook.name: hook for hook in list_hooks()}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dashboard.runs.tags import MODES
 from dashboard.specs.chain_picker import ChainPicker, active_hooks
 from dashboard.specs.script_control import script_control
 from dashboard.ui.forms.control import Bound
@@ -10,7 +11,7 @@ from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.fields import Checkboxes
 from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import Group
-from sessions.models import Secret
+from sessions.configuration.secrets import list_secrets
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.variables import API_KEY_SECRET
 from sessions.specs.work import PRESET_HOSTS
@@ -52,12 +53,6 @@ _SECTIONS = (
     ),
     Section("Limits", "A run that reaches one is stopped.", ("limits",)),
 )
-MODES = {
-    "autonomous": "Nobody is asked: a call that needs approval is denied.",
-    "guided": "A person is asked when a hook, or Otherwise, says so.",
-    "interactive": "A person is asked about every call.",
-    "plan": "The agent may only read, and write its plan files.",
-}
 _SOURCES = {
     "empty": "Each run gets a new, empty folder.",
     "git": "Each run gets its own clone of a repository.",
@@ -78,7 +73,7 @@ def spec_controls() -> Group:
         "nothing.",
         hooks=active_hooks(),
     )
-    stored = Secret.objects.exclude(name=API_KEY_SECRET).order_by("name")
+    stored = list_secrets().exclude(name=API_KEY_SECRET)
     secrets = Checkboxes(
         label="Secrets",
         help="Bash gets these as variables. Save their values in Settings before a launch.",

@@ -3,33 +3,35 @@
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.specs.form import sections, spec_controls
-from dashboard.tuning.bench import bench_context, carrying
-from dashboard.ui.editing import based_on, form_page, found
+from dashboard.tuning.bench import bench_context, carrying, draft_data, posted_call
+from dashboard.ui.editing import based_on, form_page
 from dashboard.ui.forms.form import Form
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict, NotFound
+from sessions.automation.schedules.services import list_schedules
 from sessions.configuration.importing import guard_warnings
 from sessions.configuration.specs import (
     create_spec,
     delete_spec,
     duplicate_of,
+    find_spec,
     get_spec,
+    specs_with_run_counts,
     update_spec,
 )
-from sessions.models import Schedule, Spec
+from sessions.review.tuning.services import open_bench, try_call
 from sessions.specs.definition import SpecDefinition
 
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    specs = Spec.objects.active().annotate(run_count=Count("runs"))
+    specs = specs_with_run_counts()
     return render(request, "specs/index.html", {"specs": [(s, s.definition) for s in specs]})
 
 
@@ -40,7 +42,7 @@ def create(request: SignedInRequest, name: str | None = None) -> HttpResponse:
         original = duplicate_of(name=name).model_dump(mode="json") if name else {}
     except NotFound:
         if request.method != "POST":
-            raise Http404 from None
+            raise
         original = {}
     form = Form.of(request, spec_controls(), original)
     if request.method == "POST":
@@ -53,9 +55,7 @@ def create(request: SignedInRequest, name: str | None = None) -> HttpResponse:
 
 @form_page
 def edit(request: SignedInRequest, name: str) -> HttpResponse:
-    try:
-        spec = get_spec(name=name)
-    except NotFound:
+    if (spec := find_spec(name=name)) is None:
         return _gone_meanwhile(request, name)
     form = Form.of(request, spec_controls(), spec.definition.model_dump(mode="json"))
     seen, outdated = spec.revision, False
@@ -86,13 +86,27 @@ def edit(request: SignedInRequest, name: str) -> HttpResponse:
 
 @form_page
 def delete(request: SignedInRequest, name: str) -> HttpResponse:
-    spec = found(get_spec, name)
+    spec = get_spec(name=name)
     if request.method == "POST":
         delete_spec(name=name, author=request.user)
         messages.success(request, f"Deleted {name}.")
         return redirect("specs")
-    schedules = Schedule.objects.filter(spec=name).exclude(next_at=None).order_by("name")
+    schedules = list_schedules().filter(spec=name).exclude(next_at=None)
     return render(request, "specs/delete.html", {"spec": spec, "schedules": schedules})
+
+
+@require_POST
+def try_draft(request: SignedInRequest) -> HttpResponse:
+    """The test bench: the verdict that the unsaved form would give on a call."""
+    spec = find_spec(name=request.GET.get("spec", ""))
+    form = Form.of(request, spec_controls(), spec.body if spec else {})
+    context, trial = posted_call(request)
+    with form.catching():
+        draft = SpecDefinition.parse(draft_data(form))
+        bench = open_bench(author=request.user, run_code="run_code" in request.POST)
+        if trial:
+            context["result"] = try_call(bench=bench, trial=trial, spec=draft)
+    return render(request, "specs/bench_result.html", context | {"form": form})
 
 
 def _after_saving(request: HttpRequest, name: str) -> HttpResponse:

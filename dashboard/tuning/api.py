@@ -5,8 +5,8 @@ from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from dashboard.api.inputs import PlainText
 from dashboard.api.paging import Page, Paging
+from dashboard.api.schemas import PlainText
 from dashboard.denials.api import Denial
 from dashboard.runs.api import RunSummary
 from dashboard.ui.signed_in import SignedInRequest
@@ -15,8 +15,8 @@ from hooks_registry.errors import Invalid
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.examples import Trial
 from hooks_registry.registry.schema import Schema
-from hooks_registry.registry.storing import get_hook
 from sessions.configuration import versions
+from sessions.configuration.hooks import get_hook
 from sessions.review.tuning import services
 from sessions.review.tuning.explaining import explain
 from sessions.review.tuning.passes import Pass

@@ -1,30 +1,116 @@
-"""The test bench beside a hook's or a spec's form. It is sent both forms at every change."""
+"""What the test benches of hooks and specs share: the form in which a call is typed."""
 
-import json
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.views.decorators.http import require_POST
+from django.http import HttpRequest
 
-from dashboard.hooks.form import hook_controls
-from dashboard.specs.form import spec_controls
-from dashboard.tuning.call_form import CallForm
+from dashboard.ui.forms.control import Control, Entries, entry
+from dashboard.ui.forms.fields import Choice, Text, Yaml
 from dashboard.ui.forms.form import Form
-from dashboard.ui.signed_in import SignedInRequest
-from hooks_registry.errors import HookboardError, Invalid, NotFound
-from hooks_registry.models import Hook
-from hooks_registry.registry.catalogue import kind_named
-from hooks_registry.registry.definitions import HookDefinition
-from hooks_registry.registry.examples import Example, Trial
-from sessions.models import Spec
-from sessions.review.tuning import services
-from sessions.review.tuning.bench_workspace import in_fresh_workspace
+from dashboard.ui.forms.groups import Group
+from hooks_registry.errors import Invalid, NotFound
+from hooks_registry.registry.examples import Trial
 from sessions.review.tuning.explaining import Explanation, explain
-from sessions.specs.definition import SpecDefinition
 
 _FIRST_TOOLS = {"domain_allowlist": "WebFetch", "protected_paths": "Read", "spec": "Write"}
+
+
+_OTHER = "other"
+_FIELDS = {
+    "command": ("Command", "git push --force", ["Bash"]),
+    "file_path": ("File", "src/app.py", ["Read", "Write", "Edit"]),
+    "content": ("Content", "", ["Write"]),
+    "old_string": ("Old text", "", ["Edit"]),
+    "new_string": ("New text", "", ["Edit"]),
+    "pattern": ("Pattern", "", ["Glob", "Grep"]),
+    "path": ("In folder", "src", ["Glob", "Grep"]),
+    "notebook_path": ("Notebook", "analysis.ipynb", ["NotebookEdit"]),
+    "new_source": ("New source", "", ["NotebookEdit"]),
+    "url": ("Address", "https://docs.example.com/", ["WebFetch"]),
+    "query": ("Query", "", ["WebSearch"]),
+    "subagent_type": ("Subagent to start", "tester", ["Agent"]),
+}
+"""By input field: its label, an example, and the tools that have it."""
+_LONG = ("command", "content", "old_string", "new_string", "new_source")
+_TOOLS = list(dict.fromkeys(tool for _, _, tools in _FIELDS.values() for tool in tools))
+
+
+def _input_controls() -> Iterator[tuple[str, Control]]:
+    for key, (label, example, tools) in _FIELDS.items():
+        shown = {"placeholder": example and f"e.g. {example}", "only_when": {"tool": tools}}
+        yield key, Text(label=label, code=True, long=key in _LONG, **shown)  # type: ignore[arg-type]
+
+
+_CALL = Group(
+    controls={
+        "tool": Choice(label="Tool", options=[*((t, t) for t in _TOOLS), (_OTHER, "Another…")]),
+        "agent": Text(label="Subagent", placeholder="Main agent"),
+        "tool_name": Text(
+            label="Which tool",
+            code=True,
+            placeholder="e.g. mcp__db__query",
+            only_when={"tool": [_OTHER]},
+        ),
+        **dict(_input_controls()),
+        "tool_input": Yaml(label="Other input fields", placeholder="e.g. timeout: 5000"),
+        "cwd": Text(label="Current folder", code=True, placeholder="/workspace"),
+    }
+)
+# Under one key, so that its entries can travel with a hook's or a spec's.
+_CONTROLS = Group(controls={"call": _CALL})
+
+
+class CallForm(Form):
+    @classmethod
+    def showing(cls, trial: Trial) -> "CallForm":
+        tool = trial.tool_name if trial.tool_name in _TOOLS else _OTHER
+        rest = dict(trial.tool_input)
+        values: dict[str, Any] = {"tool": tool, "agent": trial.agent, "cwd": trial.cwd}
+        for key, (_, _, tools) in _FIELDS.items():
+            # A text field could not give back an empty text or a carriage return.
+            if (
+                tool in tools
+                and isinstance(text := rest.get(key), str)
+                and text
+                and "\r" not in text
+            ):
+                values[key] = rest.pop(key)
+        values |= {
+            "tool_name": trial.tool_name if tool == _OTHER else "",
+            "tool_input": rest or None,
+        }
+        return cls.holding(_CONTROLS.write({"call": values}, ""))
+
+    @classmethod
+    def holding(cls, entries: Entries) -> "CallForm":
+        return cls(_CONTROLS, entries=entries)
+
+    @classmethod
+    def posted(cls, request: HttpRequest) -> "CallForm":
+        return cls.holding(dict(request.POST.lists()))
+
+    def trial(self) -> Trial | None:
+        """None while nothing is filled in."""
+        values = self.data()["call"]
+        more = values.get("tool_input", {})
+        if not isinstance(more, dict):
+            raise Invalid({("call", "tool_input"): "Write a field a line, as name: value."})
+        tool_input = {key: values[key] for key in _FIELDS if values.get(key)}
+        tool = values.get("tool_name", values.get("tool", "")).strip()
+        if not tool or not (tool_input or more or "tool_name" in values):
+            return None
+        about = {"agent": values["agent"].strip(), "cwd": values["cwd"].strip()}
+        try:
+            return Trial.parse({"tool_name": tool, "tool_input": more | tool_input, **about})
+        except Invalid as error:
+            raise Invalid({("call", *at): what for at, what in error.problems.items()}) from None
+
+    @property
+    def needs_more(self) -> bool:
+        """Whether the folded fields should be open."""
+        return entry(self.entries, "call.tool") == _OTHER or bool(entry(self.entries, "call.cwd"))
 
 
 def carried(request: HttpRequest) -> Explanation | None:
@@ -51,101 +137,15 @@ def bench_context(request: HttpRequest, kind: str, hook: str | None = None) -> d
     return {"call": call, "carried": story and story.decision}
 
 
-def unsaved_examples(request: HttpRequest) -> list[Example]:
-    """A hook that is not yet created keeps its examples in its form."""
-    return [_example(text) for text in request.POST.getlist("example")]
-
-
-@require_POST
-def of_hook(request: SignedInRequest) -> HttpResponse:
-    hook = Hook.objects.active().filter(name=request.GET.get("hook", "")).first()
-    kind = kind_named(request.POST.get("kind", ""))
-    same_kind = hook and hook.version.definition.kind == kind.name
-    form = Form.of(request, hook_controls(kind), hook.version.body if hook and same_kind else {})
-    context, trial = _call_of(request)
-    draft = None
-    with form.catching():
-        draft = HookDefinition.parse(_named(form) | {"kind": kind.name})
-    examples = (hook.definition.examples or []) if hook else []
-    try:
-        examples = examples if hook else unsaved_examples(request)
-        examples = _changed_examples(request, hook, examples, trial)
-        bench = services.open_bench(author=request.user, run_code="run_code" in request.POST)
-        drafts = [draft] if draft else []
-        with in_fresh_workspace(bench, _spec_of(request, hook), drafts) as (bench, where):
-            if draft and trial:
-                context["result"] = services.try_call(bench=bench, trial=trial, drafts=drafts)
-            tried = bench.try_examples(draft, examples) if draft else []
-        context["where"] = where
-    except HookboardError as error:
-        context["refusal"], tried = str(error), []
-    rows = [
-        {
-            "example": example,
-            "json": example.model_dump_json(),
-            "entries": json.dumps(CallForm.showing(example).entries),
-            "tried": tried[place] if tried else None,
-        }
-        for place, example in enumerate(examples)
-    ]
-    context |= {"form": form, "hook": hook, "kind": kind, "examples": rows}
-    return render(request, "tuning/hook_result.html", context)
-
-
-@require_POST
-def of_spec(request: SignedInRequest) -> HttpResponse:
-    spec = Spec.objects.active().filter(name=request.GET.get("spec", "")).first()
-    form = Form.of(request, spec_controls(), spec.body if spec else {})
-    context, trial = _call_of(request)
-    with form.catching():
-        draft = SpecDefinition.parse(_named(form))
-        bench = services.open_bench(author=request.user, run_code="run_code" in request.POST)
-        if trial:
-            context["result"] = services.try_call(bench=bench, trial=trial, spec=draft)
-    return render(request, "tuning/spec_result.html", context | {"form": form})
-
-
-def _spec_of(request: HttpRequest, hook: Hook | None) -> SpecDefinition | None:
-    """The spec whose project a command hook is tried in: the call's, or one that uses the hook."""
-    if "run_code" not in request.POST:
-        return None
-    if story := carried(request):
-        return story.decision.attempt.spec
-    users = [spec.definition for spec in Spec.objects.active().filter(hooks=hook)] if hook else []
-    return min(users, key=lambda spec: spec.workspace.source == "empty", default=None)
-
-
-def _call_of(request: HttpRequest) -> tuple[dict[str, Any], Trial | None]:
+def posted_call(request: HttpRequest) -> tuple[dict[str, Any], Trial | None]:
+    """The context that shows the bench's call, and the call itself if it is valid."""
     call, trial = CallForm.posted(request), None
     with call.catching():
         trial = call.trial()
     return {"call": call, "trial": trial}, trial
 
 
-def _named(form: Form) -> dict[str, Any]:
+def draft_data(form: Form) -> dict[str, Any]:
     """A draft can be tried before it has a name."""
     data = form.data()
     return data | {"name": data["name"].strip() or "draft"}
-
-
-def _changed_examples(
-    request: SignedInRequest, hook: Hook | None, examples: list[Example], trial: Trial | None
-) -> list[Example]:
-    if "add" in request.POST and trial:
-        example = Example.parse(trial.model_dump() | {"verdict": request.POST["add"]})
-        if hook is None:
-            return services.with_example(examples, example)
-        hook = services.add_example(name=hook.name, example=example, author=request.user)
-    elif "remove" in request.POST:
-        key = _example(request.POST["remove"]).key
-        if hook is None:
-            return [example for example in examples if example.key != key]
-        hook = services.remove_example(name=hook.name, key=key, author=request.user)
-    return (hook.definition.examples or []) if hook else examples
-
-
-def _example(text: str) -> Example:
-    try:
-        return Example.parse(json.loads(text))
-    except (ValueError, RecursionError):
-        raise Invalid({(): "An example cannot be read. Reload the page."}) from None

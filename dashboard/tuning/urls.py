@@ -1,10 +1,8 @@
 from django.urls import path
 
-from dashboard.tuning import bench, explain, versions
+from dashboard.tuning import views
 
 urlpatterns = [
-    path("decisions/<int:decision_id>", explain.page, name="explain"),
-    path("hooks/<str:name>/versions/<int:number>", versions.page, name="hook_version"),
-    path("hooks/-/bench", bench.of_hook, name="hook_bench"),
-    path("specs/-/bench", bench.of_spec, name="spec_bench"),
+    path("decisions/<int:decision_id>", views.explain_decision, name="explain"),
+    path("hooks/<str:name>/versions/<int:number>", views.hook_version, name="hook_version"),
 ]

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.http import urlencode
 
 from hooks_registry.errors import Invalid
 from hooks_registry.registry.schema import Schema
-from sessions.models import Spec
+from sessions.configuration.specs import list_spec_names
 
 Filter = TypeVar("Filter", bound=Schema)
 
@@ -73,10 +74,13 @@ class Address(Generic[Filter]):
     def spec_names(self) -> list[str]:
         """The chosen one may have been deleted."""
         chosen = "" if "spec" in self.problems else self.typed.get("spec", "")
-        return sorted({*Spec.objects.active().values_list("name", flat=True), chosen} - {""})
+        return sorted({*list_spec_names(), chosen} - {""})
 
     def offer_specs(self) -> None:
         self.offer("spec", self.spec_names())
+
+    def offer_scripted(self) -> None:
+        self.offer("scripted", {"false": "Not scripted", "true": "Scripted"}, "Scripted or not")
 
     def offer(self, name: str, options: Iterable[str] | Mapping[str, str], blank: str = "") -> None:
         """A value from the address is offered too: it may name something that is gone."""
@@ -85,3 +89,9 @@ class Address(Generic[Filter]):
         labels = {"": blank or f"Any {name}"} | {key: text for key, text in labels.items() if key}
         labels.setdefault(chosen, chosen)
         self.menus.append({"name": name, "chosen": chosen, "options": list(labels.items())})
+
+
+def page_before(rows: QuerySet[Any], before: int | None, size: int) -> tuple[list[Any], int | None]:
+    """One page of rows that are ordered by falling id, and the `before` of the next page."""
+    found = list((rows.filter(id__lt=before) if before else rows)[: size + 1])
+    return found[:size], found[size - 1].pk if len(found) > size else None

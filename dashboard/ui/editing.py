@@ -1,23 +1,18 @@
 """What the pages that edit something have in common."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-from django.http import Http404, HttpRequest
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from hooks_registry.errors import NotFound
-
-Found = TypeVar("Found")
+from dashboard.ui.forms.form import Form
+from dashboard.ui.signed_in import SignedInRequest
+from hooks_registry.registry.schema import Schema
 
 form_page = require_http_methods(["GET", "HEAD", "POST"])
-
-
-def found(get: Callable[..., Found], name: str) -> Found:
-    try:
-        return get(name=name)
-    except NotFound:
-        raise Http404 from None
 
 
 def based_on(request: HttpRequest) -> int:
@@ -32,3 +27,36 @@ def revision_context(request: HttpRequest, current: int, *, outdated: bool) -> d
     """Only someone who has been told of the newer revision may save over it."""
     seen = based_on(request) if request.method == "POST" and not outdated else current
     return {"based_on": seen, "outdated": outdated}
+
+
+def saved(
+    request: SignedInRequest, form: Form, schema: type[Schema], save: Callable[..., Any], said: str
+) -> str | None:
+    """The name that a POST has stored, or None. `said` has a `{}` for it."""
+    if request.method == "POST":
+        with form.catching("name"):
+            name: str = save(definition=schema.parse(form.data()), author=request.user).name
+            messages.success(request, said.format(name))
+            return name
+    return None
+
+
+def deleted_meanwhile(form: Form, name: str) -> Form:
+    form.problems = {(): f"{name} was deleted while you were editing. You can create it again."}
+    return form
+
+
+def deletion(
+    request: SignedInRequest,
+    name: str,
+    get: Callable[..., Any],
+    delete: Callable[..., None],
+    area: str,
+) -> HttpResponse:
+    """`area` names both the list's route and the templates' folder."""
+    stored = get(name=name)
+    if request.method != "POST":
+        return render(request, f"{area}/delete.html", {"name": stored.name})
+    delete(name=name, author=request.user)
+    messages.success(request, f"Deleted {name}.")
+    return redirect(area)

@@ -1,16 +1,18 @@
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, Field, model_validator
 
-from dashboard.api.inputs import PlainText, named_by_path
 from dashboard.api.paging import Page, Paging
+from dashboard.api.schemas import PlainText, named_by_path
 from dashboard.ui.signed_in import SignedInRequest
 from sessions.automation.webhooks import services
-from sessions.models import Delivery, Webhook
+
+if TYPE_CHECKING:
+    from sessions.models import Delivery, Webhook
 
 router = Router(tags=["Webhooks"])
 
@@ -35,7 +37,7 @@ class StoredWebhook(BaseModel):
     revision: int
 
     @classmethod
-    def of(cls, webhook: Webhook) -> "StoredWebhook":
+    def of(cls, webhook: "Webhook") -> "StoredWebhook":
         return cls(
             **services.shown(webhook),
             host=webhook.host,
@@ -47,21 +49,21 @@ class StoredWebhook(BaseModel):
 class StoredDelivery(BaseModel):
     id: UUID
     event: str
-    status: Delivery.Status
+    status: services.DeliveryStatus
     tries: int
     result: str = Field(description="Of the last try.")
     created_at: datetime
     next_at: datetime | None
 
     @classmethod
-    def of(cls, delivery: Delivery) -> "StoredDelivery":
+    def of(cls, delivery: "Delivery") -> "StoredDelivery":
         return cls.model_validate(delivery, from_attributes=True)
 
 
 @router.get("/webhooks", response=Page[StoredWebhook])
 def list_webhooks(request: HttpRequest, query: Query[Paging]) -> Any:
     """No route gives a URL or a signing secret back."""
-    return query.rows(Webhook.objects.all(), ["name"], StoredWebhook.of)
+    return query.rows(services.list_webhooks(), ["name"], StoredWebhook.of)
 
 
 @router.post("/webhooks", response={201: StoredWebhook})
@@ -96,5 +98,7 @@ def test_webhook(request: HttpRequest, name: PlainText) -> StoredDelivery:
 @router.get("/webhooks/{name}/deliveries", response=Page[StoredDelivery])
 def list_deliveries(request: HttpRequest, name: PlainText, query: Query[Paging]) -> Any:
     """Newest first."""
-    deliveries = services.get_webhook(name=name).deliveries.defer("data")
+    deliveries = (
+        services.list_deliveries().filter(webhook=services.get_webhook(name=name)).defer("data")
+    )
     return query.rows(deliveries, ["-created_at", "-id"], StoredDelivery.of)

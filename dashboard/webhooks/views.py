@@ -7,22 +7,26 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.ui.editing import based_on, form_page, found, revision_context
+from dashboard.ui.editing import (
+    based_on,
+    deleted_meanwhile,
+    deletion,
+    form_page,
+    revision_context,
+    saved,
+)
 from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import Group
 from dashboard.ui.signed_in import SignedInRequest
-from dashboard.ui.storing import deleted_meanwhile, deletion, saved
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.automation.webhooks import services
 from sessions.automation.webhooks.services import WebhookDefinition
 from sessions.base.site import base_url
-from sessions.models import Delivery, Webhook
 
 _EVENTS = [
     ("approval.waiting", "An approval waits", ""),
@@ -34,9 +38,9 @@ _EVENTS = [
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    newest = Delivery.objects.order_by("-created_at")
+    newest = services.list_deliveries()
     tried = newest.exclude(result="").values("status", "result", "created_at")
-    rows = Webhook.objects.order_by("name").values(*services.SHOWN_FIELDS, "host", "id")
+    rows = services.list_webhooks().values(*services.SHOWN_FIELDS, "host", "id")
     chosen = storable_text(request.GET.get("to", ""))
     context = {
         "webhooks": [{**row, "last": tried.filter(webhook=row["id"]).first()} for row in rows],
@@ -64,9 +68,9 @@ def create(request: SignedInRequest) -> HttpResponse:
 @sensitive_post_parameters()
 @form_page
 def edit(request: SignedInRequest, name: str) -> HttpResponse:
-    if request.method == "POST" and not Webhook.objects.filter(name=name).exists():
+    if request.method == "POST" and not services.list_webhooks().filter(name=name).exists():
         return _editor(request, deleted_meanwhile(Form.of(request, _new_controls()), name))
-    webhook = found(services.get_webhook, name)
+    webhook = services.get_webhook(name=name)
     form = Form.of(request, _controls().adjusting("name", readonly=True), services.shown(webhook))
     update = partial(services.update_webhook, name=name, based_on=based_on(request))
     if saved(request, form, WebhookDefinition, update, "Saved {}."):
@@ -77,8 +81,8 @@ def edit(request: SignedInRequest, name: str) -> HttpResponse:
 
 @require_POST
 def send_test(request: HttpRequest, name: str) -> HttpResponse:
-    delivery = found(services.send_test, name)
-    if delivery.status == Delivery.Status.DELIVERED:
+    delivery = services.send_test(name=name)
+    if delivery.status == services.DeliveryStatus.DELIVERED:
         messages.success(request, f"{name} took the test ({delivery.result}).")
     else:
         messages.error(request, f"{name} did not take the test: {delivery.result}")
@@ -108,12 +112,3 @@ def _controls() -> Group:
         .adjusting("secret", code=True)
         .adjusting("events", label="Send when", options=_EVENTS)
     )
-
-
-urlpatterns = [
-    path("settings/webhooks", index, name="webhooks"),
-    path("settings/webhooks/-/new", create, name="new_webhook"),
-    path("settings/webhooks/<str:name>", edit, name="webhook"),
-    path("settings/webhooks/<str:name>/test", send_test, name="test_webhook"),
-    path("settings/webhooks/<str:name>/delete", delete, name="delete_webhook"),
-]

@@ -1,14 +1,35 @@
 """Creating, editing and deleting hooks."""
 
 from django.db import transaction
+from django.db.models import Prefetch, QuerySet
 
-from hooks_registry.errors import Conflict, Forbidden
+from hooks_registry.errors import Conflict, Forbidden, NotFound
 from hooks_registry.models import Actor, Hook
 from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.secrets import refuse_secret_values
-from sessions.models import Spec
+from sessions.configuration.specs import list_specs, specs_using
 from sessions.record.change_log import changed_keys, log_change
+
+
+def list_hooks() -> QuerySet[Hook]:
+    """Those that have not been deleted, by name."""
+    return Hook.objects.active()
+
+
+def hooks_with_specs() -> QuerySet[Hook]:
+    """`hook.specs.all()` then gives the specs that use a hook, with no further query."""
+    return list_hooks().prefetch_related(Prefetch("specs", list_specs()))
+
+
+def find_hook(*, name: str) -> Hook | None:
+    return list_hooks().filter(name=name).first()
+
+
+def get_hook(*, name: str) -> Hook:
+    if (hook := find_hook(name=name)) is None:
+        raise NotFound(f"There is no hook named {name}.")
+    return hook
 
 
 @transaction.atomic
@@ -45,7 +66,7 @@ def refuse_code_from_others(definition: HookDefinition, author: Actor) -> None:
 @transaction.atomic
 def delete_hook(*, name: str, author: Actor) -> None:
     hook = registry.lock_hook(name=name)
-    if users := [spec.name for spec in Spec.objects.active().filter(hooks=hook)]:
+    if users := [spec.name for spec in specs_using(hook=hook)]:
         raise Conflict(f"{name} is used by these specs: {', '.join(users)}. Remove it there first.")
     registry.archive_hook(hook=hook)
     log_change(author, "deleted", "hook", name)

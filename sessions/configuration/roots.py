@@ -5,6 +5,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from hooks_registry.errors import Invalid, NotFound
 from hooks_registry.models import Actor
@@ -51,8 +52,13 @@ def remove_root(*, path: str, author: Actor) -> None:
     raise NotFound(f"{path} is not a removable workspace root.")
 
 
+def list_roots() -> QuerySet[WorkspaceRoot]:
+    """Those that an admin added, without the ones from HOOKBOARD_WORKSPACE_ROOTS."""
+    return WorkspaceRoot.objects.order_by("path")
+
+
 def allowed_roots() -> list[Path]:
-    stored = WorkspaceRoot.objects.order_by("path").values_list("path", flat=True)
+    stored = list_roots().values_list("path", flat=True)
     return [*(Path(root).resolve() for root in settings.WORKSPACE_ROOTS), *map(Path, stored)]
 
 

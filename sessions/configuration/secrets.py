@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Count, Max, QuerySet
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Actor, Hook
@@ -33,6 +33,20 @@ from sessions.record.change_log import log_change
 from sessions.specs.variables import API_KEY_SECRET, variable_name
 
 MAX_SECRET_LENGTH = 16_384
+
+
+def list_secrets() -> QuerySet[Secret]:
+    return Secret.objects.order_by("name")
+
+
+def retired_secrets() -> QuerySet[RetiredSecret, Any]:
+    """For each name, the `count` of earlier values that are still masked, and the `latest` time."""
+    names = RetiredSecret.objects.values("name").order_by("name")
+    return names.annotate(count=Count("id"), latest=Max("retired_at"))
+
+
+def is_masking_earlier_records() -> bool:
+    return MaskingJob.objects.filter(run=None).exclude(table=MaskingJob.LEFTOVERS).exists()
 
 
 @transaction.atomic

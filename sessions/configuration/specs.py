@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from django.db import IntegrityError, transaction
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
@@ -18,8 +19,29 @@ from sessions.specs.definition import HookUse, SpecDefinition
 from sessions.specs.work import is_in_workspace
 
 
+def list_specs() -> QuerySet[Spec]:
+    """Those that have not been deleted, by name."""
+    return Spec.objects.active()
+
+
+def list_spec_names() -> list[str]:
+    return list(list_specs().values_list("name", flat=True))
+
+
+def specs_with_run_counts() -> QuerySet[Spec]:
+    return list_specs().annotate(run_count=Count("runs"))
+
+
+def specs_using(*, hook: Hook) -> list[Spec]:
+    return list(list_specs().filter(hooks=hook))
+
+
+def find_spec(*, name: str) -> Spec | None:
+    return list_specs().filter(name=name).first()
+
+
 def get_spec(*, name: str) -> Spec:
-    spec = Spec.objects.active().filter(name=name).first()
+    spec = find_spec(name=name)
     if spec is None:
         raise NotFound(f"There is no spec named {name}.")
     return spec
@@ -53,7 +75,7 @@ def update_spec(
 
 def duplicate_of(*, name: str) -> SpecDefinition:
     """An unsaved copy under a free name."""
-    taken = set(Spec.objects.active().values_list("name", flat=True))
+    taken = set(list_spec_names())
     names = (f"{name[:54]}-copy{f'-{n}' if n > 1 else ''}" for n in itertools.count(1))
     free = next(candidate for candidate in names if candidate not in taken)
     return get_spec(name=name).definition.model_copy(update={"name": free})

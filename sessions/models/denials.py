@@ -3,24 +3,10 @@
 from django.conf import settings
 from django.db import models
 
+from sessions.models.choices import NextAction
 from sessions.models.record import Decision
 from sessions.models.revisions import revision_of
 from sessions.models.specs import Spec
-
-MAIN_AGENT = "main"
-
-
-class NextAction(models.TextChoices):
-    """What the agent did after a denial. Each is also a field of `Totals`."""
-
-    RETRIED = "retried"
-    ANOTHER_WAY = "another_way", "Went another way"
-    GAVE_UP = "gave_up", "Gave up"
-    CUT_SHORT = "cut_short", "Was stopped"
-
-
-# Pydantic names a schema after its class, and the API has published this one as "Sequel".
-NextAction.__name__ = NextAction.__qualname__ = "Sequel"
 
 
 class Totals(models.Model):

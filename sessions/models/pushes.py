@@ -6,15 +6,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from sessions.models.choices import PushState
 from sessions.models.runs import Run
-
-
-class PushState(models.TextChoices):
-    QUEUED = "queued"
-    RUNNING = "running"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-
 
 LIVE_PUSH_STATES = (PushState.QUEUED, PushState.RUNNING)
 

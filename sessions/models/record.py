@@ -5,6 +5,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
+from sessions.models.choices import DENYING
 from sessions.models.runs import Attempt, Run
 
 
@@ -30,7 +31,6 @@ class Event(models.Model):
         return {"seq": self.seq, "ts": self.ts.isoformat(), "type": self.type, "data": self.data}
 
 
-DENYING = ("deny", "stop")
 _DENIES = models.Q(verdict__in=DENYING)
 # A model can make up a tool, and PostgreSQL refuses a row whose index entry is too long.
 _INDEXED = 100

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from sessions.models.choices import Change
 from sessions.models.record import Decision
 from sessions.models.specs import Spec
 
@@ -20,14 +21,6 @@ class ReplayState(models.TextChoices):
 
 
 LIVE_REPLAY_STATES = (ReplayState.QUEUED, ReplayState.RUNNING)
-
-
-class Change(models.TextChoices):
-    NEWLY_DENIED = "newly_denied", "Newly denied"
-    NEWLY_ALLOWED = "newly_allowed", "Newly allowed"
-    NEWLY_ASKED = "newly_asked", "Newly asked"
-    REWRITTEN = "rewritten", "Rewritten"
-    INEXACT = "inexact", "Not judged exactly"
 
 
 class Doubt(models.TextChoices):

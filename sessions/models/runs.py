@@ -10,22 +10,9 @@ from django.utils import timezone
 
 from hooks_registry.models import HookVersion
 from hooks_registry.registry.definitions import ChainedHook
+from sessions.models.choices import LIVE_STATES, State
 from sessions.models.specs import Spec
 from sessions.specs.definition import DEFAULT_QUEUE, SpecDefinition
-
-
-class State(models.TextChoices):
-    QUEUED = "queued"
-    RUNNING = "running"
-    WAITING = "waiting"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    STOPPED = "stopped"
-    CANCELLED = "cancelled"
-    LOST = "lost"
-
-
-LIVE_STATES = (State.QUEUED, State.RUNNING, State.WAITING)
 
 
 class Run(models.Model):

@@ -49,3 +49,12 @@ def list_changes(*, filters: LogFilter) -> QuerySet[LogEntry]:
     given = {lookup: value for lookup, value in wanted.items() if value}
     entries = LogEntry.objects.filter(**given, **filters.moments("created_at"))
     return entries.select_related("author").order_by("-id")
+
+
+def filter_choices() -> dict[str, list[str]]:
+    """The values that occur in the log, for each filter that has a menu."""
+    columns = {"author": "author__username", "kind": "kind", "action": "action"}
+    return {
+        name: list(LogEntry.objects.order_by(column).values_list(column, flat=True).distinct())
+        for name, column in columns.items()
+    }

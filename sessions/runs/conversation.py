@@ -19,7 +19,8 @@ from sessions.record.journal import append_event, hold_run
 from sessions.runs import authority
 from sessions.runs.attachments import Uploads
 from sessions.runs.budgets import require_budget
-from sessions.runs.launching import add_message, freeze, get_run, refuse_unrunnable, save_as_live
+from sessions.runs.launching import add_message, freeze, refuse_unrunnable, save_as_live
+from sessions.runs.queries import get_run
 from sessions.runs.resuming import next_workspace, require_workspace
 from sessions.runs.unread_messages import set_status, unread
 from sessions.specs.definition import HookUse

@@ -1,13 +1,12 @@
 """Launching and cancelling runs."""
 
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
-from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.errors import Conflict, Invalid
 from hooks_registry.models import Actor
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.registry.schema import Name, Schema, Text
@@ -26,6 +25,7 @@ from sessions.runs.authority import why_not_ref
 from sessions.runs.budgets import require_budget
 from sessions.runs.endings import cancelled, end_run
 from sessions.runs.launch_rate import refuse_past_rate
+from sessions.runs.queries import get_run
 from sessions.specs.definition import HookUses, SpecDefinition
 from sessions.specs.workspace import Ref
 
@@ -44,12 +44,6 @@ class Launch(Schema):
     ref: Ref = ""
     """For a git workspace: a branch, tag or commit in place of the spec's."""
     attachments: Uploads = []
-
-
-def get_run(*, run_id: UUID | str) -> Run:
-    with suppress(ValueError, Run.DoesNotExist):
-        return Run.objects.select_related("spec", "author").get(id=UUID(str(run_id)))
-    raise NotFound(f"There is no run {run_id}.")
 
 
 def launch_run(*, launch: Launch, author: Actor) -> Run:

@@ -9,7 +9,7 @@ from hooks_registry.models import Actor
 from sessions.models import LIVE_PUSH_STATES, DeletedRun, Delivery, MaskingJob, Run
 from sessions.record.change_log import log_change
 from sessions.review.digest import digesting
-from sessions.runs.launching import get_run
+from sessions.runs.queries import get_run
 from sessions.upkeep import retention
 
 
@@ -19,6 +19,10 @@ def why_not_deletable(*, run: Run) -> str | None:
     if run.pushes.filter(state__in=LIVE_PUSH_STATES).exists():
         return "A push of this run is under way. Delete the run once that has ended."
     return None
+
+
+def was_deleted(*, run_id: UUID) -> bool:
+    return DeletedRun.objects.filter(run_id=run_id).exists()
 
 
 def delete_run(*, run_id: UUID | str, author: Actor) -> None:

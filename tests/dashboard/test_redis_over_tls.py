@@ -12,7 +12,8 @@ from redis import RedisError
 from redis.asyncio import Redis
 
 from dashboard import installation
-from dashboard.cli.launcher.redis_server import find_server, redis_problem
+from dashboard.cli.launcher.redis_server import find_server
+from dashboard.server.redis_ping import redis_problem
 from tests.support.stack import wait_for
 
 

@@ -11,8 +11,9 @@ from contextlib import closing, contextmanager, suppress
 import psutil
 from cryptography.fernet import Fernet
 
-from dashboard.cli.launcher.redis_server import redis_problem, server_command
+from dashboard.cli.launcher.redis_server import server_command
 from dashboard.installation import private_redis_socket
+from dashboard.server.redis_ping import redis_problem
 from sessions.worker import standby
 from tests.support import web
 from tests.support.stack import HOOKBOARD, Stack, wait_for

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from redis import Redis
 from websockets.exceptions import ConnectionClosed
 
-from dashboard.runs.sockets import STALL_SECONDS
+from dashboard.server.sockets import STALL_SECONDS
 from sessions.base.queueing import RUN_ATTEMPT
 from tests.drills.dying import kill_and_freeze
 from tests.drills.evidence import (

@@ -1,6 +1,6 @@
 // An approval card, on the run page and in the inbox.
 
-import { fetchHtml, parse } from "../runs/fetching.js";
+import { fetchHtml, parse } from "../ui/fetching.js";
 import { send } from "../ui/sending.js";
 
 const STEADY_MS = 700;

@@ -1,6 +1,6 @@
 // The inbox. New cards join at the end, and answered ones keep their place until a reload.
 
-import { fetchHtml, parse } from "../runs/fetching.js";
+import { fetchHtml, parse } from "../ui/fetching.js";
 import { openCards, refresh, steadily } from "./card.js";
 import { isNotifying, watchQuestions } from "./waiting.js";
 

@@ -1,4 +1,4 @@
-"""Finding a Redis server to run, and asking one whether it answers."""
+"""Finding a Redis server to run."""
 
 import shutil
 import subprocess
@@ -7,25 +7,11 @@ import tempfile
 from pathlib import Path
 
 import platformdirs
-import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from dashboard.installation import SetupError, make_private_folder, variable
+from dashboard.server.redis_ping import redis_problem
 
 DOWNLOAD_SECONDS = 180
-
-
-def redis_problem(url: str) -> str | None:
-    """Why the server at `url` does not answer, or None when it does."""
-    try:
-        with redis.Redis.from_url(
-            url, socket_timeout=2, socket_connect_timeout=2, retry=Retry(NoBackoff(), 0)
-        ) as client:
-            client.ping()
-    except (redis.RedisError, ValueError) as error:
-        return str(error).rstrip(".")
-    return None
 
 
 def find_server() -> Path:

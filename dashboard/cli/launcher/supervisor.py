@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from dashboard.cli.launcher.lifeline import STOP_SECONDS
-from dashboard.cli.launcher.redis_server import redis_problem, server_command
+from dashboard.cli.launcher.redis_server import server_command
 from dashboard.installation import SetupError
+from dashboard.server.redis_ping import redis_problem
 
 START_SECONDS = 90
 MOST_RESTARTS = 5

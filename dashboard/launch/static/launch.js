@@ -1,5 +1,6 @@
 // Offers the chosen spec's prompt, unless the person has written their own.
-import { attached } from "../ui/attachments.js";
+import { attached } from "../runs/attachments.js";
+import "../specs/chain-picker.js";
 import "../ui/forms.js";
 import { send } from "../ui/sending.js";
 

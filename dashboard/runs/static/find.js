@@ -1,6 +1,6 @@
 // Finding inside a run. The server knows the hits, so folded and unloaded ones are among them.
 
-import { fetchHtml } from "./fetching.js";
+import { fetchHtml } from "../ui/fetching.js";
 import { stopFollowing } from "./following.js";
 import { merge } from "./transcript.js";
 

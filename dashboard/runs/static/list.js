@@ -1,6 +1,6 @@
 // Refreshes the list of runs: often while one of them is live, and otherwise to show new ones.
 
-import { fetchHtml, parse } from "./fetching.js";
+import { fetchHtml, parse } from "../ui/fetching.js";
 
 const LIVE_PAUSE_MS = 2_000;
 const IDLE_PAUSE_MS = 5_000;

@@ -1,6 +1,6 @@
 // The message box, the mode switch, Cancel, Withdraw and Revoke. Their effects come back through the socket.
 
-import { attached, forget } from "../ui/attachments.js";
+import { attached, forget } from "./attachments.js";
 import { send } from "../ui/sending.js";
 import { toEnd } from "./following.js";
 

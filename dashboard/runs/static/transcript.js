@@ -1,7 +1,7 @@
 // Merges entries that the server rendered into the transcript. Merging one twice changes nothing.
 
 import { settle } from "../approvals/card.js";
-import { fetchHtml, parse } from "./fetching.js";
+import { fetchHtml, parse } from "../ui/fetching.js";
 
 const ENDS_A_DRAFT = ".entry-text, .entry-retry, .call";
 

@@ -1,5 +1,4 @@
 // Behaviour of derived forms: conditional fields, rows, and submitting.
-import "../specs/chain-picker.js";
 import "./unsaved.js";
 
 // The server ignores a hidden field, so what was typed in one can stay.

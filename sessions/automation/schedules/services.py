@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import AfterValidator, Field
 
@@ -14,9 +15,12 @@ from hooks_registry.secrecy.redaction import storable_text
 from sessions.base.days import Zone
 from sessions.configuration.secrets import refuse_secret_values
 from sessions.configuration.specs import spec_asked_for
-from sessions.models import Schedule, cron
+from sessions.models import Firing, Schedule, cron
 from sessions.models.revisions import Outdated
 from sessions.record.change_log import changed_keys, log_change
+
+SkipReason = Firing.Skip
+
 
 Cron = Annotated[str, Field(max_length=200), AfterValidator(cron.checked_expression)]
 
@@ -39,8 +43,17 @@ class ScheduleDefinition(Timing):
         return cls(**{name: getattr(schedule, name) for name in cls.model_fields})
 
 
+def list_schedules() -> QuerySet[Schedule]:
+    return Schedule.objects.order_by("name")
+
+
+def list_firings(*, schedule: Schedule) -> QuerySet[Firing]:
+    """The times at which the schedule was due, newest first."""
+    return schedule.firings.order_by("-due_at")
+
+
 def get_schedule(*, name: str, lock: bool = False) -> Schedule:
-    rows = Schedule.objects.select_for_update() if lock else Schedule.objects.all()
+    rows = list_schedules().select_for_update() if lock else list_schedules()
     if schedule := rows.filter(name=storable_text(name)).first():
         return schedule
     raise NotFound(f"There is no schedule {name}.")

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 import httpx
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from pydantic import AfterValidator, Field
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
@@ -21,6 +22,7 @@ from sessions.record.change_log import changed_keys, log_change
 
 EventName = Literal["approval.waiting", "run.finished", "run.lost", "schedule.skipped"]
 SHOWN_FIELDS = ("name", "format", "events", "enabled")
+DeliveryStatus = Delivery.Status
 
 
 def _url(text: str) -> str:
@@ -68,8 +70,17 @@ def shown(webhook: Webhook) -> dict[str, Any]:
     return {name: getattr(webhook, name) for name in SHOWN_FIELDS}
 
 
+def list_webhooks() -> QuerySet[Webhook]:
+    return Webhook.objects.order_by("name")
+
+
+def list_deliveries() -> QuerySet[Delivery]:
+    """Those of all webhooks, newest first."""
+    return Delivery.objects.order_by("-created_at")
+
+
 def get_webhook(*, name: str, lock: bool = False) -> Webhook:
-    rows = Webhook.objects.select_for_update() if lock else Webhook.objects.all()
+    rows = list_webhooks().select_for_update() if lock else list_webhooks()
     if webhook := rows.filter(name=storable_text(name)).first():
         return webhook
     raise NotFound(f"There is no webhook {name}.")

@@ -21,6 +21,7 @@ from sessions.review.denials.grouping import TOTALS
 from sessions.review.denials.next_actions import follow
 
 TREND_DAYS = 14
+ReviewVerdict = DenialGroup.Review
 
 
 class Narrowing(Days):
@@ -69,6 +70,10 @@ class Review(Schema):
     revision: int | None = Field(None, description="Refuse if it is no longer the group's.")
 
 
+def list_groups() -> QuerySet[DenialGroup]:
+    return DenialGroup.objects.all()
+
+
 def _with_totals(
     groups: QuerySet[DenialGroup], within: Narrowing, names: Iterable[str] = TOTALS
 ) -> QuerySet[DenialGroup]:
@@ -81,19 +86,19 @@ def _with_totals(
 
 def find_groups(*, query: GroupFilter) -> QuerySet[DenialGroup]:
     """With only what orders them, since every match is sorted. Pass a page to `load_groups`."""
-    groups = DenialGroup.objects.filter(**query.groups()).only("reviewed")
+    groups = list_groups().filter(**query.groups()).only("reviewed")
     return _with_totals(groups, query, [query.sorted_by]).order_by(*query.order)
 
 
 def load_groups(*, found: Iterable[DenialGroup], within: Narrowing) -> list[DenialGroup]:
     ids = [group.pk for group in found]
-    groups = _with_totals(DenialGroup.objects.select_related("reviewed_by"), within).in_bulk(ids)
+    groups = _with_totals(list_groups().select_related("reviewed_by"), within).in_bulk(ids)
     return [groups[key] for key in ids if key in groups]
 
 
 def get_group(*, group_id: int, within: Narrowing | None = None) -> DenialGroup:
     """If `within` leaves none of its denials, its totals are zero."""
-    groups = DenialGroup.objects.filter(id=group_id).select_related("reviewed_by").order_by("id")
+    groups = list_groups().filter(id=group_id).select_related("reviewed_by").order_by("id")
     if group := _with_totals(groups, within or Narrowing()).first():
         return group
     if (group := groups.first()) is None:
@@ -172,7 +177,7 @@ def reopen_group(*, group_id: int, based_on: int | None = None) -> None:
 
 def _held(group_id: int, based_on: int | None) -> QuerySet[DenialGroup]:
     """The group's row, locked, unless its review is no longer the one that the author saw."""
-    row = DenialGroup.objects.filter(id=group_id)
+    row = list_groups().filter(id=group_id)
     group = row.select_for_update().first() or get_group(group_id=group_id)
     if based_on in (None, group.revision):
         return row

@@ -10,7 +10,8 @@ from django.db.models import Count, Min, Q, QuerySet
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
 from hooks_registry.models import Actor, Hook
-from hooks_registry.registry.definitions import ChainedHook
+from hooks_registry.registry.definitions import ChainedHook, HookDefinition
+from sessions.base.presence import live_workers
 from sessions.base.queueing import send_replay
 from sessions.configuration.hooks import create_hook, update_hook
 from sessions.configuration.secrets import refuse_secret_values
@@ -95,6 +96,14 @@ def list_replays() -> QuerySet[Replay]:
     return Replay.objects.select_related("spec", "author").order_by("-created_at")
 
 
+def why_queued(*, replay: Replay) -> str:
+    if replay.state != ReplayState.QUEUED:
+        return ""
+    if Replay.objects.filter(state=ReplayState.RUNNING).exists():
+        return "Another replay is running. They go one at a time."
+    return "Waiting for a free worker slot." if live_workers() else "No worker is running."
+
+
 def groups_of(*, replay: Replay, change: str) -> Any:
     """The largest first. A group's `id` is that of its first call."""
     calls = replay.found.filter(change=change).values(*GROUPED_BY)
@@ -111,6 +120,28 @@ def changes_by_spec(*, replay: Replay) -> dict[int, int]:
     """How many calls changed, by the id of their run's spec."""
     changed = replay.found.exclude(change=Change.INEXACT)
     return dict(changed.values_list("decision__run__spec").annotate(count=Count("id")))
+
+
+def coverage(*, replay: Replay, hooks: list[HookDefinition]) -> list[dict[str, Any]]:
+    """For each spec that the replay covers, how it uses `hooks` and how many calls changed."""
+    names, changes = {hook.name for hook in hooks}, changes_by_spec(replay=replay)
+    return [
+        {
+            "spec": spec,
+            "changed": changes.get(spec.pk, 0),
+            "has_runs": spec.runs.filter(created_at__lte=replay.created_at).exists(),
+            "uses": [use for use in spec.definition.hooks if use.name in names],
+        }
+        for spec in (Spec.objects.get(id=spec_id) for spec_id in replay.covered)
+    ]
+
+
+def uncovered_specs(*, replay: Replay) -> list[str]:
+    """The specs that use a drafted hook now, and did not when the replay began."""
+    users = Spec.objects.active().filter(hooks__name__in=list(replay.based_on))
+    return list(
+        users.exclude(id__in=list(replay.covered)).values_list("name", flat=True).distinct()
+    )
 
 
 def calls_of(*, replay: Replay, group: int | None = None) -> QuerySet[ReplayedCall]:

@@ -54,8 +54,19 @@ class ApprovalAnswer(Schema):
     )
 
 
-def pending_approvals() -> QuerySet[Approval]:
-    return Approval.objects.filter(status=Status.PENDING).order_by("created_at")
+def pending_approvals(*, run_id: UUID | None = None) -> QuerySet[Approval]:
+    """Oldest first. Those of all runs, unless one is named."""
+    pending = Approval.objects.filter(status=Status.PENDING).order_by("created_at")
+    return pending.filter(run_id=run_id) if run_id else pending
+
+
+def pending_approval_ids(*, run: Run) -> list[UUID]:
+    return list(pending_approvals(run_id=run.id).values_list("id", flat=True))
+
+
+def list_standing_approvals(*, run: Run) -> QuerySet[StandingApproval]:
+    """Those that have not been revoked."""
+    return run.standing_approvals.filter(revoked_at=None).order_by("id")
 
 
 def get_approval(*, approval_id: UUID | str) -> Approval:

@@ -8,7 +8,9 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from sessions.base.days import Days
-from sessions.models import HistoryEntry
+from sessions.models import Approval, HistoryEntry
+
+EntryKind = HistoryEntry.Answer
 
 
 class HistoryFilter(Days):
@@ -50,3 +52,9 @@ def whole_history(*, query: HistoryFilter) -> Iterator[HistoryEntry]:
     while batch := list(rest[:200]):
         yield from batch
         rest = entries.filter(id__lt=batch[-1].pk)
+
+
+def given_answers(*, approval: Approval) -> dict[str, str]:
+    """A person's answers to the agent's questions, masked. The approval holds them encrypted."""
+    entry = HistoryEntry.objects.filter(approval=approval).first()
+    return (entry.answers or {}) if entry else {}

@@ -7,7 +7,7 @@ import pytest
 from django.utils.timezone import now
 
 from dashboard.changes import views
-from dashboard.changes.diffs import diff_of
+from dashboard.changes.file_display import diff_of
 from tests.support.changed import PNG
 
 SCRIPT = "<script>alert(1)</script>\n"

@@ -102,7 +102,7 @@ async def test_a_watcher_outlasts_redis_being_down_and_restarted(run, monkeypatc
 
 
 async def test_a_watcher_that_stops_reading_is_dropped_and_leaves_nothing(run, monkeypatch):
-    monkeypatch.setattr(sockets, "STALL_SECONDS", 0.05)
+    monkeypatch.setattr("dashboard.server.sockets.STALL_SECONDS", 0.05)
     await store(run, 1, 2, 3)
     async with watching(run) as (serving, _):
         await asyncio.wait_for(serving, 10)

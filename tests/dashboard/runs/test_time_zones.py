@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 from playwright.sync_api import expect
 
-from dashboard.ui.time_zone import COOKIE
+from dashboard.server.middleware import COOKIE
 from sessions.base.days import Days
 from tests.support.forms import entries_of
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from dashboard.cli.commands import test as command
-from dashboard.tuning.call_form import CallForm
+from dashboard.tuning.bench import CallForm
 from hooks_registry.errors import Forbidden
 from hooks_registry.registry.examples import Trial
 from hooks_registry.registry.storing import get_hook

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.accounts.middleware import forbidden
 from dashboard.accounts.models import ApiToken
 from dashboard.accounts.passwords import change_password
-from dashboard.accounts.people_pages import ROLES
+from dashboard.accounts.people_views import ROLES
 from dashboard.accounts.services import NewToken, create_personal_token, revoke_token
 from dashboard.accounts.views import problems_of
 from dashboard.ui.signed_in import SignedInRequest

@@ -1,20 +1,22 @@
-"""The People page."""
+"""The People and Change log pages."""
 
 from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.accounts import people
 from dashboard.accounts.services import admins
 from dashboard.accounts.views import problems_of
 from dashboard.ui.editing import form_page
 from dashboard.ui.signed_in import SignedInRequest
-from hooks_registry.errors import HookboardError, Invalid, NotFound
+from hooks_registry.errors import HookboardError, Invalid
+from sessions.record.change_log import LogFilter, filter_choices, list_changes
 
 ROLES = {
     "viewer": "Reads runs, denials, hooks and specs.",
@@ -71,10 +73,7 @@ def role(request: SignedInRequest, username: str) -> HttpResponse:
 @form_page
 def remove(request: SignedInRequest, username: str) -> HttpResponse:
     if request.method != "POST":
-        try:
-            person = people.get_person(username=username)
-        except NotFound:
-            raise Http404 from None
+        person = people.get_person(username=username)
         return render(request, "accounts/remove.html", {"person": person})
     try:
         people.remove_person(username=username, author=request.user)
@@ -93,3 +92,19 @@ def _page(request: HttpRequest, **context: Any) -> HttpResponse:
     }
     status = 422 if "problems" in context else 200
     return render(request, "accounts/people.html", context, status=status)
+
+
+LOG_PAGE_SIZE = 50
+
+
+@require_safe
+def change_log(request: HttpRequest) -> HttpResponse:
+    typed = {key: value for key in LogFilter.model_fields if (value := request.GET.get(key))}
+    try:
+        entries, problem = list_changes(filters=LogFilter.parse(typed)), ""
+    except Invalid as error:
+        entries, problem = list_changes(filters=LogFilter()).none(), str(error)
+    menus = [(key, choices, typed.get(key)) for key, choices in filter_choices().items()]
+    entries_page = Paginator(entries, LOG_PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {"entries": entries_page, "menus": menus, "typed": typed, "problem": problem}
+    return render(request, "accounts/log.html", context, status=400 if problem else 200)

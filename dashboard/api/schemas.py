@@ -1,10 +1,10 @@
-"""Reading a request: its JSON body, and a name in its path."""
+"""The JSON parser, and the field types and validators that the API's schemas share."""
 
 from typing import Annotated, Any
 
 from django.http import HttpRequest
 from ninja.parser import Parser
-from pydantic import AfterValidator, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 from pydantic_core import from_json
 
 from hooks_registry.errors import Invalid
@@ -24,6 +24,9 @@ def _without_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("This holds a NUL byte; remove it.")
     return text
+
+
+Username = Annotated[str | None, BeforeValidator(lambda user: user and str(user))]
 
 
 PlainText = Annotated[str, AfterValidator(_without_nul)]

@@ -1,25 +1,44 @@
-"""One version of a hook: what it changed, and the runs that used it."""
+"""The Explain page for one decision, and the page for one version of a hook."""
+
+from typing import TYPE_CHECKING
 
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from dashboard.ui.editing import found
 from dashboard.ui.rendering.diffs import diff
 from dashboard.ui.rendering.inputs import Shape
-from hooks_registry.models import HookVersion
-from hooks_registry.registry.storing import get_hook
+from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions.configuration.files.tidy import as_yaml, tidy
+from sessions.configuration.hooks import get_hook
 from sessions.configuration.secrets import current_masker
 from sessions.configuration.versions import list_versions, runs_of
+from sessions.review.tuning.explaining import explain
+
+if TYPE_CHECKING:
+    from hooks_registry.models import HookVersion
 
 RUNS_A_PAGE = 50
 
 
 @require_safe
-def page(request: HttpRequest, name: str, number: int) -> HttpResponse:
-    hook = found(get_hook, name)
+def explain_decision(request: HttpRequest, decision_id: int) -> HttpResponse:
+    story = explain(decision_id=decision_id)
+    decision = story.decision
+    context = {
+        "story": story,
+        "decision": decision,
+        "run": decision.run,
+        "by_sandbox": decision.source == "sandbox" or decision.tool_name == NETWORK_ACCESS,
+        "ms": sum(step.ms for step in story.steps),
+    }
+    return render(request, "tuning/explain.html", context)
+
+
+@require_safe
+def hook_version(request: HttpRequest, name: str, number: int) -> HttpResponse:
+    hook = get_hook(name=name)
     versions = {version.number: version for version in list_versions(hook=hook)}
     if (shown := versions.get(number)) is None:
         raise Http404
@@ -32,6 +51,6 @@ def page(request: HttpRequest, name: str, number: int) -> HttpResponse:
     return render(request, "tuning/version.html", context | {"runs": runs})
 
 
-def _diff(before: HookVersion, after: HookVersion) -> Shape:
+def _diff(before: "HookVersion", after: "HookVersion") -> Shape:
     old, new = current_masker().value([tidy(before.definition), tidy(after.definition)])
     return Shape(style="diff", lines=diff(as_yaml(old), as_yaml(new)))

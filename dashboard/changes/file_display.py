@@ -1,12 +1,15 @@
-"""A file's stored patch as numbered, coloured rows."""
+"""A changed file as a diff or a preview. HTML and SVG are only ever shown as their source."""
 
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pygments.lexer import Lexer
 
 from dashboard.changes.highlighting import COLOURED_BYTES, highlighted, lexer_for, shown_lines
-from sessions.models import ChangedFile
+from dashboard.ui.rendering.markdown import markdown
+
+if TYPE_CHECKING:
+    from sessions.models import ChangedFile
 
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)\S* @@")
 
@@ -25,7 +28,7 @@ class Diff(NamedTuple):
     """Every line ends so, and no row repeats it."""
 
 
-def diff_of(file: ChangedFile) -> Diff:
+def diff_of(file: "ChangedFile") -> Diff:
     patch = bytes(file.patch)
     lines, cut = shown_lines(patch)
     hunks: list[list[str]] = []
@@ -66,3 +69,20 @@ def _rows(hunk: list[str], lexer: Lexer | None) -> list[Row]:
         old += line[0] in " -"
         new += line[0] in " +"
     return rows
+
+
+def is_markdown(file: "ChangedFile") -> bool:
+    named = file.name.lower().endswith((".md", ".markdown"))
+    return named and not (file.binary or file.is_link)
+
+
+def preview_of(file: "ChangedFile", *, source: bool) -> dict[str, Any]:
+    if file.binary:
+        return {}
+    lines, cut = shown_lines(bytes(file.content).removeprefix(b"\xef\xbb\xbf"))
+    lines = [line.removesuffix("\r") for line in lines]
+    if is_markdown(file) and not source:
+        text = "\n".join(lines).encode(errors="surrogateescape").decode(errors="replace")
+        return {"prose": markdown(text), "cut": cut}
+    lexer = lexer_for(file.name) if file.size <= COLOURED_BYTES else None
+    return {"lines": highlighted(lines, lexer), "cut": cut}

@@ -1,0 +1,99 @@
+"""The test bench beside a hook's form: the verdict on a call, and the hook's examples."""
+
+import json
+from typing import TYPE_CHECKING
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from dashboard.hooks.form import hook_controls
+from dashboard.tuning.bench import CallForm, carried, draft_data, posted_call
+from dashboard.ui.forms.form import Form
+from dashboard.ui.signed_in import SignedInRequest
+from hooks_registry.errors import HookboardError, Invalid
+from hooks_registry.registry.catalogue import kind_named
+from hooks_registry.registry.definitions import HookDefinition
+from hooks_registry.registry.examples import Example, Trial
+from sessions.configuration.hooks import find_hook
+from sessions.configuration.specs import specs_using
+from sessions.review.tuning import services
+from sessions.review.tuning.bench_workspace import in_fresh_workspace
+from sessions.specs.definition import SpecDefinition
+
+if TYPE_CHECKING:
+    from hooks_registry.models import Hook
+
+
+def unsaved_examples(request: HttpRequest) -> list[Example]:
+    """A hook that is not yet created keeps its examples in its form."""
+    return [_example(text) for text in request.POST.getlist("example")]
+
+
+@require_POST
+def try_draft(request: SignedInRequest) -> HttpResponse:
+    hook = find_hook(name=request.GET.get("hook", ""))
+    kind = kind_named(request.POST.get("kind", ""))
+    same_kind = hook and hook.version.definition.kind == kind.name
+    form = Form.of(request, hook_controls(kind), hook.version.body if hook and same_kind else {})
+    context, trial = posted_call(request)
+    draft = None
+    with form.catching():
+        draft = HookDefinition.parse(draft_data(form) | {"kind": kind.name})
+    examples = (hook.definition.examples or []) if hook else []
+    try:
+        examples = examples if hook else unsaved_examples(request)
+        examples = _changed_examples(request, hook, examples, trial)
+        bench = services.open_bench(author=request.user, run_code="run_code" in request.POST)
+        drafts = [draft] if draft else []
+        with in_fresh_workspace(bench, _spec_of(request, hook), drafts) as (bench, where):
+            if draft and trial:
+                context["result"] = services.try_call(bench=bench, trial=trial, drafts=drafts)
+            tried = bench.try_examples(draft, examples) if draft else []
+        context["where"] = where
+    except HookboardError as error:
+        context["refusal"], tried = str(error), []
+    rows = [
+        {
+            "example": example,
+            "json": example.model_dump_json(),
+            "entries": json.dumps(CallForm.showing(example).entries),
+            "tried": tried[place] if tried else None,
+        }
+        for place, example in enumerate(examples)
+    ]
+    context |= {"form": form, "hook": hook, "kind": kind, "examples": rows}
+    return render(request, "hooks/bench_result.html", context)
+
+
+def _spec_of(request: HttpRequest, hook: "Hook | None") -> SpecDefinition | None:
+    """The spec whose project a command hook is tried in: the call's, or one that uses the hook."""
+    if "run_code" not in request.POST:
+        return None
+    if story := carried(request):
+        return story.decision.attempt.spec
+    users = [spec.definition for spec in specs_using(hook=hook)] if hook else []
+    return min(users, key=lambda spec: spec.workspace.source == "empty", default=None)
+
+
+def _changed_examples(
+    request: SignedInRequest, hook: "Hook | None", examples: list[Example], trial: Trial | None
+) -> list[Example]:
+    if "add" in request.POST and trial:
+        example = Example.parse(trial.model_dump() | {"verdict": request.POST["add"]})
+        if hook is None:
+            return services.with_example(examples, example)
+        hook = services.add_example(name=hook.name, example=example, author=request.user)
+    elif "remove" in request.POST:
+        key = _example(request.POST["remove"]).key
+        if hook is None:
+            return [example for example in examples if example.key != key]
+        hook = services.remove_example(name=hook.name, key=key, author=request.user)
+    return (hook.definition.examples or []) if hook else examples
+
+
+def _example(text: str) -> Example:
+    try:
+        return Example.parse(json.loads(text))
+    except (ValueError, RecursionError):
+        raise Invalid({(): "An example cannot be read. Reload the page."}) from None
