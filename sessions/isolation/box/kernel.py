@@ -11,6 +11,7 @@ _PR_SET_DUMPABLE, _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 4, 24, 38
 _OPEN_TREE, _MOVE_MOUNT, _PIDFD_GETFD, _MOUNT_SETATTR = 428, 429, 438, 442
 _AT_EMPTY_PATH, _AT_RECURSIVE, _OPEN_TREE_CLONE = 0x1000, 0x8000, 1
 _AT_FDCWD, _BOTH_PATHS_EMPTY, _NOSUID_NODEV = -100, 0x44, 6
+_SPAWN_SETSIGDEF, _SPAWN_SETSIGMASK, _SPAWN_SETSID = 0x04, 0x08, 0x80
 _READ_ONLY = struct.pack("4Q", 1, 0, 0, 0)
 
 
@@ -21,6 +22,56 @@ def call(function: str, *arguments: object) -> int:
         number = ctypes.get_errno()
         raise OSError(number, f"{function}: {os.strerror(number)}")
     return result
+
+
+def spawn_in_session(
+    argv: list[str], env: dict[str, str], streams: list[int], **signals: tuple[int, ...]
+) -> int:
+    """`os.posix_spawn` with `setsid=True`. `signals` are its `setsigmask` and `setsigdef`."""
+    actions = [(os.POSIX_SPAWN_DUP2, one, at) for at, one in enumerate(streams)]
+    try:
+        return os.posix_spawn(argv[0], argv, env, file_actions=actions, setsid=True, **signals)  # type: ignore[arg-type]
+    except NotImplementedError:
+        # A Python built for an old glibc, such as conda-forge's, lacks what the running glibc has.
+        # It has already refused null bytes in the arguments.
+        return _spawn_through_libc(argv, env, streams, signals)
+
+
+def _spawn_through_libc(
+    argv: list[str], env: dict[str, str], streams: list[int], signals: dict[str, tuple[int, ...]]
+) -> int:
+    def check(error: int) -> None:
+        if error:
+            raise OSError(error, os.strerror(error), argv[0])
+
+    def strings(texts: list[str]) -> object:
+        return (ctypes.c_char_p * (len(texts) + 1))(*map(os.fsencode, texts))
+
+    # Opaque structures, each smaller than 1,024 bytes.
+    attributes, actions, signal_set = ((ctypes.c_long * 128)() for _ in range(3))
+    flags, pid = _SPAWN_SETSID, ctypes.c_int()
+    check(_libc.posix_spawnattr_init(attributes))
+    for name, flag, setter in (
+        ("setsigmask", _SPAWN_SETSIGMASK, _libc.posix_spawnattr_setsigmask),
+        ("setsigdef", _SPAWN_SETSIGDEF, _libc.posix_spawnattr_setsigdefault),
+    ):
+        if name in signals:
+            call("sigemptyset", signal_set)
+            for number in signals[name]:
+                call("sigaddset", signal_set, number)
+            check(setter(attributes, signal_set))
+            flags |= flag
+    check(_libc.posix_spawnattr_setflags(attributes, flags))
+    check(_libc.posix_spawn_file_actions_init(actions))
+    try:
+        for at, one in enumerate(streams):
+            check(_libc.posix_spawn_file_actions_adddup2(actions, one, at))
+        lists = strings(argv), strings([f"{name}={value}" for name, value in env.items()])
+        path = os.fsencode(argv[0])
+        check(_libc.posix_spawn(ctypes.byref(pid), path, actions, attributes, *lists))
+    finally:
+        _libc.posix_spawn_file_actions_destroy(actions)
+    return pid.value
 
 
 def mount_tmpfs(path: str, options: str) -> None:

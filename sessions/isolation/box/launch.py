@@ -7,7 +7,7 @@ import os
 import select
 import signal
 
-from . import messages
+from . import kernel, messages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,15 +34,10 @@ class Box:
         self._lifeline, inside = sockets.socketpair()
         self.ended, errors = os.pipe()
         """A pipe that closes when the box ends, and carries the error if there is one."""
-        streams = (inside.fileno(), errors, errors)
+        streams = [inside.fileno(), errors, errors]
         try:
-            self.pid = os.posix_spawn(
-                plan["bubblewrap"][0],
-                plan["bubblewrap"],
-                {"LC_ALL": "C.UTF-8"},
-                file_actions=[(os.POSIX_SPAWN_DUP2, one, at) for at, one in enumerate(streams)],
-                setsid=True,
-                setsigmask=(),
+            self.pid = kernel.spawn_in_session(
+                plan["bubblewrap"], {"LC_ALL": "C.UTF-8"}, streams, setsigmask=()
             )
             inside.close()
             messages.send(self._lifeline, (plan, env), [listener.fileno(), proxy.fileno(), ledger])

@@ -53,15 +53,9 @@ class Spawner:
 
     def _spawn(self, argv: list[str], cwd: str, streams: list[int]) -> int:
         os.chdir(cwd)
-        return os.posix_spawn(
-            argv[0],
-            argv,
-            self.env,
-            file_actions=[(os.POSIX_SPAWN_DUP2, one, at) for at, one in enumerate(streams)],
-            setsid=True,
-            # Python ignores these two, and a child would inherit that.
-            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
-        )
+        # Python ignores these two, and a child would inherit that.
+        ignored = (signal.SIGPIPE, signal.SIGXFSZ)
+        return kernel.spawn_in_session(argv, self.env, streams, setsigdef=ignored)
 
 
 def kill(pid: int, number: int = signal.SIGKILL) -> None:
