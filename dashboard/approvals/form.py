@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dashboard.ui.forms.control import Bound, Control, Entries, entry
 from dashboard.ui.forms.fields import Choice, Number, Text, TypedValue, Yaml
-from dashboard.ui.forms.groups import Group
+from dashboard.ui.forms.groups import GroupControl
 from dashboard.ui.rendering.characters import hides_characters
 from hooks_registry.errors import Invalid
 from sessions.runs.approvals.answering import ApprovalAnswer
@@ -49,10 +49,10 @@ def _control(key: str, value: Any) -> Control:
     return TypedValue(label=key)
 
 
-def _editor(approval: "Approval") -> tuple[Group, dict[str, Any], str]:
+def _editor(approval: "Approval") -> tuple[GroupControl, dict[str, Any], str]:
     """The model chooses the keys, so a field is named by its position."""
     items = {str(position): item for position, item in enumerate(approval.tool_input.items())}
-    group = Group(controls={name: _control(*item) for name, item in items.items()})
+    group = GroupControl(controls={name: _control(*item) for name, item in items.items()})
     return group, {name: value for name, (_, value) in items.items()}, f"input-{approval.id}"
 
 

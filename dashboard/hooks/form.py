@@ -1,7 +1,7 @@
 """The catalogue from which a hook's kind is chosen, and the form for that kind."""
 
 from dashboard.ui.forms.derive import controls_for
-from dashboard.ui.forms.groups import Group
+from dashboard.ui.forms.groups import GroupControl
 from hooks_registry.kind import Kind
 from hooks_registry.registry.catalogue import kinds
 from hooks_registry.registry.definitions import HookDefinition
@@ -16,10 +16,10 @@ _SHELVES = (
 )
 
 
-def hook_controls(kind: Kind) -> Group:
+def hook_controls(kind: Kind) -> GroupControl:
     common = controls_for(HookDefinition).controls
     controls = {key: common[key] for key in ("name", "description")}
-    return Group(controls={**controls, "config": controls_for(kind.config)})
+    return GroupControl(controls={**controls, "config": controls_for(kind.config)})
 
 
 def shelves() -> list[tuple[str, str, list[Kind]]]:

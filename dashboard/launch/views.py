@@ -15,7 +15,7 @@ from dashboard.ui.editing import form_page
 from dashboard.ui.forms.control import entry
 from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.form import Form
-from dashboard.ui.forms.groups import Group
+from dashboard.ui.forms.groups import GroupControl
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
@@ -100,7 +100,7 @@ def _entries_of(run: "Run") -> dict[str, list[str]]:
     }
 
 
-def _controls(spec: SpecDefinition | None) -> Group:
+def _controls(spec: SpecDefinition | None) -> GroupControl:
     chain = ChainPicker(
         label="Chain",
         help="Each call passes these from the top. Hooks added here only tighten: their allows "

@@ -22,7 +22,7 @@ from dashboard.ui.editing import (
 from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.fields import Choice
 from dashboard.ui.forms.form import Form
-from dashboard.ui.forms.groups import Group
+from dashboard.ui.forms.groups import GroupControl
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.automation.schedules import services
@@ -99,14 +99,14 @@ def _next_times(entries: Any) -> dict[str, Any]:
     return {"in_words": in_words(timing.cron), "zone": timing.time_zone, "times": due}
 
 
-def _controls(chosen: str) -> Group:
+def _controls(chosen: str) -> GroupControl:
     names = list_spec_names()
     options = [("", "Choose a spec, whose hooks and limits apply"), *((n, n) for n in names)]
     if chosen and chosen not in names:
         options.append((chosen, f"{chosen} (deleted)"))
     derived = controls_for(ScheduleDefinition).adjusting("cron", code=True).controls
     first = {"name": derived["name"], "spec": Choice(label="Spec", options=options, required=True)}
-    return Group(controls={**first, **derived, **first})
+    return GroupControl(controls={**first, **derived, **first})
 
 
 def _editor(request: HttpRequest, form: Form, **context: Any) -> HttpResponse:

@@ -10,7 +10,7 @@ from dashboard.ui.forms.control import Bound
 from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.fields import Checkboxes
 from dashboard.ui.forms.form import Form
-from dashboard.ui.forms.groups import Group
+from dashboard.ui.forms.groups import GroupControl
 from sessions.configuration.secrets import list_secrets
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.variables import API_KEY_SECRET
@@ -66,7 +66,7 @@ _SANDBOX_OFF = (
 )
 
 
-def spec_controls() -> Group:
+def spec_controls() -> GroupControl:
     chain = ChainPicker(
         label="Chain",
         help="Each call passes these from the top. A hook that observes is recorded, and changes "

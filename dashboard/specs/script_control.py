@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from dashboard.ui.forms.control import ABSENT, Bound, Entries, Problems, entry
 from dashboard.ui.forms.fields import Choice, Yaml
-from dashboard.ui.forms.groups import Group
+from dashboard.ui.forms.groups import GroupControl
 from hooks_registry.errors import Invalid
 from sessions.scripted.script import Step, script_names
 
@@ -21,7 +21,7 @@ _EXAMPLE = """\
 
 
 @dataclass(frozen=True, kw_only=True)
-class Script(Group):
+class Script(GroupControl):
     def write(self, value: Any, name: str) -> dict[str, list[str]]:
         return super().write(self._parts(value), name)
 

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from dashboard.ui.forms.control import Control, Entries, entry
 from dashboard.ui.forms.fields import Choice, Text, Yaml
 from dashboard.ui.forms.form import Form
-from dashboard.ui.forms.groups import Group
+from dashboard.ui.forms.groups import GroupControl
 from hooks_registry.errors import Invalid, NotFound
 from hooks_registry.registry.examples import Trial
 from sessions.review.tuning.explaining import Explanation, explain
@@ -43,7 +43,7 @@ def _input_controls() -> Iterator[tuple[str, Control]]:
         yield key, Text(label=label, code=True, long=key in _LONG, **shown)  # type: ignore[arg-type]
 
 
-_CALL = Group(
+_CALL = GroupControl(
     controls={
         "tool": Choice(label="Tool", options=[*((t, t) for t in _TOOLS), (_OTHER, "Another…")]),
         "agent": Text(label="Subagent", placeholder="Main agent"),
@@ -59,7 +59,7 @@ _CALL = Group(
     }
 )
 # Under one key, so that its entries can travel with a hook's or a spec's.
-_CONTROLS = Group(controls={"call": _CALL})
+_CONTROLS = GroupControl(controls={"call": _CALL})
 
 
 class CallForm(Form):

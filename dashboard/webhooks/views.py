@@ -21,7 +21,7 @@ from dashboard.ui.editing import (
 )
 from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.form import Form
-from dashboard.ui.forms.groups import Group
+from dashboard.ui.forms.groups import GroupControl
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.automation.webhooks import services
@@ -98,13 +98,13 @@ def _editor(request: HttpRequest, form: Form, **context: Any) -> HttpResponse:
     return render(request, "webhooks/edit.html", {"form": form, **context}, status=form.status)
 
 
-def _new_controls() -> Group:
+def _new_controls() -> GroupControl:
     kept = "Encrypted, and never shown again."
     advice = f"{kept} At least 16 characters. Slack needs none."
     return _controls().adjusting("url", help=kept).adjusting("secret", help=advice)
 
 
-def _controls() -> Group:
+def _controls() -> GroupControl:
     return (
         controls_for(WebhookDefinition)
         .adjusting("format", options=[("json", "Signed JSON"), ("slack", "Slack")])

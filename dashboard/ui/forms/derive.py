@@ -19,7 +19,7 @@ from dashboard.ui.forms.fields import (
     TypedValue,
     Yaml,
 )
-from dashboard.ui.forms.groups import Group, NamedRows, Optional, Rows
+from dashboard.ui.forms.groups import GroupControl, NamedRows, Optional, Rows
 from hooks_registry.facts.tools import TOOLS
 
 Node = Mapping[str, Any]
@@ -30,10 +30,10 @@ _SPELLINGS = {"http": "HTTP", "xhigh": "Extra high", "read only tools": "Read-on
 
 
 @cache
-def controls_for(model: type[BaseModel]) -> Group:
+def controls_for(model: type[BaseModel]) -> GroupControl:
     schema = model.model_json_schema()
     group = _control(schema, schema.get("$defs", {}))
-    assert isinstance(group, Group)
+    assert isinstance(group, GroupControl)
     return group
 
 
@@ -134,13 +134,13 @@ def _list(node: Node, definitions: Node) -> Control:
         return Checkboxes(options=[(value, label, "") for value, label in item.options])
     if type(item) in (Text, Number):
         return TextList()
-    return Rows(row=item if isinstance(item, Group) else replace(item, label="Value"))
+    return Rows(row=item if isinstance(item, GroupControl) else replace(item, label="Value"))
 
 
 def _object(node: Node, definitions: Node) -> Control:
     if "properties" in node:
         required = node.get("required", ())
-        return Group(
+        return GroupControl(
             controls={
                 key: _field(key, part, definitions, required=key in required)
                 for key, part in node["properties"].items()
@@ -151,6 +151,6 @@ def _object(node: Node, definitions: Node) -> Control:
         iter(node.get("patternProperties", {}).values()), node.get("additionalProperties")
     )
     value = _control(values if isinstance(values, dict) else {}, definitions)
-    value = value if isinstance(value, Group) else replace(value, label="Value")
+    value = value if isinstance(value, GroupControl) else replace(value, label="Value")
     key = Text(label="Name", code=True, required=True)
-    return NamedRows(row=Group(controls={"key": key, "value": value}))
+    return NamedRows(row=GroupControl(controls={"key": key, "value": value}))

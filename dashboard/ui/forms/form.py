@@ -8,20 +8,22 @@ from typing import Any
 from django.http import HttpRequest
 
 from dashboard.ui.forms.control import ABSENT, Bound, Entries, Problems
-from dashboard.ui.forms.groups import Group
+from dashboard.ui.forms.groups import GroupControl
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.models.revisions import Outdated
 
 
 class Form:
-    def __init__(self, controls: Group, stored: Any = ABSENT, entries: Entries | None = None):
+    def __init__(
+        self, controls: GroupControl, stored: Any = ABSENT, entries: Entries | None = None
+    ):
         self.controls, self.stored = controls, stored
         self.entries = controls.write(stored, "") if entries is None else entries
         self.problems: Problems = {}
         self.outdated = False
 
     @classmethod
-    def of(cls, request: HttpRequest, controls: Group, stored: Any = ABSENT) -> "Form":
+    def of(cls, request: HttpRequest, controls: GroupControl, stored: Any = ABSENT) -> "Form":
         posted = dict(request.POST.lists()) if request.method == "POST" else None
         return cls(controls, stored, posted)
 

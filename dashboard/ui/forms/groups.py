@@ -44,7 +44,7 @@ def _applies(control: Control, entries: Entries, group: str) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Group(Control):
+class GroupControl(Control):
     template = "forms/group.html"
 
     controls: Mapping[str, Control]
@@ -56,7 +56,7 @@ class Group(Control):
         """Changes attributes of the control at a dotted path."""
         key, _, rest = path.partition(".")
         control = self.controls[key]
-        if rest and isinstance(control, Group):
+        if rest and isinstance(control, GroupControl):
             return self.replacing(**{key: control.adjusting(rest, **changes)})
         return self.replacing(**{key: replace(control, **changes)})
 
@@ -69,7 +69,7 @@ class Group(Control):
 
     def read(self, entries: Entries, name: str, stored: Any) -> Any:
         before = stored if isinstance(stored, dict) else {}
-        shown_before = Group.write(self, before, name)
+        shown_before = GroupControl.write(self, before, name)
         parts, out_of_sight = [], {}
         for key, control in self.controls.items():
             if _applies(control, entries, name):
