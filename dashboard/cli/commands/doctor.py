@@ -8,9 +8,10 @@ from django.conf import settings
 from django.db import connection
 
 from dashboard.cli.launcher.migration import is_migrated
-from dashboard.cli.launcher.redis_server import redis_problem, redis_remedy
+from dashboard.cli.launcher.redis_server import redis_remedy
 from dashboard.installation import database_remedy
 from dashboard.server.health import database_problem
+from dashboard.server.redis_ping import redis_problem
 from hooks_registry.errors import HookboardError
 from sessions.agent.managed_settings import conflicts
 from sessions.base.presence import live_workers
