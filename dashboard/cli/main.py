@@ -33,6 +33,8 @@ _FUNCTIONS = {
     "link": "sign_in.link",
     "token": "sign_in.token",
     "run": "run_local.run",
+    "check": "without_server.check",
+    "test": "without_server.test",
     "import": "import_export.import_",
     "export": "import_export.export",
 }

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dashboard.accounts.services import first_admin
-from dashboard.cli.commands.check import BAD_INPUT
+from dashboard.cli.commands.without_server import BAD_INPUT
 from dashboard.cli.launcher.migration import migrate
 from dashboard.installation import SetupError
 from hooks_registry.errors import HookboardError, Invalid

@@ -11,10 +11,14 @@ from django.db import connection
 
 from dashboard.accounts.services import create_sign_in_link, first_admin
 from dashboard.cli.launcher import listening
-from dashboard.cli.launcher.lifeline import interrupt_on_signals
 from dashboard.cli.launcher.migration import migrate
 from dashboard.cli.launcher.redis_server import require_redis
-from dashboard.cli.launcher.supervisor import Child, PrivateRedis, keep_running
+from dashboard.cli.launcher.supervisor import (
+    Child,
+    PrivateRedis,
+    interrupt_on_signals,
+    keep_running,
+)
 from dashboard.installation import SetupError, private_redis_socket, variable
 from sessions.base.keys import publish_keys
 from sessions.base.site import base_url

@@ -14,9 +14,9 @@ from django.urls import reverse
 from dashboard.accounts.services import first_admin
 from dashboard.asgi import application
 from dashboard.cli.launcher import listening
-from dashboard.cli.launcher.lifeline import Lifeline, interrupt_on_signals
 from dashboard.cli.launcher.migration import migrate
 from dashboard.cli.launcher.redis_server import require_redis
+from dashboard.cli.launcher.supervisor import Lifeline, interrupt_on_signals
 from sessions.base import log_masking
 from sessions.base.keys import publish_keys
 from sessions.base.periodic import repeat

@@ -13,9 +13,9 @@ from typing import NoReturn
 from django.conf import settings
 from pydantic import TypeAdapter, ValidationError
 
-from dashboard.cli.launcher.lifeline import Lifeline, interrupt_on_signals
 from dashboard.cli.launcher.migration import migrate
 from dashboard.cli.launcher.redis_server import require_redis
+from dashboard.cli.launcher.supervisor import Lifeline, interrupt_on_signals
 from dashboard.installation import SetupError
 from hooks_registry.registry.schema import Name
 from sessions.base.keys import key_problem

@@ -1,4 +1,8 @@
-"""The processes under `hookboard up`: started, restarted and stopped."""
+"""How `hookboard up` starts, restarts and stops its child processes.
+
+Each child holds one end of a socket, the lifeline. It writes to it once ready, and stops when the
+other end closes, which the kernel sees to even if `up` is killed.
+"""
 
 import contextlib
 import os
@@ -7,17 +11,18 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from dashboard.cli.launcher.lifeline import STOP_SECONDS
 from dashboard.cli.launcher.redis_server import server_command
 from dashboard.installation import SetupError
 from dashboard.server.redis_ping import redis_problem
 
 START_SECONDS = 90
+STOP_SECONDS = 20
 MOST_RESTARTS = 5
 RESTART_WINDOW_SECONDS = 60
 
@@ -32,7 +37,7 @@ kill $watcher 2>/dev/null; wait; exit $status
 
 
 class Child:
-    """A `hookboard` command, kept running."""
+    """A `hookboard` command that `up` runs as a child process, and restarts if it dies."""
 
     module = "dashboard"
     hint = "Its own message is above; `hookboard doctor` may say more."
@@ -96,13 +101,15 @@ class Child:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
-        # Whatever it left behind. SIGTERM lets an agent end its own commands.
+        # Stop the rest of its process group. SIGTERM lets an agent end its own commands.
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGTERM)
         self._process = None
 
 
 class PrivateRedis(Child):
+    """The Redis server that `up` runs when REDIS_URL is not set."""
+
     def __init__(self, socket_path: Path, url: str) -> None:
         super().__init__("Redis server", server_command(socket_path))
         self._url = url
@@ -121,3 +128,39 @@ def keep_running(children: Sequence[Child]) -> NoReturn:
         time.sleep(0.25)
         for child in children:
             child.restart_if_dead()
+
+
+def interrupt_on_signals() -> None:
+    """Raise KeyboardInterrupt for the first request to stop. Later signals are ignored."""
+    stopping = False
+
+    def interrupt(number: int, frame: object) -> None:
+        nonlocal stopping
+        if not stopping:
+            stopping = True
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
+        signal.signal(signal.SIGHUP, interrupt)
+
+
+class Lifeline:
+    """A child's end of the lifeline. When `up` is gone, it sends this process SIGTERM."""
+
+    def __init__(self, fd: int) -> None:
+        self._socket = socket.socket(fileno=fd)
+        self._socket.set_inheritable(False)
+        threading.Thread(target=self._watch, name="lifeline", daemon=True).start()
+
+    def report_ready(self) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.send(b"\n")
+
+    def _watch(self) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.recv(1)
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(STOP_SECONDS)
+        os._exit(1)

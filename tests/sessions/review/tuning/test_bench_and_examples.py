@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dashboard.cli.commands import test as command
+from dashboard.cli.commands import without_server
 from dashboard.tuning.bench import CallForm
 from hooks_registry.errors import Forbidden
 from hooks_registry.registry.examples import Trial
@@ -213,4 +213,4 @@ def test_exit_status_counts_no_crash_as_a_denial_and_no_examples_as_an_error(
 ):
     file = tmp_path / "hooks.json"
     file.write_text(json.dumps({"hooks": [hook]}))
-    assert command.run(file=file, workspace=tmp_path) == status
+    assert without_server.test(file=file, workspace=tmp_path) == status

@@ -1,4 +1,4 @@
-"""`hookboard test`: run a file's examples. Needs no server, database or data folder."""
+"""The commands that need no server, database or data folder: `check` and `test`."""
 
 import json
 import os
@@ -9,12 +9,29 @@ from dashboard.installation import protected_paths
 from hooks_registry.errors import HookboardError
 from hooks_registry.secrecy.masking import Masker
 from sessions.configuration.bench import Bench
+from sessions.configuration.files.check import check_calls
 from sessions.configuration.files.file import read_config_file
 
 FAILED, BAD_INPUT = 1, 2
 
 
-def run(*, file: Path, workspace: Path) -> int:
+def check(*, file: Path, spec: str, workspace: Path) -> int:
+    """`hookboard check`: judge calls from stdin."""
+    try:
+        with open(sys.stdin.fileno(), encoding="utf-8-sig", closefd=False) as lines:
+            for decision in check_calls(file, spec, workspace, lines, protected_paths()):
+                print(json.dumps(decision), flush=True)
+    except (HookboardError, UnicodeDecodeError) as error:
+        print(f"hookboard: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except BrokenPipeError:
+        # The reader, such as `head`, has enough. Keep the last flush from complaining.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def test(*, file: Path, workspace: Path) -> int:
+    """`hookboard test`: run a file's examples."""
     try:
         hooks = [hook for hook in read_config_file(file).hooks if hook.examples]
         if not hooks:
