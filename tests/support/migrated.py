@@ -22,9 +22,10 @@ def _fingerprint(root):
 
 
 @pytest.fixture(scope="session")
-def migrated_database(pytestconfig):
+def migrated_database(pytestconfig, tmp_path_factory):
     """Its path. It stays in .pytest_cache/ until a migration changes, or `--cache-clear`."""
-    folder = pytestconfig.cache.mkdir("migrated")
+    cache = getattr(pytestconfig, "cache", None)  # Absent under `-p no:cacheprovider`.
+    folder = cache.mkdir("migrated") if cache else tmp_path_factory.mktemp("migrated")
     database = folder / f"{_fingerprint(pytestconfig.rootpath)}.db"
     with (folder / "lock").open("w") as lock, tempfile.TemporaryDirectory() as data_dir:
         fcntl.flock(lock, fcntl.LOCK_EX)
