@@ -1,6 +1,6 @@
-"""The chain, the built-ins and the hook kinds. Only `models` and `services` need Django."""
+"""The chain, the built-ins and the hook kinds. Only `models` and `storing` need Django."""
 
-from hooks_registry.decisions import ChainDecision
+from hooks_registry.decisions import ChainDecision, Reply
 from hooks_registry.protocol.factories import (
     create_file_scope_gate,
     create_plan_gate,
@@ -10,7 +10,6 @@ from hooks_registry.protocol.factories import (
     create_subagent_type_gate,
     create_transcript_logger,
 )
-from hooks_registry.questions import Reply
 
 __all__ = [
     "ChainDecision",

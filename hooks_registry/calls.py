@@ -21,15 +21,21 @@ _TRIMMED = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join
 
 
 def same_input(one: ToolInput | None, other: ToolInput | None) -> bool:
-    """As JSON tells them apart: to Python, 1 equals true."""
+    """Compares two inputs as JSON, since in Python 1 equals True."""
     if one is other or one != other:
         return one is other
     return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
 
 
-def essence(tool: str, tool_input: ToolInput) -> ToolInput:
-    """What makes two calls the same: a model words a command's description anew each time."""
-    return {k: v for k, v in tool_input.items() if (tool, k) != ("Bash", "description")}
+def essence(tool: str, tool_input: ToolInput, *, any_command: bool = False) -> ToolInput:
+    """The part of an input by which two calls of `tool` count as the same call.
+
+    A model rewords a Bash command's description each time, so that is left out. `any_command` does
+    the same for every tool with a `command`. An approval must not: the field may matter there.
+    """
+    if tool == "Bash" or (any_command and "command" in tool_input):
+        return {name: value for name, value in tool_input.items() if name != "description"}
+    return tool_input
 
 
 def changed_fields(before: ToolInput, after: ToolInput) -> list[str]:
@@ -41,13 +47,15 @@ def changed_fields(before: ToolInput, after: ToolInput) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """One tool call as a hook sees it: the tool, its input, and who makes it where."""
+
     tool_name: str
     tool_input: ToolInput
     cwd: str
     mode: Mode = "guided"
     tool_use_id: str | None = None
     agent_id: str | None = None
-    """None for the main agent."""
+    """The subagent that makes the call. None for the main agent."""
     agent_type: str | None = None
     again: bool = False
     """True when this call was judged before, so a counter must not count it."""
@@ -64,7 +72,7 @@ class Call:
         return os.path.join(self.cwd, path)
 
     def home_for(self, path: str) -> str:
-        """What `~` means in an entry that is held against `path`. A box has a home of its own."""
+        """What `~` means in a pattern that is matched with `path`. A box has its own home."""
         box = self.disk.box
         return box.home if box and within(path, box.home) else self.home
 

@@ -1,11 +1,11 @@
-"""Judging: a function of the hooks and the call. Live runs and `check` both come through here."""
+"""Runs one call through the links in order, and combines their answers into a decision."""
 
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from hooks_registry.builtins.step import STEPPING
+from hooks_registry.builtins.modes import STEPPING
 from hooks_registry.calls import PASS, Answer, Call, Verdict, deny
 from hooks_registry.decisions import ChainDecision, ChainStep
 from hooks_registry.links import Link
@@ -28,6 +28,8 @@ async def judge(links: Sequence[Link], call: Call, otherwise: Otherwise = "allow
 
 
 class _Judging:
+    """One call's way through the chain. `standing` has each link's answer that counts."""
+
     def __init__(self, call: Call) -> None:
         self.call = call
         self.first_input = call.tool_input
@@ -101,7 +103,7 @@ class _Judging:
 
 
 def _opens_nothing(step: ChainStep) -> bool:
-    """An operator can bring these questions about, so they must not lift `otherwise: deny`."""
+    """Whether `otherwise: deny` still holds. A question that an operator added cannot lift it."""
     added = step.link.tighten_only or step.answer is STEPPING
     return step.answer.verdict is None or (added and step.answer.verdict == "ask")
 

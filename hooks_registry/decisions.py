@@ -1,6 +1,6 @@
-"""The chain's result for one call."""
+"""The decision on one call, and a person's reply when the decision is a question."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -37,7 +37,7 @@ class ChainDecision:
     """Whether a person changed the input."""
     steps: tuple[ChainStep, ...] = ()
     asks: tuple[ChainStep, ...] = ()
-    """The steps whose question stands."""
+    """The steps that asked for approval."""
     end_turn: bool = False
     context: str = ""
     question: "ChainDecision | None" = None
@@ -61,3 +61,23 @@ class ChainDecision:
             "tool_name": self.call.tool_name,
             "tool_input": self.call.tool_input,
         }
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What an `ask` callback returns: how a person answered a question."""
+
+    answer: Literal["approve", "reject", "stop", "expired", "withdrawn"]
+    note: str = ""
+    """Told to the model."""
+    by: str | None = None
+    new_input: ToolInput | None = None
+    """An approval's edit. It goes through the whole chain again."""
+    answers: Mapping[str, str] | None = None
+    """The answers to the agent's own questions, by each question's text."""
+    standing: bool = False
+    """Whether an earlier approval covered this question."""
+
+
+Asker = Callable[[ChainDecision], Awaitable[Reply]]
+"""Gets the pending decision: `.call` holds the final input, `.asks` who asks and why."""

@@ -7,11 +7,10 @@ from dataclasses import replace
 
 from hooks_registry.calls import Call, Mode, same_input
 from hooks_registry.chain import Otherwise, decided_by, judge
-from hooks_registry.decisions import ChainDecision, ChainStep
+from hooks_registry.decisions import Asker, ChainDecision, ChainStep, Reply
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.tools import NETWORK_ACCESS, PRESENT_PLAN, WITH_BASH
 from hooks_registry.links import Link, Outcome, masks_results
-from hooks_registry.questions import Asker, Reply
 
 logger = logging.getLogger(__name__)
 

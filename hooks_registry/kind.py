@@ -97,6 +97,8 @@ class Surroundings:
 
 @dataclass(frozen=True)
 class Kind:
+    """A type of hook that people can configure, such as `rule` or `command`."""
+
     name: str
     title: str
     description: str

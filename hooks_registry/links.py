@@ -1,4 +1,4 @@
-"""A hook as it stands in a chain, and how it is consulted so that no fault lets a call by."""
+"""One hook in a chain. If it raises, hangs or answers nonsense, the call is denied."""
 
 import asyncio
 import inspect
@@ -21,7 +21,7 @@ class HookFault(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What came of a call, in no more than a stored decision holds."""
+    """The final verdict on a call. A stored decision holds enough to rebuild it."""
 
     tool_name: str
     tool_input: dict[str, Any]
@@ -49,13 +49,13 @@ class Link:
     name: str = ""
     judge: Judge | None = None
     reactors: Mapping[str, Reactor] = field(default_factory=dict)
-    """By the name of the hook event."""
+    """The handlers of events other than PreToolUse, by event name."""
     version: int | None = None
     builtin: bool = False
     observe: bool = False
     tighten_only: bool = False
     finds_secrets: Finder | None = None
-    """What it finds is masked in the record too."""
+    """Finds secrets in text. They are masked in the record too."""
     masks_results: bool = False
     """Whether it masks what the model reads, for which a failing command must seem to succeed."""
     tells_faults: bool = False
@@ -63,7 +63,7 @@ class Link:
     timeout: float = DEFAULT_TIMEOUT
     """In seconds."""
     remember: Callable[[Outcome], None] | None = None
-    """Told of each of the run's concluded decisions, in order, those of earlier attempts first."""
+    """Called with each final decision of the run in order, those of earlier attempts first."""
     on_denial: Callable[[str], Answer] | None = None
     """Given the reason of any hook's denial, which it may reword or turn into a stop."""
     closes: Callable[[], Closed] | None = None
@@ -75,7 +75,7 @@ class Link:
     fetchable: tuple[str, ...] = ()
     """The hosts that it lists for WebFetch, which may therefore have private addresses."""
     explains_refusals: bool = False
-    """Its judge has no effects, so it may be asked whose rule the CLI refused a call for."""
+    """Whether `judge` is free of side effects, and so may explain a refusal by the CLI."""
 
     async def consult(self, call: Call) -> Answer:
         if self.judge is None:

@@ -27,7 +27,7 @@ from hooks_registry.protocol.wire import Callback, callback_judge, callback_reac
 from hooks_registry.record.transcript import Transcript
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
-from sessions.agent.chains import build_guard, chained_hooks, surroundings_of
+from sessions.agent.guard_builder import build_guard, chained_hooks, surroundings_of
 from sessions.agent.hook_sandbox import HookSandbox
 from sessions.agent.instructions import claude_md
 from sessions.agent.long_commands import LongCommands

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
-from hooks_registry.calls import PASS, Answer, Call, ToolInput, same_input
+from hooks_registry.calls import PASS, Answer, Call, ToolInput, essence, same_input
 from hooks_registry.facts.tools import AWAIT_COMMAND, WITH_BASH, selects, spelt_right
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link, Outcome
@@ -82,7 +82,7 @@ class _Tally:
         if outcome.verdict == "allow":
             self.ran[outcome.tool_name] += 1
             self.repeats = self.repeats + 1 if self._is_last(outcome) else 1
-            self.last = (outcome.tool_name, _essence(outcome.tool_input))
+            self.last = (outcome.tool_name, _essence(outcome))
 
     def judge(self, call: Call) -> Answer:
         others = [other for id, other in self.waiting.items() if id != call.tool_use_id]
@@ -121,7 +121,7 @@ class _Tally:
 
     def _is_last(self, call: Call | Outcome) -> bool:
         tool, tool_input = self.last
-        return call.tool_name == tool and same_input(_essence(call.tool_input), tool_input)
+        return call.tool_name == tool and same_input(_essence(call), tool_input)
 
 
 def _counts(tools: list[str], tool: str) -> bool:
@@ -129,9 +129,8 @@ def _counts(tools: list[str], tool: str) -> bool:
     return tool in tools if tool in WITH_BASH else selects(tools, tool)
 
 
-def _essence(tool_input: ToolInput) -> ToolInput:
-    """A model words a command's description anew each time."""
-    return {**tool_input, "description": ""} if "command" in tool_input else tool_input
+def _essence(call: Call | Outcome) -> ToolInput:
+    return essence(call.tool_name, call.tool_input, any_command=True)
 
 
 def build(config: CallLimits, surroundings: Surroundings) -> Link:

@@ -8,8 +8,7 @@ from hooks_registry.code.configs import Python
 from hooks_registry.code.event_links import event_link
 from hooks_registry.kind import CALLBACKS, Kind, Surroundings, offered
 from hooks_registry.links import Link
-from hooks_registry.protocol.threads import OnOwnThread
-from hooks_registry.protocol.wire import invoke
+from hooks_registry.protocol.wire import OnOwnThread, invoke
 
 
 def build(config: Python, surroundings: Surroundings) -> Link:

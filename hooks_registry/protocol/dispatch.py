@@ -6,18 +6,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from hooks_registry.builtins.plan import plan_news
+from hooks_registry.builtins.modes import plan_news
 from hooks_registry.calls import Reaction
 from hooks_registry.decisions import ChainDecision
 from hooks_registry.guard import Guard
 from hooks_registry.links import HookFault, Link
-from hooks_registry.protocol.wire import Callback, read_call, write_decision
-from hooks_registry.record.edit_news import edit_news
-from hooks_registry.record.file_copies import without_large_copies
+from hooks_registry.protocol.wire import Callback, edit_notice, read_call, write_decision
 from hooks_registry.record.records import HookNote
 from hooks_registry.record.refusals import RefusalDetector
+from hooks_registry.record.results import unjudged, without_large_copies
 from hooks_registry.record.transcript import RESULT_EVENTS, Transcript
-from hooks_registry.record.what_ran import unjudged
 
 STOP_EVENTS = ("Stop", "SubagentStop")
 MAX_FAULTY_STOPS = 3
@@ -96,7 +94,7 @@ class Dispatcher:
         for step in decision.steps:
             if step.answer.warning:
                 await self._note(step.link, wire, "warning", step.answer.warning)
-        edit = edit_news(decision, self.transcript.masker)
+        edit = edit_notice(decision, self.transcript.masker)
         told = "\n".join(filter(None, [edit, decision.context, self._plan_mode_notice(wire)]))
         return write_decision(replace(decision, context=told), approve=True)
 

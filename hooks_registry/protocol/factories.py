@@ -6,19 +6,18 @@ from pathlib import Path
 from typing import Any, cast
 
 from hooks_registry.builtins.file_scope import file_scope_gate
-from hooks_registry.builtins.plan import plan_gate
-from hooks_registry.builtins.step import step_gate
+from hooks_registry.builtins.modes import plan_gate, step_gate
 from hooks_registry.builtins.subagents import (
     subagent_foreground_gate,
     subagent_tools_gate,
     subagent_type_gate,
 )
 from hooks_registry.calls import Judge, Mode
+from hooks_registry.decisions import Asker
 from hooks_registry.facts.scope import FileScope, areas
 from hooks_registry.guard import Guard
 from hooks_registry.links import Link
 from hooks_registry.protocol.wire import Callback, read_call, write_decision
-from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import RESULT_EVENTS, Transcript
 from hooks_registry.secrecy.masking import Masker
 

@@ -1,19 +1,24 @@
-"""Translation between the chain and the SDK's hook protocol, in both directions."""
+"""Translates between the chain and the SDK's hook protocol, and runs plain SDK callbacks."""
 
+import asyncio
 import copy
 import inspect
 import json
 import os
 import re
+import threading
+import weakref
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from hooks_registry.calls import PASS, Answer, Call, Judge, Reaction, Reactor
+from hooks_registry.calls import PASS, Answer, Call, Judge, Reaction, Reactor, changed_fields
 from hooks_registry.decisions import ChainDecision
 from hooks_registry.links import HookFault
+from hooks_registry.secrecy.masking import Masker
 
+MAX_EDIT_CHARACTERS = 8_000
 Callback = Callable[[Any, str | None, Any], Awaitable[Any]]
 """A plain SDK hook callback: `(input, tool_use_id, context) -> output`."""
 
@@ -194,3 +199,52 @@ def callback_reactor(callback: Callback, event: str, matcher: str | None = None)
         return read_reaction(await invoke(callback, wire), event)
 
     return react
+
+
+def edit_notice(decision: ChainDecision, masker: Masker) -> str:
+    """Tells the model of a person's edit, since its conversation keeps the original call."""
+    if not decision.edited:
+        return ""
+    final = decision.call.tool_input
+    changed = {name: final.get(name) for name in changed_fields(decision.first_input, final)}
+    fields = json.dumps(masker.value(changed), ensure_ascii=False)
+    if len(fields) > MAX_EDIT_CHARACTERS:
+        fields = (
+            f"{fields[:MAX_EDIT_CHARACTERS]}… (cut; the changed fields are {', '.join(changed)})"
+        )
+    outcome = "It runs" if decision.verdict == "allow" else "It was denied"
+    return (
+        f"A person edited this call's input before approving it. {outcome} with these values in "
+        f"place of yours: {fields}"
+    )
+
+
+class OnOwnThread:
+    """Runs a callback where it cannot block the session's event loop.
+
+    The callback keeps one event loop for the session, so it can hold connections open.
+    """
+
+    def __init__(self, callback: Callable[..., Any]) -> None:
+        self.__name__ = getattr(callback, "__name__", type(callback).__name__)
+        self._callback = callback
+        self._loop = loop = asyncio.new_event_loop()
+        threading.Thread(target=_serve, args=[loop], name="hook", daemon=True).start()
+        weakref.finalize(self, loop.call_soon_threadsafe, loop.stop)
+
+    async def __call__(self, *arguments: Any) -> Any:
+        work = _call(self._callback, arguments)
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    loop.run_forever()
+    loop.close()
+
+
+async def _call(callback: Any, arguments: tuple[Any, ...]) -> Any:
+    try:
+        said = callback(*arguments)
+        return await said if inspect.isawaitable(said) else said
+    except SystemExit as error:
+        raise RuntimeError("it tried to exit") from error

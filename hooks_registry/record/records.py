@@ -48,7 +48,7 @@ class Asked(BaseModel):
     mode: Mode
     disk: dict[str, Any]
     steps: int
-    """How many of the decision's steps are its."""
+    """How many of the decision's steps came before the question."""
 
     @classmethod
     def of(cls, question: ChainDecision, masker: Masker) -> "Asked":

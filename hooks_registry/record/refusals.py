@@ -1,4 +1,4 @@
-"""What the CLI and the sandbox refuse by themselves. No hook fires, yet it belongs on record."""
+"""Detects the calls that the CLI or the sandbox refused by itself, and records the denials."""
 
 import re
 from collections.abc import Mapping

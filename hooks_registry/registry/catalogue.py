@@ -13,7 +13,7 @@ from pydantic import ConfigDict
 import hooks_registry.kinds
 from hooks_registry.kind import KINDS, Config, Kind, Surroundings, offered
 from hooks_registry.links import HookFault, Link
-from hooks_registry.protocol.threads import OnOwnThread
+from hooks_registry.protocol.wire import OnOwnThread
 
 logger = logging.getLogger(__name__)
 

@@ -26,11 +26,13 @@ from sessions.specs.definition import SpecDefinition
 
 @dataclass
 class HookSandbox:
+    """Runs each job of a command hook in a fresh sandbox, with the agent's scope."""
+
     config: SessionConfig
     run_dir: Path
     spec: SpecDefinition
     scope: FileScope
-    """The agent's, with what its hooks close."""
+    """The agent's scope, with the files that its hooks close."""
     masker: Masker
 
     async def __call__(self, job: Job) -> Finished:
@@ -81,7 +83,7 @@ class HookSandbox:
         return with_box(scope, folders)
 
     def _write_input(self, job: Job, stdin: IO[bytes], given: Path) -> None:
-        """Masked, since the agent's code reads it. The CLI's own transcript is out of its reach."""
+        """Writes the hook's input and a copy of the transcript, masked for the agent's code."""
         given.mkdir(mode=0o700)
         transcript, said = given / "transcript.jsonl", ""
         with suppress(OSError):

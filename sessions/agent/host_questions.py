@@ -25,7 +25,7 @@ class _Question:
 
 
 class HostQuestions:
-    """A request does not say which command made it, so a question counts for all that run."""
+    """A request does not name its command, so an open question pauses every command's timeout."""
 
     def __init__(self) -> None:
         self._open: list[_Question] = []

@@ -1,10 +1,17 @@
-"""Finds the CLAUDE.md, AGENTS.md and rule files of a workspace, without reading them."""
+"""Finds a workspace's CLAUDE.md, AGENTS.md and rule files, and parses their `@imports`."""
 
 import os
+import re
 from collections import deque
 from itertools import islice
 from pathlib import Path
 
+from markdown_it import MarkdownIt
+
+# Emphasis would cut up a path such as pkg/__init__.py.
+_MARKDOWN = MarkdownIt().disable("emphasis")
+_IMPORT = re.compile(r"(?<![^\s(*])@((?:\\ |[^\s#])+)")
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 MAX_NAMES = 50_000
 
 _NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", ".claude/AGENTS.md")
@@ -62,3 +69,19 @@ class _Search:
                 seen.add(real)
                 pending += map(Path, self.entries(path))
         return found
+
+
+def text_and_imports(markdown: str) -> tuple[str, list[str]]:
+    """Returns the text without its block-level comments, and each `@path` outside its code."""
+    lines, prose = markdown.split("\n"), list[str]()
+    blocks = _MARKDOWN.parse(markdown) if "@" in markdown or "<!--" in markdown else []
+    for block in reversed(blocks):
+        if block.type == "html_block" and block.map:
+            start, end = block.map
+            lines[start:end] = [html := _COMMENT.sub("", "\n".join(lines[start:end]))]
+            prose.append(html)
+        prose += [part.content for part in reversed(block.children or []) if part.type == "text"]
+    paths = _IMPORT.findall("\n".join(reversed(prose)))
+    # The punctuation of the sentence around a path is no part of it.
+    cleaned = (path.replace("\\ ", " ").rstrip(".,;:!?)*") for path in paths)
+    return "\n".join(lines).strip(), list(dict.fromkeys(filter(None, cleaned)))

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from hooks_registry.facts.scope import FileScope
 from hooks_registry.secrecy.redaction import storable_text
-from sessions.agent.instruction_files import MAX_NAMES, find_instruction_files
-from sessions.agent.instruction_markdown import text_and_imports
+from sessions.agent.instruction_files import MAX_NAMES, find_instruction_files, text_and_imports
 from sessions.isolation.reach import is_closed
 
 MAX_BYTES = 60_000

@@ -22,6 +22,8 @@ _POLL_SECONDS = 0.05
 
 
 class LongCommands:
+    """Tracks a session's background commands, and enforces the timeout of the others."""
+
     def __init__(self, *, seconds: int, mark: str) -> None:
         """`seconds` is the most that a call may take, and `mark` marks the session's processes."""
         self.hosts = HostQuestions()
@@ -35,7 +37,7 @@ class LongCommands:
         return [each.command for each in self._background.values() if not each.output().ended]
 
     def is_old_news(self, notification: str) -> bool:
-        """Whether the CLI's notification is only of endings that a call's result has told."""
+        """Whether the model already has the result of every command in the CLI's notification."""
         tasks = set(re.findall(r"^<task-id>(\w+)</task-id>$", notification, re.MULTILINE))
         return bool(tasks) and tasks <= self._reported
 

@@ -1,4 +1,4 @@
-"""Becomes a stdio MCP server. Started directly, one would inherit the model's key from the CLI."""
+"""Execs a stdio MCP server with its own environment, so that it never sees the model's key."""
 
 import json
 import os

@@ -75,7 +75,7 @@ def stdio_entry(
     return {"command": command, "args": [*handover, *launcher]}
 
 
-def last_words(run_dir: Path, server: str) -> str:
+def server_stderr(run_dir: Path, server: str) -> str:
     """What a stdio server wrote to stderr."""
     log = _log(run_dir, server)
     return log.read_text(errors="replace", encoding="utf-8").strip() if log.is_file() else ""

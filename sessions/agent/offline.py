@@ -11,7 +11,7 @@ from hooks_registry.guard import Guard
 from hooks_registry.kind import Finished, Job
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.masking import Masker
-from sessions.agent.chains import build_guard, file_scope, surroundings_of
+from sessions.agent.guard_builder import build_guard, file_scope, surroundings_of
 from sessions.isolation.closed import with_closed_files
 from sessions.isolation.folders import Folders
 from sessions.isolation.view import box_view

@@ -12,13 +12,13 @@ from claude_agent_sdk import (
     ClaudeAgentOptions,
 )
 
+from hooks_registry.decisions import Asker
 from hooks_registry.facts.scope import Area, FileScope
 from hooks_registry.links import Link
-from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import Recorder
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.secrecy.masking import Masker
-from sessions.agent.chains import file_scope
+from sessions.agent.guard_builder import file_scope
 from sessions.agent.managed_settings import managed_hooks
 from sessions.isolation import Isolation, credential_values, isolate, keep_out_of_git, temp_root
 from sessions.isolation.box_plan import BoxRules

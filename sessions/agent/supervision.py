@@ -16,7 +16,7 @@ from hooks_registry.facts.scope import within
 from hooks_registry.facts.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
 from hooks_registry.guard import Guard
 from hooks_registry.links import Link
-from hooks_registry.record.edit_news import edit_news
+from hooks_registry.protocol.wire import edit_notice
 from hooks_registry.record.transcript import Transcript
 from sessions.agent.long_commands import LongCommands
 from sessions.agent.network import WebFetches
@@ -115,7 +115,7 @@ class Supervision:
         decision = await self._guard.resolve_approval(
             ChainDecision(call, call.tool_input, "ask", reason, source="cli", asks=(asker,))
         )
-        told = f"{edit_news(decision, self._transcript.masker)}\n{decision.context}".strip()
+        told = f"{edit_notice(decision, self._transcript.masker)}\n{decision.context}".strip()
         if decision.verdict == "allow" and told:
             self._notes[call.tool_use_id] = told
         elif decision.edited:

@@ -16,7 +16,7 @@ from hooks_registry.analysis.shell.syntax import parse_outline
 from hooks_registry.calls import Call
 from hooks_registry.chain import judge
 from hooks_registry.registry.definitions import HookDefinition
-from sessions.agent.chains import chained_hooks
+from sessions.agent.guard_builder import chained_hooks
 from sessions.configuration.files.check import offline_guard
 from sessions.specs.definition import SpecDefinition
 from tests.benchmarks.hooks import TWENTY

@@ -71,7 +71,7 @@ def edit(megabytes, folder):
 
 
 def brackets(count, folder):
-    from sessions.agent.chains import chained_hooks
+    from sessions.agent.guard_builder import chained_hooks
     from sessions.configuration.files.check import offline_guard
     from sessions.specs.definition import SpecDefinition
 

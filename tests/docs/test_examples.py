@@ -16,6 +16,7 @@ from hooks_registry.kind import CALLBACKS, KINDS
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.files.file import ConfigFile
 from sessions.configuration.files.parsing import load_data
+from sessions.options import Driver
 from sessions.scripted import ScriptedModel
 from sessions.specs.definition import SpecDefinition
 from sessions.worker.attempt.opener import open_session
@@ -110,8 +111,9 @@ async def test_the_session_opener(tmp_path, monkeypatch, settings):
     (tmp_path / "docs_opener.py").write_text(NO_DRAFTS + example("python", "python", "def opener"))
     monkeypatch.syspath_prepend(tmp_path)
     settings.SESSION_OPENER = "docs_opener.opener"
-    with scripted_session(tmp_path, {}, [write("a.md", "DRAFT"), write("b.md")]) as session:
-        open_session(None, session.built)
+    steps = [write("a.md", "DRAFT"), write("b.md")]
+    driver = Driver(opener=lambda built: open_session(None, built))
+    with scripted_session(tmp_path, {}, steps, driver=driver) as session:
         await converse(session.built.options, "Go.")
     assert session.results[0] == "Finish it first."
     assert os.listdir(session.workspace) == ["b.md"]

@@ -1,6 +1,6 @@
 from claude_agent_sdk import ClaudeSDKClient
 
-from hooks_registry.questions import Reply
+from hooks_registry.decisions import Reply
 from sessions import build_session_options
 from sessions.scripted.server import ScriptedModel
 from tests.support.steps import PLAIN_BASH, bash, call, delegate, files_in, in_turn, read, write

@@ -4,7 +4,7 @@ import pytest
 
 from hooks_registry import Reply
 from hooks_registry.builtins.file_scope import file_scope_gate
-from hooks_registry.builtins.plan import plan_gate
+from hooks_registry.builtins.modes import plan_gate
 from hooks_registry.calls import Answer
 from hooks_registry.facts.scope import FileScope
 from hooks_registry.guard import Guard

@@ -16,7 +16,7 @@ from sessions.review.replay.request import ReplayRequest
 from sessions.review.replay.working import work
 from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
-from sessions.worker.attempt.preparation import store_setting
+from sessions.worker.attempt.preparation import store_snapshot
 
 
 def store_spec(author, hooks, **spec):
@@ -40,7 +40,7 @@ def judged_run(author, workspace, calls, ask=None, secrets=None, spec="work"):
         workspace, secrets or {}, ask, record=keep, chain=attempt.chain, private=not run.in_place
     )
     built = build_session_options(config, workspace.parent / str(run.id), attempt.spec)
-    store_setting(attempt, built)
+    store_snapshot(attempt, built)
 
     async def decide():
         for number, (tool, given) in enumerate(calls):

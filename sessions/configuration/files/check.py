@@ -11,7 +11,7 @@ from typing import Any
 from hooks_registry.calls import Call
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.protocol.wire import read_call
-from sessions.agent.chains import chained_hooks
+from sessions.agent.guard_builder import chained_hooks
 from sessions.agent.offline import offline_guard
 from sessions.configuration.files.file import read_config_file
 

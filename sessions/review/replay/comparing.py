@@ -12,10 +12,9 @@ from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.redaction import cut
 from sessions.models import DENYING, Attempt, Change, Doubt, ReplayedCall
 from sessions.review.denials.shapes import shape_of
-from sessions.review.replay.recorded_calls import Recorded
-from sessions.review.replay.recorded_disk import RecordedDisk
-from sessions.review.replay.rehearsal import Rehearsal
-from sessions.review.replay.setting import Setting
+from sessions.review.replay.recorded_calls import RecordedCall
+from sessions.review.replay.replay_guard import ReplayGuard
+from sessions.review.replay.snapshot import GuardSnapshot, RecordedDisk
 from sessions.specs.definition import SpecDefinition
 
 _NEWLY = {
@@ -26,7 +25,7 @@ _NEWLY = {
 
 
 @dataclass(frozen=True)
-class Draft:
+class ReplayDraft:
     """The spec and hooks that a replay tries."""
 
     spec: SpecDefinition
@@ -44,9 +43,9 @@ class Draft:
 class Comparison:
     """Finds the calls of one attempt that a draft would have judged differently."""
 
-    def __init__(self, attempt: Attempt, draft: Draft, earlier: "Comparison | None") -> None:
+    def __init__(self, attempt: Attempt, draft: ReplayDraft, earlier: "Comparison | None") -> None:
         """`earlier` is the comparison of the run's previous attempt."""
-        self._setting = setting = Setting.model_validate(
+        self._snapshot = snapshot = GuardSnapshot.model_validate(
             attempt.setting or {"workspace": attempt.run.workspace or "/workspace"}
         )
         frozen, self._modes = attempt.chain, (attempt.spec.mode, draft.spec.mode)
@@ -55,16 +54,18 @@ class Comparison:
         was_private, source = not attempt.run.in_place, draft.spec.workspace.source
         # A follow-up keeps its run's workspace, whatever source the spec has by then.
         private = was_private if source == attempt.spec.workspace.source else source != "in_place"
-        self._draft: Rehearsal = Rehearsal(
-            draft.spec, chain, setting, private=private, frozen=frozen, earlier=drafts
+        self._draft: ReplayGuard = ReplayGuard(
+            draft.spec, chain, snapshot, private=private, frozen=frozen, earlier=drafts
         )
-        self._frozen: Rehearsal = Rehearsal(
-            attempt.spec, frozen, setting, private=was_private, frozen=frozen, earlier=olds
+        self._frozen: ReplayGuard = ReplayGuard(
+            attempt.spec, frozen, snapshot, private=was_private, frozen=frozen, earlier=olds
         )
         self.needs_steps = self._draft.reuses_answers or self._frozen.reuses_answers
         self._stop_lifted = False
 
-    async def compare(self, rows: Sequence[Recorded], counts: Counter[str]) -> list[ReplayedCall]:
+    async def compare(
+        self, rows: Sequence[RecordedCall], counts: Counter[str]
+    ) -> list[ReplayedCall]:
         found = []
         with on_machine(self._draft.machine):
             for row in rows:
@@ -79,19 +80,19 @@ class Comparison:
                 self._draft.guard.remember(row.outcome())
         return found
 
-    def _is_later_refusal(self, row: Recorded) -> bool:
+    def _is_later_refusal(self, row: RecordedCall) -> bool:
         """Whether the sandbox or the CLI made this decision, after the chain's own."""
         if row.source == "cli":
             return self._frozen.guard.remembers(row.tool_use_id)
         return row.source == "sandbox" or row.tool_name == NETWORK_ACCESS
 
-    async def _compared(self, row: Recorded, counts: Counter[str]) -> ReplayedCall | None:
+    async def _compared(self, row: RecordedCall, counts: Counter[str]) -> ReplayedCall | None:
         if row.source == "cli" and row.hook is None:
             return self._found(row, Change.INEXACT, doubt=Doubt.CLI)
         if row.after_a_stop and not self._stop_lifted:
             return None
         mode = row.asked["mode"] if row.asked else row.mode
-        disk = RecordedDisk(row.asked["disk"] if row.asked else row.disk, self._setting, row.cwd)
+        disk = RecordedDisk(row.asked["disk"] if row.asked else row.disk, self._snapshot, row.cwd)
         call = Call(
             row.tool_name,
             row.given_input,
@@ -99,7 +100,7 @@ class Comparison:
             tool_use_id=row.tool_use_id,
             agent_id=row.agent_id,
             agent_type=row.agent_type,
-            home=self._setting.home,
+            home=self._snapshot.home,
             disk=disk,
         )
         now = await self._draft.evaluate(row, call, self._draft_mode(mode))
@@ -124,7 +125,7 @@ class Comparison:
         )
 
     async def _doubt(
-        self, row: Recorded, call: Call, mode: Mode, now: ChainDecision, *, changed: bool
+        self, row: RecordedCall, call: Call, mode: Mode, now: ChainDecision, *, changed: bool
     ) -> Doubt | None:
         if row.masked:
             return Doubt.MASKED
@@ -140,7 +141,7 @@ class Comparison:
 
     def _found(
         self,
-        row: Recorded,
+        row: RecordedCall,
         change: Change,
         now: ChainDecision | None = None,
         *,
@@ -159,7 +160,7 @@ class Comparison:
             hook, reason = now.hook, now.reason
         if doubt == Doubt.CODE:
             hook = self._draft.answers.missing
-        workspace = self._setting.workspace
+        workspace = self._snapshot.workspace
         return ReplayedCall(
             decision_id=row.id,
             change=change,
@@ -175,7 +176,7 @@ class Comparison:
         )
 
 
-def _change(row: Recorded, now: ChainDecision) -> Change | None:
+def _change(row: RecordedCall, now: ChainDecision) -> Change | None:
     if _NEWLY[now.verdict] != _NEWLY[row.chain_verdict]:
         return _NEWLY[now.verdict]
     runs_otherwise = now.verdict not in DENYING and not same_input(

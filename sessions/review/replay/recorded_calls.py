@@ -10,8 +10,8 @@ from hooks_registry.protocol.wire import matches
 
 
 @dataclass(slots=True)
-class Recorded:
-    """Its fields are columns of `Decision`."""
+class RecordedCall:
+    """One row of the `Decision` model, as plain values."""
 
     id: int
     seq: int
@@ -62,7 +62,7 @@ class RecordedAnswers:
         self._said: list[tuple[dict[str, Any], ToolInput]] = []
         self._used: set[int] = set()
 
-    def turn_to(self, recorded: Recorded) -> None:
+    def turn_to(self, recorded: RecordedCall) -> None:
         self.missing, self._said, self._used = None, [], set()
         seen = recorded.given_input
         for step in (recorded.steps or [])[: recorded.asked["steps"] if recorded.asked else None]:

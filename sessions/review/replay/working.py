@@ -11,15 +11,15 @@ from django.db.models import Max, Q, QuerySet
 
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.models import Attempt, Decision, Replay, ReplayedCall, ReplayState, Run, Spec
-from sessions.review.replay.comparing import Comparison, Draft
+from sessions.review.replay.comparing import Comparison, ReplayDraft
 from sessions.review.replay.queue import end_replay
-from sessions.review.replay.recorded_calls import Recorded
+from sessions.review.replay.recorded_calls import RecordedCall
 from sessions.review.replay.request import ReplayRequest
 from sessions.specs.definition import SpecDefinition
 
 BATCH = 200
 REPORT_SECONDS = 0.5
-_COLUMNS = [field.name for field in fields(Recorded)]
+_COLUMNS = [field.name for field in fields(RecordedCall)]
 
 
 def work(replay: Replay, *, abandoned: Callable[[], bool] = lambda: False) -> None:
@@ -30,7 +30,7 @@ def work(replay: Replay, *, abandoned: Callable[[], bool] = lambda: False) -> No
     for spec_id, frozen in replay.covered.items():
         chain = list(map(ChainedHook.parse, frozen["chain_body"]))
         definition = SpecDefinition.parse(frozen["spec_body"])
-        drafts[spec_id] = Draft(definition, chain, request.enforce_observed)
+        drafts[spec_id] = ReplayDraft(definition, chain, request.enforce_observed)
         runs |= request.runs_of(Spec.objects.get(id=spec_id))
     # Live runs go on deciding meanwhile.
     last = Decision.objects.aggregate(last=Max("id"))["last"] or 0
@@ -64,10 +64,10 @@ def _attempts(attempts: QuerySet[Attempt]) -> Iterator[Attempt]:
         beyond = Q(run_id__gt=last.run_id) | Q(run_id=last.run_id, number__gt=last.number)
 
 
-def _batches(decisions: QuerySet[Decision], *, steps: bool) -> Iterator[list[Recorded]]:
+def _batches(decisions: QuerySet[Decision], *, steps: bool) -> Iterator[list[RecordedCall]]:
     rows = decisions.order_by("seq").values_list(*(_COLUMNS if steps else _COLUMNS[:-1]))
     after = -1
-    while batch := [Recorded(*row) for row in rows.filter(seq__gt=after)[:BATCH]]:
+    while batch := [RecordedCall(*row) for row in rows.filter(seq__gt=after)[:BATCH]]:
         yield batch
         if len(batch) < BATCH:
             return

@@ -12,7 +12,7 @@ from hooks_registry.record.records import DecisionRecord
 from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import MAX_EXAMPLES, Example, Trial
-from sessions.agent.chains import chained_hooks
+from sessions.agent.guard_builder import chained_hooks
 from sessions.configuration.bench import Bench, said_in
 from sessions.configuration.secrets import current_masker, refuse_secret_values, secret_values
 from sessions.review.tuning.bench_workspace import in_fresh_workspace

@@ -12,8 +12,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from hooks_registry.calls import changed_fields, essence
-from hooks_registry.decisions import ChainDecision
-from hooks_registry.questions import Reply
+from hooks_registry.decisions import ChainDecision, Reply
 from hooks_registry.secrecy.redaction import redact
 from sessions.base.encryption import unseal
 from sessions.models import Approval

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from hooks_registry.errors import HookboardError
-from hooks_registry.protocol.threads import OnOwnThread
+from hooks_registry.protocol.wire import OnOwnThread
 from sessions.agent.mcp_servers import stdio_entry
 from sessions.models import Run
 from sessions.options import Additions, BuiltSession

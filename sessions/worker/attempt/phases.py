@@ -12,8 +12,8 @@ from typing import Any, Literal
 from hooks_registry.errors import HookboardError
 from hooks_registry.links import Link
 from hooks_registry.secrecy.redaction import cut, redact
-from sessions.agent.chains import surroundings_of
 from sessions.agent.commands import run_command
+from sessions.agent.guard_builder import surroundings_of
 from sessions.agent.session_config import SessionConfig, session_scope
 from sessions.isolation.closed import with_closed_files
 from sessions.models import State

@@ -10,9 +10,9 @@ from typing import cast
 from django.conf import settings
 
 from hooks_registry.calls import Mode
+from hooks_registry.decisions import Asker
 from hooks_registry.errors import HookboardError
 from hooks_registry.links import Outcome
-from hooks_registry.questions import Asker
 from hooks_registry.record.transcript import Recorder
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import redact
@@ -31,7 +31,7 @@ from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import Attempt, Run, Worker
 from sessions.options import BuiltSession, Driver, build_session_options
 from sessions.record.events import ModeChanged
-from sessions.review.replay.setting import Setting
+from sessions.review.replay.snapshot import GuardSnapshot
 from sessions.runs.attachments import readable_paths
 from sessions.runs.attempt_folders import attempt_folder, bash_home, hook_seals, kept_folder
 from sessions.runs.budgets import require_budget
@@ -130,7 +130,7 @@ def _earlier_outcomes(run: Run) -> Iterator[Outcome]:
         yield Outcome(*row)
 
 
-def store_setting(attempt: Attempt, built: BuiltSession) -> None:
+def store_snapshot(attempt: Attempt, built: BuiltSession) -> None:
     """Stores what the chain was built on, so that replay need not consult this machine."""
     hooks = [link for link in built.guard.links if not link.builtin]
     own, opened = hooks[: len(attempt.chain)], hooks[len(attempt.chain) :]
@@ -139,7 +139,7 @@ def store_setting(attempt: Attempt, built: BuiltSession) -> None:
     built.machine.resolve(built.machine.expand("~"))
     built.machine.temp_folder()
     built.machine.ignores_case()
-    setting = Setting(
+    snapshot = GuardSnapshot(
         workspace=str(built.scope.workspace),
         home=built.dispatcher.home,
         machine=built.machine.facts,
@@ -151,5 +151,5 @@ def store_setting(attempt: Attempt, built: BuiltSession) -> None:
         opener_hooks=[link.name for link in opened if link.judge],
         silent_hooks=[link.name for link in own if not link.judge],
     )
-    stored = redact(setting.model_dump(mode="json"), built.masker)
+    stored = redact(snapshot.model_dump(mode="json"), built.masker)
     Attempt.objects.filter(id=attempt.pk).update(setting=stored)

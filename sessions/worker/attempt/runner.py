@@ -17,7 +17,7 @@ from sessions.worker.attempt.claim import Claim
 from sessions.worker.attempt.context import AttemptContext
 from sessions.worker.attempt.opener import open_session
 from sessions.worker.attempt.phases import Phases
-from sessions.worker.attempt.preparation import check, configure, prepare, store_setting
+from sessions.worker.attempt.preparation import check, configure, prepare, store_snapshot
 from sessions.worker.attempt.recording import Recording
 from sessions.worker.attempt.turn_loop import TurnLoop
 from sessions.worker.attempt.workspace import place_attachments
@@ -109,7 +109,7 @@ class Runner:
         self._phases.links = built.guard.links
         for warning in built.warnings:
             await recording.notice(warning, "warning")
-        await context.db(store_setting, context.claim.attempt, built)
+        await context.db(store_snapshot, context.claim.attempt, built)
         turns: TurnLoop = TurnLoop(context, built, recording, asking)
         await self._converse(turns, built.commands)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient, ClaudeSDKError, ResultMessage, SystemMessage
 
-from sessions.agent.mcp_servers import last_words
+from sessions.agent.mcp_servers import server_stderr
 from sessions.isolation import keep_out_of_git
 from sessions.models import State
 from sessions.options import BuiltSession
@@ -163,7 +163,7 @@ class TurnLoop:
                 await self._recording.notice(f"{text} {await self._why(name)}".strip(), "warning")
 
     async def _why(self, name: str) -> str:
-        if said := last_words(self._built.transcript_path.parent, name):
+        if said := server_stderr(self._built.transcript_path.parent, name):
             return self._context.masker.text(said)[-1000:]
         try:
             async with asyncio.timeout(2):

@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from dashboard.accounts.people import remove_person
-from hooks_registry.builtins.step import step_gate
+from hooks_registry.builtins.modes import step_gate
 from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.facts.tools import ASK_A_PERSON, PRESENT_PLAN
 from hooks_registry.links import Link

@@ -8,7 +8,7 @@ import pytest
 from hooks_registry.calls import Call
 from hooks_registry.facts.box_view import BoxView
 from hooks_registry.facts.disk import Disk
-from sessions.agent.chains import build_guard, file_scope
+from sessions.agent.guard_builder import build_guard, file_scope
 from sessions.specs.definition import SpecDefinition
 from tests.support.agent import write_files
 from tests.support.chain import decide, hook

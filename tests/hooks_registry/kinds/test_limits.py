@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from hooks_registry.calls import PASS, deny
+from hooks_registry.decisions import Reply
 from hooks_registry.errors import Invalid
 from hooks_registry.guard import Guard
 from hooks_registry.links import Link, Outcome
-from hooks_registry.questions import Reply
 from tests.support.chain import call, hook, says, sets
 
 NO_WRITES = Link("gate", lambda call: deny("No writes.") if call.tool_name == "Write" else PASS)

@@ -5,7 +5,7 @@ import json
 import pytest
 from claude_agent_sdk import ToolPermissionContext
 
-from hooks_registry.questions import Reply
+from hooks_registry.decisions import Reply
 from tests.support.agent import (
     bash,
     call,

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
+from hooks_registry.decisions import Reply
 from hooks_registry.errors import Invalid
-from hooks_registry.questions import Reply
 from sessions.specs.definition import SpecDefinition
 from tests.support.agent import bash, converse, run_script, scripted_session, write
 from tests.support.sites import site

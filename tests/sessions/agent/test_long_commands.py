@@ -9,8 +9,8 @@ import pytest
 from claude_agent_sdk import ClaudeSDKClient
 
 from hooks_registry.calls import Call
+from hooks_registry.decisions import Reply
 from hooks_registry.facts.tools import AWAIT_COMMAND, STOP_COMMAND
-from hooks_registry.questions import Reply
 from sessions.agent.background import BackgroundCommand
 from sessions.configuration.files.file import read_config_file
 from sessions.configuration.ready_specs import READY

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from hooks_registry.decisions import Reply
 from hooks_registry.facts import disk
-from hooks_registry.questions import Reply
 from sessions.base.lease import REPLAY_LEASE
 from sessions.models import Attempt, Decision
 from sessions.review.replay import queue, services

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hooks_registry.calls import Call
-from hooks_registry.questions import Reply
+from hooks_registry.decisions import Reply
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import Trial

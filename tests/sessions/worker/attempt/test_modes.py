@@ -1,10 +1,9 @@
 import sys
 
 from hooks_registry.calls import Call
-from hooks_registry.decisions import ChainDecision
+from hooks_registry.decisions import ChainDecision, Reply
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.guard import Guard
-from hooks_registry.questions import Reply
 from tests.support import web
 from tests.support.agent import MCP_SERVER, bash, call, subagent, write
 

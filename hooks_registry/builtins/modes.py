@@ -1,4 +1,4 @@
-"""The plan gate: in plan mode, only what is known to read passes."""
+"""The gates of two modes: plan mode lets only reading pass, and interactive mode always asks."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -8,6 +8,7 @@ from hooks_registry.calls import PASS, Answer, Call, Judge, deny
 from hooks_registry.facts.scope import Area
 from hooks_registry.facts.tools import ASK_A_PERSON, PRESENT_PLAN, WITH_BASH, as_the_cli_names
 
+STEPPING = Answer("ask", "The run is in interactive mode, where every call needs approval.")
 KNOWN_TO_READ = {
     *READING_TOOLS,
     *SEARCHING_TOOLS,
@@ -55,3 +56,9 @@ def plan_news(planning: bool) -> str:
         "Plan mode is on. Read and search, but change nothing and run no commands. When you know "
         f"what you would do, present your plan with {PRESENT_PLAN} and wait for the answer."
     )
+
+
+def step_gate(call: Call) -> Answer:
+    if call.tool_name == ASK_A_PERSON:
+        return Answer("ask", "The agent has a question.")
+    return STEPPING if call.mode == "interactive" else PASS

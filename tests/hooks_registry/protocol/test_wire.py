@@ -1,8 +1,7 @@
 import threading
 
 from hooks_registry.links import Link
-from hooks_registry.protocol.threads import OnOwnThread
-from hooks_registry.protocol.wire import callback_judge
+from hooks_registry.protocol.wire import OnOwnThread, callback_judge
 from tests.support.chain import call, decide
 
 

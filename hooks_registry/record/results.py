@@ -1,14 +1,18 @@
-"""Compares the input that ran with the one that was judged. Another hook may have changed it."""
+"""Checks a call's result against the input that was judged, and trims its copies of files."""
 
 import json
 import os
 from collections.abc import Mapping
 from typing import Any
 
+from hooks_registry.builtins.file_scope import WRITING_TOOLS
 from hooks_registry.calls import changed_fields
 from hooks_registry.decisions import ChainDecision
 from hooks_registry.facts.tools import ASK_A_PERSON, INPUT_FIELDS
+from hooks_registry.secrecy.redaction import texts_in
 
+MAX_COPY_LENGTH = 1_000_000
+_COPIES = ("originalFile", "structuredPatch", "original_file", "updated_file")
 _PATHS = ("file_path", "notebook_path")
 
 
@@ -38,7 +42,7 @@ def unjudged(decision: ChainDecision | None, result: Mapping[str, Any]) -> str |
 
 
 def _is_only_tidied(name: str, decision: ChainDecision, ran: object) -> bool:
-    """The CLI gives a hook's rewrite what it gave the model's input: defaults, types and paths."""
+    """Whether the CLI only normalized a rewritten field: its default, its type or its path."""
     call = decision.call
     judged = call.tool_input.get(name)
     if judged is None:
@@ -51,3 +55,19 @@ def _is_only_tidied(name: str, decision: ChainDecision, ran: object) -> bool:
     # The CLI drops unknown keys from the items of a task list, which runs nothing.
     is_a_task_list = call.tool_name == "TodoWrite"
     return is_a_task_list or (not isinstance(ran, str) and judged in (ran, json.dumps(ran)))
+
+
+def without_large_copies(wire: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Empties the large copies of a file that the CLI adds to the result of a write.
+
+    Each field keeps its type, since the CLI refuses a replaced result of another shape.
+    """
+    result = wire.get("tool_response")
+    if wire.get("tool_name") not in WRITING_TOOLS or not isinstance(result, dict):
+        return wire
+    emptied = {
+        key: f"[left out: {length:,} characters]" if isinstance(result[key], str) else []
+        for key in _COPIES
+        if (length := sum(map(len, texts_in(result.get(key))))) > MAX_COPY_LENGTH
+    }
+    return {**wire, "tool_response": result | emptied} if emptied else wire

@@ -6,21 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from hooks_registry.builtins.file_scope import file_scope_gate
-from hooks_registry.builtins.plan import plan_gate
-from hooks_registry.builtins.step import step_gate
+from hooks_registry.builtins.modes import plan_gate, step_gate
 from hooks_registry.builtins.subagents import (
     subagent_foreground_gate,
     subagent_tools_gate,
     subagent_type_gate,
 )
 from hooks_registry.calls import Answer, Call, Judge, Mode, deny
-from hooks_registry.decisions import ChainDecision
+from hooks_registry.decisions import Asker, ChainDecision
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.scope import FileScope, areas
 from hooks_registry.guard import Guard
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import Link, Outcome
-from hooks_registry.questions import Asker
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from sessions.agent.tool_lists import agent_tools, skill_names
 from sessions.specs.definition import SpecDefinition
