@@ -27,7 +27,7 @@ def log_change(author: Actor, action: str, kind: str, name: str, detail: str = "
 
 
 def changed_keys(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
-    """No texts: a value may be stored as a secret later, and the log is never rewritten."""
+    """Names the keys that differ, but no text: it may become a secret, and the log is kept."""
     keys = (key for key in {**after, **before} if before.get(key) != after.get(key))
     return ", ".join(_worded(key, after.get(key)) for key in keys)
 

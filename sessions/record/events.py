@@ -66,7 +66,7 @@ class ModeChanged(EventData):
     by: str
 
 
-class Asked(EventData):
+class ApprovalAsked(EventData):
     """A call waits for a person. The approval with this `id` has the call's whole input."""
 
     type = "approval"

@@ -11,7 +11,7 @@ from sessions.models import Approval, Event, Message, Run
 from sessions.record import events
 from sessions.runs.unread_messages import unread
 
-APPROVAL_TYPES = (events.Asked.type, events.Answered.type)
+APPROVAL_TYPES = (events.ApprovalAsked.type, events.Answered.type)
 CALL_TYPES = (events.ToolCall.type, events.Decided.type, events.ToolResult.type, *APPROVAL_TYPES)
 
 
@@ -34,7 +34,9 @@ def unread_message_events(*, run: Run) -> list[Event]:
 
 def approval_event_numbers(*, run: Run, approval_ids: Iterable[UUID]) -> list[int]:
     """The `seq` of each event that asked for one of these approvals."""
-    asked = run.events.filter(type=events.Asked.type, data__id__in=list(map(str, approval_ids)))
+    asked = run.events.filter(
+        type=events.ApprovalAsked.type, data__id__in=list(map(str, approval_ids))
+    )
     return list(asked.values_list("seq", flat=True))
 
 

@@ -12,7 +12,7 @@ from pydantic import Field, StringConstraints
 
 from hooks_registry.registry.schema import Schema
 from sessions.models import Event, Passage, Run, Spec
-from sessions.record.events import Asked, Decided, HookActed
+from sessions.record.events import ApprovalAsked, Decided, HookActed
 from sessions.review.digest.digesting import catch_up
 from sessions.review.digest.passages import Kind, facet, indexed, texts
 from sessions.review.digest.words import Phrase, phrases
@@ -105,7 +105,7 @@ def _naming_hook(run: Run, sought: list[Phrase]) -> Iterator[tuple[int, str]]:
     def matches(name: object) -> bool:
         return all(" ".join(phrase) in indexed(str(name)) for phrase in sought)
 
-    rows = run.events.filter(type__in=(Decided.type, HookActed.type, Asked.type))
+    rows = run.events.filter(type__in=(Decided.type, HookActed.type, ApprovalAsked.type))
     keys = (f"data__{key}" for key in ("what", "hook", "rewritten_by", "observed", "asks"))
     for seq, call, what, hook, rewriters, *others in rows.values_list("seq", "tool_use_id", *keys):
         names = [

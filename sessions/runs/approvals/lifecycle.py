@@ -8,7 +8,7 @@ from django.utils import timezone
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions.models import DENYING, Approval, Decision, HistoryEntry, Run, StandingApproval, State
 from sessions.record import signals
-from sessions.record.events import Answered, Asked, StateChanged
+from sessions.record.events import Answered, ApprovalAsked, StateChanged
 from sessions.record.journal import append_event
 from sessions.runs.authority import still_stands
 
@@ -20,7 +20,7 @@ def open_approval(run: Run, approval: Approval) -> None:
         return
     append_event(
         run.id,
-        Asked(
+        ApprovalAsked(
             id=str(approval.id),
             kind=approval.kind,
             tool_use_id=approval.tool_use_id,
