@@ -13,10 +13,11 @@ from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
 from sessions.base.queueing import send_attempt
-from sessions.models import Attempt, HistoryEntry, Message, Run, State
-from sessions.record.events import FollowedUp, ModeChanged, StateChanged
+from sessions.models import Attempt, Message, Run, State
+from sessions.record.events import FollowedUp, StateChanged
 from sessions.record.journal import append_event, hold_run
 from sessions.runs import authority
+from sessions.runs.approvals.history import change_mode
 from sessions.runs.attachments import Uploads
 from sessions.runs.budgets import require_budget
 from sessions.runs.launching import add_message, freeze, refuse_unrunnable, save_as_live
@@ -102,14 +103,6 @@ def switch_mode(*, run_id: UUID | str, switch: ModeSwitch, author: Actor) -> Run
         raise Forbidden(why)
     change_mode(run, switch.mode, author)
     return get_run(run_id=run.id)
-
-
-def change_mode(run: Run, mode: str, author: Actor) -> None:
-    if mode != run.mode:
-        append_event(run.id, ModeChanged(mode=mode, by=str(author)), mode=mode)
-        HistoryEntry.objects.create(
-            run=run, person=author, answer=HistoryEntry.Answer.MODE, detail=f"{run.mode} → {mode}"
-        )
 
 
 def _follow_up_within_spec(run: Run, author: Actor, *, current_hooks: bool) -> None:

@@ -21,7 +21,7 @@ from sessions.record.events import StandingChanged
 from sessions.record.journal import append_event, hold_run
 from sessions.runs import authority
 from sessions.runs.approvals import lifecycle
-from sessions.runs.conversation import change_mode
+from sessions.runs.approvals.history import change_mode
 
 Status = Approval.Status
 _STATUSES = {"approve": Status.APPROVED, "reject": Status.REJECTED, "stop": Status.STOPPED}

@@ -1,4 +1,4 @@
-"""Who approved what, across runs."""
+"""The history of who approved what, and who switched a run's mode."""
 
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -7,8 +7,11 @@ from uuid import UUID
 from django.db.models import QuerySet
 from pydantic import Field
 
+from hooks_registry.models import Actor
 from sessions.base.days import Days
-from sessions.models import Approval, HistoryEntry
+from sessions.models import Approval, HistoryEntry, Run
+from sessions.record.events import ModeChanged
+from sessions.record.journal import append_event
 
 EntryKind = HistoryEntry.Answer
 
@@ -58,3 +61,12 @@ def given_answers(*, approval: Approval) -> dict[str, str]:
     """A person's answers to the agent's questions, masked. The approval holds them encrypted."""
     entry = HistoryEntry.objects.filter(approval=approval).first()
     return (entry.answers or {}) if entry else {}
+
+
+def change_mode(run: Run, mode: str, author: Actor) -> None:
+    """Switches the run's mode, and records who did. The caller has locked the run."""
+    if mode != run.mode:
+        append_event(run.id, ModeChanged(mode=mode, by=str(author)), mode=mode)
+        HistoryEntry.objects.create(
+            run=run, person=author, answer=HistoryEntry.Answer.MODE, detail=f"{run.mode} → {mode}"
+        )
