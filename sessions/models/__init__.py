@@ -1,6 +1,6 @@
 from sessions.models.approvals import Approval as Approval
+from sessions.models.approvals import HistoryEntry as HistoryEntry
 from sessions.models.approvals import StandingApproval as StandingApproval
-from sessions.models.change_log import LogEntry as LogEntry
 from sessions.models.changes import ChangedFile as ChangedFile
 from sessions.models.changes import Changes as Changes
 from sessions.models.choices import DENYING as DENYING
@@ -16,14 +16,12 @@ from sessions.models.denials import GroupedDenial as GroupedDenial
 from sessions.models.digest import Passage as Passage
 from sessions.models.digest import Tallied as Tallied
 from sessions.models.digest import Tally as Tally
-from sessions.models.history import HistoryEntry as HistoryEntry
 from sessions.models.installation import KeyPrint as KeyPrint
+from sessions.models.installation import LogEntry as LogEntry
 from sessions.models.installation import RetiredSecret as RetiredSecret
 from sessions.models.installation import Secret as Secret
 from sessions.models.installation import Worker as Worker
 from sessions.models.installation import WorkspaceRoot as WorkspaceRoot
-from sessions.models.launches import LaunchKey as LaunchKey
-from sessions.models.launches import Spending as Spending
 from sessions.models.purging import DeletedRun as DeletedRun
 from sessions.models.purging import MaskingJob as MaskingJob
 from sessions.models.pushes import LIVE_PUSH_STATES as LIVE_PUSH_STATES
@@ -38,8 +36,10 @@ from sessions.models.replays import ReplayState as ReplayState
 from sessions.models.runs import Attachment as Attachment
 from sessions.models.runs import Attempt as Attempt
 from sessions.models.runs import ConversationPart as ConversationPart
+from sessions.models.runs import LaunchKey as LaunchKey
 from sessions.models.runs import Message as Message
 from sessions.models.runs import Run as Run
+from sessions.models.runs import Spending as Spending
 from sessions.models.schedules import Firing as Firing
 from sessions.models.schedules import Schedule as Schedule
 from sessions.models.specs import Spec as Spec

@@ -1,4 +1,4 @@
-"""What belongs to the installation as a whole."""
+"""What belongs to the installation as a whole: secrets, roots, workers and the change log."""
 
 from django.conf import settings
 from django.db import models
@@ -71,3 +71,14 @@ class Worker(models.Model):
     @property
     def free(self) -> int:
         return max(0, self.slots - self.busy) if self.takes_runs else 0
+
+
+class LogEntry(models.Model):
+    """One change to the installation: who did what to which hook, spec, secret or person."""
+
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    action = models.CharField(max_length=32)
+    kind = models.CharField(max_length=32, db_index=True)
+    name = models.TextField()
+    detail = models.TextField(default="")
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
