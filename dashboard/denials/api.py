@@ -15,7 +15,7 @@ from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.calls import Verdict
 from hooks_registry.decisions import Source
 from hooks_registry.record.records import StepRecord
-from sessions.configuration.enforcing import enforce_hook
+from sessions.configuration.specs import enforce_hook
 from sessions.models.choices import MAIN_AGENT, NextAction
 from sessions.review.denials import services
 from sessions.review.denials.denied_calls import DenialFilter, find_denials

@@ -17,9 +17,8 @@ from hooks_registry.builtins import BUILT_INS
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.facts.tools import TOOLS
 from hooks_registry.registry.schema import Name, Schema
-from sessions.configuration.enforcing import enforce_hook, observing
 from sessions.configuration.hooks import list_hooks
-from sessions.configuration.specs import list_specs
+from sessions.configuration.specs import enforce_hook, list_specs, observing
 from sessions.models.choices import MAIN_AGENT
 from sessions.models.revisions import Outdated
 from sessions.review.denials import services

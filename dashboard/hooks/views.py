@@ -21,17 +21,16 @@ from hooks_registry.registry.catalogue import kind_named, kinds
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.schema import Name, Schema
 from sessions.configuration.bench import broken_examples
-from sessions.configuration.enforcing import attach_hook
 from sessions.configuration.hooks import (
     create_hook,
     delete_hook,
     find_hook,
     get_hook,
     hooks_with_specs,
+    list_versions,
     update_hook,
 )
-from sessions.configuration.specs import list_specs, specs_using
-from sessions.configuration.versions import list_versions
+from sessions.configuration.specs import attach_hook, list_specs, specs_using
 from sessions.review.tuning.rules import rule_like
 from sessions.specs.definition import HookUse
 

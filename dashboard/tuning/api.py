@@ -15,7 +15,7 @@ from hooks_registry.errors import Invalid
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.examples import Trial
 from hooks_registry.registry.schema import Schema
-from sessions.configuration import versions
+from sessions.configuration import hooks
 from sessions.configuration.hooks import get_hook
 from sessions.review.tuning import services
 from sessions.review.tuning.explaining import explain
@@ -84,12 +84,12 @@ def try_call(request: SignedInRequest, body: BenchBody) -> Judged:
 
 @router.get("/hooks/{name}/versions", response=Page[Version])
 def list_hook_versions(request: HttpRequest, name: PlainText, query: Query[Paging]) -> Any:
-    return query.rows(versions.list_versions(hook=get_hook(name=name)), ["-number"], Version.of)
+    return query.rows(hooks.list_versions(hook=get_hook(name=name)), ["-number"], Version.of)
 
 
 @router.get("/hooks/{name}/versions/{number}/runs", response=Page[RunSummary])
 def list_runs_of_version(
     request: HttpRequest, name: PlainText, number: int, query: Query[Paging]
 ) -> Any:
-    version = versions.get_version(hook=get_hook(name=name), number=number)
-    return query.rows(versions.runs_of(version=version), ["-created_at", "id"], RunSummary.of)
+    version = hooks.get_version(hook=get_hook(name=name), number=number)
+    return query.rows(hooks.runs_of(version=version), ["-created_at", "id"], RunSummary.of)

@@ -11,9 +11,8 @@ from dashboard.ui.rendering.diffs import diff
 from dashboard.ui.rendering.inputs import Shape
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions.configuration.files.tidy import as_yaml, tidy
-from sessions.configuration.hooks import get_hook
+from sessions.configuration.hooks import get_hook, list_versions, runs_of
 from sessions.configuration.secrets import current_masker
-from sessions.configuration.versions import list_versions, runs_of
 from sessions.review.tuning.explaining import explain
 
 if TYPE_CHECKING:

@@ -1,14 +1,15 @@
-"""Creating, editing and deleting hooks."""
+"""Creating, editing and deleting hooks, and reading their versions."""
 
 from django.db import transaction
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Count, Prefetch, QuerySet
 
 from hooks_registry.errors import Conflict, Forbidden, NotFound
-from hooks_registry.models import Actor, Hook
+from hooks_registry.models import Actor, Hook, HookVersion
 from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.secrets import refuse_secret_values
 from sessions.configuration.specs import list_specs, specs_using
+from sessions.models import Attempt, Run
 from sessions.record.change_log import changed_keys, log_change
 
 
@@ -70,3 +71,20 @@ def delete_hook(*, name: str, author: Actor) -> None:
         raise Conflict(f"{name} is used by these specs: {', '.join(users)}. Remove it there first.")
     registry.archive_hook(hook=hook)
     log_change(author, "deleted", "hook", name)
+
+
+def list_versions(*, hook: Hook) -> QuerySet[HookVersion]:
+    """A hook's versions, newest first, each annotated with `run_count`."""
+    counted = hook.versions.annotate(run_count=Count("attempts__run", distinct=True))
+    return counted.select_related("author").order_by("-number")
+
+
+def get_version(*, hook: Hook, number: int) -> HookVersion:
+    if (version := hook.versions.filter(number=number).first()) is None:
+        raise NotFound(f"{hook.name} has no version {number}.")
+    return version
+
+
+def runs_of(*, version: HookVersion) -> QuerySet[Run]:
+    used = Attempt.objects.filter(hook_versions=version).values("run")
+    return Run.objects.filter(id__in=used).select_related("spec", "author").order_by("-created_at")

@@ -14,9 +14,9 @@ from hooks_registry.secrecy.masking import Masker
 from sessions.configuration.bench import broken_examples
 from sessions.configuration.files import warnings
 from sessions.configuration.files.file import ConfigFile
-from sessions.configuration.files.masks import mask_warnings, refuse_masks_over_values
 from sessions.configuration.files.preview import Change, Incoming, Preview
 from sessions.configuration.files.tidy import Definition, as_yaml, tidy, tidy_file
+from sessions.configuration.files.warnings import mask_warnings, refuse_masks_over_values
 from sessions.configuration.hooks import create_hook, update_hook
 from sessions.configuration.secrets import current_masker
 from sessions.configuration.specs import create_spec, get_spec, update_spec

@@ -4,7 +4,11 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping
 
 from hooks_registry.code.configs import EventHook
+from hooks_registry.errors import Invalid
 from hooks_registry.registry.definitions import HookDefinition
+from hooks_registry.secrecy.masking import MASK, Masker
+from hooks_registry.secrecy.redaction import texts_in
+from sessions.configuration.files.tidy import Definition, tidy
 from sessions.specs.definition import SpecDefinition
 
 _STRICTNESS = ["allow", "ask", "deny"]
@@ -61,3 +65,26 @@ def allow_list_warnings(spec: SpecDefinition, hooks: Mapping[str, HookDefinition
                 f"The allow list in {hook.name} restricts nothing: the spec {spec.name} has "
                 "otherwise: allow, so calls that are not on it run too. Choose ask or deny."
             )
+
+
+def _masks(data: object) -> set[str]:
+    return {mask[0] for text in texts_in(data) for mask in MASK.finditer(text)}
+
+
+def refuse_masks_over_values(new: Definition, stored: Definition, masker: Masker) -> None:
+    """Refuses to store a mask over a real value. A preview masks both, so would show no change."""
+    before = tidy(stored)
+    exported = _masks(masker.value(before)) - _masks(before)
+    for key, part in tidy(new).items():
+        if lost := sorted(_masks(part) & exported):
+            raise Invalid.field(
+                key,
+                f"The mask {lost[0]} would replace a value that has since become a secret, and "
+                "is only text. Write this part without it, or delete the secret, stop masking it "
+                "in Settings and export again.",
+            )
+
+
+def mask_warnings(owner: str, definition: Definition) -> Iterator[str]:
+    for mask in sorted(_masks(tidy(definition))):
+        yield f"{owner} holds the mask {mask}, which is only text and stands for no value."
