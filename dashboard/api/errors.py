@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from hooks_registry.errors import Conflict, Forbidden, HookboardError, Invalid, NotFound
 from sessions.base.encryption import WrongKey
 from sessions.configuration.secrets import current_masker
-from sessions.runs.launch_rate import TooManyLaunches
+from sessions.runs.launching import TooManyLaunches
 
 logger = logging.getLogger(__name__)
 

@@ -18,8 +18,8 @@ from hooks_registry.record.records import StepRecord
 from sessions.configuration.specs import enforce_hook
 from sessions.models.choices import MAIN_AGENT, NextAction
 from sessions.review.denials import services
-from sessions.review.denials.denied_calls import DenialFilter, find_denials
 from sessions.review.denials.next_actions import follow
+from sessions.review.denials.services import DenialFilter, find_denials
 from sessions.runs.queries import get_run
 
 if TYPE_CHECKING:

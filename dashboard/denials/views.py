@@ -22,8 +22,8 @@ from sessions.configuration.specs import enforce_hook, list_specs, observing
 from sessions.models.choices import MAIN_AGENT
 from sessions.models.revisions import Outdated
 from sessions.review.denials import services
-from sessions.review.denials.denied_calls import DenialFilter, find_denials
 from sessions.review.denials.next_actions import follow
+from sessions.review.denials.services import DenialFilter, find_denials
 
 PAGE_SIZE = 30
 

@@ -16,7 +16,7 @@ from sessions.base import presence
 from sessions.configuration.secrets import masked_for_showing
 from sessions.models.choices import State
 from sessions.record import downloads
-from sessions.runs import conversation, idempotency, launching, queries, tour, transcript
+from sessions.runs import conversation, launching, queries, tour, transcript
 from sessions.upkeep import run_deletion
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 router = Router(tags=["Runs"])
 
-_KEY = P(alias=idempotency.HEADER, description="Sent again, it gives the same run.")
+_KEY = P(alias=launching.HEADER, description="Sent again, it gives the same run.")
 
 
 class RunFilter(Paging):
@@ -142,7 +142,7 @@ def launch_run(
     key: HeaderEx[str | None, _KEY] = None,
 ) -> RunDetail:
     """`hooks` come after the spec's and only tighten: allows are ignored and rewrites deny."""
-    run, replayed = idempotency.launch_once(launch=body, author=request.user, key=key)
+    run, replayed = launching.launch_once(launch=body, author=request.user, key=key)
     if replayed:
         response["Idempotent-Replayed"] = "true"
     return _detail(run)

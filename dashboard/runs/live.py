@@ -11,7 +11,7 @@ from hooks_registry.builtins import BUILT_INS
 from sessions.base import presence
 from sessions.models.choices import State
 from sessions.record.events import AgentText, Thinking
-from sessions.review.denials.denied_calls import DenialFilter, find_denials
+from sessions.review.denials.services import DenialFilter, find_denials
 from sessions.runs.approvals.answering import list_standing_approvals, pending_approval_ids
 from sessions.runs.queries import get_run, latest_tasks, spec_changes_since
 from sessions.runs.transcript import Span, unread_message_events

@@ -1,9 +1,11 @@
 """Talking to a run: messages, follow-ups, interrupts and the mode."""
 
 from functools import partial
+from pathlib import Path
 from typing import Literal
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from pydantic import Field
@@ -13,18 +15,20 @@ from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
 from sessions.base.queueing import send_attempt
-from sessions.models import Attempt, Message, Run, State
+from sessions.configuration.roots import allowed_folder
+from sessions.models import Attempt, Message, Run, State, Worker
 from sessions.record.events import FollowedUp, StateChanged
 from sessions.record.journal import append_event, hold_run
 from sessions.runs import authority
 from sessions.runs.approvals.history import change_mode
 from sessions.runs.attachments import Uploads
+from sessions.runs.attempt_folders import own_workspace
 from sessions.runs.budgets import require_budget
 from sessions.runs.launching import add_message, freeze, refuse_unrunnable, save_as_live
 from sessions.runs.queries import get_run
-from sessions.runs.resuming import next_workspace, require_workspace
 from sessions.runs.unread_messages import set_status, unread
 from sessions.specs.definition import HookUse
+from sessions.specs.workspace import Workspace
 
 _WORKING = (State.RUNNING, State.WAITING)
 _NOT_UNREAD: dict[str, str] = {
@@ -177,3 +181,40 @@ def _take_current(run: Run, attempt: Attempt, last: Attempt) -> None:
         HookUse(name=h.definition.name, observe=h.observe) for h in last.chain if h.tighten_only
     ]
     freeze(attempt, spec, added)
+
+
+def require_workspace(run: Run) -> None:
+    """Refuses a follow-up whose workspace is gone, which would only turn the run into a failure."""
+    if run.workspace_removed:
+        raise Conflict(
+            "This run's workspace was removed, by retention or to free space, so it cannot "
+            "resume. Launch a new run."
+        )
+    if run.data_folder != settings.DATA_FOLDER_ID:
+        # Another machine's disk. Its worker may be back soon, unless a restore left it behind.
+        holders = Worker.objects.filter(data_folder=run.data_folder)
+        if run.data_folder and run.restored and not holders.exists():
+            raise Conflict(
+                "This run comes from a backup, and no worker has the data folder with its "
+                "workspace. Start one on that folder, or launch a new run."
+            )
+    elif run.in_place:
+        try:
+            allowed_folder(run.workspace)
+        except Invalid as error:
+            raise Conflict(
+                " ".join(["This run cannot resume.", *error.problems.values()])
+            ) from None
+    elif not all(path.is_dir() for path in (Path(run.workspace), own_workspace(run.id))):
+        raise Conflict(
+            "This run's workspace is not in the data folder, so it cannot resume. A backup holds "
+            "no workspaces. Launch a new run."
+        )
+
+
+def next_workspace(run: Run, frozen: Workspace) -> Workspace:
+    """After a failed clone or copy, the spec's as it has been mended, at the ref of the launch."""
+    present = run.spec.definition.workspace
+    if run.origin is not None or run.in_place or present.source != frozen.source:
+        return frozen
+    return present.model_copy(update={"ref": frozen.ref})

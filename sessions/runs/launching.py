@@ -1,12 +1,19 @@
-"""Launching and cancelling runs."""
+"""Launching and cancelling runs, with the rate limit and idempotency keys."""
 
+import math
+import re
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from uuid import UUID
 
+from django.conf import settings
+from django.contrib.auth import get_user_model
 from django.db import IntegrityError, transaction
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
-from hooks_registry.errors import Conflict, Invalid
+from hooks_registry.errors import Conflict, HookboardError, Invalid
 from hooks_registry.models import Actor
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.registry.schema import Name, Schema, Text
@@ -17,14 +24,13 @@ from sessions.base.queueing import send_attempt
 from sessions.configuration.roots import allowed_folder, distant_folder
 from sessions.configuration.secrets import current_masker
 from sessions.configuration.specs import check_folders, hooks_named, spec_asked_for
-from sessions.models import LIVE_STATES, Attempt, Message, Run, Secret, State
+from sessions.models import LIVE_STATES, Attempt, LaunchKey, Message, Run, Secret, State
 from sessions.record.events import StateChanged, UserMessage
 from sessions.record.journal import Superseded, append_event
 from sessions.runs.attachments import Uploads
 from sessions.runs.authority import why_not_ref
 from sessions.runs.budgets import require_budget
 from sessions.runs.endings import cancelled, end_run
-from sessions.runs.launch_rate import refuse_past_rate
 from sessions.runs.queries import get_run
 from sessions.specs.definition import HookUses, SpecDefinition
 from sessions.specs.workspace import Ref
@@ -171,3 +177,58 @@ def cancel_run(*, run_id: UUID | str, author: Actor) -> Run:
         if not live.update(cancelled_by=str(author)):
             raise Conflict("This run has already ended.") from None
     return get_run(run_id=run.id)
+
+
+_WINDOW = timedelta(minutes=1)
+
+
+class TooManyLaunches(HookboardError):
+    def __init__(self, retry_after: int) -> None:
+        self.retry_after = retry_after
+        super().__init__(
+            f"One person can launch {settings.LAUNCHES_PER_MINUTE} runs a minute "
+            f"(HOOKBOARD_LAUNCHES_PER_MINUTE). Try again in {retry_after} s."
+        )
+
+
+def hold_launches(author: Actor) -> None:
+    """Locks the person's row, so that their other launches wait until the transaction ends."""
+    get_user_model().objects.select_for_update(no_key=True).get(pk=author.pk)
+
+
+def refuse_past_rate(author: Actor) -> None:
+    hold_launches(author)
+    since, limit = timezone.now() - _WINDOW, settings.LAUNCHES_PER_MINUTE
+    recent = Run.objects.filter(author=author, created_at__gt=since).order_by("-created_at")
+    for oldest in recent.values_list("created_at", flat=True)[limit - 1 : limit]:
+        raise TooManyLaunches(math.ceil((oldest - since).total_seconds()))
+
+
+HEADER = "Idempotency-Key"
+
+
+def launch_once(*, launch: Launch, author: Actor, key: str | None) -> tuple[Run, bool]:
+    """The run, and whether an earlier request made it. A refused launch leaves the key free."""
+    if key is None:
+        return launch_run(launch=launch, author=author), False
+    key = key.strip().strip('"')
+    if not re.fullmatch(r"[ -~]{1,255}", key):
+        raise Invalid.field(HEADER, "Use 1 to 255 printable ASCII characters, such as a UUID.")
+    files = [(upload.name, upload.content) for upload in launch.attachments]
+    asked = repr((launch.model_dump(exclude={"attachments"}), files))
+    digest = salted_hmac("launch", asked, algorithm="sha256").hexdigest()
+    return _launch_with_key(launch, author, key, digest)
+
+
+@transaction.atomic
+def _launch_with_key(launch: Launch, author: Actor, key: str, digest: str) -> tuple[Run, bool]:
+    """Kept apart and short, since on SQLite every call's decision waits for this transaction."""
+    hold_launches(author)
+    if used := LaunchKey.objects.filter(author=author, key=key).first():
+        if used.digest != digest:
+            message = f"This key launched the run {used.run_id} with another body. Use a new key."
+            raise Invalid.field(HEADER, message)
+        return used.run, True
+    run = launch_run(launch=launch, author=author)
+    LaunchKey.objects.create(author=author, key=key, digest=digest, run=run)
+    return run, False

@@ -15,7 +15,7 @@ from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema, Text
 from sessions.base.days import Days, quarter_of
 from sessions.configuration.secrets import current_masker
-from sessions.models import DenialGroup, DenialTally, GroupedDenial, Spec
+from sessions.models import Decision, DenialGroup, DenialTally, GroupedDenial, Spec
 from sessions.models.revisions import Outdated
 from sessions.review.denials.grouping import TOTALS
 from sessions.review.denials.next_actions import follow
@@ -185,3 +185,19 @@ def _held(group_id: int, based_on: int | None) -> QuerySet[DenialGroup]:
         raise Outdated("This group was reopened while you were reviewing it.")
     verdict = "right" if group.review == DenialGroup.Review.RIGHT else "a false alarm"
     raise Outdated(f"{group.reviewed_by} marked this group {verdict} while you were reviewing it.")
+
+
+class DenialFilter(Days):
+    hook: str = Field("", description="The deciding hook's or built-in's name.")
+    tool: str = Field("", description="A tool's name.")
+    spec: str = Field("", description="A spec's name.")
+    scripted: bool | None = Field(None, description="Whether its run was scripted.")
+
+
+def find_denials(*, query: DenialFilter, run_id: UUID | None = None) -> QuerySet[Decision]:
+    named = {"hook": query.hook, "run__spec__name": query.spec, "run": run_id}
+    wanted = {name: value for name, value in named.items() if value}
+    denials = Decision.objects.denials().filter(**wanted, **query.moments("ts"))
+    if query.scripted is not None:
+        denials = denials.filter(run__scripted=query.scripted)
+    return denials.of_tool(query.tool) if query.tool else denials

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from dashboard.runs import entries
 from sessions.models import Passage
-from sessions.review.denials.denied_calls import DenialFilter, find_denials
+from sessions.review.denials.services import DenialFilter, find_denials
 from sessions.review.digest.digesting import digest
 from sessions.review.search.index import newest_matching
 

@@ -6,8 +6,7 @@ from django.db.models import F
 from dashboard.accounts.models import User
 from sessions.models import Run, Spending
 from sessions.runs.budgets import add_spending
-from sessions.runs.idempotency import launch_once
-from sessions.runs.launching import Launch
+from sessions.runs.launching import Launch, launch_once
 
 KEY = {"Idempotency-Key": "build-41"}
 
