@@ -43,7 +43,7 @@ def add_root(*, path: str, author: Actor) -> WorkspaceRoot:
 
 @transaction.atomic
 def remove_root(*, path: str, author: Actor) -> None:
-    """As it is listed, or else as it was typed when it was added."""
+    """Removes a workspace root, given as it is listed or as it was typed when added."""
     typed = os.path.expanduser(unquoted(path))
     others = (os.path.normpath(typed), os.path.realpath(typed)) if os.path.isabs(typed) else ()
     for form in (path, *others):

@@ -76,7 +76,7 @@ def put_secret(*, name: str, value: str, author: Actor) -> Secret:
 
 
 def _holds(secret: Secret, value: str) -> bool:
-    """Replacing a secret is how one mends the loss of the key, so that must not need the key."""
+    """Whether the secret has this value. It must work after the encryption key is lost."""
     try:
         return unseal(secret.sealed_value) == value
     except WrongKey:
@@ -84,7 +84,7 @@ def _holds(secret: Secret, value: str) -> bool:
 
 
 def _mask_earlier_records() -> None:
-    """A live run may store a little more before it learns the secret, so it gets a pass too."""
+    """Queues masking of all records, and of each live run again once it has ended."""
     MaskingJob.objects.filter(run=None).delete()
     live = Run.objects.filter(state__in=LIVE_STATES).exclude(state=State.QUEUED)
     MaskingJob.objects.bulk_create(
@@ -107,7 +107,7 @@ def delete_secret(*, name: str, author: Actor) -> None:
 
 @transaction.atomic
 def forget_retired_values(*, name: str, author: Actor) -> None:
-    """For a value that was stored by mistake, and is ordinary text."""
+    """Stops masking a secret's old values, as when ordinary text was stored by mistake."""
     if not RetiredSecret.objects.filter(name=name).delete()[0]:
         raise NotFound(f"No earlier value of {name} is masked.")
     log_change(author, "stopped masking", "secret", name, "its earlier values")
@@ -130,7 +130,7 @@ def secret_values() -> dict[str, str]:
 
 
 def retired_values() -> list[tuple[str, str]]:
-    """Name and value of each, except those that a lost key has made unreadable."""
+    """The name and value of each retired secret that can still be decrypted."""
     found = []
     for secret in RetiredSecret.objects.order_by("-id"):
         with suppress(WrongKey):
@@ -144,7 +144,7 @@ def values_to_mask() -> list[tuple[str, str]]:
 
 
 def stored_credentials(secrets: dict[str, str]) -> dict[str, str]:
-    """A key saved in Settings wins over the environment's."""
+    """The model's credentials. A key saved in Settings wins over the environment's."""
     return {name: value for name, value in secrets.items() if name == API_KEY_SECRET}
 
 
@@ -159,15 +159,15 @@ def current_masker() -> Masker:
 
 
 def masked_for_showing(definition: Any) -> Any:
-    """A frozen spec or chain may hold a value that has since become a secret."""
+    """Masks a frozen spec or chain, which may hold a value that has since become a secret."""
     try:
         return masked_definition(definition, current_masker())
     except WrongKey:
-        return definition  # The record must open without the key.
+        return definition  # A run's record must open even if the encryption key is lost.
 
 
 def refuse_secret_values(definition: Schema) -> None:
-    """Hooks and specs are stored and shown in clear."""
+    """Refuses input that contains a secret's value, since it is stored and shown unmasked."""
     masker = current_masker()
     for field, value in definition.model_dump(mode="json").items():
         if found := masker.spans(json.dumps(value)):
@@ -183,7 +183,7 @@ def refuse_secret_values(definition: Schema) -> None:
 
 
 def definitions_holding_secrets() -> Iterator[tuple[str, str]]:
-    """Such as ("spec review", "TOKEN"). Masking these would change what they do."""
+    """The hooks and specs that contain a secret's value, such as ("spec review", "TOKEN")."""
     masker = current_masker()
     for holder, content in (
         *((f"spec {spec.name}", spec.body) for spec in Spec.objects.active()),

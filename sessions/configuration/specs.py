@@ -48,7 +48,7 @@ def get_spec(*, name: str) -> Spec:
 
 
 def spec_asked_for(name: str) -> Spec:
-    """The one that a request names in its `spec` field."""
+    """The spec that a request names in its `spec` field."""
     try:
         return get_spec(name=name)
     except NotFound as error:
@@ -88,7 +88,7 @@ def delete_spec(*, name: str, author: Actor) -> None:
 
 
 def hooks_named(uses: Sequence[HookUse]) -> list[Hook]:
-    """Held until the transaction ends, so that none is deleted meanwhile."""
+    """The named hooks, locked until the transaction ends so that none is deleted meanwhile."""
     try:
         return lock_hooks(names=[use.name for use in uses])
     except NotFound as error:

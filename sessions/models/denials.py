@@ -10,6 +10,8 @@ from sessions.models.specs import Spec
 
 
 class Totals(models.Model):
+    """The counters that a denial group and its tallies share."""
+
     count = models.PositiveIntegerField(default=0)
     scripted = models.PositiveIntegerField(default=0)
     retried = models.PositiveIntegerField(default=0)
@@ -32,14 +34,14 @@ class DenialGroup(Totals):
 
     key = models.CharField(max_length=64, unique=True)
     observed = models.BooleanField()
-    """The hook only observed, so these are calls that it would have denied."""
+    """True if the hook only observed, so that these are calls that it would have denied."""
     hook = models.CharField(max_length=64)
     """Empty where no hook decided."""
     source = models.CharField(max_length=16)
     tool_name = models.TextField()
     shape = models.TextField()
     reason = models.TextField()
-    """The start of the latest."""
+    """The beginning of the latest denial's reason."""
 
     review = models.CharField(max_length=16, choices=Review, default="")
     reviewed = models.GeneratedField(
@@ -59,7 +61,7 @@ class DenialGroup(Totals):
 
     @property
     def revision(self) -> int:
-        """Of its review. New denials do not change it."""
+        """The revision of the group's review. New denials do not change it."""
         return revision_of(self.review, self.note) if self.review or self.note else 0
 
     @property
@@ -100,7 +102,7 @@ class GroupedDenial(models.Model):
     version = models.PositiveIntegerField(null=True)
     reason = models.TextField()
     sequel = models.CharField(max_length=16, choices=NextAction, default="")
-    """Stored when the attempt ends."""
+    """What the agent did next. It is stored when the attempt ends."""
     next_call = models.ForeignKey(Decision, models.SET_NULL, null=True, related_name="+")
 
     class Meta:

@@ -13,6 +13,8 @@ LIVE_PUSH_STATES = (PushState.QUEUED, PushState.RUNNING)
 
 
 class Push(models.Model):
+    """A request to commit a run's reviewed changes to a new branch, and its outcome."""
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     run = models.ForeignKey(Run, models.CASCADE, related_name="pushes")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
@@ -21,7 +23,7 @@ class Push(models.Model):
     author_name = models.CharField(max_length=200)
     author_email = models.CharField(max_length=254)
     digest = models.CharField(max_length=200)
-    """Of the changes that the author reviewed."""
+    """The digest of the changes that the author reviewed."""
 
     state = models.CharField(max_length=16, choices=PushState, default=PushState.QUEUED)
     error = models.TextField(default="")

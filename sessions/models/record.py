@@ -10,6 +10,8 @@ from sessions.models.runs import Attempt, Run
 
 
 class Event(models.Model):
+    """One entry of a run's transcript. A run's events are numbered without gaps."""
+
     run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False)
     seq = models.PositiveIntegerField()
     ts = models.DateTimeField(default=timezone.now)
@@ -57,7 +59,7 @@ class Decision(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="decisions")
     attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="decisions", db_index=False)
     seq = models.PositiveIntegerField()
-    """Of its event."""
+    """The sequence number of the decision's event."""
     ts = models.DateTimeField(default=timezone.now)
     verdict = models.CharField(max_length=8)
     hook = models.CharField(max_length=64, null=True)  # noqa: DJ001

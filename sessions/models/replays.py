@@ -32,6 +32,8 @@ class Doubt(models.TextChoices):
 
 
 class Replay(models.Model):
+    """A job that judges recorded calls again with draft hooks, and counts what would change."""
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     spec = models.ForeignKey(Spec, models.PROTECT, related_name="+")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
@@ -50,7 +52,7 @@ class Replay(models.Model):
     error = models.TextField(default="")
     total = models.PositiveIntegerField(default=0)
     done = models.PositiveIntegerField(default=0)
-    """Of `total` decisions. A call that the sandbox refused has two."""
+    """How many of the `total` decisions are replayed. A call that the sandbox refused has two."""
     runs = models.PositiveIntegerField(default=0)
     calls = models.PositiveIntegerField(default=0)
     newly_denied = models.PositiveIntegerField(default=0)
@@ -86,7 +88,7 @@ class Replay(models.Model):
 
     @property
     def spec_names(self) -> list[str]:
-        """Of those specs, as they were named then."""
+        """The names that the covered specs had when the replay was started."""
         return [self.request["spec"], *(other["spec_body"]["name"] for other in self.other_specs)]
 
     @property

@@ -16,11 +16,13 @@ from sessions.specs.definition import DEFAULT_QUEUE, SpecDefinition
 
 
 class Run(models.Model):
+    """One agent session, from its launch through all its follow-ups. Each is an `Attempt`."""
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     spec = models.ForeignKey(Spec, models.PROTECT, related_name="runs")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     prompt = models.TextField()
-    """Masked. Its `Message` holds it as typed."""
+    """The first prompt, masked. Its `Message` holds it as typed."""
     state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
     error = models.TextField(default="")
     """Why the run ended as it did, unless it succeeded."""
@@ -28,7 +30,7 @@ class Run(models.Model):
     scripted = models.BooleanField(default=False)
     unsandboxed = models.BooleanField(default=False)
     workspace = models.TextField(default="")
-    """The real path, once it is known."""
+    """The workspace's real path, once it is known."""
     in_place = models.BooleanField(default=False)
     origin = models.JSONField(null=True)
     """Where the workspace came from, once it is filled: the fields of an `Origin`."""
@@ -36,7 +38,7 @@ class Run(models.Model):
     """Whether `setup` has passed, and the starting point for changes has been taken."""
     queue = models.CharField(max_length=64, default=DEFAULT_QUEUE)
     data_folder = models.CharField(max_length=64, default="")
-    """The id of the one that holds its workspace or starting point, once that is filled."""
+    """The id of the data folder that holds the run's workspace or starting point, once filled."""
     restored = models.BooleanField(default=False)
     """Whether it comes from a backup, which holds no data folder."""
     workspace_removed = models.BooleanField(default=False)
@@ -46,12 +48,12 @@ class Run(models.Model):
     session_id = models.CharField(max_length=64, default="")
 
     claim = models.UUIDField(null=True)
-    """Held by the one worker that may write for this run."""
+    """The lease's token, known to the one worker that may write for this run."""
     heartbeat_at = models.DateTimeField(default=timezone.now)
     """The worker's last sign of life or, while queued, when the task was last sent."""
     cancelled_by = models.CharField(max_length=150, default="")
     interrupted_by = models.CharField(max_length=150, default="")
-    """Set until the worker has interrupted the turn."""
+    """Who asked for an interrupt. It is cleared once the worker has interrupted the turn."""
 
     last_seq = models.PositiveIntegerField(default=0)
     call_count = models.PositiveIntegerField(default=0)
@@ -93,7 +95,7 @@ class Run(models.Model):
 
     @property
     def duration(self) -> timedelta:
-        """Without the time in the queue and between attempts."""
+        """The time spent on a worker, without the time in the queue and between attempts."""
         now = timezone.now()
         total: timedelta = self.worked + (now - (self.working_since or now))
         return total
@@ -112,7 +114,7 @@ class Attempt(models.Model):
     setting = models.JSONField(null=True)
     """A `Setting`, once the chain is built."""
     hook_versions = models.ManyToManyField(HookVersion, related_name="attempts")
-    """Those in `chain_body`, for look-ups."""
+    """The hook versions in `chain_body`, so that queries can join on them."""
     worker = models.CharField(max_length=200, default="")
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)
@@ -141,7 +143,7 @@ class Message(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="messages")
     seq = models.PositiveIntegerField(default=0)
-    """That of its `user_message` event."""
+    """The sequence number of the message's `user_message` event."""
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
     )
@@ -154,11 +156,11 @@ class Message(models.Model):
     held = models.BooleanField(default=False)
     """True if an interrupt found it unread. It then waits for the next message."""
     withdrawn_by = models.CharField(max_length=150, default="")
-    """It stays unread until the worker has taken it back from the CLI."""
+    """Who withdrew the message. It stays unread until the worker has taken it back from the CLI."""
 
     @property
     def cli_id(self) -> str:
-        """By this, the CLI's results and its conversation say that it has taken the message in."""
+        """The id by which the CLI's results and conversation refer to the message."""
         name = f"{self.pk}/{self.recalls}" if self.recalls else str(self.pk)
         return str(uuid.uuid5(self.run_id, name))
 
@@ -178,7 +180,7 @@ class ConversationPart(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="conversation")
     subpath = models.TextField(default="")
-    """Empty for the main agent."""
+    """The subagent's path in the CLI's session store. Empty for the main agent."""
     sealed_entries = models.TextField()
 
 

@@ -53,7 +53,7 @@ class ModeSwitch(Schema):
 
 @transaction.atomic
 def send_message(*, run_id: UUID | str, message: NewMessage, author: Actor) -> Run:
-    """A live agent reads it after its present call. A run that has ended resumes with it."""
+    """Sends a message. A live agent reads it after its current call; an ended run resumes."""
     if not trimmed(message.text) and not message.attachments:
         raise Invalid.field("text", "Write a message.")
     run = hold_run(get_run(run_id=run_id).id)
@@ -82,7 +82,7 @@ def interrupt_run(*, run_id: UUID | str, author: Actor) -> Run:
 
 @transaction.atomic
 def withdraw_message(*, run_id: UUID | str, seq: int, author: Actor) -> Run:
-    """A `message_status` event then says whether the agent got to it first."""
+    """Withdraws an unread message. A `message_status` event says if the agent read it first."""
     run = hold_run(get_run(run_id=run_id).id)
     message = run.messages.filter(seq=seq).first()
     if message is None:
@@ -99,7 +99,7 @@ def withdraw_message(*, run_id: UUID | str, seq: int, author: Actor) -> Run:
 
 @transaction.atomic
 def switch_mode(*, run_id: UUID | str, switch: ModeSwitch, author: Actor) -> Run:
-    """Holds from the next call or, on a run that has ended, for its follow-up."""
+    """Switches the mode from the next call on or, if the run has ended, for its follow-up."""
     run = hold_run(get_run(run_id=run_id).id)
     if run.mode == "autonomous":
         raise Conflict("An autonomous run asks nobody, and keeps that mode.")
@@ -110,7 +110,7 @@ def switch_mode(*, run_id: UUID | str, switch: ModeSwitch, author: Actor) -> Run
 
 
 def _follow_up_within_spec(run: Run, author: Actor, *, current_hooks: bool) -> None:
-    """An old run is no way around what its spec has become, nor around its mode."""
+    """Follows a run up, without letting an old run evade its spec's current hooks or mode."""
     last = run.latest_attempt()
     if why := authority.why_not_follow_up(run, author):
         raise Forbidden(why)

@@ -44,7 +44,7 @@ NO_CREDENTIALS = (
 class Launch(Schema):
     spec: Name
     prompt: Text = ""
-    """By default, the spec's."""
+    """The first message. By default, the spec's prompt."""
     hooks: HookUses = []
     """Added after the spec's for this run. Their allows are ignored and their rewrites deny."""
     ref: Ref = ""
@@ -111,7 +111,7 @@ def add_message(run: Run, text: str, author: Actor, attachments: Uploads) -> Non
 
 
 def refuse_unrunnable(spec: SpecDefinition) -> None:
-    """Names every obstacle, so that one visit to Settings clears them."""
+    """Refuses a run that cannot start, naming every obstacle so that all can be cleared at once."""
     lacks_key = not spec.scripted and not presence.credentials_available(spec.queue)
     obstacles = [
         NO_CREDENTIALS if lacks_key else None,
@@ -168,7 +168,7 @@ def freeze(attempt: Attempt, spec: SpecDefinition, added: HookUses) -> None:
 
 
 def cancel_run(*, run_id: UUID | str, author: Actor) -> Run:
-    """From this moment no further call is allowed. The worker then ends the agent and the run."""
+    """Cancels a run. No further call is allowed, and the worker then ends the agent and the run."""
     run = get_run(run_id=run_id)
     try:
         end_run(run.id, cancelled(str(author)), state=State.QUEUED)

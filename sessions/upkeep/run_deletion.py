@@ -26,11 +26,11 @@ def was_deleted(*, run_id: UUID) -> bool:
 
 
 def delete_run(*, run_id: UUID | str, author: Actor) -> None:
-    """In batches, so that no live run waits. If it is cut short, deleting again does the rest."""
+    """Deletes a run in batches, so that no live run waits. If cut short, call it again."""
     run = get_run(run_id=run_id)
     with transaction.atomic():
         _hold(run)
-        Run.objects.filter(id=run.id).update(workspace_removed=True)  # Rules out a follow-up.
+        Run.objects.filter(id=run.id).update(workspace_removed=True)  # This rules out a follow-up.
     # The Overview must have counted its events first.
     while run.events.filter(digested=False).exists():
         digesting.digest(digesting.BATCH)

@@ -100,7 +100,7 @@ def delete_schedule(*, name: str, author: Actor) -> None:
 
 
 def _save(schedule: Schedule, definition: ScheduleDefinition, author: Actor) -> Schedule:
-    # One that can no longer launch can still be disabled.
+    # A schedule that can no longer launch can still be disabled.
     if definition.enabled or not schedule.pk or definition.prompt != schedule.prompt:
         _check(definition)
     timing = (definition.cron, definition.time_zone)

@@ -118,7 +118,7 @@ def delete_webhook(*, name: str, author: Actor) -> None:
 
 
 def send_test(*, name: str) -> Delivery:
-    """Tries once, now, and waits for the answer."""
+    """Sends a test delivery at once, with no retry, and waits for the response."""
     data = {"url": f"{base_url()}/settings/webhooks"}
     delivery = get_webhook(name=name).deliveries.create(event="test", data=data, tries=1)
     send(delivery, retry=False)

@@ -25,7 +25,7 @@ ReviewVerdict = DenialGroup.Review
 
 
 class Narrowing(Days):
-    """Filters that leave only some of a group's denials."""
+    """Filters that select only some of a group's denials."""
 
     spec: str = Field("", description="A spec's name.")
     agent: str = Field("", description="A subagent's type, or `main`.")
@@ -85,7 +85,7 @@ def _with_totals(
 
 
 def find_groups(*, query: GroupFilter) -> QuerySet[DenialGroup]:
-    """With only what orders them, since every match is sorted. Pass a page to `load_groups`."""
+    """The matching groups, with only the columns that sort them. Pass a page to `load_groups`."""
     groups = list_groups().filter(**query.groups()).only("reviewed")
     return _with_totals(groups, query, [query.sorted_by]).order_by(*query.order)
 
@@ -97,7 +97,7 @@ def load_groups(*, found: Iterable[DenialGroup], within: Narrowing) -> list[Deni
 
 
 def get_group(*, group_id: int, within: Narrowing | None = None) -> DenialGroup:
-    """If `within` leaves none of its denials, its totals are zero."""
+    """A group with the totals of the denials that `within` selects, which may be zero."""
     groups = list_groups().filter(id=group_id).select_related("reviewed_by").order_by("id")
     if group := _with_totals(groups, within or Narrowing()).first():
         return group
@@ -134,7 +134,7 @@ def _denials() -> QuerySet[GroupedDenial]:
 
 
 def denials_of(*, group: DenialGroup, within: Narrowing) -> QuerySet[GroupedDenial]:
-    """Pass a page of them to `follow` for the sequels of live runs."""
+    """A group's denials. Pass a page of them to `follow` for the sequels of live runs."""
     return _denials().filter(group=group, **within.tallies("tally__")).order_by("-id")
 
 
@@ -145,7 +145,7 @@ def every_denial(
     run_id: UUID | None = None,
     scripted: bool | None = None,
 ) -> Iterator[GroupedDenial]:
-    """Newest first, in batches, so that no cursor stays open while a client reads slowly."""
+    """The denials, newest first. They come in batches, so a slow client holds no cursor open."""
     groups = {"group": group_id} if group_id else query.groups("group__")
     named = {"decision__run": run_id, "decision__run__scripted": scripted}
     runs = {name: value for name, value in named.items() if value is not None}
@@ -171,7 +171,7 @@ def review_group(*, group_id: int, review: Review, author: Actor) -> DenialGroup
 
 @transaction.atomic
 def reopen_group(*, group_id: int, based_on: int | None = None) -> None:
-    """Its note stays, for the next review to start from."""
+    """Reopens a reviewed group. Its note stays, for the next review to start from."""
     _held(group_id, based_on).update(review="", reviewed_by=None, reviewed_at=None)
 
 

@@ -77,7 +77,7 @@ def get_approval(*, approval_id: UUID | str) -> Approval:
 
 @transaction.atomic
 def answer_approval(*, approval_id: UUID | str, answer: ApprovalAnswer, author: Actor) -> Approval:
-    """Of two answers at once, the second gets a Conflict that says who came first."""
+    """Answers a pending approval. Of two answers at once, the second gets a `Conflict`."""
     approval = get_approval(approval_id=approval_id)
     run = hold_run(approval.run_id)
     approval.refresh_from_db()

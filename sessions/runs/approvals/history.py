@@ -50,7 +50,7 @@ def find_history(*, query: HistoryFilter) -> QuerySet[HistoryEntry]:
 
 
 def whole_history(*, query: HistoryFilter) -> Iterator[HistoryEntry]:
-    """In batches, so that no cursor stays open while a client reads slowly."""
+    """All matching entries. They come in batches, so a slow client holds no cursor open."""
     entries = rest = find_history(query=query)
     while batch := list(rest[:200]):
         yield from batch
