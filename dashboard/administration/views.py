@@ -28,7 +28,7 @@ from sessions.configuration.secrets import (
 )
 from sessions.configuration.specs import list_specs
 from sessions.isolation import has_credentials
-from sessions.specs.variables import API_KEY_SECRET
+from sessions.specs.field_types import API_KEY_SECRET
 from sessions.upkeep.disk import Freeing, free_disk, list_disk_use, runs_to_free
 from sessions.worker.status import list_queues, list_workers
 

@@ -13,8 +13,7 @@ from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import GroupControl
 from sessions.configuration.secrets import list_secrets
 from sessions.specs.definition import SpecDefinition
-from sessions.specs.variables import API_KEY_SECRET
-from sessions.specs.work import PRESET_HOSTS
+from sessions.specs.field_types import API_KEY_SECRET, PRESET_HOSTS
 
 
 class Section(NamedTuple):

@@ -13,7 +13,7 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.facts.scope import FileScope
 from hooks_registry.secrecy.redaction import storable_text
 from sessions.isolation.reach import is_closed
-from sessions.specs.work import SKILLS_PLUGIN, is_in_workspace, skill_name
+from sessions.specs.field_types import SKILLS_PLUGIN, is_in_workspace, skill_name
 
 MAX_SKILL_BYTES = 20 * 2**20
 MAX_SKILL_FILES = 2000

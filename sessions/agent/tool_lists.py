@@ -11,8 +11,8 @@ from hooks_registry.facts.tools import (
     is_of_server,
 )
 from sessions.specs.definition import SpecDefinition
+from sessions.specs.field_types import SKILLS_PLUGIN, skill_name
 from sessions.specs.mcp import OWN_SERVER
-from sessions.specs.work import SKILLS_PLUGIN, skill_name
 
 
 def agent_tools(

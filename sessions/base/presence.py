@@ -12,7 +12,7 @@ from sessions.base.lease import PUSH_LEASE, REPLAY_LEASE, RUN_LEASE
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import Attempt, Run, Secret, Worker
 from sessions.specs.definition import DEFAULT_QUEUE
-from sessions.specs.variables import API_KEY_SECRET
+from sessions.specs.field_types import API_KEY_SECRET
 
 HEARTBEAT = timedelta(seconds=3)
 SILENCE = timedelta(seconds=20)

@@ -30,7 +30,7 @@ from sessions.models import (
     State,
 )
 from sessions.record.change_log import log_change
-from sessions.specs.variables import API_KEY_SECRET, variable_name
+from sessions.specs.field_types import API_KEY_SECRET, variable_name
 
 MAX_SECRET_LENGTH = 16_384
 

@@ -16,7 +16,7 @@ from sessions.configuration.secrets import refuse_secret_values
 from sessions.models import Schedule, Spec
 from sessions.record.change_log import changed_keys, log_change
 from sessions.specs.definition import HookUse, SpecDefinition
-from sessions.specs.work import is_in_workspace
+from sessions.specs.field_types import is_in_workspace
 
 
 def list_specs() -> QuerySet[Spec]:

@@ -20,9 +20,16 @@ from hooks_registry.facts.tools import ASK_A_PERSON, TOOLS, ToolNames, as_glob
 from hooks_registry.registry.schema import Lines, Name, Schema, Text, Words, once_each
 from hooks_registry.registry.typed_entries import path_flaw
 from sessions.scripted.script import Step, load_script, script_names
+from sessions.specs.field_types import (
+    API_KEY_SECRET,
+    PRESET_HOSTS,
+    Preset,
+    Script,
+    SkillFolders,
+    Variables,
+    variable_name,
+)
 from sessions.specs.mcp import McpServers
-from sessions.specs.variables import API_KEY_SECRET, variable_name
-from sessions.specs.work import PRESET_HOSTS, Preset, Script, SkillFolders, Variables
 from sessions.specs.workspace import Workspace
 
 DEFAULT_QUEUE = "default"

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from hooks_registry.registry.schema import Schema, Words
-from sessions.specs.variables import API_KEY_SECRET, variable_name
+from sessions.specs.field_types import API_KEY_SECRET, variable_name
 
 OWN_SERVER = "hookboard"
 SECRET_REFERENCE = re.compile(r"\$\{(\w+)\}")

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from hooks_registry.registry.schema import Lines, Schema
 from hooks_registry.registry.typed_entries import unquoted
+from sessions.specs.field_types import API_KEY_SECRET, variable_name
 from sessions.specs.git_address import GitAddress, clean_ref, clean_url
-from sessions.specs.variables import API_KEY_SECRET, variable_name
 
 _GIT: dict[str, Any] = {"only_when": {"source": "git"}}
 _HOST_KEY = re.compile(r"(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+)\s+(AAAA[A-Za-z0-9+/]+=*)(?:\s|$)")

@@ -14,7 +14,7 @@ from sessions.configuration.claude_code.secret_detection import (
     names_a_credential,
 )
 from sessions.specs.definition import HookUse, SpecDefinition
-from sessions.specs.variables import API_KEY_SECRET
+from sessions.specs.field_types import API_KEY_SECRET
 
 _FOLDERS = dict.fromkeys(("CLAUDE_PROJECT_DIR", "PWD", "workspaceFolder"), "{workspace}")
 _FOLDERS |= dict.fromkeys(("HOME", "userHome"), "{home}")

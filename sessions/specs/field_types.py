@@ -1,4 +1,4 @@
-"""A spec's commands, variables, skills and package registries."""
+"""The types of a spec's fields for commands, variables, secrets, skills and registries."""
 
 import re
 from pathlib import PurePosixPath
@@ -8,7 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from hooks_registry.registry.schema import Lines, Text
 from hooks_registry.registry.typed_entries import unquoted
-from sessions.specs.variables import variable_name
+from hooks_registry.secrecy.credential_formats import find_credentials
+
+API_KEY_SECRET = "ANTHROPIC_API_KEY"
+
 
 Preset = Literal["pypi", "npm", "crates", "go", "rubygems", "maven", "conda", "github"]
 PRESET_HOSTS: dict[Preset, tuple[str, ...]] = {
@@ -22,6 +25,14 @@ PRESET_HOSTS: dict[Preset, tuple[str, ...]] = {
     "github": ("github.com", "codeload.github.com", "*.githubusercontent.com"),
 }
 SKILLS_PLUGIN = "hookboard"
+
+
+def variable_name(name: str) -> str:
+    if any(find_credentials(name)):
+        raise ValueError("This looks like a secret's value. Give a name for it, such as GIT_TOKEN.")
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
+        raise ValueError(f"{name} is not a variable's name. Use letters, digits and underscores.")
+    return name
 
 
 def _as_script(value: Any) -> Any:
