@@ -266,6 +266,8 @@ def opened_to_everyone(paths):
     return arguments
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(400)
 def test_the_same_holds_for_an_unprivileged_user():
     here = Path(__file__).parent
     needed = [here.parents[2], Path(sys.base_prefix).resolve()]
