@@ -41,7 +41,7 @@ ROUTES = {
     "DELETE /api/v1/runs/*/standing-approvals/*": OPERATOR,
 }
 
-# Not even read by others, nor is anything below them.
+# Only admins may open these paths and those below them, even with GET.
 ADMIN_AREAS = (
     "/settings",
     "/import",

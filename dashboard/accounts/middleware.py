@@ -39,6 +39,8 @@ def _protected_view(request: HttpRequest) -> HttpResponse:
 
 
 class SignInMiddleware(MiddlewareMixin):
+    """Requires a session or a bearer token, a valid CSRF token, and the role for the route."""
+
     def process_view(
         self,
         request: HttpRequest,
@@ -70,7 +72,7 @@ class SignInMiddleware(MiddlewareMixin):
     def process_response(
         self, request: HttpRequest, response: HttpResponseBase
     ) -> HttpResponseBase:
-        """A refused form stays at its own address, which a browser may open again later."""
+        """Explains a 405 in HTML, as a browser may reopen a POST-only URL after a refused form."""
         if response.status_code == 405 and request.method == "GET" and not is_api(request):
             page = render(request, "405.html", status=405)
             page["Allow"] = response.get("Allow", "POST")

@@ -12,6 +12,8 @@ class Role(models.TextChoices):
 
 
 class User(AbstractBaseUser):
+    """A person who can sign in. Their role says what they may do."""
+
     username = models.CharField(
         max_length=150, unique=True, validators=[UnicodeUsernameValidator()]
     )
@@ -19,9 +21,9 @@ class User(AbstractBaseUser):
     is_active = models.BooleanField(default=True)
     """False once removed. The row stays, so that what they authored keeps their name."""
     invited = models.BooleanField(default=False)
-    """True until they have accepted."""
+    """True until the person has accepted their invitation."""
     generation = models.PositiveIntegerField(default=0)
-    """Raising it ends every session."""
+    """Part of the session hash, so incrementing it signs the person out everywhere."""
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = BaseUserManager["User"]()

@@ -57,7 +57,7 @@ def change_password(
 
 
 def use_password_link(*, link: SignInLink, password: str, again: str) -> User:
-    """Of two requests that race, one gets the person."""
+    """Sets the password and deletes the link. Of two concurrent requests, only one succeeds."""
     user = link.user
     hashed = _hashed(user, password, again)
     with transaction.atomic():
@@ -68,7 +68,7 @@ def use_password_link(*, link: SignInLink, password: str, again: str) -> User:
 
 
 def _hashed(user: User, password: str, again: str) -> str:
-    """Slow by design, so it is done before the transaction."""
+    """Validates and hashes a password. Hashing is slow, so call this outside a transaction."""
     if len(password) > MAX_PASSWORD_LENGTH:
         raise Invalid.field("password", f"Use {MAX_PASSWORD_LENGTH:,} characters at most.")
     try:

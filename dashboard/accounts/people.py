@@ -24,7 +24,7 @@ class RoleChange(Schema):
     role: Role
 
 
-# These draw nothing, so one name could pass for another.
+# These characters are invisible, so one username could pass for another.
 _HIDDEN_MARK = re.compile("[\u034f\u17b4\u17b5\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
 
@@ -34,7 +34,7 @@ class Invitation(Schema):
 
 
 def plain_username(typed: str) -> str:
-    """Phones capitalise the first letter and add a space."""
+    """Trims and lowercases a username, as phones capitalise it and add a space."""
     return User.normalize_username(storable_text(typed)).strip().lower()
 
 
@@ -54,7 +54,7 @@ def get_person(*, username: str) -> User:
 @transaction.atomic
 def invite(*, invitation: Invitation, author: "Actor") -> tuple[User, str]:
     """The person, and the path of their link. A removed person comes back under their name."""
-    _hold_admins(author)
+    _lock_admins(author)
     username = plain_username(invitation.username)
     # Many scripts write vowels as marks on a letter, which `\w` leaves out.
     letters = "".join("-" if unicodedata.category(c) in ("Mn", "Mc") else c for c in username)
@@ -77,7 +77,7 @@ def invite(*, invitation: Invitation, author: "Actor") -> tuple[User, str]:
 @transaction.atomic
 def issue_link(*, username: str, author: "Actor") -> tuple[User, str]:
     """A new invitation, or a reset. The present password works until the link is used."""
-    _hold_admins(author)
+    _lock_admins(author)
     person = get_person(username=username)
     what = "New invitation link" if person.invited else "Password reset link"
     log_change(author, "changed", "person", person.username, what)
@@ -89,7 +89,7 @@ def change_role(
     *, username: str, change: RoleChange, author: "Actor", based_on: str | None = None
 ) -> User:
     """`based_on` is the role that the author saw."""
-    present = _hold_admins(author)
+    present = _lock_admins(author)
     person = get_person(username=username)
     if person.role != change.role:
         if based_on not in (None, person.role):
@@ -106,7 +106,7 @@ def change_role(
 
 @transaction.atomic
 def remove_person(*, username: str, author: "Actor") -> None:
-    present = _hold_admins(author)
+    present = _lock_admins(author)
     person = get_person(username=username)
     _refuse_last_admin(person, present)
     log_change(author, "removed", "person", person.username, f"Was {person.role}")
@@ -115,8 +115,8 @@ def remove_person(*, username: str, author: "Actor") -> None:
     _end_access(person, author)
 
 
-def _hold_admins(author: "Actor") -> list[User]:
-    """Changes to people take turns, so two admins cannot remove each other at once."""
+def _lock_admins(author: "Actor") -> list[User]:
+    """Locks the admins' rows, so that two admins cannot remove each other at once."""
     present = list(admins().select_for_update())
     if author not in present:
         raise Forbidden("Only an admin can manage people.")
@@ -135,5 +135,5 @@ def _end_access(person: User, author: "Actor") -> None:
         log_change(author, "revoked", "token", str(token), f"It belonged to {person}")
         token.delete()
     person.sign_in_links.filter(sets_password=False).delete()
-    # They have seen these links, and could come back through one as someone else.
+    # The person has seen the links that they issued, and could sign in as someone else with one.
     person.issued_links.all().delete()

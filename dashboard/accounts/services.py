@@ -69,7 +69,7 @@ def create_sign_in_link(*, user: User) -> str:
 
 
 def use_sign_in_link(*, secret: str) -> User | None:
-    """Spend a link. Of two requests that race, one gets the user."""
+    """Marks the link as used. Of two concurrent requests, only one gets the user."""
     now = timezone.now()
     link = SignInLink.objects.filter(digest=_digest(secret), sets_password=False)
     if not link.filter(used_at=None, expires_at__gt=now).update(used_at=now):
@@ -116,7 +116,7 @@ def create_token(*, user: User, name: str = "", expires_at: datetime | None = No
 def create_personal_token(
     *, user: "Actor", new: NewToken, by_token: ApiToken | None = None
 ) -> tuple[ApiToken, str]:
-    """One that is made with another token does not outlive it."""
+    """A token that is created with another token expires no later than that one."""
     name = " ".join(new.name.split())
     if not 0 < len(name) <= 100:
         raise Invalid.field("name", "Say what the token is for, in up to 100 characters.")

@@ -50,7 +50,7 @@ def _token_holds(token_id: int) -> bool:
 
 
 async def _until_lapsed(holds: Callable[[], bool]) -> int:
-    """Gives the code to close with."""
+    """Waits until the sign-in has ended, and returns the WebSocket close code."""
     try:
         await asyncio.sleep(CHECK_SECONDS)
         while await read(holds):

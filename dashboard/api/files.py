@@ -33,7 +33,7 @@ def streamed(lines: Iterator[str], filename: str, media_type: str) -> StreamingH
 
 
 def inert(content: bytes, name: str, media_type: str, **marks: bool) -> HttpResponse:
-    """Even if a browser were made to show it, it would have no origin and run no script."""
+    """A download whose headers keep a browser from running it as a page of the dashboard."""
     headers = {
         "Content-Disposition": content_disposition_header(True, name),
         "Content-Security-Policy": "sandbox; default-src 'none'; frame-ancestors 'none'",

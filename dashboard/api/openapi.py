@@ -49,7 +49,7 @@ def _describe_kinds(schemas: dict[str, Any]) -> None:
 
 
 def _describe_short_forms(document: dict[str, Any]) -> None:
-    """Validators accept these, and Pydantic cannot see into a validator."""
+    """Documents the shorthands that validators accept, which Pydantic cannot derive."""
     schemas = document["components"]["schemas"]
     fields = {"name": {"type": "string"}, "observe": {"type": "boolean", "default": False}}
     in_full = {"type": "object", "properties": fields, "required": ["name"]}

@@ -19,7 +19,7 @@ _HIDDEN = "This holds characters that a field cannot show. They are named in the
 
 
 class ExactText(Text):
-    """A text area knows one kind of line end, so each line gets its own back."""
+    """Restores each line's original line ending, which a textarea would normalise."""
 
     def read(self, entries: Entries, name: str, stored: Any) -> Any:
         # An HTML parser puts U+FFFD in place of NUL.

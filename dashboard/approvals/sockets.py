@@ -12,7 +12,7 @@ _POLL_SECONDS = 1.0
 
 
 def _open_questions() -> list[dict[str, str]]:
-    """For notifications, which can show on a locked screen and so hold no input."""
+    """Leaves out the tool input, as a notification can show on a locked screen."""
     rows = pending_approvals().values_list("id", "run_id", "run__spec__name")
     return [{"id": str(key), "run": str(run), "spec": spec} for key, run, spec in rows]
 

@@ -11,9 +11,9 @@ from django.views.decorators.http import require_safe
 from pydantic import Field
 
 from dashboard.approvals.form import read_answer
-from dashboard.ui.address import Address, page_before
 from dashboard.ui.background_forms import background_form
 from dashboard.ui.signed_in import SignedInRequest
+from dashboard.ui.url_filters import UrlFilters, page_before
 from sessions.runs.approvals.answering import answer_approval, get_approval, pending_approvals
 from sessions.runs.approvals.history import EntryKind, HistoryFilter, find_history
 from sessions.runs.queries import find_run
@@ -52,13 +52,13 @@ def answer(request: SignedInRequest, approval_id: UUID) -> None:
 
 @require_safe
 def history(request: HttpRequest) -> HttpResponse:
-    address = Address(request, HistoryQuery)
+    filters = UrlFilters(request, HistoryQuery)
     answers = {"approved": "", "edited": "Edited and approved"} | dict(EntryKind.choices)
-    address.offer("person", get_user_model().objects.values_list("username", flat=True))
-    address.offer("answer", answers)
-    address.offer_specs()
-    context: dict[str, Any] = {"address": address, "entries": []}
-    if query := address.query:
+    filters.offer("person", get_user_model().objects.values_list("username", flat=True))
+    filters.offer("answer", answers)
+    filters.offer_specs()
+    context: dict[str, Any] = {"filters": filters, "entries": []}
+    if query := filters.query:
         rows = find_history(query=query)
         context["entries"], context["older"] = page_before(rows, query.before, PAGE_SIZE)
-    return render(request, "approvals/history.html", context, status=address.status)
+    return render(request, "approvals/history.html", context, status=filters.status)

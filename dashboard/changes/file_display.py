@@ -25,7 +25,7 @@ class Diff(NamedTuple):
     rows: list[Row]
     cut: bool
     crlf: bool
-    """Every line ends so, and no row repeats it."""
+    """True if every line ends in CRLF. The rows then leave the carriage return out."""
 
 
 def diff_of(file: "ChangedFile") -> Diff:

@@ -84,14 +84,14 @@ def changes(request: SignedInRequest, run_id: UUID) -> HttpResponse:
 @require_safe
 @never_cache
 def await_push(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    """Asked for while a push is under way."""
+    """Polled by htmx during a push. It refreshes the page once the push has ended."""
     latest = list_pushes(run=get_run(run_id=run_id)).first()
     return HttpResponse(status=204) if latest and latest.is_live else HttpResponseClientRefresh()
 
 
 @require_safe
 def diff(request: HttpRequest, run_id: UUID, file_id: int) -> HttpResponse:
-    """By row, so that a page never mixes the diffs of two recordings."""
+    """Finds the file by primary key, so that a page never mixes the diffs of two attempts."""
     run = get_run(run_id=run_id)
     if not (file := changed_files(run=run).filter(pk=file_id).first()):
         return HttpResponseClientRefresh()

@@ -10,9 +10,9 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from pydantic import Field
 
-from dashboard.ui.address import Address, page_before
 from dashboard.ui.editing import based_on, revision_context
 from dashboard.ui.signed_in import SignedInRequest
+from dashboard.ui.url_filters import UrlFilters, page_before
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.facts.tools import TOOLS
@@ -50,42 +50,42 @@ class Enforcement(Schema):
     hook: Name
 
 
-def _offer_narrowing(address: Address[Any]) -> None:
+def _offer_narrowing(filters: UrlFilters[Any]) -> None:
     specs = dict(list_specs().values_list("name", "body__subagents"))
     subagents = sorted({name for names in specs.values() for name in names or ()})
-    address.offer("spec", list(specs))
-    address.offer("agent", {MAIN_AGENT: "Main agent"} | {name: name for name in subagents})
+    filters.offer("spec", list(specs))
+    filters.offer("agent", {MAIN_AGENT: "Main agent"} | {name: name for name in subagents})
 
 
 @require_safe
 def denials(request: HttpRequest) -> HttpResponse:
-    address = Address(request, DenialsQuery)
+    filters = UrlFilters(request, DenialsQuery)
     hooks = list_hooks().values_list("name", flat=True)
-    address.offer("hook", [*hooks, *(built_in.name for built_in in BUILT_INS)])
+    filters.offer("hook", [*hooks, *(built_in.name for built_in in BUILT_INS)])
     denied = services.list_groups().values_list("tool_name", flat=True).distinct()
-    address.offer("tool", {*TOOLS, "Agent", *denied})
-    address.offer_specs()
-    address.offer_scripted()
-    context: dict[str, Any] = {"address": address, "denials": []}
-    if query := address.query:
+    filters.offer("tool", {*TOOLS, "Agent", *denied})
+    filters.offer_specs()
+    filters.offer_scripted()
+    context: dict[str, Any] = {"filters": filters, "denials": []}
+    if query := filters.query:
         rows = find_denials(query=query, run_id=query.run).select_related("run__spec")
         rows = rows.defer("steps", "disk", "first_input").order_by("-id")
         context["denials"], context["older"] = page_before(rows, query.before, PAGE_SIZE)
-    return render(request, "denials/denials.html", context, status=address.status)
+    return render(request, "denials/denials.html", context, status=filters.status)
 
 
 @require_safe
 def groups(request: HttpRequest, observed: bool) -> HttpResponse:
-    address = Address(request, GroupsQuery, observed=observed)
+    filters = UrlFilters(request, GroupsQuery, observed=observed)
     every = services.list_groups().filter(observed=observed)
     seen = list(every.values_list("hook", "tool_name").distinct())
-    address.offer("hook", {hook for hook, _ in seen})
-    address.offer("tool", {tool for _, tool in seen})
-    _offer_narrowing(address)
-    address.offer("review", {"unreviewed": "Unreviewed", **dict(services.ReviewVerdict.choices)})
-    address.offer("sort", {"count": "Most first"}, "Latest first")
-    context: dict[str, Any] = {"address": address, "observed": observed, "any_seen": bool(seen)}
-    if query := address.query:
+    filters.offer("hook", {hook for hook, _ in seen})
+    filters.offer("tool", {tool for _, tool in seen})
+    _offer_narrowing(filters)
+    filters.offer("review", {"unreviewed": "Unreviewed", **dict(services.ReviewVerdict.choices)})
+    filters.offer("sort", {"count": "Most first"}, "Latest first")
+    context: dict[str, Any] = {"filters": filters, "observed": observed, "any_seen": bool(seen)}
+    if query := filters.query:
         start = (query.page - 1) * PAGE_SIZE
         found = list(services.find_groups(query=query)[start : start + PAGE_SIZE + 1])
         shown = services.load_groups(found=found[:PAGE_SIZE], within=query)
@@ -95,36 +95,36 @@ def groups(request: HttpRequest, observed: bool) -> HttpResponse:
             "days": services.trend_days(query),
             "previous": query.page - 1,
             "following": query.page + 1 if len(found) > PAGE_SIZE else None,
-            "export": address.link(observed="true") if observed else address.link(),
+            "export": filters.link(observed="true") if observed else filters.link(),
         }
     if observed:
         context["observing"] = observing()
-    return render(request, "denials/groups.html", context, status=address.status)
+    return render(request, "denials/groups.html", context, status=filters.status)
 
 
 def _group_page(request: HttpRequest, group_id: int, **refused: Any) -> HttpResponse:
-    address = Address(request, GroupQuery)
-    query = address.query or GroupQuery.parse({})
+    filters = UrlFilters(request, GroupQuery)
+    query = filters.query or GroupQuery.parse({})
     shown = services.get_group(group_id=group_id, within=query)
-    _offer_narrowing(address)
+    _offer_narrowing(filters)
     rows = services.denials_of(group=shown, within=query)
     found, older = page_before(rows, query.before, PAGE_SIZE)
     follow(found)
     context = {
-        "address": address,
+        "filters": filters,
         "group": shown,
         "denials": found,
         "older": older,
         "trend": services.trends(groups=[shown], within=query)[shown.pk],
         "days": services.trend_days(query),
-        "export": address.link(_NARROWING, group=shown.pk),
-        "hidden_filters": [(n, address.filters[n]) for n in _OF_THE_LIST if n in address.filters],
+        "export": filters.link(_NARROWING, group=shown.pk),
+        "hidden_filters": [(n, filters.chosen[n]) for n in _OF_THE_LIST if n in filters.chosen],
         "is_stored_hook": list_hooks().filter(name=shown.hook).exists(),
         "observing": [use for use in observing() if shown.observed and use[0] == shown.hook],
         "note": shown.note,
         **revision_context(request, shown.revision, outdated=refused.get("outdated", False)),
     }
-    status = 422 if refused else address.status
+    status = 422 if refused else filters.status
     return render(request, "denials/group.html", context | refused, status=status)
 
 
@@ -145,7 +145,9 @@ def review(request: SignedInRequest, group_id: int) -> HttpResponse:
     except (Invalid, Outdated) as error:
         refused = {"refusal": str(error), "outdated": isinstance(error, Outdated)}
         return _group_page(request, group_id, note=typed["note"], **refused)
-    return redirect(reverse("denial_group", args=[group_id]) + Address(request, GroupQuery).link())
+    return redirect(
+        reverse("denial_group", args=[group_id]) + UrlFilters(request, GroupQuery).link()
+    )
 
 
 @require_POST

@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from dashboard.hooks.form import hook_controls
-from dashboard.tuning.bench import CallForm, carried, draft_data, posted_call
+from dashboard.tuning.bench import CallForm, draft_data, posted_call, recorded_call
 from dashboard.ui.forms.form import Form
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
@@ -70,8 +70,8 @@ def _spec_of(request: HttpRequest, hook: "Hook | None") -> SpecDefinition | None
     """The spec whose project a command hook is tried in: the call's, or one that uses the hook."""
     if "run_code" not in request.POST:
         return None
-    if story := carried(request):
-        return story.decision.attempt.spec
+    if explanation := recorded_call(request):
+        return explanation.decision.attempt.spec
     users = [spec.definition for spec in specs_using(hook=hook)] if hook else []
     return min(users, key=lambda spec: spec.workspace.source == "empty", default=None)
 

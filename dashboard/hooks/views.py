@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.hooks.bench import unsaved_examples
 from dashboard.hooks.form import hook_controls, shelves
-from dashboard.tuning.bench import bench_context, carried, carrying
+from dashboard.tuning.bench import bench_context, recorded_call, recorded_call_query
 from dashboard.ui.editing import based_on, form_page
 from dashboard.ui.forms.form import Form
 from dashboard.ui.signed_in import SignedInRequest
@@ -64,7 +64,7 @@ def create(request: SignedInRequest, kind: str) -> HttpResponse:
             definition = HookDefinition.parse(form.data() | given)
             create_hook(definition=definition, author=request.user)
             messages.success(request, f"Created {definition.name}. Now add it to a spec.")
-            return redirect(reverse("hook", args=[definition.name]) + carrying(request))
+            return redirect(reverse("hook", args=[definition.name]) + recorded_call_query(request))
     return _editor(request, form, kind)
 
 
@@ -104,7 +104,7 @@ def edit(request: SignedInRequest, name: str) -> HttpResponse:
             messages.success(request, done)
             if "then.spec" in request.POST:
                 return attach(request, name, prefix="then.")
-            return redirect(reverse("hook", args=[name]) + carrying(request))
+            return redirect(reverse("hook", args=[name]) + recorded_call_query(request))
         # Only someone who has been told of the newer version may save over it.
         seen = seen if outdated else based_on(request)
     return _editor(request, form, kind, based_on=seen, outdated=outdated, **context)
@@ -112,7 +112,7 @@ def edit(request: SignedInRequest, name: str) -> HttpResponse:
 
 @require_POST
 def attach(request: SignedInRequest, name: str, prefix: str = "") -> HttpResponse:
-    """With a `prefix`, the choice came along with the hook's own form."""
+    """Adds the hook to a spec. `prefix` is set when the fields came with the hook's own form."""
     use = HookUse(name=get_hook(name=name).name, observe=f"{prefix}observe" in request.POST)
     try:
         spec = SpecChoice.parse({"spec": request.POST.get(f"{prefix}spec")}).spec
@@ -147,10 +147,12 @@ def _kind(name: str) -> Kind:
 
 
 def _started_rule(request: HttpRequest, kind: str) -> dict[str, Any]:
-    """Explain leads here with a call, and what to do with calls like it."""
-    if kind != "rule" or (story := carried(request)) is None:
+    """The initial values of a new rule, when Explain links here with a recorded call."""
+    if kind != "rule" or (explanation := recorded_call(request)) is None:
         return {}
-    return rule_like(story.trial(), "allow" if request.GET.get("action") == "allow" else "deny")
+    return rule_like(
+        explanation.trial(), "allow" if request.GET.get("action") == "allow" else "deny"
+    )
 
 
 def _deleted_meanwhile(request: HttpRequest, name: str) -> HttpResponse:

@@ -15,6 +15,8 @@ TOP, BASE = 20, 160
 
 @dataclass(frozen=True)
 class Layer:
+    """One series of a stacked bar chart."""
+
     name: str
     tone: str
     values: list[float]

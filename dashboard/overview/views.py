@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.overview.charts import Layer, chart
 from dashboard.runs.tags import decider, dollars, elapsed
-from dashboard.ui.address import Address
+from dashboard.ui.url_filters import UrlFilters
 from sessions.review.overview.services import Period, Series, get_overview
 
 _HOOK_TONES = ("first", "second", "third", "fourth", "fifth")
@@ -40,8 +40,8 @@ def _denial_layers(denials: list[Series], within: dict[str, str]) -> list[Layer]
 
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    address = Address(request, Period)
-    period = address.lenient_query()
+    filters = UrlFilters(request, Period)
+    period = filters.lenient_query()
     found = get_overview(period=period)
     runs, denials, waits = (
         sum(each.total for each in group) for group in (found.runs, found.denials, found.waits)
@@ -87,11 +87,11 @@ def page(request: HttpRequest) -> HttpResponse:
     ]
     context = {
         "period": period,
-        "problems": address.problems,
+        "problems": filters.problems,
         "overview": found,
         "panels": panels if runs or found.decisions or waits or cost.total else [],
         "step": "day" if found.step_days == 1 else "week",
-        "specs": address.spec_names(),
+        "specs": filters.spec_names(),
         "periods": sorted({7, 30, 90, 364, period.days}),
     }
-    return render(request, "overview/index.html", context, status=address.status)
+    return render(request, "overview/index.html", context, status=filters.status)

@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 from django.urls import reverse
 from django.utils import timezone
 
-from dashboard.ui.rendering.inputs import Shape, rewrite
+from dashboard.ui.rendering.inputs import InputDisplay, rewrite
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions.models.choices import DENYING, LIVE_STATES
 from sessions.record import events
@@ -78,7 +78,7 @@ class EventEntry:
 
 @dataclass
 class Gap:
-    """Events that are loaded on demand."""
+    """A range of the transcript that the page loads on demand."""
 
     after: int
     last: int
@@ -87,7 +87,7 @@ class Gap:
 
     @property
     def seq(self) -> int:
-        """It stands before an Agent card that began inside it."""
+        """Sorts the gap before an Agent card that began inside it."""
         return self.after
 
     @property
@@ -97,6 +97,8 @@ class Gap:
 
 @dataclass
 class Card:
+    """One tool call in the transcript, with its decision, approvals and result."""
+
     id: str
     seq: int
     last_seq: int = 0
@@ -105,7 +107,7 @@ class Card:
     decision: dict[str, Any] = field(default_factory=dict)
     result: dict[str, Any] = field(default_factory=dict)
     refusals: list[dict[str, Any]] = field(default_factory=list)
-    """The sandbox's, of parts of a command that did run."""
+    """The sandbox's refusals of parts of a command that otherwise ran."""
     approvals: "list[Approval]" = field(default_factory=list)
     children: list["Entry"] = field(default_factory=list)
     decided_at: datetime | None = None
@@ -117,7 +119,7 @@ class Card:
     def add(self, event: "Event") -> None:
         self.last_seq = event.seq
         if event.type == events.ToolCall.type:
-            # Its decision can be stored before the text that led up to it. Its request never is.
+            # A card is placed by its tool_call event, as a decision can precede the agent's text.
             self.call, self.seq = event.data, event.seq
         elif event.type == events.Decided.type:
             by_sandbox = event.data["source"] == "sandbox" and self.tool_use_id
@@ -139,7 +141,7 @@ class Card:
 
     @property
     def input(self) -> dict[str, Any]:
-        """The final one, once it is judged."""
+        """The call's input, after any rewrites once the call has been judged."""
         if self.approvals and not self.decision:
             return dict(self.approvals[-1].tool_input)
         return dict((self.decision or self.call).get("tool_input", {}))
@@ -164,12 +166,12 @@ class Card:
 
     @property
     def rewriters(self) -> list[str]:
-        """Without the built-in that rewrites every subagent's launch."""
+        """The hooks that rewrote the input, except the built-in that rewrites every Agent call."""
         names = self.decision.get("rewritten_by", [])
         return [name for name in names if name != "subagent_foreground"]
 
     @property
-    def rewrite(self) -> Shape:
+    def rewrite(self) -> InputDisplay:
         return rewrite(self.call.get("tool_input", self.input), self.input)
 
     @property
@@ -182,7 +184,7 @@ class Card:
 
     @property
     def is_open(self) -> bool:
-        # A person's own refusal is told by the approval beneath.
+        # If a person rejected the call, the approval beneath the card already says so.
         refused = any(approval.status != "approved" for approval in self.approvals)
         return self.is_target or bool(self.refusals) or (self.status == "denied" and not refused)
 

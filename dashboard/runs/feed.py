@@ -1,6 +1,6 @@
 """One watcher's view of a run: stored events in order and once each, transient frames between.
 
-The database is the truth. Announcements only make it quick, so any of them may be lost.
+The database is the source of truth. Redis broadcasts only cut the delay, so any may be lost.
 """
 
 import asyncio
@@ -37,10 +37,12 @@ def _stored(run_id: UUID, after: int) -> list[Frame]:
 
 
 class Feed:
+    """A run's frames for one WebSocket, from Redis broadcasts and from polling the database."""
+
     def __init__(self, run_id: UUID, after: int) -> None:
         self.run_id = run_id
         self.after = after
-        """The last event given out."""
+        """The `seq` of the last event that was yielded."""
         self._announced: asyncio.Queue[Frame] = asyncio.Queue(_BACKLOG)
 
     @asynccontextmanager

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sessions.models import Run
 
 LISTED_DENIALS = 25
-"""The list is drawn again at each new denial, and links to the rest."""
+"""How many denials the side panel lists. It is rendered again for each new denial."""
 _STATUS = ("state", "tabs", "standing", "needs_you", "mode", "standing_approvals", "follow_up")
 
 

@@ -29,7 +29,7 @@ async def _event_frames(feed: Feed) -> AsyncIterator[str]:
 
 
 def page_drafts(transient: Iterable[Frame]) -> Iterator[dict[str, Any]]:
-    """Words that came together go out together, as each frame makes the page lay itself out."""
+    """Joins consecutive text deltas into one frame, as each frame costs the browser a layout."""
     frames = (json.loads(frame.text) for frame in transient)
     deltas = (frame["data"] for frame in frames if frame["type"] == TextDelta.type)
     for parent, own in groupby(deltas, lambda delta: delta.get("parent_tool_use_id")):

@@ -81,7 +81,7 @@ def tool_title(tool: str) -> str:
 
 @register.filter
 def denied(decision: "Decision") -> str:
-    """The sandbox refuses a part of a command that did run."""
+    """The word for a denial. The sandbox can refuse a part of a command that otherwise ran."""
     in_part = decision.source == "sandbox" and decision.tool_name != NETWORK_ACCESS
     if in_part and decision.tool_use_id:
         return "Partly refused"
@@ -107,7 +107,7 @@ def is_built_in(hook: str) -> bool:
 
 @register.filter
 def within(text: str, workspace: str) -> SafeString:
-    """As `visible`, with a path's long way to the workspace folded into a word."""
+    """Like `visible`, but abbreviates the workspace's path to the word "workspace"."""
     if not (workspace and text.startswith(f"{workspace}/")):
         return visible(text)
     rest = visible(text.removeprefix(workspace))

@@ -16,10 +16,10 @@ from pydantic import AwareDatetime, Field
 
 from dashboard.runs import entries
 from dashboard.runs.live import denials_context, status_context, tasks_context
-from dashboard.ui.address import Address
 from dashboard.ui.background_forms import background_form
 from dashboard.ui.editing import form_page
 from dashboard.ui.signed_in import SignedInRequest
+from dashboard.ui.url_filters import UrlFilters
 from hooks_registry.errors import Conflict, NotFound
 from sessions.base.days import Days
 from sessions.models.choices import LIVE_STATES, State
@@ -58,13 +58,13 @@ class Permalink(forms.Form):
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
     """Pages by position, so a page costs the same however deep it is."""
-    address = Address(request, RunsQuery)
-    address.offer("state", {state: state for state in State.values})
-    address.offer_specs()
-    address.offer_scripted()
-    rows = address.query.runs() if address.query else list_runs().none()
+    filters = UrlFilters(request, RunsQuery)
+    filters.offer("state", {state: state for state in State.values})
+    filters.offer_specs()
+    filters.offer_scripted()
+    rows = filters.query.runs() if filters.query else list_runs().none()
     rows = rows.order_by("-queued_at")
-    is_first_page = "before" not in address.typed
+    is_first_page = "before" not in filters.typed
     live = list(rows.filter(state__in=LIVE_STATES)) if is_first_page else []
     # A run that ends between the two queries is listed once.
     ended = list(
@@ -78,14 +78,14 @@ def index(request: HttpRequest) -> HttpResponse:
         "Recent" if is_first_page else "Older": ended[:PAGE_SIZE],
     }
     context = {
-        "address": address,
+        "filters": filters,
         "sections": {title: listed for title, listed in sections.items() if listed},
         "questions": list(pending_approvals().filter(run__in=sections["Needs you"])),
         "is_live": bool(live),
         "is_first_run": not (live or ended or list_runs().exists()),
         "older": ended[PAGE_SIZE - 1].queued_at.isoformat() if len(ended) > PAGE_SIZE else None,
     }
-    return render(request, "runs/runs.html", context, status=address.status)
+    return render(request, "runs/runs.html", context, status=filters.status)
 
 
 @require_safe

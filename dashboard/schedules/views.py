@@ -13,11 +13,11 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.ui.editing import (
     based_on,
+    confirm_and_delete,
     deleted_meanwhile,
-    deletion,
     form_page,
     revision_context,
-    saved,
+    save_posted,
 )
 from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.fields import Choice
@@ -44,7 +44,9 @@ def index(request: HttpRequest) -> HttpResponse:
 def create(request: SignedInRequest) -> HttpResponse:
     own_zone = {"time_zone": timezone.get_current_timezone_name()}
     form = Form.of(request, _controls(request.POST.get("spec", "")), own_zone)
-    if name := saved(request, form, ScheduleDefinition, services.create_schedule, "Created {}."):
+    if name := save_posted(
+        request, form, ScheduleDefinition, services.create_schedule, "Created {}."
+    ):
         return redirect("schedule", name)
     return _editor(request, form)
 
@@ -59,7 +61,7 @@ def edit(request: SignedInRequest, name: str) -> HttpResponse:
     controls = _controls(request.POST.get("spec", schedule.spec)).adjusting("name", readonly=True)
     form = Form.of(request, controls, ScheduleDefinition.of(schedule).model_dump())
     update = partial(services.update_schedule, name=name, based_on=based_on(request))
-    if saved(request, form, ScheduleDefinition, update, "Saved {}."):
+    if save_posted(request, form, ScheduleDefinition, update, "Saved {}."):
         return redirect("schedule", name)
     past = Paginator(services.list_firings(schedule=schedule).select_related("run"), 20)
     context = revision_context(request, schedule.revision, outdated=form.outdated)
@@ -81,7 +83,9 @@ def switch(request: SignedInRequest, name: str) -> HttpResponse:
 
 @form_page
 def delete(request: SignedInRequest, name: str) -> HttpResponse:
-    return deletion(request, name, services.get_schedule, services.delete_schedule, "schedules")
+    return confirm_and_delete(
+        request, name, services.get_schedule, services.delete_schedule, "schedules"
+    )
 
 
 @require_safe

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.runs import entries
 from dashboard.runs.entries import event_url
-from dashboard.ui.address import Address
+from dashboard.ui.url_filters import UrlFilters
 from hooks_registry.facts.tools import TOOLS
 from sessions.review.digest.words import phrases
 from sessions.review.search.services import Search, find_in_run, search_transcripts
@@ -25,23 +25,23 @@ KINDS = {
 
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    address = Address(request, Search)
-    search = address.lenient_query()
+    filters = UrlFilters(request, Search)
+    search = filters.lenient_query()
     hits = search_transcripts(search=search)
     found_tools = {hit.event.data.get("tool_name") or "" for hit in hits.items}
     context = {
         "search": search,
-        "problems": address.problems,
+        "problems": filters.problems,
         "has_words": bool(phrases(search.q)),
         "narrows": search.kind or search.spec or search.tool or search.run or search.days,
         "hits": hits,
         "rows": [(hit, KINDS[hit.kind], event_url(hit.event, search.q)) for hit in hits.items],
         "kinds": KINDS,
-        "specs": address.spec_names(),
+        "specs": filters.spec_names(),
         "tools": sorted({*TOOLS, "Agent", search.tool, *found_tools} - {""}),
         "periods": sorted({1, 7, 30, 90, search.days or 1}),
     }
-    return render(request, "search/index.html", context, status=address.status)
+    return render(request, "search/index.html", context, status=filters.status)
 
 
 @require_safe

@@ -42,7 +42,7 @@ async def no_such_socket(scope: Scope, receive: Receive, send: Send) -> None:
 
 
 class Admission:
-    """Django spools a whole body to disk before any of its own checks, so this runs first."""
+    """ASGI middleware that checks the host and the size before Django spools a body to disk."""
 
     def __init__(self, inner: Application) -> None:
         self.inner = inner

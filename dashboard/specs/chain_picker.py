@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class ChainPicker(Control):
-    """Its checkboxes are submitted in the order in which the page has them."""
+    """Ticks and orders hooks. The browser submits its checkboxes in the page's order."""
 
     template = "specs/chain_picker.html"
 

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.specs.form import sections, spec_controls
-from dashboard.tuning.bench import bench_context, carrying, draft_data, posted_call
+from dashboard.tuning.bench import bench_context, draft_data, posted_call, recorded_call_query
 from dashboard.ui.editing import based_on, form_page
 from dashboard.ui.forms.form import Form
 from dashboard.ui.signed_in import SignedInRequest
@@ -112,7 +112,7 @@ def try_draft(request: SignedInRequest) -> HttpResponse:
 def _after_saving(request: HttpRequest, name: str) -> HttpResponse:
     if "then.launch" in request.POST:
         return redirect(f"{reverse('launch')}?spec={name}")
-    return redirect(reverse("spec", args=[name]) + carrying(request))
+    return redirect(reverse("spec", args=[name]) + recorded_call_query(request))
 
 
 def _gone_meanwhile(request: HttpRequest, name: str) -> HttpResponse:

@@ -64,8 +64,10 @@ class Version(BaseModel):
 @router.get("/decisions/{decision_id}", response=Explained)
 def explain_decision(request: HttpRequest, decision_id: int) -> Explained:
     """The id is that of a denial, or in the data of a `decision` event."""
-    story = explain(decision_id=decision_id)
-    return Explained.model_validate(story.decision).model_copy(update={"passes": story.passes})
+    explanation = explain(decision_id=decision_id)
+    return Explained.model_validate(explanation.decision).model_copy(
+        update={"passes": explanation.passes}
+    )
 
 
 @router.post("/bench", response=Judged)

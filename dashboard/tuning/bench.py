@@ -63,6 +63,8 @@ _CONTROLS = GroupControl(controls={"call": _CALL})
 
 
 class CallForm(Form):
+    """The test bench's form for a tool call, with the fields of the chosen tool."""
+
     @classmethod
     def showing(cls, trial: Trial) -> "CallForm":
         tool = trial.tool_name if trial.tool_name in _TOOLS else _OTHER
@@ -113,28 +115,28 @@ class CallForm(Form):
         return entry(self.entries, "call.tool") == _OTHER or bool(entry(self.entries, "call.cwd"))
 
 
-def carried(request: HttpRequest) -> Explanation | None:
-    """The recorded call that the page's address names."""
+def recorded_call(request: HttpRequest) -> Explanation | None:
+    """The recorded call that `?call=` names."""
     with suppress(ValueError, NotFound):
         return explain(decision_id=int(request.GET.get("call", "")))
     return None
 
 
-def carrying(request: HttpRequest) -> str:
-    """The query that keeps that call on the bench after a save."""
-    story = carried(request)
-    return f"?call={story.decision.pk}" if story else ""
+def recorded_call_query(request: HttpRequest) -> str:
+    """The query string that keeps the recorded call on the test bench after a save."""
+    explanation = recorded_call(request)
+    return f"?call={explanation.decision.pk}" if explanation else ""
 
 
 def bench_context(request: HttpRequest, kind: str, hook: str | None = None) -> dict[str, Any]:
-    story = carried(request)
+    explanation = recorded_call(request)
     if "call.tool" in request.POST:
         call = CallForm.posted(request)
-    elif story:
-        call = CallForm.showing(story.trial(hook))
+    elif explanation:
+        call = CallForm.showing(explanation.trial(hook))
     else:
         call = CallForm.showing(Trial(tool_name=_FIRST_TOOLS.get(kind, "Bash")))
-    return {"call": call, "carried": story and story.decision}
+    return {"call": call, "carried": explanation and explanation.decision}
 
 
 def posted_call(request: HttpRequest) -> tuple[dict[str, Any], Trial | None]:

@@ -14,8 +14,8 @@ _PASSES = {
     "edit": "A person edited the input, so the chain judged it anew",
     "approval": "After the approval, the built-ins judged again",
 }
-_SILENCES = {"not_reached": "not reached", "does_not_judge": "does not judge calls"}
-_DEEDS = {
+_NO_VERDICT_LABELS = {"not_reached": "not reached", "does_not_judge": "does not judge calls"}
+_VERDICT_LABELS = {
     "allow": ("allowed", "allow"),
     "ask": ("asked", "ask"),
     "deny": ("denied", "deny"),
@@ -29,14 +29,14 @@ def pass_title(after: str) -> str:
 
 
 @register.filter
-def deed(stage: Stage) -> tuple[str, str]:
+def stage_label(stage: Stage) -> tuple[str, str]:
     """What the hook did, and the tone in which that is shown."""
     if stage.said is None:
-        return _SILENCES[stage.part], "silent"
+        return _NO_VERDICT_LABELS[stage.part], "silent"
     if stage.said.fault:
         return "failed", "ask" if stage.observe else "deny"
     if stage.said.verdict:
-        words, tone = _DEEDS[stage.said.verdict]
+        words, tone = _VERDICT_LABELS[stage.said.verdict]
     elif stage.said.new_input is not None:
         words, tone = "rewritten" if stage.observe else "rewrote", "info"
     else:
@@ -51,7 +51,7 @@ def fine_time(ms: float) -> str:
     return "<0.1 ms" if ms < 0.1 else f"{ms:.1f} ms"
 
 
-_SAYINGS = {
+_RESULT_LABELS = {
     "pass": ("Passed.", "allow", "This hook has no say, so the call goes on to the next."),
     "approve": ("Allowed.", "allow", "Other hooks may still deny it, or ask."),
     "rewrite": ("Rewritten.", "info", ""),
@@ -63,9 +63,9 @@ _SAYINGS = {
 
 
 @register.filter
-def saying(said: str) -> tuple[str, str, str]:
+def result_label(said: str) -> tuple[str, str, str]:
     """A heading, its tone and a remark."""
-    return _SAYINGS[said]
+    return _RESULT_LABELS[said]
 
 
 @register.simple_tag

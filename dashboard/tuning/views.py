@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.ui.rendering.diffs import diff
-from dashboard.ui.rendering.inputs import Shape
+from dashboard.ui.rendering.inputs import InputDisplay
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions.configuration.files.tidy import as_yaml, tidy
 from sessions.configuration.hooks import get_hook, list_versions, runs_of
@@ -23,14 +23,14 @@ RUNS_A_PAGE = 50
 
 @require_safe
 def explain_decision(request: HttpRequest, decision_id: int) -> HttpResponse:
-    story = explain(decision_id=decision_id)
-    decision = story.decision
+    explanation = explain(decision_id=decision_id)
+    decision = explanation.decision
     context = {
-        "story": story,
+        "explanation": explanation,
         "decision": decision,
         "run": decision.run,
         "by_sandbox": decision.source == "sandbox" or decision.tool_name == NETWORK_ACCESS,
-        "ms": sum(step.ms for step in story.steps),
+        "ms": sum(step.ms for step in explanation.steps),
     }
     return render(request, "tuning/explain.html", context)
 
@@ -50,6 +50,6 @@ def hook_version(request: HttpRequest, name: str, number: int) -> HttpResponse:
     return render(request, "tuning/version.html", context | {"runs": runs})
 
 
-def _diff(before: "HookVersion", after: "HookVersion") -> Shape:
+def _diff(before: "HookVersion", after: "HookVersion") -> InputDisplay:
     old, new = current_masker().value([tidy(before.definition), tidy(after.definition)])
-    return Shape(style="diff", lines=diff(as_yaml(old), as_yaml(new)))
+    return InputDisplay(style="diff", lines=diff(as_yaml(old), as_yaml(new)))

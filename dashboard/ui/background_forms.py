@@ -1,4 +1,4 @@
-"""Replies to forms that are sent in the background, so that a refusal loses nothing."""
+"""JSON replies to forms that a script posts, so that an error loses nothing that was typed."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -11,7 +11,7 @@ from hooks_registry.errors import Forbidden, HookboardError, Invalid, NotFound
 
 
 def _in_words(error: Invalid) -> str:
-    """Only an input's keys are names that the person sees."""
+    """Joins the messages. Only keys of the tool input are named, as the form labels those."""
     return " ".join(
         f"{where[1]}: {what}" if len(where) > 1 and where[0] == "tool_input" else what
         for where, what in error.problems.items()

@@ -24,15 +24,15 @@ def based_on(request: HttpRequest) -> int:
 
 
 def revision_context(request: HttpRequest, current: int, *, outdated: bool) -> dict[str, Any]:
-    """Only someone who has been told of the newer revision may save over it."""
+    """The form's `based_on`. It advances only once the person has been told of a conflict."""
     seen = based_on(request) if request.method == "POST" and not outdated else current
     return {"based_on": seen, "outdated": outdated}
 
 
-def saved(
+def save_posted(
     request: SignedInRequest, form: Form, schema: type[Schema], save: Callable[..., Any], said: str
 ) -> str | None:
-    """The name that a POST has stored, or None. `said` has a `{}` for it."""
+    """Saves a valid POST and returns the name, or None. `said` is the success message."""
     if request.method == "POST":
         with form.catching("name"):
             name: str = save(definition=schema.parse(form.data()), author=request.user).name
@@ -46,7 +46,7 @@ def deleted_meanwhile(form: Form, name: str) -> Form:
     return form
 
 
-def deletion(
+def confirm_and_delete(
     request: SignedInRequest,
     name: str,
     get: Callable[..., Any],

@@ -56,7 +56,7 @@ def icon(name: str) -> SafeString:
 
 @register.simple_tag
 def preload(*modules: str) -> SafeString:
-    """A browser otherwise learns of a script's imports one level at a time."""
+    """Preloads script modules, which a browser would otherwise discover one level at a time."""
     addresses = ([static(module)] for module in modules)
     return format_html_join("", '<link rel="modulepreload" href="{}">', addresses)
 
@@ -76,5 +76,5 @@ def when(moment: datetime) -> SafeString:
 
 @register.simple_tag
 def time_zone() -> str:
-    """The one that this page's days and times are in."""
+    """The name of the time zone in which this page shows days and times."""
     return timezone.get_current_timezone_name()

@@ -13,11 +13,11 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.ui.editing import (
     based_on,
+    confirm_and_delete,
     deleted_meanwhile,
-    deletion,
     form_page,
     revision_context,
-    saved,
+    save_posted,
 )
 from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.form import Form
@@ -59,7 +59,7 @@ def index(request: HttpRequest) -> HttpResponse:
 def create(request: SignedInRequest) -> HttpResponse:
     form = Form.of(request, _new_controls())
     said = "Created {}. Send it a test."
-    if saved(request, form, WebhookDefinition, services.create_webhook, said):
+    if save_posted(request, form, WebhookDefinition, services.create_webhook, said):
         return redirect("webhooks")
     return _editor(request, form)
 
@@ -73,7 +73,7 @@ def edit(request: SignedInRequest, name: str) -> HttpResponse:
     webhook = services.get_webhook(name=name)
     form = Form.of(request, _controls().adjusting("name", readonly=True), services.shown(webhook))
     update = partial(services.update_webhook, name=name, based_on=based_on(request))
-    if saved(request, form, WebhookDefinition, update, "Saved {}."):
+    if save_posted(request, form, WebhookDefinition, update, "Saved {}."):
         return redirect("webhooks")
     context = revision_context(request, webhook.revision, outdated=form.outdated)
     return _editor(request, form, name=name, host=webhook.host, **context)
@@ -91,7 +91,9 @@ def send_test(request: HttpRequest, name: str) -> HttpResponse:
 
 @form_page
 def delete(request: SignedInRequest, name: str) -> HttpResponse:
-    return deletion(request, name, services.get_webhook, services.delete_webhook, "webhooks")
+    return confirm_and_delete(
+        request, name, services.get_webhook, services.delete_webhook, "webhooks"
+    )
 
 
 def _editor(request: HttpRequest, form: Form, **context: Any) -> HttpResponse:

@@ -41,8 +41,8 @@ function showLocalDeadline(card) {
   time.textContent = new Date(time.dateTime).toLocaleString([], WHEN);
 }
 
-// Closed by someone else, a card in sight keeps its size and whatever was typed into it.
-export function settle(card, fresh) {
+// Shows that an approval was answered. A card on screen keeps its size and what was typed into it.
+export function showOutcome(card, fresh) {
   if (fresh.matches(".overruled") && !card.matches(".pending, .overruled")) return overrule(card, fresh);
   if (!card.matches(".pending") || fresh.matches(".pending")) return;
   const form = card.querySelector("form");
@@ -80,7 +80,7 @@ function fold(card) {
 
 export async function refresh(card) {
   const fresh = parse(await fetchHtml(card.dataset.url)).firstElementChild;
-  steadily(() => settle(card, fresh));
+  steadily(() => showOutcome(card, fresh));
 }
 
 function nameTheApproval(form) {
@@ -99,7 +99,7 @@ document.addEventListener("submit", async (event) => {
   const body = new FormData(form, submitter);
   if (!editFields(form).some(isChanged)) for (const { name } of editFields(form)) body.delete(name);
   const isTaken = await send(form, body);
-  // If this fails, the socket brings the same news.
+  // If this fetch fails, the WebSocket delivers the same update.
   await refresh(card).catch(() => {});
   if (!isTaken) return;
   card.focus({ preventScroll: true });

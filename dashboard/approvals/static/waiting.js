@@ -20,7 +20,7 @@ export const isNotifying = () =>
   Boolean(localStorage.notify) && globalThis.Notification?.permission === "granted";
 
 async function notify({ id, run, spec }) {
-  // Phones show notifications only through a service worker. The tag makes several tabs' one.
+  // Phones show notifications only through a service worker. The tag merges those of several tabs.
   const worker = await navigator.serviceWorker.getRegistration(new URL("./", import.meta.url));
   await worker?.showNotification("A run needs you", {
     body: `${spec} is waiting for an answer.`,

@@ -8,7 +8,7 @@ const root = document.getElementById("entries");
 const isGap = (entry) => entry.matches(".gap");
 const topOf = (entry) => entry.getBoundingClientRect().top;
 
-// Its events are those after the first number, up to and with the second.
+// An entry's range of events: after the first number, up to and including the second.
 function span(entry) {
   const { seq, last = seq } = entry.dataset;
   return isGap(entry) ? entry.id.split("-").slice(1).map(Number) : [seq - 1, Number(last)];
@@ -48,7 +48,7 @@ function fold(far, after, kept) {
   merge(gap(after, Math.max(...gone.map((entry) => span(entry)[1]))));
 }
 
-// As runs/transcript/gap.html.
+// Builds the same markup as runs/transcript/gap.html.
 function gap(after, last) {
   const count = `${(last - after).toLocaleString("en")} event${last - after > 1 ? "s" : ""}`;
   return `<li class="gap" id="gap-${after}-${last}" data-seq="${after}">

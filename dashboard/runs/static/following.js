@@ -50,7 +50,7 @@ function noteScrolling() {
 
 addEventListener("scroll", noteScrolling, { passive: true });
 button.addEventListener("click", toEnd);
-// Opening a card is reading it.
+// A reader who opens a card wants to read it, so the page stops following.
 document.getElementById("entries").addEventListener("click", ({ target }) => {
   if (target.closest("summary, button") && !target.closest(".approval")) stopFollowing();
 });

@@ -26,7 +26,7 @@ export function holdWhileScrolling(apply) {
   }
 
   for (const input of ["wheel", "touchmove"]) addEventListener(input, moved, { passive: true });
-  // By keys or the scrollbar. A page that follows the run scrolls by itself.
+  // Catches scrolling by keys or the scrollbar, but not that of a page which follows the run.
   addEventListener("scroll", () => isFollowing() || moved(), { passive: true });
 
   function take(frame) {

@@ -13,7 +13,7 @@ composer.addEventListener("submit", async (event) => {
   const [sent, files] = [box.value, attached()];
   if (!(await send(composer, new FormData(composer, event.submitter)))) return;
   forget(files);
-  // What was typed while it travelled stays.
+  // Text that was typed while the request was in flight stays in the box.
   if (box.value.startsWith(sent)) box.value = box.value.slice(sent.length);
   noteText();
   toEnd();

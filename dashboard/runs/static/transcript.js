@@ -1,6 +1,6 @@
 // Merges entries that the server rendered into the transcript. Merging one twice changes nothing.
 
-import { settle } from "../approvals/card.js";
+import { showOutcome } from "../approvals/card.js";
 import { fetchHtml, parse } from "../ui/fetching.js";
 
 const ENDS_A_DRAFT = ".entry-text, .entry-retry, .call";
@@ -21,7 +21,7 @@ function mergeInto(list, incoming) {
     } else if (entry.matches(".call")) {
       if (Number(entry.dataset.last) > Number(present.dataset.last)) update(present, entry);
       mergeQuestions(present, entry);
-      // A call can be decided before it is known whose it is, and what was said before it.
+      // A card may move: its decision can arrive before its parent agent and preceding text are known.
       const isLater = Number(entry.dataset.seq) > Number(present.dataset.seq);
       if (isLater) present.dataset.seq = entry.dataset.seq;
       if (isLater || (list !== root && present.parentElement !== list)) insert(list, present);
@@ -35,7 +35,7 @@ function mergeInto(list, incoming) {
 function mergeQuestions(card, fresh) {
   for (const question of fresh.querySelectorAll(":scope > .questions > *")) {
     const present = document.getElementById(question.id);
-    if (present) settle(present, question);
+    if (present) showOutcome(present, question);
     else card.querySelector(":scope > .questions").append(question);
   }
 }
@@ -47,7 +47,7 @@ function insert(list, entry) {
     for (const question of present?.querySelectorAll(".approval.pending") ?? []) {
       const fresh = card.querySelector(`#${question.id}`);
       fresh?.replaceWith(question);
-      if (fresh) settle(question, fresh);
+      if (fresh) showOutcome(question, fresh);
     }
     present?.remove();
   }

@@ -52,7 +52,7 @@ async function send(action) {
 
 // One request at a time, so that answers keep their order. A click is never skipped.
 function judge(action) {
-  // It is hidden from those who may not edit.
+  // The bench is hidden from people who may not edit.
   if (!bench.offsetParent) return;
   clearTimeout(timer);
   const turn = ++latest;

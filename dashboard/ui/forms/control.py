@@ -17,7 +17,7 @@ ABSENT: Any = object()
 
 
 def entry(entries: Entries, name: str) -> str:
-    """Browsers send every line end as CRLF."""
+    """One field's posted text, with the browser's CRLF line ends turned into LF."""
     return re.sub(r"\r\n?", "\n", next(iter(entries.get(name, ())), ""))
 
 
@@ -32,7 +32,7 @@ def refusal(message: str) -> Invalid:
 
 @dataclass
 class Bound:
-    """A control in its place on a page, with what it holds and what is wrong with that."""
+    """A control with its name, its text and its errors, like Django's BoundField."""
 
     control: "Control"
     name: str
@@ -65,6 +65,8 @@ class Bound:
 
 @dataclass(frozen=True, kw_only=True)
 class Control:
+    """A form field: it writes a value as POST data, parses it back, and names its template."""
+
     template: ClassVar[str]
 
     label: str = ""

@@ -14,6 +14,8 @@ from sessions.models.revisions import Outdated
 
 
 class Form:
+    """A form made of controls that are derived from a Pydantic schema. Not a Django form."""
+
     def __init__(
         self, controls: GroupControl, stored: Any = ABSENT, entries: Entries | None = None
     ):

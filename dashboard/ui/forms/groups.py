@@ -23,7 +23,7 @@ def _apart_from(problems: Problems, keys: Iterable[str | int]) -> Problems:
 
 
 def _read_all(entries: Entries, parts: Iterable[tuple[str | int, Control, str, Any]]) -> Any:
-    """Reads on past a fault, so that all of them are reported at once."""
+    """Reads every control even after an error, so that all errors are reported at once."""
     values, problems = {}, dict[Location, str]()
     for key, control, name, stored in parts:
         try:

@@ -37,7 +37,9 @@ _LABELS = {"file_path": "File", "notebook_path": "Notebook", "url": "URL"}
 
 
 @dataclass
-class Shape:
+class InputDisplay:
+    """A tool call's input as a page shows it: labelled fields, and one block of lines."""
+
     fields: list[tuple[str, str]] = field(default_factory=list)
     style: str = ""
     """Of `lines`: command, file, diff or plain."""
@@ -70,10 +72,10 @@ def subject(tool: str, tool_input: dict[str, Any], workspace: str) -> str:
     return text if len(text) <= _SUBJECT_LENGTH else f"{text[:_SUBJECT_LENGTH]}…"
 
 
-def shape(tool: str, tool_input: dict[str, Any], limit: int = SHOWN_CHARACTERS) -> Shape:
+def shape(tool: str, tool_input: dict[str, Any], limit: int = SHOWN_CHARACTERS) -> InputDisplay:
     whole = {name: as_text(value) for name, value in tool_input.items()}
     texts = {name: text[:limit] for name, text in whole.items()}
-    shaped = Shape(is_cut=texts != whole)
+    shaped = InputDisplay(is_cut=texts != whole)
     if tool == "Edit" and {"old_string", "new_string"} <= texts.keys():
         shaped.style, shaped.lines = "diff", diff(texts.pop("old_string"), texts.pop("new_string"))
     elif tool in _BLOCKS and texts.get(_BLOCKS[tool][0]):
@@ -85,10 +87,10 @@ def shape(tool: str, tool_input: dict[str, Any], limit: int = SHOWN_CHARACTERS) 
     return shaped
 
 
-def exact(tool: str, tool_input: dict[str, Any]) -> Shape:
+def exact(tool: str, tool_input: dict[str, Any]) -> InputDisplay:
     """For an approval: nothing is cut, and carriage returns and a last line end show."""
     texts = {name: as_text(value) for name, value in tool_input.items()}
-    shaped = Shape()
+    shaped = InputDisplay()
     if tool == "Edit" and {"old_string", "new_string"} <= texts.keys():
         old, new = texts.pop("old_string"), texts.pop("new_string")
         shaped.style = "diff"
@@ -104,7 +106,7 @@ def _label(tool: str, name: str) -> str:
     return _LABELS.get(name, name.replace("_", " ").capitalize()) if tool in _SUBJECTS else name
 
 
-def rewrite(before: dict[str, Any], after: dict[str, Any]) -> Shape:
+def rewrite(before: dict[str, Any], after: dict[str, Any]) -> InputDisplay:
     """The fields that a hook changed."""
     changed = changed_fields(before, after)
     old, new = (
@@ -113,4 +115,4 @@ def rewrite(before: dict[str, Any], after: dict[str, Any]) -> Shape:
     )
     lines = diff(old[:SHOWN_CHARACTERS], new[:SHOWN_CHARACTERS])
     is_cut = len(lines) > SHOWN_LINES or max(len(old), len(new)) > SHOWN_CHARACTERS
-    return Shape(style="diff", lines=lines[:SHOWN_LINES], is_cut=is_cut)
+    return InputDisplay(style="diff", lines=lines[:SHOWN_LINES], is_cut=is_cut)

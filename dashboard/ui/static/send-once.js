@@ -5,7 +5,7 @@
 const PAUSE_MS = 3000;
 let sent = null;
 
-// On the window, so that a form which is sent in the background has said so by now.
+// This listens on the window, so that a form's own handler has already called preventDefault.
 addEventListener("submit", (event) => {
   if (event.defaultPrevented || event.target.getAttribute("method") !== "post") return;
   if (sent?.form === event.target && event.timeStamp - sent.at < PAUSE_MS) event.preventDefault();

@@ -1,4 +1,4 @@
-// Sends a form in the background. The page stays, so a refusal loses nothing.
+// Posts a form with fetch. The page stays, so an error loses nothing that was typed.
 
 const UNREACHED = "That did not reach Hookboard. Check your connection and sign-in, then try again.";
 

@@ -1,6 +1,6 @@
-// Folds unused filters away on a phone, and keeps blank ones out of the address.
+// Folds unused filters away on a phone, and keeps blank ones out of the URL.
 
-const filters = document.querySelector(".address");
+const filters = document.querySelector(".url-filters");
 const phone = matchMedia("(max-width: 720px)");
 const fold = () => (filters.open = !(phone.matches && "unused" in filters.dataset));
 

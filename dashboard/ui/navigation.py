@@ -1,4 +1,4 @@
-"""What every page's frame shows."""
+"""The context processor for the top bar of every page."""
 
 from functools import cache
 from typing import Any

@@ -1,4 +1,4 @@
-"""A service's filters, read from a page's address and shown as menus."""
+"""A service's filters, read from a page's URL and shown as menus."""
 
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
@@ -18,13 +18,13 @@ Filter = TypeVar("Filter", bound=Schema)
 _PLACES = ("page", "before")
 
 
-class Address(Generic[Filter]):
-    """`query` is None if the address is wrong, and `problems` then says why."""
+class UrlFilters(Generic[Filter]):
+    """A list's filters, parsed from the query string. `query` is None if there are `problems`."""
 
     def __init__(self, request: HttpRequest, schema: type[Filter], **fixed: Any) -> None:
         typed = {name: request.GET.get(name, "").strip() for name in schema.model_fields}
         self.typed = {name: text for name, text in typed.items() if text and name not in fixed}
-        self.filters = {name: text for name, text in self.typed.items() if name not in _PLACES}
+        self.chosen = {name: text for name, text in self.typed.items() if name not in _PLACES}
         self.menus: list[dict[str, Any]] = []
         self.problems: dict[str, str] = {}
         self.query: Filter | None = None
@@ -35,7 +35,7 @@ class Address(Generic[Filter]):
             self.problems = {str(where[0]): what for where, what in error.problems.items()}
 
     def lenient_query(self) -> Filter:
-        """Of the filters that make sense."""
+        """The query without the filters that are invalid."""
         sound = {name: text for name, text in self.typed.items() if name not in self.problems}
         return self._schema.parse(sound | self._fixed)
 
@@ -44,8 +44,8 @@ class Address(Generic[Filter]):
         return 400 if self.problems else 200
 
     def link(self, names: Iterable[str] | None = None, **more: Any) -> str:
-        """A query string that carries these filters, or all of them, to another address."""
-        kept = {name: text for name, text in self.filters.items() if not names or name in names}
+        """A query string that carries these filters, or all of them, to another page."""
+        kept = {name: text for name, text in self.chosen.items() if not names or name in names}
         return f"?{urlencode(kept | more)}" if kept or more else ""
 
     @property
@@ -59,20 +59,20 @@ class Address(Generic[Filter]):
 
     @property
     def weeks(self) -> list[dict[str, Any]]:
-        """Short cuts for the two days. A week is Monday to Sunday."""
+        """Links that set `since` and `until` to this week or the last, Monday to Sunday."""
         today = timezone.localdate()
         found = []
         for label, back in (("This week", 0), ("Last week", 7)):
             monday = today - timedelta(today.weekday() + back)
             days = {"since": str(monday), "until": str(monday + timedelta(6))}
-            link = f"?{urlencode(self.filters | days)}"
+            link = f"?{urlencode(self.chosen | days)}"
             found.append(
                 {"label": label, "link": link, "chosen": days.items() <= self.typed.items()}
             )
         return found
 
     def spec_names(self) -> list[str]:
-        """The chosen one may have been deleted."""
+        """The names of all specs, and the chosen one even if it has been deleted."""
         chosen = "" if "spec" in self.problems else self.typed.get("spec", "")
         return sorted({*list_spec_names(), chosen} - {""})
 
@@ -83,7 +83,7 @@ class Address(Generic[Filter]):
         self.offer("scripted", {"false": "Not scripted", "true": "Scripted"}, "Scripted or not")
 
     def offer(self, name: str, options: Iterable[str] | Mapping[str, str], blank: str = "") -> None:
-        """A value from the address is offered too: it may name something that is gone."""
+        """Adds a menu. It includes the URL's value, which may name something that is gone."""
         labels = dict(options) if isinstance(options, Mapping) else {o: o for o in sorted(options)}
         chosen = self.typed.get(name, "")
         labels = {"": blank or f"Any {name}"} | {key: text for key, text in labels.items() if key}
