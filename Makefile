@@ -10,7 +10,7 @@ INSTALLED := .venv/.installed
 # Without cached bytecode, every process that a test starts takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run link dev setup test test-all test-postgres test-lowest lint docs bench drill upgrade-fixture
+.PHONY: run link dev setup test test-all test-postgres test-lowest lint docs screenshots bench drill upgrade-fixture
 
 run: setup
 	@exec $(BIN)/hookboard up $(if $(PORT),--port $(PORT)) $(ARGS)
@@ -45,6 +45,9 @@ test-lowest: setup
 # Rewrites the generated blocks of docs/reference. A test fails when one is stale.
 docs: setup
 	$(BIN)/python -m tests.docs.generate
+
+screenshots: setup
+	$(BIN)/pytest -q tests/screenshots.py --timeout 900
 
 bench: setup
 	@$(BIN)/python -m tests.benchmarks $(ARGS)
