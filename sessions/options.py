@@ -150,6 +150,7 @@ def build_session_options(
     masker = config.masker()
 
     async def hook_sandbox(job: Job) -> Finished:
+        assert isinstance(config, SessionConfig)
         return await HookSandbox(config, run_dir, spec, closed_scope, masker)(job)
 
     surroundings = surroundings_of(
