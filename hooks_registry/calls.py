@@ -3,8 +3,10 @@
 import json
 import os
 import unicodedata
+import zlib
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from hooks_registry.facts.disk import Disk
@@ -13,6 +15,8 @@ from hooks_registry.facts.scope import within
 Mode = Literal["autonomous", "guided", "interactive", "plan"]
 Verdict = Literal["allow", "ask", "deny", "stop"]
 ToolInput = dict[str, Any]
+State = dict[str, Any]
+"""What one hook remembers during one run: a JSON object. It is replaced, never changed in place."""
 
 # What JavaScript's trim() removes, which the CLI applies to every path.
 _TRIMMED = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
@@ -45,6 +49,18 @@ def changed_fields(before: ToolInput, after: ToolInput) -> list[str]:
     return [n for n in before | after if not same_input(field_of(before, n), field_of(after, n))]
 
 
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class RunFacts:
+    """Who launched a run, and the name of its spec. Each is empty where there is none."""
+
+    author: str = ""
+    spec: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Call:
     """One tool call as a hook sees it: the tool, its input, and who makes it where."""
@@ -63,6 +79,20 @@ class Call:
     disk: Disk = field(default_factory=Disk)
     wire: Mapping[str, Any] = field(default_factory=dict)
     """The CLI's own hook input, for hooks that speak its protocol."""
+    state: State = field(default_factory=dict)
+    """The own state of a hook that `keeps_state`, as earlier calls left it. Do not change it."""
+    at: datetime = field(default_factory=now)
+    """The decision's time. It is a hook's only clock, so that replay can repeat it."""
+    run_facts: RunFacts = RunFacts()
+
+    @property
+    def run(self) -> dict[str, str]:
+        return {"author": self.run_facts.author, "spec": self.run_facts.spec, "mode": self.mode}
+
+    @property
+    def seed(self) -> int:
+        """For a hook's random numbers. It is the same each time that this call is judged."""
+        return zlib.crc32((self.tool_use_id or self.at.isoformat()).encode(errors="replace"))
 
     def absolute(self, path: str) -> str:
         """`path` as the CLI's file tools read it, with `..` and links still in place."""
@@ -88,6 +118,18 @@ class Call:
         return list(dict.fromkeys(map(self.disk.real_path, spellings)))
 
 
+class HookEvent(dict[str, Any]):
+    """The CLI's input for an event other than PreToolUse, as a reactor gets it.
+
+    `call` has the hook's `state`, and `at`, `run`, `seed`, `cwd` and `disk`. For a result it is
+    the call that ran. For an event that is not about a tool, its `tool_name` is empty.
+    """
+
+    def __init__(self, wire: Mapping[str, Any], call: Call) -> None:
+        super().__init__(wire)
+        self.call = call
+
+
 @dataclass(frozen=True, slots=True)
 class Answer:
     """One hook's answer about a call. The empty answer passes the call on."""
@@ -103,6 +145,10 @@ class Answer:
     """Shown to people, and not to the model."""
     unsure: bool = False
     """It asks because it cannot tell whether it should deny."""
+    state: State | None = None
+    """The hook's whole new state, kept only if the call is finally allowed. None keeps the old."""
+    log: str = ""
+    """What the hook printed. It is masked and stored with the decision."""
 
 
 PASS = Answer()
@@ -125,7 +171,11 @@ class Reaction:
     warning: str = ""
     audit: bool = False
     """Adds the call to the run's audit log."""
+    state: State | None = None
+    """The hook's whole new state. None keeps the old."""
+    log: str = ""
+    """What the hook printed. It is masked and stored with the event."""
 
 
 Judge = Callable[[Call], Answer | Awaitable[Answer]]
-Reactor = Callable[[Mapping[str, Any]], Reaction | Awaitable[Reaction]]
+Reactor = Callable[[HookEvent], Reaction | Awaitable[Reaction]]

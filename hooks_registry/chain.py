@@ -1,12 +1,12 @@
 """Runs one call through the links in order, and combines their answers into a decision."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from hooks_registry.builtins.modes import STEPPING
-from hooks_registry.calls import PASS, Answer, Call, Verdict, deny
+from hooks_registry.calls import PASS, Answer, Call, State, Verdict, deny
 from hooks_registry.decisions import ChainDecision, ChainStep
 from hooks_registry.links import Link
 
@@ -21,8 +21,14 @@ _OTHERWISE_REASONS = {
 }
 
 
-async def judge(links: Sequence[Link], call: Call, otherwise: Otherwise = "allow") -> ChainDecision:
-    chain = _Judging(call)
+async def judge(
+    links: Sequence[Link],
+    call: Call,
+    otherwise: Otherwise = "allow",
+    states: Mapping[str, State] | None = None,
+) -> ChainDecision:
+    """`states` is what each hook remembers, by name. Judging does not change it."""
+    chain = _Judging(call, states or {})
     await chain.run(links)
     return chain.decision(otherwise)
 
@@ -30,8 +36,9 @@ async def judge(links: Sequence[Link], call: Call, otherwise: Otherwise = "allow
 class _Judging:
     """One call's way through the chain. `standing` has each link's answer that counts."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, states: Mapping[str, State]) -> None:
         self.call = call
+        self.states = states
         self.first_input = call.tool_input
         self.steps: list[ChainStep] = []
         self.standing: dict[int, ChainStep] = {}
@@ -71,14 +78,12 @@ class _Judging:
         """The hook's answer, or None if it has no say."""
         if link.judge is None:
             return None
-        started = time.perf_counter()
-        answer = await link.consult(call)
-        step = ChainStep(link, answer, call.again, time.perf_counter() - started)
+        step = await consult(link, call, self.states)
         self.steps.append(step)
         if link.observe:
             return None
         self.standing[place] = step
-        return answer
+        return step.answer
 
     def decision(self, otherwise: Otherwise) -> ChainDecision:
         standing = [step for step in self.standing.values() if step.answer is not PASS]
@@ -100,6 +105,13 @@ class _Judging:
                 if step.answer.verdict == verdict:
                     return decided_by(step, decision)
         return decision
+
+
+async def consult(link: Link, call: Call, states: Mapping[str, State]) -> ChainStep:
+    given = replace(call, state=states.get(link.name, {})) if link.keeps_state else None
+    started = time.perf_counter()
+    answer = await link.consult(given or call)
+    return ChainStep(link, answer, call.again, time.perf_counter() - started, given)
 
 
 def _opens_nothing(step: ChainStep) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hooks_registry.calls import Answer, Call, ToolInput, Verdict, same_input
+from hooks_registry.calls import Answer, Call, State, ToolInput, Verdict, same_input
 from hooks_registry.links import Link, Outcome
 
 Source = Literal["hook", "otherwise", "person", "expiry", "cli", "sandbox"]
@@ -18,6 +18,8 @@ class ChainStep:
     answer: Answer
     again: bool
     seconds: float
+    given: Call | None = None
+    """The call as a hook with state saw it, with that state. None for other hooks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,17 @@ class ChainDecision:
     @property
     def rewritten(self) -> bool:
         return not same_input(self.call.tool_input, self.first_input)
+
+    @property
+    def stateful_steps(self) -> dict[str, ChainStep]:
+        """The last step of each hook with state. Only that step's change can be kept."""
+        return {step.link.name: step for step in self.steps if step.given is not None}
+
+    @property
+    def new_states(self) -> dict[str, State]:
+        """What the hooks will remember, by name, if this call is finally allowed."""
+        answers = {name: step.answer for name, step in self.stateful_steps.items()}
+        return {name: answer.state for name, answer in answers.items() if answer.state is not None}
 
     def outcome(self) -> Outcome:
         call = self.call

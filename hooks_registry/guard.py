@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-from hooks_registry.calls import Call, Mode, same_input
+from hooks_registry.calls import Call, HookEvent, Mode, Reaction, RunFacts, State, same_input
 from hooks_registry.chain import Otherwise, decided_by, judge
 from hooks_registry.decisions import Asker, ChainDecision, ChainStep, Reply
 from hooks_registry.facts.disk import Disk
@@ -23,7 +24,8 @@ class Guard:
     """Decides each tool call of one session: runs the chain, asks a person, and records the result.
 
     `catch_up` is awaited before each judging, so that a switch of mode holds from the very next
-    call. `history` is what came of the run's earlier calls, for hooks that count.
+    call. `history` is what came of the run's earlier calls, for hooks that count, and
+    `states` is what its hooks remembered of them.
     """
 
     def __init__(
@@ -36,7 +38,12 @@ class Guard:
         record: Callable[[ChainDecision], Awaitable[None]] | None = None,
         catch_up: Callable[[], Awaitable[None]] | None = None,
         history: Iterable[Outcome] = (),
+        states: Mapping[str, State] | None = None,
+        run_facts: RunFacts | None = None,
     ) -> None:
+        self.states = dict(states or {})
+        """What each hook with state remembers, by the hook's name."""
+        self.run_facts = run_facts or RunFacts()
         self.links = list(links)
         self.mode = mode
         self.otherwise = otherwise
@@ -83,20 +90,35 @@ class Guard:
 
     async def evaluate(self, call: Call) -> ChainDecision:
         """Returns the chain's decision. Nobody is asked, and nothing is recorded or counted."""
-        if (mode := await self._present_mode()) != call.mode:
-            call = replace(call, mode=mode)
+        call = replace(call, mode=await self._present_mode(), run_facts=self.run_facts)
         if self.stopped_by is not None:
             return _after(self.stopped_by, ChainDecision(call, call.tool_input, "deny"))
         otherwise = "allow" if call.tool_name in WITH_BASH else self.otherwise
-        decision = await judge(self.links, call, otherwise)
+        decision = await judge(self.links, call, otherwise, self.states)
         unaskable = decision.verdict == "ask" and self.mode == "autonomous"
         return _unasked(decision) if unaskable else decision
 
     async def evaluate_and_count(self, call: Call) -> ChainDecision:
-        """Like `evaluate`, but hooks that count calls or denials count this one."""
+        """Like `evaluate`, but hooks count this call, and keep their state if it is allowed."""
         decision = self.apply_denial_limits(await self.evaluate(call))
-        self.remember(decision.outcome())
+        self._count(decision)
         return decision
+
+    async def react(self, link: Link, wire: Mapping[str, Any], call: Call) -> Reaction:
+        """Runs one hook on an event other than PreToolUse, and keeps its state. May raise
+        `HookFault`. `call` is what `HookEvent.call` describes.
+        """
+        state = self.states.get(link.name, {})
+        call = replace(call, mode=self.mode, run_facts=self.run_facts, state=state)
+        reaction = await link.react(HookEvent(wire, call))
+        if reaction.state is not None:
+            self.states[link.name] = reaction.state
+        return reaction
+
+    def _count(self, decision: ChainDecision) -> None:
+        if decision.verdict == "allow":
+            self.states |= decision.new_states
+        self.remember(decision.outcome())
 
     def remember(self, outcome: Outcome) -> None:
         """Tells the hooks what came of a call. Only a call's first decision counts."""
@@ -192,7 +214,7 @@ class Guard:
 
     async def _conclude(self, decision: ChainDecision) -> ChainDecision:
         decision = await self._stored(self.apply_denial_limits(decision))
-        self.remember(decision.outcome())
+        self._count(decision)
         return decision
 
     async def _stored(self, decision: ChainDecision) -> ChainDecision:

@@ -7,7 +7,17 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from hooks_registry.calls import PASS, Answer, Call, Judge, Reaction, Reactor, deny, same_input
+from hooks_registry.calls import (
+    PASS,
+    Answer,
+    Call,
+    HookEvent,
+    Judge,
+    Reaction,
+    Reactor,
+    deny,
+    same_input,
+)
 from hooks_registry.secrecy.masking import Finder
 
 DEFAULT_TIMEOUT = 60.0
@@ -17,6 +27,9 @@ Said = TypeVar("Said")
 
 class HookFault(Exception):
     """A hook failed to give a usable answer. The message completes "The hook …"."""
+
+    log = ""
+    """What the hook had printed by then."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +89,12 @@ class Link:
     """The hosts that it lists for WebFetch, which may therefore have private addresses."""
     explains_refusals: bool = False
     """Whether `judge` is free of side effects, and so may explain a refusal by the CLI."""
+    keeps_state: bool = False
+    """Whether it reads `Call.state` and may answer with a new one.
+
+    Such a hook must be a pure function of what it is given. It may judge one call several times,
+    each time from the same state, and judges again after a wait for a person. Replay runs it.
+    """
 
     async def consult(self, call: Call) -> Answer:
         if self.judge is None:
@@ -84,15 +103,15 @@ class Link:
             answer = await self._run(self.judge, call, Answer)
         except HookFault as fault:
             reason = f"The hook {self.name} {fault}, so the call was not run."
-            return Answer("deny", reason, fault=True)
+            return Answer("deny", reason, fault=True, log=fault.log)
         if answer is PASS:
             return answer
         if same_input(answer.new_input, call.tool_input):
             answer = replace(answer, new_input=None)
         return self._tightened(answer) if self.tighten_only else answer
 
-    async def react(self, event: str, wire: Mapping[str, Any]) -> Reaction:
-        return await self._run(self.reactors[event], wire, Reaction)
+    async def react(self, event: HookEvent) -> Reaction:
+        return await self._run(self.reactors[event["hook_event_name"]], event, Reaction)
 
     def _tightened(self, answer: Answer) -> Answer:
         if answer.verdict in ("deny", "stop"):

@@ -11,7 +11,13 @@ from hooks_registry.calls import Reaction
 from hooks_registry.decisions import ChainDecision
 from hooks_registry.guard import Guard
 from hooks_registry.links import HookFault, Link
-from hooks_registry.protocol.wire import Callback, edit_notice, read_call, write_decision
+from hooks_registry.protocol.wire import (
+    Callback,
+    edit_notice,
+    read_call,
+    read_event_call,
+    write_decision,
+)
 from hooks_registry.record.records import HookNote
 from hooks_registry.record.refusals import RefusalDetector
 from hooks_registry.record.results import unjudged, without_large_copies
@@ -225,7 +231,7 @@ class Dispatcher:
     async def _react(self, link: Link, event: str, wire: Mapping[str, Any]) -> Reaction:
         note = partial(self._note, link, wire)
         try:
-            reaction = await link.react(event, wire)
+            reaction = await self.guard.react(link, wire, read_event_call(wire, **self._known))
         except HookFault as fault:
             text = f"The hook {link.name} {fault}."
             await note("fault", text)

@@ -44,6 +44,12 @@ def read_call(wire: Mapping[str, Any], tool_use_id: str | None = None, **known: 
     )
 
 
+def read_event_call(wire: Mapping[str, Any], **known: Any) -> Call:
+    """The `HookEvent.call` of an event other than PreToolUse."""
+    tool, tool_input = wire.get("tool_name") or "", wire.get("tool_input") or {}
+    return read_call({**wire, "tool_name": tool, "tool_input": tool_input}, **known)
+
+
 def write_call(call: Call) -> dict[str, Any]:
     wire = {
         "session_id": "",

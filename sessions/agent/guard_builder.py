@@ -1,7 +1,7 @@
 """The one builder of a guard: for a run, an opener, `hookboard check`, the bench and replay."""
 
 import sys
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from hooks_registry.builtins.subagents import (
     subagent_tools_gate,
     subagent_type_gate,
 )
-from hooks_registry.calls import Answer, Call, Judge, Mode, deny
+from hooks_registry.calls import Answer, Call, Judge, Mode, RunFacts, State, deny
 from hooks_registry.decisions import Asker, ChainDecision
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.scope import FileScope, areas
@@ -37,6 +37,8 @@ def build_guard(
     record: Callable[[ChainDecision], Awaitable[None]] | None = None,
     catch_up: Callable[[], Awaitable[None]] | None = None,
     history: Iterable[Outcome] = (),
+    states: Mapping[str, State] | None = None,
+    author: str = "",
 ) -> Guard:
     """Puts the chain in order. Nothing else may add, drop or reorder a guard's links.
 
@@ -52,6 +54,8 @@ def build_guard(
         record=record,
         catch_up=catch_up,
         history=history,
+        states=states,
+        run_facts=RunFacts(author, spec.name),
     )
 
 
