@@ -18,10 +18,11 @@ HookEvent = Literal[
 ]
 VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 
-_ABOUT_TOOLS = ("PreToolUse", "PostToolUse")
+_ABOUT_TOOLS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
 _MOMENTS = {
     "PreToolUse": "before each {}call",
     "PostToolUse": "after each {}call",
+    "PostToolUseFailure": "after each failed {}call",
     "UserPromptSubmit": "on each message",
     "SessionStart": "at each {}session start",
     "Stop": "when the agent wants to finish",
@@ -45,7 +46,8 @@ def _tidied(matcher: str) -> str:
 
 def _matcher(typed: str, info: ValidationInfo) -> str:
     matcher = typed.strip()
-    if info.data.get("event") in _ABOUT_TOOLS:
+    events = [info.data.get("event"), *info.data.get("other_events", ())]
+    if any(event in _ABOUT_TOOLS for event in events):
         matcher = _tidied(matcher)
     try:
         re.compile("" if matcher == "*" else matcher)
@@ -57,12 +59,29 @@ def _matcher(typed: str, info: ValidationInfo) -> str:
 
 
 SecretNames = Annotated[Words, AfterValidator(_secret_names)]
+Matcher = Annotated[str, AfterValidator(_matcher)]
+
+
+def moment(event: str, matcher: str) -> str:
+    """When a hook runs, such as "before each Bash call"."""
+    return _MOMENTS[event].format("" if matcher in ("", "*") else f"{matcher} ")
+
+
+def tool_matcher_warning(matcher: str) -> str:
+    """No error, as the CLI may have tools that are not known here."""
+    if re.fullmatch(r"[A-Z]\w+\([^|]*[ *:/][^|]*\)", matcher):
+        return "Its matcher is a permission rule, but only sees a tool's name."
+    try:
+        spelt_right(names_in(matcher))
+    except ValueError as error:
+        return f"Check its matcher. {error}"
+    return ""
 
 
 class EventHook(Config):
     # First among a kind's bases, which puts these fields after the other's in a form.
     event: HookEvent = Field("PreToolUse", description="Stop is when the agent wants to finish.")
-    matcher: Annotated[str, AfterValidator(_matcher)] = Field(
+    matcher: Matcher = Field(
         "",
         max_length=1000,
         description="Tool names or a regular expression; for SessionStart, startup or resume; "
@@ -77,24 +96,12 @@ class EventHook(Config):
     )
 
     def _sentence(self, does: str) -> str:
-        which = "" if self.matcher in ("", "*") else f"{self.matcher} "
         lenient = " If it fails, that is only a warning." if self.on_error == "warn" else ""
-        return (
-            f"{self.matcher_warning} {does} {_MOMENTS[self.event].format(which)}.{lenient}".strip()
-        )
+        return f"{self.matcher_warning} {does} {moment(self.event, self.matcher)}.{lenient}".strip()
 
     @property
     def matcher_warning(self) -> str:
-        """No error, as the CLI may have tools that are not known here."""
-        if self.event not in _ABOUT_TOOLS:
-            return ""
-        if re.fullmatch(r"[A-Z]\w+\([^|]*[ *:/][^|]*\)", self.matcher):
-            return "Its matcher is a permission rule, but only sees a tool's name."
-        try:
-            spelt_right(names_in(self.matcher))
-        except ValueError as error:
-            return f"Check its matcher. {error}"
-        return ""
+        return tool_matcher_warning(self.matcher) if self.event in _ABOUT_TOOLS else ""
 
 
 class _Command(Config):

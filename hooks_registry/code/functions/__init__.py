@@ -1,0 +1,1 @@
+"""Hooks written in the browser: reading their code, and running it with nothing in reach."""

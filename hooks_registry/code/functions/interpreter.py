@@ -1,0 +1,220 @@
+"""Runs a function hook in pydantic-monty: a fresh interpreter, in a subprocess, for each call."""
+
+import asyncio
+import atexit
+import json
+import re
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+from pydantic_monty import (
+    Monty,
+    MontyCrashedError,
+    MontyError,
+    MontyRuntimeError,
+    MontySyntaxError,
+    ResourceLimits,
+)
+
+from hooks_registry.calls import Call, State
+from hooks_registry.code.event_links import MAX_ANSWER_BYTES, too_large
+from hooks_registry.code.functions.source import (
+    CodeProblem,
+    FunctionSource,
+    UnusableCode,
+    read_source,
+    tidied,
+)
+from hooks_registry.code.functions.supplied import SuppliedModules, answer_os_call
+from hooks_registry.links import HookFault
+
+MAX_SECONDS = 1.0
+MAX_MEMORY = 64 * 2**20
+MAX_STATE = 64 * 2**10
+"""Bytes of JSON."""
+MAX_LOG = 8_000
+"""Characters that are kept of what one call prints."""
+MAX_PRINTED = 1_000_000
+MAX_AT_ONCE = 64
+
+_LIMITS: ResourceLimits = {
+    "max_feed_duration_secs": MAX_SECONDS,
+    "max_memory": MAX_MEMORY,
+    "max_recursion_depth": 200,
+    "max_suspensions": 1000,
+}
+# JSON is made inside the interpreter, so that the limits hold for it too.
+_CALLER = """
+__answer = {}(*__arguments)
+if __type(__answer).__name__ == "coroutine":
+    __answer = await __answer
+import json as __json
+__answer = __json.dumps(__answer, allow_nan=False)
+__answer, __json.dumps(__arguments[2]["state"], allow_nan=False, separators=(",", ":"))
+"""
+_NOT_JSON = {6: "gave a malformed answer", 7: "left a state that is not JSON"}
+"""What a failure means, by its line in `_CALLER`."""
+
+_threads = ThreadPoolExecutor(MAX_AT_ONCE, thread_name_prefix="function-hook")
+_starting = threading.Lock()
+
+
+@cache
+def _started_pool() -> Monty:
+    pool = Monty(
+        max_processes=MAX_AT_ONCE + 8,  # Checking a hook's code takes one too.
+        checkout_timeout=10,
+        request_timeout=30,
+        # By the wall clock, a busy machine would deny ordinary calls.
+        execution_clock="cpu" if sys.platform == "linux" else "wall",
+    ).__enter__()
+    atexit.register(pool.__exit__, None, None, None)
+    return pool
+
+
+def _pool() -> Monty:
+    with _starting:
+        return _started_pool()
+
+
+@dataclass(frozen=True)
+class Returned:
+    """What one call of a function hook came to."""
+
+    output: object
+    state: State
+    log: str
+
+
+class _Printed:
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+        self.size = 0
+
+    def add(self, stream: str, text: str) -> None:
+        self.size += len(text)
+        if self.size > MAX_PRINTED:
+            raise RuntimeError(f"it printed more than {MAX_PRINTED:,} characters")
+        self.parts.append(text)
+
+    def __str__(self) -> str:
+        return "".join(self.parts)
+
+
+async def run_function(
+    source: FunctionSource, call: Call, wire: Mapping[str, Any], context: Mapping[str, Any]
+) -> Returned:
+    """Raises `HookFault`. It waits on a thread, so a slow hook does not hold the event loop."""
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(_threads, _run, source, call, wire, context)
+
+
+def _run(
+    source: FunctionSource, call: Call, wire: Mapping[str, Any], context: Mapping[str, Any]
+) -> Returned:
+    printed = _Printed()
+    try:
+        with _pool().checkout(
+            limits=_LIMITS,
+            os_policy={"datetime": call.at, "sleep": "zero", "random_start": {"seed": call.seed}},
+            external_modules=SuppliedModules(source.sdk_names).by_name(),
+        ) as session:
+            arguments = [dict(wire), wire.get("tool_use_id") or None, context]
+            output, state = session.feed_run(
+                source.text + _CALLER.format(source.function),
+                inputs={"__arguments": arguments, "__type": type},
+                print_callback=printed.add,
+                cwd=call.cwd,
+                os=answer_os_call,
+            )
+        return Returned(_read_output(output), _read_state(state), str(printed))
+    except (MontyError, HookFault) as error:
+        fault = error if isinstance(error, HookFault) else _fault(error, source)
+        fault.log = str(printed)
+        raise fault from None
+
+
+def _read_output(text: str) -> object:
+    if len(text) > MAX_ANSWER_BYTES:
+        raise too_large()
+    return json.loads(text)
+
+
+def _read_state(text: str) -> State:
+    if len(text) > MAX_STATE:
+        raise HookFault(f"left a state of more than {MAX_STATE // 2**10} KiB")
+    if not isinstance(state := json.loads(text), dict):
+        raise HookFault("left a state that is not a dict")
+    return state
+
+
+def _lines(error: MontyError) -> list[int]:
+    """The hook's own lines in the traceback, the innermost last."""
+    frames = error.traceback() if isinstance(error, MontyRuntimeError | MontySyntaxError) else []
+    return [frame.line for frame in frames if frame.filename.startswith("<python-input")]
+
+
+def _fault(error: MontyError, source: FunctionSource) -> HookFault:
+    last = source.text.count("\n") + 1
+    lines = _lines(error)
+    own = [line for line in lines if line <= last]
+    where = f" on line {own[-1]}" if own else ""
+    cause = error.exception()
+    if isinstance(error, MontyCrashedError):
+        late = error.timed_out
+        return HookFault(f"ran for more than {MAX_SECONDS:g} s" if late else f"crashed ({error})")
+    if isinstance(cause, TimeoutError) and "time limit" in str(cause):
+        return HookFault(f"ran for more than {MAX_SECONDS:g} s, and was stopped{where}")
+    if isinstance(cause, MemoryError):
+        return HookFault(f"needed more than {MAX_MEMORY // 2**20} MiB of memory{where}")
+    if not own and lines and (what := _NOT_JSON.get(lines[0] - last + 1)):
+        return HookFault(f"{what} ({cause})")
+    return HookFault(f"failed{where} ({type(cause).__name__}: {cause})")
+
+
+def code_problems(code: str, function: str = "") -> list[CodeProblem]:
+    """Why this code cannot be a hook, each with its line. It runs only the code's imports."""
+    try:
+        return list(_problems(read_source(tidied(code), function)))
+    except UnusableCode as unusable:
+        return [unusable.problem]
+
+
+@lru_cache(maxsize=64)
+def _problems(source: FunctionSource) -> tuple[CodeProblem, ...]:
+    return tuple(sorted(_found_problems(source), key=lambda problem: problem.line))
+
+
+def _found_problems(source: FunctionSource) -> Iterator[CodeProblem]:
+    modules = SuppliedModules(source.sdk_names).by_name()
+    with _pool().checkout(limits=_LIMITS, external_modules=modules) as session:
+        try:
+            # The whole text is compiled before its first line ends the feed.
+            session.feed_run(f"raise SystemExit\n{_without_future(source.text)}")
+        except MontyError as error:
+            if not isinstance(cause := error.exception(), SystemExit):
+                line = max([2, *_lines(error)[-1:]]) - 1
+                yield CodeProblem(line, _unsupported(str(cause)))
+            if isinstance(error, MontyCrashedError):
+                return
+        for line, statement in source.imports[:200]:
+            try:
+                session.feed_run(statement, os=answer_os_call)
+            except (MontyRuntimeError, MontySyntaxError) as error:
+                cause_text = str(error.exception()).removesuffix(" (unknown location)")
+                yield CodeProblem(line, f"A function hook cannot import this: {cause_text}.")
+
+
+def _without_future(text: str) -> str:
+    return re.sub(r"(?m)^from __future__ ", "from future ", text)
+
+
+def _unsupported(message: str) -> str:
+    _, found, what = message.partition("does not yet support ")
+    instead = " Use .pop()." if "'del'" in what else ""
+    return f"A function hook cannot use {what}.{instead}" if found else f"{message}."
