@@ -67,6 +67,8 @@ class Link:
     builtin: bool = False
     observe: bool = False
     tighten_only: bool = False
+    """Whether its allows are ignored and, unless `may_rewrite`, its rewrites deny."""
+    may_rewrite: bool = False
     finds_secrets: Finder | None = None
     """Finds secrets in text. They are masked in the record too."""
     masks_results: bool = False
@@ -116,7 +118,7 @@ class Link:
     def _tightened(self, answer: Answer) -> Answer:
         if answer.verdict in ("deny", "stop"):
             return answer
-        if answer.new_input is not None:
+        if answer.new_input is not None and not self.may_rewrite:
             return deny(
                 f"The hook {self.name} would change this input, but it was added at launch and "
                 f"may only tighten the spec. {answer.reason}".strip()

@@ -91,7 +91,7 @@ def tour(request: SignedInRequest) -> HttpResponse:
 
 def _entries_of(run: "Run") -> dict[str, list[str]]:
     first = first_attempt(run=run)
-    added = [hook for hook in first.chain if hook.tighten_only]
+    added = [hook for hook in first.own_hooks if hook.origin == "launch"]
     return {
         "ref": [first.spec.workspace.ref or ""],
         "prompt": [run.prompt],

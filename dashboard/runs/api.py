@@ -11,7 +11,7 @@ from dashboard.api.paging import Page, Paging
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.errors import NotFound
-from hooks_registry.registry.definitions import ChainedHook
+from hooks_registry.registry.definitions import ChainedHook, HookOrigin
 from sessions.base import presence
 from sessions.configuration.secrets import masked_for_showing
 from sessions.models.choices import State
@@ -73,7 +73,8 @@ class ChainEntry(BaseModel):
     version: int | None = None
     config: dict[str, Any] | None = None
     observe: bool = False
-    tighten_only: bool = Field(default=False, description="Whether it was added at launch.")
+    tighten_only: bool = Field(default=False, description="Whether its allows are ignored.")
+    origin: HookOrigin | None = Field(default=None, description="Null for a built-in.")
 
     @classmethod
     def of(cls, hook: ChainedHook) -> "ChainEntry":

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, NoReturn, Self, cast
+from typing import Annotated, Any, Literal, NoReturn, Self, cast
 
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 from pydantic_core import InitErrorDetails
@@ -88,13 +88,19 @@ def _as_stored(value: Any) -> Any:
     return HookDefinition.stored(value) if isinstance(value, dict) else value
 
 
+HookOrigin = Literal["baseline", "spec", "launch"]
+
+
 class ChainedHook(Schema):
-    """A hook at one version, as a spec or a launch attaches it. Attempts store these."""
+    """A hook at one version, as the baseline, a spec or a launch attaches it. Attempts store it."""
 
     definition: Annotated[HookDefinition, BeforeValidator(_as_stored)]
     version: int | None = None
     observe: bool = False
     tighten_only: bool = False
+    origin: HookOrigin = Field(
+        default_factory=lambda given: "launch" if given.get("tighten_only") else "spec"
+    )
 
     def link(self, surroundings: Surroundings) -> Link:
         config = self.definition.typed_config()
@@ -112,6 +118,7 @@ class ChainedHook(Schema):
             version=self.version,
             observe=self.observe,
             tighten_only=self.tighten_only,
+            may_rewrite=self.origin == "baseline",
         )
 
 

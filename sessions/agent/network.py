@@ -49,7 +49,7 @@ class WebFetches:
         for name in ("https_proxy", _RESTORE):
             if not before[name]:
                 del before[name]
-        # A hook that only observes, or was added at launch, opens nothing.
+        # A hook that only observes or tightens opens nothing.
         opening = (link for link in links if not (link.observe or link.tighten_only))
         covered = [host for link in opening for host in link.fetchable]
         self._proxy = FetchProxy(environ=before, covered=covered, running=self._running)

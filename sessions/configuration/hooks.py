@@ -7,6 +7,7 @@ from hooks_registry.errors import Conflict, Forbidden, NotFound
 from hooks_registry.models import Actor, Hook, HookVersion
 from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import HookDefinition
+from sessions.configuration.baseline import current_baseline
 from sessions.configuration.secrets import refuse_secret_values
 from sessions.configuration.specs import list_specs, specs_using
 from sessions.models import Attempt, Run
@@ -67,6 +68,8 @@ def refuse_code_from_others(definition: HookDefinition, author: Actor) -> None:
 @transaction.atomic
 def delete_hook(*, name: str, author: Actor) -> None:
     hook = registry.lock_hook(name=name)
+    if name in current_baseline().names:
+        raise Conflict(f"{name} is in the baseline. Remove it there first.")
     if users := [spec.name for spec in specs_using(hook=hook)]:
         raise Conflict(f"{name} is used by these specs: {', '.join(users)}. Remove it there first.")
     registry.archive_hook(hook=hook)

@@ -42,6 +42,7 @@ from sessions.models.runs import Run as Run
 from sessions.models.runs import Spending as Spending
 from sessions.models.schedules import Firing as Firing
 from sessions.models.schedules import Schedule as Schedule
+from sessions.models.specs import Baseline as Baseline
 from sessions.models.specs import Spec as Spec
 from sessions.models.webhooks import Delivery as Delivery
 from sessions.models.webhooks import Webhook as Webhook

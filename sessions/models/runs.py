@@ -12,6 +12,7 @@ from hooks_registry.models import HookVersion
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.models.choices import LIVE_STATES, State
 from sessions.models.specs import Spec
+from sessions.specs.baseline import in_force
 from sessions.specs.definition import DEFAULT_QUEUE, SpecDefinition
 
 
@@ -129,7 +130,14 @@ class Attempt(models.Model):
 
     @cached_property
     def chain(self) -> list[ChainedHook]:
-        return list(map(ChainedHook.parse, self.chain_body))
+        """The hooks that judge this attempt's calls, in order."""
+        return in_force(list(map(ChainedHook.parse, self.chain_body)))
+
+    @property
+    def own_hooks(self) -> list[ChainedHook]:
+        """The spec's hooks and those added at launch, even where the baseline has them too."""
+        listed = map(ChainedHook.parse, self.chain_body)
+        return [hook for hook in listed if hook.origin != "baseline"]
 
 
 class Message(models.Model):

@@ -1,9 +1,10 @@
-"""Stored specs."""
+"""Stored specs, and the baseline that holds for all of them."""
 
 from django.conf import settings
 from django.db import models
 
 from hooks_registry.models import Hook
+from sessions.specs.baseline import BaselineDefinition
 from sessions.specs.definition import SpecDefinition
 
 
@@ -37,3 +38,19 @@ class Spec(models.Model):
     @property
     def definition(self) -> SpecDefinition:
         return SpecDefinition.parse(self.body)
+
+
+class Baseline(models.Model):
+    """One revision of the installation's `BaselineDefinition`. The latest is in force."""
+
+    revision = models.PositiveIntegerField(unique=True)
+    body = models.JSONField()
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    updated_at = models.DateTimeField(auto_now_add=True, null=True)
+    """Like `author`, it is None only in revision 0, which is never stored."""
+
+    @property
+    def definition(self) -> BaselineDefinition:
+        return BaselineDefinition.parse(self.body)

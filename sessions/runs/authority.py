@@ -35,11 +35,14 @@ def why_not_follow_up(run: Run, person: Actor) -> str | None:
     return None
 
 
-def why_not_new_hooks(last: Attempt, attempt: Attempt, person: Actor) -> str | None:
-    """Why the person may not add command hooks: they would seal scripts that the agent wrote."""
+def why_not_new_hooks(last: Attempt, attempt: Attempt, person: Actor | None) -> str | None:
+    """Why the person may not add command hooks: they would seal scripts that the agent wrote.
+
+    `person` is None where the baseline adds them with nobody present.
+    """
     known = _commands(last).values()
     new = [name for name, key in _commands(attempt).items() if key not in known]
-    if new and person.role != "admin" and not attempt.run.in_place:
+    if new and not (person and person.role == "admin") and not attempt.run.in_place:
         return (
             f"The hook {new[0]} is new to this run, and may run scripts from its workspace as the "
             "agent left it. Only an admin can follow it up. Launch a new run."
@@ -54,7 +57,7 @@ def _commands(attempt: Attempt) -> dict[str, str]:
 
 
 def hides_otherwise(run: Run, hook: str) -> bool:
-    """Whether a hook added at launch asks in place of `otherwise`, which asks call by call."""
+    """Whether a hook that only tightens asks in place of `otherwise`, which asks call by call."""
     attempt = run.latest_attempt()
     added = (each.definition.name for each in attempt.chain if each.tighten_only)
     return attempt.spec_body["otherwise"] == "ask" and hook in added

@@ -24,7 +24,13 @@ from sessions.runs.approvals.history import change_mode
 from sessions.runs.attachments import Uploads
 from sessions.runs.attempt_folders import own_workspace
 from sessions.runs.budgets import require_budget
-from sessions.runs.launching import add_message, freeze, refuse_unrunnable, save_as_live
+from sessions.runs.launching import (
+    add_message,
+    freeze,
+    refuse_unrunnable,
+    save_as_live,
+    save_with_baseline,
+)
 from sessions.runs.queries import get_run
 from sessions.runs.unread_messages import set_status, unread
 from sessions.specs.definition import HookUse
@@ -128,7 +134,9 @@ def _follow_up_within_spec(run: Run, author: Actor, *, current_hooks: bool) -> N
 def _outdated(run: Run, last: Attempt) -> bool:
     frozen = last.spec
     current = run.spec.definition.model_copy(update={"workspace": frozen.workspace})
-    used = set(last.hook_versions.values_list("pk", flat=True))
+    # The baseline may have had a later version of one of the spec's hooks.
+    own = {(hook.definition.name, hook.version) for hook in last.own_hooks}
+    used = {one.pk for one in last.hook_versions.all() if (one.body["name"], one.number) in own}
     return current != frozen or not used.issuperset(
         run.spec.hooks.values_list("current", flat=True)
     )
@@ -145,8 +153,7 @@ def follow_up(run: Run, *, current_hooks: bool = False) -> None:
         attempt.spec_body, attempt.chain_body = last.spec_body, last.chain_body
         if (workspace := next_workspace(run, last.spec.workspace)) != last.spec.workspace:
             attempt.spec_body = {**last.spec_body, "workspace": workspace.model_dump(mode="json")}
-        attempt.save()
-        attempt.hook_versions.set(last.hook_versions.all())
+        save_with_baseline(attempt, last.hook_versions.all())
     spec = attempt.spec
     refuse_unrunnable(spec)
     require_budget(run.spec_id)
@@ -178,7 +185,9 @@ def _take_current(run: Run, attempt: Attempt, last: Attempt) -> None:
     if spec.scripted != run.scripted:
         raise Conflict("The spec has changed between a script and a model. Launch a new run.")
     added = [
-        HookUse(name=h.definition.name, observe=h.observe) for h in last.chain if h.tighten_only
+        HookUse(name=h.definition.name, observe=h.observe)
+        for h in last.own_hooks
+        if h.origin == "launch"
     ]
     freeze(attempt, spec, added)
 

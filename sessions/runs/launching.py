@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -14,13 +15,14 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from hooks_registry.errors import Conflict, HookboardError, Invalid
-from hooks_registry.models import Actor
+from hooks_registry.models import Actor, HookVersion
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.registry.schema import Name, Schema, Text
 from hooks_registry.registry.typed_entries import trimmed
 from sessions.base import presence
 from sessions.base.encryption import seal, seal_bytes
 from sessions.base.queueing import send_attempt
+from sessions.configuration.baseline import baseline_chain, current_baseline
 from sessions.configuration.roots import allowed_folder, distant_folder
 from sessions.configuration.secrets import current_masker
 from sessions.configuration.specs import check_folders, hooks_named, spec_asked_for
@@ -114,6 +116,7 @@ def refuse_unrunnable(spec: SpecDefinition) -> None:
     """Refuses a run that cannot start, naming every obstacle so that all can be cleared at once."""
     lacks_key = not spec.scripted and not presence.credentials_available(spec.queue)
     obstacles = [
+        current_baseline().why_refused(spec, ()),
         NO_CREDENTIALS if lacks_key else None,
         presence.sandbox_unavailable(spec.queue) if spec.needs_sandbox else None,
         _missing_secrets(spec.secrets_used),
@@ -146,25 +149,40 @@ def save_as_live(run: Run) -> None:
 
 
 def freeze(attempt: Attempt, spec: SpecDefinition, added: HookUses) -> None:
-    """Saves the attempt with the spec, and the hooks at their present versions."""
+    """Saves the attempt with the spec, and the hooks and baseline as they now are."""
     uses = [*spec.hooks, *(use for use in added if use not in spec.hooks)]
     versions = [hook.version for hook in hooks_named(uses)]
-    definitions = [version.definition for version in versions]
-    configs = (definition.typed_config() for definition in definitions)
-    if missing := _missing_secrets([name for config in configs for name in config.secrets_used]):
-        raise Invalid.field("spec", missing)
     attempt.spec_body = spec.model_dump(mode="json")
     attempt.chain_body = [
         ChainedHook(
-            definition=definition,
+            definition=version.definition,
             version=version.number,
             observe=use.observe,
             tighten_only=use not in spec.hooks,
         ).model_dump(mode="json")
-        for use, version, definition in zip(uses, versions, definitions, strict=True)
+        for use, version in zip(uses, versions, strict=True)
     ]
-    attempt.save()
-    attempt.hook_versions.add(*versions)
+    save_with_baseline(attempt, versions)
+
+
+def save_with_baseline(attempt: Attempt, versions: Iterable[HookVersion]) -> None:
+    """Saves the attempt with the present baseline in place of any other, or refuses it.
+
+    `versions` includes those of the attempt's own hooks.
+    """
+    baseline, own = current_baseline(), attempt.own_hooks
+    numbered = {(hook.definition.name, hook.version) for hook in own}
+    used = [version for version in versions if (version.body["name"], version.number) in numbered]
+    used += [hook.version for hook in hooks_named(baseline.hooks)]
+    listed = (*baseline_chain(baseline), *own)
+    attempt.chain_body = [hook.model_dump(mode="json") for hook in listed]
+    vars(attempt).pop("chain", None)
+    hooks = [hook.definition for hook in attempt.chain]
+    secrets = [name for hook in hooks for name in hook.typed_config().secrets_used]
+    if why := baseline.why_refused(attempt.spec, hooks) or _missing_secrets(secrets):
+        raise Invalid.field("spec", why)
+    attempt.save(update_fields=["chain_body"] if attempt.pk else None)
+    attempt.hook_versions.set(used)
 
 
 def cancel_run(*, run_id: UUID | str, author: Actor) -> Run:

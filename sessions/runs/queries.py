@@ -88,7 +88,9 @@ def spec_changes_since(*, run: Run, attempt: Attempt) -> list[str]:
     # A follow-up keeps its workspace and has a prompt of its own.
     keys = [key for key, _ in current if key not in ("name", "description", "prompt", "workspace")]
     changed = [key for key in keys if getattr(frozen, key) != getattr(current, key)]
-    versions = {hook.definition.name: hook.version for hook in attempt.chain}
+    versions = {
+        hook.definition.name: hook.version for hook in attempt.chain if hook.origin != "baseline"
+    }
     return [f"the spec's {key}" for key in changed] + [
         f"{hook.name} v{versions[hook.name]} → v{hook.version.number}"
         for hook in list_hooks().filter(name__in=versions)

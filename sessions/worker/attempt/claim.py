@@ -8,13 +8,15 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from hooks_registry.errors import HookboardError
+from hooks_registry.errors import Forbidden, HookboardError
 from sessions.base.lease import RUN_LEASE
 from sessions.models import Attempt, Run, State
 from sessions.record.events import StateChanged
 from sessions.record.journal import Superseded, append_event, hold_run
+from sessions.runs.authority import why_not_new_hooks
 from sessions.runs.conversation import follow_up
 from sessions.runs.endings import Ending, end_run
+from sessions.runs.launching import save_with_baseline
 from sessions.runs.unread_messages import deliverable
 
 
@@ -57,6 +59,17 @@ class Claim:
         """Locks the run until the transaction ends, if this claim still stands."""
         return hold_run(self.run_id, claim=self.token)
 
+    @transaction.atomic
+    def take_baseline(self) -> None:
+        """The baseline may have changed while the attempt was queued."""
+        run, attempt = self.hold(), self.attempt
+        queued = Attempt(run=run, chain_body=attempt.chain_body)
+        save_with_baseline(attempt, attempt.hook_versions.all())
+        # A command hook trusts the scripts that it finds, which only the spec's own ref earns.
+        trusted = attempt.number == 1 and attempt.spec.workspace == run.spec.definition.workspace
+        if not trusted and (why := why_not_new_hooks(queued, attempt, None)):
+            raise Forbidden(why)
+
     def has_successor(self) -> bool:
         return Attempt.objects.filter(run_id=self.run_id, number__gt=self.attempt.number).exists()
 
@@ -69,3 +82,5 @@ class Claim:
         if late and (verifying or ending.state == State.SUCCEEDED):
             with suppress(HookboardError), transaction.atomic():
                 follow_up(run)
+                if why := why_not_new_hooks(self.attempt, run.latest_attempt(), None):
+                    raise Forbidden(why)

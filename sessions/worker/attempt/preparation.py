@@ -47,6 +47,7 @@ def check(claim: Claim, *, worker: str) -> Masker:
     """Refuses what cannot run, before anything is cloned or installed."""
     spec, secrets = claim.attempt.spec, secret_values()
     log_masking.learn(values_to_mask())
+    claim.take_baseline()
     # The worker probes when it starts, and again for as long as the sandbox fails.
     known_to_work = Worker.objects.filter(name=worker, sandbox_problem="").exists()
     if spec.needs_sandbox and not known_to_work and (problem := sandbox_problem()):
