@@ -17,12 +17,14 @@ from pydantic_monty import (
     MontyCrashedError,
     MontyError,
     MontyRuntimeError,
+    MontySession,
     MontySyntaxError,
     ResourceLimits,
 )
 
 from hooks_registry.calls import Call, State
 from hooks_registry.code.event_links import MAX_ANSWER_BYTES, too_large
+from hooks_registry.code.functions.line_marks import LINE
 from hooks_registry.code.functions.source import (
     CodeProblem,
     FunctionSource,
@@ -39,14 +41,16 @@ MAX_STATE = 64 * 2**10
 """Bytes of JSON."""
 MAX_LOG = 8_000
 """Characters that are kept of what one call prints."""
-MAX_PRINTED = 1_000_000
+_MAX_PRINTED = 100_000
+"""More than is kept, so that a secret at the cut is still whole when it is masked."""
+MAX_SUPPLIED_CALLS = 1000
 MAX_AT_ONCE = 64
 
 _LIMITS: ResourceLimits = {
     "max_feed_duration_secs": MAX_SECONDS,
     "max_memory": MAX_MEMORY,
     "max_recursion_depth": 200,
-    "max_suspensions": 1000,
+    "max_suspensions": MAX_SUPPLIED_CALLS,
 }
 # JSON is made inside the interpreter, so that the limits hold for it too.
 _CALLER = """
@@ -93,17 +97,10 @@ class Returned:
 
 class _Printed:
     def __init__(self) -> None:
-        self.parts: list[str] = []
-        self.size = 0
+        self.text = ""
 
     def add(self, stream: str, text: str) -> None:
-        self.size += len(text)
-        if self.size > MAX_PRINTED:
-            raise RuntimeError(f"it printed more than {MAX_PRINTED:,} characters")
-        self.parts.append(text)
-
-    def __str__(self) -> str:
-        return "".join(self.parts)
+        self.text += text[: _MAX_PRINTED - len(self.text)]
 
 
 async def run_function(
@@ -118,25 +115,27 @@ def _run(
     source: FunctionSource, call: Call, wire: Mapping[str, Any], context: Mapping[str, Any]
 ) -> Returned:
     printed = _Printed()
+    arguments = [dict(wire), wire.get("tool_use_id") or None, context]
     try:
         with _pool().checkout(
             limits=_LIMITS,
             os_policy={"datetime": call.at, "sleep": "zero", "random_start": {"seed": call.seed}},
             external_modules=SuppliedModules(source.sdk_names).by_name(),
         ) as session:
-            arguments = [dict(wire), wire.get("tool_use_id") or None, context]
-            output, state = session.feed_run(
-                source.text + _CALLER.format(source.function),
-                inputs={"__arguments": arguments, "__type": type},
-                print_callback=printed.add,
-                cwd=call.cwd,
-                os=answer_os_call,
-            )
-        return Returned(_read_output(output), _read_state(state), str(printed))
-    except (MontyError, HookFault) as error:
-        fault = error if isinstance(error, HookFault) else _fault(error, source)
-        fault.log = str(printed)
-        raise fault from None
+            try:
+                output, state = session.feed_run(
+                    source.text + _CALLER.format(source.function),
+                    inputs={"__arguments": arguments, "__type": type, LINE: {0: 0}},
+                    print_callback=printed.add,
+                    cwd=call.cwd,
+                    os=answer_os_call,
+                )
+            except MontyError as error:
+                raise _fault(error, source, session) from None
+        return Returned(_read_output(output), _read_state(state), printed.text)
+    except HookFault as fault:
+        fault.log = printed.text
+        raise
 
 
 def _read_output(text: str) -> object:
@@ -159,21 +158,31 @@ def _lines(error: MontyError) -> list[int]:
     return [frame.line for frame in frames if frame.filename.startswith("<python-input")]
 
 
-def _fault(error: MontyError, source: FunctionSource) -> HookFault:
+def _marked_line(session: MontySession) -> int:
+    try:
+        return int(session.feed_run(f"{LINE}[0]"))
+    except MontyError:  # The interpreter is gone.
+        return 0
+
+
+def _fault(error: MontyError, source: FunctionSource, session: MontySession) -> HookFault:
     last = source.text.count("\n") + 1
     lines = _lines(error)
     own = [line for line in lines if line <= last]
-    where = f" on line {own[-1]}" if own else ""
     cause = error.exception()
-    if isinstance(error, MontyCrashedError):
-        late = error.timed_out
-        return HookFault(f"ran for more than {MAX_SECONDS:g} s" if late else f"crashed ({error})")
-    if isinstance(cause, TimeoutError) and "time limit" in str(cause):
-        return HookFault(f"ran for more than {MAX_SECONDS:g} s, and was stopped{where}")
-    if isinstance(cause, MemoryError):
-        return HookFault(f"needed more than {MAX_MEMORY // 2**20} MiB of memory{where}")
     if not own and lines and (what := _NOT_JSON.get(lines[0] - last + 1)):
         return HookFault(f"{what} ({cause})")
+    line = own[-1] if own else _marked_line(session)
+    where = f" on line {line}" if line else ""
+    if isinstance(error, MontyCrashedError) and not error.timed_out:
+        return HookFault(f"crashed its interpreter ({error})")
+    if isinstance(error, MontyCrashedError) or (isinstance(cause, TimeoutError) and not lines):
+        loop = f", in the loop on line {start}" if (start := source.loops.get(line)) else ""
+        return HookFault(f"ran for more than {MAX_SECONDS:g} s{where}{loop * (start != line)}")
+    if isinstance(cause, MemoryError):
+        return HookFault(f"needed more than {MAX_MEMORY // 2**20} MiB of memory{where}")
+    if str(cause).startswith("suspension limit"):
+        return HookFault(f"called shlex or urllib.parse {MAX_SUPPLIED_CALLS:,} times{where}")
     return HookFault(f"failed{where} ({type(cause).__name__}: {cause})")
 
 
@@ -206,7 +215,7 @@ def _found_problems(source: FunctionSource) -> Iterator[CodeProblem]:
             try:
                 session.feed_run(statement, os=answer_os_call)
             except (MontyRuntimeError, MontySyntaxError) as error:
-                cause_text = str(error.exception()).removesuffix(" (unknown location)")
+                cause_text = str(error.exception()).partition(" (")[0]
                 yield CodeProblem(line, f"A function hook cannot import this: {cause_text}.")
 
 

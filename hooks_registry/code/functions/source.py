@@ -3,10 +3,12 @@
 import ast
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
+
+from hooks_registry.code.functions.line_marks import loops_by_line, marked
 
 SDK = "claude_agent_sdk"
 
@@ -33,11 +35,13 @@ class UnusableCode(Exception):
         self.problem = problem
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FunctionSource:
     """A hook's code as the interpreter gets it. Its lines keep their numbers."""
 
     text: str
+    loops: Mapping[int, int]
+    """For each line in a loop, the line on which that loop begins."""
     function: str
     imports: tuple[tuple[int, str], ...]
     """Each import that must succeed, with its line."""
@@ -60,9 +64,12 @@ def read_source(code: str, function: str = "") -> FunctionSource:
     """Raises `UnusableCode` for a syntax error, or if it is unclear which function to call."""
     try:
         with warnings.catch_warnings(action="ignore"):  # Such as for "\d" in a plain string.
-            body = ast.parse(code).body
+            body = (tree := ast.parse(code)).body
+            # The parser lets some errors pass, such as a `return` outside a function.
+            compile(tree, "hook", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     except SyntaxError as error:
-        raise UnusableCode(CodeProblem(error.lineno or 1, f"{error.msg}.")) from None
+        message = f"SyntaxError: {error.msg}"
+        raise UnusableCode(CodeProblem(error.lineno or 1, message)) from None
     except (RecursionError, MemoryError, ValueError):
         raise UnusableCode(CodeProblem(1, "The code nests too deeply to be read.")) from None
     unwanted = _session_code(body)
@@ -78,7 +85,8 @@ def read_source(code: str, function: str = "") -> FunctionSource:
         if isinstance(node, ast.ImportFrom) and (node.module or "").startswith(SDK)
     )
     return FunctionSource(
-        _without(code, unwanted),
+        marked(code, kept, unwanted),
+        loops_by_line(kept),
         name,
         tuple((node.lineno, ast.unparse(node)) for node in imports),
         tuple(alias.name for node in from_sdk for alias in node.names),
@@ -223,16 +231,3 @@ def _context_keys(hook: ast.stmt) -> frozenset[str] | None:
             ) if name in names:
                 keys.append(key)
     return frozenset(keys) if len(keys) == uses else None
-
-
-def _without(code: str, statements: set[ast.stmt]) -> str:
-    """Puts an empty tuple of as many lines in the place of each statement."""
-    lines = code.encode().splitlines(keepends=True)  # Columns are counted in bytes.
-    for statement in sorted(statements, key=lambda s: (s.lineno, s.col_offset), reverse=True):
-        first = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", ())])
-        last = statement.end_lineno or first
-        before, after = lines[first - 1], lines[last - 1]
-        gap = b"(" + b"\n" * (last - first) + b")"
-        whole = before[: statement.col_offset] + gap + after[statement.end_col_offset :]
-        lines[first - 1 : last] = whole.splitlines(keepends=True)
-    return b"".join(lines).decode()

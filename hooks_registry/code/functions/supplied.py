@@ -3,11 +3,12 @@
 import shlex
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib import parse
 
-from pydantic_monty import NOT_HANDLED, ClassInstance, ExternalModule
+from pydantic_monty import NOT_HANDLED, ExternalModule
 
 from hooks_registry.code.functions.source import SDK
 
@@ -52,26 +53,50 @@ def getLogger(name="root", *args, **options):
     return Logger(name)
 StreamHandler = NullHandler = Formatter = getLogger
 """
+# The interpreter has no properties, so a port that is no number is an attribute that is missing.
+_URLLIB_PARSE = """
+import urllib_on_host as _host
+from urllib_on_host import *
+class ParseResult:
+    def __init__(self, parts):
+        self._parts = parts
+        self._fields = tuple(parts)
+        for name, value in (parts | _host.of_netloc(parts["netloc"])).items():
+            setattr(self, name, value)
+    def __iter__(self):
+        return iter(self._parts.values())
+    def __getitem__(self, index):
+        return tuple(self._parts.values())[index]
+    def __eq__(self, other):
+        return tuple(self) == tuple(other)
+    def __repr__(self):
+        return f"ParseResult({self._parts})"
+    def _asdict(self):
+        return dict(self._parts)
+    def _replace(self, **parts):
+        return ParseResult(self._parts | parts)
+    def geturl(self):
+        return (urlunparse if "params" in self._parts else urlunsplit)(self)
+def _named(names, parts):
+    return ParseResult(dict(zip(names.split(), parts)))
+def urlparse(*args, **options):
+    return _named("scheme netloc path params query fragment", _host.urlparse(*args, **options))
+def urlsplit(*args, **options):
+    return _named("scheme netloc path query fragment", _host.urlsplit(*args, **options))
+def urlunparse(parts):
+    return _host.urlunparse(tuple(parts))
+def urlunsplit(parts):
+    return _host.urlunsplit(tuple(parts))
+"""
+_FILES = {"logging": _LOGGING, "urllib": "", "urllib/parse": _URLLIB_PARSE}
 
 
-class _ParsedUrl(ClassInstance):
-    def convert_value(self, /, name: str, value: Any) -> Any:
-        return _for_interpreter(value)
-
-    def call_method(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        _check_size([args, kwargs])
-        return super().call_method(name, args, kwargs)
-
-
-def _for_interpreter(value: Any) -> Any:
-    if not isinstance(value, parse.ParseResult | parse.SplitResult):
-        return value
-    return _ParsedUrl(
-        value,
-        eager_attrs=[*value._fields, *_URL_PARTS],
-        lazy_attrs=["port"],  # It raises for a port that is no number.
-        allowed_methods=["geturl", "_replace", "_asdict"],
-    )
+def _of_netloc(netloc: str) -> dict[str, object]:
+    url = parse.SplitResult("", netloc, "", "", "")
+    parts: dict[str, object] = {name: getattr(url, name) for name in _URL_PARTS}
+    with suppress(ValueError):
+        parts["port"] = url.port
+    return parts
 
 
 def _check_size(pending: list[Any]) -> None:
@@ -98,21 +123,21 @@ class SuppliedModules:
         self._spent = 0.0
 
     def by_name(self) -> dict[str, Callable[[], ExternalModule]]:
-        return {"shlex": self._shlex, "urllib": self._urllib, SDK: self._sdk}
+        return {"shlex": self._shlex, "urllib_on_host": self._urllib, SDK: self._sdk}
 
     def _shlex(self) -> ExternalModule:
         return self._module(shlex, "join quote split")
 
     def _urllib(self) -> ExternalModule:
-        return ExternalModule({"parse": self._module(parse, _URL_FUNCTIONS)})
+        return self._module(parse, _URL_FUNCTIONS, of_netloc=_of_netloc)
 
     def _sdk(self) -> ExternalModule:
         # The SDK's hook types are TypedDicts, so calling one makes a dict.
         names: dict[str, Any] = dict.fromkeys(self._sdk_names, dict)
         return ExternalModule({**names, "types": ExternalModule(names)})
 
-    def _module(self, module: object, names: str) -> ExternalModule:
-        functions = {name: getattr(module, name) for name in names.split()}
+    def _module(self, module: object, names: str, **more: Callable[..., Any]) -> ExternalModule:
+        functions = {name: getattr(module, name) for name in names.split()} | more
         return ExternalModule({name: partial(self._call, f) for name, f in functions.items()})
 
     def _call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -121,13 +146,14 @@ class SuppliedModules:
         started = time.thread_time()
         try:
             _check_size([args, kwargs])
-            return _for_interpreter(function(*args, **kwargs))
+            return function(*args, **kwargs)
         finally:
             self._spent += time.thread_time() - started
 
 
 def answer_os_call(*, name: str, args: tuple[Any, ...], **others: Any) -> Any:
     """The interpreter looks for a module's file through this. All else that it asks is refused."""
-    if name == "Path.read_text" and str(args[0]).endswith("/logging/__init__.py"):
-        return _LOGGING
+    for module, text in _FILES.items():
+        if name == "Path.read_text" and str(args[0]).endswith(f"/{module}/__init__.py"):
+            return text
     return NOT_HANDLED
