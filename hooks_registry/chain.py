@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from hooks_registry.builtins.modes import STEPPING
-from hooks_registry.calls import PASS, Answer, Call, State, Verdict, deny
+from hooks_registry.calls import PASS, Answer, Call, State, Verdict, deny, same_input
 from hooks_registry.decisions import ChainDecision, ChainStep
 from hooks_registry.links import Link
 
@@ -105,6 +105,50 @@ class _Judging:
                 if step.answer.verdict == verdict:
                     return decided_by(step, decision)
         return decision
+
+
+async def judge_after_a_wait(
+    approved: ChainDecision, call: Call, states: Mapping[str, State]
+) -> ChainDecision:
+    """Has the hooks with state judge an approved call again, since others ran while it waited.
+
+    `call` has the present time, mode and disk. The verdict is "ask" only for a new question.
+    """
+    steps, asks, new_asks = list(approved.steps), [], []
+    for then in approved.stateful_steps:
+        assert then.given is not None
+        # A hook that rewrote the call gets the input that it had then, not its own rewrite.
+        step = await consult(then.link, replace(call, tool_input=then.given.tool_input), states)
+        step.answer = _as_approved(step, then)
+        steps.append(step)
+        if step.link.observe:
+            continue
+        if step.answer.verdict in ("deny", "stop"):
+            return decided_by(step, replace(approved, call=call, steps=tuple(steps)))
+        if step.answer.verdict == "ask":
+            shown = [asker.answer.reason for asker in approved.asks if asker.link is step.link]
+            # With the same state, other words come only from the clock, and would never end.
+            unmoved = shown and then.given.state == states.get(step.link.name, {})
+            (asks if unmoved or step.answer.reason in shown else new_asks).append(step)
+    ends = any(s.answer.end_turn and not s.link.observe for s in steps[len(approved.steps) :])
+    decision = replace(approved, call=call, steps=tuple(steps), end_turn=approved.end_turn or ends)
+    if not new_asks:
+        return decision
+    return decided_by(new_asks[0], replace(decision, asks=(*new_asks, *asks), answered_by=None))
+
+
+def _as_approved(step: ChainStep, then: ChainStep) -> Answer:
+    """The step's answer, given that the approved input can no longer change."""
+    answer = step.answer
+    if answer.new_input is None or answer.verdict in ("deny", "stop"):
+        return answer
+    if same_input(answer.new_input, then.answer.new_input) or step.link.observe:
+        return replace(answer, new_input=None)
+    reason = (
+        f"The hook {step.link.name} would now change the input that was approved, so the call was "
+        "not run. Make the call again."
+    )
+    return replace(answer, verdict="deny", reason=reason, new_input=None)
 
 
 async def consult(link: Link, call: Call, states: Mapping[str, State]) -> ChainStep:

@@ -1,10 +1,19 @@
 """The decision on one call, and a person's reply when the decision is a question."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hooks_registry.calls import Answer, Call, State, ToolInput, Verdict, same_input
+from hooks_registry.calls import (
+    Answer,
+    Call,
+    HookEvent,
+    Reaction,
+    State,
+    ToolInput,
+    Verdict,
+    same_input,
+)
 from hooks_registry.links import Link, Outcome
 
 Source = Literal["hook", "otherwise", "person", "expiry", "cli", "sandbox"]
@@ -52,15 +61,20 @@ class ChainDecision:
         return not same_input(self.call.tool_input, self.first_input)
 
     @property
-    def stateful_steps(self) -> dict[str, ChainStep]:
+    def stateful_steps(self) -> list[ChainStep]:
         """The last step of each hook with state. Only that step's change can be kept."""
-        return {step.link.name: step for step in self.steps if step.given is not None}
+        return list({id(step.link): step for step in self.steps if step.given}.values())
 
     @property
     def new_states(self) -> dict[str, State]:
         """What the hooks will remember, by name, if this call is finally allowed."""
-        answers = {name: step.answer for name, step in self.stateful_steps.items()}
-        return {name: answer.state for name, answer in answers.items() if answer.state is not None}
+        steps = self.stateful_steps
+        return {s.link.name: s.answer.state for s in steps if s.answer.state is not None}
+
+    @property
+    def kept_states(self) -> dict[str, State]:
+        """`new_states`, if they count. The CLI asks only about calls that have counted already."""
+        return self.new_states if self.verdict == "allow" and self.source != "cli" else {}
 
     def outcome(self) -> Outcome:
         call = self.call
@@ -74,6 +88,21 @@ class ChainDecision:
             "tool_name": self.call.tool_name,
             "tool_input": self.call.tool_input,
         }
+
+
+@dataclass(frozen=True, slots=True)
+class EventStep:
+    """What one hook did on an event other than PreToolUse."""
+
+    link: Link
+    given: HookEvent
+    reaction: Reaction
+    fault: str = ""
+    """Why the hook gave no usable answer, if it gave none."""
+
+
+def states_after(steps: Iterable[EventStep]) -> dict[str, State]:
+    return {s.link.name: s.reaction.state for s in steps if s.reaction.state is not None}
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hooks_registry.calls import Call, HookEvent, Mode, Reaction, RunFacts, State, same_input
-from hooks_registry.chain import Otherwise, decided_by, judge
-from hooks_registry.decisions import Asker, ChainDecision, ChainStep, Reply
+from hooks_registry.calls import Call, HookEvent, Mode, Reaction, RunFacts, State, now, same_input
+from hooks_registry.chain import Otherwise, decided_by, judge, judge_after_a_wait
+from hooks_registry.decisions import Asker, ChainDecision, ChainStep, EventStep, Reply, states_after
 from hooks_registry.facts.disk import Disk
 from hooks_registry.facts.tools import NETWORK_ACCESS, PRESENT_PLAN, WITH_BASH
-from hooks_registry.links import Link, Outcome, masks_results
+from hooks_registry.links import HookFault, Link, Outcome, masks_results
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,11 @@ class Guard:
         history: Iterable[Outcome] = (),
         states: Mapping[str, State] | None = None,
         run_facts: RunFacts | None = None,
+        record_event: Callable[[Sequence[EventStep]], Awaitable[None]] | None = None,
     ) -> None:
+        self.clock = now
+        """Is read in turn, so the times on record give the order in which states changed."""
+        self._record_event = record_event
         self.states = dict(states or {})
         """What each hook with state remembers, by the hook's name."""
         self.run_facts = run_facts or RunFacts()
@@ -69,24 +73,27 @@ class Guard:
     async def decide(self, call: Call) -> ChainDecision:
         """Returns the final decision. A call is allowed only if that decision was stored."""
         async with self._one_at_a_time:
-            decision = await self.evaluate(call)
+            decision = await self.evaluate(replace(call, at=self.clock()))
             if decision.verdict != "ask":
                 return await self._conclude(decision)
         return await self.resolve_approval(decision)
 
     async def resolve_approval(self, question: ChainDecision) -> ChainDecision:
         """Asks a person about a call whose verdict is "ask", and records the final decision."""
-        try:
-            decision = await self._put_to_a_person(question)
-        except asyncio.CancelledError:
-            # The turn was interrupted, and the CLI no longer listens.
-            withdrawn = _answered(question, Reply("withdrawn"))
-            await asyncio.shield(self._conclude(_answer_to(question, withdrawn)))
-            raise
-        async with self._one_at_a_time:
-            if decision.verdict == "allow":
-                decision = await self._recheck(decision)
-            return await self._conclude(_answer_to(question, decision))
+        decision = question
+        while True:
+            try:
+                decision = await self._put_to_a_person(decision)
+            except asyncio.CancelledError:
+                # The turn was interrupted, and the CLI no longer listens.
+                withdrawn = _answered(decision, Reply("withdrawn"))
+                await asyncio.shield(self._conclude(_answer_to(question, withdrawn)))
+                raise
+            async with self._one_at_a_time:
+                if decision.verdict == "allow":
+                    decision = await self._recheck(decision)
+                if decision.verdict != "ask":
+                    return await self._conclude(_answer_to(question, decision))
 
     async def evaluate(self, call: Call) -> ChainDecision:
         """Returns the chain's decision. Nobody is asked, and nothing is recorded or counted."""
@@ -105,19 +112,54 @@ class Guard:
         return decision
 
     async def react(self, link: Link, wire: Mapping[str, Any], call: Call) -> Reaction:
-        """Runs one hook on an event other than PreToolUse, and keeps its state. May raise
-        `HookFault`. `call` is what `HookEvent.call` describes.
+        """Runs one hook on an event other than PreToolUse, and keeps its state, unrecorded.
+
+        `call` is what `HookEvent.call` describes. It may raise `HookFault`.
         """
-        state = self.states.get(link.name, {})
-        call = replace(call, mode=self.mode, run_facts=self.run_facts, state=state)
-        reaction = await link.react(HookEvent(wire, call))
+        reaction = await link.react(self._event_for(link, wire, call))
         if reaction.state is not None:
             self.states[link.name] = reaction.state
         return reaction
 
+    async def react_all(self, wire: Mapping[str, Any], call: Call) -> list[EventStep]:
+        """Runs each hook that answers this event, on the result as those before it left it.
+
+        What hooks with state did is kept and recorded before any call is judged again.
+        """
+        links = [link for link in self.links if wire["hook_event_name"] in link.reactors]
+        if not any(link.keeps_state for link in links):
+            return await self._reactions(links, wire, call)
+        async with self._one_at_a_time:
+            steps = await self._reactions(links, wire, replace(call, at=self.clock()))
+            stateful = [step for step in steps if step.link.keeps_state]
+            self.states |= states_after(stateful)
+            if self._record_event is not None:
+                await self._record_event(stateful)
+        return steps
+
+    async def _reactions(
+        self, links: Sequence[Link], wire: Mapping[str, Any], call: Call
+    ) -> list[EventStep]:
+        steps = []
+        for link in links:
+            given = self._event_for(link, wire, call)
+            try:
+                step = EventStep(link, given, await link.react(given))
+            except HookFault as fault:
+                step = EventStep(
+                    link, given, Reaction(log=fault.log), f"The hook {link.name} {fault}."
+                )
+            if step.reaction.new_output is not None and not link.observe:
+                wire = {**wire, "tool_response": step.reaction.new_output}
+            steps.append(step)
+        return steps
+
+    def _event_for(self, link: Link, wire: Mapping[str, Any], call: Call) -> HookEvent:
+        state = self.states.get(link.name, {})
+        return HookEvent(wire, replace(call, mode=self.mode, run_facts=self.run_facts, state=state))
+
     def _count(self, decision: ChainDecision) -> None:
-        if decision.verdict == "allow":
-            self.states |= decision.new_states
+        self.states |= decision.kept_states
         self.remember(decision.outcome())
 
     def remember(self, outcome: Outcome) -> None:
@@ -175,7 +217,7 @@ class Guard:
         assert reply.new_input is not None
         call = replace(asked.call, tool_input=reply.new_input, again=True, disk=Disk())
         async with self._one_at_a_time:
-            judged = await self.evaluate(call)
+            judged = await self.evaluate(replace(call, at=self.clock()))
         judged = replace(
             judged,
             first_input=asked.first_input,
@@ -192,7 +234,7 @@ class Guard:
         return judged
 
     async def _recheck(self, approved: ChainDecision) -> ChainDecision:
-        """The disk, the mode or the turn may have changed while the question waited."""
+        """The disk, the mode, the turn or a state may have changed while the question waited."""
         if self.stopped_by is not None:
             return _after(self.stopped_by, approved)
         call = replace(approved.call, mode=await self._present_mode(), again=True, disk=Disk())
@@ -203,7 +245,10 @@ class Guard:
         again = await judge([link for link in self.links if link.builtin], call)
         steps = approved.steps + again.steps
         if again.verdict not in ("deny", "stop"):
-            return replace(approved, steps=steps)
+            approved = replace(approved, steps=steps)
+            if not approved.stateful_steps:
+                return approved
+            return await judge_after_a_wait(approved, replace(call, at=self.clock()), self.states)
         return replace(
             again,
             first_input=approved.first_input,

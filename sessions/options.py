@@ -14,7 +14,7 @@ from claude_agent_sdk import (
 from claude_agent_sdk.types import HookEvent
 
 from hooks_registry.analysis.shell.reading import MAGIC
-from hooks_registry.calls import Mode
+from hooks_registry.calls import Mode, State
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.disk import Disk, on_machine
 from hooks_registry.facts.scope import FileScope
@@ -106,6 +106,10 @@ class Driver:
     """The mode to start in, if not the spec's."""
     history: Iterable[Outcome] = ()
     """What came of the run's earlier calls. It is read only if a hook counts calls."""
+    states: Mapping[str, State] = field(default_factory=dict, repr=False)
+    """What each hook remembers of the run's earlier attempts, by the hook's name."""
+    author: str = ""
+    """The name of the person who launched the run, for hooks."""
     catch_up: Callable[[], Awaitable[None]] | None = None
     """Awaited before each call is judged, so that the driver can switch the guard's mode."""
     was_sent: Callable[[str], bool] = lambda _: False
@@ -241,6 +245,9 @@ def build_session_options(
                 record=transcript.decision,
                 catch_up=driver.catch_up,
                 history=history,
+                states=driver.states,
+                author=driver.author,
+                record_event=transcript.event,
             )
         supervision = Supervision(
             guard,

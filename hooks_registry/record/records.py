@@ -1,13 +1,31 @@
 """What a session puts on record. Every record is redacted when it is made."""
 
-from typing import Any, Literal
+import operator
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from hooks_registry.calls import Mode, Verdict
-from hooks_registry.decisions import ChainDecision, ChainStep, Source
+from hooks_registry.calls import Mode, State, Verdict
+from hooks_registry.decisions import ChainDecision, ChainStep, EventStep, Source, states_after
+from hooks_registry.record.state_edits import described
 from hooks_registry.secrecy.masking import Masker
-from hooks_registry.secrecy.redaction import redact
+from hooks_registry.secrecy.redaction import cut, redact, redact_result
+
+MAX_LOG_LENGTH = 10_000
+
+Log = Annotated[str, Field(exclude_if=operator.not_, description="What the hook printed.")]
+StateChanges = Annotated[
+    list[str],
+    Field(exclude_if=operator.not_, description="Kept unless the call was denied. A line each."),
+]
+TrueStates = Annotated[dict[str, State], Field(exclude=True, repr=False)]
+"""The hooks' new states, unmasked. They are in no dump: a store must encrypt them."""
+
+
+def _log(printed: str, masker: Masker) -> str:
+    return printed and str(cut(redact(printed, masker), MAX_LOG_LENGTH))
 
 
 class StepRecord(BaseModel):
@@ -22,10 +40,13 @@ class StepRecord(BaseModel):
     again: bool
     fault: bool
     ms: float
+    log: Log = ""
+    state_changes: StateChanges = []
 
     @classmethod
-    def of(cls, step: ChainStep, masker: Masker) -> "StepRecord":
-        answer = step.answer
+    def of(cls, step: ChainStep, masker: Masker, *, last: bool = True) -> "StepRecord":
+        """`last` is false if the hook judged the call again, which voids this step's change."""
+        answer, given = step.answer, step.given
         return cls(
             hook=step.link.name,
             version=step.link.version,
@@ -38,6 +59,8 @@ class StepRecord(BaseModel):
             again=step.again,
             fault=answer.fault,
             ms=round(step.seconds * 1000, 3),
+            log=_log(answer.log, masker),
+            state_changes=described(given.state, answer.state, masker) if given and last else [],
         )
 
 
@@ -49,6 +72,7 @@ class Asked(BaseModel):
     disk: dict[str, Any]
     steps: int
     """How many of the decision's steps came before the question."""
+    at: str | None = None
 
     @classmethod
     def of(cls, question: ChainDecision, masker: Masker) -> "Asked":
@@ -58,6 +82,7 @@ class Asked(BaseModel):
             mode=call.mode,
             disk=redact(call.disk.facts, masker),
             steps=len(question.steps),
+            at=call.at.isoformat(),
         )
 
 
@@ -82,12 +107,16 @@ class DecisionRecord(BaseModel):
     steps: list[StepRecord]
     disk: dict[str, Any]
     asked: Asked | None = None
+    at: datetime | None = None
+    """The clock of the hooks that judged last."""
+    states: TrueStates = {}
 
     @classmethod
     def of(cls, decision: ChainDecision, masker: Masker) -> "DecisionRecord":
         call = decision.call
         first = decision.first_input if decision.rewritten else None
         inputs = redact([call.tool_input, first], masker)
+        last = set(map(id, decision.stateful_steps))
         return cls(
             verdict=decision.verdict,
             hook=decision.hook,
@@ -104,9 +133,11 @@ class DecisionRecord(BaseModel):
             agent_type=call.agent_type,
             cwd=redact(call.cwd, masker),
             mode=call.mode,
-            steps=[StepRecord.of(step, masker) for step in decision.steps],
+            steps=[StepRecord.of(step, masker, last=id(step) in last) for step in decision.steps],
             disk=redact(call.disk.facts, masker),
             asked=Asked.of(decision.question, masker) if decision.question else None,
+            at=call.at,
+            states=decision.kept_states,
         )
 
 
@@ -124,4 +155,50 @@ class HookNote(BaseModel):
     agent_type: str | None = None
 
 
-Record = DecisionRecord | HookNote
+class ReactionRecord(BaseModel):
+    hook: str
+    version: int | None
+    observe: bool
+    log: Log = ""
+    state_changes: StateChanges = []
+
+
+class EventRecord(BaseModel):
+    """An event other than PreToolUse as hooks with state got it, so that replay can repeat it."""
+
+    event: str
+    tool_use_id: str | None
+    hook_input: dict[str, Any]
+    at: str
+    mode: Mode
+    disk: dict[str, Any]
+    steps: list[ReactionRecord]
+    """Only those that printed something or changed their state."""
+    states: TrueStates = {}
+
+    @classmethod
+    def of(cls, steps: Sequence[EventStep], masker: Masker) -> "EventRecord":
+        wire, call = steps[0].given, steps[0].given.call
+        records = (
+            ReactionRecord(
+                hook=step.link.name,
+                version=step.link.version,
+                observe=step.link.observe,
+                log=_log(step.reaction.log, masker),
+                state_changes=described(step.given.call.state, step.reaction.state, masker),
+            )
+            for step in steps
+        )
+        return cls(
+            event=wire["hook_event_name"],
+            tool_use_id=call.tool_use_id if call.tool_name else None,
+            hook_input={name: redact_result(value, masker) for name, value in wire.items()},
+            at=call.at.isoformat(),
+            mode=call.mode,
+            disk=redact(call.disk.facts, masker),
+            steps=[record for record in records if record.log or record.state_changes],
+            states=states_after(steps),
+        )
+
+
+Record = DecisionRecord | HookNote | EventRecord

@@ -2,14 +2,14 @@
 
 import json
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from hooks_registry.decisions import ChainDecision
-from hooks_registry.record.records import DecisionRecord, HookNote, Record
+from hooks_registry.decisions import ChainDecision, EventStep
+from hooks_registry.record.records import DecisionRecord, EventRecord, HookNote, Record
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import redact, redact_result
 
@@ -82,7 +82,7 @@ class Transcript:
 
     def _write_call(self, record: DecisionRecord) -> None:
         if self._keeps_files:
-            fields = record.model_dump(exclude={"disk", "asked"})
+            fields = record.model_dump(exclude={"disk", "asked", "at"})
             _append(self.path, call_line(datetime.now(UTC), fields))
 
     def result(self, wire: Mapping[str, Any]) -> None:
@@ -94,6 +94,17 @@ class Transcript:
         result = redact_result(result, self.masker)
         fields = {**self._about(wire), "result": result, "is_error": failed}
         _append(self.path, line(datetime.now(UTC), "post_tool_use", **fields))
+
+    async def event(self, steps: Sequence[EventStep]) -> None:
+        """Records what hooks with state did on an event other than PreToolUse."""
+        record = EventRecord.of(steps, self.masker)
+        if self._keeps_files and record.steps:
+            fields = record.model_dump(include={"tool_use_id", "steps"})
+            _append(
+                self.path, line(datetime.now(UTC), "hook_log", hook_event=record.event, **fields)
+            )
+        if self._recorder is not None:
+            await self._recorder(record)
 
     async def note(self, note: HookNote) -> None:
         note = note.model_copy(update={"text": redact(note.text, self.masker)})

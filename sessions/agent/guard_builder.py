@@ -13,7 +13,7 @@ from hooks_registry.builtins.subagents import (
     subagent_type_gate,
 )
 from hooks_registry.calls import Answer, Call, Judge, Mode, RunFacts, State, deny
-from hooks_registry.decisions import Asker, ChainDecision
+from hooks_registry.decisions import Asker, ChainDecision, EventStep
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.scope import FileScope, areas
 from hooks_registry.guard import Guard
@@ -39,6 +39,7 @@ def build_guard(
     history: Iterable[Outcome] = (),
     states: Mapping[str, State] | None = None,
     author: str = "",
+    record_event: Callable[[Sequence[EventStep]], Awaitable[None]] | None = None,
 ) -> Guard:
     """Puts the chain in order. Nothing else may add, drop or reorder a guard's links.
 
@@ -55,6 +56,7 @@ def build_guard(
         catch_up=catch_up,
         history=history,
         states=states,
+        record_event=record_event,
         run_facts=RunFacts(author, spec.name),
     )
 

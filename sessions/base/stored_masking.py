@@ -8,7 +8,7 @@ from hooks_registry.secrecy.masking import MASK, Masker
 
 _FREE_FORM = {
     *("tool_input", "first_input", "new_input", "edited_input"),
-    *("answers", "content", "disk", "machine"),
+    *("answers", "content", "disk", "machine", "hook_input"),
 }
 """Below these keys, the keys are an agent's or a person's text too."""
 _STRUCTURE = {

@@ -28,6 +28,7 @@ from sessions.models.pushes import LIVE_PUSH_STATES as LIVE_PUSH_STATES
 from sessions.models.pushes import Push as Push
 from sessions.models.record import Decision as Decision
 from sessions.models.record import Event as Event
+from sessions.models.record import HookStateChange as HookStateChange
 from sessions.models.replays import LIVE_REPLAY_STATES as LIVE_REPLAY_STATES
 from sessions.models.replays import Doubt as Doubt
 from sessions.models.replays import Replay as Replay

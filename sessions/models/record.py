@@ -73,6 +73,8 @@ class Decision(models.Model):
     agent_type = models.TextField(null=True)  # noqa: DJ001
     cwd = models.TextField()
     mode = models.CharField(max_length=16)
+    at = models.DateTimeField(null=True)
+    """The time that the hooks were told. None in records from before hooks had a clock."""
     masked = models.BooleanField()
     steps = models.JSONField()
     disk = models.JSONField()
@@ -93,3 +95,10 @@ class Decision(models.Model):
             ),
             models.Index(fields=["attempt", "seq"]),
         ]
+
+
+class HookStateChange(models.Model):
+    """What one decision or event changed in the states of a run's hooks."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="hook_state_changes")
+    sealed_edits = models.TextField()

@@ -9,7 +9,9 @@ from hooks_registry.record.transcript import audit_line, call_line, line
 from sessions.models import Run
 from sessions.record.events import HookActed, ToolResult
 
-_DECISION_FIELDS = [name for name in DecisionRecord.model_fields if name != "disk"]
+_DECISION_FIELDS = [
+    name for name in DecisionRecord.model_fields if name not in ("disk", "at", "states")
+]
 
 
 def _in_order(rows: Any, batch: int) -> Iterator[Any]:

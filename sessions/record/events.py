@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from hooks_registry.calls import Verdict
 from hooks_registry.decisions import Source
-from hooks_registry.record.records import HookNote
+from hooks_registry.record.records import EventRecord, HookNote
 
 
 class EventData(BaseModel):
@@ -178,6 +178,10 @@ class ToolResult(EventData):
 
 class HookActed(HookNote, EventData):
     type = "hook"
+
+
+class HookInput(EventRecord, EventData):
+    type = "hook_input"
 
 
 class Retry(EventData):

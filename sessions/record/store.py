@@ -1,6 +1,6 @@
 """The one store of an attempt's decisions and events, whoever drives the session."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
@@ -9,12 +9,14 @@ from django.db import transaction
 from django.db.models import Exists, F, Q
 from django.utils import timezone
 
+from hooks_registry.calls import State
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.redaction import cut
 from sessions.models import DENYING, LIVE_STATES, Attempt, Decision, Run
 from sessions.record import signals
 from sessions.record.events import Decided, EventData, Observation, Usage
+from sessions.record.hook_states import hook_states, store_hook_states
 from sessions.record.journal import Unnumbered, store_events, take_numbers, unnumbered
 
 
@@ -29,6 +31,9 @@ class RunStore:
         self.attempt = attempt
         self.queued: list[Unnumbered] = []
         """Events that go with the next write. One thread appends, and another stores them."""
+        self.unsaved_states: dict[str, State] = {}
+        """The new states that go with the queued events, by hook. Set them before queueing."""
+        self._saved_states: dict[str, State] | None = None
         self._may_write = Q(claim=claim)
         if claim is None:
             unended = Attempt.objects.filter(id=attempt.pk, ended_at=None)
@@ -59,7 +64,7 @@ class RunStore:
         run, denied = self.attempt.run, record.verdict in DENYING
         prepared: dict[str, Any] = {}
         signals.pre_decision.send(Decision, run=run, record=record, prepared=prepared)
-        with self._writing() as events:
+        with self._writing(record.states) as events:
             seq = self._take_numbers(
                 len(events) + 1,
                 *([] if denied else [Q(cancelled_by="")]),
@@ -82,13 +87,23 @@ class RunStore:
         )
 
     @contextmanager
-    def _writing(self) -> Iterator[list[Unnumbered]]:
+    def _writing(self, states: Mapping[str, State] | None = None) -> Iterator[list[Unnumbered]]:
         """A transaction, and a copy of the queue. Those events stay queued unless it commits."""
         events = self.queued[:]
-        count = len(events)
+        count, unsaved = len(events), dict(self.unsaved_states)
+        changed, run_id = {**unsaved, **(states or {})}, self.attempt.run_id
+        if changed and self._saved_states is None:
+            self._saved_states = hook_states(run_id=run_id)
+        saved = self._saved_states if self._saved_states is not None else {}
         with transaction.atomic():
             yield events
+            if changed:
+                store_hook_states(run_id=run_id, before=saved, changed=changed)
         del self.queued[:count]
+        saved |= changed
+        for name, state in unsaved.items():
+            if self.unsaved_states[name] is state:
+                del self.unsaved_states[name]
 
     def _take_numbers(self, count: int, *conditions: Q, **changes: Any) -> int:
         # A run that writes is alive, even if the heartbeat cannot get its turn at a busy database.

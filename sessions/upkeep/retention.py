@@ -74,6 +74,7 @@ def _delete(rows: QuerySet[Any]) -> None:
 def remove_transcript(run: Run) -> None:
     _delete(run.events.all())
     _delete(run.conversation.all())
+    _delete(run.hook_state_changes.all())
     _delete(Attachment.objects.filter(message__run=run))
     _delete(run.messages.all())
     _delete(ChangedFile.objects.filter(changes__run=run))

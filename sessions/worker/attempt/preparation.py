@@ -31,6 +31,7 @@ from sessions.isolation import has_credentials, sandbox_problem
 from sessions.models import Attempt, Run, Worker
 from sessions.options import BuiltSession, Driver, build_session_options
 from sessions.record.events import ModeChanged
+from sessions.record.hook_states import hook_states
 from sessions.review.replay.snapshot import GuardSnapshot
 from sessions.runs.attachments import readable_paths
 from sessions.runs.attempt_folders import attempt_folder, bash_home, hook_seals, kept_folder
@@ -108,6 +109,8 @@ def prepare(
         driver,
         mode=cast(Mode, run.mode),
         history=_earlier_outcomes(run),
+        states=hook_states(run_id=run.id),
+        author=run.author.get_username(),
         # The attempt ends with the turn, so one that the CLI began by itself would race its ending.
         wakes=False,
         told_of_plan_mode=None if may_have_planned else False,

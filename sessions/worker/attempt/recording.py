@@ -6,7 +6,7 @@ from typing import Any
 from claude_agent_sdk import ClaudeSDKClient, Message, ResultMessage, SystemMessage
 from django.db import Error as DatabaseError
 
-from hooks_registry.record.records import DecisionRecord, Record
+from hooks_registry.record.records import DecisionRecord, EventRecord, Record
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.base import log_masking
 from sessions.configuration.secrets import secret_values
@@ -55,6 +55,11 @@ class Recording:
 
     async def record(self, record: Record) -> None:
         context = self._context
+        if isinstance(record, EventRecord):
+            context.store.unsaved_states |= record.states
+            self._queue(events.HookInput(**record.model_dump()))
+            # A worker that is killed must not forget what a hook has learnt.
+            return await context.guarded(self.store_queued()) if record.states else None
         if not isinstance(record, DecisionRecord):
             return self._queue(events.HookActed(**record.model_dump()))
         if context.ending is not None and record.verdict == "allow":

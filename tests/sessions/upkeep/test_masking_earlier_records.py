@@ -87,6 +87,7 @@ def test_no_table_keeps_a_value_and_the_record_still_opens(admin, work, store, a
 
 def test_every_table_with_text_is_masked_or_known_to_need_no_masking():
     encrypted = {"Secret", "RetiredSecret", "Message", "Attachment", "ConversationPart", "Webhook"}
+    encrypted |= {"HookStateChange"}
     definitions = {"Spec", "Schedule"}
     names_only = {"LogEntry", "Worker", "DenialTally"}
     ours = apps.get_app_config("agent_sessions").get_models()
