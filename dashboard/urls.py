@@ -19,6 +19,7 @@ urlpatterns = [
     path("", include("dashboard.overview.urls")),
     path("", include("dashboard.search.urls")),
     path("", include("dashboard.launch.urls")),
+    path("", include("dashboard.baseline.urls")),
     path("", include("dashboard.hooks.urls")),
     path("", include("dashboard.specs.urls")),
     path("", include("dashboard.importing.urls")),

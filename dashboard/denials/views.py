@@ -17,8 +17,9 @@ from hooks_registry.builtins import BUILT_INS
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.facts.tools import TOOLS
 from hooks_registry.registry.schema import Name, Schema
+from sessions.configuration.baseline import observers
 from sessions.configuration.hooks import list_hooks
-from sessions.configuration.specs import enforce_hook, list_specs, observing
+from sessions.configuration.specs import enforce_hook, list_specs
 from sessions.models.choices import MAIN_AGENT
 from sessions.models.revisions import Outdated
 from sessions.review.denials import services
@@ -98,7 +99,7 @@ def groups(request: HttpRequest, observed: bool) -> HttpResponse:
             "export": filters.link(observed="true") if observed else filters.link(),
         }
     if observed:
-        context["observing"] = observing()
+        context["observing"] = observers()
     return render(request, "denials/groups.html", context, status=filters.status)
 
 
@@ -120,7 +121,7 @@ def _group_page(request: HttpRequest, group_id: int, **refused: Any) -> HttpResp
         "export": filters.link(_NARROWING, group=shown.pk),
         "hidden_filters": [(n, filters.chosen[n]) for n in _OF_THE_LIST if n in filters.chosen],
         "is_stored_hook": list_hooks().filter(name=shown.hook).exists(),
-        "observing": [use for use in observing() if shown.observed and use[0] == shown.hook],
+        "observing": [use for use in observers() if shown.observed and use[0] == shown.hook],
         "note": shown.note,
         **revision_context(request, shown.revision, outdated=refused.get("outdated", False)),
     }

@@ -63,14 +63,15 @@ class ProjectBody(Options):
 
 
 @router.get("/export", openapi_extra=gives(_YAML))
-def export_configuration(request: HttpRequest, spec: PlainText | None = None) -> HttpResponse:
-    """All hooks and specs, or one spec with its hooks."""
+def export_configuration(
+    request: HttpRequest, spec: PlainText | None = None, baseline: bool = False
+) -> HttpResponse:
+    """All hooks and specs and the baseline, or only one `spec` or the `baseline` with its hooks."""
+    name = spec or ("baseline" if baseline else "hookboard")
     return HttpResponse(
-        importing.export_configuration(spec=spec),
+        importing.export_configuration(spec=spec, baseline=baseline),
         content_type=f"{_YAML}; charset=utf-8",
-        headers={
-            "Content-Disposition": content_disposition_header(True, f"{spec or 'hookboard'}.yaml")
-        },
+        headers={"Content-Disposition": content_disposition_header(True, f"{name}.yaml")},
     )
 
 

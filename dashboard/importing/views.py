@@ -84,6 +84,8 @@ def apply(request: SignedInRequest) -> HttpResponse:
             outdated=isinstance(error, Conflict),
         )
     messages.success(request, f"Imported: {done.tally}.")
+    if config.baseline is not None and not config.specs:
+        return redirect("baseline")
     if len(config.specs) == 1:
         return redirect("spec", config.specs[0].name)
     return redirect("specs" if config.specs else "hooks")

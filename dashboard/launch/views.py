@@ -20,6 +20,7 @@ from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
 from sessions.base.encryption import unseal_bytes
+from sessions.configuration.baseline import current_baseline
 from sessions.configuration.specs import list_specs
 from sessions.runs.launching import Launch, launch_run, refuse_unrunnable
 from sessions.runs.queries import find_run, first_attempt, last_launched_spec, launch_attachments
@@ -106,6 +107,7 @@ def _controls(spec: SpecDefinition | None) -> GroupControl:
         help="Each call passes these from the top. Hooks added here only tighten: their allows "
         "are ignored and their rewrites deny.",
         hooks=active_hooks(),
+        baseline=current_baseline(),
         locked=spec.hooks if spec else (),
         heading="Added for this run",
         offer="Tick a hook to add it for this run",

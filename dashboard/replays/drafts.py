@@ -1,4 +1,4 @@
-"""Replays of a hook's or a spec's unsaved form. It is sent in the background, so it is not lost."""
+"""Replays of an unsaved form. It is sent in the background, so it is not lost."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from dashboard.baseline.views import baseline_controls
 from dashboard.hooks.bench import unsaved_examples
 from dashboard.hooks.form import hook_controls
 from dashboard.specs.form import spec_controls
@@ -21,6 +22,7 @@ from sessions.configuration.hooks import find_hook
 from sessions.configuration.specs import find_spec
 from sessions.review.replay.request import ReplayRequest
 from sessions.review.replay.services import start_replay
+from sessions.specs.baseline import BaselineDefinition
 from sessions.specs.definition import SpecDefinition
 
 
@@ -49,12 +51,21 @@ def replay_spec(request: SignedInRequest) -> HttpResponse:
     return _start(request, form, lambda: {"draft_spec": SpecDefinition.parse(form.data())})
 
 
+@require_POST
+def replay_baseline(request: SignedInRequest) -> HttpResponse:
+    form = Form.of(request, baseline_controls())
+    about = {"spec": None, "opened_on": None, "baseline_revision": based_on(request)}
+    return _start(
+        request, form, lambda: about | {"baseline": BaselineDefinition.parse(form.data())}
+    )
+
+
 def _start(
     request: SignedInRequest, form: Form, draft: Callable[[], dict[str, Any]]
 ) -> HttpResponse:
     with form.catching():
         about = {"spec": request.POST.get("replay_spec", ""), "opened_on": _opened_on(request)}
-        wanted = ReplayRequest.parse(draft() | about)
+        wanted = ReplayRequest.parse(about | draft())
         replay = start_replay(request=wanted, author=request.user)
         return HttpResponse(headers={"HX-Redirect": reverse("replay", args=[replay.id])})
     return render(request, "replays/refused.html", {"form": form})

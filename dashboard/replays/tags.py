@@ -5,6 +5,7 @@ from typing import Any
 from django import template
 from django.db.models import Q
 
+from sessions.configuration.baseline import current_baseline
 from sessions.configuration.specs import list_specs, specs_with_run_counts
 
 register = template.Library()
@@ -35,6 +36,7 @@ def replay_offer(context: Any, what: str, form_id: str, stored: str = "") -> dic
         "specs": specs if any(spec.run_count for spec in specs) else [],
         "likely": max(specs, key=fit, default=None),
         "users": [spec.name for spec in users],
+        "in_baseline": what == "hook" and stored in current_baseline().names,
         "route": f"replay_{what}",
         "form_id": form_id,
         "stored": stored,

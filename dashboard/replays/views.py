@@ -15,6 +15,7 @@ from dashboard.ui.editing import form_page
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict, HookboardError, Invalid
 from hooks_registry.registry.definitions import HookDefinition
+from sessions.configuration.baseline import baseline_warnings, current_baseline
 from sessions.configuration.bench import broken_examples
 from sessions.configuration.hooks import find_hook
 from sessions.configuration.specs import list_specs
@@ -103,6 +104,8 @@ def save(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
         return _result(request, replay, unsaved=str(error))
     role = {"observe": f" It observes in {spec.name}.", "enforce": f" {spec.name} enforces it."}
     messages.success(request, f"Saved.{role.get(attach, '')} New runs use what was saved.")
+    if replay.request.get("baseline"):
+        return redirect("baseline")
     if hooks := replay.request["hooks"]:
         # The next replay of a hook in several specs then starts from the same one.
         chosen = f"?spec={spec.name}" if replay.other_specs else ""
@@ -149,15 +152,22 @@ def _result(request: HttpRequest, replay: "Replay", **more: Any) -> HttpResponse
             firsts = services.calls_of(replay=replay).in_bulk([group["first"] for group in page])
             sections.append((change, page, [(group, firsts[group["first"]]) for group in page]))
     hooks = list(map(HookDefinition.stored, replay.request["hooks"]))
+    asked, shared = ReplayRequest.parse(replay.request | {"hooks": []}), current_baseline()
     context = {
+        "baseline": asked.baseline,
+        "obstacles": baseline_warnings(asked.baseline) if asked.baseline else [],
+        "in_baseline": any(hook.name in shared.names for hook in hooks),
+        "for_every_spec": bool(hooks) and all(hook.name in shared.enforced for hook in hooks),
         "replay": replay,
         "why": services.why_queued(replay=replay),
         "counts": counts,
         "sections": sections,
         "hooks": [(hook, replay.based_on.get(hook.name)) for hook in hooks],
-        "coverage": services.coverage(replay=replay, hooks=hooks) if hooks else [],
+        "coverage": services.coverage(replay=replay, hooks=hooks)
+        if hooks or asked.baseline
+        else [],
         "unreplayed": services.uncovered_specs(replay=replay),
-        "replaces": ReplayRequest.parse(replay.request | {"hooks": []}).replaces_spec,
+        "replaces": asked.replaces_spec,
         "broken": [] if replay.is_live else _broken(hooks),
         "specs": list_specs(),
         "typed": replay.request

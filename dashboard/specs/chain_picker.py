@@ -1,12 +1,13 @@
 """The chain as it will run: what is locked on top, then hooks to tick and order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from dashboard.ui.forms.control import ABSENT, Control, Entries
 from hooks_registry.builtins import BUILT_INS
 from sessions.configuration.hooks import list_hooks
+from sessions.specs.baseline import BaselineDefinition
 from sessions.specs.definition import HookUse
 
 if TYPE_CHECKING:
@@ -20,7 +21,9 @@ class ChainPicker(Control):
     template = "specs/chain_picker.html"
 
     hooks: "Mapping[str, Hook]"
-    locked: Sequence[HookUse] = ()
+    baseline: BaselineDefinition = field(default_factory=BaselineDefinition)
+    locked: Sequence[HookUse] | None = None
+    """At a launch, the spec's hooks."""
     heading: str = "Then these hooks, in order"
     offer: str = "Tick a hook to add it"
 
@@ -36,12 +39,16 @@ class ChainPicker(Control):
         return [{"name": hook, "observe": hook in observing} for hook in entries.get(name, ())]
 
     def details(self, entries: Entries, name: str) -> dict[str, Any]:
-        locked = {use.name for use in self.locked}
+        enforced = self.baseline.enforced
+        own = [use for use in self.locked or () if use.name not in enforced]
+        # A spec may list one of the baseline's hooks, for its allows. A launch gains nothing by it.
+        locked = set() if self.locked is None else {*enforced, *(use.name for use in own)}
         ticked = [use for use in self.parse(entries, name) if use["name"] not in locked]
         placed = locked | {use["name"] for use in ticked}
         return {
             "built_ins": BUILT_INS,
-            "locked": [self._row(use.name, use.observe) for use in self.locked],
+            "baseline": [self._row(use.name, use.observe) for use in self.baseline.hooks],
+            "locked": [self._row(use.name, use.observe) for use in own],
             "ticked": [self._row(**use) for use in ticked],
             "offered": [self._row(hook, False) for hook in self.hooks if hook not in placed],
         }
@@ -51,7 +58,8 @@ class ChainPicker(Control):
             return {"name": name, "summary": "This hook has been deleted. Untick it."}
         version = self.hooks[name].version
         summary = version.definition.typed_config().summary()
-        return {"name": name, "observe": observe, "version": version.number, "summary": summary}
+        row = {"name": name, "observe": observe, "version": version.number, "summary": summary}
+        return row | {"in_baseline": name in self.baseline.enforced}
 
 
 def active_hooks() -> "dict[str, Hook]":

@@ -11,6 +11,7 @@ from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.fields import Checkboxes
 from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import GroupControl
+from sessions.configuration.baseline import current_baseline
 from sessions.configuration.secrets import list_secrets
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.field_types import API_KEY_SECRET, PRESET_HOSTS
@@ -63,14 +64,19 @@ _SANDBOX_OFF = (
     "The sandbox is off. Bash runs with all the access of Hookboard's own user, whatever the file "
     "scope and hosts say, and every run with Bash is marked as unsandboxed."
 )
+_REQUIRED = (
+    "The baseline requires the sandbox. With it off, a spec that runs commands cannot launch."
+)
 
 
 def spec_controls() -> GroupControl:
+    baseline = current_baseline()
     chain = ChainPicker(
         label="Chain",
         help="Each call passes these from the top. A hook that observes is recorded, and changes "
         "nothing.",
         hooks=active_hooks(),
+        baseline=baseline,
     )
     stored = list_secrets().exclude(name=API_KEY_SECRET)
     secrets = Checkboxes(
@@ -89,7 +95,9 @@ def spec_controls() -> GroupControl:
         .adjusting("setup", code=True)
         .adjusting("verify", code=True)
         .adjusting("sandbox.presets", options=_REGISTRIES)
-        .adjusting("sandbox.enabled", warning=_SANDBOX_OFF)
+        .adjusting(
+            "sandbox.enabled", warning=_REQUIRED if baseline.require_sandbox else _SANDBOX_OFF
+        )
     )
 
 

@@ -14,7 +14,7 @@ _SECTIONS = (
     ("Approvals", "approvals", ("approvals",)),
     ("Denials", "denial_groups", ("denials", "decisions")),
     ("Overview", "overview", ("overview",)),
-    ("Hooks", "hooks", ("hooks", "replays")),
+    ("Hooks", "hooks", ("hooks", "baseline", "replays")),
     ("Specs", "specs", ("specs", "schedules", "import")),
     ("Settings", "settings", ("settings",)),
 )

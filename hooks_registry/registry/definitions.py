@@ -112,6 +112,10 @@ class ChainedHook(Schema):
             if not self.definition.runs_code and not isinstance(error, HookFault):
                 raise
             built = _failing(error)
+        return self.placed(built)
+
+    def placed(self, built: Link) -> Link:
+        """The link with this hook's name, version and say in the chain."""
         return replace(
             built,
             name=self.definition.name,

@@ -1,13 +1,15 @@
 """Reading and changing the installation's baseline."""
 
+from collections.abc import Sequence
+
 from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
 
 from hooks_registry.errors import Forbidden
 from hooks_registry.models import Actor, Hook
-from hooks_registry.registry.definitions import ChainedHook
+from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from sessions.configuration.files.warnings import secret_warnings
-from sessions.configuration.specs import hooks_named, list_specs
+from sessions.configuration.specs import hooks_named, list_specs, observing
 from sessions.models import Baseline, LogEntry, Secret
 from sessions.models.revisions import Outdated
 from sessions.record.change_log import log_change
@@ -62,17 +64,17 @@ def _worded(uses: list[HookUse]) -> str:
     return ", ".join(f"{use.name}{' (observes)' * use.observe}" for use in uses) or "none"
 
 
-def baseline_chain(baseline: BaselineDefinition) -> list[ChainedHook]:
-    """Its hooks at their present versions."""
-    stored = {hook.name: hook.version for hook in _hooks_in(baseline.hooks)}
+def baseline_chain(
+    baseline: BaselineDefinition, drafts: Sequence[HookDefinition] = ()
+) -> list[ChainedHook]:
+    """Its hooks at their present versions. A draft replaces the hook of its name."""
+    names = set(baseline.names) - {draft.name for draft in drafts}
+    stored = {hook.name: hook.version for hook in Hook.objects.active().filter(name__in=names)}
+    numbers = {name: version.number for name, version in stored.items()}
     return [
-        hook.model_copy(update={"version": stored[hook.definition.name].number})
-        for hook in baseline.chain([version.definition for version in stored.values()])
+        hook.model_copy(update={"version": numbers.get(hook.definition.name)})
+        for hook in baseline.chain([*(version.definition for version in stored.values()), *drafts])
     ]
-
-
-def _hooks_in(uses: list[HookUse]) -> QuerySet[Hook]:
-    return Hook.objects.active().filter(name__in=[use.name for use in uses])
 
 
 def baseline_warnings(baseline: BaselineDefinition) -> list[str]:
@@ -89,6 +91,15 @@ def baseline_warnings(baseline: BaselineDefinition) -> list[str]:
         if why := baseline.why_refused(spec, [*own, *(hooks[use.name] for use in spec.hooks)]):
             found.append(f"{why} It cannot be launched.")
     return found
+
+
+def observers() -> list[tuple[str, str | None]]:
+    """Each hook that observes, with its spec, or with None if it does so in the baseline."""
+    baseline = current_baseline()
+    return [
+        *((use.name, None) for use in baseline.hooks if use.observe),
+        *(pair for pair in observing() if pair[0] not in baseline.enforced),
+    ]
 
 
 def baseline_history() -> QuerySet[LogEntry]:

@@ -1,4 +1,4 @@
-"""Exporting hooks and specs, and importing them, all or nothing."""
+"""Exporting hooks, specs and the baseline, and importing them, all or nothing."""
 
 import hashlib
 import json
@@ -11,6 +11,12 @@ from hooks_registry.errors import Conflict, Invalid, Location
 from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
+from sessions.configuration.baseline import (
+    baseline_chain,
+    baseline_warnings,
+    current_baseline,
+    update_baseline,
+)
 from sessions.configuration.bench import broken_examples
 from sessions.configuration.files import warnings
 from sessions.configuration.files.file import ConfigFile
@@ -22,16 +28,22 @@ from sessions.configuration.secrets import current_masker
 from sessions.configuration.specs import create_spec, get_spec, update_spec
 from sessions.models import Secret, Spec
 from sessions.record.change_log import log_change
+from sessions.specs.baseline import BaselineDefinition
 from sessions.specs.definition import SpecDefinition
 
 
-def export_configuration(*, spec: str | None = None) -> str:
-    """All hooks and specs as YAML, or one spec with its hooks."""
-    hooks, specs = _stored_hooks(), _stored_specs()
-    if spec is not None:
-        specs = {spec: get_spec(name=spec).definition}
-        hooks = {use.name: hooks[use.name] for use in specs[spec].hooks}
-    config = ConfigFile.model_construct(hooks=[*hooks.values()], specs=[*specs.values()])
+def export_configuration(*, spec: str | None = None, baseline: bool = False) -> str:
+    """Everything as YAML, or else only one `spec` or the `baseline`, with the hooks it uses."""
+    hooks, specs, shared = _stored_hooks(), _stored_specs(), current_baseline()
+    if spec is not None or baseline:
+        specs = {} if spec is None else {spec: get_spec(name=spec).definition}
+        names = [use.name for each in specs.values() for use in each.hooks]
+        hooks = {name: hooks[name] for name in (shared.names if baseline else []) + names}
+    else:
+        baseline = shared != BaselineDefinition()
+    config = ConfigFile.model_construct(
+        hooks=[*hooks.values()], specs=[*specs.values()], baseline=shared if baseline else None
+    )
     # A value may have been stored as a secret after it was typed into a hook or spec.
     return as_yaml(current_masker().value(tidy_file(config)))
 
@@ -53,9 +65,13 @@ def apply_import(*, incoming: Incoming, author: Actor, digest: str | None = None
     hooks, specs = _stored_hooks(), _stored_specs()
     of_hooks = [_change("hook", hooks.get(new.name), new, masker) for new in config.hooks]
     of_specs = [_change("spec", specs.get(new.name), new, masker) for new in config.specs]
+    baseline = current_baseline()
+    baselines = [] if config.baseline is None else [config.baseline]
+    of_baseline = [_change("baseline", baseline, new, masker) for new in baselines]
     for change in (change for change in of_hooks if change.action == "changed"):
         change.used_by = [name for name, spec in specs.items() if _uses(spec, {change.name})]
-    changes = [*of_hooks, *of_specs]
+        change.used_by += ["the baseline"] * (change.name in baseline.names)
+    changes = [*of_hooks, *of_specs, *of_baseline]
     found = hashlib.sha256(json.dumps([each.model_dump() for each in changes]).encode()).hexdigest()
     if digest not in (None, found):
         raise Conflict("Something changed after the preview was made. Nothing was imported.")
@@ -64,6 +80,7 @@ def apply_import(*, incoming: Incoming, author: Actor, digest: str | None = None
     for key, entries, planned, stored in (
         ("hooks", config.hooks, of_hooks, hooks),
         ("specs", config.specs, of_specs, specs),
+        ("baseline", baselines, of_baseline, {"baseline": baseline}),
     ):
         for index, change in enumerate(planned):
             try:
@@ -71,7 +88,8 @@ def apply_import(*, incoming: Incoming, author: Actor, digest: str | None = None
                     refuse_masks_over_values(entries[index], stored[change.name], masker)
                 _store(entries[index], change, author)
             except Invalid as error:
-                problems |= {(key, index, *at): what for at, what in error.problems.items()}
+                entry = (key,) if key == "baseline" else (key, index)
+                problems |= {(*entry, *at): what for at, what in error.problems.items()}
         if problems:
             fault = Invalid(problems)
             raise incoming.document.with_lines(fault) if incoming.document else fault
@@ -81,9 +99,11 @@ def apply_import(*, incoming: Incoming, author: Actor, digest: str | None = None
         for new in config.hooks
         for tried in broken_examples(before=hooks.get(new.name, new.with_examples(None)), after=new)
     ]
-    if made := [f"{each.type} {each.name}" for each in changes if each.action != "unchanged"]:
+    if made := [each.title for each in changes if each.action != "unchanged"]:
         log_change(author, "applied", "import", found[:8], ", ".join(made))
     warned = [*broken, *_warnings(config, changes, specs), *incoming.warnings]
+    warned += warnings.baseline_loosening_warnings(baseline, current_baseline())
+    warned += baseline_warnings(current_baseline())
     return Preview(
         changes=changes,
         warnings=masker.value(list(dict.fromkeys(warned))),
@@ -94,7 +114,11 @@ def apply_import(*, incoming: Incoming, author: Actor, digest: str | None = None
 
 def guard_warnings(*, spec: Spec) -> list[str]:
     hooks = {hook.name: hook.version.definition for hook in spec.hooks.select_related("current")}
+    baseline = current_baseline()
+    chain = [*hooks.values(), *(hook.definition for hook in baseline_chain(baseline))]
+    refusal = baseline.why_refused(spec.definition, chain)
     return [
+        *([f"{refusal} It cannot be launched."] if refusal else []),
         *(f"{'.'.join(map(str, where))}: {flaw}" for where, flaw in spec.definition.flaws()),
         *(
             f"The hook {name} does not guard what it seems to. {flaw}"
@@ -118,20 +142,24 @@ def _uses(spec: SpecDefinition, hooks: set[str]) -> bool:
 
 
 def _change(
-    kind: Literal["hook", "spec"], stored: Definition | None, new: Definition, masker: Masker
+    kind: Literal["hook", "spec", "baseline"],
+    stored: Definition | None,
+    new: Definition,
+    masker: Masker,
 ) -> Change:
     if isinstance(new, HookDefinition):
         kept = stored.examples if isinstance(stored, HookDefinition) else None
         new = new.with_examples(kept if new.examples is None else new.examples or None)
+    name = kind if isinstance(new, BaselineDefinition) else new.name
     after = masker.value(tidy(new))
     if stored is None:
-        return Change(type=kind, name=new.name, action="created", before="", after=as_yaml(after))
+        return Change(type=kind, name=name, action="created", before="", after=as_yaml(after))
     before = masker.value(tidy(stored))
     # As JSON, since Python takes true for 1; sorted, since PostgreSQL reorders keys.
     same = json.dumps(before, sort_keys=True) == json.dumps(after, sort_keys=True)
     return Change(
         type=kind,
-        name=new.name,
+        name=name,
         action="unchanged" if same else "changed",
         before=as_yaml(before),
         after=as_yaml(after),
@@ -148,6 +176,8 @@ def _store(definition: Definition, change: Change, author: Actor) -> None:
             create_spec(definition=spec, author=author)
         case SpecDefinition() as spec, "changed":
             update_spec(name=spec.name, definition=spec, author=author)
+        case BaselineDefinition() as baseline, "changed":
+            update_baseline(definition=baseline, author=author)
 
 
 def _warnings(

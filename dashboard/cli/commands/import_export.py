@@ -73,7 +73,7 @@ def _read(file: Path, name: str) -> Incoming:
 def _report(preview: Preview, *, dry_run: bool) -> Iterator[str]:
     for change in preview.changes:
         used_by = f" (used by {', '.join(change.used_by)})" if change.used_by else ""
-        yield f"{change.action:<10}{change.type} {change.name}{used_by}"
+        yield f"{change.action:<10}{change.title}{used_by}"
         if change.action == "changed" or dry_run:
             yield from (f"    {line}" for line in change.diff() if change.action != "unchanged")
     for heading, lines in (("Not carried over", preview.left_out), ("Warnings", preview.warnings)):

@@ -14,6 +14,7 @@ from hooks_registry.protocol.wire import read_call
 from sessions.agent.guard_builder import chained_hooks
 from sessions.agent.offline import offline_guard
 from sessions.configuration.files.file import read_config_file
+from sessions.specs.baseline import BaselineDefinition, in_force
 
 
 def check_calls(
@@ -25,7 +26,10 @@ def check_calls(
         raise Invalid(dict(flaws))
     if not workspace.is_dir():
         raise HookboardError(f"The workspace {workspace} is not a folder.")
-    chain = chained_hooks(definition, config.hooks)
+    baseline = config.baseline or BaselineDefinition()
+    chain = in_force([*baseline.chain(config.hooks), *chained_hooks(definition, config.hooks)])
+    if why := baseline.why_refused(definition, [hook.definition for hook in chain]):
+        raise HookboardError(why)
     named = (name for hook in chain for name in hook.definition.typed_config().secrets_used)
     secrets = {name: os.environ[name] for name in named if name in os.environ}
     guard = offline_guard(definition, chain, workspace, secrets, protected)

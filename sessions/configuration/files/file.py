@@ -1,4 +1,4 @@
-"""A YAML or JSON file of hooks and specs."""
+"""A YAML or JSON file of hooks, specs and a baseline."""
 
 import json
 from collections import Counter
@@ -14,12 +14,15 @@ from hooks_registry.errors import HookboardError, Invalid, Location, NotFound
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.schema import Schema
 from sessions.configuration.files.parsing import MAX_BYTES, load_data
+from sessions.specs.baseline import BaselineDefinition
 from sessions.specs.definition import SpecDefinition
 
 
 class ConfigFile(Schema):
     hooks: list[HookDefinition] = []
     specs: list[SpecDefinition] = []
+    baseline: BaselineDefinition | None = None
+    """An import replaces the stored baseline with it. None leaves that as it is."""
 
     @field_validator("hooks", "specs")
     @classmethod
@@ -35,6 +38,15 @@ class ConfigFile(Schema):
                 return spec
         known = ", ".join(spec.name for spec in self.specs) or "none"
         raise NotFound(f"The file has no spec named {name}. Its specs: {known}.")
+
+    def baseline_breaches(self) -> list[str]:
+        """Why the file's baseline would refuse to launch some of its specs."""
+        baseline, found = self.baseline or BaselineDefinition(), []
+        for spec in self.specs:
+            used = {*baseline.names, *(use.name for use in spec.hooks)}
+            if why := baseline.why_refused(spec, [h for h in self.hooks if h.name in used]):
+                found.append(why)
+        return found
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,16 @@ class Incoming:
 
 
 class Change(BaseModel):
-    type: Literal["hook", "spec"]
+    type: Literal["hook", "spec", "baseline"]
     name: str
     action: Literal["created", "changed", "unchanged"]
     before: str = Field(description="As YAML. Empty for one that is created.")
     after: str
     used_by: list[str] = Field([], description="The stored specs that a changed hook guards.")
+
+    @property
+    def title(self) -> str:
+        return "the baseline" if self.type == "baseline" else f"{self.type} {self.name}"
 
     def diff(self) -> list[str]:
         lines = difflib.unified_diff(self.before.splitlines(), self.after.splitlines(), lineterm="")

@@ -7,14 +7,17 @@ import yaml
 from hooks_registry.registry.catalogue import Unavailable
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.files.file import ConfigFile
+from sessions.specs.baseline import BaselineDefinition
 from sessions.specs.definition import SpecDefinition
 
-Definition = HookDefinition | SpecDefinition
+Definition = HookDefinition | SpecDefinition | BaselineDefinition
 
 _SHORT_LIST = 60
 
 
 def tidy(definition: Definition) -> dict[str, Any]:
+    if isinstance(definition, BaselineDefinition):
+        return definition.model_dump(mode="json")  # A diff must show what is switched off.
     data = definition.model_dump(mode="json", exclude_defaults=True)
     if isinstance(definition, HookDefinition):
         data.pop("config", None)
@@ -31,8 +34,9 @@ def tidy(definition: Definition) -> dict[str, Any]:
     return data
 
 
-def tidy_file(config: ConfigFile) -> dict[str, list[dict[str, Any]]]:
-    return {"hooks": [*map(tidy, config.hooks)], "specs": [*map(tidy, config.specs)]}
+def tidy_file(config: ConfigFile) -> dict[str, Any]:
+    data = {"hooks": [*map(tidy, config.hooks)], "specs": [*map(tidy, config.specs)]}
+    return data if config.baseline is None else {**data, "baseline": tidy(config.baseline)}
 
 
 class _Dumper(yaml.SafeDumper):

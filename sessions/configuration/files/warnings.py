@@ -9,6 +9,7 @@ from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import MASK, Masker
 from hooks_registry.secrecy.redaction import texts_in
 from sessions.configuration.files.tidy import Definition, tidy
+from sessions.specs.baseline import BaselineDefinition
 from sessions.specs.definition import SpecDefinition
 
 _STRICTNESS = ["allow", "ask", "deny"]
@@ -47,6 +48,15 @@ def loosening_warnings(before: SpecDefinition, after: SpecDefinition) -> Iterato
         yield f"The spec {after.name} is no longer guarded by {', '.join(lost)}."
     if _STRICTNESS.index(after.otherwise) < _STRICTNESS.index(before.otherwise):
         yield f"The spec {after.name} goes from otherwise: {before.otherwise} to {after.otherwise}."
+
+
+def baseline_loosening_warnings(
+    before: BaselineDefinition, after: BaselineDefinition
+) -> Iterator[str]:
+    if lost := [name for name in before.enforced if name not in after.enforced]:
+        yield f"The baseline no longer enforces {', '.join(lost)}."
+    if before.require_sandbox and not after.require_sandbox:
+        yield "The baseline no longer requires the sandbox."
 
 
 def secret_warnings(name: str, used: Collection[str], stored: Collection[str]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from sessions.review.denials.shapes import shape_of
 from sessions.review.replay.recorded_calls import RecordedCall
 from sessions.review.replay.replay_guard import ReplayGuard
 from sessions.review.replay.snapshot import GuardSnapshot, RecordedDisk
+from sessions.specs.baseline import in_force
 from sessions.specs.definition import SpecDefinition
 
 _NEWLY = {
@@ -35,9 +36,9 @@ class ReplayDraft:
     def chain_for(self, frozen: Sequence[ChainedHook]) -> list[ChainedHook]:
         """Hooks that were added at launch stay, unless the spec now enforces them itself."""
         own = {hook.definition.name for hook in self.chain if not hook.observe}
-        added = [h for h in frozen if h.tighten_only and h.definition.name not in own]
+        added = [h for h in frozen if h.origin == "launch" and h.definition.name not in own]
         enforced = {"observe": False} if self.enforce_observed else {}
-        return [hook.model_copy(update=enforced) for hook in (*self.chain, *added)]
+        return in_force([hook.model_copy(update=enforced) for hook in (*self.chain, *added)])
 
 
 class Comparison:
@@ -50,7 +51,7 @@ class Comparison:
         )
         frozen, self._modes = attempt.chain, (attempt.spec.mode, draft.spec.mode)
         drafts, olds = (earlier._draft, earlier._frozen) if earlier else (None, None)
-        chain = draft.chain_for(frozen)
+        chain = draft.chain_for(attempt.own_hooks)
         was_private, source = not attempt.run.in_place, draft.spec.workspace.source
         # A follow-up keeps its run's workspace, whatever source the spec has by then.
         private = was_private if source == attempt.spec.workspace.source else source != "in_place"

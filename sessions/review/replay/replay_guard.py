@@ -84,4 +84,4 @@ class ReplayGuard:
             return Link(name)
         version = versions[0] if versions else _NEVER_RECORDED
         judge = self.answers.judge_for(name, version, config.get("matcher"))
-        return Link(name, judge, version=hook.version, tighten_only=hook.tighten_only)
+        return hook.placed(Link(judge=judge))

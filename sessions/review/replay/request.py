@@ -9,6 +9,7 @@ from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.schema import Name, Schema, once_each
 from sessions.base.days import Days
 from sessions.models import Run, Spec
+from sessions.specs.baseline import BaselineDefinition
 from sessions.specs.definition import SpecDefinition
 
 
@@ -20,7 +21,11 @@ class OpenedOn(Schema):
 
 
 class ReplayRequest(Days):
-    spec: Name = Field(description="Its runs are replayed, by default through it as it now is.")
+    spec: Name | None = Field(
+        None,
+        description="Its runs are replayed, by default through it as it now is. Needed unless "
+        "`baseline` is given.",
+    )
     hooks: list[HookDefinition] = Field(
         [],
         max_length=200,
@@ -28,6 +33,12 @@ class ReplayRequest(Days):
         "every other spec that uses one are replayed too.",
     )
     draft_spec: SpecDefinition | None = Field(None, description="In place of the stored spec.")
+    baseline: BaselineDefinition | None = Field(
+        None, description="In place of the stored baseline. The runs of every spec are replayed."
+    )
+    baseline_revision: int | None = Field(
+        None, ge=0, description="The revision that saving may replace. By default, the present one."
+    )
     runs: list[UUID] = Field([], max_length=500, description="Only these of the specs' runs.")
     enforce_observed: bool = Field(False, description="Judge observing hooks as if enforced.")
     opened_on: OpenedOn | None = Field(None, description="For saving from the replay's page.")

@@ -13,6 +13,12 @@ from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from sessions.base.presence import live_workers
 from sessions.base.queueing import send_replay
+from sessions.configuration.baseline import (
+    baseline_chain,
+    current_baseline,
+    get_baseline,
+    update_baseline,
+)
 from sessions.configuration.hooks import create_hook, update_hook
 from sessions.configuration.secrets import refuse_secret_values
 from sessions.configuration.specs import create_spec, get_spec, spec_asked_for, update_spec
@@ -27,11 +33,15 @@ GROUPED_BY = ("change", "doubt", "hook", "tool_name", "shape")
 
 
 def start_replay(*, request: ReplayRequest, author: Actor) -> Replay:
-    spec = spec_asked_for(request.spec)
+    request = _completed(request)
+    spec, baseline = spec_asked_for(request.spec or ""), request.baseline or current_baseline()
     refuse_secret_values(request)
     names = [hook.name for hook in request.hooks if request.may_replace_hook(hook.name)]
     replaced = Hook.objects.active().filter(name__in=names)
-    others = list(Spec.objects.active().filter(hooks__in=replaced).exclude(pk=spec.pk).distinct())
+    reached = Spec.objects.active().exclude(pk=spec.pk)
+    if request.baseline is None and set(names).isdisjoint(baseline.names):
+        reached = reached.filter(hooks__in=replaced).distinct()
+    others, shared = list(reached), baseline_chain(baseline, request.hooks)
     own = Run.objects.filter(spec__in=[spec, *others], id__in=request.runs)
     if strangers := set(request.runs) - set(own.values_list("id", flat=True)):
         covered = " or ".join(each.name for each in (spec, *others))
@@ -45,9 +55,9 @@ def start_replay(*, request: ReplayRequest, author: Actor) -> Replay:
         spec=spec,
         author=author,
         request=request.model_dump(mode="json"),
-        **_frozen(request.draft_spec or spec.definition, request, enforcing=True),
+        **_frozen(request.draft_spec or spec.definition, request, shared, enforcing=True),
         other_specs=[
-            {"id": other.pk, **_frozen(other.definition, request, enforcing=False)}
+            {"id": other.pk, **_frozen(other.definition, request, shared, enforcing=False)}
             for other in others
         ],
         based_on=based_on,
@@ -59,12 +69,27 @@ def start_replay(*, request: ReplayRequest, author: Actor) -> Replay:
     return replay
 
 
-def _frozen(spec: SpecDefinition, request: ReplayRequest, *, enforcing: bool) -> dict[str, Any]:
+def _completed(request: ReplayRequest) -> ReplayRequest:
+    """A replay of the baseline covers every spec, and is filed under the first."""
+    if request.baseline is None:
+        if request.spec is None:
+            raise Invalid.field("spec", "Choose a spec, or give a baseline to try on all of them.")
+        return request
+    if (first := Spec.objects.active().first()) is None:
+        raise Conflict("There is no spec yet, and so no run to replay.")
+    defaults = {"spec": first.name, "baseline_revision": get_baseline().revision}
+    unset = {key: value for key, value in defaults.items() if getattr(request, key) is None}
+    return request.model_copy(update=unset)
+
+
+def _frozen(
+    spec: SpecDefinition, request: ReplayRequest, baseline: list[ChainedHook], *, enforcing: bool
+) -> dict[str, Any]:
     """Unless `enforcing`, the spec gets only what saving gives it: new versions of its hooks."""
     drafts = {hook.name: ChainedHook(definition=hook) for hook in request.hooks}
     used = Hook.objects.active().filter(name__in=[use.name for use in spec.hooks])
     stored = {hook.name: hook.version for hook in used}
-    chain = []
+    chain = list(baseline)
     for use in spec.hooks:
         if use.name in drafts:
             observe = use.observe and not enforcing
@@ -78,7 +103,8 @@ def _frozen(spec: SpecDefinition, request: ReplayRequest, *, enforcing: bool) ->
         else:
             raise Invalid.field("draft_spec.hooks", f"There is no hook named {use.name}.")
     if enforcing:
-        chain += drafts.values()
+        shared = {hook.definition.name for hook in baseline if not hook.observe}
+        chain += [hook for name, hook in drafts.items() if name not in shared]
     return {
         "spec_body": spec.model_dump(mode="json"),
         "chain_body": [hook.model_dump(mode="json") for hook in chain],
@@ -137,8 +163,12 @@ def coverage(*, replay: Replay, hooks: list[HookDefinition]) -> list[dict[str, A
 
 
 def uncovered_specs(*, replay: Replay) -> list[str]:
-    """The specs that use a drafted hook now, and did not when the replay began."""
-    users = Spec.objects.active().filter(hooks__name__in=list(replay.based_on))
+    """The specs that the draft reaches now, and did not when the replay began."""
+    users = Spec.objects.active()
+    if not replay.request.get("baseline") and replay.based_on.keys().isdisjoint(
+        current_baseline().names
+    ):
+        users = users.filter(hooks__name__in=list(replay.based_on))
     return list(
         users.exclude(id__in=list(replay.covered)).values_list("name", flat=True).distinct()
     )
@@ -173,6 +203,9 @@ def save_draft(*, replay: Replay, attach: Literal["", "observe", "enforce"], aut
             update_hook(name=hook.name, definition=hook, author=author, based_on=seen)
         elif not any(each.version.definition == hook.with_examples(None) for each in stored):
             create_hook(definition=hook, author=author)
+    if request.baseline is not None:
+        revision = request.baseline_revision
+        update_baseline(definition=request.baseline, author=author, based_on=revision)
     definition = request.draft_spec or spec.definition
     if attach:
         uses = {use.name: use for use in definition.hooks}

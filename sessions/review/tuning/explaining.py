@@ -62,6 +62,12 @@ class Explanation:
         return next(asking, None)
 
     @property
+    def by_baseline(self) -> bool:
+        """Whether the objector was one of the baseline's hooks, which no spec can take off."""
+        chain = self.decision.attempt.chain
+        return any(h.origin == "baseline" and h.definition.name == self.objector for h in chain)
+
+    @property
     def observers(self) -> list[str]:
         """The observing hooks that would have objected."""
         objecting = (s for s in self.steps if s.observe and s.verdict in ("deny", "stop", "ask"))

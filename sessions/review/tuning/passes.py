@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from hooks_registry.builtins import BUILT_INS
 from hooks_registry.calls import ToolInput
 from hooks_registry.record.records import StepRecord
-from hooks_registry.registry.definitions import ChainedHook
+from hooks_registry.registry.definitions import ChainedHook, HookOrigin
 
 # The transcript logger has no say: it records what the others decide.
 _GATES = [built_in.name for built_in in BUILT_INS if built_in.name != "transcript"]
@@ -20,6 +20,7 @@ class Stage(BaseModel):
     hook: str
     version: int | None = None
     observe: bool = False
+    origin: HookOrigin | None = Field(None, description="What put the hook in the chain.")
     part: Literal["judged", "counted_the_denial", "does_not_judge", "not_reached"] = "judged"
     said: StepRecord | None = None
     given: ToolInput | None = Field(None, description="The input that it rewrote.")
@@ -72,6 +73,9 @@ def passes_of(
         if this.after in ("call", "edit"):
             this.stages = _with_the_silent(this.stages, lineup, ended=denied)
         passes.append(this)
+    origins = {hook.definition.name: hook.origin for hook in reversed(chain)}
+    for stage in (stage for each in passes for stage in each.stages):
+        stage.origin = origins.get(stage.hook)
     return passes
 
 

@@ -47,6 +47,9 @@ TABLE = {
         DELETE /api/v1/runs/*/standing-approvals/*
     """,
     "admin": """
+        POST /baseline
+        PUT /api/v1/baseline
+        POST /replays/-/baseline
         POST /denials/enforce
         POST /hooks/-/bench
         GET /hooks/-/new

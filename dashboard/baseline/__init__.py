@@ -1,0 +1,1 @@
+"""The baseline: what holds for every run of the installation."""

@@ -1,0 +1,5 @@
+from django.urls import path
+
+from dashboard.baseline import views
+
+urlpatterns = [path("baseline", views.edit, name="baseline")]
