@@ -1,7 +1,9 @@
 """The test bench beside a hook's form: the verdict on a call, and the hook's examples."""
 
 import json
-from typing import TYPE_CHECKING
+import math
+import re
+from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -9,9 +11,12 @@ from django.views.decorators.http import require_POST
 
 from dashboard.hooks.form import hook_controls
 from dashboard.tuning.bench import CallForm, draft_data, posted_call, recorded_call
+from dashboard.ui.forms.control import entry
 from dashboard.ui.forms.form import Form
 from dashboard.ui.signed_in import SignedInRequest
+from hooks_registry.code.functions.interpreter import code_problems
 from hooks_registry.errors import HookboardError, Invalid
+from hooks_registry.kinds.function import MAX_CODE
 from hooks_registry.registry.catalogue import kind_named
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.examples import Example, Trial
@@ -23,6 +28,10 @@ from sessions.specs.definition import SpecDefinition
 
 if TYPE_CHECKING:
     from hooks_registry.models import Hook
+
+_SECONDS_FOR_EXAMPLES = 3
+"""A draft with an endless loop uses up its time on each example, and the next edit would wait."""
+_FAILED_LINE = re.compile(r"The hook [^(]*? on line (?P<line>\d+)(?: \((?P<cause>.*)\))?", re.S)
 
 
 def unsaved_examples(request: HttpRequest) -> list[Example]:
@@ -37,7 +46,7 @@ def try_draft(request: SignedInRequest) -> HttpResponse:
     same_kind = hook and hook.version.definition.kind == kind.name
     form = Form.of(request, hook_controls(kind), hook.version.body if hook and same_kind else {})
     context, trial = posted_call(request)
-    draft = None
+    call, draft, result = context["call"], None, None
     with form.catching():
         draft = HookDefinition.parse(draft_data(form) | {"kind": kind.name})
     examples = (hook.definition.examples or []) if hook else []
@@ -48,8 +57,11 @@ def try_draft(request: SignedInRequest) -> HttpResponse:
         drafts = [draft] if draft else []
         with in_fresh_workspace(bench, _spec_of(request, hook), drafts) as (bench, where):
             if draft and trial:
-                context["result"] = services.try_call(bench=bench, trial=trial, drafts=drafts)
-            tried = bench.try_examples(draft, examples) if draft else []
+                result = services.try_call(
+                    bench=bench, trial=trial, drafts=drafts, later=call.later
+                )
+            seconds = math.inf if bench.runs_code else _SECONDS_FOR_EXAMPLES
+            tried = bench.try_examples(draft, examples, seconds) if draft else []
         context["where"] = where
     except HookboardError as error:
         context["refusal"], tried = str(error), []
@@ -58,12 +70,28 @@ def try_draft(request: SignedInRequest) -> HttpResponse:
             "example": example,
             "json": example.model_dump_json(),
             "entries": json.dumps(CallForm.showing(example).entries),
-            "tried": tried[place] if tried else None,
+            "tried": tried[place] if place < len(tried) else None,
         }
         for place, example in enumerate(examples)
     ]
-    context |= {"form": form, "hook": hook, "kind": kind, "examples": rows}
+    context |= {"form": form, "hook": hook, "kind": kind, "examples": rows, "result": result}
+    context["rows"] = call.rows(run := result.steps if result else [])
+    if kind.name == "function":
+        failures = [played.reason for played in run if played.said == "fault"]
+        failures += [one.reason for one in tried if one.said == "fault"]
+        context["marks"] = json.dumps(_marks(form, failures))
     return render(request, "hooks/bench_result.html", context)
+
+
+def _marks(form: Form, failures: list[str]) -> list[dict[str, Any]]:
+    """The lines for the editor to mark: those that cannot run, or else the first that failed."""
+    code, name = (entry(form.entries, f"config.{key}") for key in ("code", "function"))
+    if not code.strip() or len(code) > MAX_CODE:
+        return []
+    if problems := code_problems(code, name.partition("(")[0].strip()):
+        return [vars(problem) for problem in problems if problem.field == "code"]
+    found = filter(None, (_FAILED_LINE.match(failure) for failure in failures))
+    return [{"line": int(one["line"]), "message": one["cause"] or one[0]} for one in found][:1]
 
 
 def _spec_of(request: HttpRequest, hook: "Hook | None") -> SpecDefinition | None:

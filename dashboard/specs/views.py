@@ -101,12 +101,14 @@ def try_draft(request: SignedInRequest) -> HttpResponse:
     spec = find_spec(name=request.GET.get("spec", ""))
     form = Form.of(request, spec_controls(), spec.body if spec else {})
     context, trial = posted_call(request)
+    call, result = context["call"], None
     with form.catching():
         draft = SpecDefinition.parse(draft_data(form))
         bench = open_bench(author=request.user, run_code="run_code" in request.POST)
         if trial:
-            context["result"] = try_call(bench=bench, trial=trial, spec=draft)
-    return render(request, "specs/bench_result.html", context | {"form": form})
+            result = try_call(bench=bench, trial=trial, spec=draft, later=call.later)
+    context |= {"form": form, "result": result, "rows": call.rows(result.steps if result else ())}
+    return render(request, "specs/bench_result.html", context)
 
 
 def _after_saving(request: HttpRequest, name: str) -> HttpResponse:

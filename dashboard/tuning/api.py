@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from django.http import HttpRequest
 from ninja import Query, Router
@@ -13,7 +13,7 @@ from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.calls import Verdict
 from hooks_registry.errors import Invalid
 from hooks_registry.registry.definitions import HookDefinition
-from hooks_registry.registry.examples import Trial
+from hooks_registry.registry.examples import Said, Trial
 from hooks_registry.registry.schema import Schema
 from sessions.configuration import hooks
 from sessions.configuration.hooks import get_hook
@@ -38,14 +38,40 @@ class BenchBody(Schema):
     run_code: bool = Field(False, description="Run the hooks that are code. Only for admins.")
 
 
+class JudgedStep(BaseModel):
+    said: Said | Literal["fault"] = Field(description="In the words of an example's `verdict`.")
+    hook: str | None
+    reason: str
+    context: list[str] = Field(description="What the hooks told the model.")
+    logs: dict[str, str] = Field(description="What each hook printed.")
+    states: dict[str, dict[str, Any]] = Field(description="What each hook remembers afterwards.")
+
+
 class Judged(BaseModel):
-    verdict: Verdict
+    verdict: Verdict = Field(description="A block, or a hook that fails, counts as `deny`.")
     hook: str | None
     reason: str
     tool_name: str
     tool_input: dict[str, Any]
     passes: list[Pass]
     untried: list[str] = Field(description="Hooks that run code, and were left out.")
+    steps: list[JudgedStep] = Field(
+        description="Those in `after`, and then the call. They end early where a hook fails."
+    )
+
+    @classmethod
+    def of(cls, result: services.Result) -> "Judged":
+        tried = result.tried
+        return cls(
+            verdict=tried.verdict,
+            hook=tried.hook,
+            reason=tried.reason,
+            tool_name=tried.decision.tool_name if tried.decision else "",
+            tool_input=tried.decision.tool_input if tried.decision else {},
+            passes=result.passes,
+            untried=result.untried,
+            steps=[JudgedStep(**vars(played)) for played in result.steps],
+        )
 
 
 class Version(BaseModel):
@@ -80,8 +106,7 @@ def try_call(request: SignedInRequest, body: BenchBody) -> Judged:
             raise Invalid.field("hooks", f"The spec does not use {draft.name}. List it there.")
     opened = services.open_bench(author=request.user, run_code=body.run_code)
     result = services.try_call(bench=opened, trial=body.call, spec=body.spec, drafts=body.hooks)
-    decided = result.decision.model_dump(include=set(Judged.model_fields))
-    return Judged(**decided, passes=result.passes, untried=result.untried)
+    return Judged.of(result)
 
 
 @router.get("/hooks/{name}/versions", response=Page[Version])

@@ -1,9 +1,13 @@
 """What Explain and the test bench show of a chain."""
 
+import json
+
 from django import template
 
 from dashboard.ui.rendering import inputs
 from hooks_registry.registry.catalogue import kind_named
+from hooks_registry.registry.examples import TOOL_EVENTS, TrialStep, verdicts_at
+from sessions.configuration.bench import WORKSPACE
 from sessions.review.tuning.passes import Stage
 
 register = template.Library()
@@ -58,27 +62,55 @@ _RESULT_LABELS = {
     "ask": ("Held for a person.", "ask", ""),
     "deny": ("Denied.", "deny", ""),
     "stop": ("Denied, and the turn stopped.", "stop", ""),
+    "block": ("Blocked.", "deny", ""),
     "fault": ("The hook failed.", "deny", ""),
+}
+_REMARKS = {
+    ("PostToolUse", "block"): "The call has run, and the model is told why the hook objects.",
+    ("PostToolUseFailure", "block"): "The model is told why the hook objects.",
+    ("UserPromptSubmit", "block"): "The model does not get this prompt.",
+    ("UserPromptSubmit", "pass"): "The model gets this prompt.",
+    ("Stop", "block"): "The agent has to go on.",
+    ("Stop", "pass"): "The agent may finish.",
+}
+_WANTED = {
+    "allow": "Should get through",
+    "deny": "Should deny",
+    "block": "Should block",
+    "ask": "Should ask",
+    "stop": "Should stop",
+    "pass": "Should have no say",
+    "approve": "Should answer allow",
+    "rewrite": "Should rewrite",
 }
 
 
 @register.filter
-def result_label(said: str) -> tuple[str, str, str]:
+def result_label(said: str, event: str) -> tuple[str, str, str]:
     """A heading, its tone and a remark."""
-    return _RESULT_LABELS[said]
+    heading, tone, remark = _RESULT_LABELS[said]
+    if said == "stop" and event != "PreToolUse":
+        heading = "The turn stopped."
+    return heading, tone, _REMARKS.get((event, said), remark)
 
 
-@register.simple_tag
-def wanted_verdicts() -> list[tuple[str, str]]:
-    return [
-        ("allow", "Should get through"),
-        ("deny", "Should deny"),
-        ("ask", "Should ask"),
-        ("stop", "Should stop"),
-        ("pass", "Should have no say"),
-        ("approve", "Should answer allow"),
-        ("rewrite", "Should rewrite"),
-    ]
+@register.filter
+def wanted_verdicts(event: str) -> list[tuple[str, str]]:
+    return [(verdict, label) for verdict, label in _WANTED.items() if verdict in verdicts_at(event)]
+
+
+@register.filter
+def step_title(step: TrialStep) -> str:
+    if step.event not in TOOL_EVENTS:
+        return "Finish" if step.event == "Stop" else f"Prompt {step.prompt:.200}"
+    call = f"{step.tool_name} {inputs.subject(step.tool_name, step.tool_input, WORKSPACE)}"
+    notes = filter(None, [step.agent, "fails" if step.event == "PostToolUseFailure" else ""])
+    return " ".join([call, *(f"({note})" for note in notes)])
+
+
+@register.filter
+def state_text(state: object) -> str:
+    return json.dumps(state, ensure_ascii=False)
 
 
 @register.filter

@@ -1,13 +1,13 @@
 """The Explain page for one decision, and the page for one version of a hook."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from dashboard.ui.rendering.diffs import diff
+from dashboard.ui.rendering.diffs import diff, folded
 from dashboard.ui.rendering.inputs import InputDisplay
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions.configuration.files.tidy import as_yaml, tidy
@@ -42,14 +42,25 @@ def hook_version(request: HttpRequest, name: str, number: int) -> HttpResponse:
     if (shown := versions.get(number)) is None:
         raise Http404
     title = f"Changes from version {number - 1}" if number > 1 else "As it was created"
-    diffs = [(title, _diff(versions.get(number - 1, shown), shown))]
+    diffs = [(title, _changes(versions.get(number - 1, shown), shown))]
     if shown != hook.version:
-        diffs.append(("What restoring it would change", _diff(hook.version, shown)))
+        diffs.append(("What restoring it would change", _changes(hook.version, shown)))
     runs = Paginator(runs_of(version=shown), RUNS_A_PAGE).get_page(request.GET.get("page"))
     context = {"hook": hook, "shown": shown, "versions": versions.values(), "diffs": diffs}
     return render(request, "tuning/version.html", context | {"runs": runs})
 
 
-def _diff(before: "HookVersion", after: "HookVersion") -> InputDisplay:
+def _changes(before: "HookVersion", after: "HookVersion") -> list[tuple[str, InputDisplay]]:
+    """The settings as YAML, and apart from them any code, which YAML may quote as one line."""
     old, new = current_masker().value([tidy(before.definition), tidy(after.definition)])
-    return InputDisplay(style="diff", lines=diff(as_yaml(old), as_yaml(new)))
+    old_code, new_code = (
+        side["config"].pop("code", "") if side["kind"] == "function" else "" for side in (old, new)
+    )
+    parts = [("Settings" if old_code or new_code else "", diff(*map(_settings, (old, new))))]
+    if code := diff(old_code, new_code):
+        parts.insert(0, ("Code", folded(code)))
+    return [(label, InputDisplay(style="diff", lines=lines)) for label, lines in parts]
+
+
+def _settings(hook: dict[str, Any]) -> str:
+    return as_yaml({key: value for key, value in hook.items() if value != {}})

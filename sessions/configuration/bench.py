@@ -1,9 +1,10 @@
 """Trying calls on a draft with the live chain's code, in a workspace that does not exist."""
 
 import asyncio
-import json
+import math
 import os
 import re
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,9 +16,10 @@ from hooks_registry.facts.disk import Disk, machine, on_machine
 from hooks_registry.facts.scope import within
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
-from hooks_registry.registry.examples import Example, Trial
+from hooks_registry.registry.examples import Example, Trial, TrialStep
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.offline import offline_guard
+from sessions.configuration.bench_steps import Played, play
 from sessions.specs.definition import SpecDefinition
 
 WORKSPACE = "/workspace"
@@ -82,8 +84,8 @@ class Tried:
         return self.example.holds(self.said)
 
     def __str__(self) -> str:
-        call = f"{self.example.tool_name} {json.dumps(self.example.tool_input):.200}"
-        return f"The example {call} should get {self.example.verdict}, but gets {self.said}."
+        example = self.example
+        return f"The example {example!s:.220} should get {example.verdict}, but gets {self.said}."
 
 
 @dataclass(frozen=True)
@@ -103,29 +105,53 @@ class Bench:
     def judge(
         self, trial: Trial, chain: Sequence[ChainedHook], spec: SpecDefinition | None = None
     ) -> DecisionRecord:
-        """Judges one call. Without a spec there are no built-ins, and the workspace is not
-        private.
+        """The decision on a trial that is a call."""
+        decision = self.play(trial.steps, chain, spec)[-1].decision
+        assert decision is not None
+        return decision
+
+    def play(
+        self,
+        steps: Sequence[TrialStep],
+        chain: Sequence[ChainedHook],
+        spec: SpecDefinition | None = None,
+    ) -> list[Played]:
+        """Plays the steps as one run, up to the first at which a hook fails. Without a spec there
+        are no built-ins, and the workspace is not private.
         """
         chain = [hook for hook in chain if self.tries(hook.definition)]
         if not any(hook.definition.runs_code for hook in chain):
             folder = _place_of(spec)
             with on_machine(ImaginaryDisk(folder)):
-                return self._judge_in(folder, trial, chain, spec)
+                return asyncio.run(self._play_in(folder, steps, chain, spec))
         # Code needs a real folder, and its sandbox the real machine's paths.
         with TemporaryDirectory() as empty:
-            return self._judge_in(os.path.realpath(self.folder or empty), trial, chain, spec)
+            folder = os.path.realpath(self.folder or empty)
+            return asyncio.run(self._play_in(folder, steps, chain, spec))
 
-    def try_examples(self, hook: HookDefinition, examples: Sequence[Example]) -> list[Tried]:
-        """Judges each example by this hook alone, as the first call of a run."""
-        if not self.tries(hook):
-            return []
-        chain = [ChainedHook(definition=hook)]
-        decisions = ((example, self.judge(example, chain)) for example in examples)
-        return [Tried(example, said_in(got), got.reason) for example, got in decisions]
+    def try_examples(
+        self, hook: HookDefinition, examples: Sequence[Example], seconds: float = math.inf
+    ) -> list[Tried]:
+        """Plays each example on this hook alone, as a run of its own. After `seconds` it starts no
+        further example.
+        """
+        chain, tried = [ChainedHook(definition=hook)], []
+        deadline = time.monotonic() + seconds
+        for example in examples if self.tries(hook) else ():
+            if time.monotonic() > deadline:
+                break
+            run = self.play(example.steps, chain)
+            telling = next((played for played in run if played.said == "fault"), run[-1])
+            tried.append(Tried(example, telling.said, telling.reason))
+        return tried
 
-    def _judge_in(
-        self, folder: str, trial: Trial, chain: Sequence[ChainedHook], spec: SpecDefinition | None
-    ) -> DecisionRecord:
+    async def _play_in(
+        self,
+        folder: str,
+        steps: Sequence[TrialStep],
+        chain: Sequence[ChainedHook],
+        spec: SpecDefinition | None,
+    ) -> list[Played]:
         around = spec or SpecDefinition(name="bench")
         protected = () if folder == WORKSPACE else self.protected
         as_run = spec is not None
@@ -139,37 +165,46 @@ class Bench:
             built_ins=as_run,
             masker=self.masker,
         )
-        tool_input, cwd = moved([trial.tool_input, trial.cwd], WORKSPACE, folder)
-        call = Call(
-            trial.tool_name,
-            tool_input,
-            cwd=os.path.normpath(os.path.join(folder, cwd)),
-            tool_use_id="bench",
-            home=machine().expand("~"),
-            wire={"session_id": "bench", "transcript_path": os.devnull},
-            disk=ImaginaryDisk(folder),
-        )
-        if trial.agent:
-            call = replace(call, agent_id="bench", agent_type=trial.agent)
-        record = DecisionRecord.of(asyncio.run(guard.evaluate_and_count(call)), self.masker)
-        return DecisionRecord(**moved(record.model_dump(), folder, WORKSPACE))
+        run: list[Played] = []
+        kept_going = False
+        for number, step in enumerate(steps, 1):
+            step_there = step.model_copy(update={"result": moved(step.result, WORKSPACE, folder)})
+            call = _call_of(step, folder, f"bench-{number}" if number > 1 else "bench")
+            if step.event == "Stop":
+                call = replace(call, wire={**call.wire, "stop_hook_active": kept_going})
+            played = await play(guard, step_there, call, self.masker, last=number == len(steps))
+            if not step.tool_name:
+                kept_going = (step.event, played.said) == ("Stop", "block")
+            run.append(_moved_back(played, folder))
+            if played.said == "fault" and played.verdict != "allow":
+                break  # A hook that loops would use up its time at every step.
+        return run
+
+
+def _call_of(step: TrialStep, folder: str, tool_use_id: str) -> Call:
+    tool_input, cwd = moved([step.tool_input, step.cwd], WORKSPACE, folder)
+    call = Call(
+        step.tool_name,
+        tool_input,
+        cwd=os.path.normpath(os.path.join(folder, cwd)),
+        tool_use_id=tool_use_id if step.tool_name else None,
+        home=machine().expand("~"),
+        wire={"session_id": "bench", "transcript_path": os.devnull},
+        disk=ImaginaryDisk(folder),
+    )
+    return replace(call, agent_id="bench", agent_type=step.agent) if step.agent else call
+
+
+def _moved_back(played: Played, folder: str) -> Played:
+    record = played.decision and played.decision.model_dump()
+    fields = moved(vars(played) | {"decision": record}, folder, WORKSPACE)
+    return Played(**fields | {"decision": record and DecisionRecord(**fields["decision"])})
 
 
 def _place_of(spec: SpecDefinition | None) -> str:
     """Where runs work in a person's own folder, a rule may name it by its full path."""
     own = spec.workspace.path if spec and spec.workspace.source == "in_place" else None
     return os.path.normpath(os.path.expanduser(own)) if own else WORKSPACE
-
-
-def said_in(decision: DecisionRecord) -> str:
-    """What a hook that judged alone did. A crash denies, but is not the denial that was wanted."""
-    if any(step.fault for step in decision.steps):
-        return "fault"
-    if decision.verdict != "allow":
-        return decision.verdict
-    if decision.first_input is not None:
-        return "rewrite"
-    return "approve" if decision.hook else "pass"
 
 
 def broken_examples(*, before: HookDefinition, after: HookDefinition) -> list[Tried]:

@@ -52,8 +52,8 @@ def test(*, file: Path, workspace: Path) -> int:
                 continue
             failed, example = failed + 1, tried.example
             print(f"FAIL {hook.name}, example {number}: wanted {example.verdict}, got {tried.said}")
-            by = f" by {example.agent}" if example.agent else ""
-            print(f"  {example.tool_name}{by} {json.dumps(example.tool_input):.500}")
+            for step in example.steps:
+                print(f"  {step}")
             if tried.reason:
                 print(f"  {tried.reason}")
     print(f"{passed} passed, {failed} failed")

@@ -17,11 +17,13 @@ editor.addEventListener("formdata", ({ formData }) => {
   for (const [name, value] of new FormData(call)) formData.append(name, value);
 });
 
-function show(html) {
+function show(html, isNewest) {
   const focused = result.contains(document.activeElement) && document.activeElement;
   result.innerHTML = html;
   const menu = document.getElementById("bench-wanted");
   if (menu && wanted) menu.value = wanted;
+  const problems = isNewest && result.querySelector("[data-problems]")?.dataset.problems;
+  if (problems) editor.querySelector("[data-code]").dispatchEvent(new CustomEvent("problems", { detail: JSON.parse(problems) }));
   if (focused) (document.getElementById(focused.id) ?? bench).focus({ preventScroll: true });
 }
 
@@ -34,14 +36,17 @@ function showFailure() {
   else result.prepend(note);
 }
 
-async function send(action) {
+async function send(action, turn) {
   const body = new URLSearchParams(new FormData(editor));
   if (action) body.set(...action);
   try {
     const signal = AbortSignal.timeout(action ? 600_000 : 30_000);
     const response = await fetch(call.dataset.bench, { method: "POST", body, redirect: "error", signal });
-    if (response.ok) show(await response.text());
-    else showFailure();
+    const html = await response.text();
+    // An answer to older typing would put wrong marks on the code, and move buttons under the pointer.
+    if (!action && turn !== latest) return;
+    if (!response.ok) showFailure();
+    else show(html, turn === latest);
   } catch {
     showFailure();
   }
@@ -58,7 +63,7 @@ function judge(action) {
   const turn = ++latest;
   result.ariaBusy = "true";
   queue = queue.then(async () => {
-    if (action || turn === latest) await send(action);
+    if (action || turn === latest) await send(action, turn);
     if (turn === latest) result.ariaBusy = null;
   });
 }
@@ -75,6 +80,37 @@ function load(entries) {
   call.elements["call.tool"].dispatchEvent(new Event("input", { bubbles: true }));
 }
 
+// The form shows one step of the run. Two hidden fields hold the entries of those before and after it.
+function sequence() {
+  const { "call.before": before, "call.later": later, ...current } = Object.fromEntries(new FormData(call));
+  const entries = Object.fromEntries(Object.entries(current).map(([name, value]) => [name, [value]]));
+  return { steps: [...JSON.parse(before), entries, ...JSON.parse(later)], at: JSON.parse(before).length };
+}
+
+function showStep(steps, at) {
+  // Its numbers are out of date until the next answer.
+  result.querySelector(".bench-steps")?.setAttribute("inert", "");
+  load({ ...steps[at], "call.before": [JSON.stringify(steps.slice(0, at))], "call.later": [JSON.stringify(steps.slice(at + 1))] });
+  call.elements["call.event"].focus();
+}
+
+function changeSequence({ step, dropStep }) {
+  const { steps, at } = sequence();
+  if (step) return showStep(steps, Number(step));
+  // A new step starts as a copy, since the same call again is often what a count is tried with.
+  if (!dropStep) return showStep(steps.toSpliced(at, 0, steps[at]), at + 1);
+  showStep(steps.toSpliced(dropStep, 1), Math.min(dropStep < at ? at - 1 : at, steps.length - 2));
+}
+
+// An empty bench follows the event that the hook is for.
+function followEvent() {
+  const event = editor.elements["config.event"]?.value;
+  const menu = call.elements["call.event"];
+  const isEmpty = sequence().steps.length === 1 && [...call.querySelectorAll("textarea, input:not([type=hidden])")].every(({ value }) => !value);
+  if (isEmpty && [...menu.options].some(({ value }) => value === event)) load({ "call.event": [event] });
+}
+
+editor.addEventListener("input", ({ target }) => target.name === "config.event" && followEvent());
 editor.addEventListener("input", judgeSoon);
 // Removing a row or moving a hook changes the draft with no input event.
 new MutationObserver(judgeSoon).observe(editor, { childList: true, subtree: true });
@@ -91,9 +127,13 @@ result.addEventListener("input", ({ target }) => (wanted = target.value));
 result.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (button?.dataset.entries) load(JSON.parse(button.dataset.entries));
+  else if (button?.matches("[data-step], [data-drop-step], [data-next-step]")) changeSequence(button.dataset);
   else if (button?.name === "add") judge(["add", document.getElementById("bench-wanted").value]);
   else if (button) judge([button.name, button.value]);
 });
 // The link brings the card into view, where a refusal or the lack of runs is told.
 editor.querySelector("[data-replay]").addEventListener("click", () => document.querySelector("#replay-offer button")?.click());
-addEventListener("pageshow", () => judge());
+addEventListener("pageshow", () => {
+  followEvent();
+  judge();
+});

@@ -14,6 +14,7 @@ from dashboard.ui.forms.fields import (
     Checkboxes,
     Choice,
     Number,
+    PythonCode,
     Text,
     TextList,
     TypedValue,
@@ -85,6 +86,8 @@ def _control(node: Node, definitions: Node) -> Control:
     if values := _choices(node):
         return Choice(options=[(value, _words(value) or "Not set") for value in values])
     match node.get("type"):
+        case "string" if node.get("widget") == "code":
+            return PythonCode()
         case "string":
             return Text(long=node.get("widget") == "text")
         case "integer" | "number":

@@ -46,6 +46,13 @@ class Text(Control):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PythonCode(Text):
+    """A text area that a script turns into an editor."""
+
+    template = "forms/code.html"
+
+
+@dataclass(frozen=True, kw_only=True)
 class TextList(Text):
     """An entry a line. A `Words` schema splits the lines further."""
 

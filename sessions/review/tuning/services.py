@@ -8,12 +8,12 @@ from django.db import transaction
 
 from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.models import Actor, Hook
-from hooks_registry.record.records import DecisionRecord
 from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
-from hooks_registry.registry.examples import MAX_EXAMPLES, Example, Trial
+from hooks_registry.registry.examples import MAX_EXAMPLES, Example, Trial, TrialStep
 from sessions.agent.guard_builder import chained_hooks
-from sessions.configuration.bench import Bench, said_in
+from sessions.configuration.bench import Bench
+from sessions.configuration.bench_steps import Played
 from sessions.configuration.secrets import current_masker, refuse_secret_values, secret_values
 from sessions.review.tuning.bench_workspace import in_fresh_workspace
 from sessions.review.tuning.passes import Pass, passes_of
@@ -22,16 +22,17 @@ from sessions.specs.definition import SpecDefinition
 
 @dataclass(frozen=True)
 class Result:
-    decision: DecisionRecord
+    steps: list[Played]
+    """What the hooks did at each step. It ends early at a step where a hook fails."""
+    tried: Played
+    """The step that was asked about, or the earlier one at which a hook failed."""
     passes: list[Pass]
     untried: list[str]
     """Hooks that run code, and were left out."""
     where: str
     """Says in which folder a spec's command hooks ran, if any did."""
-
-    @property
-    def said(self) -> str:
-        return said_in(self.decision)
+    ended_early: bool
+    """Whether a hook failed before the step that was asked about."""
 
 
 def open_bench(*, author: Actor, run_code: bool = False) -> Bench:
@@ -47,9 +48,10 @@ def try_call(
     trial: Trial,
     spec: SpecDefinition | None = None,
     drafts: Sequence[HookDefinition] = (),
+    later: Sequence[TrialStep] = (),
 ) -> Result:
-    """Judges a call. Drafts replace a spec's hooks of the same name, or else are the whole
-    chain.
+    """Plays a trial, and then the `later` steps. Drafts replace a spec's hooks of the same name,
+    or else are the whole chain.
     """
     chain = [ChainedHook(definition=draft) for draft in drafts]
     if spec is not None:
@@ -63,15 +65,14 @@ def try_call(
         ]
     hooks = [hook.definition for hook in chain if spec]
     with in_fresh_workspace(bench, spec, hooks) as (placed, where):
-        decision = placed.judge(trial, chain, spec)
+        steps = placed.play([*trial.steps, *later], chain, spec)
     tried = [hook for hook in chain if bench.tries(hook.definition)]
-    first = decision.tool_input if decision.first_input is None else decision.first_input
-    return Result(
-        decision,
-        passes_of(decision.steps, tried, first, built_ins=spec is not None),
-        [hook.definition.name for hook in chain if hook not in tried],
-        where,
-    )
+    played, passes = steps[: len(trial.steps)][-1], []
+    if decision := played.decision:
+        first = decision.tool_input if decision.first_input is None else decision.first_input
+        passes = passes_of(decision.steps, tried, first, built_ins=spec is not None)
+    untried = [hook.definition.name for hook in chain if hook not in tried]
+    return Result(steps, played, passes, untried, where, len(steps) < len(trial.steps))
 
 
 def with_example(examples: Sequence[Example], example: Example) -> list[Example]:
