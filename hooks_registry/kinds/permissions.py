@@ -46,6 +46,12 @@ class Permissions(Config):
         description="Calls to deny. These rules win over all others, for any command in a line.",
         examples=[["Read(./.env)", "mcp__db__drop_table"]],
     )
+    allow_reading: bool = Field(
+        False,
+        title="Allow commands that only read",
+        description="As in Claude Code, the likes of ls, grep and git status need no rule inside "
+        "the workspace. Ask and deny rules still win.",
+    )
 
     @field_validator("allow", "ask", "deny", mode="before")
     @classmethod
@@ -69,7 +75,8 @@ class Permissions(Config):
             yield from (((key,), flaw) for rule in rules if (flaw := rule.flaw))
 
     def summary(self) -> str:
-        lists = (("denies", self.deny), ("asks about", self.ask), ("allows", self.allow))
+        allow = ["commands that only read", *self.allow] if self.allow_reading else self.allow
+        lists = (("denies", self.deny), ("asks about", self.ask), ("allows", allow))
         said = "; ".join(f"{verb} {_some(rules)}" for verb, rules in lists if rules)
         return f"{said[0].upper()}{said[1:]}." if said else "Has no rules."
 
@@ -121,7 +128,9 @@ def build(config: Permissions, surroundings: Surroundings) -> Link:
             return Answer("ask", f"The rule {rule} asks a person about this call.")
         if rule := asked.doubted(call):
             return Answer("ask", _MAY_APPLY.format(rule))
-        return Answer("allow", "The allow rules cover this call.") if allowed.allows(call) else PASS
+        if allowed.allows(call, reading=config.allow_reading):
+            return Answer("allow", "The allow rules cover this call.")
+        return PASS
 
     home = os.path.expanduser("~")
 

@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from hooks_registry.analysis.shell import ShellCommand, read_shell
+from hooks_registry.analysis.shell.reading import sources_of
 from hooks_registry.calls import Call
 from hooks_registry.facts.scope import within
+from hooks_registry.matching.read_only_commands import has_plain_format, only_reads
 
 _TRANSPARENT = frozenset(["timeout", "time", "nice", "nohup", "stdbuf", "command", "env", "xargs"])
 """Wrappers that change nothing about the command that they start."""
@@ -24,6 +26,8 @@ _SETS_UNSEEN = re.compile(
     r"\b(for|select)\s+\w*(PATH|ENV|LD_|GIT_|HOME|OPT)\w*\s+in\b|\(\(\s*PATH\b"
 )
 """Finds loops and arithmetic that set a risky variable without any command."""
+_MAY_EVALUATE = re.compile(r"\(\(|\$\[|\$\{(?!\w+\})|\]\+?=|\b(for|select)\s+[A-Z]")
+"""Finds arithmetic and the like, in which bash may run the text that a variable holds."""
 _NO_FILE = ("/dev/null", "/dev/stdout", "/dev/stderr")
 
 
@@ -34,11 +38,19 @@ def covers_line(
     *,
     allows_setting: Callable[[ShellCommand], bool] = lambda command: False,
     allows_writing: Callable[[str], bool] = lambda path: False,
+    allows_reading: bool = False,
 ) -> bool:
-    """`allows_setting` says whether a command is allowed with the variables that it is given."""
-    reading, allowed = read_shell(call), False
-    if _SETS_UNSEEN.search(str(call.tool_input.get("command"))):
+    """`allows_setting` says whether a command is allowed with the variables that it is given.
+
+    With `allows_reading`, the commands that only read count as allowed.
+    """
+    reading, line, allowed = read_shell(call), str(call.tool_input.get("command")), False
+    if _SETS_UNSEEN.search(line):
         return False
+    allows_reading = allows_reading and not _MAY_EVALUATE.search(line)
+    substituted = _substituted(reading.commands)
+    piped = sources_of(command.stdin for command in reading.commands if command.stdin)
+    feeding = {*substituted, *piped}
     for command in reading.commands:
         if not _redirects_are_allowed(command, workspace, allows_writing):
             return False
@@ -46,9 +58,32 @@ def covers_line(
             return False
         if command.words and (allows(command) or (command.assignments and allows_setting(command))):
             allowed = True
+        elif command in feeding and _prints_literal_text(command):
+            continue
+        elif allows_reading and command not in substituted and only_reads(command, workspace):
+            allowed = True
         elif not _needs_no_allow(command, workspace):
             return False
     return allowed and not reading.unreadable
+
+
+def _substituted(commands: Sequence[ShellCommand]) -> set[ShellCommand]:
+    """The commands whose output becomes another's words, which rules then know only roughly."""
+    words = [word for one in commands if one.program != "echo" for word in one.words]
+    words += [word for one in commands for word in one.assignments.values()]
+    words += [redirect.target for one in commands for redirect in one.redirects]
+    return set(sources_of(words))
+
+
+def _prints_literal_text(command: ShellCommand) -> bool:
+    """As the `cat` does in `git commit -m "$(cat <<'EOF' … )"`."""
+    name, texts = command.words[0].text if command.words else "", command.arguments
+    if name == "cat" and command.stdin and not texts:
+        texts = (command.stdin,)
+    elif name != "echo" and not (name == "printf" and has_plain_format(command)):
+        return False
+    is_plain = not (command.redirects or command.wraps)
+    return is_plain and all(word.known and not (word.sources or word.pattern) for word in texts)
 
 
 def _sets_too_much(command: ShellCommand) -> bool:

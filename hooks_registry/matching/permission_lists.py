@@ -76,11 +76,12 @@ class RuleList:
                     return rule.text
         return None
 
-    def allows(self, call: Call) -> bool:
+    def allows(self, call: Call, *, reading: bool = False) -> bool:
+        """With `reading`, a command that only reads the workspace needs no rule."""
         if self._by_input(call):
             return True
         if call.tool_name == "Bash":
-            return bool(self._commands) and self._allows_line(call)
+            return (reading or bool(self._commands)) and self._allows_line(call, reading)
         found = touches(call)[:1] if self.paths else []
         pattern = str(call.tool_input.get("pattern", "")) if call.tool_name == "Glob" else ""
         if pattern.strip().startswith(("/", "~", "{")) or ".." in pattern:
@@ -95,7 +96,7 @@ class RuleList:
             for rule, entries in self.paths
         )
 
-    def _allows_line(self, call: Call) -> bool:
+    def _allows_line(self, call: Call, reading: bool) -> bool:
         line = str(call.tool_input.get("command")).strip()
         if any(rule.written == line and "*" not in line for rule in self._commands):
             return True
@@ -122,6 +123,7 @@ class RuleList:
             allows,
             allows_setting=allows_setting,
             allows_writing=allows_writing,
+            allows_reading=reading,
         )
 
     def _by_input(self, call: Call) -> str | None:

@@ -57,7 +57,8 @@ def carry_permissions(draft: ImportDraft, files: Mapping[str, Settings], *, asks
         rules["deny"] += rules.pop("ask")
     draft.spec["mode"] = "plan" if mode == "plan" else "guided" if asks else "autonomous"
     draft.spec["otherwise"] = "ask" if asks else "deny"
-    config = {verdict: list(dict.fromkeys(listed)) for verdict, listed in rules.items()}
+    lists = {verdict: list(dict.fromkeys(listed)) for verdict, listed in rules.items()}
+    config = {**lists, "allow_reading": True}
     draft.add_hook("permissions", "permissions", config, "its rules, and what it never asks about")
 
 
