@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from pydantic import Field, field_validator
 
 from hooks_registry.analysis.paths.closing import find_covered
-from hooks_registry.analysis.paths.defaults import LOOK_ALIKES, SECRETS
+from hooks_registry.analysis.paths.defaults import LOOK_ALIKES, SECRETS, STORED_BY_TOOLS
 from hooks_registry.analysis.paths.path_lists import IsFolder, PathList
+from hooks_registry.analysis.paths.throwaway import throwaway_paths
 from hooks_registry.analysis.paths.touches import Touch, is_masked, touches
 from hooks_registry.analysis.shell import read_shell
 from hooks_registry.calls import PASS, Answer, Call, deny
 from hooks_registry.errors import Location
+from hooks_registry.facts.scope import within
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Closed, Link
 from hooks_registry.registry.schema import Lines
@@ -92,19 +95,30 @@ class _Protection:
 
     def off_limits(self, path: str, home: str, is_folder: IsFolder) -> str | None:
         entry = self.closed.find(path, home, is_folder)
-        if entry is None and (entry := self.common.find(path, home, is_folder)):
+        if entry is None and (entry := self._common(path, home, is_folder)):
             entry = None if self.look_alikes.find(path, home, is_folder) else entry
         return None if entry is None or self.exceptions.find(path, home, is_folder) else entry
+
+    def _common(self, path: str, home: str, is_folder: IsFolder) -> str | None:
+        entry = self.common.find(path, home, is_folder)
+        if entry or not self.common or within(path, self.workspace):
+            return entry
+        short = f"~{path.removeprefix(home)}" if within(path, home) else path
+        is_stored = STORED_BY_TOOLS.fullmatch(short) and not is_folder(path)
+        return "a tool's stored credentials" if is_stored else None
 
     def read_only(self, path: str, home: str, is_folder: IsFolder) -> str | None:
         entry = self.frozen.find(path, home, is_folder)
         return None if entry is None or self.exceptions.find(path, home, is_folder) else entry
 
     def judge(self, call: Call) -> Answer:
+        throwaway = cache(lambda: throwaway_paths(call, self.workspace))
         for touch in touches(call):
             for path in touch.paths:
                 where = (path, call.home_for(path), call.disk.is_folder)
                 entry = None if touch.seeds else self.off_limits(*where)
+                if entry and path in throwaway():
+                    entry = self.closed.find(*where)
                 if entry and not (self.boxed and is_masked(call, touch, self.workspace)):
                     instead = "Work from an example file, or say which values you need."
                     return self._denial(touch, path, f"off limits ({entry})", instead)

@@ -1,5 +1,7 @@
 """The files that commonly hold secrets, and their harmless look-alikes."""
 
+import re
+
 ENV_FILES = (".env", ".env.*", ".env-*", ".env_*", "*.env", ".envrc", ".envrc.*", ".dev.vars")
 KEYS = (
     ".ssh",
@@ -51,9 +53,73 @@ CREDENTIALS = (
     "application_default_credentials.json",
     "service[-_]account*.json",
     "client_secret*.json",
+    "kubeconfig",
+    "*.kubeconfig",
+    "*.keytab",
+    "*.kdbx",
+    "_netrc",
+    ".authinfo",
+    ".mylogin.cnf",
+    ".dockercfg",
+    ".passwd-s3fs",
+    ".smbcredentials",
+    ".vault[-_]pass*",
+    "**/.config/hub",
+    "**/.config/pypoetry/auth.toml",
     "/etc/shadow",
+    "/etc/gshadow",
+    "/etc/kubernetes/*.conf",
+    "/etc/rancher/*/{k3s,rke2}.yaml",
+    "/etc/mysql/debian.cnf",
+    "/etc/ssl/private",
+    "/etc/wireguard",
 )
 SECRETS = (*ENV_FILES, *KEYS, *CREDENTIALS)
+
+_NAMED_FOR_A_SECRET = (
+    r"(.*[-_.])?(credentials?|creds|auth|oauth2?|tokens?|secrets?|passwords?|api[-_]?keys?)"
+    r"(\.(json|toml|ya?ml|ini|cfg|conf|xml|txt|db|properties))?"
+)
+_IN_HOME = r"""
+    \.(databrickscfg|terraformrc|tofurc|sentryclirc|yarnrc(\.yml)?|bunfig\.toml|pg_service\.conf)
+    \.(msmtprc|fetchmailrc|ossutilconfig|edgerc|dogrc|wakatime\.cfg|transifexrc|rclone\.conf)
+    \.(claude\.json|b2_account_info|cdsapirc|osc?rc|password-store/.*|cloudflared/.*\.json)
+    \.(gradle/gradle\.properties|m2/settings-security\.xml|bundle/config|hex/hex\.config)
+    \.(nuget/nuget/nuget\.config|kaggle/.*|dbt/profiles\.yml|snowsql/config|modal\.toml)
+    \.(snowflake/(config|connections)\.toml|fly/config\.yml|railway/config\.json|expo/state\.json)
+    \.(circleci/cli\.yml|travis/config\.yml|doppler/\.doppler\.yaml|mc/config\.json|talos/config)
+    \.(aliyun/config\.json|bluemix/config\.json|cf/config\.json|sfdx/.*\.json|kube/[^/]*\.ya?ml)
+    \.(kube/config[^/]*|jfrog/jfrog-cli\.conf[^/]*|subversion/auth/.*|ngrok2/ngrok\.yml)
+    \.(netlify/config\.json|wrangler/config/.*|argocd/config|lpass/.*|op/config|vultr-cli\.yaml)
+    \.local/share/(keyrings|python_keyring|kwalletd|uv/credentials)/.*
+    library/keychains/.*
+    TOOL/(glab-cli/config\.yml|tea/config\.yml|netlify/config\.json|\.wrangler/config/.*)
+    TOOL/(configstore/(firebase-tools|snyk)\.json|stripe/config\.toml|ngrok/ngrok\.yml)
+    TOOL/(hcloud/cli\.toml|scw/config\.yaml|linode-cli|openstack/(clouds|secure)\.yaml)
+    TOOL/(helm/(registry/config\.json|repositories\.yaml)|argocd/config|sops/age/.*|op/config)
+    TOOL/(github-copilot/(hosts|apps)\.json|pnpm/rc|doctl/.*|turso/settings\.json|exoscale/.*)
+    (\.[^/]+|TOOL/[^/]+)/([^/]+/)?NAMED
+    \.NAMED
+"""
+_ELSEWHERE = r"""
+    (/var)?/run/(secrets|credentials)/(?!.*\.crt$|.*/namespace$).*
+    (/var)?/run/(user|containers)/\d+/(containers/)?auth\.json
+    /etc/([^/]+/){1,2}NAMED
+    /etc/(master\.passwd|shadow-|security/opasswd|ppp/[a-z]+-secrets|postfix/sasl_passwd)
+    /etc/(networkmanager/system-connections/.*|wpa_supplicant/.*\.conf|apt/auth\.conf\.d/.*)
+    /var/lib/(kubelet/kubeconfig|rancher/[^/]+/server/(node-)?token|jenkins/secrets/.*)
+"""
+_TOOL = r"(\.config|\.local/(share|state)|library/(application support|preferences))"
+STORED_BY_TOOLS = re.compile(
+    f"(~|/root|/home/[^/]+|/users/[^/]+)/({'|'.join(_IN_HOME.split())})|{'|'.join(_ELSEWHERE.split())}".replace(
+        "TOOL", _TOOL
+    ).replace("NAMED", _NAMED_FOR_A_SECRET),
+    re.IGNORECASE,
+)
+"""Matches the files in which tools keep a sign-in, outside the workspace. `~` is the home folder.
+
+The sandbox shows no person's home folder, so these are judged and need not be searched for.
+"""
 
 _EXAMPLES = ("example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema")
 _CERTIFICATES = ("*cert", "*certs", "*certificate", "*certificates", "*crt", "*chain", "*bundle")

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,12 +10,15 @@ from itertools import pairwise
 
 from hooks_registry.analysis.paths.find_expression import FindExpression
 from hooks_registry.analysis.paths.program_table import (
+    FILTERS,
     GIT,
     INTERPRETERS,
     PROGRAMS,
+    TAKES_TEXT,
     UNLISTED,
     Program,
 )
+from hooks_registry.analysis.shell.inline_code import HOME
 
 _SEEKS_SECRETS = re.compile(
     r"(?i:((?<!foreign)(?<!primary)(?<!(?<![a-z])mon)(?<!(?<![a-z])hot)key"
@@ -26,14 +30,24 @@ _GIT_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _CODE_OPTION = re.compile(r"-[A-Za-z]*[ceEpr]|--eval|--print|eval")
 _LITERAL = re.compile(r"""(?=(['"`])([^'"`\n]{1,1000})\1)""")
 _JOINED = re.compile(r"""['"] ?/ ?['"]""")
+_FROM_HOME = re.compile(
+    rf"""(?:{HOME}|expanduser\(['"]~['"]\))\]?((?:\s*[,+/.]\s*['"][^'"\n]{{1,200}}['"]){{1,9}})"""
+)
+_HOME_INSIDE = re.compile(rf"""(?<=['"`])[$#]?\{{[^{{}}\n]{{0,30}}(?:{HOME})\]?\}}""")
+_TEMPORARY_FOLDER = r"(?:mkdtemp(?:Sync)?|TemporaryDirectory|tmpdir|mktmpdir|gettempdir)"
+_NAMES_ONE = re.compile(
+    rf"\b(\w+) ?=[^;\n]{{0,60}}{_TEMPORARY_FOLDER}|{_TEMPORARY_FOLDER}\(\) as (\w+)"
+)
 _USES_FILES = re.compile(
     r"open|read|load|dotenv|file|copy|path|remove|unlink|rename", re.IGNORECASE
 )
-_RUNS_COMMANDS = re.compile(r"system|exec|popen|subprocess|spawn|\$`")
+_RUNS_COMMANDS = re.compile(r"system|popen|subprocess|child_process|spawn|shell_exec|\$`")
 _OPENS = re.compile(r"(open|read\w*|file_get_contents|Path)\(\s*$", re.IGNORECASE)
 _WRITES_NEXT = re.compile(r"""\s*,\s*(mode=)?['"](r\+|[wax])|\)\.(write_|unlink)""")
 _WRITES = re.compile(r"(File\.write|(write|append)File|put_contents|remove|unlink)(Sync)?\(\s*$")
-_ONLY_TEXT = re.compile(r"(\b(print|log|exists\w*|isfile|write|write_text|\w+swith)\(|==)\s*$")
+_ONLY_TEXT = re.compile(
+    r"(\b(print|log|exists\w*|isfile|write|write_text|\w+s[wW]ith|includes|test|match|exec)\(|==)\s*$"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,14 +104,25 @@ def _deleted_by_find(args: Sequence[str]) -> Iterator[Operand]:
 
 
 def _split(program: Program, args: Sequence[str]) -> _Words:
-    words, rest = _Words(), iter(args)
+    words, pending = _Words(), deque(args)
+    rest = iter(lambda: pending.popleft() if pending else None, None)
     valued = program.text | program.reads | program.writes
     for word in rest:
         if word == "--":
             words.operands += rest
         elif word.startswith("--") or word in valued:
             name, equals, value = word.partition("=")
-            words.options.append((name, next(rest, "") if name in valued and not equals else value))
+            if name in valued and not equals:
+                value = next(rest, "")
+            elif program.use == "guess" and TAKES_TEXT.fullmatch(name):
+                value = ""
+                if not equals and pending and not re.match("[-/~]", pending[0]):
+                    pending.popleft()
+            words.options.append((name, value))
+            if name in ("--arg", "--argjson", "--rawfile", "--slurpfile") and name in valued:
+                # These take a variable's name, and then its value or its file.
+                second = next(rest, "")
+                words.options += [("--from", second)] if name.endswith("file") else []
         elif word.startswith("-") and word != "-":
             for place, letter in enumerate(word[1:40], 2):
                 if f"-{letter}" in valued:
@@ -117,9 +142,10 @@ def _by_table(name: str, program: Program, args: Sequence[str]) -> Iterator[Oper
         elif value and option not in program.text and program.use != "mention":
             yield from _guesses(value)
     files, patterns = words.operands, words.values("-e", "--regexp")
-    if name in ("jq", "yq"):
-        # Before the filter may come yq's action, and the value that follows each --arg's name.
-        files = files[len(words.values("--arg", "--argjson")) + (files[:1] in (["e"], ["eval"])) :]
+    if name in FILTERS:
+        files = _filter_and_files(words)
+    elif name == "sed" and files[:1] == [""]:
+        files = files[1:]  # The backup suffix of BSD's -i.
     if program.script is not None and not words.has(*program.script, *program.reads):
         files, patterns = files[1:], tuple(files[:1])
     match program.use:
@@ -139,6 +165,15 @@ def _by_table(name: str, program: Program, args: Sequence[str]) -> Iterator[Oper
             yield from _search(name, args, words, files, patterns)
         case "guess":
             yield from (guess for file in files for guess in _guesses(file))
+
+
+def _filter_and_files(words: _Words) -> list[str]:
+    first, *rest = words.operands or [""]
+    if first in ("e", "eval", "ea", "eval-all"):
+        return rest
+    if first in ("r", "read", "w", "write", "d", "delete"):
+        return ["", *rest[:1]]  # The older yq names the file first.
+    return words.operands[:1] if words.has("--args", "--jsonargs") else words.operands
 
 
 def _guesses(word: str) -> Iterator[Operand]:
@@ -230,15 +265,27 @@ def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]
     script = None if given or code else next((word for word in args if word[:1] != "-"), None)
     for operand in _by_table(name, UNLISTED, [word for word in args if word not in given]):
         yield replace(operand, writes=operand.writes or (in_place and operand.word != script))
-    for text in {_JOINED.sub("/", source) for source in (*given, code)}:
+    for text in {_with_whole_paths(source) for source in (*given, code)}:
+        temporary = [_TEMPORARY_FOLDER + r"\(\)", *map("".join, _NAMES_ONE.findall(text))]
+        in_temporary = re.compile(rf"\b({'|'.join(temporary)})\)? ?[,/+] ?$")
         runs = _RUNS_COMMANDS.search(text) or ("`" in text and name in ("perl", "ruby", "php"))
         for literal in _LITERAL.finditer(text) if runs or _USES_FILES.search(text) else ():
             if literal[1] == "`" and name.startswith(("python", "pypy")):
                 continue
             before = text[max(literal.start() - 30, 0) : literal.start()]
             writes = _WRITES.search(before) or _WRITES_NEXT.match(text, literal.end(2) + 1)
-            if not writes and _ONLY_TEXT.search(before):
+            if (not writes and _ONLY_TEXT.search(before)) or in_temporary.search(before):
                 continue
             for word in literal[2].split() if runs else [literal[2]]:
                 guessed = not (writes or _OPENS.search(before))
                 yield Operand(word.lstrip("<"), bool(writes), guessed)  # Perl opens "<name".
+
+
+def _with_whole_paths(code: str) -> str:
+    """The code with paths that it puts together from plain parts written as one string."""
+
+    def whole(found: re.Match[str]) -> str:
+        parts = re.findall(r"""['"]([^'"]*)['"]""", found[1])
+        return f"'{os.path.normpath('/'.join(['~', *parts]))}'"
+
+    return _JOINED.sub("/", _FROM_HOME.sub(whole, _HOME_INSIDE.sub("~", code)))

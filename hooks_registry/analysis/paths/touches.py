@@ -6,10 +6,11 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from hooks_registry.analysis.paths.closing import NOT_THE_PROJECTS
 from hooks_registry.analysis.paths.operands import Operand, operands
+from hooks_registry.analysis.paths.program_table import PROGRAMS
 from hooks_registry.analysis.shell import NAME, UNKNOWN, ShellCommand, read_shell
 from hooks_registry.analysis.shell.reading import MAGIC, UNSURE
 from hooks_registry.builtins.file_scope import READING_TOOLS, SEARCHING_TOOLS, WRITING_TOOLS
@@ -39,17 +40,26 @@ class Touch(NamedTuple):
     """The folder that the call names, if the file is reached through one."""
     in_passing: bool = False
     """A command on this machine reads it only because it reads all that is in a folder."""
+    makes: Literal["", "file", "key"] = ""
+    """What the call would make there, if nothing is there yet."""
 
 
 def touches(call: Call) -> list[Touch]:
     """The files that a call would read or change. The result is cached for the decision."""
     key = ("touches", id(call.tool_input))
     if key not in call.disk.derived:
-        found = (one for command in read_shell(call).commands for one in _by_command(call, command))
+        commands = filter(_adds_something, read_shell(call).with_guesses)
+        found = (one for command in commands for one in _by_command(call, command))
         # The input is kept, so that no other can take its id.
         call.disk.derived[key] = call.tool_input, list(dict.fromkeys([*_by_tool(call), *found]))
     known: list[Touch] = call.disk.derived[key][1]
     return known
+
+
+def _adds_something(command: ShellCommand) -> bool:
+    """An unlisted program's words were already looked at as those of the command around it."""
+    is_listed = command.program in PROGRAMS or command.program == "git" or command.code is not None
+    return not command.guessed or is_listed or bool(command.redirects)
 
 
 def is_masked(call: Call, touch: Touch, workspace: str) -> bool:
@@ -79,7 +89,9 @@ def _by_tool(call: Call) -> Iterator[Touch]:
     for path in named:
         if isinstance(path, str) and "\0" not in path and "\n" not in path.strip():
             spellings = [os.path.normpath(call.absolute(path)), *call.real_paths(path)]
-            yield Touch(tuple(dict.fromkeys(spellings)), writes)
+            yield Touch(
+                tuple(dict.fromkeys(spellings)), writes, makes="file" if tool == "Write" else ""
+            )
 
 
 def _by_command(call: Call, command: ShellCommand) -> Iterator[Touch]:
@@ -107,7 +119,11 @@ def _by_command(call: Call, command: ShellCommand) -> Iterator[Touch]:
                 not call.disk.exists(path) or _runs_only_if_missing(call, command, operand.word)
             )
             spellings = tuple(dict.fromkeys([named, real]))
-            yield Touch(spellings, operand.writes, seeds, in_passing=reads_here and takes_all)
+            touch = Touch(spellings, operand.writes, seeds, in_passing=reads_here and takes_all)
+            if (operand.writes and not operand.deep) or operand.guessed:
+                is_key = operand.writes and command.program == "openssl"
+                touch = touch._replace(makes="key" if is_key else "file")
+            yield touch
             if operand.deep and call.disk.is_folder(real):
                 for file in _inside(call, real, operand):
                     in_passing = reads_here and os.path.basename(file) not in operand.only

@@ -1,4 +1,4 @@
-"""Shells and other interpreters: where their program comes from, and plain calls in it."""
+"""Shells and other interpreters: where their program comes from."""
 
 import re
 import shlex
@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hooks_registry.analysis.shell.arguments import parse_options
+from hooks_registry.analysis.shell.inline_code import Equivalent, awk_equivalents, shell_equivalents
 from hooks_registry.analysis.shell.outputs import PIPE
-from hooks_registry.analysis.shell.reading import UNKNOWN, ShellCommand, Word, joined
+from hooks_registry.analysis.shell.reading import ShellCommand, Word, joined
 
 SHELLS = frozenset(["sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "fish", "csh", "tcsh"])
 SOURCING = ("source", ".")
@@ -21,10 +22,15 @@ class Interpreter(NamedTuple):
     """The options with which it reads no program."""
 
 
-_NODE = Interpreter("-e -p --eval --print", "-r --require --import", "-v --version -c --check")
+_NODE = Interpreter(
+    "-e -p -pe --eval --print",
+    "-r -C --require --import --loader --input-type --conditions --env-file",
+    "-v --version -c --check",
+)
 _INTERPRETERS = {
     **dict.fromkeys(["python", "pypy"], Interpreter("-c", "-m -W -X", "-m -V --version")),
-    **dict.fromkeys(["node", "nodejs", "bun", "tsx"], _NODE),
+    **dict.fromkeys(["node", "nodejs", "bun", "tsx", "ts-node"], _NODE),
+    "deno": Interpreter(""),
     "perl": Interpreter("-e -E", "-I -M", "-v"),
     "ruby": Interpreter("-e", "-I -r", "-v"),
     "php": Interpreter("-r", "-d", "-v -l -S"),
@@ -32,19 +38,17 @@ _INTERPRETERS = {
     "pwsh": Interpreter("-c -Command"),
 }
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
-
-_STRING = r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|`[^`]*`"""
-_HOME = r"Path\.home\(\)|homedir\(\)|env\.HOME|Dir\.home|(?:environ|ENV|getenv)\W{1,2}HOME\W{1,2}"
-_TOKENS = re.compile(
-    rf"(?P<home>{_HOME})|(?P<string>{_STRING})|#[^\n]*|(?P<name>\w+)|[^ \t]", re.DOTALL
+_AWKS = ("awk", "gawk", "mawk", "nawk", "goawk")
+_SED_COMMAND = re.compile(
+    r"(?:^|[;{\n])\s*(?:\d+|\$|/(?:[^/\\\n]|\\.){0,200}/)?\s*([erRwW]) +([^\n]+)"
 )
-_STARTS = frozenset(
-    ["system", "popen", "Popen", "run", "call", "check_call", "check_output", "getoutput"]
-) | {"exec", "execSync", "spawn", "spawnSync", "execFileSync", "shell_exec", "passthru"}
-_DELETES = frozenset(
-    ["rmtree", "remove_tree", "rm_rf", "rm_r", "remove_dir", "removedirs", "unlink", "remove"]
-) | {"rm", "rmSync", "rmdirSync", "unlinkSync"}
-_MAX_ARGUMENT = 60
+_SED_DOES = {"e": "{}", "r": "cat -- {}", "w": "tee -- {}"}
+
+
+def language_of(program: str) -> str:
+    """The interpreter's name without its version, or nothing for any other program."""
+    name = program.rstrip("0123456789.")
+    return name if name in _INTERPRETERS else ""
 
 
 def program_of(command: ShellCommand) -> list[Word]:
@@ -61,7 +65,13 @@ def program_of(command: ShellCommand) -> list[Word]:
             return rest[2:]
         if options.has("-s"):
             rest = [Word("-"), *rest]
-    elif interpreter := _INTERPRETERS.get(name.rstrip("0123456789.")):
+    elif name == "deno":
+        action, *rest = parse_options(rest).operands or [Word("")]
+        command.code = rest[0] if action.text == "eval" and rest else None
+        return rest
+    elif interpreter := _INTERPRETERS.get(language_of(name)):
+        if interpreter is _NODE and [word.text for word in rest[:2]] == ["-p", "-e"]:
+            rest = rest[1:]
         options = parse_options(rest, f"{interpreter.inline} {interpreter.valued}", stop=0)
         rest = options.operands
         if options.has(interpreter.idle):
@@ -82,52 +92,20 @@ def program_of(command: ShellCommand) -> list[Word]:
     return rest[1:]
 
 
-def shell_equivalents(code: str, home: str) -> Iterator[str]:
-    """Shell text for calls such as `os.system("…")` and `rmtree("…")` in another language."""
-    if not any(name in code for name in _STARTS | _DELETES):
-        return
-    tokens = list(_TOKENS.finditer(code))
-    for place, token in enumerate(tokens):
-        name = token["name"]
-        if name not in _STARTS and name not in _DELETES:
-            continue
-        owner = tokens[place - 2][0] if place > 1 and tokens[place - 1][0] == "." else ""
-        if name == "remove" and owner != "os":
-            continue
-        argument = _first_argument(tokens[place + 1 : place + _MAX_ARGUMENT], name in _STARTS)
-        texts = [
-            home if t["home"] else _content(t[0]) for t in argument if t["home"] or t["string"]
-        ]
-        if not texts:
-            continue
-        if name in _DELETES:
-            # Only a path that starts with a literal is plain.
-            plain = next(t for t in argument if t["home"] or t["string"] or t[0] in ",/+")
-            path = "/".join(texts)
-            path = home + path[1:] if path.startswith("~") else path
-            if plain["home"] or plain["string"]:
-                yield f"rm -r -- {shlex.quote(path)}"
-        elif any(t[0] == "[" for t in argument):
-            yield shlex.join(texts)
-        else:
-            yield texts[0]
-
-
-def _first_argument(tokens: list[re.Match[str]], with_list: bool) -> list[re.Match[str]]:
-    argument, depth = [], 0
-    opened = bool(tokens) and tokens[0][0] == "("
-    for place, token in enumerate(tokens[opened:], opened):
-        depth += (token[0] in ("(", "[")) - (token[0] in (")", "]"))
-        if depth < 0 or token[0] == ";" or (token[0] == "\n" and not opened):
-            break
-        listed = with_list and tokens[place + 1 :] and tokens[place + 1][0] == "["
-        if token[0] == "," and not depth and not listed:
-            break
-        argument.append(token)
-    return argument if opened or (argument and argument[0]["string"]) else []
-
-
-def _content(literal: str) -> str:
-    quote = 3 if literal[:3] in ("'''", '"""') else 1
-    text = re.sub(r"""\\(['"\\])""", r"\1", literal[quote:-quote])
-    return re.sub(r"\$?\{\w+\}", lambda found: found[0] if "HOME" in found[0] else UNKNOWN, text)
+def started_by_code(command: ShellCommand, home: str) -> Iterator[Equivalent]:
+    """Shell text for what the command's inline program does, if it is in another language."""
+    if command.program in _AWKS:
+        valued = "-F -v -f -e -i -l --field-separator --assign --file --source --include"
+        options = parse_options(command.arguments, valued, stop=0)
+        given = dict(word.text.partition("=")[::2] for word in options.values("-v --assign"))
+        codes = options.values("-e --source") or options.operands[: not options.has("-f --file")]
+        yield from awk_equivalents(joined(codes, "\n").text, given, home)
+    elif command.program in ("sed", "gsed"):
+        options = parse_options(command.arguments, "-e -f --expression --file")
+        for script in options.values("-e --expression") or options.operands[:1]:
+            for letter, text in _SED_COMMAND.findall(script.text):
+                word = text if letter == "e" else shlex.quote(text)
+                yield Equivalent(_SED_DOES[letter.lower()].format(word), guessed=True)
+    elif command.code:
+        language = language_of(command.program).replace("pypy", "python")
+        yield from shell_equivalents(command.code.text, language or "python", home)

@@ -113,6 +113,10 @@ class ShellCommand:
     """The file that it runs."""
     unread: str = ""
     """Why what it runs could not be read."""
+    guessed: bool = False
+    """It only looks like a command, among the arguments of a program that may start one."""
+    doubted: bool = False
+    """It is guessed, and what is unknown in it is no reason to ask."""
     program: str = field(init=False)
     """The program's base name."""
 
@@ -154,6 +158,8 @@ class Reading:
     commands: tuple[ShellCommand, ...] = ()
     fault: str = ""
     """Why the line as a whole could not be read. Some commands may be missing then."""
+    with_guesses: tuple[ShellCommand, ...] = ()
+    """`commands` and the guessed ones, in order. They can hold a call, and never allow one."""
 
     @property
     def unreadable(self) -> tuple[str, ...]:

@@ -78,6 +78,9 @@ class WalkContext(NamedTuple):
     depth: int = 0
     calling: tuple[str, ...] = ()
     """The functions and aliases that it is inside of."""
+    guessed: bool = False
+    doubted: bool = False
+    """As in `ShellCommand`."""
 
 
 def distinct(states: Iterable[ShellState]) -> list[ShellState]:

@@ -8,20 +8,19 @@ from hooks_registry.analysis.shell.arguments import parse_options
 from hooks_registry.analysis.shell.builtin_commands import BUILTINS, change_folder
 from hooks_registry.analysis.shell.control_flow import StatementWalker
 from hooks_registry.analysis.shell.expansion import Budget, Expander
+from hooks_registry.analysis.shell.guessing import guesses
 from hooks_registry.analysis.shell.interpreters import (
     SHELLS,
     SOURCING,
     program_of,
-    shell_equivalents,
+    started_by_code,
 )
 from hooks_registry.analysis.shell.outputs import PIPE, listed_programs, printed
 from hooks_registry.analysis.shell.reading import (
     MAGIC,
     MAX_COMMANDS,
-    MAX_LENGTH,
     NAME,
     UNKNOWN,
-    Reading,
     Redirect,
     ShellCommand,
     Unreadable,
@@ -39,8 +38,7 @@ from hooks_registry.analysis.shell.state import (
     distinct,
 )
 from hooks_registry.analysis.shell.syntax import Array, Parts, Simple, Substitution, TextPart
-from hooks_registry.analysis.shell.wrapped_commands import WrappedCommand, folder_of, launches
-from hooks_registry.calls import Call
+from hooks_registry.analysis.shell.wrapped_commands import SH, WrappedCommand, folder_of, launches
 from hooks_registry.facts.disk import Disk
 
 _DECLARING = ("export", "local", "declare", "typeset", "readonly")
@@ -49,16 +47,13 @@ _DESCRIPTOR = re.compile(r"\d*-?")
 _OTHER_LANGUAGE = re.compile(r"#!(?!.*sh\b)")
 
 
-_NOT_TEXT = re.compile(f"[\0\ud800-\udfff{UNKNOWN}{NAME}]")
-_NOTHING = Reading()
-
-
 class Walker(StatementWalker):
     """Collects in `commands` everything that a line may run, through wrappers and functions."""
 
     def __init__(self, disk: Disk) -> None:
         super().__init__()
         self.commands: list[ShellCommand] = []
+        self.with_guesses: list[ShellCommand] = []
         self._disk = disk
         self._budget = Budget()
         self._made: set[str] = set()
@@ -137,6 +132,7 @@ class Walker(StatementWalker):
         command = ShellCommand(tuple(words), expander.state.folder, self._disk, simple.source)
         command.stdin, command.wrappers = context.stdin, context.wrappers
         command.remote = context.remote
+        command.guessed, command.doubted = context.guessed, context.doubted
         for redirection in simple.redirections:
             operator = redirection.operator
             if operator.startswith("<<"):
@@ -152,9 +148,10 @@ class Walker(StatementWalker):
         return command
 
     def _add(self, command: ShellCommand) -> None:
-        if len(self.commands) >= MAX_COMMANDS:
+        if len(self.commands) >= MAX_COMMANDS or len(self.with_guesses) >= 5 * MAX_COMMANDS:
             raise Unreadable(f"it holds more than {MAX_COMMANDS:,} commands")
-        self.commands.append(command)
+        self.commands += [] if command.guessed else [command]
+        self.with_guesses.append(command)
 
     def _run(
         self,
@@ -162,6 +159,8 @@ class Walker(StatementWalker):
         state: ShellState,
         context: WalkContext,
         values: Mapping[str, Value],
+        *,
+        guessing: bool = True,
     ) -> ExitStates:
         self._add(command)
         program, written = command.program, command.words[0].text
@@ -187,7 +186,10 @@ class Walker(StatementWalker):
         outcome = self._start(command, state.having(values), context)
         if not command.wraps:
             context.output.append(printed(command))
-        self._note_files(command, context, before)
+            for guess in guesses(command) if guessing else ():
+                self._guess(guess, command, state, context)
+        if not command.guessed:
+            self._note_files(command, context, before)
         if outcome is not None and program in _SAME_SHELL:
             return outcome
         builtin = BUILTINS.get(program)
@@ -231,9 +233,9 @@ class Walker(StatementWalker):
             command.code = text
             by_path = command.script is command.words[0]
             is_shell = is_shell or (by_path and not _OTHER_LANGUAGE.match(text.text))
-        if command.code is None or command.unread:
+        if command.unread:
             return None
-        if is_shell:
+        if is_shell and command.code is not None:
             if program not in SOURCING:
                 state = replace(state, exits_on_error=False).having({"@": tuple(arguments)})
                 if command.code in command.arguments[:-1]:
@@ -241,12 +243,31 @@ class Walker(StatementWalker):
                     state = state.having({"0": (zero,)})
             return self._code(command, state, context)
         inner = context._replace(output=[], wrappers=(*command.wrappers, program))
-        for line in shell_equivalents(command.code.text, state.text("HOME")):
-            self._nested(line, command, state, inner)
+        for line, guessed in started_by_code(command, state.text("HOME")):
+            if guessed:
+                self._guess(WrappedCommand([*SH, Word(line)]), command, state, inner)
+            else:
+                self._nested(line, command, state, inner)
         return None
 
+    def _guess(
+        self, guess: WrappedCommand, by: ShellCommand, state: ShellState, context: WalkContext
+    ) -> None:
+        """Reads a guess, and lets it change nothing for the rest of the line."""
+        doubted = not guess.deletes_for_real and (by.doubted or not by.guessed)
+        context = context._replace(output=[], guessed=True, doubted=doubted)
+        before, uncalled = len(self.left), dict(self.uncalled)
+        self._launch(guess, replace(by, redirects=()), state, context, guess.guesses_on)
+        del self.left[before:]
+        self.uncalled = uncalled
+
     def _launch(
-        self, launch: WrappedCommand, by: ShellCommand, state: ShellState, context: WalkContext
+        self,
+        launch: WrappedCommand,
+        by: ShellCommand,
+        state: ShellState,
+        context: WalkContext,
+        guessing: bool = True,
     ) -> ExitStates:
         by.wraps = True
         context = context._replace(
@@ -255,7 +276,7 @@ class Walker(StatementWalker):
             remote=by.remote or launch.remote,
             depth=deeper(context.depth),
         )
-        for word in launch.words:
+        for word in [joined(launch.words)] if context.guessed else launch.words:
             self._budget.spend(word.text)
         pairs = [(word, word.text.partition("=")) for word in launch.assignments]
         given = {name: word.part(text) for word, (name, _, text) in pairs}
@@ -267,10 +288,15 @@ class Walker(StatementWalker):
             stdin=context.stdin,
             wrappers=context.wrappers,
             remote=context.remote,
+            guessed=context.guessed,
+            doubted=context.doubted,
             wraps=False,
+            code=None,
+            script=None,
         )
         values = {name: (word,) for name, word in given.items()}
-        return self._run(command, replace(state, folder=command.folder), context, values)
+        state = replace(state, folder=command.folder)
+        return self._run(command, state, context, values, guessing=guessing)
 
     def _code(
         self, command: ShellCommand, state: ShellState, context: WalkContext
@@ -347,30 +373,3 @@ def _assigned(parts: Parts, expander: Expander) -> tuple[str, Value] | None:
         is_text = found[2] == "+" and len(old) == 1 and not isinstance(parts[-1], Array)
         value = (joined(old + value, ""),) if is_text else old + value
     return name, value
-
-
-def read_shell(call: Call) -> Reading:
-    """The commands of a Bash call, cached for the decision. Other tools' calls have none."""
-    if call.tool_name != "Bash":
-        return _NOTHING
-    line = call.tool_input.get("command")
-    if not isinstance(line, str):
-        return Reading(fault="the command is not text")
-    key = ("shell", line, call.cwd, call.home)
-    if key not in call.disk.derived:
-        call.disk.derived[key] = read_line(line, folder=call.cwd, home=call.home, disk=call.disk)
-    reading: Reading = call.disk.derived[key]
-    return reading
-
-
-def read_line(line: str, *, folder: str, home: str, disk: Disk) -> Reading:
-    if len(line) > MAX_LENGTH:
-        return Reading(fault=f"it is longer than {MAX_LENGTH:,} characters")
-    if _NOT_TEXT.search(line):
-        return Reading(fault="it holds a NUL byte or a broken character")
-    walker = Walker(disk)
-    try:
-        walker.read(line, ShellState(folder, {"HOME": (Word(home),)}))
-    except Unreadable as why:
-        return Reading(tuple(walker.commands), str(why))
-    return Reading(tuple(walker.commands))

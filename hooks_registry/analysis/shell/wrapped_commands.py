@@ -14,9 +14,18 @@ from hooks_registry.analysis.shell.wrappers import WRAPPERS, Wrapper
 
 _WITH_ACTIONS = {name.split()[0] for name in WRAPPERS if " " in name}
 _BEFORE_ACTION = f"{GIT_OPTIONS} -n --namespace --context -f --file -p --project --directory"
-_XARGS = "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"
+_XARGS = (
+    "-a -d -E -I -J -L -n -P -R -s -S --arg-file --delimiter --max-args --max-procs --max-chars "
+    "--process-slot-var"
+)
+_PARALLEL = (
+    "-j -P -n -N -L -S -a -I -C -d -E -s --jobs --max-procs --max-args --halt --joblog --results "
+    "--colsep --delimiter --arg-file --delay --timeout --retries --tmpdir --workdir --wd --env "
+    "--sshlogin --block --load --memfree --nice --header"
+)
 _PLACE = re.compile(r"\{[./]*\}")
-_SH = (Word("sh"), Word("-c"))
+_PARALLEL_PLACE = re.compile(r"\{\d*[./]*\}")
+SH = (Word("sh"), Word("-c"))
 
 
 class WrappedCommand(NamedTuple):
@@ -27,6 +36,10 @@ class WrappedCommand(NamedTuple):
     folder: Word | None = None
     remote: bool = False
     keeps_stdin: bool = True
+    guesses_on: bool = False
+    """For a guess: what it starts in turn is not among the other guesses."""
+    deletes_for_real: bool = False
+    """For a guess in a container: its paths may lead to files that outlive the container."""
 
 
 def launches(command: ShellCommand) -> list[WrappedCommand]:
@@ -53,15 +66,13 @@ def _unwrapped(name: str, wrapper: Wrapper, words: list[Word]) -> list[WrappedCo
     folder = options.value(wrapper.folder)
     if codes := options.values(wrapper.code):
         tail = rest if name == "env" else []
-        return [
-            WrappedCommand([*_SH, joined([code, *tail])], assignments, folder) for code in codes
-        ]
+        return [WrappedCommand([*SH, joined([code, *tail])], assignments, folder) for code in codes]
     if rest and wrapper.joins:
-        rest = [*_SH, joined(rest)]
+        rest = [*SH, joined(rest)]
     elif not rest and (options.has(wrapper.shell) or name in ("ssh", "su")):
-        rest = [_SH[0]]
-    elif rest and wrapper is WRAPPERS["npx"]:
-        rest[0] = rest[0].part(re.sub(r"(?<=.)@[^/]*$", "", rest[0].text))
+        rest = [SH[0]]
+    elif rest and wrapper.packages:
+        rest[0] = rest[0].part(re.sub(r"(?<=.)(@|==)[^/]*$", "", rest[0].text))
     return [WrappedCommand(rest, assignments, folder, wrapper.remote)] if rest else []
 
 
@@ -96,15 +107,25 @@ def _xargs(command: ShellCommand) -> list[WrappedCommand]:
 
 
 def _parallel(command: ShellCommand) -> list[WrappedCommand]:
-    words = parse_options(command.arguments, "-j -n -N -S -a --jobs --halt", stop=0).operands
+    options = parse_options(command.arguments, _PARALLEL, stop=0)
+    words, folder = options.operands, options.value("--workdir --wd")
+    if options.has("--dry-run --dryrun --help --version"):
+        return []
     cut = next((at for at, word in enumerate(words) if word.text.startswith(":::")), len(words))
-    listed = words[cut:] and words[cut].text == ":::"
-    items = words[cut + 1 :] if listed else _items(command.stdin, by_line=True)
-    template = joined(words[:cut])
-    if not _PLACE.search(template.text):
-        template = template.part(f"{template.text} {{}}")
+    if words[cut:] and words[cut].text == ":::":
+        items = [word for word in words[cut:] if not word.text.startswith(":::")]
+    else:
+        items = _items(command.stdin, by_line=True)
+    own = options.value("-I")
+    place = re.compile(re.escape(own.text)) if own and own.text else _PARALLEL_PLACE
+    template = words[:cut]
+    if not any(place.search(word.text) for word in template):
+        template, place = [*template, Word("{}")], _PLACE
+    if not options.has("-q --quote"):
+        template = [*SH, joined(template)]
     return [
-        WrappedCommand([*_SH, *_filled([template], _PLACE, i)], keeps_stdin=False) for i in items
+        WrappedCommand(_filled(template, place, item), folder=folder, keeps_stdin=False)
+        for item in items
     ]
 
 
@@ -119,12 +140,12 @@ def _git_alias(command: ShellCommand) -> list[WrappedCommand]:
         name, _, text = setting.text.partition("=")
         if name.lower() == f"alias.{options.texts[0]}".lower():
             text = text[1:] if text.startswith("!") else f"git {text}"
-            return [WrappedCommand([*_SH, setting.part(f"{text} {shlex.join(options.texts[1:])}")])]
+            return [WrappedCommand([*SH, setting.part(f"{text} {shlex.join(options.texts[1:])}")])]
     return []
 
 
 def _at(command: ShellCommand) -> list[WrappedCommand]:
-    return [WrappedCommand(_SH[:1])] if command.stdin else []
+    return [WrappedCommand(SH[:1])] if command.stdin else []
 
 
 def folder_of(launch: WrappedCommand, command: ShellCommand) -> str:

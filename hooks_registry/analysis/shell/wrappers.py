@@ -21,11 +21,23 @@ class Wrapper(NamedTuple):
     joins: bool = False
     """Its operands are joined and given to a shell."""
     remote: bool = False
+    packages: bool = False
+    """It is given a package, which may carry a version."""
 
 
 _DOCKER_EXEC = Wrapper("-e -u -w --env --user --workdir --env-file --index", 1, remote=True)
-_UV = "--with --python -p --project --directory --extra --group --package --env-file --from"
-_NPX = Wrapper("-p --package -c --call -w --workspace", code="-c --call")
+_UV = Wrapper(
+    "-p -w -i -f -P -C --with --with-editable --with-requirements --python --project --directory "
+    "--extra --no-extra --group --no-group --only-group --package --env-file --from --index "
+    "--index-url --default-index --extra-index-url --find-links --cache-dir --config-file",
+    folder="--directory",
+    packages=True,
+)
+_NPX = Wrapper(
+    "-p --package -c --call -w --workspace --registry --cache --prefix",
+    code="-c --call",
+    packages=True,
+)
 _CONDA = Wrapper("-n --name -p --prefix --cwd", folder="--cwd")
 _SU = Wrapper("-c --command -s --shell -g --group -u --user", 1, code="-c --command")
 
@@ -39,14 +51,19 @@ WRAPPERS: dict[str, Wrapper] = {
     **dict.fromkeys(["poetry run", "pipenv run", "pdm run", "hatch run", "rye run"], Wrapper()),
     **dict.fromkeys(["bundle exec", "pixi run", "pipx run", "pyenv exec", "rbenv exec"], Wrapper()),
     **dict.fromkeys(["npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec"], _NPX),
-    **dict.fromkeys(["yarn dlx", "shx"], _NPX),
-    **dict.fromkeys(["uv run", "uvx"], Wrapper(_UV, folder="--directory")),
+    **dict.fromkeys(["yarn dlx", "shx", "npm x", "bun x", "pnpx"], _NPX),
+    **dict.fromkeys(["uv run", "uvx", "uv tool run"], _UV),
     **dict.fromkeys(["conda run", "mamba run", "micromamba run"], _CONDA),
     **dict.fromkeys(["docker exec", "podman exec", "docker-compose exec"], _DOCKER_EXEC),
     **dict.fromkeys(["timeout", "gtimeout"], Wrapper("-s -k --signal --kill-after", 1)),
     **dict.fromkeys(["taskset", "chrt", "faketime", "direnv exec"], Wrapper(operands=1)),
     **dict.fromkeys(["strace", "ltrace"], Wrapper("-o -e -p -s -u -E -P")),
-    "docker compose exec": _DOCKER_EXEC,
+    **dict.fromkeys(["docker compose exec", "docker container exec"], _DOCKER_EXEC),
+    **dict.fromkeys(["podman compose exec", "podman-compose exec", "nerdctl exec"], _DOCKER_EXEC),
+    **dict.fromkeys(["corepack", "asdf exec", "nodenv exec", "rtk proxy", "cronic"], Wrapper()),
+    **dict.fromkeys(["gosu", "su-exec", "setuidgid", "rustup run"], Wrapper(operands=1)),
+    "op run": Wrapper("--env-file --account"),
+    "doppler run": Wrapper("-p -c -t --project --config --token --command", code="--command"),
     "kubectl exec": Wrapper("-n -c --namespace --container --context", 1, remote=True),
     "sudo": Wrapper(
         "-u -g -h -p -C -D -R -r -t -T -U --user --group --host --prompt --chdir --role --type",
