@@ -8,9 +8,9 @@ from typing import Any
 
 from hooks_registry.builtins.modes import plan_news
 from hooks_registry.calls import Reaction
-from hooks_registry.decisions import ChainDecision
+from hooks_registry.decisions import ChainDecision, EventStep
 from hooks_registry.guard import Guard
-from hooks_registry.links import HookFault, Link
+from hooks_registry.links import Link
 from hooks_registry.protocol.wire import (
     Callback,
     edit_notice,
@@ -154,10 +154,8 @@ class Dispatcher:
             if finished.new_output is not None:
                 wire = {**wire, "tool_response": finished.new_output}
                 specific["updatedToolOutput"] = finished.new_output
-        for link in self.guard.links:
-            if event not in link.reactors:
-                continue
-            reaction = await self._react(link, event, wire)
+        for step in await self._run_hooks(wire):
+            link, reaction = step.link, await self._noted(step)
             if link.observe:
                 continue
             if event in STOP_EVENTS:
@@ -205,13 +203,12 @@ class Dispatcher:
         source = "resume" if self.resumed else "startup"
         wire |= {"hook_event_name": "SessionStart", "source": source}
         contexts = []
-        for link in self.guard.links:
-            if "SessionStart" in link.reactors:
-                reaction = await self._react(link, "SessionStart", wire)
-                if reaction.end_turn and not link.observe:
-                    why = reaction.stop_reason
-                    self.stop_reason = f"The hook {link.name} ended the turn. {why}".strip()
-                contexts += [reaction.context] if reaction.context and not link.observe else []
+        for step in await self._run_hooks(wire):
+            link, reaction = step.link, await self._noted(step)
+            if reaction.end_turn and not link.observe:
+                why = reaction.stop_reason
+                self.stop_reason = f"The hook {link.name} ended the turn. {why}".strip()
+            contexts += [reaction.context] if reaction.context and not link.observe else []
         return contexts
 
     def _keep_objection(self, link: Link, wire: Mapping[str, Any], block: str | None) -> None:
@@ -228,14 +225,17 @@ class Dispatcher:
             HookNote(what=what, event=wire["hook_event_name"], text=text, **hook, **about)
         )
 
-    async def _react(self, link: Link, event: str, wire: Mapping[str, Any]) -> Reaction:
-        note = partial(self._note, link, wire)
-        try:
-            reaction = await self.guard.react(link, wire, read_event_call(wire, **self._known))
-        except HookFault as fault:
-            text = f"The hook {link.name} {fault}."
-            await note("fault", text)
-            return Reaction() if link.observe else self._after_fault(link, event, text)
+    async def _run_hooks(self, wire: Mapping[str, Any]) -> list[EventStep]:
+        """Only the guard's `react_all` stores the hooks' states, and the event for replay."""
+        return await self.guard.react_all(wire, read_event_call(wire, **self._known))
+
+    async def _noted(self, step: EventStep) -> Reaction:
+        """Records what a hook did, and gives the reaction that counts."""
+        link, reaction, event = step.link, step.reaction, step.given["hook_event_name"]
+        note = partial(self._note, link, step.given)
+        if step.fault:
+            await note("fault", step.fault)
+            return Reaction() if link.observe else self._after_fault(link, event, step.fault)
         if reaction.warning:
             await note("warning", reaction.warning)
         if reaction.audit:
