@@ -3,17 +3,17 @@
 import logging
 import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import django
+import psutil
 from django.core.management import call_command
 
-from sessions.base.lease import REPLAY_LEASE
-
+MAX_MEMORY = 300 * 10**6
 LINES = (
     "pytest tests/test_{n}.py -q 2>&1 | tail -20",
     "git diff -- src/m{n}.py",
@@ -23,6 +23,23 @@ LINES = (
     "git status --short && ls src/p{n}",
     "git push --force origin b{n}",
 )
+FUNCTION = """
+def hook(input_data, tool_use_id, context):
+    written = context["state"].setdefault("written", [])
+    written.extend(context["paths"]["writes"])
+    return {"decision": "block"} if context["paths"]["writes"] and len(written) > 100 else {}
+"""
+
+
+def peak_memory(process):
+    """Waits for the process, and gives the most that it and its interpreters held together."""
+    peak = 0
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(0.05)
+    return peak
 
 
 def call(chance):
@@ -52,6 +69,7 @@ def main(runs, scratch):
     from django.db import connection
 
     from dashboard.accounts.services import first_admin
+    from sessions.base.lease import REPLAY_LEASE
     from sessions.models import Attempt, Decision, Run
     from sessions.review.replay import services
     from sessions.review.replay.request import ReplayRequest
@@ -68,6 +86,7 @@ def main(runs, scratch):
         rule("locks", "deny", "Write", "file_path", "glob", "**/*.lock"),
         rule("no-sudo", "deny", "Bash", "program", "equals", "sudo"),
         rule("short", "rewrite", "Grep", "pattern", "contains", "name", set={"head_limit": 50}),
+        {"name": "few-files", "kind": "function", "config": {"code": FUNCTION}},
     ]
     store_spec(admin, hooks)
     judged = [judged_run(admin, workspace, [call(chance) for _ in range(500)]) for _ in range(4)]
@@ -90,16 +109,16 @@ def main(runs, scratch):
     replay = services.start_replay(request=request, author=admin)
     REPLAY_LEASE.take(replay.id)
     began = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "django", "work_on_replay", str(replay.id)])
-    usage = os.wait4(process.pid, 0)[2]
+    process = psutil.Popen([sys.executable, "-m", "django", "work_on_replay", str(replay.id)])
+    peak = peak_memory(process)
     seconds = time.perf_counter() - began
     replay.refresh_from_db()
     assert replay.state == "succeeded"
     print(
         f"{replay.calls} calls, {replay.changed} changed, {replay.inexact} inexact: "
-        f"{seconds:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU, "
-        f"{usage.ru_maxrss / 1024:.0f} MB, load {os.getloadavg()[0]:.1f}"
+        f"{seconds:.1f} s, {peak / 2**20:.0f} MB, load {os.getloadavg()[0]:.1f}"
     )
+    assert peak < MAX_MEMORY
 
 
 if __name__ == "__main__":

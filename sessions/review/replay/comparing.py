@@ -1,8 +1,9 @@
 """One attempt's recorded calls, judged by a draft and compared with the record."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from hooks_registry.calls import Call, Mode, changed_fields, same_input
 from hooks_registry.decisions import ChainDecision
@@ -13,6 +14,7 @@ from hooks_registry.secrecy.redaction import cut
 from sessions.models import DENYING, Attempt, Change, Doubt, ReplayedCall
 from sessions.review.denials.shapes import shape_of
 from sessions.review.replay.recorded_calls import RecordedCall
+from sessions.review.replay.recorded_events import RecordedEvent, events_of
 from sessions.review.replay.replay_guard import ReplayGuard
 from sessions.review.replay.snapshot import GuardSnapshot, RecordedDisk
 from sessions.specs.baseline import in_force
@@ -55,22 +57,53 @@ class Comparison:
         was_private, source = not attempt.run.in_place, draft.spec.workspace.source
         # A follow-up keeps its run's workspace, whatever source the spec has by then.
         private = was_private if source == attempt.spec.workspace.source else source != "in_place"
+        author = attempt.run.author.get_username()
         self._draft: ReplayGuard = ReplayGuard(
-            draft.spec, chain, snapshot, private=private, frozen=frozen, earlier=drafts
+            draft.spec,
+            chain,
+            snapshot,
+            private=private,
+            frozen=frozen,
+            earlier=drafts,
+            author=author,
         )
         self._frozen: ReplayGuard = ReplayGuard(
-            attempt.spec, frozen, snapshot, private=was_private, frozen=frozen, earlier=olds
+            attempt.spec,
+            frozen,
+            snapshot,
+            private=was_private,
+            frozen=frozen,
+            earlier=olds,
+            author=author,
         )
         self.needs_steps = self._draft.reuses_answers or self._frozen.reuses_answers
         self._stop_lifted = False
+        self._attempt, self._mode = attempt, attempt.spec.mode
+        if self._draft.keeps_state or self._frozen.keeps_state:
+            asked = attempt.decisions.filter(asked__isnull=False).values_list(
+                "asked__at", flat=True
+            )
+            times = [datetime.fromisoformat(at) for at in asked if at]
+            self._draft.expect_questions(times)
+            self._frozen.expect_questions(times)
+
+    def events(self) -> Iterator[RecordedEvent]:
+        """The attempt's other events that hooks with state need, to be merged with its calls."""
+        return events_of(self._attempt, recorded=self._frozen.events, wanted=self._draft.events)
 
     async def compare(
-        self, rows: Sequence[RecordedCall], counts: Counter[str]
+        self, rows: Sequence[RecordedCall | RecordedEvent], counts: Counter[str]
     ) -> list[ReplayedCall]:
         found = []
         with on_machine(self._draft.machine):
             for row in rows:
+                self._mode = row.mode or self._mode
+                if isinstance(row, RecordedEvent):
+                    await self._draft.react(row, self._draft_mode(self._mode))
+                    await self._frozen.react(row, self._mode)
+                    continue
                 if self._is_later_refusal(row):
+                    self._passed(row)
                     continue
                 counts["calls"] += 1
                 if call := await self._compared(row, counts):
@@ -79,7 +112,12 @@ class Comparison:
                 self._frozen.guard.remember(row.outcome())
                 # This has no effect if the draft's own outcome was remembered already.
                 self._draft.guard.remember(row.outcome())
+                self._passed(row)
         return found
+
+    def _passed(self, row: RecordedCall) -> None:
+        self._draft.passed(row)
+        self._frozen.passed(row)
 
     def _is_later_refusal(self, row: RecordedCall) -> bool:
         """Whether the sandbox or the CLI made this decision, after the chain's own."""
@@ -103,6 +141,7 @@ class Comparison:
             agent_type=row.agent_type,
             home=self._snapshot.home,
             disk=disk,
+            at=row.chain_at,
         )
         now = await self._draft.evaluate(row, call, self._draft_mode(mode))
         change, guessed = _change(row, now), disk.guessed
@@ -110,13 +149,37 @@ class Comparison:
         if not row.after_a_stop:
             self._stop_lifted = row.chain_verdict == "stop" and now.verdict != "stop" and not doubt
         if doubt:
-            return self._found(row, Change.INEXACT, now, doubt=doubt)
+            found = self._found(row, Change.INEXACT, now, doubt=doubt)
+            await self._keep_states(row, call, now, as_recorded=True)
+            return found
         # A question that is still asked keeps the answer that it got.
         if now.verdict != row.chain_verdict or (change and not row.asked):
             self._draft.guard.remember(now.outcome())
-        guessed |= bool(change) and self._draft.machine.guessed
+        await self._keep_states(row, call, now, as_recorded=now.verdict == "ask")
+        guessed |= bool(change) and (self._draft.machine.guessed or self._draft.state_guessed)
         counts["guessed"] += guessed
         return self._found(row, change, now, guessed=guessed) if change else None
+
+    async def _keep_states(
+        self, row: RecordedCall, call: Call, now: ChainDecision, *, as_recorded: bool
+    ) -> None:
+        """`as_recorded` is true where the draft's verdict does not say whether the call runs."""
+        if not self._draft.keeps_state and not self._frozen.keeps_state:
+            return
+        ran, last = row.verdict == "allow", replace(call, mode=row.mode, at=row.decided_at)
+        if row.asked:
+            # The change that counts was made after the wait, and on any edit.
+            disk = RecordedDisk(row.asked["disk"] | row.disk, self._snapshot, row.cwd)
+            edited = not same_input(row.tool_input, row.chain_input)
+            last = replace(
+                last, disk=disk, tool_input=row.tool_input if edited else call.tool_input
+            )
+        if ran:
+            await self._frozen.let_run(row, last)
+        if ran if as_recorded else now.verdict == "allow":
+            given = last.tool_input if as_recorded else call.tool_input
+            drafted = replace(last, tool_input=given, mode=self._draft_mode(row.mode))
+            await self._draft.let_run(row, drafted, None if row.asked else now)
 
     def _draft_mode(self, then: Mode) -> Mode:
         """A mode that a person switched to stays, where the draft lets people switch."""
@@ -155,7 +218,8 @@ class Comparison:
             differing = changed_fields(then, final)
             new_input = cut({key: final.get(key) for key in differing}, 2000) or None
         if now is not None and change == Change.REWRITTEN:
-            last = next((s for s in reversed(now.steps) if s.answer.new_input is not None), None)
+            enforced = (step for step in reversed(now.steps) if not step.link.observe)
+            last = next((step for step in enforced if step.answer.new_input is not None), None)
             hook, reason = (last.link.name, last.answer.reason) if last else (None, "")
         elif now is not None and now.verdict != "allow":
             hook, reason = now.hook, now.reason

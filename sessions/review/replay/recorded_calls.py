@@ -1,6 +1,7 @@
 """A stored decision, read as the call that came in and the chain's verdict before any person's."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from hooks_registry.calls import PASS, Answer, Call, Judge, Mode, ToolInput, same_input
@@ -30,6 +31,8 @@ class RecordedCall:
     first_input: ToolInput | None
     tool_input: ToolInput
     asked: dict[str, Any] | None
+    ts: datetime
+    at: datetime | None
     steps: list[dict[str, Any]] | None = None
     """Read only where a hook's answers are reused."""
 
@@ -44,6 +47,15 @@ class RecordedCall:
     @property
     def chain_input(self) -> ToolInput:
         return self.asked["tool_input"] if self.asked else self.tool_input
+
+    @property
+    def decided_at(self) -> datetime:
+        return self.at or self.ts
+
+    @property
+    def chain_at(self) -> datetime:
+        asked_at = self.asked and self.asked.get("at")
+        return datetime.fromisoformat(asked_at) if asked_at else self.decided_at
 
     @property
     def after_a_stop(self) -> bool:

@@ -1,10 +1,12 @@
 """Works through a claimed replay, a batch of decisions at a time."""
 
 import asyncio
+import heapq
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import fields
+from itertools import islice
 
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
@@ -14,6 +16,7 @@ from sessions.models import Attempt, Decision, Replay, ReplayedCall, ReplayState
 from sessions.review.replay.comparing import Comparison, ReplayDraft
 from sessions.review.replay.queue import end_replay
 from sessions.review.replay.recorded_calls import RecordedCall
+from sessions.review.replay.recorded_events import RecordedEvent
 from sessions.review.replay.request import ReplayRequest
 from sessions.specs.definition import SpecDefinition
 
@@ -44,9 +47,12 @@ def work(replay: Replay, *, abandoned: Callable[[], bool] = lambda: False) -> No
             counts["runs"] += not same_run
             draft = drafts[attempt.run.spec_id]
             comparison = Comparison(attempt, draft, comparison if same_run else None)
-            for rows in _batches(decisions.filter(attempt=attempt), steps=comparison.needs_steps):
+            calls = _calls(decisions.filter(attempt=attempt), steps=comparison.needs_steps)
+            record: Iterator[RecordedCall | RecordedEvent]
+            record = heapq.merge(calls, comparison.events(), key=lambda row: row.seq)
+            while rows := list(islice(record, BATCH)):
                 found += runner.run(comparison.compare(rows, counts))
-                counts["done"] += len(rows)
+                counts["done"] += sum(isinstance(row, RecordedCall) for row in rows)
                 if len(found) >= BATCH or time.monotonic() - reported > REPORT_SECONDS:
                     if abandoned() or not _report(replay, counts, found):
                         return
@@ -57,18 +63,18 @@ def work(replay: Replay, *, abandoned: Callable[[], bool] = lambda: False) -> No
 
 def _attempts(attempts: QuerySet[Attempt]) -> Iterator[Attempt]:
     """In pages, as an open cursor would keep SQLite from trimming its log."""
-    attempts, beyond = attempts.select_related("run").order_by("run_id", "number"), Q()
+    attempts, beyond = attempts.select_related("run__author").order_by("run_id", "number"), Q()
     while page := list(attempts.filter(beyond)[:50]):
         yield from page
         last = page[-1]
         beyond = Q(run_id__gt=last.run_id) | Q(run_id=last.run_id, number__gt=last.number)
 
 
-def _batches(decisions: QuerySet[Decision], *, steps: bool) -> Iterator[list[RecordedCall]]:
+def _calls(decisions: QuerySet[Decision], *, steps: bool) -> Iterator[RecordedCall]:
     rows = decisions.order_by("seq").values_list(*(_COLUMNS if steps else _COLUMNS[:-1]))
     after = -1
     while batch := [RecordedCall(*row) for row in rows.filter(seq__gt=after)[:BATCH]]:
-        yield batch
+        yield from batch
         if len(batch) < BATCH:
             return
         after = batch[-1].seq
