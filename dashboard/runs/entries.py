@@ -197,6 +197,9 @@ def _is_shown(event: "Event") -> bool:
         return event.data["state"] not in LIVE_STATES
     if event.type == events.HookActed.type:
         return bool(event.data["what"] != "audit")
+    if event.type == events.HookInput.type:
+        # Explain shows those that belong to a call.
+        return bool(event.data["steps"]) and not event.tool_use_id
     return event.type in _SHOWN_TYPES
 
 

@@ -12,6 +12,7 @@ from dashboard.runs.api import RunSummary
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.calls import Verdict
 from hooks_registry.errors import Invalid
+from hooks_registry.record.records import ReactionRecord
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.examples import Said, Trial
 from hooks_registry.registry.schema import Schema
@@ -27,6 +28,9 @@ router = Router(tags=["Tuning"])
 
 class Explained(Denial):
     passes: list[Pass] = Field([], description="The whole chain, with the hooks not reached.")
+    reactions: list[ReactionRecord] = Field(
+        [], description="What hooks printed or remembered when the call's result came."
+    )
 
 
 class BenchBody(Schema):
@@ -92,7 +96,7 @@ def explain_decision(request: HttpRequest, decision_id: int) -> Explained:
     """The id is that of a denial, or in the data of a `decision` event."""
     explanation = explain(decision_id=decision_id)
     return Explained.model_validate(explanation.decision).model_copy(
-        update={"passes": explanation.passes}
+        update={"passes": explanation.passes, "reactions": explanation.reactions}
     )
 
 

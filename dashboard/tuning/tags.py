@@ -16,7 +16,7 @@ register.simple_tag(inputs.rewrite)
 _PASSES = {
     "rewrite": "Second pass: the hooks before the rewrite judge the new input",
     "edit": "A person edited the input, so the chain judged it anew",
-    "approval": "After the approval, the built-ins judged again",
+    "approval": "After the approval, the built-ins and any hooks with state judged again",
 }
 _NO_VERDICT_LABELS = {"not_reached": "not reached", "does_not_judge": "does not judge calls"}
 _VERDICT_LABELS = {

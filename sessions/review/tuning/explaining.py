@@ -6,10 +6,11 @@ from functools import cached_property
 from hooks_registry.calls import ToolInput, same_input
 from hooks_registry.errors import NotFound
 from hooks_registry.models import Hook
-from hooks_registry.record.records import StepRecord
+from hooks_registry.record.records import ReactionRecord, StepRecord
 from hooks_registry.registry.examples import Trial
 from sessions.configuration.bench import WORKSPACE, moved
 from sessions.models import Approval, Decision
+from sessions.record.events import HookInput
 from sessions.review.tuning.passes import Pass, passes_of
 
 
@@ -25,6 +26,16 @@ class Explanation:
     @cached_property
     def steps(self) -> list[StepRecord]:
         return list(map(StepRecord.model_validate, self.decision.steps))
+
+    @cached_property
+    def reactions(self) -> list[ReactionRecord]:
+        """What hooks with state printed or remembered when the call's result came."""
+        call = self.decision
+        if not call.tool_use_id or call.verdict != "allow":
+            return []
+        results = call.run.events.filter(tool_use_id=call.tool_use_id, type=HookInput.type)
+        steps = results.order_by("seq").values_list("data__steps", flat=True)
+        return [ReactionRecord.model_validate(step) for some in steps for step in some]
 
     @cached_property
     def approvals(self) -> list[Approval]:
