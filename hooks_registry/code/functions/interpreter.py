@@ -161,7 +161,7 @@ def _lines(error: MontyError) -> list[int]:
 def _marked_line(session: MontySession) -> int:
     try:
         return int(session.feed_run(f"{LINE}[0]"))
-    except MontyError:  # The interpreter is gone.
+    except (MontyError, RuntimeError):  # The interpreter is gone.
         return 0
 
 
