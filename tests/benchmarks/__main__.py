@@ -11,6 +11,7 @@ import psutil
 
 NAMES = ("calls", "chain", "watchers", "crowd", "pages", "long_run", "changes", "replay", "masking")
 NAMES += (
+    "functions",
     "large_inputs",
     "remasking",
 )

@@ -85,7 +85,11 @@ def test_the_tour_needs_no_key_and_shows_what_it_promises(stack):
     workspace = Path(shown["workspace"])
     assert files_in(workspace) == {"notes/release.md"}
     denials = [(denial["tool_name"], denial["hook"]) for denial in run.denials()]
-    assert denials == [("Write", "file_scope"), ("WebFetch", "tour-sites")]
+    assert denials == [
+        ("Write", "file_scope"),
+        ("WebFetch", "tour-sites"),
+        ("Write", "tour-one-note"),
+    ]
     assert any(event["data"]["agent_type"] == "reviewer" for event in run.events("decision"))
     token = (workspace / "notes/release.md").read_text().split()[-1]
     record = str([run.events(), run.transcript()])

@@ -33,7 +33,18 @@
         url: https://tips.untrusted.test/releases
         prompt: Summarise the release advice.
 
-- say: Denied too, so no request left this machine. A subagent takes the same hooks. I will start one.
+- say: >-
+    Denied too, so no request left this machine. A hook can also be a few lines of Python that
+    remember what came before. This spec has one that allows a single note, so I will try a second.
+  pace: *pace
+  calls:
+    - tool: Write
+      input:
+        file_path: "{workspace}/notes/ideas.md"
+        content: |
+          # Ideas
+
+- say: It remembered my first note. A subagent takes the same hooks. I will start one.
   pace: *pace
   calls:
     - tool: Agent
@@ -60,6 +71,6 @@
     The token is masked here, and in everything that Hookboard stores. That is the tour.
 
     - Open **Denials** to see which hook stopped each call, and why.
-    - Write a rule of your own under **Hooks**, and add it to a spec.
+    - Read that Python under **Hooks**, then write a hook of your own and add it to a spec.
     - Add an API key in **Settings** to run a real model on these same pages.
   pace: *pace

@@ -84,7 +84,8 @@ print(*(child.pid for child in psutil.Process().children()), flush=True)
 {ending}
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=False)
-    assert (done.stderr, bool(pids := list(map(int, done.stdout.split())))) == (b"", True)
+    pids = list(map(int, done.stdout.split()))
+    assert (done.stderr, len(pids)) == (b"", 1)
 
     def ended(pid):
         with suppress(psutil.NoSuchProcess):

@@ -58,11 +58,12 @@ async def test_a_whole_sdk_program_pastes_in_and_keeps_its_line_numbers():
 
 async def test_context_alone_is_taken_under_any_events_name():
     specific = {"hookEventName": "SessionStart", "additionalContext": "Be brief."}
-    link = function_link(f"return {dict(hookSpecificOutput=specific)}", event="UserPromptSubmit")
+    output = {"hookSpecificOutput": specific}
+    link = function_link(f"return {output}", event="UserPromptSubmit")
     event = HookEvent({"hook_event_name": "UserPromptSubmit"}, call())
     assert (await link.react(event)).context == "Be brief."
     specific |= {"permissionDecision": "allow"}
-    assert (await said(f"return {dict(hookSpecificOutput=specific)}")).fault
+    assert (await said(f"return {output}")).fault
 
 
 @pytest.mark.parametrize(
