@@ -7,7 +7,7 @@ from hooks_registry.registry.catalogue import kinds
 from hooks_registry.registry.definitions import HookDefinition
 
 _GUARDS = ("dangerous_commands", "protected_paths", "secret_guard", "limits", "audit_log")
-_RULES = ("permissions", "rule", "domain_allowlist")
+_RULES = ("permissions", "rule", "domain_allowlist", "function")
 _CODE = ("command", "webhook", "python")
 _SHELVES = (
     ("Ready guards", "They work with no configuration.", _GUARDS),

@@ -20,6 +20,7 @@ from hooks_registry.kind import Kind
 from hooks_registry.registry.catalogue import kind_named, kinds
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.schema import Name, Schema
+from hooks_registry.registry.starting_points import starting_points
 from sessions.configuration.bench import broken_examples
 from sessions.configuration.hooks import (
     create_hook,
@@ -57,7 +58,9 @@ def choose_kind(request: HttpRequest) -> HttpResponse:
 
 @form_page
 def create(request: SignedInRequest, kind: str) -> HttpResponse:
-    form = Form.of(request, hook_controls(_kind(kind)), _started_rule(request, kind))
+    start = _starting_point(request, kind)
+    initial = start.model_dump(mode="json") if start else _started_rule(request, kind)
+    form = Form.of(request, hook_controls(_kind(kind)), initial)
     if request.method == "POST":
         with form.catching("name"):
             given = {"kind": kind, "examples": unsaved_examples(request)}
@@ -65,7 +68,7 @@ def create(request: SignedInRequest, kind: str) -> HttpResponse:
             create_hook(definition=definition, author=request.user)
             messages.success(request, f"Created {definition.name}. Now add it to a spec.")
             return redirect(reverse("hook", args=[definition.name]) + recorded_call_query(request))
-    return _editor(request, form, kind)
+    return _editor(request, form, kind, start=start)
 
 
 @form_page
@@ -146,6 +149,11 @@ def _kind(name: str) -> Kind:
     return kinds()[name]
 
 
+def _starting_point(request: HttpRequest, kind: str) -> HookDefinition | None:
+    point = starting_points().get(request.GET.get("start", ""))
+    return point.hook if point and point.hook.kind == kind and request.method != "POST" else None
+
+
 def _started_rule(request: HttpRequest, kind: str) -> dict[str, Any]:
     """The initial values of a new rule, when Explain links here with a recorded call."""
     if kind != "rule" or (explanation := recorded_call(request)) is None:
@@ -162,8 +170,14 @@ def _deleted_meanwhile(request: HttpRequest, name: str) -> HttpResponse:
     return _editor(request, form, kind)
 
 
-def _editor(request: HttpRequest, form: Form, kind: str, **context: Any) -> HttpResponse:
-    context |= {"form": form, "kind": kind_named(kind)}
-    context |= bench_context(request, kind, context["hook"].name if "hook" in context else None)
-    context["unsaved_examples"] = request.POST.getlist("example")
+def _editor(
+    request: HttpRequest, form: Form, kind: str, start: HookDefinition | None = None, **context: Any
+) -> HttpResponse:
+    context |= {"form": form, "kind": kind_named(kind), "start": start}
+    context["starts"] = [point for point in starting_points().values() if point.hook.kind == kind]
+    name = context["hook"].name if "hook" in context else None
+    examples = (start.examples or []) if start else []
+    context |= bench_context(request, kind, name, first=next(iter(examples), None))
+    given = [example.model_dump_json() for example in examples]
+    context["unsaved_examples"] = request.POST.getlist("example") or given
     return render(request, "hooks/edit.html", context, status=form.status)
