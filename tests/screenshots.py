@@ -28,13 +28,13 @@ ASK_FIRST = {
 CLAUDE_SETTINGS = {"permissions": {"allow": ["Bash(pytest:*)"], "deny": ["Read(./.env)"]}}
 
 
-def shoot(page, name, height):
+def shoot(page, name, height, width=WIDTH):
     assert tempfile.gettempdir() not in page.inner_text("body"), "The page shows a local path."
     page.mouse.move(0, 0)
     page.evaluate("scrollTo(0, 0)")
     page.screenshot(
         path=IMAGES / f"{name}.png",
-        clip={"x": 0, "y": 0, "width": WIDTH, "height": height},
+        clip={"x": 0, "y": 0, "width": width, "height": height},
         full_page=True,
         animations="disabled",
     )
@@ -82,6 +82,21 @@ def a_first_hook(page):
     press(page, "Add to spec", "Launch this spec", "Launch run")
     page.get_by_role("button", name="Approve", exact=True).click(timeout=120_000)
     expect(page.locator(".entry-state")).to_contain_text("Succeeded", timeout=120_000)
+
+
+def a_function(page):
+    page.goto("/hooks/tour-one-note")
+    bench = page.locator("#bench")
+    bench.get_by_label("Tool", exact=True).select_option("Write")
+    bench.get_by_label("File", exact=True).fill("notes/release.md")
+    expect(page.locator("[data-verdict]")).to_contain_text("Passed.")
+    press(page, "Add a next step")
+    bench.get_by_label("File", exact=True).fill("notes/ideas.md")
+    expect(page.locator("[data-verdict]")).to_contain_text("One note is enough.")
+    page.set_viewport_size({"width": 1400, "height": 1150})
+    bench.get_by_label("File", exact=True).blur()
+    shoot(page, "function", 930, width=1400)
+    page.set_viewport_size({"width": WIDTH, "height": 1150})
 
 
 def a_first_spec(page):
@@ -167,6 +182,7 @@ def test_take_the_screenshots(stack, page, git_server):
     page.set_viewport_size({"width": WIDTH, "height": 1150})
     a_first_spec(page)
     the_tour(page)
+    a_function(page)
     a_supervised_fix(stack, page, git_server)
     a_false_denial(stack, page)
     the_other_pages(page)

@@ -14,7 +14,7 @@ from dashboard.tuning.bench import CallForm, draft_data, posted_call, recorded_c
 from dashboard.ui.forms.control import entry
 from dashboard.ui.forms.form import Form
 from dashboard.ui.signed_in import SignedInRequest
-from hooks_registry.code.functions.interpreter import code_problems
+from hooks_registry.code.functions.interpreter import code_problems, undefined_names
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.kinds.function import MAX_CODE
 from hooks_registry.registry.catalogue import kind_named
@@ -88,7 +88,8 @@ def _marks(form: Form, failures: list[str]) -> list[dict[str, Any]]:
     code, name = (entry(form.entries, f"config.{key}") for key in ("code", "function"))
     if not code.strip() or len(code) > MAX_CODE:
         return []
-    if problems := code_problems(code, name.partition("(")[0].strip()):
+    name = name.partition("(")[0].strip()
+    if problems := code_problems(code, name) or undefined_names(code, name):
         return [vars(problem) for problem in problems if problem.field == "code"]
     found = filter(None, (_FAILED_LINE.match(failure) for failure in failures))
     return [{"line": int(one["line"]), "message": one["cause"] or one[0]} for one in found][:1]

@@ -73,10 +73,10 @@ def test_yaml_is_a_valid_file_or_part_of_one(page, text):
         SpecDefinition.parse({"name": "part", **data})
 
 
-@pytest.mark.parametrize("page", ["hooks", "tuning"])
+@pytest.mark.parametrize("page", ["hooks", "tuning", "functions"])
 def test_a_console_session_prints_what_is_shown(page, tmp_path):
-    if page == "tuning":
-        config = example("tuning", "yaml")
+    if page != "hooks":
+        config = example(page, "yaml")
     else:
         hooks = [example("kinds", "yaml", name) for name in ("trusted-sites", "no-lockfile-edits")]
         config = (

@@ -54,7 +54,7 @@ _LIMITS: ResourceLimits = {
 }
 # JSON is made inside the interpreter, so that the limits hold for it too.
 _CALLER = """
-__answer = {}(*__arguments)
+{}__answer = {}(*__arguments)
 if __type(__answer).__name__ == "coroutine":
     __answer = await __answer
 import json as __json
@@ -116,6 +116,8 @@ def _run(
 ) -> Returned:
     printed = _Printed()
     arguments = [dict(wire), wire.get("tool_use_id") or None, context]
+    # The SDK's examples log through a `logger` that is made far above the function.
+    logger = "import logging as logger; " if "logger" in source.undefined else ""
     try:
         with _pool().checkout(
             limits=_LIMITS,
@@ -124,7 +126,7 @@ def _run(
         ) as session:
             try:
                 output, state = session.feed_run(
-                    source.text + _CALLER.format(source.function),
+                    source.text + _CALLER.format(logger, source.function),
                     inputs={"__arguments": arguments, "__type": type, LINE: {0: 0}},
                     print_callback=printed.add,
                     cwd=call.cwd,
@@ -192,6 +194,13 @@ def code_problems(code: str, function: str = "") -> list[CodeProblem]:
         return list(_problems(read_source(tidied(code), function)))
     except UnusableCode as unusable:
         return [unusable.problem]
+
+
+def undefined_names(code: str, function: str = "") -> list[CodeProblem]:
+    """For code with no problems. It may be saved: such a name fails only calls that reach it."""
+    names = read_source(tidied(code), function).undefined
+    found = sorted((line, name) for name, line in names.items() if name != "logger")
+    return [CodeProblem(line, f"The name {name} is not defined.") for line, name in found[:20]]
 
 
 @lru_cache(maxsize=64)

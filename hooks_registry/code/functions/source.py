@@ -1,6 +1,7 @@
 """Reads a function hook's code: which function to call, and which statements to leave out."""
 
 import ast
+import builtins
 import textwrap
 import warnings
 from collections.abc import Iterator, Mapping
@@ -48,6 +49,8 @@ class FunctionSource:
     sdk_names: tuple[str, ...]
     context_keys: frozenset[str] | None
     """The keys of `context` that the function reads. None if it may read any."""
+    undefined: Mapping[str, int]
+    """The names that are read and bound nowhere, each with its first line."""
 
     def reads(self, key: str) -> bool:
         return self.context_keys is None or key in self.context_keys
@@ -91,6 +94,7 @@ def read_source(code: str, function: str = "") -> FunctionSource:
         tuple((node.lineno, ast.unparse(node)) for node in imports),
         tuple(alias.name for node in from_sdk for alias in node.names),
         _context_keys([statement for statement in kept if name in _defined(statement)][-1]),
+        _undefined(kept),
     )
 
 
@@ -153,6 +157,18 @@ def _used(statement: ast.stmt) -> set[str]:
     """The names that a statement reads and does not bind itself."""
     nodes = list(_running(statement))
     return {node.id for node in nodes if isinstance(node, ast.Name)} - set(map(_bound, nodes))
+
+
+def _undefined(body: list[ast.stmt]) -> dict[str, int]:
+    nodes = [node for statement in body for node in _running(statement)]
+    # `except … as name` and a pattern's captures bind a name with no node of its own.
+    captured = (getattr(node, field, None) for node in nodes for field in ("name", "rest"))
+    bound = {*map(_bound, nodes), *(name for name in captured if isinstance(name, str))}
+    if "*" in bound:
+        return {}
+    found = sorted((node.lineno, node.id) for node in nodes if isinstance(node, ast.Name))
+    known = bound | {"__file__", *dir(builtins)}
+    return {name: line for line, name in reversed(found) if name not in known}
 
 
 def _session_code(body: list[ast.stmt]) -> set[ast.stmt]:

@@ -1,7 +1,7 @@
 import pytest
 
 from hooks_registry.calls import HookEvent
-from hooks_registry.code.functions.interpreter import code_problems
+from hooks_registry.code.functions.interpreter import code_problems, undefined_names
 from hooks_registry.code.functions.source import read_source
 from tests.support.chain import call, hook
 from tests.support.functions import function, function_link, printed, said
@@ -123,3 +123,23 @@ async def test_marking_lines_changes_no_meaning():
         else: print(Pair(3).twice())
         '''
     assert await printed(body) == "12é26\n"
+
+
+async def test_a_function_that_is_pasted_without_its_logger_gets_one():
+    answer = await said("logger.warning('Saw %s', 'it')\nreturn {}")
+    assert (answer.verdict, answer.log) == (None, "WARNING: Saw it\n")
+
+
+def test_a_name_that_is_bound_nowhere_is_told_before_a_call_reaches_it():
+    code = """\
+def hook(input_data: Unknown, tool_use_id, context):
+    try:
+        logger.info([len(one) for one in LISTED], re.escape("a"))
+    except ValueError as error:
+        return {"reason": str(error) + resaon + resaon}
+LISTED = []
+"""
+    assert list(map(str, undefined_names(code))) == [
+        "Line 3: The name re is not defined.",
+        "Line 5: The name resaon is not defined.",
+    ]
