@@ -77,7 +77,8 @@ CREDENTIALS = (
 SECRETS = (*ENV_FILES, *KEYS, *CREDENTIALS)
 
 _NAMED_FOR_A_SECRET = (
-    r"(.*[-_.])?(credentials?|creds|auth|oauth2?|tokens?|secrets?|passwords?|api[-_]?keys?)"
+    r"(.*[-_.])?(credentials?|creds|auth|oauth2?|tokens?|secrets?|passwords?|api[-_]?keys?"
+    r"|passwd|logins?|accesstokens)"
     r"(\.(json|toml|ya?ml|ini|cfg|conf|xml|txt|db|properties))?"
 )
 _IN_HOME = r"""
@@ -92,6 +93,18 @@ _IN_HOME = r"""
     \.(kube/config[^/]*|jfrog/jfrog-cli\.conf[^/]*|subversion/auth/.*|ngrok2/ngrok\.yml)
     \.(netlify/config\.json|wrangler/config/.*|argocd/config|lpass/.*|op/config|vultr-cli\.yaml)
     \.local/share/(keyrings|python_keyring|kwalletd|uv/credentials)/.*
+    \.(sbt/([^/]+/)?[^/]*credentials[^/]*|lein/credentials\.clj.*|config/nuget/nuget\.config)
+    \.(gemini/oauth_creds\.json|aider\.conf\.yml|continue/config\.(json|yaml))
+    \.(rclone/.*|s3ql/authinfo2|mbsyncrc|offlineimaprc)
+    \.(linode-cli|scwrc|civo\.json|ovh\.conf|tccli/.*\.credential|cos\.conf)
+    \.(tsh/keys/.*|vagrant\.d/data/[^/]*token|chef/.*\.rb|ansible/galaxy_token|step/secrets/.*)
+    \.(convex/config\.json|serverlessrc|amplify/admin/config\.json|sf/.*\.json)
+    \.(influxdbv2/configs|clickhouse-client/config\.[a-z]+|cassandra/cqlshrc|mongorc\.js|usqlpass)
+    \.(mozilla/firefox/[^/]+/(key4\.db|logins\.json|cookies\.sqlite)|pki/nssdb/key4\.db)
+    TOOL/(google-chrome|google/chrome|chromium|microsoft-edge)/[^/]+/(cookies|login\sdata)
+    TOOL/(bitwarden\scli/data\.json|atlascli/config\.toml|planetscale/.*|cachix/cachix\.dhall)
+    TOOL/(io\.datasette\.llm/keys\.json|age/keys\.txt)
+    TOOL/(lab/lab\.toml|yandex-cloud/config\.yaml|shopify-cli-kit-nodejs/config\.json)
     library/keychains/.*
     TOOL/(glab-cli/config\.yml|tea/config\.yml|netlify/config\.json|\.wrangler/config/.*)
     TOOL/(configstore/(firebase-tools|snyk)\.json|stripe/config\.toml|ngrok/ngrok\.yml)

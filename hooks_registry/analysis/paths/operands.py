@@ -26,6 +26,7 @@ _SEEKS_SECRETS = re.compile(
 )
 _NAMES_SECRETS = re.compile(r"\.env|\.pem|\.key")
 _TEMPLATE = re.compile(r"example|sample|template|\.dist$|\.defaults$")
+_HAVE_DRY_RUNS = ("rsync", "git rm", "git mv", "git add", "git clean")
 _GIT_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _CODE_OPTION = re.compile(r"-[A-Za-z]*[ceEpr]|--eval|--print|eval")
 _LITERAL = re.compile(r"""(?=(['"`])([^'"`\n]{1,1000})\1)""")
@@ -136,6 +137,8 @@ def _split(program: Program, args: Sequence[str]) -> _Words:
 
 def _by_table(name: str, program: Program, args: Sequence[str]) -> Iterator[Operand]:
     words = _split(program, args)
+    if name in _HAVE_DRY_RUNS and words.has("-n", "--dry-run", "--list-only"):
+        return
     for option, value in words.options:
         if option in program.reads or option in program.writes:
             yield Operand(value, writes=option in program.writes)
@@ -155,7 +158,7 @@ def _by_table(name: str, program: Program, args: Sequence[str]) -> Iterator[Oper
         case "write":
             yield from (Operand(file, writes=True) for file in files)
         case "remove":
-            deep = name == "rm" and words.has("-r", "-R", "--recursive")
+            deep = name in ("rm", "git rm") and words.has("-r", "-R", "--recursive")
             yield from (Operand(file, writes=True, deep=deep) for file in files)
         case "copy" | "move":
             yield from _copy(name, words, moves=program.use == "move")
@@ -251,7 +254,7 @@ def _git(args: Sequence[str]) -> Iterator[Operand]:
         return
     if action in ("restore", "checkout") and "--staged" in rest:
         return
-    for operand in _by_table(action, GIT.get(action, UNLISTED), rest):
+    for operand in _by_table(f"git {action}", GIT.get(action, UNLISTED), rest):
         if not operand.word.startswith((":!", ":^", ":(exclude")):
             # A revision may stand before the path, as in HEAD:.env.
             path = os.path.join(folder, operand.word.rpartition(":")[2])

@@ -54,6 +54,7 @@ _TAKES_SHELL_TEXT = _names(
     "mispipe pee cross-env-shell start-server-and-test autossh mosh pssh pdsh sem rush lerna"
 )
 _TEXT_OPTION = re.compile(r"-[cCx]|--?(command|commands|cmd|exec|execute|run|shell)")
+_EXECUTES = re.compile(r"exec(-\w+)?|for-?each")
 _PROGRAM = re.compile(
     r"(\S*/s?bin/|\S*/\.bin/|\./|npm:|\w+#|(@|[\w.-]+\.\w+/)[\w./-]*/)?"
     r"(?P<name>[A-Za-z][\w+-]*(\.(py|phar|[\d.]+|ext\d|xfs|vfat|btrfs))?)(\.[cm]?js)?(@[^/\s]+)?"
@@ -91,6 +92,21 @@ def guesses(command: ShellCommand) -> Iterator[WrappedCommand]:
     yield from (guess._replace(remote=remote) for guess in _among(command, words))
 
 
+def after_an_option(wrapper: ShellCommand, started: WrappedCommand) -> Iterator[WrappedCommand]:
+    """What the wrapper starts if the supposed program is the value of an unlisted option.
+
+    In `pixi run -e test twine upload`, `test` is no program. Most such values are unlisted
+    programs to the reader, and `guesses` looks past those anyway.
+    """
+    first, *rest = started.words
+    name = first.text.rpartition("/")[2]
+    is_ambiguous = name in _PLAIN_WORDS or language_of(name) or name in SHELLS
+    before = wrapper.words[: -len(started.words)]
+    follows_an_option = before and re.fullmatch(r"--?\w[\w-]*", before[-1].text)
+    if rest and follows_an_option and is_ambiguous and _program(rest[0].text):
+        yield started._replace(words=rest, guesses_on=True)
+
+
 def _by_an_interpreter(command: ShellCommand) -> Iterator[WrappedCommand]:
     """A module or an installed script is the program of its name. Other scripts get arguments."""
     words = list(command.arguments)
@@ -105,7 +121,7 @@ def _by_an_interpreter(command: ShellCommand) -> Iterator[WrappedCommand]:
 
 
 def _among(command: ShellCommand, words: Sequence[Word]) -> Iterator[WrappedCommand]:
-    left, before = _MAX_GUESSES, ""
+    left, before, runs = _MAX_GUESSES, "", False
     for place, word in enumerate(words[:_MAX_WORDS]):
         text, rest = word.text, words[place + 1 :]
         option, _, value = text.partition("=") if text[:1] == "-" else (before, "", text)
@@ -113,8 +129,13 @@ def _among(command: ShellCommand, words: Sequence[Word]) -> Iterator[WrappedComm
         before = text
         if " " in value:
             takes_text = command.program in _TAKES_SHELL_TEXT or option in (*_RUNNING, "--")
-            if takes_text or _TEXT_OPTION.fullmatch(option):
+            is_operand = not is_value and text[:1] != "-"
+            if takes_text or (runs and is_operand) or _TEXT_OPTION.fullmatch(option):
                 yield WrappedCommand([*SH, word.part(value)])
+        elif _EXECUTES.fullmatch(text):
+            runs = True
+        elif text.rpartition("/")[2] == "artisan":
+            yield WrappedCommand([Word("php"), Word("artisan"), *rest])
         elif text in _NAMING and not is_value:
             return
         elif name := _program(text):

@@ -8,7 +8,7 @@ from hooks_registry.analysis.shell.arguments import parse_options
 from hooks_registry.analysis.shell.builtin_commands import BUILTINS, change_folder
 from hooks_registry.analysis.shell.control_flow import StatementWalker
 from hooks_registry.analysis.shell.expansion import Budget, Expander
-from hooks_registry.analysis.shell.guessing import guesses
+from hooks_registry.analysis.shell.guessing import after_an_option, guesses
 from hooks_registry.analysis.shell.interpreters import (
     SHELLS,
     SOURCING,
@@ -226,6 +226,8 @@ class Walker(StatementWalker):
                 self._traps.append((command, state, context._replace(output=[])))
             return None
         if started := launches(command):
+            for guess in after_an_option(command, started[0]) if not context.guessed else ():
+                self._guess(guess, command, state, context)
             return [self._launch(launch, command, state, context) for launch in started][-1]
         arguments = program_of(command)
         is_shell = program in SHELLS or program in SOURCING
