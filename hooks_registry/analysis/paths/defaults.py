@@ -78,7 +78,7 @@ SECRETS = (*ENV_FILES, *KEYS, *CREDENTIALS)
 
 _NAMED_FOR_A_SECRET = (
     r"(.*[-_.])?(credentials?|creds|auth|oauth2?|tokens?|secrets?|passwords?|api[-_]?keys?"
-    r"|passwd|logins?|accesstokens)"
+    r"|passwd|netrc|logins?|accesstokens)"
     r"(\.(json|toml|ya?ml|ini|cfg|conf|xml|txt|db|properties))?"
 )
 _IN_HOME = r"""
@@ -117,7 +117,8 @@ _IN_HOME = r"""
 _ELSEWHERE = r"""
     (/var)?/run/(secrets|credentials)/(?!.*\.crt$|.*/namespace$).*
     (/var)?/run/(user|containers)/\d+/(containers/)?auth\.json
-    /etc/([^/]+/){1,2}NAMED
+    /etc/(?!pam\.d/|.*[-_]auth(\.conf)?$)([^/]+/){1,2}NAMED
+    /etc/(openvpn/.*\.ovpn|ipsec\.secrets|grafana/grafana\.ini|gitlab-runner/config\.toml)
     /etc/(master\.passwd|shadow-|security/opasswd|ppp/[a-z]+-secrets|postfix/sasl_passwd)
     /etc/(networkmanager/system-connections/.*|wpa_supplicant/.*\.conf|apt/auth\.conf\.d/.*)
     /var/lib/(kubelet/kubeconfig|rancher/[^/]+/server/(node-)?token|jenkins/secrets/.*)

@@ -147,6 +147,9 @@ def _by_table(name: str, program: Program, args: Sequence[str]) -> Iterator[Oper
     files, patterns = words.operands, words.values("-e", "--regexp")
     if name in FILTERS:
         files = _filter_and_files(words)
+    elif name == "fx":
+        # The file comes first. A word alone that starts with a dot filters standard input.
+        files = files[:1] if files[1:] or not re.match(r"\.\w[^/]*$", "".join(files)) else []
     elif name == "sed" and files[:1] == [""]:
         files = files[1:]  # The backup suffix of BSD's -i.
     if program.script is not None and not words.has(*program.script, *program.reads):

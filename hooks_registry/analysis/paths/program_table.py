@@ -85,11 +85,13 @@ PROGRAMS: dict[str, Program] = {
     },
     **_each("sed gsed", _program("read", "-e --expression -l", "-f --file", "", "-e --expression")),
     **_each("awk gawk mawk nawk", _program("read", _AWK, "-f --file", script="-e --source")),
-    **_each("jq gojq jaq", _program("read", f"{_FILTERS} -L", "-f --from-file", script="")),
+    **_each("jq gojq jaq fq faq oq qq", _program("read", f"{_FILTERS} -L", "-f --from-file", script="")),
     **_each(
         "yq xq tomlq", _program("read", f"{_FILTERS} {_YQ}", "--from-file", script="--expression")
     ),
     "dasel": _program("mention", "-r -w -s --read --write --selector", "-f --file"),
+    **_each("pup htmlq jmespath jsonpath", _program("mention", reads="-f --file --filename")),
+    "fx": _program("read"),
     "jp": _program("mention", reads="-f --filename -e --expr-file"),
     **_each(
         "tee truncate vi vim nvim nano emacs ed ex code sponge dos2unix unix2dos patch "

@@ -47,7 +47,7 @@ _ALSO_ACTIONS = _names(
     "poweroff source . at batch watch script time env exec eval trap su"
 )
 """Programs whose names other programs use for subcommands of their own."""
-_PLAIN_WORDS = _names("test local true false info file service task code go")
+_PLAIN_WORDS = _names("test local true false info file service task code go stat")
 """Programs whose names are also common names of a profile, a group or a setting."""
 _TAKES_SHELL_TEXT = _names(
     "concurrently conc hyperfine entr watchexec nodemon onchange chokidar reflex pueue tmux screen "
@@ -61,6 +61,7 @@ _PROGRAM = re.compile(
 )
 _PACKAGE_OF = {"@changesets/cli": "changeset", "aws-cdk": "cdk", "awscli": "aws"}
 _PACKAGE_ENDING = re.compile(r"(?<!redis)(?<!valkey)-(cli|tools)$")
+_PLUGIN = re.compile(r"(git|dotnet|kubectl)-(.+)")
 _IN_A_PACKAGE = re.compile(r"node_modules/((@[\w.-]+/)?\w[\w.-]*)/")
 _MAX_WORDS = 60
 _MAX_GUESSES = 8
@@ -74,6 +75,8 @@ def guesses(command: ShellCommand) -> Iterator[WrappedCommand]:
         yield WrappedCommand([Word(usual), *words])
     elif command.words[0].text in _PACKAGE_OF:
         yield WrappedCommand([Word(_PACKAGE_OF[command.words[0].text]), *words])
+    if plugin := _PLUGIN.fullmatch(program):
+        yield WrappedCommand([Word(plugin[1]), Word(plugin[2]), *words])
     if words[1:] and words[0].text == "--":
         # A package runner drops it, as in `npm exec prisma -- migrate reset`.
         yield WrappedCommand([command.words[0], *words[1:]])
@@ -88,6 +91,9 @@ def guesses(command: ShellCommand) -> Iterator[WrappedCommand]:
         if start is None or (program == "cargo" and words[start].text == "run"):
             return
         words = words[start:]
+        if program == "go" and words[0].text == "run":
+            yield from _go_package(words[1:])
+            return
     remote = program in ("kubectl", "oc", "heroku", "fly", "flyctl", "vagrant", "gcloud", "aws")
     yield from (guess._replace(remote=remote) for guess in _among(command, words))
 
@@ -120,6 +126,13 @@ def _by_an_interpreter(command: ShellCommand) -> Iterator[WrappedCommand]:
         yield WrappedCommand(words[texts.index("-m") + 1 :], guesses_on=True)
 
 
+def _go_package(words: Sequence[Word]) -> Iterator[WrappedCommand]:
+    """`go run` starts a program named as its package, and gives it the other words."""
+    package, *rest = parse_options(words, "-tags -ldflags -mod", stop=0).operands or [Word("")]
+    if name := _program(re.sub(r"/v\d+(?=@|$)", "", package.text)):
+        yield WrappedCommand([Word(name), *rest])
+
+
 def _among(command: ShellCommand, words: Sequence[Word]) -> Iterator[WrappedCommand]:
     left, before, runs = _MAX_GUESSES, "", False
     for place, word in enumerate(words[:_MAX_WORDS]):
@@ -144,7 +157,8 @@ def _among(command: ShellCommand, words: Sequence[Word]) -> Iterator[WrappedComm
             is_fed = name in SHELLS and command.stdin and (not place or option == "--")
             if is_fed or _reads_as_a_command(command, name, rest, option):
                 left -= 1
-                yield WrappedCommand([Word(name), *rest], guesses_on=ends)
+                goes_on = ends or bool(_PLUGIN.fullmatch(name))
+                yield WrappedCommand([Word(name), *rest], guesses_on=goes_on)
             if not left or (ends and name not in _PLAIN_WORDS and not _is_a_setting(words, place)):
                 return
 
@@ -153,6 +167,8 @@ def _is_a_setting(words: Sequence[Word], place: int) -> bool:
     """Whether a program's name only picks a tool, as in `mise exec node -- …` or `-p git -c …`."""
     after = [word.text for word in words[place + 1 : place + 6]]
     is_value = place and words[place - 1].text[:1] == "-" and words[place - 1].text != "--"
+    if words[place].text in _HAS_OWN_ACTIONS and after and after[0] in {*_HAS_OWN_ACTIONS, "git"}:
+        return True  # A profile named for a service, as in `envchain aws terraform …`.
     return bool(is_value) or "--" in after or "--command" in after or "#" in words[place].text
 
 

@@ -24,7 +24,7 @@ _SPREAD = _names("execl execlp execv execvp create_subprocess_exec capture2 capt
 _ALWAYS_START = _SPREAD | _names(
     "popen Popen check_call check_output getoutput getstatusoutput create_subprocess_shell popen3 "
     "execSync spawnSync execFile execFileSync execa execaSync execaCommand execaCommandSync "
-    "shell_exec passthru proc_open"
+    "shell_exec passthru proc_open system2"
 )
 _MAY_START = _names("system run call exec execute spawn Command")
 """Databases, regular expressions and agents have methods of these names too."""
@@ -40,12 +40,16 @@ _IMPORTS_NAMES = re.compile(
     rf"""\bfrom (?:{_LIBRARIES}) import|\}} ?(?:= ?(?:await )?(?:require|import)\(|from ?)"""
     rf"""['"](?:node:)?(?:{_LIBRARIES})['"]"""
 )
+_RENAMED = re.compile(
+    r"\b(\w+) ?= ?[^;\n=]{0,40}promisify\([^;\n]{0,40}\bexec(?:File)?\)(?!\()"
+    r"|\b(?:execSync|execFileSync|spawnSync|check_output|check_call|Popen)(?:: ?| as )(\w+)"
+)
 _STARTS_SOMEHOW = re.compile(r"child_process|subprocess|fabric|invoke|plumbum")
 _DELETES = _names(
     "rmtree remove_tree rm_rf rm_r remove_dir removedirs unlink remove rm rmSync rmdirSync "
     "unlinkSync removeSync"
 )
-_SHELL_LIKE = ("perl", "ruby", "php")
+_SHELL_LIKE = ("perl", "ruby", "php", "Rscript", "R", "julia")
 """In these, `system`, `exec` and backticks need no import."""
 _QUOTE_LIKE = re.compile(r"(?:\bqx|%x)(?:\(([^()]*)\)|\{([^{}]*)\}|/([^/]*)/|\[([^][]*)\])")
 _CALLS = re.compile("|".join([*_ALWAYS_START, *_MAY_START, *_DELETES, "`", "qx", "%x", "eval"]))
@@ -66,6 +70,7 @@ def shell_equivalents(code: str, language: str, home: str) -> Iterator[Equivalen
     libraries = {name for pair in _ALIAS.findall(code) for name in pair if name}
     has_names = language in _SHELL_LIKE or _IMPORTS_NAMES.search(code) is not None
     may_start = _STARTS_SOMEHOW.search(code) is not None
+    renamed = {name for pair in _RENAMED.findall(code) for name in pair if name}
     values: dict[str, list[_Token]] = {}
     if language in ("perl", "ruby"):
         yield from (Equivalent("".join(found), True) for found in _QUOTE_LIKE.findall(code))
@@ -78,14 +83,17 @@ def shell_equivalents(code: str, language: str, home: str) -> Iterator[Equivalen
         if name and after[1:] and after[0][0] == "=":
             literal = after[1]["string"] or after[1][0] == "["
             values[name] = _first_argument(after[1:]) if literal else []
-        if not name or not _CALLS.fullmatch(name):
+        if not name or not (_CALLS.fullmatch(name) or name in renamed):
             continue
+        if [one[0] for one in after[:2]] == [")", "("]:
+            after = after[1:]  # As in promisify(exec)("…").
         owner = _owner(tokens, place)
         is_sure = (
             name in _ALWAYS_START
+            or (name in renamed and not owner)
             or (owner in libraries or bool(_IS_LIBRARY.fullmatch(owner)) if owner else has_names)
         ) and not (language in _SHELL_LIKE and not owner and name in ("run", "call", "execute"))
-        spread = name in _SPREAD or language in ("perl", "ruby")
+        spread = name in _SPREAD or language in ("perl", "ruby") or name == "system2"
         argument = _arguments(after, lists=name not in _DELETES, spread=spread)
         if len(argument) in (1, 2) and argument[0][0] in ("$", argument[-1]["name"]):
             argument = values.get(argument[-1][0], [])

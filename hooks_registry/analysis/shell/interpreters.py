@@ -34,7 +34,8 @@ _INTERPRETERS = {
     "perl": Interpreter("-e -E", "-I -M", "-v"),
     "ruby": Interpreter("-e", "-I -r", "-v"),
     "php": Interpreter("-r", "-d", "-v -l -S"),
-    "lua": Interpreter("-e"),
+    **dict.fromkeys(["lua", "luajit", "Rscript", "R"], Interpreter("-e")),
+    "julia": Interpreter("-e -E --eval --print"),
     "pwsh": Interpreter("-c -Command"),
 }
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")

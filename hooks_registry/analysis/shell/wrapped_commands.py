@@ -71,6 +71,8 @@ def _unwrapped(name: str, wrapper: Wrapper, words: list[Word]) -> list[WrappedCo
         rest = [*SH, joined(rest)]
     elif not rest and (options.has(wrapper.shell) or name in ("ssh", "su")):
         rest = [SH[0]]
+    elif rest and name == "hatch run":
+        rest[0] = rest[0].part(rest[0].text.rpartition(":")[2])  # An environment may come first.
     elif rest and wrapper.packages:
         rest[0] = rest[0].part(re.sub(r"(?<=.)(@|==)[^/]*$", "", rest[0].text))
     return [WrappedCommand(rest, assignments, folder, wrapper.remote)] if rest else []
