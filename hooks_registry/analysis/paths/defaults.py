@@ -105,6 +105,7 @@ _IN_HOME = r"""
     TOOL/(bitwarden\scli/data\.json|atlascli/config\.toml|planetscale/.*|cachix/cachix\.dhall)
     TOOL/(io\.datasette\.llm/keys\.json|age/keys\.txt)
     TOOL/(lab/lab\.toml|yandex-cloud/config\.yaml|shopify-cli-kit-nodejs/config\.json)
+    \.(gitlab-runner/config\.toml|python-gitlab\.cfg|renviron|odbc\.ini|pgadmin/.*\.db)
     library/keychains/.*
     TOOL/(glab-cli/config\.yml|tea/config\.yml|netlify/config\.json|\.wrangler/config/.*)
     TOOL/(configstore/(firebase-tools|snyk)\.json|stripe/config\.toml|ngrok/ngrok\.yml)

@@ -85,7 +85,9 @@ PROGRAMS: dict[str, Program] = {
     },
     **_each("sed gsed", _program("read", "-e --expression -l", "-f --file", "", "-e --expression")),
     **_each("awk gawk mawk nawk", _program("read", _AWK, "-f --file", script="-e --source")),
-    **_each("jq gojq jaq fq faq oq qq", _program("read", f"{_FILTERS} -L", "-f --from-file", script="")),
+    **_each(
+        "jq gojq jaq fq faq oq qq", _program("read", f"{_FILTERS} -L", "-f --from-file", script="")
+    ),
     **_each(
         "yq xq tomlq", _program("read", f"{_FILTERS} {_YQ}", "--from-file", script="--expression")
     ),
@@ -118,7 +120,7 @@ PROGRAMS: dict[str, Program] = {
     ),
     "wget": _program("guess", "--header", "--post-file --body-file -i", "-O --output-document"),
     "openssl": _program("guess", "-CAfile -subj", "-in -inkey -key", "-out -keyout"),
-    "gh": _program("guess", f"{_WORDS} -t -b -n -q --jq --search", "--body-file --env-file"),
+    "gh": _program("guess", f"{_WORDS} -t -b -n -q --json --template", "--body-file --env-file"),
     **_each("kubectl oc", _program("guess", "-o --output -l -L")),
 }
 

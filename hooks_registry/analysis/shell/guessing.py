@@ -53,7 +53,7 @@ _TAKES_SHELL_TEXT = _names(
     "concurrently conc hyperfine entr watchexec nodemon onchange chokidar reflex pueue tmux screen "
     "mispipe pee cross-env-shell start-server-and-test autossh mosh pssh pdsh sem rush lerna"
 )
-_TEXT_OPTION = re.compile(r"-[cCx]|--?(command|commands|cmd|exec|execute|run|shell)")
+_TEXT_OPTION = re.compile(r"-[cCx]|--?((\w+-)?commands?|cmd|exec|execute|run|shell)")
 _EXECUTES = re.compile(r"exec(-\w+)?|for-?each")
 _PROGRAM = re.compile(
     r"(\S*/s?bin/|\S*/\.bin/|\./|npm:|\w+#|(@|[\w.-]+\.\w+/)[\w./-]*/)?"
@@ -62,6 +62,7 @@ _PROGRAM = re.compile(
 _PACKAGE_OF = {"@changesets/cli": "changeset", "aws-cdk": "cdk", "awscli": "aws"}
 _PACKAGE_ENDING = re.compile(r"(?<!redis)(?<!valkey)-(cli|tools)$")
 _PLUGIN = re.compile(r"(git|dotnet|kubectl)-(.+)")
+_PHP_SCRIPTS = {"artisan": "artisan", "console": "bin/console"}
 _IN_A_PACKAGE = re.compile(r"node_modules/((@[\w.-]+/)?\w[\w.-]*)/")
 _MAX_WORDS = 60
 _MAX_GUESSES = 8
@@ -147,8 +148,8 @@ def _among(command: ShellCommand, words: Sequence[Word]) -> Iterator[WrappedComm
                 yield WrappedCommand([*SH, word.part(value)])
         elif _EXECUTES.fullmatch(text):
             runs = True
-        elif text.rpartition("/")[2] == "artisan":
-            yield WrappedCommand([Word("php"), Word("artisan"), *rest])
+        elif script := _PHP_SCRIPTS.get(text.rpartition("/")[2]):
+            yield WrappedCommand([Word("php"), Word(script), *rest])
         elif text in _NAMING and not is_value:
             return
         elif name := _program(text):

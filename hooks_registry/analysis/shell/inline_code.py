@@ -37,7 +37,8 @@ _ALIAS = re.compile(
     rf"""['"](?:node:)?(?:{_LIBRARIES})['"]"""
 )
 _IMPORTS_NAMES = re.compile(
-    rf"""\bfrom (?:{_LIBRARIES}) import|\}} ?(?:= ?(?:await )?(?:require|import)\(|from ?)"""
+    rf"""\bfrom (?:{_LIBRARIES}) import (\([^()]{{0,500}}|[^;\n]{{0,500}})"""
+    r"""|\{([^{}]{0,500})\} ?(?:= ?(?:await )?(?:require|import)\(|from ?)"""
     rf"""['"](?:node:)?(?:{_LIBRARIES})['"]"""
 )
 _RENAMED = re.compile(
@@ -68,7 +69,8 @@ def shell_equivalents(code: str, language: str, home: str) -> Iterator[Equivalen
         return
     tokens = list(_TOKENS.finditer(code))
     libraries = {name for pair in _ALIAS.findall(code) for name in pair if name}
-    has_names = language in _SHELL_LIKE or _IMPORTS_NAMES.search(code) is not None
+    imported = set(re.findall(r"\w+|\*", " ".join(map("".join, _IMPORTS_NAMES.findall(code)))))
+    has_all = language in _SHELL_LIKE or "*" in imported
     may_start = _STARTS_SOMEHOW.search(code) is not None
     renamed = {name for pair in _RENAMED.findall(code) for name in pair if name}
     values: dict[str, list[_Token]] = {}
@@ -90,8 +92,9 @@ def shell_equivalents(code: str, language: str, home: str) -> Iterator[Equivalen
         owner = _owner(tokens, place)
         is_sure = (
             name in _ALWAYS_START
-            or (name in renamed and not owner)
-            or (owner in libraries or bool(_IS_LIBRARY.fullmatch(owner)) if owner else has_names)
+            or (not owner and (has_all or name in imported or name in renamed))
+            or owner in libraries
+            or bool(_IS_LIBRARY.fullmatch(owner))
         ) and not (language in _SHELL_LIKE and not owner and name in ("run", "call", "execute"))
         spread = name in _SPREAD or language in ("perl", "ruby") or name == "system2"
         argument = _arguments(after, lists=name not in _DELETES, spread=spread)
@@ -103,7 +106,7 @@ def shell_equivalents(code: str, language: str, home: str) -> Iterator[Equivalen
         elif name == "eval" or (name == "exec" and language == "python" and not owner):
             for inner in (_content(t[0]) for t in argument[:1] if t["string"]):
                 yield from shell_equivalents(inner.replace("\\n", "\n"), language, home)
-        elif is_sure or may_start:
+        elif is_sure or (may_start and not (language == "python" and name in ("exec", "execute"))):
             text = _command_text(argument, home, name)
             yield from [Equivalent(text, not is_sure)] if text else []
 

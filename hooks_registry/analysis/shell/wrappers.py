@@ -39,7 +39,8 @@ _NPX = Wrapper(
     packages=True,
 )
 _CONDA = Wrapper("-n --name -p --prefix --cwd", folder="--cwd")
-_SU = Wrapper("-c --command -s --shell -g --group -u --user", 1, code="-c --command")
+_SU_CODE = "-c --command --session-command"
+_SU = Wrapper(f"{_SU_CODE} -s --shell -g --group -G -u --user -w", 1, code=_SU_CODE)
 
 WRAPPERS: dict[str, Wrapper] = {
     **dict.fromkeys(
