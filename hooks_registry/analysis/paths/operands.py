@@ -39,6 +39,7 @@ _TEMPORARY_FOLDER = r"(?:mkdtemp(?:Sync)?|TemporaryDirectory|tmpdir|mktmpdir|get
 _NAMES_ONE = re.compile(
     rf"\b(\w+) ?=[^;\n]{{0,60}}{_TEMPORARY_FOLDER}|{_TEMPORARY_FOLDER}\(\) as (\w+)"
 )
+_FOLDER_BEFORE = re.compile(rf"\b(?:{_TEMPORARY_FOLDER}\(\)|(\w+))\)? ?[,/+] ?$")
 _USES_FILES = re.compile(
     r"open|read|load|dotenv|file|copy|path|remove|unlink|rename", re.IGNORECASE
 )
@@ -272,15 +273,16 @@ def _interpreter(name: str, args: Sequence[str], code: str) -> Iterator[Operand]
     for operand in _by_table(name, UNLISTED, [word for word in args if word not in given]):
         yield replace(operand, writes=operand.writes or (in_place and operand.word != script))
     for text in {_with_whole_paths(source) for source in (*given, code)}:
-        temporary = [_TEMPORARY_FOLDER + r"\(\)", *map("".join, _NAMES_ONE.findall(text))]
-        in_temporary = re.compile(rf"\b({'|'.join(temporary)})\)? ?[,/+] ?$")
+        temporary = {"", *map("".join, _NAMES_ONE.findall(text))}
         runs = _RUNS_COMMANDS.search(text) or ("`" in text and name in ("perl", "ruby", "php"))
         for literal in _LITERAL.finditer(text) if runs or _USES_FILES.search(text) else ():
             if literal[1] == "`" and name.startswith(("python", "pypy")):
                 continue
             before = text[max(literal.start() - 30, 0) : literal.start()]
             writes = _WRITES.search(before) or _WRITES_NEXT.match(text, literal.end(2) + 1)
-            if (not writes and _ONLY_TEXT.search(before)) or in_temporary.search(before):
+            folder = _FOLDER_BEFORE.search(before)
+            in_temporary = folder and (folder[1] or "") in temporary
+            if in_temporary or (not writes and _ONLY_TEXT.search(before)):
                 continue
             for word in literal[2].split() if runs else [literal[2]]:
                 guessed = not (writes or _OPENS.search(before))

@@ -55,7 +55,7 @@ class Walker(StatementWalker):
         self.commands: list[ShellCommand] = []
         self.with_guesses: list[ShellCommand] = []
         self._disk = disk
-        self._budget = Budget()
+        self._budget, self._budget_for_guesses = Budget(), Budget()
         self._made: set[str] = set()
         self._written: dict[str, Word] = {}
         self._traps: list[tuple[ShellCommand, ShellState, WalkContext]] = []
@@ -259,7 +259,9 @@ class Walker(StatementWalker):
         doubted = not guess.deletes_for_real and (by.doubted or not by.guessed)
         context = context._replace(output=[], guessed=True, doubted=doubted)
         before, uncalled = len(self.left), dict(self.uncalled)
+        budget, self._budget = self._budget, self._budget_for_guesses
         self._launch(guess, replace(by, redirects=()), state, context, guess.guesses_on)
+        self._budget = budget
         del self.left[before:]
         self.uncalled = uncalled
 
