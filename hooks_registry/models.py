@@ -1,3 +1,5 @@
+"""Stored hooks and their versions, and the type of the person who acts in a service."""
+
 from typing import TYPE_CHECKING, TypeAlias
 
 from django.conf import settings

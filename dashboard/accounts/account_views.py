@@ -11,10 +11,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.accounts.middleware import forbidden
-from dashboard.accounts.models import ApiToken
 from dashboard.accounts.passwords import change_password
 from dashboard.accounts.people_views import ROLES
-from dashboard.accounts.services import NewToken, create_personal_token, revoke_token
+from dashboard.accounts.services import NewToken, create_personal_token, list_tokens, revoke_token
 from dashboard.accounts.views import problems_of
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Forbidden, Invalid, NotFound
@@ -70,7 +69,7 @@ def revoke(request: SignedInRequest, token_id: int) -> HttpResponse:
 
 def _page(request: SignedInRequest, **context: Any) -> HttpResponse:
     context |= {
-        "tokens": ApiToken.objects.filter(user=request.user).order_by("-id"),
+        "tokens": list_tokens(user=request.user),
         "role_note": ROLES[request.user.role],
         "lifetimes": ("7", "30", "90", "365"),
     }

@@ -8,7 +8,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.accounts import people, services
-from dashboard.accounts.models import ApiToken, Role, User
+from dashboard.accounts.models import ApiToken, Role
 from dashboard.accounts.people_views import link_url
 from dashboard.api.paging import Page, Paging
 from dashboard.ui.signed_in import SignedInRequest
@@ -86,7 +86,7 @@ def get_me(request: SignedInRequest) -> Any:
 
 @router.get("/people", response=Page[Person])
 def list_people(request: HttpRequest, query: Query[Paging]) -> Any:
-    return query.rows(User.objects.all(), ["username"], _person)
+    return query.rows(people.list_people(), ["username"], _person)
 
 
 @router.post("/people", response={201: PersonWithLink})
@@ -116,7 +116,7 @@ def issue_password_link(request: SignedInRequest, username: str) -> Any:
 @router.get("/tokens", response=Page[Token])
 def list_tokens(request: SignedInRequest, query: Query[Paging]) -> Any:
     """Your own."""
-    return query.rows(request.user.api_tokens.all(), ["-id"], _token)
+    return query.rows(services.list_tokens(user=request.user), ["-id"], _token)
 
 
 @router.post("/tokens", response={201: TokenWithSecret})

@@ -137,6 +137,11 @@ def revoke_token(*, token_id: int, author: "Actor") -> None:
     token.delete()
 
 
+def list_tokens(*, user: "Actor") -> QuerySet[ApiToken]:
+    """A person's own tokens, newest first, with those that have expired."""
+    return user.api_tokens.order_by("-id")
+
+
 def live_tokens() -> QuerySet[ApiToken]:
     unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
     return ApiToken.objects.filter(unexpired, user__is_active=True)

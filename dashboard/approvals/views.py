@@ -3,7 +3,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth import get_user_model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
@@ -15,7 +14,7 @@ from dashboard.ui.background_forms import background_form
 from dashboard.ui.signed_in import SignedInRequest
 from dashboard.ui.url_filters import UrlFilters, page_before
 from sessions.runs.approvals.answering import answer_approval, get_approval, pending_approvals
-from sessions.runs.approvals.history import EntryKind, HistoryFilter, find_history
+from sessions.runs.approvals.history import EntryKind, HistoryFilter, find_history, usernames
 from sessions.runs.queries import find_run
 
 PAGE_SIZE = 50
@@ -54,7 +53,7 @@ def answer(request: SignedInRequest, approval_id: UUID) -> None:
 def history(request: HttpRequest) -> HttpResponse:
     filters = UrlFilters(request, HistoryQuery)
     answers = {"approved": "", "edited": "Edited and approved"} | dict(EntryKind.choices)
-    filters.offer("person", get_user_model().objects.values_list("username", flat=True))
+    filters.offer("person", usernames())
     filters.offer("answer", answers)
     filters.offer_specs()
     context: dict[str, Any] = {"filters": filters, "entries": []}

@@ -17,6 +17,7 @@ from sessions.runs.queries import get_run, latest_tasks, spec_changes_since
 from sessions.runs.transcript import Span, unread_message_events
 
 if TYPE_CHECKING:
+    from hooks_registry.models import Actor
     from sessions.models import Run
 
 LISTED_DENIALS = 25
@@ -65,7 +66,7 @@ def _is_routine(entry: Entry) -> bool:
 class PageUpdates:
     """Makes the frames for one open page. `slots` holds HTML by the id of its element."""
 
-    def __init__(self, run_id: UUID, user: Any = None) -> None:
+    def __init__(self, run_id: UUID, user: "Actor | None" = None) -> None:
         self._run_id = run_id
         self._user = user
         self._status: tuple[str, str] | None = None

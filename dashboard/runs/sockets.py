@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import AsyncIterator, Iterable, Iterator
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.http import QueryDict
 
@@ -17,6 +17,9 @@ from dashboard.server.sockets import read, stream
 from hooks_registry.errors import NotFound
 from sessions.record.events import TextDelta
 from sessions.runs.queries import list_runs
+
+if TYPE_CHECKING:
+    from hooks_registry.models import Actor
 
 _DRAFT_PAUSE_SECONDS = 0.05
 _RENDER_PAUSE_SECONDS = 0.2
@@ -37,7 +40,7 @@ def page_drafts(transient: Iterable[Frame]) -> Iterator[dict[str, Any]]:
         yield {"type": "draft", "card": parent and card_id(parent, 0), "text": text}
 
 
-async def _page_frames(feed: Feed, user: object) -> AsyncIterator[str]:
+async def _page_frames(feed: Feed, user: "Actor | None") -> AsyncIterator[str]:
     render = PageUpdates(feed.run_id, user).frame
     after = feed.after
     async for batch in feed.batches():

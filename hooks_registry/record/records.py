@@ -87,6 +87,8 @@ class Asked(BaseModel):
 
 
 class DecisionRecord(BaseModel):
+    """A `ChainDecision` with its secrets masked, as the transcript and the database store it."""
+
     verdict: Verdict
     hook: str | None
     version: int | None

@@ -17,6 +17,8 @@ from hooks_registry.registry.schema import Name, Schema
 
 
 class HookDefinition(Schema):
+    """A named configuration of a hook kind, which specs use by that name."""
+
     name: Name = Field(description="Shown with every decision that this hook makes.")
     kind: str
     description: str = Field("", max_length=500, description="Why this hook exists.")

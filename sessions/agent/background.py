@@ -35,6 +35,8 @@ class Output:
 
 @dataclass(frozen=True)
 class BackgroundCommand:
+    """A Bash command that goes on after its call, and the file that holds its output."""
+
     command: str
     output_file: Path
     started: float

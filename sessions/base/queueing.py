@@ -11,6 +11,7 @@ from sessions.models import Run
 
 logger = logging.getLogger(__name__)
 
+# These are no import paths. Messages that an earlier release left in Redis carry these names.
 RUN_ATTEMPT = "sessions.tasks.run_attempt"
 RUN_PUSH = "sessions.tasks.run_push"
 RUN_REPLAY = "sessions.tasks.run_replay"

@@ -161,6 +161,8 @@ class Limits(Schema):
 
 
 class SpecDefinition(Schema):
+    """A recipe for runs: the workspace, tools, hooks and limits that the agent gets."""
+
     name: Name = Field(description="Up to 64 letters, digits, dots, dashes and underscores.")
     description: str = Field("", max_length=500, description="Shown in lists and at launch.")
     prompt: Text = Field("", description="Offered at launch, where it can be changed.")

@@ -1,3 +1,5 @@
+"""The Celery tasks: an attempt, a push and a replay."""
+
 from celery import shared_task
 
 from sessions.base.queueing import RUN_ATTEMPT, RUN_PUSH, RUN_REPLAY

@@ -16,6 +16,8 @@ from sessions.review.tuning.passes import Pass, passes_of
 
 @dataclass
 class Explanation:
+    """What the Explain page shows of one stored decision: its passes, steps and approvals."""
+
     decision: Decision
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 from uuid import UUID
 
+from django.contrib.auth import get_user_model
 from django.db.models import QuerySet
 from pydantic import Field
 
@@ -32,6 +33,11 @@ class HistoryFilter(Days):
     ] = Field("", description="`edited` is those of `approved` whose input the person changed.")
     spec: str = Field("", description="A spec's name.")
     run: UUID | None = None
+
+
+def usernames() -> list[str]:
+    """The values that `HistoryFilter.person` can have. Removed people are among them."""
+    return list(get_user_model().objects.values_list("username", flat=True))
 
 
 def find_history(*, query: HistoryFilter) -> QuerySet[HistoryEntry]:
