@@ -74,7 +74,7 @@ def test_environment_variables():
 
 def test_the_buttons_to_press():
     pages = " ".join(file.read_text() for file in (ROOT / "dashboard").rglob("*.html"))
-    pages += (ROOT / "dashboard/ui/address.py").read_text()
+    pages += (ROOT / "dashboard/ui/url_filters.py").read_text()
     manual = " ".join(
         " ".join((ROOT / page).read_text().split()) for page in ["README.md", *MANUAL]
     )
