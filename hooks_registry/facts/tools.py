@@ -30,7 +30,7 @@ _BY_LOWER_CASE = {name.lower(): name for name in (*TOOLS, *_OTHER_NAMES)} | {"ta
 
 
 PATH_FIELDS = ("file_path", "notebook_path", "path")
-COMMAND_FIELDS = ("program", "arguments", "argument")
+COMMAND_FIELDS = ("program", "arguments", "argument", "package")
 """The fields that test each command of a Bash call's line."""
 
 INPUT_FIELDS = {

@@ -1,21 +1,20 @@
 """Denies, allows, asks about, rewrites or stops the calls that match some conditions."""
 
-import os
 from collections.abc import Iterator
-from functools import cache, partial
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
-from hooks_registry.analysis.shell import ShellCommand, read_shell
 from hooks_registry.calls import PASS, Answer, Call
 from hooks_registry.errors import Location
-from hooks_registry.facts.tools import COMMAND_FIELDS, ToolNames, selects, tool_flaw
+from hooks_registry.facts.tools import ToolNames, tool_flaw
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
+from hooks_registry.matching.call_patterns import CallPattern
 from hooks_registry.matching.condition_flaws import condition_flaws
 from hooks_registry.matching.conditions import Condition
-from hooks_registry.matching.coverage import covers_line
+from hooks_registry.matching.earlier_calls import EarlierCall, EarlierCallTest
 
 _VERBS = {
     "deny": "Denies",
@@ -39,8 +38,14 @@ class Rule(Config):
         [],
         title="Conditions",
         description="All must hold. With none, every such call matches. The field text is what "
-        "a tool would put in a file. For Bash, program, arguments and argument test each command "
-        "in the line. For a value such as *.lock, choose the test Glob.",
+        "a tool would put in a file. For Bash, program, arguments, argument and package test each "
+        "command in the line. For a value such as *.lock, choose the test Glob.",
+    )
+    after: EarlierCall | None = Field(
+        None,
+        title="An earlier call",
+        description="The rule applies only once such a call was allowed in the run.",
+        exclude_if=lambda after: after is None,
     )
     action: Literal["deny", "allow", "ask", "rewrite", "stop", "context"] = Field(
         "deny", description="What happens to a matching call."
@@ -87,69 +92,63 @@ class Rule(Config):
         return values
 
     def flaws(self) -> Iterator[tuple[Location, str]]:
-        yield from ((("tools",), flaw) for flaw in map(tool_flaw, self.tools) if flaw)
-        yield from ((("match", *at), flaw) for at, flaw in condition_flaws(self.match, self.tools))
+        yield from _flaws(self.tools, self.match)
+        if after := self.after:
+            yield from ((("after", *at), flaw) for at, flaw in _flaws(after.tools, after.match))
+            if not (after.tools or after.match):
+                yield ("after", "tools"), "Name the earlier call's tools, or give it a condition."
 
     def summary(self) -> str:
         calls = f"{' and '.join(self.tools) or 'all'} calls{_CALLERS[self.agent]}"
         where = " where " + " and ".join(map(str, self.match)) if self.match else ""
         setting = f", setting {', '.join(self.set)}" if self.set else ""
-        return f"{_VERBS[self.action]} {calls}{where}{setting}."
+        after = f", after {self.after}" if self.after else ""
+        return f"{_VERBS[self.action]} {calls}{where}{setting}{after}."
+
+
+def _flaws(tools: list[str], match: list[Condition]) -> Iterator[tuple[Location, str]]:
+    yield from ((("tools",), flaw) for flaw in map(tool_flaw, tools) if flaw)
+    yield from ((("match", *at), flaw) for at, flaw in condition_flaws(match, tools))
 
 
 def build(config: Rule, surroundings: Surroundings) -> Link:
-    workspace, allowing = surroundings.workspace, config.action == "allow"
-    # Where a path could mean two files, an allow needs both to match and all else needs one.
-    tests = [
-        (c.field in COMMAND_FIELDS, c.test(workspace, every=allowing, private=surroundings.private))
-        for c in config.match
-    ]
-    command_tests = [c.command_test() for c in config.match if c.field in COMMAND_FIELDS]
-    program_tests = [c.command_test() for c in config.match if c.field == "program"]
-    selected = cache(partial(selects, config.tools))
-    reason = config.reason or f"A rule applies: {config.summary()}"
-
-    def fits(command: ShellCommand) -> bool:
-        return bool(command.words) and all(test(command) for test in command_tests)
-
-    def allows(command: ShellCommand) -> bool:
-        # ./git is not git, and the agent may have written it.
-        folder = os.path.dirname(command.words[0].text)
-        return folder in ("", "/bin", "/usr/bin", "/usr/local/bin") and fits(command)
-
-    def doubt(call: Call) -> Answer:
-        reading = read_shell(call)
-        unsure = len(program_tests) < len(command_tests) and any(
-            not all(word.known for word in command.arguments)
-            and all(test(command) for test in program_tests)
-            for command in reading.commands
-        )
-        if config.action == "context" or not (reading.unreadable or unsure):
-            return PASS
-        why = next(iter(reading.unreadable), "an argument is only known when it runs")
-        said = f"A rule may apply, but {why}. Write the commands out plainly."
-        return Answer("ask", said, unsure=config.action != "ask")
+    allowing = config.action == "allow"
+    pattern = CallPattern(config.tools, config.match, surroundings, allowing=allowing)
+    usual_reason = config.reason or f"A rule applies: {config.summary()}"
 
     def judge(call: Call) -> Answer:
-        caller = "main" if call.agent_id is None else "subagents"
-        if config.agent not in ("any", caller) or not selected(call.tool_name):
+        if config.agent not in ("any", "main" if call.agent_id is None else "subagents"):
             return PASS
-        parsed = bool(command_tests) and call.tool_name == "Bash"
-        for of_command, test in tests:
-            if not (parsed and of_command) and not test(call):
+        if not pattern.matches(call, whole_line=allowing):
+            if config.action in ("allow", "context") or not (why := pattern.doubt(call)):
                 return PASS
-        if parsed and allowing and not covers_line(call, str(workspace), allows):
-            return PASS
-        if parsed and not any(map(fits, read_shell(call).commands)):
-            return doubt(call)
+            said = f"A rule may apply, but {why}. Write the commands out plainly."
+            return Answer("ask", said, unsure=config.action != "ask")
         if config.action == "context":
             return Answer(context=config.context)
+        named = ", ".join(pattern.packages(call))
+        reason = f"{usual_reason} This is about {named:.300}." if named else usual_reason
         if config.action == "rewrite":
             new_input = {**call.tool_input, **config.set}
             return Answer(reason=reason, new_input=new_input, context=config.context)
         return Answer(config.action, reason, context=config.context)
 
-    return Link(judge=judge)
+    if config.after is None:
+        return Link(judge=judge)
+    earlier = EarlierCallTest(config.after, surroundings, allowing=allowing)
+    happened = {"after": str(config.after)}
+
+    def judge_after(call: Call) -> Answer:
+        # If the rule was edited before a follow-up, what it saw until then still tightens.
+        if call.state == happened or (call.state.get("after") and not allowing):
+            return judge(call)
+        if not earlier.is_met(call):
+            return PASS
+        # One line can both read a file and send it.
+        at_once = config.match and not allowing and earlier.is_met_by_its_files(call)
+        return replace(judge(call) if at_once else PASS, state=happened)
+
+    return Link(judge=judge_after, keeps_state=True)
 
 
 KIND = Kind(

@@ -23,7 +23,7 @@ def condition_flaws(
     for place, one in enumerate(conditions):
         if flaw := _field_flaw(one.field, tools):
             yield (place, "field"), flaw
-        elif flaw := _value_flaw(one.field, one.op, one.value):
+        elif flaw := _values_flaw(one):
             yield (place, "value"), flaw
         elif _is_single(one) and equal.setdefault(one.field, one.value) != one.value:
             both = f"{one.field} cannot be both {equal[one.field]} and {one.value}"
@@ -31,7 +31,15 @@ def condition_flaws(
 
 
 def _is_single(condition: Condition) -> bool:
-    return condition.op == "equals" and condition.field != "argument"
+    return condition.op == "equals" and condition.field != "argument" and not condition.negated
+
+
+def _values_flaw(condition: Condition) -> str | None:
+    if not condition.values:
+        return "List at least one value."
+    op = "glob" if condition.op == "one_of" else condition.op
+    flaws = (_value_flaw(condition.field, op, value) for value in condition.values)
+    return next(filter(None, flaws), None)
 
 
 def _field_flaw(field: str, tools: Sequence[str]) -> str | None:
@@ -61,10 +69,26 @@ def _value_flaw(field: str, op: str, typed: str) -> str | None:
         return f"A file never equals a folder. Choose the test Glob (op: glob) for {value}**."
     if field in PATH_FIELDS:
         return _path_flaw(op, value)
+    if field == "package":
+        return _package_flaw(op, value)
     if field in ("program", "url") and op != "regex":
         return _word_flaw(field, op, value)
     if field in ("command", "arguments", "argument"):
         return _command_flaw(op, value)
+    return None
+
+
+def _package_flaw(op: str, value: str) -> str | None:
+    if op == "regex":
+        if "^" in value or "$" in value:
+            return None
+        return f"This would also match inside other packages' names. Write ^({value})$."
+    if re.search(r"[\s,|{]", value):
+        return "To name several packages, choose the test One of (op: one_of), with commas between."
+    if op != "glob" and "*" in value:
+        return _not_a_pattern(op, "Glob", value)
+    if versioned := re.match(r"(@?[\w./-]+)(@|[=<>~]=)[\d^~]", value):
+        return f"A package is compared without its version. Write {versioned[1]}."
     return None
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import re2
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from hooks_registry.analysis.shell import ShellCommand
 from hooks_registry.calls import Call
@@ -25,7 +25,13 @@ from hooks_registry.registry.typed_entries import (
 )
 
 _ONE_LINE_FIELDS = (*PATH_FIELDS, *COMMAND_FIELDS, "command", "url")
-_PHRASES = {"equals": "is", "contains": "contains", "glob": "matches", "regex": "matches the regex"}
+_PHRASES = {
+    "equals": ("is", "is not"),
+    "one_of": ("is one of", "is not one of"),
+    "contains": ("contains", "does not contain"),
+    "glob": ("matches", "does not match"),
+    "regex": ("matches the regex", "does not match the regex"),
+}
 
 
 def compile_pattern(pattern: str) -> Any:
@@ -47,11 +53,20 @@ def _any_of(tests: Iterable[Callable[[str], bool]]) -> Callable[[str], bool]:
 
 
 class Condition(Schema):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     field: str = Field(
         min_length=1, max_length=200, description="A field of the input.", examples=["file_path"]
     )
-    op: Literal["equals", "contains", "glob", "regex"] = Field(
-        "equals", title="Test", description="How to compare."
+    negated: bool = Field(
+        False,
+        alias="not",
+        title="Not",
+        description="Holds when the test fails.",
+        exclude_if=lambda negated: not negated,
+    )
+    op: Literal["equals", "one_of", "contains", "glob", "regex"] = Field(
+        "equals", title="Test", description="One of takes names or globs, with commas between."
     )
     value: str = Field(
         max_length=2000, description="What to compare it with.", examples=["config/production.yml"]
@@ -64,7 +79,9 @@ class Condition(Schema):
 
     @field_validator("value", mode="before")
     @classmethod
-    def _as_text(cls, value: Any) -> Any:
+    def _as_text(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, list) and info.data.get("op") == "one_of":
+            return ", ".join(map(str, value))
         return json.dumps(value) if isinstance(value, int | float) else value
 
     @field_validator("value")
@@ -75,10 +92,24 @@ class Condition(Schema):
         return value.strip() if info.data.get("op") == "glob" else value
 
     def __str__(self) -> str:
-        return f"{self.field} {_PHRASES[self.op]} {self.value}"
+        if self.negated and self.field == "argument":
+            return f"no argument {_PHRASES[self.op][0]} {self.value}"
+        return f"{self.field} {_PHRASES[self.op][self.negated]} {self.value}"
+
+    @property
+    def values(self) -> list[str]:
+        if self.op != "one_of":
+            return [self.value]
+        spaces = r"|[\s|;]" if self.field in ("program", "package") else ""
+        listed = re.sub(r"^\[(.*,.*)\]$", r"\1", self.value.strip())
+        parts = re.split(rf"\n|,(?![^{{]*\}}){spaces}", listed)
+        return [unquoted(part) for part in parts if part.strip()]
 
     def _meant(self, *, allowing: bool) -> list[str]:
         """The value, and the same without what typing or YAML's `|` may have left around it."""
+        if self.op == "one_of":
+            globs = (self.model_copy(update={"op": "glob", "value": one}) for one in self.values)
+            return [meant for one in globs for meant in one._meant(allowing=allowing)] or [""]
         tidied = self.value
         if self.field not in _ONE_LINE_FIELDS:
             return list(dict.fromkeys([tidied, plain_text(tidied)]))
@@ -100,6 +131,8 @@ class Condition(Schema):
         `private` says that Hookboard chose where the workspace lies.
         """
         is_path = self.field in PATH_FIELDS
+        # "Some file does not match" is the opposite of "every file matches".
+        every = every != self.negated
         fits = _any_of(
             self._path_test(value, workspace, every, private) if is_path else self._text_test(value)
             for value in self._meant(allowing=every)
@@ -109,24 +142,30 @@ class Condition(Schema):
             if (value := field_value(call, self.field)) is None:
                 return False
             if is_path and isinstance(value, str):
-                return (all if every else any)(map(fits, call.real_paths(value)))
-            return fits(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+                return (all if every else any)(map(fits, call.real_paths(value))) != self.negated
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            return fits(text) != self.negated
 
         return holds
 
-    def command_test(self) -> Callable[[ShellCommand], bool]:
+    def word_test(self) -> Callable[[str], bool]:
         fits = _any_of(map(self._text_test, self._meant(allowing=False)))
+        return lambda text: fits(text) != self.negated
+
+    def command_test(self) -> Callable[[ShellCommand], bool]:
+        fits = self.word_test()
         if self.field == "program":
             return lambda command: fits(command.program)
         if self.field == "argument":
-            return lambda command: any(fits(word.text) for word in command.arguments)
+            enough = all if self.negated else any
+            return lambda command: enough(fits(word.text) for word in command.arguments)
         return lambda command: fits(" ".join(word.text for word in command.arguments))
 
     def _text_test(self, value: str) -> Callable[[str], bool]:
         if self.op == "regex":
             pattern = compile_pattern(value)
             return lambda text: pattern.search(text) is not None
-        if self.op == "glob":
+        if self.op in ("glob", "one_of"):
             return lambda text: fnmatchcase(text, value)
         return value.__eq__ if self.op == "equals" else lambda text: value in text
 
@@ -135,7 +174,7 @@ class Condition(Schema):
     ) -> Callable[[str], bool]:
         if self.op == "equals":
             return machine().resolve(workspace / machine().expand(value)).__eq__
-        if self.op == "glob":
+        if self.op in ("glob", "one_of"):
             anywhere = value.startswith("**/") or "/" not in value
             pattern = "**/" + value.removeprefix("**/") if anywhere else value
             inside = areas([pattern], workspace, forbidding=not narrowly)
