@@ -16,6 +16,7 @@ from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict, NotFound
 from sessions.automation.schedules.services import list_schedules
 from sessions.configuration.importing import guard_warnings
+from sessions.configuration.ready_specs import ready_guards
 from sessions.configuration.specs import (
     create_spec,
     delete_spec,
@@ -39,7 +40,10 @@ def index(request: HttpRequest) -> HttpResponse:
 def create(request: SignedInRequest, name: str | None = None) -> HttpResponse:
     """With a name, the form starts as a copy of that spec."""
     try:
-        original = duplicate_of(name=name).model_dump(mode="json") if name else {}
+        if name:
+            original = duplicate_of(name=name).model_dump(mode="json")
+        else:
+            original = {"hooks": ready_guards()}
     except NotFound:
         if request.method != "POST":
             raise

@@ -31,10 +31,12 @@ def check(*, file: Path, spec: str, workspace: Path) -> int:
 
 
 def test(*, file: Path, workspace: Path) -> int:
-    """`hookboard test`: run a file's examples."""
+    """`hookboard test`: run a file's examples, and hold its specs to its baseline."""
     try:
-        hooks = [hook for hook in read_config_file(file).hooks if hook.examples]
-        if not hooks:
+        config = read_config_file(file)
+        hooks = [hook for hook in config.hooks if hook.examples]
+        breaches = config.baseline_breaches()
+        if not (hooks or breaches):
             raise HookboardError(f"Nothing to test: no hook in {file} has `examples`.")
         if not workspace.is_dir():
             raise HookboardError(f"The workspace {workspace} is not a folder.")
@@ -44,7 +46,9 @@ def test(*, file: Path, workspace: Path) -> int:
     named = (name for hook in hooks for name in hook.typed_config().secrets_used)
     secrets = {name: os.environ[name] for name in named if name in os.environ}
     bench = Bench(True, workspace, secrets, Masker(secrets), protected_paths())
-    passed = failed = 0
+    passed, failed = 0, len(breaches)
+    for breach in breaches:
+        print(f"FAIL {breach}")
     for hook in hooks:
         for number, tried in enumerate(bench.try_examples(hook, hook.examples or []), 1):
             if tried.holds:

@@ -12,11 +12,13 @@ from hooks_registry.registry import storing as registry
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.registry.examples import MAX_EXAMPLES, Example, Trial, TrialStep
 from sessions.agent.guard_builder import chained_hooks
+from sessions.configuration.baseline import baseline_chain, current_baseline
 from sessions.configuration.bench import Bench
 from sessions.configuration.bench_steps import Played
 from sessions.configuration.secrets import current_masker, refuse_secret_values, secret_values
 from sessions.review.tuning.bench_workspace import in_fresh_workspace
 from sessions.review.tuning.passes import Pass, passes_of
+from sessions.specs.baseline import in_force
 from sessions.specs.definition import SpecDefinition
 
 
@@ -63,6 +65,7 @@ def try_call(
             hook.model_copy(update={"version": numbers.get(hook.definition.name)})
             for hook in chained_hooks(spec, [*(hook.definition for hook in stored), *drafts])
         ]
+        chain = in_force([*baseline_chain(current_baseline(), drafts), *chain])
     hooks = [hook.definition for hook in chain if spec]
     with in_fresh_workspace(bench, spec, hooks) as (placed, where):
         steps = placed.play([*trial.steps, *later], chain, spec)

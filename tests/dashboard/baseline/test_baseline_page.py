@@ -59,7 +59,7 @@ def test_from_a_replayed_draft_to_a_denial_in_a_follow_up(start_stack, new_page)
     page.get_by_role("button", name="Save the baseline").click()
     expect(page.get_by_text("hooks: none → no-locks; require_sandbox: off → on")).to_be_visible()
 
-    run.rescript([*in_turn(write("a.lock")), {"text": "Done."}, *in_turn(write("b.lock"))])
+    run.rescript([*in_turn(write("a.lock")), {"say": "Done."}, *in_turn(write("b.lock"))])
     run.post("messages", text="Again.")
     run.wait("succeeded")
     (denial,) = run.denials()
