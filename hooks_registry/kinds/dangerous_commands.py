@@ -1,12 +1,11 @@
 """Denies or asks about the shell commands that destroy what cannot be brought back."""
 
-from collections.abc import Iterator
-
 from pydantic import Field
 
-from hooks_registry.analysis.dangers import file_commands, git_commands, service_commands
-from hooks_registry.analysis.dangers.downloaded_code import RUNS_A_DOWNLOAD, running_downloads
+from hooks_registry.analysis.dangers.downloaded_code import RUNS_A_DOWNLOAD
 from hooks_registry.analysis.dangers.findings import Danger, Places
+from hooks_registry.analysis.dangers.scratch_repositories import leaves_its_folder
+from hooks_registry.analysis.dangers.whole_line import dangers
 from hooks_registry.analysis.shell import ShellCommand, read_shell
 from hooks_registry.calls import PASS, Answer, Call
 from hooks_registry.facts.disk import machine
@@ -23,18 +22,12 @@ class DangerousCommands(Config):
     publishing: bool = Field(True, title="Publishing", description="Asks first.")
     infrastructure: bool = Field(True, title="Infrastructure teardown", description="Asks first.")
     databases: bool = Field(True, title="Dropping databases", description="Asks first.")
+    credentials: bool = Field(True, title="Printing stored credentials", description="Asks first.")
 
     def summary(self) -> str:
         fields = type(self).model_fields
         groups = [str(field.title).lower() for name, field in fields.items() if getattr(self, name)]
         return f"Holds {'; '.join([*groups, 'commands that cannot be read'])}."
-
-
-def _findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
-    texts = [word.text for word in command.arguments]
-    if "--help" not in (texts[: texts.index("--")] if "--" in texts else texts):
-        for topic in (file_commands, git_commands, service_commands):
-            yield from topic.findings(command, places)
 
 
 def _answer(command: ShellCommand, finding: Danger) -> Answer:
@@ -49,14 +42,13 @@ def build(config: DangerousCommands, surroundings: Surroundings) -> Link:
         reading = read_shell(call)
         if not (reading.commands or reading.fault):
             return PASS
-        private = surroundings.private and not git_commands.leaves_its_folder(reading.commands)
+        commands = reading.with_guesses
+        private = surroundings.private and not leaves_its_folder(commands)
         own_home = surroundings.private and surroundings.boxed
         own_tmp = bool(call.disk.box and call.disk.box.tmp)
         places = Places(workspace, call.disk.real_path(call.home), private, own_home, own_tmp)
-        fetched = list(running_downloads(reading.commands))
-        found = [(command, RUNS_A_DOWNLOAD) for command in fetched]
-        found += [(c, finding) for c in reading.commands for finding in _findings(c, places)]
-        found += file_commands.losing_what_was_moved(reading.commands, places)
+        found = [(c, one) for c, one in dangers(commands, places) if not (c.doubted and one.unsure)]
+        fetched = {command for command, finding in found if finding is RUNS_A_DOWNLOAD}
         answers = [_answer(c, finding) for c, finding in found if getattr(config, finding.group)]
         unread = [reading.fault, *(c.unread for c in reading.commands if c not in fetched)]
         if why := next(filter(None, unread), None):

@@ -1,14 +1,13 @@
 """Deleting and overwriting files, writing to disks, and system-wide permissions."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from hooks_registry.analysis.dangers.findings import Danger, Places, wholes
+from hooks_registry.analysis.dangers.actions import is_a_dry_run
+from hooks_registry.analysis.dangers.findings import Danger, Places
 from hooks_registry.analysis.paths.operands import operands
 from hooks_registry.analysis.shell import ShellCommand, Word, parse_options
 from hooks_registry.analysis.shell.find_commands import FINDERS, search
-from hooks_registry.facts.disk import matches_glob
-from hooks_registry.facts.scope import within
 
 # By program, the options that take a value.
 _DELETERS = {
@@ -16,7 +15,7 @@ _DELETERS = {
     "shred": "-n -s --iterations --size",
     "truncate": "-s -r --size --reference",
 }
-_COPYING = "-t -e -S --target-directory --exclude --include --filter --rsh"
+COPYING = "-t -e -S --target-directory --exclude --include --filter --rsh"
 _TARGET = "-t --target-directory"
 _EDITORS = ("sed", "gsed", "yq", "perl", "ruby")
 _MAKERS = ("install", "ln", "touch", "curl", "wget")
@@ -26,7 +25,22 @@ _FORMATTERS = re.compile(
     r"|wipefs -(\S*[afo]|-all)\S*|cryptsetup (luksFormat|erase|luksErase)|(zpool|zfs) destroy"
     r"|diskutil (erase|zero|partition|secureErase)\w*)( |$)"
 )
-_LOOKS_ONLY = re.compile(r"(\w*disk|parted) .*?(-l|--list|print|-p|--dump)( /dev/\S+)?$")
+# By program, the arguments with which it changes nothing.
+_LOOKS_ONLY = {
+    r"c?fdisk|gdisk": r"-u?lu?|-x|-s|--list(-details)?|--getsz",
+    "sfdisk": r"-[ldnsgFJV]+|--(list(-free|-types)?|dump|json|verify|show-\w+)",
+    "sgdisk": r"-P",
+    "wipefs": r"-[a-z]*n[a-z]*",
+    r"mke2fs|mkfs\.ext\d|zfs|zpool": r"-[a-zA-Z]{0,3}n[a-zA-Z]{0,3}",
+    r"mkfs\.xfs|newfs\w*": "-N",
+    "(lv|vg|pv)remove": "-t|--test",
+    "shutdown": "-k|-c|--show",
+    "reboot|poweroff|halt": "-w|--wtmp-only",
+}
+_ONLY_PRINTS = re.compile(
+    r"(sgdisk|parted)( (/dev/\S+|-[lmspvjO]+|--(list|print|verify|script|machine|json)|print|free"
+    r"|all|devices|unit \w+|(-i|--info)[ =]?\d+|align-check \w+ \d+))+|\S+ (-V|-h|--version)"
+)
 _SYSTEM = ("/etc/", "/usr/", "/bin/", "/sbin/", "/boot/", "/lib/", "/proc/sys", "/sys/")
 _LEAVE = "Leave this to the user, and say what you need."
 _NARROW = "Name the files to delete, inside the workspace or a temporary folder."
@@ -38,17 +52,14 @@ _DELETING = {
         "deleting", "deletes a path that cannot be checked", _NARROW, asks=True, unsure=True
     ),
 }
-_LOSES_THE_MOVED = Danger(
-    "deleting", "removes the folder that this line moves the whole workspace into", _NARROW, True
-)
 
 
 def findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
     harmless = _harmless_to_move(command, places) if command.program == "mv" else set()
-    for word in _deleted(command):
+    for word in deleted(command):
         found = places.of(command, word, follow=command.program in ("shred", "truncate"))
         yield from (_DELETING[place] for place in sorted(found - harmless) if place in _DELETING)
-    for word, empties in _written(command):
+    for word, empties in written(command):
         path = command.normal_path(word)
         if _DEVICE.match(path):
             yield Danger("system", "writes to a disk device", "Write to an image file instead.")
@@ -58,50 +69,38 @@ def findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
                 yield Danger("system", "changes a system file", _LEAVE)
             elif "outside" in found and empties and command.disk.exists(path):
                 yield Danger("deleting", "overwrites a file outside the workspace", _LEAVE, True)
-    if _FORMATTERS.match(text := str(command)) and not _LOOKS_ONLY.match(text):
+    if _FORMATTERS.match(text := str(command)) and not _only_looks(command):
         disks = parse_options(command.arguments, "-t -L").operands
         on_image = disks and places.of(command, disks[0]) <= {"inside", "temporary"}
         if "/dev/" in text or not (on_image and "." in disks[0].text):
             yield Danger("system", "formats or repartitions a disk", _LEAVE)
     if command.program in ("chmod", "chown", "chgrp", "chattr", "setfacl"):
         yield from _permissions(command, places)
-    if command.program in ("shutdown", "reboot", "poweroff", "halt"):
+    if command.program in ("shutdown", "reboot", "poweroff", "halt") and not _only_looks(command):
         yield Danger("system", "stops the machine", _LEAVE)
 
 
-def losing_what_was_moved(
-    commands: Sequence[ShellCommand], places: Places
-) -> Iterator[tuple[ShellCommand, Danger]]:
-    """Find lines such as `mv * old && rm -r old`, where each half alone is harmless."""
-    heaps: set[str] = set()
-    for command in commands:
-        moves = command.program == "mv"
-        if not (moves or heaps):
-            continue
-        gone = {whole for word in _deleted(command) for whole in wholes(command, word)}
-        lost = {
-            h for h in heaps if any(within(h, whole) or matches_glob(h, whole) for whole in gone)
-        }
-        heaps -= lost
-        targets = _moved_to(command) if moves else []
-        kept = [w for w in targets if places.of(command, w, follow=True) <= {"inside", "workspace"}]
-        if lost and not kept:
-            yield command, _LOSES_THE_MOVED
-        elif lost or places.workspace in gone:
-            heaps |= {command.disk.real_path(command.absolute(word)) for word in kept}
+def _only_looks(command: ShellCommand) -> bool:
+    if is_a_dry_run(command) or _ONLY_PRINTS.fullmatch(str(command)):
+        return True
+    return any(
+        re.fullmatch(programs, command.program) and re.fullmatch(looks, word.text)
+        for programs, looks in _LOOKS_ONLY.items()
+        for word in command.arguments
+    )
 
 
-def _moved_to(command: ShellCommand) -> list[Word]:
-    options = parse_options(command.arguments, _COPYING)
+def moved_to(command: ShellCommand) -> list[Word]:
+    options = parse_options(command.arguments, COPYING)
     return options.values(_TARGET) or options.operands[-1:]
 
 
 def _harmless_to_move(command: ShellCommand, places: Places) -> set[str]:
-    inside = all(places.of(command, word, follow=True) == {"inside"} for word in _moved_to(command))
+    inside = all(places.of(command, word, follow=True) == {"inside"} for word in moved_to(command))
     return {"unknown", "workspace"} if inside else {"unknown"}
 
 
-def _deleted(command: ShellCommand) -> list[Word]:
+def deleted(command: ShellCommand) -> list[Word]:
     program = command.program
     if program in _DELETERS:
         return [w for w in parse_options(command.arguments, _DELETERS[program]).operands if w.text]
@@ -110,10 +109,10 @@ def _deleted(command: ShellCommand) -> list[Word]:
         return found if deletes else []
     if program not in ("mv", "rsync"):
         return []
-    options = parse_options(command.arguments, _COPYING if program == "mv" else _COPYING[3:])
+    options = parse_options(command.arguments, COPYING if program == "mv" else COPYING[3:])
     if program == "mv":
         return options.operands if options.has(_TARGET) else options.operands[:-1]
-    if options.has("-n --dry-run"):
+    if options.has("-n --dry-run --list-only --only-write-batch"):
         return []
     if options.has("--remove-source-files"):
         return options.operands[:-1]
@@ -121,7 +120,7 @@ def _deleted(command: ShellCommand) -> list[Word]:
     return options.operands[-1:] if mirrors else []
 
 
-def _written(command: ShellCommand) -> Iterator[tuple[Word, bool]]:
+def written(command: ShellCommand) -> Iterator[tuple[Word, bool]]:
     """Each file that it writes, and whether what was there is lost."""
     yield from ((r.target, r.truncates) for r in command.redirects if r.writes)
     if command.program == "dd":
@@ -130,7 +129,7 @@ def _written(command: ShellCommand) -> Iterator[tuple[Word, bool]]:
         options = parse_options(command.arguments)
         yield from ((word, not options.has("-a --append")) for word in options.operands)
     elif command.program in ("cp", "mv"):
-        for word in parse_options(command.arguments, _COPYING).operands[1:][-1:]:
+        for word in parse_options(command.arguments, COPYING).operands[1:][-1:]:
             yield word, not command.disk.is_folder(command.absolute(word))
     elif command.program == "shred":
         yield from ((word, False) for word in command.arguments)

@@ -9,6 +9,12 @@ from hooks_registry.analysis.shell import UNKNOWN, ShellCommand, Word
 from hooks_registry.facts.disk import machine
 from hooks_registry.facts.scope import within
 
+GENERATED = frozenset(
+    {"node_modules", ".venv", "venv", "build", "_build", "dist", "target", "out", "coverage"}
+    | {"__pycache__", ".cache", ".tox", ".terraform", ".build", ".next", "deps", "_deps", "Pods"}
+)
+"""Folders that a build or a package manager fills again."""
+
 _TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/folders", "/dev/shm")
 _CACHES = (".cache", ".local", ".npm", ".yarn", ".pnpm-store")
 _GIT_HOOKS = re.compile(r"/\.git/hooks(/[^/]*)?$")

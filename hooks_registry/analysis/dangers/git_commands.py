@@ -1,18 +1,18 @@
 """The ways git discards work or history, here or on a remote."""
 
 import os
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from hooks_registry.analysis.dangers.findings import Danger, Places
+from hooks_registry.analysis.dangers.scratch_repositories import ScratchRepositories, git_folder
 from hooks_registry.analysis.shell import UNKNOWN, ParsedOptions, ShellCommand, Word, parse_options
 from hooks_registry.analysis.shell.arguments import GIT_OPTIONS
 from hooks_registry.analysis.shell.reading import MAGIC
 
 _VALUED = {
-    "checkout": "-b -B --orphan",
-    "switch": "-c -C --create",
-    "restore": "-s --source",
+    "checkout": "-b -B --orphan --conflict",
+    "switch": "-c -C --create --conflict",
+    "restore": "-s --source --conflict",
     "clean": "-e --exclude",
     "push": "-o --push-option --repo",
     "stash": "-m --message",
@@ -23,7 +23,6 @@ _UNCHECKED = Danger(
     "git_work", "has arguments that cannot be checked", "Spell them out.", asks=True, unsure=True
 )
 _SHARED = {"main", "master", "trunk"}
-_ANOTHER_TREE = re.compile(r"GIT_(DIR|WORK_TREE)\b|--git-dir|--work-tree|core\.worktree", re.I)
 
 
 def _first(*actions: str) -> Callable[[ParsedOptions], bool]:
@@ -38,11 +37,11 @@ _DISCARDS: dict[str, tuple[Callable[[ParsedOptions], bool], tuple[str, str]]] = 
     "reset": (_with("--hard --merge"), _WORK),
     "clean": (lambda o: not o.has("-n --dry-run"), _WORK),
     "checkout": (_with("-f --force --pathspec-from-file"), _WORK),
-    "checkout-index": (_with("-f --force"), _WORK),
+    "checkout-index": (lambda o: o.has("-f --force") and not o.has("--temp"), _WORK),
     "switch": (_with("-f --force --discard-changes"), _WORK),
     "restore": (lambda o: o.has("-W --worktree") or not o.has("-S --staged"), _WORK),
     "rm": (lambda o: o.has("-f --force") and not o.has("--cached -n --dry-run"), _WORK),
-    "read-tree": (lambda o: o.has("--reset") and o.has("-u"), _WORK),
+    "read-tree": (lambda o: o.has("--reset") and o.has("-u") and not o.has("-n --dry-run"), _WORK),
     "worktree": (lambda o: _first("remove")(o) and o.has("-f --force"), _WORK),
     "submodule": (lambda o: _first("deinit")(o) and o.has("-f --force"), _WORK),
     "stash": (_first("drop", "clear"), ("discards stashed work", "Leave the stash in place.")),
@@ -59,7 +58,9 @@ _DISCARDS: dict[str, tuple[Callable[[ParsedOptions], bool], tuple[str, str]]] = 
 }
 
 
-def findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
+def findings(
+    command: ShellCommand, places: Places, scratch: ScratchRepositories
+) -> Iterator[Danger]:
     if command.program != "git":
         return
     words = parse_options(command.arguments, GIT_OPTIONS, stop=0).operands
@@ -74,23 +75,25 @@ def findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
     if places.private and _discards_only_what_it_names(action, command, options, places):
         return
     if action in _DISCARDS and _DISCARDS[action][0](options):
-        yield Danger("git_work", *_DISCARDS[action][1])
+        loss = _DISCARDS[action][1]
+        # `git worktree remove` names another working tree than the one that it runs in.
+        only_files = loss is _WORK and action != "worktree"
+        if not (scratch.holds_files if only_files else scratch.holds_history)(command):
+            yield Danger("git_work", *loss)
     if action == "checkout" and _restores_files(command, options):
-        yield Danger("git_work", *_WORK)
+        yield from [] if scratch.holds_files(command) else [Danger("git_work", *_WORK)]
     if action == "push" and not options.has("-n --dry-run"):
-        yield from _push(command, options)
-
-
-def leaves_its_folder(commands: Sequence[ShellCommand]) -> bool:
-    """Whether the line may point git at another working tree than the one that it runs in."""
-    return any(_ANOTHER_TREE.search(command.source) for command in commands)
+        remote = options.texts[0] if options.texts else str(options.value("--repo") or "origin")
+        yield from (
+            one for one in _push(command, options) if not scratch.holds_remote(command, remote)
+        )
 
 
 def _discards_only_what_it_names(
     action: str, command: ShellCommand, options: ParsedOptions, places: Places
 ) -> bool:
     """Whether git would lose no more than an allowed `rm` of the same paths."""
-    folder = _folder(command)
+    folder = git_folder(command)
     if action == "worktree":
         trees = (Word(os.path.join(folder, text)) for text in options.texts[1:])
         return all(places.of(command, tree, follow=True) == {"temporary"} for tree in trees)
@@ -119,13 +122,6 @@ def _names_one_path(command: ShellCommand, folder: str, word: Word, places: Plac
     return not whole_folder and places.of(command, path, follow=True) == {"inside"}
 
 
-def _folder(command: ShellCommand) -> str:
-    """The folder in which git runs, after each -C."""
-    folders = parse_options(command.arguments, GIT_OPTIONS, stop=0).values("-C")
-    parts = [command.folder, *(word.text for word in folders)]
-    return UNKNOWN if any(UNKNOWN in part for part in parts[1:]) else os.path.join(*parts)
-
-
 def _restores_files(command: ShellCommand, options: ParsedOptions) -> bool:
     if options.has("-b -B --orphan --ours --theirs -t --track") or not options.operands:
         return False
@@ -150,6 +146,6 @@ def _push(command: ShellCommand, options: ParsedOptions) -> Iterator[Danger]:
 
 def _branches(command: ShellCommand, refs: list[str]) -> set[str | None]:
     """The remote branches that a push of `refs` changes."""
-    folder = os.path.normpath(os.path.join(command.folder, _folder(command)))
+    folder = os.path.normpath(os.path.join(command.folder, git_folder(command)))
     names = (ref.rpartition(":")[2].removeprefix("refs/heads/") for ref in refs or ["HEAD"])
     return {command.disk.branch(folder) if name in ("HEAD", "@") else name for name in names}

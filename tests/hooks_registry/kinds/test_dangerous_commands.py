@@ -124,6 +124,7 @@ def test_ordinary_work_passes(judged, line):
         ("publishing", "cargo publish", "ask"),
         ("infrastructure", "helm uninstall a", "ask"),
         ("databases", "dropdb a", "ask"),
+        ("credentials", "gh auth token", "ask"),
     ],
 )
 def test_each_group_can_be_switched_off(judged, group, line, verdict):

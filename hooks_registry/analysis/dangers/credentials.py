@@ -1,0 +1,80 @@
+"""Commands that print a token, password or key that a tool keeps for its user."""
+
+from collections.abc import Sequence
+
+from hooks_registry.analysis.dangers.actions import ANY, LATER, Action, ActionTable
+from hooks_registry.analysis.shell import ShellCommand
+
+_TOKEN = r"((access|identity|id|auth|refresh|session|bearer|api|login)[-_]?)?(token|password)"
+_SECRET_SETTING = r"\S*(?i:token|password|secret|_auth|api[-_.]?key|access[-_]key)(?i:_key)?"
+_SHOWS = r"--(show|reveal|print|with|display)-(tokens?|secrets?|passwords?|sensitive)|--reveal"
+
+PRINTING = ActionTable(
+    {
+        ANY: rf"(\S+ ){{0,3}}((print|get|show|reveal)[ -]{_TOKEN}|(auth|oauth|login)[ :]{_TOKEN}$"
+        r"|secrets?[ :](get|reveal|access|download|export|decrypt|read))",
+        "gh glab": Action("auth status", needs="-t|--show-token"),
+        "git": rf"{LATER}(credential fill|credential-\S+ {LATER}get)",
+        "git-credential-manager git-credential-store git-credential-osxkeychain "
+        "git-credential-libsecret docker-credential-desktop docker-credential-osxkeychain "
+        "docker-credential-pass docker-credential-secretservice docker-credential-ecr-login "
+        "docker-credential-gcloud docker-credential-gcr docker-credential-wincred": f"{LATER}get",
+        "npm pnpm yarn pip poetry composer bundle gh glab": (
+            rf"(config )?get {_SECRET_SETTING}|config (pypi-token|http-basic|github-oauth)\S*$"
+        ),
+        "aws": r"configure (export-credentials|get \S*(secret_access_key|session_token))"
+        r"|secretsmanager (batch-)?get-secret-value|sts (get-\w+-token|assume-role\S*)"
+        r"|\S+ (get-(login(-password)?|authorization-token|token|role-credentials|password-data)"
+        r"|generate-db-auth-token)|iam create-access-key|kms decrypt",
+        "gcloud": rf"{LATER}(print-\w+-token|secrets versions access|config-helper|get-key-string)",
+        "az": rf"{LATER}(get-access-token|keyvault secret (show|download)|(keys|credential) "
+        r"(list|show)|show-connection-string|list-keys|list-publishing-\w+)",
+        "kubectl oc k": Action(
+            r"get (\S+,)?secrets?([,/]\S+)?",
+            needs=r"(-o|--output)[ =]?(?!name|wide)\w\S*|--template",
+            unless=r"\S*jsonpath=\{?\.(items\[\S?\]\.)?metadata\.name\}?",
+        ),
+        "oc": Action("whoami", needs="-t|--show-token"),
+        "vault bao": r"kv get|read|print token|token (lookup|create)",
+        "op": r"read|(document get)|inject",
+        "bw rbw": r"get|list items|export",
+        "lpass keepassxc-cli": "show|export",
+        "pass gopass passage": r"show|(?!(ls|list|find|search|init|insert|add|edit|generate|rm"
+        r"|mv|cp|git|help|version|sync)\b)\S+$",
+        "doppler infisical": Action(
+            "secrets( get| download|$)|export|configure get token", unless="--only-names"
+        ),
+        "chamber": "read|export|env",
+        "security": Action(r"find-\w+-password|dump-keychain", needs=r"-\w*[wgd]"),
+        "secret-tool": "lookup|search",
+        "keyring": "get",
+        "kwallet-query": Action(".*", needs="-r|--read-password"),
+        "sops": Action(".*", needs="-d|--decrypt|decrypt", unless="-i|--in-place|--output"),
+        "ansible-vault": "view",
+        "gpg gpg2": Action(".*", needs="--export-secret-(sub)?keys?"),
+        "heroku": r"auth:token|config(:get \S*(KEY|TOKEN|SECRET|PASSWORD|_URL)\S*|$)"
+        r"|(pg|redis):credentials(:url)?",
+        "rails": "(credentials|secrets|encrypted):(show|fetch)",
+        "rclone": "config (show|dump)",
+        "nmcli": Action(".*", needs="-s|--show-secrets|show-password"),
+        "terraform tofu": Action(rf"output {_SECRET_SETTING}"),
+    },
+    {
+        ANY: Action(".+", needs=_SHOWS),
+        "aws": Action(r"ssm get-parameters?(-\S+)?", needs="--with-decryption"),
+        "kubectl oc k": r"create token|view-secret|extract secret\S*",
+        "op": Action("item get", needs="--reveal|--otp|--fields?|--format[ =]json"),
+        "az": Action("acr login", needs="-t|--expose-token"),
+    },
+    {"kubectl oc k": Action("config view", needs="--raw|--flatten")},
+)
+
+
+def handed_to_a_login(commands: Sequence[ShellCommand]) -> set[ShellCommand]:
+    """The commands whose output goes straight into the likes of `docker login --password-stdin`."""
+    return {
+        command.stdin.sources[-1]
+        for command in commands
+        if command.stdin and command.stdin.sources
+        if {"login", "--password-stdin"} <= {word.text for word in command.arguments}
+    }

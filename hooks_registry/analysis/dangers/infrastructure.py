@@ -1,0 +1,93 @@
+"""Commands that delete a service, or data that is kept on another machine."""
+
+import re
+
+from hooks_registry.analysis.dangers.actions import ANY, LATER, Action, ActionTable, Invocation
+from hooks_registry.analysis.shell import parse_options
+
+_VERB = "(delete|destroy|remove|rm|rb|del|purge|terminate|teardown|undeploy|deregister|expunge)"
+_DELETE = rf"(\w+[:-]){{0,3}}{_VERB}([:-]\w+){{0,6}}"
+_LOCAL = (
+    r"(config|configure|configurations|context|alias|plugins?|extensions?|components|auth|profile"
+    r"|completion|cache|help|local|logs?|search|run|exec|ssh|list|ls|get|describe|show|create|cp)"
+)
+_ON_A_SERVICE = rf"((?!{_LOCAL}[ :])\S+ ){{0,5}}(?!{_LOCAL}:){_DELETE}"
+_SERVICES = (
+    "gcloud gsutil bq az azcopy azd doctl hcloud linode-cli linode vultr-cli scw oci ibmcloud "
+    "aliyun openstack civo exo yc fly flyctl heroku vercel netlify railway render koyeb wrangler "
+    "firebase supabase neonctl neon pscale turso atlas eksctl kops argocd velero databricks "
+    "confluent rpk s3cmd s5cmd b2 mc amplify copilot sam cf dokku kamal fastly vault bao consul "
+    "etcdctl rabbitmqadmin nats influx modal cloudflared kn faas-cli rosa linstor "
+    "stripe twilio auth0 okta sentry-cli sanity contentful shopify sf sfdx jf jfrog temporal "
+    "tkn argo gcx upstash aiven avn snow nova cinder lxc incus govc tea wandb hf"
+)
+_RESOURCE = (
+    "(cluster|bucket|instance|server|vm|droplet|database|db|app|project|site|stack|deployment"
+    "|volume|repo|repository|snapshot|topic|queue|stream|zone|domain|service|secret|backup)s?"
+)
+
+_TOOLS = ActionTable(
+    {
+        ANY: rf"(\S+ )?({_RESOURCE}[ :-](delete|destroy|terminate|purge)"
+        rf"|(delete|destroy|terminate|purge)[ _-]{_RESOURCE})",
+        _SERVICES: _ON_A_SERVICE,
+        "aws": r"s3 (rm|rb)|\S+ ((batch|admin|force)-)?(delete|terminate|purge|deregister)(-\S+)?"
+        r"|kms schedule-key-deletion|organizations close-account",
+        "terraform tofu terragrunt pulumi cdk cdktf terramate terraspace": (
+            "(run-all |run |stack )?destroy|state (rm|delete)|stack rm|down|workspace delete"
+        ),
+        "kubectl oc k microk8s k3s": "(kubectl )?(delete|drain)",
+        "helm": "uninstall|delete|del|un",
+        "helmfile skaffold kapp tanka tk flux istioctl": f"{LATER}(destroy|delete|uninstall)",
+        "serverless sls sst chalice zappa": "remove|delete|undeploy",
+        "vagrant": "destroy",
+        "azd": "down",
+        "eb": "terminate",
+        "nomad": "(job )?stop|(volume|namespace|var) (delete|purge)",
+        "gh glab": r"(repo|project|issue|gist|secret|variable|run|label|ssh-key|gpg-key|codespace)"
+        r" (delete|remove)|repo deploy-key delete",
+        "docker podman nerdctl": "system (prune|reset)|volume (rm|remove|prune)"
+        "|(stack|service|secret|config|node) (rm|remove|down)|swarm leave",
+        "rclone": "delete|deletefile|purge|cleanup|rmdirs?|(sync|move) (\\S+ )+[\\w-]+:\\S*",
+        "restic borg kopia": f"{LATER}(forget|prune|delete)",
+        "skopeo crane gcrane regctl oras": rf"(\w+ )?{_VERB}",
+        "rabbitmqctl": r"(delete|purge)_\w+|(force_)?reset",
+        "kafka-delete-records": ".*",
+        "hdfs hadoop": Action("d?fs", needs="-rmr?|-expunge"),
+        "kafka-topics kafka-consumer-groups": Action(".*", needs="--delete"),
+    },
+    {
+        "terraform tofu terragrunt": Action(f"{LATER}apply", needs="--?destroy"),
+        "docker podman nerdctl docker-compose podman-compose": Action(
+            f"{LATER}down", needs="-v|--volumes"
+        ),
+        "aws": Action("s3 sync", needs=r"--delete"),
+        "gsutil gcloud": Action(
+            f"{LATER}rsync", needs=r"-r?dr?|--delete-unmatched\S*", unless="-n"
+        ),
+        "mc s3cmd s5cmd": Action("mirror|sync", needs="--remove|--delete(-removed)?"),
+        "gh glab": Action("api", needs="(-X|--method)[ =]?(?i:delete)"),
+        "az": Action("rest", needs="(-m|--method)[ =](?i:delete)"),
+    },
+    # What these delete is on this machine, and is made again in a minute.
+    but="kind k3d minikube rails ember make just task npm pnpm yarn bun cargo go",
+)
+_URL = re.compile(r"(https?://)?([^/@\s]*@)?(?P<host>[\w-]+(\.[\w-]+)+)(:\d+)?([/?]|$)")
+_THIS_MACHINE = re.compile(r"127\..*|0\.0\.0\.0|.*\.(localhost|test)|host\.docker\.internal")
+_CURL_VALUED = "-X --request --method -H --header -d --data -o --output -u --user -b -c -w -A -K"
+
+
+def tears_down(call: Invocation) -> bool:
+    return _TOOLS.lists(call) or _sends_delete(call)
+
+
+def _sends_delete(call: Invocation) -> bool:
+    """Whether it sends an HTTP DELETE to a host that is named, and is not this machine."""
+    if call.program not in ("curl", "wget", "http", "https", "xh"):
+        return False
+    options = parse_options(call.words, _CURL_VALUED)
+    method = options.value("-X --request --method") or next(iter(options.operands), "")
+    urls = (_URL.match(text) for text in options.texts)
+    return str(method).upper() == "DELETE" and any(
+        url and not _THIS_MACHINE.fullmatch(url["host"]) for url in urls
+    )

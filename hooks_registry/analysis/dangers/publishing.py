@@ -1,0 +1,60 @@
+"""Commands that put a package, image or release where others get it, or withdraw one."""
+
+from hooks_registry.analysis.dangers.actions import ANY, LATER, Action, ActionTable
+
+_ENGINES = "docker podman nerdctl finch buildah docker-compose podman-compose"
+
+PUBLISHING = ActionTable(
+    {
+        ANY: r"(un)?publish|yank|(packages?|pkg|image|chart|crate|module|artifact|extension"
+        r"|registry|trunk|hex|pub|gem|plugins?|collection|workspaces|ws)[ .](publish|push|upload)",
+        "npm pnpm yarn bun lerna changeset": r"(npm |workspace \S+ (npm )?)?(un)?publish|deprecate"
+        r"|dist-tags? (add|rm)",
+        "yarn": rf"workspaces foreach {LATER}npm publish",
+        "cargo": r"(\+\S+ )?((workspaces|ws) )?(publish|yank)",
+        "poetry uv hatch flit pdm rye vsce ovsx deno jsr maturin": "(un)?publish|yank",
+        "twine maturin cabal stack luarocks conan anaconda devpi snapcraft hf huggingface-cli "
+        "charmcraft cr": "upload",
+        "setup.py": f"{LATER}upload",
+        "gem helm nuget dotnet choco oras crane buf cog ollama apptainer singularity cloudsmith "
+        "package_cloud wasmer cachix": "(nuget )?(push|cm-push|yank)",
+        _ENGINES: rf"((image|manifest|plugin|artifact) |compose {LATER})?push|compose publish"
+        "|buildx imagetools create",
+        "docker-compose podman-compose": f"{LATER}push",
+        "crane gcrane regctl": "(image )?(copy|cp)",
+        "skopeo": Action(r"(copy|sync) (\S+ )+docker://\S+$"),
+        "gh glab tea": "releases? (create|upload|delete|delete-asset)",
+        "mvn mvnw": rf"{LATER}(deploy(:\S+)?|release:perform|jib:build|\S+:(push|publish|deploy))",
+        "gradle gradlew": rf"{LATER}(\S*:)?(publish(?!\w*Local)\w*|deploy|jib|uploadArchives"
+        r"|artifactoryPublish|dockerPush\w*)",
+        "sbt mill": rf"{LATER}(\S*[+/.])?(publish|publishSigned|ci-release|sonatype\w*Release)",
+        "lein": "deploy",
+        "rake": rf"{LATER}release(\[\S*)?",
+        "mix": r"hex\.(publish|retire)",
+        "pod": "(trunk|repo) push",
+        "dart flutter": "(packages )?pub publish",
+        "dput cpan-upload clean-publish": r"\S+",
+        "goreleaser": Action(
+            "release|$", unless=r"--snapshot|--skip[= -]\S*publish\S*|-v|--version"
+        ),
+        "semantic-release release-it np": Action(
+            "$|publish|version|major|minor|patch|\\d\\S*",
+            unless=r"-d|-v|--version|--print\S*|--no-publish|--no-push|--release-version|--changelog",
+        ),
+        "release-plz nx jreleaser": Action(
+            "(full-)?release( publish|$)", unless="--skip-publish|-d"
+        ),
+        "ko": Action("build|publish", unless="-L|--local|--push=false"),
+    },
+    {
+        _ENGINES: Action(
+            "(buildx |compose |image )?(build|bake)",
+            needs=r"--push(?!=false)|(-o|--output)[ =]\S*(type=registry|push=true)\S*",
+        ),
+        "cargo": Action("release", needs="-x|--execute", unless="--no-publish"),
+        "pack": Action("build", needs="--publish"),
+    },
+    # These write a folder, send a message or run a script of that name.
+    but="dotnet nats mqtt mqttx redis-cli valkey-cli rabbitmqadmin yalc make just task npm pnpm "
+    "yarn bun cargo",
+)
