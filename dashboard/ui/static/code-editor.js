@@ -23,6 +23,15 @@ const THEME = cm.EditorView.theme({
   ".cm-tooltip": { maxWidth: "min(36rem, 80vw)", borderColor: "var(--border-strong)", background: "var(--surface)" },
 });
 
+// Left to type over coloured text, a browser carries the colour on as an inline style, which the policy refuses.
+function typeOverSelection({ inputType, data }, view) {
+  const { from, to, empty } = view.state.selection.main;
+  if (inputType !== "insertText" || data === null || empty || view.state.readOnly) return false;
+  const isHandled = view.state.facet(cm.EditorView.inputHandler).some((handle) => handle(view, from, to, data));
+  if (!isHandled) view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  return true;
+}
+
 function enhance(field) {
   const host = Object.assign(document.createElement("div"), { className: "code-editor" });
   const told = field.parentElement.querySelector("[data-code-problems]");
@@ -57,6 +66,7 @@ function enhance(field) {
         ...cm.historyKeymap,
         ...(readOnly ? [] : [cm.indentWithTab]),
       ]),
+      cm.EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
       cm.EditorState.readOnly.of(readOnly),
       cm.EditorView.contentAttributes.of(marks),
       cm.EditorView.updateListener.of(({ docChanged, state }) => {

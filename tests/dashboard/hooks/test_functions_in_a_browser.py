@@ -34,12 +34,15 @@ def test_an_empty_editor_ends_as_a_hook_that_denies_in_a_run(stack, page):
 
     code.fill("import json\nimport requests\ndef hook(a, b, c): pass")
     expect(marked).to_have_text(["import requests"])
-    code.fill("import json\ndef hook(a, b, c) pass")
+    code.press("Control+a")
+    page.keyboard.insert_text("import json\ndef hook(a, b, c) pass")
     expect(page.locator("[data-code-problems]")).to_contain_text("Line 2: SyntaxError")
-    code.clear()
-    code.press_sequentially(TYPED)
-    code.press("Backspace")
-    code.press_sequentially("return {}")
+    code.press("Control+a")
+    for line in TYPED.splitlines():
+        page.keyboard.insert_text(line)
+        page.keyboard.press("Enter")
+    page.keyboard.press("Backspace")
+    page.keyboard.insert_text("return {}")
     expect(marked).to_have_count(0)
     keyword = code.get_by_text("def", exact=True)
     expect(keyword).not_to_have_css("color", code.evaluate("e => getComputedStyle(e).color"))
@@ -76,7 +79,7 @@ def test_a_starting_point_brings_its_examples_and_an_edit_shows_as_a_diff(stack,
     assert len(stack.api.get("/hooks/tests-before-finishing").json()["examples"]) == 6
 
     page.locator(".cm-content").press("Control+Home")
-    page.keyboard.type("# For the shop.\n")
+    page.keyboard.insert_text("# For the shop.\n")
     press(page, "Save")
     expect(page.get_by_text("Saved version 2.")).to_be_visible()
     page.goto("/hooks/tests-before-finishing/versions/2")
