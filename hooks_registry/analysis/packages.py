@@ -47,6 +47,7 @@ _PIP = (
     "--only-binary --no-binary --upgrade-strategy --progress-bar --root-user-action --project "
     "--directory --package"
 )
+_SOURCES = ("--registry", "-i", "--index-url", "--extra-index-url", "--index", "--find-links")
 _NPM_INSTALLS = "add|i|in|ins|inst|insta|instal|install|isnt|isnta|isntal|isntall|it|install-test"
 _NPX = _Manager(_npm_name, "-", "", f"{_JS} -w -c", "-p --package")
 _MANAGERS = {
@@ -64,7 +65,10 @@ _MANAGERS = {
 
 
 def packages(command: ShellCommand) -> list[Word]:
-    """Their names, without versions. What a manifest or a requirements file lists is not seen."""
+    """Their names, without versions, and any registry that the command chooses for them.
+
+    What a manifest or a requirements file lists is not seen.
+    """
     program, words = re.sub(r"[\d.]+$", "", command.program), command.arguments
     texts = [word.text for word in words]
     if program == "python" and "-m" in texts[:-1]:
@@ -86,6 +90,7 @@ def _named(command: ShellCommand, manager: _Manager, words: Sequence[Word]) -> I
     takers = f"{manager.valued} {manager.instead} {manager.also}".split()
     action: list[str] = []
     chosen: list[Word] = []
+    sources: list[Word] = []
     rest, after_option, installing = iter(words), False, False
     for word in rest:
         name, equals, attached = word.text.partition("=")
@@ -97,10 +102,15 @@ def _named(command: ShellCommand, manager: _Manager, words: Sequence[Word]) -> I
                     yield from map(Word, re.split(r",(?=[A-Za-z])", value.text))
                 elif name in manager.instead.split():
                     chosen.append(value)
+                elif name in _SOURCES:
+                    sources.append(value)
         elif installing:
             yield word
         elif _ends_with(manager.runs, action):
-            yield from chosen or ([] if _is_installed(command, manager, word) else [word])
+            chosen = chosen or ([] if _is_installed(command, manager, word) else [word])
+            break
+        elif manager.name_in is _npm_name and _ends_with("create|init", action):
+            yield Word(re.sub(r"^(@[^/]+/)?", r"\1create-", word.text))
             return
         elif not word.known and not action:
             yield Word(UNKNOWN)
@@ -110,7 +120,9 @@ def _named(command: ShellCommand, manager: _Manager, words: Sequence[Word]) -> I
             action.append(f"?{word.text}" if after_option and word.text != "run" else word.text)
             installing, after_option = _ends_with(manager.installs, action), False
     if _ends_with(manager.runs, action):
-        yield from chosen
+        yield from chosen + sources
+    elif installing:
+        yield from sources
 
 
 def _ends_with(subcommand: str, action: list[str]) -> bool:

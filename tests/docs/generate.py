@@ -37,7 +37,7 @@ def fields(schema, definitions, prefix=""):
     """Each key's full name and JSON schema. The keys of a nested model follow its own name."""
     for name, field in schema["properties"].items():
         holders = {
-            ".": field,
+            ".": field.get("anyOf", [field])[0],
             "[].": field.get("items"),
             ".NAME.": field.get("additionalProperties"),
         }
@@ -47,7 +47,7 @@ def fields(schema, definitions, prefix=""):
             if isinstance(holder, dict) and "$ref" in holder
         }
         models = {joint: model for joint, model in nested.items() if "properties" in model}
-        if not models or "[]." in models:
+        if not models or "[]." in models or "anyOf" in field:
             yield prefix + name, field
         for joint, model in models.items():
             yield from fields(model, definitions, prefix + name + joint)
@@ -59,6 +59,8 @@ def keys_of(owner):
 
 
 def values(field):
+    if "$ref" in field:
+        return "mapping"
     if "anyOf" in field:
         return " or ".join(values(one) for one in field["anyOf"] if one.get("type") != "null")
     if "enum" in field:

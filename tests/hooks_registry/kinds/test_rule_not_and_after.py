@@ -49,6 +49,7 @@ INSTALLS = {
         npm run add left-pad
         npm --silent run add left-pad
         npm run $TASK
+        npm init -y
         npm uninstall left-pad; npm view left-pad
         echo npm install left-pad; ls $FOLDER
         pnpm --filter web add react
@@ -76,6 +77,8 @@ INSTALLS = {
         yarn global add left-pad
         pnpm -w add left-pad
         bun add left-pad
+        npm i react --registry=https://example.com
+        npm create vite@latest
         npx -y left-pad
         npx -p left-pad tsc
         npm exec --package=left-pad -c 'tsc'
