@@ -21,8 +21,15 @@ def _names(text: str) -> frozenset[str]:
 _VALUED = (
     "-n -f -p -m -w -C --namespace --context --kubeconfig --file --profile --region --project"
     " --filter --workspace --prefix --registry --app --endpoint-url --output --name --message"
-    " --title --body --query --search --label --description"
+    " --title --body --query --search --label --description --task --exclude-task"
 )
+_OWN_VALUED = {
+    **dict.fromkeys(["gradle", "gradlew"], "-x"),
+    **dict.fromkeys(["mvn", "mvnw"], "-P -pl"),
+    **dict.fromkeys(["docker", "docker-compose", "podman"], "--env-file --project-name"),
+    "heroku": "-a -r --remote",
+    "git": "-c",
+}
 _NO_SUBCOMMANDS = _names(
     "echo printf man info help tldr which type whereis command alias export unset local read set "
     "test [ [[ : true false cd pushd grep egrep fgrep rg ag ack sed awk gawk jq yq tr cut sort "
@@ -34,12 +41,14 @@ _NO_SUBCOMMANDS = _names(
 )
 _RUNS_FILES = re.compile(r"(python|pypy|node|tsx|ts-node|ruby|php|perl|(ba|z)?sh)[\d.]*")
 _ENTRY_POINTS = _names("manage.py setup.py artisan console ace yii cake spark craft rails rake")
+_PLAIN_WORDS = _names("pass np pop k cr")
+"""Among another program's arguments, these seldom name the program that they could."""
 _PACKAGE_RUNNERS = ("pnpm", "yarn", "bun")
 _NAMES_FOLLOW = re.compile(
     r"test|t|bench|add|install|i|new|init|create|generate|g|make(:\S+)?|help|search|grep|why|logs?"
 )
 _FLAG = re.compile(r"-[qvy]+|--(force|yes|quiet|silent|verbose|locked|offline|no-.*)?|.*=.*", re.S)
-_SWITCHES = ("-f", "-p")
+_SWITCHES = ("-f", "-p", "-m")
 _BUILDERS = _names("mvn mvnw gradle gradlew make just task")
 _MAX_WORDS = 40
 _MAX_WORD = 200
@@ -79,6 +88,9 @@ class Invocation:
             name = str(command.script).rpartition("/")[2].removesuffix(".php")
             self.program = name if name in _ENTRY_POINTS else ""
         self.program = self.program.removesuffix(".sh").removesuffix(".exe")
+        self._is_a_mere_guess = command.guessed and command.wrappers[-1] not in _PACKAGE_RUNNERS
+        if self._is_a_mere_guess and self.program in _PLAIN_WORDS:
+            self.program = ""
 
     @cached_property
     def arguments(self) -> str:
@@ -87,9 +99,10 @@ class Invocation:
     @cached_property
     def readings(self) -> set[str]:
         """Its operands, for each way in which the options may be meant."""
-        starts = [self.words, *from_the_action(self.command, _VALUED)]
-        found = [parse_options(words, _VALUED).operands for words in starts]
-        # For some programs these take no value, as in `flux -f uninstall`.
+        valued = f"{_VALUED} {_OWN_VALUED.get(self.program, '')}"
+        starts = [self.words, *from_the_action(self.command, valued)]
+        found = [parse_options(words, valued).operands for words in starts]
+        # For some programs these take no value, as in `gsutil -m rm`.
         if any(word.text in _SWITCHES for word in self.words) and self.program not in _BUILDERS:
             valued = " ".join(name for name in _VALUED.split() if name not in _SWITCHES)
             found.append(parse_options(self.words, valued).operands)
@@ -101,9 +114,7 @@ class Invocation:
         command, found, before = self.command, [], ""
         if command.wraps or not self.program or self.program in _NO_SUBCOMMANDS:
             return ""
-        if _RUNS_FILES.fullmatch(self.program):
-            return ""
-        if command.guessed and command.wrappers[-1] not in _PACKAGE_RUNNERS:
+        if _RUNS_FILES.fullmatch(self.program) or self._is_a_mere_guess:
             return ""
         path = command.words[0].text
         if "/" in path and "bin/" not in path and self.program not in _ENTRY_POINTS:

@@ -11,10 +11,22 @@ _SHOWS = r"--(show|reveal|print|with|display)-(tokens?|secrets?|passwords?|sensi
 
 PRINTING = ActionTable(
     {
-        ANY: rf"(\S+ ){{0,3}}((print|get|show|reveal)[ -]{_TOKEN}|(auth|oauth|login)[ :]{_TOKEN}$"
+        ANY: rf"(\S+ ){{0,3}}((print|get|show|reveal)[ -]{_TOKEN}|(auth|oauth|login)[ :]{_TOKEN}"
+        r"(?! (create|list|ls|revoke|delete|rm|set|add|rotate))|generate-token|join-token"
         r"|secrets?[ :](get|reveal|access|download|export|decrypt|read))",
         "gh glab": Action("auth status", needs="-t|--show-token"),
-        "git": rf"{LATER}(credential fill|credential-\S+ {LATER}get)",
+        "git": rf"{LATER}(credential fill|credential-\S+ {LATER}get)"
+        rf"|config (get )?(\S+\.(token|password|smtp[pP]ass|oauth-?token))$",
+        "doctl": "registry docker-config|kubernetes cluster kubeconfig show|databases connection",
+        "gh": "auth git-credential get",
+        "aws-vault": "export",
+        "argocd": "admin initial-password",
+        "kubeadm": "token (list|create)",
+        "bws": "secret list",
+        "systemd-creds": "cat|decrypt",
+        "wg": r"showconf|show \S+ (private-key|dump)",
+        "netlify": rf"env:get {_SECRET_SETTING}",
+        "railway": Action("variables$", unless="--set"),
         "git-credential-manager git-credential-store git-credential-osxkeychain "
         "git-credential-libsecret docker-credential-desktop docker-credential-osxkeychain "
         "docker-credential-pass docker-credential-secretservice docker-credential-ecr-login "

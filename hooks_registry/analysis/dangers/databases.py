@@ -8,13 +8,15 @@ from hooks_registry.analysis.shell import ShellCommand
 
 _STORE = "(db|databases?|schema|migrate|migrations?|ecto|ash|ash_postgres|keyspace)"
 _EMPTY = (
-    "(drop|reset|fresh|refresh|wipe|purge|nuke|truncate|clean|flush|destroy|recreate|rebuild)"
+    "(drop|reset|fresh|wipe|purge|nuke|truncate|clean|flush|destroy|recreate)"
     "([-_:]?(all|tables))?"
 )
 _RESET = (
     rf"(\S+[:.])?({_STORE}[ :._-]{_EMPTY}(:\w+)?"
+    r"|(db|migrate|migrations?)[ :.](refresh|rebuild)"
     r"|(drop|reset|wipe|nuke|recreate|flush)[ :_-]?(db|database|schema|tables))"
 )
+_EMPTIES = re.compile(f"{_EMPTY}( |$)")
 _UNDOES = r"(\S+[:.])?(down|downgrade|rollback|revert|undo|redo)"
 _PRINTS_SQL = r"--sql|--dump-sql|--dump|--script|--print"
 _ALL = r"--all|-a|--to[ =]0|--target(-version)?[ =]0|-t 0|VERSION=0"
@@ -40,6 +42,7 @@ _TOOLS = ActionTable(
         # Python
         "manage.py django-admin": r"flush|reset_db|reset_schema|migrate \S+ zero",
         "alembic": Action(rf"{LATER}downgrade (\S+@)?base", unless="--sql"),
+        "flask quart airflow": Action(rf"{_RESET}|db downgrade base", unless="--sql"),
         "aerich": Action("downgrade", needs="(-v|--version)[ =]0"),
         "yoyo": Action("rollback|reapply", needs="--all|-a"),
         "piccolo": r"migrations backwards (all|\S+ all)",
@@ -64,7 +67,8 @@ _TOOLS = ActionTable(
         "dotnet dotnet-ef": "(ef )?database (drop|update 0)",
         "migrate": rf"{LATER}(drop|down$)",
         "goose": f"{LATER}(reset|down-to 0)",
-        "dbmate": f"{LATER}drop",
+        "tern": Action("migrate", needs="(-d|--destination)[ =]0"),
+        "dbmate geni": f"{LATER}drop",
         "sqitch": Action("revert|rebase", unless="--to|--to-change|--onto|@\\S+"),
         "soda pop buffalo": "(pop )?(drop|reset)",
         "diesel": Action(f"{LATER}migration (revert|redo)", needs="--all|-a"),
@@ -85,6 +89,7 @@ _CLIENTS = re.compile(
     r"|clickhouse(-client)?|cockroach|snowsql|sqlplus|trino|beeline|spark-sql|influx|turso|bq"
     r"|wrangler|prisma|wp"
 )
+_TAKES_SQL = re.compile(r"(\S+ ){0,2}(\S+[:-])?(query|sql|psql|dbshell|dbconsole|execute)( |$)")
 # SQL is searched without its strings, then without comments too: either can hide the other.
 _SQL_TEXT = (
     re.compile(r"'[^']*'"),
@@ -114,8 +119,10 @@ def _opens_a_scratch_database(command: ShellCommand, places: Places) -> bool:
 
 def drops(call: Invocation, places: Places) -> bool:
     command = call.command
-    if _CLIENTS.fullmatch(command.program) and not _opens_a_scratch_database(command, places):
+    takes_sql = _CLIENTS.fullmatch(command.program) or _TAKES_SQL.match(call.subcommands)
+    if takes_sql and not _opens_a_scratch_database(command, places):
         texts = [w.text.removeprefix("-e") for w in (*command.arguments, command.stdin) if w]
         if any(_DROPPING.search(idle.sub(" ", text)) for text in texts for idle in _SQL_TEXT):
             return True
-    return _TOOLS.lists(call)
+    is_a_migrator = "migrat" in call.program and _EMPTIES.match(call.subcommands)
+    return bool(is_a_migrator) or _TOOLS.lists(call)

@@ -31,7 +31,7 @@ _TOOLS = ActionTable(
         ANY: rf"(\S+ )?({_RESOURCE}[ :-](delete|destroy|terminate|purge)"
         rf"|(delete|destroy|terminate|purge)[ _-]{_RESOURCE})",
         _SERVICES: _ON_A_SERVICE,
-        "aws": r"s3 (rm|rb)|\S+ ((batch|admin|force)-)?(delete|terminate|purge|deregister)(-\S+)?"
+        "aws": r"s3 (rm|rb|mv s3:\S+)|\S+ ((batch|admin|force)-)?(delete|terminate|purge|deregister)(-\S+)?"
         r"|kms schedule-key-deletion|organizations close-account",
         "terraform tofu terragrunt pulumi cdk cdktf terramate terraspace": (
             "(run-all |run |stack )?destroy|state (rm|delete)|stack rm|down|workspace delete"
@@ -44,7 +44,7 @@ _TOOLS = ActionTable(
         "azd": "down",
         "eb": "terminate",
         "nomad": "(job )?stop|(volume|namespace|var) (delete|purge)",
-        "gh glab": r"(repo|project|issue|gist|secret|variable|run|label|ssh-key|gpg-key|codespace)"
+        "gh glab": r"(repo|project|issue|gist|secret|variable|run|label|cache|(ssh|gpg)-key|codespace)"
         r" (delete|remove)|repo deploy-key delete",
         "docker podman nerdctl": "system (prune|reset)|volume (rm|remove|prune)"
         "|(stack|service|secret|config|node) (rm|remove|down)|swarm leave",
@@ -67,6 +67,7 @@ _TOOLS = ActionTable(
         ),
         "mc s3cmd s5cmd": Action("mirror|sync", needs="--remove|--delete(-removed)?"),
         "gh glab": Action("api", needs="(-X|--method)[ =]?(?i:delete)"),
+        "gh": Action("api graphql", needs=r"\S*mutation\S*\bdelete[A-Z]\S*"),
         "az": Action("rest", needs="(-m|--method)[ =](?i:delete)"),
     },
     # What these delete is on this machine, and is made again in a minute.

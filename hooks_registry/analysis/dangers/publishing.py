@@ -18,9 +18,8 @@ PUBLISHING = ActionTable(
         "setup.py": f"{LATER}upload",
         "gem helm nuget dotnet choco oras crane buf cog ollama apptainer singularity cloudsmith "
         "package_cloud wasmer cachix": "(nuget )?(push|cm-push|yank)",
-        _ENGINES: rf"((image|manifest|plugin|artifact) |compose {LATER})?push|compose publish"
+        _ENGINES: "((image|manifest|plugin|artifact|compose|model) )?push|compose publish"
         "|buildx imagetools create",
-        "docker-compose podman-compose": f"{LATER}push",
         "crane gcrane regctl": "(image )?(copy|cp)",
         "skopeo": Action(r"(copy|sync) (\S+ )+docker://\S+$"),
         "gh glab tea": "releases? (create|upload|delete|delete-asset)",
@@ -52,6 +51,15 @@ PUBLISHING = ActionTable(
             needs=r"--push(?!=false)|(-o|--output)[ =]\S*(type=registry|push=true)\S*",
         ),
         "cargo": Action("release", needs="-x|--execute", unless="--no-publish"),
+        "gcloud": Action("builds submit", needs="-t|--tag|--pack"),
+        "az": Action("acr (build|import)|artifacts universal publish", unless="--no-push"),
+        "aws": "ecr(-public)? put-image|codeartifact publish-package-version",
+        "jf jfrog": r"rt (u|upload)|(rt )?(npm|docker|go)[ -](publish|push)",
+        "executor kaniko": Action(".*", needs="-d|--destination", unless="--no-push"),
+        "buildctl depot earthly": Action(".*", needs=r"--push|\S*push=true\S*"),
+        "eas": "submit|update",
+        "fastlane": "deliver|supply|pilot upload",
+        "web-ext": "sign",
         "pack": Action("build", needs="--publish"),
     },
     # These write a folder, send a message or run a script of that name.
