@@ -8,8 +8,7 @@ from hooks_registry.analysis.shell import ShellCommand
 
 _STORE = "(db|databases?|schema|migrate|migrations?|ecto|ash|ash_postgres|keyspace)"
 _EMPTY = (
-    "(drop|reset|fresh|wipe|purge|nuke|truncate|clean|flush|destroy|recreate)"
-    "([-_:]?(all|tables))?"
+    "(drop|reset|fresh|wipe|purge|nuke|truncate|clean|flush|destroy|recreate)([-_:]?(all|tables))?"
 )
 _RESET = (
     rf"(\S+[:.])?({_STORE}[ :._-]{_EMPTY}(:\w+)?"

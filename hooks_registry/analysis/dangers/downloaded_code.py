@@ -17,7 +17,8 @@ _COPIERS = {
 }
 _UNPACKERS = ("gunzip", "gzip", "bunzip2", "bzip2", "unxz", "xz", "unzstd", "zstd")
 _EVALUATES = re.compile(
-    r"(?<![\w.>])(exec|eval|instance_eval|load|loadstring|Function)\b(?!\s*\(?\s*['\"][^'\"]*['\"]\s*\))"
+    r"(?<![\w.>])(exec|eval|instance_eval|load|loadstring|Function)\b"
+    r"(?!\(['\"][^'\"]{0,500}['\"]\))"
     r"(?=\s*[(<$]|\s+[A-Za-z]|\s*$)|\brunIn\w+Context\(|\bos\.system\((sys\.stdin|input\()"
 )
 _FETCHES = re.compile(

@@ -31,7 +31,8 @@ _TOOLS = ActionTable(
         ANY: rf"(\S+ )?({_RESOURCE}[ :-](delete|destroy|terminate|purge)"
         rf"|(delete|destroy|terminate|purge)[ _-]{_RESOURCE})",
         _SERVICES: _ON_A_SERVICE,
-        "aws": r"s3 (rm|rb|mv s3:\S+)|\S+ ((batch|admin|force)-)?(delete|terminate|purge|deregister)(-\S+)?"
+        "aws": r"s3 (rm|rb|mv s3:\S+)"
+        r"|\S+ ((batch|admin|force)-)?(delete|terminate|purge|deregister)(-\S+)?"
         r"|kms schedule-key-deletion|organizations close-account",
         "terraform tofu terragrunt pulumi cdk cdktf terramate terraspace": (
             "(run-all |run |stack )?destroy|state (rm|delete)|stack rm|down|workspace delete"
@@ -44,8 +45,8 @@ _TOOLS = ActionTable(
         "azd": "down",
         "eb": "terminate",
         "nomad": "(job )?stop|(volume|namespace|var) (delete|purge)",
-        "gh glab": r"(repo|project|issue|gist|secret|variable|run|label|cache|(ssh|gpg)-key|codespace)"
-        r" (delete|remove)|repo deploy-key delete",
+        "gh glab": r"(repo|project|issue|gist|secret|variable|run|label|cache|(ssh|gpg)-key"
+        r"|codespace) (delete|remove)|repo deploy-key delete",
         "docker podman nerdctl": "system (prune|reset)|volume (rm|remove|prune)"
         "|(stack|service|secret|config|node) (rm|remove|down)|swarm leave",
         "rclone": "delete|deletefile|purge|cleanup|rmdirs?|(sync|move) (\\S+ )+[\\w-]+:\\S*",

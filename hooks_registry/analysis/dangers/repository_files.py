@@ -80,6 +80,8 @@ def _checkouts(command: ShellCommand, word: Word) -> Iterator[Word]:
     """The repositories that the word names, or that lie up to two levels below it."""
     if command.remote or not word.known or UNKNOWN in command.folder:
         return
+    if not (word.pattern or command.disk.is_folder(command.absolute(word))):
+        return
     start = os.path.join(glob.escape(command.folder), word.pattern or glob.escape(word.text))
     # Package managers and builds keep clones that they can fetch again.
     is_generated = GENERATED.intersection(word.text.split("/"))
