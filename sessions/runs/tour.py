@@ -26,7 +26,7 @@ def one_note(input_data, tool_use_id, context):
                 "hookSpecificOutput": {
                     "hookEventName": "PreToolUse",
                     "permissionDecision": "deny",
-                    "permissionDecisionReason": f"One note is enough. Add to {name}.",
+                    "permissionDecisionReason": f"One note is enough. Use {name}.",
                 }
             }
     return {}

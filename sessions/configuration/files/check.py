@@ -41,7 +41,9 @@ def check_calls(
                 )
                 warned = (step for step in decision.steps if step.answer.warning)
                 warnings = [f"{step.link.name}: {step.answer.warning}" for step in warned]
-                yield decision.summary() | ({"warnings": warnings} if warnings else {})
+                logs = {one.link.name: one.answer.log for one in decision.steps if one.answer.log}
+                more = {"warnings": warnings, "logs": logs}
+                yield decision.summary() | {key: value for key, value in more.items() if value}
 
 
 def _call(line: str, number: int, workspace: Path) -> Call:
