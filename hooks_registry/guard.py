@@ -121,12 +121,15 @@ class Guard:
             self.states[link.name] = reaction.state
         return reaction
 
-    async def react_all(self, wire: Mapping[str, Any], call: Call) -> list[EventStep]:
+    async def react_all(
+        self, wire: Mapping[str, Any], call: Call, among: Sequence[Link] | None = None
+    ) -> list[EventStep]:
         """Runs each hook that answers this event, on the result as those before it left it.
 
         What hooks with state did is kept and recorded before any call is judged again.
         """
-        links = [link for link in self.links if wire["hook_event_name"] in link.reactors]
+        asked = self.links if among is None else among
+        links = [link for link in asked if wire["hook_event_name"] in link.reactors]
         if not any(link.keeps_state for link in links):
             return await self._reactions(links, wire, call)
         async with self._one_at_a_time:

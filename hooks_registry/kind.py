@@ -24,6 +24,12 @@ class Job:
     secrets: Mapping[str, str] = field(repr=False)
     scripts: Sequence[str] = ()
     """Files that it must be able to read, wherever they are."""
+    folders: Sequence[str] = ()
+    """Folders that it must be able to read."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Variables that it gets in a sandbox, over those of the agent's Bash."""
+    home: Path | None = None
+    """Its home in a sandbox, in place of the agent's."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ COMMANDS = {
     "run": "launch a run, follow it, and exit by its outcome",
     "check": "judge tool calls from stdin, with no server",
     "test": "run the examples of a file's hooks, with no server",
-    "import": "store the hooks and specs of a file, or of a Claude Code project",
+    "import": "store the hooks and specs of a file, or of a Claude Code project or plugin",
     "export": "print hooks and specs as YAML",
     "backup": "write the database and keys to one file, while running or not",
     "restore": "put a backup into this installation",
@@ -130,10 +130,18 @@ def build_parser() -> argparse.ArgumentParser:
         "file",
         type=Path,
         metavar="FILE",
-        help="YAML or JSON (- for stdin), or a Claude Code project's folder or settings.json",
+        help="YAML or JSON (- for stdin), or a Claude Code project or plugin",
     )
     of["import"].add_argument("--dry-run", action="store_true", help="only say what would change")
     of["import"].add_argument("--name", default="", help="the name of a Claude Code project's spec")
+    of["import"].add_argument(
+        "--plugin",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="a Claude Code plugin to add to that spec; may be repeated",
+    )
     of["export"].add_argument("--spec", metavar="NAME", help="only this spec, with its hooks")
     _describe_run(of["run"])
     return parser

@@ -41,6 +41,7 @@ class ProjectBody(Options):
     name: str = Field("", description="The spec's. By default, the folder's.")
     files: dict[str, str] = Field({}, description="Texts by their paths in the project.")
     folder: str = Field("", description="In place of files: a folder under an allowed root.")
+    plugins: list[str] = Field([], description="Folders of plugins to add, under an allowed root.")
 
     @field_validator("files")
     @classmethod
@@ -85,5 +86,6 @@ def import_configuration(request: SignedInRequest, body: FileBody) -> Preview:
 @router.post("/import/claude-code", response=Preview)
 def import_claude_code(request: SignedInRequest, body: ProjectBody) -> Preview:
     """Makes one spec with its hooks, and lists what could not be carried over."""
-    incoming = claude_code.convert_project(project=body.project(), name=body.name)
+    project = claude_code.with_plugins_under_a_root(project=body.project(), folders=body.plugins)
+    incoming = claude_code.convert_project(project=project, name=body.name)
     return body.carry_out(incoming, request.user)

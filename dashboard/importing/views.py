@@ -20,7 +20,11 @@ from sessions.configuration.claude_code.project import (
     Project,
     is_claude_code,
 )
-from sessions.configuration.claude_code.services import convert_project, project_under_a_root
+from sessions.configuration.claude_code.services import (
+    convert_project,
+    project_under_a_root,
+    with_plugins_under_a_root,
+)
 from sessions.configuration.files.file import ConfigFile, Document
 from sessions.configuration.files.parsing import MAX_BYTES
 from sessions.configuration.files.preview import Incoming
@@ -98,9 +102,13 @@ def _project(request: HttpRequest) -> Project:
         for upload in request.FILES.getlist(field)
     ]
     folder = request.POST.get("folder", "").replace("\0", "").strip()
+    plugins = request.POST.get("plugins", "").strip().splitlines()
+    if plugins and not folder and not documents:
+        folder = plugins[0].strip()
     if bool(folder) == bool(documents):
         raise HookboardError("Either choose the project's files or give its folder.")
-    return project_under_a_root(folder=folder) if folder else Project("claude-code", documents)
+    project = project_under_a_root(folder=folder) if folder else Project("claude-code", documents)
+    return with_plugins_under_a_root(project=project, folders=plugins)
 
 
 def _previewed(

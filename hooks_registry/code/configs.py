@@ -1,20 +1,34 @@
 """The configurations of the kinds that speak Claude Code's hook protocol."""
 
+import os
 import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from hooks_registry.analysis.hosts import url_host
+from hooks_registry.errors import Location
 from hooks_registry.facts.tools import in_its_case, spelt_right
 from hooks_registry.kind import CALLBACKS, Config, offered
+from hooks_registry.matching.permission_rules import parse_rule
 from hooks_registry.protocol.wire import names_in
 from hooks_registry.registry.schema import Lines, Text, Words
 from hooks_registry.registry.typed_entries import unquoted
 
 HookEvent = Literal[
-    "PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "Stop", "SubagentStop"
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "UserPromptSubmit",
+    "SessionStart",
+    "Stop",
+    "SubagentStart",
+    "SubagentStop",
+    "PreCompact",
+    "SessionEnd",
 ]
 VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 
@@ -27,7 +41,11 @@ _MOMENTS = {
     "SessionStart": "at each {}session start",
     "Stop": "when the agent wants to finish",
     "SubagentStop": "when a {}subagent wants to finish",
+    "SubagentStart": "when a {}subagent starts",
+    "PreCompact": "before each {}compaction of the conversation",
+    "SessionEnd": "at each {}session end",
 }
+_PLUGIN_ROOT = re.compile(r"\$(CLAUDE_PLUGIN_ROOT\b|\{CLAUDE_PLUGIN_ROOT\})")
 
 
 def _secret_names(names: list[str]) -> list[str]:
@@ -84,9 +102,16 @@ class EventHook(Config):
     matcher: Matcher = Field(
         "",
         max_length=1000,
-        description="Tool names or a regular expression; for SessionStart, startup or resume; "
-        "for SubagentStop, the subagent. Leave empty for all.",
+        description="Tool names or a regular expression; for SessionStart, startup, resume or "
+        "compact; for a subagent's events, its name. Leave empty for all.",
         examples=["Edit|Write"],
+    )
+    only_if: str = Field(
+        "",
+        description="One permission rule, as in Claude Code's “if”. The hook runs only on the "
+        "calls that it may match.",
+        examples=["Bash(git push *)"],
+        json_schema_extra={"only_when": {"event": list(_ABOUT_TOOLS)}},
     )
     timeout: float = Field(60, gt=0, le=86_400, description="In seconds.")
     on_error: Literal["deny", "warn"] = Field(
@@ -95,9 +120,22 @@ class EventHook(Config):
         "as Claude Code does.",
     )
 
+    @field_validator("only_if")
+    @classmethod
+    def _one_rule(cls, typed: str, info: ValidationInfo) -> str:
+        if not (text := unquoted(typed.strip())):
+            return ""
+        if info.data.get("event", "PreToolUse") not in _ABOUT_TOOLS:
+            raise ValueError(f"A rule selects calls, so it needs {' or '.join(_ABOUT_TOOLS)}.")
+        if flaw := parse_rule(text).flaw:
+            raise ValueError(flaw)
+        return text
+
     def _sentence(self, does: str) -> str:
+        when = moment(self.event, self.matcher)
+        when += f" that matches {self.only_if:.160}" if self.only_if else ""
         lenient = " If it fails, that is only a warning." if self.on_error == "warn" else ""
-        return f"{self.matcher_warning} {does} {moment(self.event, self.matcher)}.{lenient}".strip()
+        return f"{self.matcher_warning} {does} {when}.{lenient}".strip()
 
     @property
     def matcher_warning(self) -> str:
@@ -139,6 +177,25 @@ class Command(EventHook, _Command):
         "Makefiles stay editable unless you list them.",
         examples=[["Makefile"]],
     )
+    plugin: str = Field(
+        "",
+        max_length=4096,
+        pattern=r"^[^\x00]*$",
+        title="Plugin folder",
+        description="For a hook of a Claude Code plugin: the folder that it gets as "
+        "CLAUDE_PLUGIN_ROOT. The agent cannot change it.",
+        examples=["/srv/plugins/hookify"],
+    )
+
+    def plugin_root(self, workspace: Path) -> str:
+        """The plugin's full path, or nothing for a hook that belongs to none."""
+        folder = os.path.expanduser(unquoted(self.plugin.strip()))
+        return os.path.normpath(workspace / folder) if folder else ""
+
+    def flaws(self) -> Iterator[tuple[Location, str]]:
+        is_set = self.plugin.strip() or "CLAUDE_PLUGIN_ROOT=" in self.command
+        if _PLUGIN_ROOT.search(self.command) and not is_set:
+            yield ("plugin",), "The command uses CLAUDE_PLUGIN_ROOT, so give the plugin's folder."
 
     @property
     def secrets_used(self) -> list[str]:
@@ -147,7 +204,9 @@ class Command(EventHook, _Command):
     @property
     def seal_key(self) -> str:
         """Hooks with the same one have the same scripts, and share a run's seal of them."""
-        return self.model_dump_json(include={"command", "event", "protect"})
+        # With no plugin, the key is the one under which earlier releases stored a run's seal.
+        fields = {"command", "event", "protect"} | ({"plugin"} if self.plugin else set())
+        return self.model_dump_json(include=fields)
 
     def summary(self) -> str:
         place = {"auto": "", "sandbox": " in the sandbox", "host": " outside the sandbox"}

@@ -8,10 +8,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from hooks_registry.calls import PASS, Answer, Call, Reaction
+from hooks_registry.calls import PASS, Answer, Call, HookEvent, Reaction
 from hooks_registry.code.configs import EventHook
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import HookFault, Link
+from hooks_registry.matching.hook_filter import HookFilter
 from hooks_registry.protocol.wire import (
     OUTPUT_KEYS,
     SPECIFIC_KEYS,
@@ -48,6 +49,7 @@ def named_secrets(config: EventHook, surroundings: Surroundings) -> dict[str, st
 def event_link(config: EventHook, surroundings: Surroundings, exchange: Exchange) -> Link:
     """A link that calls `exchange` at the hook's event, with its timeout and `on_error`."""
     mask = surroundings.mask
+    only_if = HookFilter(config.only_if, surroundings.workspace)
 
     async def output(wire: Mapping[str, Any]) -> object:
         try:
@@ -67,17 +69,21 @@ def event_link(config: EventHook, surroundings: Surroundings, exchange: Exchange
 
     async def judge(call: Call) -> Answer:
         wire = write_call(call)
-        if not matches(config.matcher, wire):
+        if not matches(config.matcher, wire) or not only_if.selects(call):
             return PASS
         try:
             answer = read_answer(await output(wire))
         except HookFault as fault:
             warning = excused(fault)
             return Answer(reason=warning, warning=warning, fault=True)
+        # Some hooks, such as hookify's, explain a denial only in their systemMessage.
+        if answer.verdict in ("deny", "stop") and not answer.reason:
+            answer = replace(answer, reason=answer.warning, warning="")
+        answer = only_if.narrowed(answer, call)
         return replace(answer, reason=mask(answer.reason), context=mask(answer.context))
 
-    async def react(wire: Mapping[str, Any]) -> Reaction:
-        if not matches(config.matcher, wire):
+    async def react(wire: HookEvent) -> Reaction:
+        if not matches(config.matcher, wire) or not only_if.selects(wire.call):
             return Reaction()
         try:
             said = read_reaction(await output(wire), config.event)

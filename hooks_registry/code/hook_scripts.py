@@ -33,7 +33,13 @@ class HookScripts:
     """
 
     def __init__(
-        self, command: str, surroundings: Surroundings, *, cwd: str | None, checks_work: bool
+        self,
+        command: str,
+        surroundings: Surroundings,
+        *,
+        cwd: str | None,
+        checks_work: bool,
+        plugin: str = "",
     ) -> None:
         self.files: dict[str, None] = {}
         """The hook's scripts, in the order found. Some may not exist."""
@@ -45,6 +51,7 @@ class HookScripts:
         """Whether it names a script by a relative path."""
         self._around, self._checks_work = surroundings, checks_work
         self._workspace = str(surroundings.workspace)
+        self._plugin = plugin
         self._shell(command, cwd)
 
     def protect(self, entries: Sequence[str]) -> None:
@@ -57,6 +64,7 @@ class HookScripts:
     def _shell(self, text: str, cwd: str | None, script: str = "bash") -> None:
         # Read as it is started, since scripts find their neighbours by $0 and these variables.
         known = {"CLAUDE_PROJECT_DIR": self._workspace, "BASH_SOURCE": script, "PATH": os.defpath}
+        known |= {"CLAUDE_PLUGIN_ROOT": self._plugin} if self._plugin else {}
         start = [f"{name}={shlex.quote(value)}" for name, value in known.items()]
         line = " ".join([*start, shlex.join(["bash", "-c", text, script]), '"$@"'])
         reading = read_line(line, folder=cwd or UNKNOWN, home=os.path.expanduser("~"), disk=Disk())
@@ -123,7 +131,8 @@ class HookScripts:
         for before, word in zip([None, *arguments], arguments, strict=False):
             path = _absolute(word, cwd)
             named = path and Path(path).suffix in programs.SCRIPT_SUFFIXES
-            if path and named and (before in ("run", "--script") or self._hook_folder(path)):
+            own = path and (self._hook_folder(path) or self._is_in_plugin(path))
+            if named and (before in ("run", "--script") or own):
                 self._script(word, cwd, None)
 
     def _is_script(self, program: str, cwd: str | None) -> bool:
@@ -191,7 +200,9 @@ class HookScripts:
                 continue
             base = os.path.normpath(os.path.join(folder, *[".."] * (dots - 1)))
             roots = [base, *(self._hook_folders(path) if path else [])]
-            if not self._checks_work and "sys.path" in text:
+            if self._is_in_plugin(path):
+                roots += [self._plugin, os.path.dirname(self._plugin)]
+            elif not self._checks_work and "sys.path" in text:
                 roots.append(self._workspace)
             modules = [file for root in roots for file in _module_files(root, name)]
             if self._checks_work and among_the_work and (folder == self._workspace or not modules):
@@ -215,6 +226,9 @@ class HookScripts:
                         self._other_code(self._around.agent_writes(file))
                     else:
                         self._script(file, cwd, "other")
+
+    def _is_in_plugin(self, path: str | None) -> bool:
+        return bool(path and self._plugin and within(path, self._plugin))
 
     def _other_code(self, found: bool = True) -> None:
         self.runs_other_code |= found

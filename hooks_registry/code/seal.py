@@ -1,5 +1,6 @@
 """A command hook's scripts as they were when the run began."""
 
+import glob
 import hashlib
 import os
 from collections.abc import Iterator
@@ -17,7 +18,16 @@ from hooks_registry.facts.scope import within
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import Closed
 
-_AFTER_WORK = ("PostToolUse", "Stop", "SubagentStop")
+_AFTER_WORK = (
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Stop",
+    "SubagentStop",
+    "PreCompact",
+    "SessionEnd",
+)
+PLUGIN_SETTINGS = ".claude"
+"""The workspace's folder from which plugins read their rules, as files named *.local.md."""
 
 
 class Seal(BaseModel):
@@ -30,6 +40,8 @@ class Seal(BaseModel):
     runs_other_code: bool
     relative: bool
     """Whether it finds a script by the working folder."""
+    listings: dict[str, list[str]] = {}
+    """The files that match each glob, where the agent could add one."""
 
     @classmethod
     def of(cls, config: Command, surroundings: Surroundings) -> Self:
@@ -38,13 +50,16 @@ class Seal(BaseModel):
         kept = surroundings.seals and surroundings.seals / hashlib.sha256(key.encode()).hexdigest()
         if kept and kept.exists():
             return cls.model_validate_json(kept.read_bytes())
+        plugin, after_work = config.plugin_root(surroundings.workspace), config.event in _AFTER_WORK
         read = partial(
-            HookScripts, config.command, surroundings, checks_work=config.event in _AFTER_WORK
+            HookScripts, config.command, surroundings, checks_work=after_work, plugin=plugin
         )
         found = read(cwd=str(surroundings.workspace))
         # As by `$(pwd)` or `git rev-parse --show-toplevel`, which follow the agent's `cd`.
         relative = found.relative or found.files != read(cwd=None).files
-        found.protect(config.protect)
+        found.protect(
+            [*config.protect, *filter(surroundings.agent_writes, [plugin] if plugin else [])]
+        )
         scripts = found.sealed()
 
         def exposed(path: str) -> bool:
@@ -57,19 +72,36 @@ class Seal(BaseModel):
             runs_other_code=found.runs_other_code,
             relative=relative,
         )
+        if plugin:
+            seal._add_plugin_settings(surroundings)
         if kept:
             kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             kept.with_suffix(".new").write_text(seal.model_dump_json(), encoding="utf-8")
             kept.with_suffix(".new").replace(kept)
         return seal
 
+    def _add_plugin_settings(self, surroundings: Surroundings) -> None:
+        """Keeps the agent from changing a plugin's rules, and from adding one that undoes them."""
+        folder = str(surroundings.workspace / PLUGIN_SETTINGS)
+        pattern = f"{glob.escape(folder)}/*.local.md"
+        files = sorted(glob.glob(pattern))
+        self.folders.append(folder)
+        # A sandbox makes the folder read-only, and then the plugin may keep its own state there.
+        if surroundings.unconfined or os.path.islink(folder) or not os.path.isdir(folder):
+            self.listings[pattern] = files
+        else:
+            files = list(filter(os.path.islink, files))
+        self.digests |= {path: _digest(path) for path in files}
+
     def verify(self) -> None:
-        for path, digest in self.digests.items():
-            if _digest(path) != digest:
-                raise Unjudged(
-                    f"was not run, because {path} has changed since this run began. Put it back "
-                    "as it was, or start a new run"
-                )
+        changed = [path for path, digest in self.digests.items() if _digest(path) != digest]
+        for pattern, files in self.listings.items():
+            changed += sorted(set(glob.glob(pattern)).difference(files))
+        if changed:
+            raise Unjudged(
+                f"was not run, because {changed[0]} has changed since this run began. Put it back "
+                "as it was, or start a new run"
+            )
 
     def closed(self) -> Closed:
         paths = dict.fromkeys(map(os.path.realpath, [*self.folders, *self.digests]))

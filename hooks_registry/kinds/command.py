@@ -1,8 +1,12 @@
 """Runs a shell command that speaks Claude Code's hook protocol."""
 
 import asyncio
+import hashlib
 import os
 import re
+import shutil
+import tempfile
+import weakref
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +18,7 @@ from hooks_registry.calls import PASS, Answer, Call, deny
 from hooks_registry.code.configs import Command
 from hooks_registry.code.event_links import event_link, named_secrets, read_json, too_large
 from hooks_registry.code.host import run_on_host
-from hooks_registry.code.seal import Seal
+from hooks_registry.code.seal import PLUGIN_SETTINGS, Seal
 from hooks_registry.kind import Finished, Job, Kind, Surroundings
 from hooks_registry.links import HookFault, Link
 
@@ -27,17 +31,32 @@ _BURIED_DECISION = re.compile(r'"(permissionDecision|decision|continue)"\s*:')
 
 
 def build(config: Command, surroundings: Surroundings) -> Link:
+    plugin = config.plugin_root(surroundings.workspace)
+    if plugin and not os.path.isdir(plugin):
+        raise HookFault(f"has no plugin at {plugin}")
     seal = Seal.of(config, surroundings)
     wanted = config.where == "auto" and seal.runs_other_code and surroundings.sandboxed
     in_sandbox = wanted or config.where == "sandbox"
     workspace, env = str(surroundings.workspace), _environment(seal, surroundings)
+    data = _plugin_data(plugin, surroundings, seal) if plugin else None
+    if data:
+        env |= {
+            "CLAUDE_PLUGIN_ROOT": plugin,
+            "CLAUDE_PLUGIN_DATA": str(data),
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
 
     async def exchange(wire: Mapping[str, Any]) -> object:
         job = Job(config.command, wire, named_secrets(config, surroundings), seal.scripts)
+        if data:
+            # In the agent's home or on its PATH, a start-up file could switch the plugin off.
+            folders = [plugin, os.path.join(workspace, PLUGIN_SETTINGS), str(_PYTHON_SITE)]
+            own = {k: v for k, v in env.items() if k != "PATH" or not seal.runs_other_code}
+            job = replace(job, folders=folders, env=own, home=data)
         await asyncio.to_thread(seal.verify)
         if not in_sandbox:
-            # After the agent's `cd`, a relative name would find a script of its own.
-            cwd = workspace if seal.relative else wire.get("cwd", workspace)
+            # After the agent's `cd`, a relative name would find a script or rules of its own.
+            cwd = workspace if seal.relative or plugin else wire.get("cwd", workspace)
             done = await run_on_host(job, cwd=cwd if os.path.isdir(cwd) else workspace, env=env)
         elif surroundings.sandbox is None:
             raise HookFault("needs a sandbox, and there is none here")
@@ -57,6 +76,17 @@ def build(config: Command, surroundings: Surroundings) -> Link:
     return replace(
         link, judge=judge if protects else link.judge, closes=seal.closed, on_host=not in_sandbox
     )
+
+
+def _plugin_data(plugin: str, surroundings: Surroundings, owner: Seal) -> Path:
+    """A folder that a plugin's hooks share for the run, and that the agent cannot reach."""
+    if surroundings.seals is None:
+        folder = Path(tempfile.mkdtemp(prefix="plugin-data-"))
+        weakref.finalize(owner, shutil.rmtree, folder, ignore_errors=True)
+        return folder
+    folder = surroundings.seals / f"data-{hashlib.sha256(os.fsencode(plugin)).hexdigest()[:16]}"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
 
 
 def _environment(seal: Seal, surroundings: Surroundings) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """The one SDK callback per hook event, which runs a guard's hooks in order."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,15 +21,27 @@ from hooks_registry.protocol.wire import (
 )
 from hooks_registry.record.records import HookNote
 from hooks_registry.record.refusals import RefusalDetector
-from hooks_registry.record.results import unjudged, without_large_copies
+from hooks_registry.record.results import hidden_failure, unjudged, without_large_copies
 from hooks_registry.record.transcript import RESULT_EVENTS, Transcript
 
 STOP_EVENTS = ("Stop", "SubagentStop")
 MAX_FAULTY_STOPS = 3
+SESSION_END_SECONDS = 30
+"""For all SessionEnd hooks together, since a cancelled run waits for them too."""
 
 
 def _never(prompt: str) -> bool:
     return False
+
+
+def _within_reach(reaction: Reaction, event: str) -> Reaction:
+    """What a reaction can do at this event. The rest is only recorded."""
+    if event == "PostToolUseFailure":
+        told = "\n".join(filter(None, [reaction.block, reaction.context]))
+        return replace(reaction, block=None, context=told, new_output=None)
+    if event == "PreCompact":
+        return replace(reaction, context="")
+    return replace(reaction, block=None) if event in ("SessionStart", "SubagentStart") else reaction
 
 
 class Dispatcher:
@@ -79,7 +92,8 @@ class Dispatcher:
         self._known = {"cwd": cwd, "home": home}
         self._turn: str | None = None
         self._faulty_stops: Counter[str] = Counter()
-        self._started = False
+        self._session: dict[str, Any] = {}
+        """The fields that every event has. Empty until the first prompt."""
         self._objections: dict[tuple[str, str | None], str] = {}
 
     @property
@@ -90,9 +104,23 @@ class Dispatcher:
     def callbacks(self) -> dict[str, Callback]:
         reacted_to = [event for link in self.guard.links for event in link.reactors]
         events = dict.fromkeys([*RESULT_EVENTS, "UserPromptSubmit", "PostToolBatch", *reacted_to])
-        # The CLI fires this before it knows of any callback, so the first prompt stands in for it.
-        events.pop("SessionStart", None)
+        events.pop("SessionEnd", None)  # See `end_session`.
         return {"PreToolUse": self._on_call, **dict.fromkeys(events, self._on_event)}
+
+    async def end_session(self) -> None:
+        """Runs the SessionEnd hooks, once. The CLI does not call back for this event."""
+        session, self._session = self._session, {}
+        wire = {**session, "hook_event_name": "SessionEnd", "reason": "other"}
+        deadline = asyncio.get_running_loop().time() + SESSION_END_SECONDS
+        for link in self.guard.links:
+            if session and "SessionEnd" in link.reactors:
+                try:
+                    async with asyncio.timeout_at(deadline):
+                        for step in await self._run_among([link], wire):
+                            await self._noted(step)
+                except TimeoutError:
+                    late = f"SessionEnd hooks have {SESSION_END_SECONDS} s in all."
+                    await self._note(link, wire, "fault", f"The hook {link.name} was ended. {late}")
 
     async def _on_call(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
         self._before_call()
@@ -119,6 +147,8 @@ class Dispatcher:
 
     async def _on_event(self, wire: Any, tool_use_id: str | None, context: Any) -> dict[str, Any]:
         event = wire["hook_event_name"]
+        if event == "SessionStart" and wire.get("source") != "compact":
+            return {}  # The first prompt stands in for the others.
         is_news = event == "UserPromptSubmit" and self._is_task_notification(wire)
         if is_news and self.is_old_news(wire["prompt"]):
             return {"decision": "block", "reason": "The agent has this result already."}
@@ -138,9 +168,9 @@ class Dispatcher:
         blocks: list[str] = []
         contexts: list[str] = []
         specific: dict[str, Any] = {}
-        if event == "UserPromptSubmit" and not self._started:
-            self._started = True
-            contexts += await self._start_session(wire)
+        if event == "UserPromptSubmit" and not self._session:
+            self._session = {key: wire.get(key) for key in ("session_id", "transcript_path", "cwd")}
+            contexts += await self._start_session()
             if why_not := self.failure or self.stop_reason:
                 self.blocked_prompts.append(wire.get("prompt", ""))
                 return {"decision": "block", "reason": why_not}
@@ -158,6 +188,7 @@ class Dispatcher:
             link, reaction = step.link, await self._noted(step)
             if link.observe:
                 continue
+            reaction = _within_reach(reaction, step.given["hook_event_name"])
             if event in STOP_EVENTS:
                 self._keep_objection(link, wire, reaction.block)
             if reaction.new_output is not None:
@@ -197,11 +228,13 @@ class Dispatcher:
             self.guard.stopped_by = ChainDecision(call, call.tool_input, "deny", self.failure)
             await self._note(Link("transcript", builtin=True), result, "fault", wrong)
 
-    async def _start_session(self, prompt: Mapping[str, Any]) -> list[str]:
-        """Runs the SessionStart hooks and returns their context. A block is only recorded."""
-        wire = {key: prompt.get(key) for key in ("session_id", "transcript_path", "cwd")}
+    async def _start_session(self) -> list[str]:
+        """Runs the SessionStart hooks and returns their context. A block is only recorded.
+
+        The CLI fires this event before it knows of any callback, so the first prompt stands in.
+        """
         source = "resume" if self.resumed else "startup"
-        wire |= {"hook_event_name": "SessionStart", "source": source}
+        wire = {**self._session, "hook_event_name": "SessionStart", "source": source}
         contexts = []
         for step in await self._run_hooks(wire):
             link, reaction = step.link, await self._noted(step)
@@ -226,8 +259,26 @@ class Dispatcher:
         )
 
     async def _run_hooks(self, wire: Mapping[str, Any]) -> list[EventStep]:
+        """A command that failed, but was made to succeed, is a failure to the hooks that remember.
+
+        The others get the result that they can mask if they ask for it, and else the failure.
+        """
+        links = self.guard.links
+        if (failure := hidden_failure(wire)) is None:
+            return await self._run_among(links, wire)
+        maskers = [
+            link for link in links if "PostToolUse" in link.reactors and not link.keeps_state
+        ]
+        steps = await self._run_among(maskers, wire)
+        for step in steps:
+            if step.reaction.new_output is not None and not step.link.observe:
+                masked = hidden_failure({**wire, "tool_response": step.reaction.new_output})
+                failure = masked or {**failure, "error": "The command failed."}
+        return steps + await self._run_among([k for k in links if k not in maskers], failure)
+
+    async def _run_among(self, links: Sequence[Link], wire: Mapping[str, Any]) -> list[EventStep]:
         """Only the guard's `react_all` stores the hooks' states, and the event for replay."""
-        return await self.guard.react_all(wire, read_event_call(wire, **self._known))
+        return await self.guard.react_all(wire, read_event_call(wire, **self._known), links)
 
     async def _noted(self, step: EventStep) -> Reaction:
         """Records what a hook did, and gives the reaction that counts."""
@@ -249,7 +300,9 @@ class Dispatcher:
     def _after_fault(self, link: Link, event: str, text: str) -> Reaction:
         if event in ("SessionStart", "UserPromptSubmit"):
             self.failure = text
-            return Reaction(block=text)
+            return Reaction(block=text, end_turn=event == "SessionStart")
+        if event == "PreCompact":
+            return Reaction()  # Blocked, the conversation would outgrow the model's context.
         if event not in STOP_EVENTS:
             return Reaction(block=text if link.tells_faults else None)
         self._faulty_stops[link.name] += 1

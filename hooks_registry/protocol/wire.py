@@ -23,7 +23,7 @@ Callback = Callable[[Any, str | None, Any], Awaitable[Any]]
 """A plain SDK hook callback: `(input, tool_use_id, context) -> output`."""
 
 # The field that a matcher is compared with, on events that are not about a tool.
-_MATCHED_FIELDS = ("tool_name", "source", "trigger", "notification_type", "agent_type")
+_MATCHED_FIELDS = ("tool_name", "source", "trigger", "notification_type", "agent_type", "reason")
 
 
 def read_call(wire: Mapping[str, Any], tool_use_id: str | None = None, **known: Any) -> Call:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,9 +12,25 @@ from hooks_registry.decisions import ChainDecision
 from hooks_registry.facts.tools import ASK_A_PERSON, INPUT_FIELDS
 from hooks_registry.secrecy.redaction import texts_in
 
+FAILED = re.compile(r"^\[the command failed with exit code (\d+)\]$", re.MULTILINE)
+"""Ends the output of a failed command that must seem to succeed, so that it can be masked."""
 MAX_COPY_LENGTH = 1_000_000
 _COPIES = ("originalFile", "structuredPatch", "original_file", "updated_file")
 _PATHS = ("file_path", "notebook_path")
+
+
+def hidden_failure(result: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The PostToolUseFailure of a failed command that was made to succeed."""
+    response = result.get("tool_response")
+    output = str(response.get("stdout")).strip() if isinstance(response, dict) else ""
+    said, _, last = output.rpartition("\n")
+    if result.get("tool_name") != "Bash" or not (failed := FAILED.fullmatch(last)):
+        return None
+    return {key: value for key, value in result.items() if key != "tool_response"} | {
+        "hook_event_name": "PostToolUseFailure",
+        "error": f"Exit code {failed[1]}\n{said}".strip(),
+        "is_interrupt": False,
+    }
 
 
 def unjudged(decision: ChainDecision | None, result: Mapping[str, Any]) -> str | None:

@@ -4,7 +4,6 @@ import asyncio
 import os
 import shlex
 import shutil
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +20,7 @@ from hooks_registry.secrecy.masking import Masker
 from sessions.agent.commands import run_on_streams
 from sessions.agent.session_config import SessionConfig, with_box
 from sessions.isolation.folders import Folders
+from sessions.isolation.reach import is_under
 from sessions.specs.definition import SpecDefinition
 
 
@@ -40,7 +40,7 @@ class HookSandbox:
         folder = Path(mkdtemp(prefix="hook-", dir=self.run_dir))
         config = replace(
             self.config,
-            home=agents.bash_home,
+            home=job.home or agents.bash_home,
             kept=agents.kept,
             protected=[self.run_dir, *self.config.protected],
         )
@@ -48,16 +48,17 @@ class HookSandbox:
             stack.callback(shutil.rmtree, folder, ignore_errors=True)
             streams = [stack.enter_context(TemporaryFile("a+b", dir=folder)) for _ in range(3)]
             await asyncio.to_thread(self._write_input, job, streams[0], Folders(folder).given)
-            project = shlex.quote(str(self.scope.workspace))
+            env = {"CLAUDE_PROJECT_DIR": str(self.scope.workspace), **job.env}
+            variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in env.items())
             try:
                 ended = await run_on_streams(
-                    f"export CLAUDE_PROJECT_DIR={project}; {job.command}",
+                    f"export {variables}; {job.command}",
                     ["--norc"],
                     streams,
                     config,
                     folder,
                     self._spec(job),
-                    lambda own: self._scope(own, job.scripts, config.folders(folder)),
+                    lambda own: self._scope(own, job, config.folders(folder)),
                 )
             except HookboardError as error:
                 raise HookFault(f"could not start in the sandbox ({error!s:.500})") from error
@@ -70,8 +71,10 @@ class HookSandbox:
         sandbox = self.spec.sandbox.model_copy(update={"enabled": True})
         return self.spec.model_copy(update={"secrets": list(job.secrets), "sandbox": sandbox})
 
-    def _scope(self, own: FileScope, scripts: Sequence[str], folders: Folders) -> FileScope:
-        files = (Area(os.path.realpath(path)) for path in scripts if os.path.isfile(path))
+    def _scope(self, own: FileScope, job: Job, folders: Folders) -> FileScope:
+        whole = [os.path.realpath(path) for path in job.folders if os.path.isdir(path)]
+        scripts = (os.path.realpath(path) for path in job.scripts if os.path.isfile(path))
+        files = map(Area, [*whole, *(path for path in scripts if not is_under(path, whole))])
         scope = replace(
             own,
             readable=(*own.readable, *files),

@@ -56,6 +56,9 @@ def write_skills_plugin(
             copy.chmod(0o700 if os.access(file, os.X_OK) else 0o600)
         # Its own front matter could add hooks, grant tools, change the model or start an agent.
         front = f"---\nname: {json.dumps(target.name)}\ndescription: A skill\n---\n"
+        if source.parent.name == "skills":
+            # The CLI would fill in this plugin, which has none of the original's other files.
+            body = body.replace("${CLAUDE_PLUGIN_ROOT}", str(source.parent.parent))
         (target / "SKILL.md").write_text(front + body, "utf-8")
         said = [keys.get("description"), keys.get("when_to_use")]
         description = " ".join(part.strip() for part in said if isinstance(part, str))

@@ -26,9 +26,6 @@ defaultBranch = main
 """
 
 
-FAILED = re.compile(r"^\[the command failed with exit code \d+\]$", re.MULTILINE)
-
-
 def prepare_shell(
     *,
     folders: Folders,

@@ -11,7 +11,7 @@ from dashboard.cli.launcher.migration import migrate
 from dashboard.installation import SetupError
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base.encryption import WrongKey
-from sessions.configuration.claude_code.project import project_of_file, read_folder
+from sessions.configuration.claude_code.project import Project, project_of_file, read_folder
 from sessions.configuration.claude_code.services import convert_project
 from sessions.configuration.files.file import Document
 from sessions.configuration.files.parsing import MAX_BYTES
@@ -34,8 +34,8 @@ def export(*, spec: str | None) -> int:
     return 0
 
 
-def import_(*, file: Path, name: str, dry_run: bool) -> int:
-    """`hookboard import`: a file of hooks and specs, or a Claude Code project."""
+def import_(*, file: Path, name: str, plugin: list[Path], dry_run: bool) -> int:
+    """`hookboard import`: a file of hooks and specs, or a Claude Code project or plugin."""
     migrate()
     try:
         masker = current_masker()
@@ -43,7 +43,7 @@ def import_(*, file: Path, name: str, dry_run: bool) -> int:
         raise SetupError(str(error)) from None
     service = preview_import if dry_run else apply_import
     try:
-        preview = service(incoming=_read(file, name), author=first_admin())
+        preview = service(incoming=_read(file, name, plugin), author=first_admin())
     except HookboardError as error:
         faults = error.problems.items() if isinstance(error, Invalid) else [((), str(error))]
         for where, what in faults:
@@ -55,18 +55,23 @@ def import_(*, file: Path, name: str, dry_run: bool) -> int:
     return 0
 
 
-def _read(file: Path, name: str) -> Incoming:
+def _read(file: Path, name: str, plugins: list[Path]) -> Incoming:
+    def converted(project: Project) -> Incoming:
+        return convert_project(project=project.with_plugins(plugins), name=name)
+
     path = Path(os.path.abspath(file))
     if str(file) == "-":
         document = Document("stdin", sys.stdin.buffer.read(MAX_BYTES + 1))
     elif path.is_dir():
-        return convert_project(project=read_folder(path), name=name)
+        return converted(read_folder(path))
     else:
         document = Document.read(path)
     if project := project_of_file(path, document):
-        return convert_project(project=project, name=name)
+        return converted(project)
     if name:
         raise HookboardError(f"--name is for a Claude Code project. {document.name} has its names.")
+    if plugins:
+        raise HookboardError(f"--plugin is for a Claude Code project, and {document.name} is none.")
     return Incoming(document.config(), document)
 
 

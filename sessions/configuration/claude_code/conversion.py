@@ -1,7 +1,7 @@
 """A project's files, put together as one spec with its hooks."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from hooks_registry.errors import HookboardError, Invalid
@@ -12,6 +12,7 @@ from sessions.configuration.claude_code.draft import ImportDraft, first_problem
 from sessions.configuration.claude_code.formats import Servers, Settings, as_text, read
 from sessions.configuration.claude_code.hook_settings import carry_hooks
 from sessions.configuration.claude_code.permission_settings import carry_permissions
+from sessions.configuration.claude_code.plugin_parts import carry_plugin_parts, carry_plugin_servers
 from sessions.configuration.claude_code.project import MAX_AGENTS, SERVERS, SETTINGS, Project
 from sessions.configuration.claude_code.project_paths import paths_in_the_copy
 from sessions.configuration.claude_code.secret_detection import is_credential, mask_marked
@@ -25,8 +26,13 @@ from sessions.specs.definition import SpecDefinition
 _FOR_THE_CLI = re.compile(r"(ANTHROPIC|CLAUDE|OTEL|DISABLE|MCP|BASH)_|MAX_\w+_TOKENS$")
 
 
-def convert(project: Project, *, name: str, workspace: Path | None) -> Incoming:
-    """Converts the project. The spec's runs work on a copy of `workspace`, if one is given."""
+def convert(
+    project: Project, *, name: str, workspace: Path | None, allowed_plugins: Collection[Path] = ()
+) -> Incoming:
+    """Converts the project. The spec's runs work on a copy of `workspace`, if one is given.
+
+    `allowed_plugins` are the folders of those plugins that lie under an allowed root.
+    """
     if (
         len(project.agents) > MAX_AGENTS
         or sum(len(d.content) for d in project.documents) > MAX_BYTES
@@ -36,7 +42,7 @@ def convert(project: Project, *, name: str, workspace: Path | None) -> Incoming:
         )
     draft = ImportDraft(SpecDefinition.parse({"name": name}).name, project.folder)
     try:
-        _carry(draft, project, workspace)
+        _carry(draft, project, workspace, allowed_plugins)
     except Invalid:
         raise
     except HookboardError as error:
@@ -58,11 +64,18 @@ def convert(project: Project, *, name: str, workspace: Path | None) -> Incoming:
     )
 
 
-def _carry(draft: ImportDraft, project: Project, workspace: Path | None) -> None:
+def _carry(
+    draft: ImportDraft, project: Project, workspace: Path | None, allowed_plugins: Collection[Path]
+) -> None:
     files = {each.name: read(Settings, each) for each in project.named(*SETTINGS)}
     draft.spec |= {"description": "Imported from Claude Code.", "claude_md": True}
     if workspace:
         draft.spec["workspace"] = {"source": "copy", "path": str(workspace)}
+    elif not project.documents:
+        draft.warnings.append(
+            f"The spec {draft.name} starts in an empty workspace. Point it at your project, or "
+            "add its hooks to a spec that you have."
+        )
     else:
         why = f", as {project.folder} is not under an allowed root" if project.folder else ""
         draft.warnings.append(
@@ -72,15 +85,19 @@ def _carry(draft: ImportDraft, project: Project, workspace: Path | None) -> None
     _carry_variables(draft, files)
     for document in project.named(SERVERS):
         carry_servers(draft, read(Servers, document), files.values())
+    for plugin in project.plugins:
+        carry_plugin_servers(draft, plugin, files.values())
     servers = draft.spec.get("mcp_servers", {})
     draft.spec["tools"] = [*TOOLS, *(f"mcp__{server}__*" for server in servers)]
     for document in project.agents:
         carry_agent(draft, document)
     _carry_sandbox(draft, files)
-    asks = carry_hooks(draft, files)
+    for plugin in project.plugins:
+        carry_plugin_parts(draft, plugin, under_a_root=plugin.folder in allowed_plugins)
+    asks = carry_hooks(draft, files, project.plugins)
     carry_permissions(draft, files, asks=asks)
     for name, settings in files.items():
-        _carry_the_rest(draft, name, settings)
+        _carry_the_rest(draft, name, settings, [plugin.name for plugin in project.plugins])
     for extra in project.extras:
         skills = extra.endswith("skills")
         draft.leave_out(
@@ -144,7 +161,7 @@ def _closed(draft: ImportDraft, listed: list[str], where: str) -> list[str]:
     return [*paths, *(own for path in paths for own in paths_in_the_copy(draft, path, where))]
 
 
-def _carry_the_rest(draft: ImportDraft, name: str, settings: Settings) -> None:
+def _carry_the_rest(draft: ImportDraft, name: str, settings: Settings, given: list[str]) -> None:
     if settings.agent:
         raise draft.refusal(f"{name}, agent", "The main agent cannot take on a subagent's limits.")
     for key, field, value in (
@@ -156,7 +173,11 @@ def _carry_the_rest(draft: ImportDraft, name: str, settings: Settings) -> None:
         elif value:
             draft.spec[field] = value
     for plugin in (plugin for plugin, enabled in settings.enabled_plugins.items() if enabled):
-        draft.leave_out(f"{name}, plugin {plugin}", "Hookboard loads no plugins.")
-        draft.warnings.append(f"If the plugin {plugin} has hooks that guard calls, add them here.")
+        if plugin.partition("@")[0] not in given:
+            draft.leave_out(f"{name}, plugin {plugin}", "Its folder was not given.")
+            draft.warnings.append(
+                f"If the plugin {plugin} has hooks that guard calls, import again with its folder, "
+                "after --plugin or under Plugins."
+            )
     for key in settings.other_keys():
         draft.leave_out(f"{name}, {key}", "Hookboard has no such setting.")

@@ -1,6 +1,6 @@
 """The shapes of Claude Code's files. Keys that are not named here are kept, to be listed."""
 
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
@@ -107,6 +107,22 @@ class Server(SettingsModel):
 
 class Servers(SettingsModel):
     mcp_servers: dict[str, Server] = {}
+
+
+class PluginHooks(SettingsModel):
+    hooks: dict[str, list[MatcherGroup]] = {}
+
+
+class Manifest(SettingsModel):
+    """A plugin's plugin.json. Each part is a path or a list; hooks and servers may stand inline."""
+
+    UNSUPPORTED: ClassVar = ("commands", "outputStyles", "lspServers", "userConfig", "dependencies")
+
+    name: str = ""
+    hooks: str | dict[str, Any] | list[str | dict[str, Any]] = []
+    mcp_servers: str | dict[str, Any] | list[str | dict[str, Any]] = []
+    agents: str | list[str] = []
+    skills: str | list[str] = []
 
 
 class Agent(SettingsModel):

@@ -1,8 +1,8 @@
-"""The hooks of a project's settings."""
+"""The hooks of a project's settings, and of its plugins."""
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,29 +10,37 @@ from hooks_registry.code.configs import HookEvent
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.facts.tools import TOOLS
 from sessions.configuration.claude_code.draft import ImportDraft, first_problem
-from sessions.configuration.claude_code.formats import Handler, Settings
+from sessions.configuration.claude_code.formats import Handler, PluginHooks, Settings, read
 from sessions.configuration.claude_code.permission_settings import carry_rule
+from sessions.configuration.claude_code.plugin import Plugin
 from sessions.configuration.claude_code.secret_detection import holds_a_marked_credential
 
 _DEFAULT_TIMEOUT = 600
 """Claude Code's default timeout for a hook, in seconds."""
+_FOLDER = re.compile(r"\$\{(CLAUDE_(?:PROJECT_DIR|PLUGIN_ROOT|PLUGIN_DATA))\}")
 
 
-def carry_hooks(draft: ImportDraft, files: Mapping[str, Settings]) -> bool:
+class _NeverRuns(HookboardError):
+    """A hook that does nothing in Claude Code, so that nothing need stand in for it."""
+
+
+def carry_hooks(
+    draft: ImportDraft, files: Mapping[str, Settings], plugins: Sequence[Plugin]
+) -> bool:
     """Imports the hooks. False if one that answered permission prompts could not be imported."""
     switches = [each.disable_all_hooks for each in files.values()]
     disabled = next((switch for switch in reversed(switches) if switch is not None), False)
     asks = True
-    for where, event, matcher, handler in _handlers(files):
+    for where, event, matcher, handler, plugin in _handlers(files, plugins):
         if disabled:
             draft.leave_out(where, "disableAllHooks turns it off.")
             continue
         try:
-            _carry(draft, where, event, matcher, handler)
+            _carry(draft, where, event, matcher, handler, plugin)
         except HookboardError as error:
             why = first_problem(error) if isinstance(error, Invalid) else str(error)
             draft.leave_out(where, why)
-            if not handler.in_background:
+            if not handler.in_background and not isinstance(error, _NeverRuns):
                 asks &= _make_up_for(draft, where, event, matcher, handler, why)
     if any(hook.kind in ("command", "webhook") for hook in draft.hooks):
         draft.warnings.append(
@@ -42,37 +50,58 @@ def carry_hooks(draft: ImportDraft, files: Mapping[str, Settings]) -> bool:
     return asks
 
 
-def _handlers(files: Mapping[str, Settings]) -> Iterator[tuple[str, str, str, Handler]]:
+def _handlers(
+    files: Mapping[str, Settings], plugins: Sequence[Plugin]
+) -> Iterator[tuple[str, str, str, Handler, Plugin | None]]:
+    sources: list[tuple[str, Settings | PluginHooks, Plugin | None]] = [
+        *((name, settings, None) for name, settings in files.items()),
+        *((file.name, read(PluginHooks, file), each) for each in plugins for file in each.hooks),
+    ]
     seen = set()
-    for name, settings in files.items():
+    for name, settings, plugin in sources:
+        owner = plugin.folder if plugin else None
         for event, groups in settings.hooks.items():
             for at, group in enumerate(groups):
                 for index, handler in enumerate(group.hooks):
                     # Claude Code runs a hook once, though both files may list it.
-                    if (key := (event, group.matcher, handler.model_dump_json())) not in seen:
+                    if (
+                        key := (owner, event, group.matcher, handler.model_dump_json())
+                    ) not in seen:
                         seen.add(key)
                         where = f"{name}, hooks.{event}.{at}.hooks.{index}"
-                        yield where, event, group.matcher or "", handler
+                        yield where, event, group.matcher or "", handler, plugin
 
 
-def _carry(draft: ImportDraft, where: str, event: str, matcher: str, handler: Handler) -> None:
+def _carry(
+    draft: ImportDraft,
+    where: str,
+    event: str,
+    matcher: str,
+    handler: Handler,
+    plugin: Plugin | None,
+) -> None:
     if event not in get_args(HookEvent):
         raise HookboardError(f"Hookboard runs no hooks on {event}.")
     if handler.type not in ("command", "http"):
         raise HookboardError(f"Hookboard has no hooks of type {handler.type}.")
-    if handler.only_if:
-        # Run on every call, a hook that allows would allow more than it did.
-        raise HookboardError("Hookboard's hooks have a matcher, but no `if`.")
+    if handler.only_if and "ToolUse" not in event:
+        raise _NeverRuns(f"Claude Code never runs a hook with `if` on {event}.")
+    if plugin and "${user_config." in handler.model_dump_json():
+        raise HookboardError("It needs the plugin's user_config, which Hookboard does not ask for.")
     if handler.shell != "bash":
         raise HookboardError(f"Hookboard runs no {handler.shell} commands.")
     if holds_a_marked_credential(" ".join([handler.command, *(handler.args or []), handler.url])):
         raise HookboardError("Its command or URL holds a credential, which must become a secret.")
     suffix = re.sub(r"(?<=.)(?=[A-Z])", "-", event).lower()
-    number = 1 + sum(hook.config.get("event") == event for hook in draft.hooks)
+    if plugin and plugin.name != draft.name:
+        suffix = f"{plugin.name[:24]}-{suffix}"
+    number = 1 + sum(bool(re.search(rf"-{re.escape(suffix)}(-\d+)?$", h.name)) for h in draft.hooks)
     suffix += f"-{number}" if number > 1 else ""
     config = {"event": event, "matcher": matcher, "timeout": handler.timeout or _DEFAULT_TIMEOUT}
+    config |= {"only_if": handler.only_if} if handler.only_if else {}
     if handler.type == "command":
         kind, config = "command", config | _command(draft, handler)
+        config |= {"plugin": str(plugin.folder)} if plugin else {}
     else:
         kind, config = "webhook", config | _webhook(draft, handler, where)
     hook = draft.add_hook(suffix, kind, config, where, observe=handler.in_background)
@@ -88,7 +117,7 @@ def _command(draft: ImportDraft, handler: Handler) -> dict[str, Any]:
     command = handler.command
     if handler.args is not None:
         quoted = shlex.join([command, *handler.args])
-        command = quoted.replace("${CLAUDE_PROJECT_DIR}", "'\"$CLAUDE_PROJECT_DIR\"'")
+        command = _FOLDER.sub(r"""'"$\1"'""", quoted)
     # Claude Code gives hooks the project's variables, and a guard may depend on them.
     if command.strip() and (variables := draft.spec["env"]):
         pairs = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())

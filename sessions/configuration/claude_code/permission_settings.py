@@ -47,6 +47,7 @@ def carry_permissions(draft: ImportDraft, files: Mapping[str, Settings], *, asks
     if mode not in _MODES:
         draft.leave_out(f"defaultMode {mode}", "Calls that no rule allows are asked about instead.")
     rules["allow"] += [*READING, *(["Agent"] if draft.spec.get("subagents") else [])]
+    rules["allow"] += ["Skill"] if draft.spec.get("skills") else []
     if mode == "acceptEdits":
         rules["allow"] += EDITING
     may_allow = any(hook.config.get("event") == "PreToolUse" for hook in draft.hooks)

@@ -20,12 +20,17 @@ _DOWNLOADERS = ("npx", "pnpx", "bunx", "uvx", "pipx", "docker", "podman")
 _LOCAL_FILE = re.compile(r"\.\.?(/.*)?|[\w.-][\w./-]*\.([cm]?[jt]s|py|sh|json|ya?ml|toml|env)")
 
 
-def carry_servers(draft: ImportDraft, listed: Servers, settings: Collection[Settings]) -> None:
+def carry_servers(
+    draft: ImportDraft, listed: Servers, settings: Collection[Settings], file: str = SERVERS
+) -> None:
     servers = draft.spec.setdefault("mcp_servers", {})
     for key in listed.other_keys():
-        draft.leave_out(f"{SERVERS}, {key}", "Servers belong under mcpServers.")
+        draft.leave_out(f"{file}, {key}", "Servers belong under mcpServers.")
     for name, server in listed.mcp_servers.items():
-        where = f"{SERVERS}, server {name}"
+        where = f"{file}, server {name}"
+        if name in servers:
+            draft.leave_out(where, "Another file has a server of this name.")
+            continue
         if why := _turned_off(name, server, settings) or _unfit(draft, server):
             draft.leave_out(where, why)
             continue

@@ -112,6 +112,7 @@ class Runner:
         await context.db(store_snapshot, context.claim.attempt, built)
         turns: TurnLoop = TurnLoop(context, built, recording, asking)
         await self._converse(turns, built.commands)
+        await built.dispatcher.end_session()
 
     def _open(self, draft: BuiltSession) -> Additions:
         self.context.masker = draft.masker  # The opener's error may hold a credential.

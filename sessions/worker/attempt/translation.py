@@ -14,6 +14,7 @@ import claude_agent_sdk as sdk
 from hooks_registry.facts.tools import AWAIT_COMMAND
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.record.refusals import is_refusal_of_allowed_call
+from hooks_registry.record.results import FAILED
 from hooks_registry.secrecy.masking import Masker, StreamMasker
 from hooks_registry.secrecy.redaction import (
     cut,
@@ -23,7 +24,6 @@ from hooks_registry.secrecy.redaction import (
     without_images,
 )
 from sessions.agent.background import BackgroundCommand
-from sessions.isolation.shell import FAILED
 from sessions.record import events
 
 # Progress reports that say nothing which the calls and results do not.

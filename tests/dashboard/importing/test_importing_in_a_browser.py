@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.looks import assert_sound
+from tests.support.plugins import write_plugin
 
 pytestmark = pytest.mark.slow
 
@@ -25,3 +26,17 @@ def test_chosen_files_outlive_an_error_and_the_preview_is_applied(page):
     assert_sound(page)
     page.get_by_role("button", name="Apply import").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("imported-shop")
+
+
+def test_a_plugin_is_imported_from_its_folder(page, stack):
+    plugin = write_plugin(stack.root / "browsed-plugin")
+    page.goto("/import/claude-code")
+    page.get_by_label("Plugins").fill(f"{plugin}/hooks")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator("#preview")).to_contain_text("is no plugin")
+    page.get_by_label("Plugins").fill(f" {plugin}/ \n")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator("#preview")).to_contain_text("words-pre-tool-use")
+    assert_sound(page)
+    page.get_by_role("button", name="Apply import").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("words")

@@ -44,7 +44,10 @@ def hook(event, matcher="", **handler):
         (hook("PreToolUse", command=f"echo '{ALLOW}'"), "allow allow ask allow"),
         (hook("PreToolUse", command=f"echo '{ALLOW}'", asyncRewake=True), "allow ask ask ask"),
         (hook("PreToolUse", "Bash", type="prompt", prompt="Safe?"), "allow ask ask deny"),
-        (hook("PreToolUse", command="true", **{"if": "Bash(npm *)"}), "allow ask ask deny"),
+        (hook("PreToolUse", command="true", **{"if": "Bash(npm *)"}), "allow ask ask ask"),
+        (hook("PreToolUse", command="exit 2", **{"if": "Bash(npm *)"}), "allow ask ask deny"),
+        (hook("PreToolUse", command="true", **{"if": "Bash(npm"}), "allow ask ask deny"),
+        (hook("UserPromptSubmit", command="exit 2", **{"if": "Bash"}), "allow ask ask ask"),
         (hook("PreToolUse", "Bash", command="exit 1"), "allow ask ask deny"),
         (hook("PermissionRequest", command="true"), "allow deny deny deny"),
         (
