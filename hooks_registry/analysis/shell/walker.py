@@ -19,6 +19,7 @@ from hooks_registry.analysis.shell.outputs import PIPE, listed_programs, printed
 from hooks_registry.analysis.shell.reading import (
     MAGIC,
     MAX_COMMANDS,
+    MAX_WORDS,
     NAME,
     UNKNOWN,
     Redirect,
@@ -148,8 +149,10 @@ class Walker(StatementWalker):
         return command
 
     def _add(self, command: ShellCommand) -> None:
-        if len(self.commands) >= MAX_COMMANDS or len(self.with_guesses) >= 5 * MAX_COMMANDS:
+        if len(self.commands) >= MAX_COMMANDS:
             raise Unreadable(f"it holds more than {MAX_COMMANDS:,} commands")
+        if len(self.with_guesses) >= MAX_WORDS:
+            raise Unreadable(f"its arguments could start more than {MAX_WORDS:,} commands")
         self.commands += [] if command.guessed else [command]
         self.with_guesses.append(command)
 
