@@ -1,0 +1,48 @@
+"""What a line runs or touches, behind wrappers, package runners and inline code.
+
+The cases are model-written and model-labelled, and none is ever run.
+"""
+
+from pathlib import Path
+
+import pytest
+
+from hooks_registry.analysis.shell import read_shell
+from hooks_registry.calls import Call
+from tests.hooks_registry.analysis.shell.test_blind_cases import HOME
+from tests.support.agent import write_files
+from tests.support.chain import decide, hook
+
+SECTIONS = f"\n{Path(__file__).with_name('hidden_commands.txt').read_text()}".split("\n# ")[1:]
+TOPICS = {title: lines for title, *lines in map(str.splitlines, SECTIONS)}
+
+
+@pytest.fixture
+def bash(tmp_path, monkeypatch):
+    write_files(tmp_path, dict.fromkeys(HOME, ""))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    workspace = str(tmp_path / "project")
+    return lambda line: Call("Bash", {"command": line}, workspace, home=str(tmp_path))
+
+
+@pytest.mark.parametrize("topic", TOPICS)
+def test_risky_lines_are_held_and_their_look_alikes_run(tmp_path, bash, topic):
+    kinds = ("dangerous_commands", "protected_paths")
+    links = [hook(kind, tmp_path / "project", kind) for kind in kinds]
+
+    def labelled(line):
+        decision = decide(links, bash(line.replace("⏎", "\n")))
+        assert not any(step.answer.fault for step in decision.steps), line
+        return f"{'runs' if decision.verdict == 'allow' else 'held'} {line}"
+
+    assert [labelled(case[5:]) for case in TOPICS[topic]] == TOPICS[topic]
+
+
+def test_a_guess_is_not_among_the_commands_that_could_allow_a_call(bash):
+    reading = read_shell(bash("unheard-of git status"))
+    assert [str(command) for command in reading.commands] == ["unheard-of git status"]
+    assert "git status" in map(str, reading.with_guesses)
+
+
+def test_guesses_do_not_use_up_the_limits_of_a_long_line(bash):
+    assert read_shell(bash("; ".join(["tool a b c d e f g h i"] * 1500))).unreadable == ()
