@@ -40,7 +40,13 @@ def in_a_new_container(command: ShellCommand) -> list[WrappedCommand]:
     text = " ".join(word.text for word in rest)
     reaches_out = any(_at_risk(command, *mount, text) for mount in mounts if mount)
     return [
-        WrappedCommand(start, remote=True, guesses_on=True, deletes_for_real=reaches_out)
+        WrappedCommand(
+            start,
+            remote=True,
+            guesses_on=True,
+            deletes_for_real=reaches_out,
+            vague=start[0] is named,
+        )
         for start in starts
     ]
 

@@ -37,6 +37,7 @@ _HAS_OWN_ACTIONS = _names(
 )
 """Their words are subcommands, as in `docker rm`, up to one of `_RUNNING`."""
 _RUNNING = _names("run exec x dlx ssh shell tool debug execute-command local:run")
+_PACKAGE_RUNNERS = ("pnpm", "yarn", "bun")
 _NAMING = _names(
     "add install i uninstall remove update upgrade search show view list why explain describe "
     "link download docs doc new create generate completion completions commit note ask"
@@ -73,14 +74,14 @@ def guesses(command: ShellCommand) -> Iterator[WrappedCommand]:
     if program in _STARTS_NOTHING or program in SHELLS:
         return
     if (usual := _program(program)) and usual != program:
-        yield WrappedCommand([Word(usual), *words])
+        yield WrappedCommand([Word(usual), *words], vague=True)
     elif command.words[0].text in _PACKAGE_OF:
         yield WrappedCommand([Word(_PACKAGE_OF[command.words[0].text]), *words])
     if plugin := _PLUGIN.fullmatch(program):
         yield WrappedCommand([Word(plugin[1]), Word(plugin[2]), *words])
     if words[1:] and words[0].text == "--":
         # A package runner drops it, as in `npm exec prisma -- migrate reset`.
-        yield WrappedCommand([command.words[0], *words[1:]])
+        yield WrappedCommand([command.words[0], *words[1:]], vague=command.vague)
     if language_of(program) and program not in ("bun", "deno"):
         yield from _by_an_interpreter(command)
         return
@@ -124,14 +125,14 @@ def _by_an_interpreter(command: ShellCommand) -> Iterator[WrappedCommand]:
         if name := _program(package[1] if package else path if "bin/" in path else ""):
             yield WrappedCommand([Word(name), *rest])
     elif "-m" in texts[:-1] and command.code is None:
-        yield WrappedCommand(words[texts.index("-m") + 1 :], guesses_on=True)
+        yield WrappedCommand(words[texts.index("-m") + 1 :], guesses_on=True, vague=True)
 
 
 def _go_package(words: Sequence[Word]) -> Iterator[WrappedCommand]:
     """`go run` starts a program named as its package, and gives it the other words."""
     package, *rest = parse_options(words, "-tags -ldflags -mod", stop=0).operands or [Word("")]
     if name := _program(re.sub(r"/v\d+(?=@|$)", "", package.text)):
-        yield WrappedCommand([Word(name), *rest])
+        yield WrappedCommand([Word(name), *rest], vague="@" not in package.text)
 
 
 def _among(command: ShellCommand, words: Sequence[Word]) -> Iterator[WrappedCommand]:
@@ -159,7 +160,9 @@ def _among(command: ShellCommand, words: Sequence[Word]) -> Iterator[WrappedComm
             if is_fed or _reads_as_a_command(command, name, rest, option):
                 left -= 1
                 goes_on = ends or bool(_PLUGIN.fullmatch(name))
-                yield WrappedCommand([Word(name), *rest], guesses_on=goes_on)
+                is_placed = option in ("--", "exec", "dlx") or command.program in _PACKAGE_RUNNERS
+                vague = not (is_placed or language_of(name))
+                yield WrappedCommand([Word(name), *rest], guesses_on=goes_on, vague=vague)
             if not left or (ends and name not in _PLAIN_WORDS and not _is_a_setting(words, place)):
                 return
 
@@ -185,7 +188,7 @@ def _reads_as_a_command(by: ShellCommand, name: str, rest: Sequence[Word], befor
         return bool(rest)
     if before in ("--", "exec"):
         return True
-    if by.program in ("pnpm", "yarn", "bun") and name in ("rm", "unlink"):
+    if by.program in _PACKAGE_RUNNERS and name in ("rm", "unlink"):
         return False
     options = parse_options(rest)
     far = (word for word in options.operands if word.text.startswith(("/", "../")))

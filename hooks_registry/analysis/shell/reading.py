@@ -117,6 +117,8 @@ class ShellCommand:
     """It only looks like a command, among the arguments of a program that may start one."""
     doubted: bool = False
     """It is guessed, and what is unknown in it is no reason to ask."""
+    vague: bool = False
+    """It is guessed, and nothing but its name says that its first word is a program."""
     program: str = field(init=False)
     """The program's base name."""
 

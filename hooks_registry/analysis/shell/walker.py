@@ -297,6 +297,7 @@ class Walker(StatementWalker):
             remote=context.remote,
             guessed=context.guessed,
             doubted=context.doubted,
+            vague=launch.vague,
             wraps=False,
             code=None,
             script=None,

@@ -40,6 +40,8 @@ class WrappedCommand(NamedTuple):
     """For a guess: what it starts in turn is not among the other guesses."""
     deletes_for_real: bool = False
     """For a guess in a container: its paths may lead to files that outlive the container."""
+    vague: bool = False
+    """For a guess: it does not stand where commands usually do, such as after `--` or `exec`."""
 
 
 def launches(command: ShellCommand) -> list[WrappedCommand]:
