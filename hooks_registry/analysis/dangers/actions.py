@@ -43,7 +43,6 @@ _RUNS_FILES = re.compile(r"(python|pypy|node|tsx|ts-node|ruby|php|perl|(ba|z)?sh
 _ENTRY_POINTS = _names("manage.py setup.py artisan console ace yii cake spark craft rails rake")
 _PLAIN_WORDS = _names("pass np pop k cr")
 """Among another program's arguments, these seldom name the program that they could."""
-_PACKAGE_RUNNERS = ("pnpm", "yarn", "bun")
 _NAMES_FOLLOW = re.compile(
     r"test|t|bench|add|install|i|new|init|create|generate|g|make(:\S+)?|help|search|grep|why|logs?"
 )
@@ -88,8 +87,7 @@ class Invocation:
             name = str(command.script).rpartition("/")[2].removesuffix(".php")
             self.program = name if name in _ENTRY_POINTS else ""
         self.program = self.program.removesuffix(".sh").removesuffix(".exe")
-        self._is_a_mere_guess = command.guessed and command.wrappers[-1] not in _PACKAGE_RUNNERS
-        if self._is_a_mere_guess and self.program in _PLAIN_WORDS:
+        if command.vague and self.program in _PLAIN_WORDS:
             self.program = ""
 
     @cached_property
@@ -114,7 +112,7 @@ class Invocation:
         command, found, before = self.command, [], ""
         if command.wraps or not self.program or self.program in _NO_SUBCOMMANDS:
             return ""
-        if _RUNS_FILES.fullmatch(self.program) or self._is_a_mere_guess:
+        if _RUNS_FILES.fullmatch(self.program):
             return ""
         path = command.words[0].text
         if "/" in path and "bin/" not in path and self.program not in _ENTRY_POINTS:
@@ -144,10 +142,13 @@ class ActionTable:
                 known = self._actions.setdefault(program, [])
                 known.append(Action(action) if isinstance(action, str) else action)
 
-    def lists(self, call: Invocation) -> bool:
+    def lists(self, call: Invocation, *, even_if_vague: bool = False) -> bool:
+        """The rows of ANY skip a vague guess, unless their words could mean nothing else."""
         own = self._actions.get(call.program, [])
         if any(_is(action, call, text) for action in own for text in call.readings):
             return True
+        if call.command.vague and not even_if_vague:
+            return False
         general = self._actions[ANY] if call.subcommands and call.program not in self._but else []
         return any(_is(action, call, call.subcommands) for action in general)
 

@@ -124,4 +124,4 @@ def drops(call: Invocation, places: Places) -> bool:
         if any(_DROPPING.search(idle.sub(" ", text)) for text in texts for idle in _SQL_TEXT):
             return True
     is_a_migrator = "migrat" in call.program and _EMPTIES.match(call.subcommands)
-    return bool(is_a_migrator) or _TOOLS.lists(call)
+    return bool(is_a_migrator) or _TOOLS.lists(call, even_if_vague=True)
