@@ -33,14 +33,15 @@ _STARTS_NOTHING = _names(
 )
 _HAS_OWN_ACTIONS = _names(
     "npm cargo go gem brew uv poetry conda mamba docker podman nerdctl kubectl oc helm aws gcloud "
-    "gsutil az terraform tofu vagrant heroku fly flyctl rclone mc s3cmd hdfs hadoop dvc"
+    "gsutil az terraform tofu vagrant heroku fly flyctl rclone mc s3cmd hdfs hadoop dvc tox nox"
 )
 """Their words are subcommands, as in `docker rm`, up to one of `_RUNNING`."""
 _RUNNING = _names("run exec x dlx ssh shell tool debug execute-command local:run")
 _PACKAGE_RUNNERS = ("pnpm", "yarn", "bun")
 _NAMING = _names(
     "add install i uninstall remove update upgrade search show view list why explain describe "
-    "link download docs doc new create generate completion completions commit note ask"
+    "link download docs doc new create generate g gen scaffold completion completions "
+    "commit note ask"
 )
 """After one of these come names or prose."""
 _ALSO_ACTIONS = _names(
