@@ -337,7 +337,8 @@ class Walker(StatementWalker):
 
     def _note_files(self, command: ShellCommand, context: WalkContext, before: int) -> None:
         """Remembers the folders and files that the line makes, for when it goes on to use them."""
-        if command.program == "mkdir":
+        is_init = command.program == "git" and command.arguments[:1] == (Word("init"),)
+        if command.program == "mkdir" or is_init:
             self._made.update(command.normal_path(word) for word in command.arguments)
         targets = [r for r in command.redirects if r.writes and r.descriptor in ("", "1")]
         if command.program == "tee":
