@@ -20,6 +20,10 @@ StateChanges = Annotated[
     list[str],
     Field(exclude_if=operator.not_, description="Kept unless the call was denied. A line each."),
 ]
+StateBefore = Annotated[
+    list[str],
+    Field(exclude_if=operator.not_, description="What a hook that gave a verdict had remembered."),
+]
 TrueStates = Annotated[dict[str, State], Field(exclude=True, repr=False)]
 """The hooks' new states, unmasked. They are in no dump: a store must encrypt them."""
 
@@ -41,12 +45,15 @@ class StepRecord(BaseModel):
     fault: bool
     ms: float
     log: Log = ""
+    state_before: StateBefore = []
     state_changes: StateChanges = []
 
     @classmethod
     def of(cls, step: ChainStep, masker: Masker, *, last: bool = True) -> "StepRecord":
         """`last` is false if the hook judged the call again, which voids this step's change."""
         answer, given = step.answer, step.given
+        # Not on every call, or a growing state would be stored again and again.
+        before = given.state if given and answer.verdict in ("ask", "deny", "stop") else None
         return cls(
             hook=step.link.name,
             version=step.link.version,
@@ -60,6 +67,7 @@ class StepRecord(BaseModel):
             fault=answer.fault,
             ms=round(step.seconds * 1000, 3),
             log=_log(answer.log, masker),
+            state_before=described({}, before, masker),
             state_changes=described(given.state, answer.state, masker) if given and last else [],
         )
 

@@ -12,6 +12,9 @@ def hook(given, tool_use_id, context):
             state["printed"] = given["tool_response"]["stdout"]
             print("saw", state["printed"])
         return {{}}
+    if given["hook_event_name"] == "PostToolUseFailure":
+        print(given["error"])
+        return {{}}
     if given["tool_name"] != "Write":
         return {{}}
     state["writes"] = state.get("writes", 0) + 1
@@ -22,7 +25,8 @@ def hook(given, tool_use_id, context):
         return {{"decision": "block", "reason": reason}}
     return {{}}
 """
-HOOK = {"kind": "function", "config": {"code": CODE, "other_events": ["PostToolUse"]}}
+RESULTS = ["PostToolUse", "PostToolUseFailure"]
+HOOK = {"kind": "function", "config": {"code": CODE, "other_events": RESULTS}}
 
 
 def test_a_state_lasts_through_a_follow_up_in_its_run_alone_and_is_masked_on_record(stack):
@@ -32,9 +36,13 @@ def test_a_state_lasts_through_a_follow_up_in_its_run_alone_and_is_masked_on_rec
     first.wait("succeeded")
     name = first.hook("function")
 
-    other = stack.launch(in_turn(write("a"), write("b"), write("c")), PLAIN_BASH, [name])
+    calls = in_turn(write("a"), write("b"), bash("echo red; exit 3"), write("c"))
+    other = stack.launch(calls, PLAIN_BASH, [{"kind": "secret_guard"}, name])
     other.wait("succeeded")
     assert [denial["reason"] for denial in other.denials()] == ["Write 3, unmasked: False"]
+    # A secret_guard makes the CLI report a failed command as a success.
+    [failure] = [step for e in other.events("hook_input") for step in e["data"]["steps"]]
+    assert failure["log"] == "Exit code 3\nred\n"
 
     new_version = {**HOOK, "name": name, "config": HOOK["config"] | {"code": f"{CODE}\n# Edited."}}
     accepted(stack.api.put(f"/hooks/{name}", json=new_version))
@@ -45,6 +53,10 @@ def test_a_state_lasts_through_a_follow_up_in_its_run_alone_and_is_masked_on_rec
     [denial] = first.denials()
     assert (denial["version"], denial["reason"]) == (2, "Write 3, unmasked: True")
     assert denial["steps"][-1]["log"] == "admin writes\n"
+    assert denial["steps"][-1]["state_before"] == [
+        'state["writes"] = 2',
+        'state["printed"] = "[secret:IN_A_STATE]"',
+    ]
 
     assert VALUE not in json.dumps([first.events(), first.transcript()])
     call = first.events("decision")[1]["data"]["id"]

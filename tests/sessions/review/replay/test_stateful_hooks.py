@@ -47,6 +47,10 @@ def hook(given, tool_use_id, context):
     context["state"]["n"] = context["state"].get("n", 0) + 1
     return {"decision": "block"} if context["state"]["n"] > %d else {}
 """
+LOG_WAS_READ = {
+    "tools": ["Read"],
+    "match": [{"field": "file_path", "op": "glob", "value": "*.log"}],
+}
 
 
 def function(name, code, **config):
@@ -151,6 +155,7 @@ def test_an_unchanged_chain_with_state_changes_nothing(admin, workspace, seed):
         function("writes", AT_MOST % 6, matcher="Write"),
         rule("short", "rewrite", "Read", "file_path", "glob", "*.log", set={"limit": 5}),
         rule("check", "ask", "Write", "file_path", "glob", "src/**"),
+        rule("later", "ask", "Read", "file_path", "glob", "src/**", after=LOG_WAS_READ),
     ]
     store_spec(admin, chance.sample(hooks, len(hooks)))
     for run in (launch(admin), launch(admin)):
