@@ -130,31 +130,36 @@ class Guard:
         """
         asked = self.links if among is None else among
         links = [link for link in asked if wire["hook_event_name"] in link.reactors]
-        if not any(link.keeps_state for link in links):
-            return await self._reactions(links, wire, call)
+        places = [place for place, link in enumerate(links) if link.keeps_state]
+        if not places:
+            return await self._reactions(links, wire, call, [])
+        # Slow hooks before and after those with state hold up no call, and delay no record.
+        first, end = places[0], places[-1] + 1
+        steps = await self._reactions(links[:first], wire, call, [])
         async with self._one_at_a_time:
-            steps = await self._reactions(links, wire, replace(call, at=self.clock()))
+            timed = replace(call, at=self.clock())
+            steps = await self._reactions(links[first:end], wire, timed, steps)
             stateful = [step for step in steps if step.link.keeps_state]
             self.states |= states_after(stateful)
             if self._record_event is not None:
                 await self._record_event(stateful)
-        return steps
+        return await self._reactions(links[end:], wire, call, steps)
 
     async def _reactions(
-        self, links: Sequence[Link], wire: Mapping[str, Any], call: Call
+        self, links: Sequence[Link], wire: Mapping[str, Any], call: Call, before: list[EventStep]
     ) -> list[EventStep]:
-        steps = []
+        """`before`, and a step for each of `links`."""
+        steps = list(before)
         for link in links:
+            for step in steps:
+                if step.reaction.new_output is not None and not step.link.observe:
+                    wire = {**wire, "tool_response": step.reaction.new_output}
             given = self._event_for(link, wire, call)
             try:
-                step = EventStep(link, given, await link.react(given))
+                steps.append(EventStep(link, given, await link.react(given)))
             except HookFault as fault:
-                step = EventStep(
-                    link, given, Reaction(log=fault.log), f"The hook {link.name} {fault}."
-                )
-            if step.reaction.new_output is not None and not link.observe:
-                wire = {**wire, "tool_response": step.reaction.new_output}
-            steps.append(step)
+                why = f"The hook {link.name} {fault}."
+                steps.append(EventStep(link, given, Reaction(log=fault.log), why))
         return steps
 
     def _event_for(self, link: Link, wire: Mapping[str, Any], call: Call) -> HookEvent:

@@ -121,3 +121,19 @@ def test_the_approved_input_is_not_rewritten_again(suffix, verdict):
 
     decision, _, _ = decide_with_a_call_between([counter(then=appends), ASKS_IF_HELD])
     assert (decision.verdict, decision.call.tool_input["text"]) == (verdict, suffix.format(0))
+
+
+def test_a_slow_hook_after_those_with_state_holds_up_no_call_and_no_record():
+    recorded = []
+
+    async def record(steps):
+        recorded.extend(step.reaction.state for step in steps)
+
+    async def slow(event):
+        assert recorded == [{"n": 1}]
+        await guard.decide(call())
+        return Reaction()
+
+    guard = Guard([counter(), Link("slow", reactors={"PostToolUse": slow})], record_event=record)
+    assert [step.fault for step in asyncio.run(result(guard))] == ["", ""]
+    assert guard.states == {"count": {"n": 2}}
