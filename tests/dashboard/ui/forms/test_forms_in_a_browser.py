@@ -47,6 +47,10 @@ def test_a_rule_and_a_spec_are_composed_and_offered_at_launch(page, stack):
     labelled("Prompt").fill("Own")
     labelled("Run Bash in the sandbox").uncheck()
     expect(page.get_by_text("The sandbox is off.")).to_be_visible()
+    for name in ("dangerous-commands", "protected-paths", "secret-guard", "limits"):
+        ready = page.locator(f"[data-hook=ready-{name}] [data-tick]")
+        expect(ready).to_be_checked()
+        ready.uncheck()
     for name in ("form-a", "form-b", "form-rule"):
         page.locator(f"[data-hook={name}] [data-tick]").check()
     press("Move form-rule up")
