@@ -170,13 +170,11 @@ def _deleted_meanwhile(request: HttpRequest, name: str) -> HttpResponse:
     return _editor(request, form, kind)
 
 
-def _editor(
-    request: HttpRequest, form: Form, kind: str, start: HookDefinition | None = None, **context: Any
-) -> HttpResponse:
-    context |= {"form": form, "kind": kind_named(kind), "start": start}
+def _editor(request: HttpRequest, form: Form, kind: str, **context: Any) -> HttpResponse:
+    context |= {"form": form, "kind": kind_named(kind)}
     context["starts"] = [point for point in starting_points().values() if point.hook.kind == kind]
     name = context["hook"].name if "hook" in context else None
-    examples = (start.examples or []) if start else []
+    examples = (start.examples or []) if (start := context.get("start")) else []
     context |= bench_context(request, kind, name, first=next(iter(examples), None))
     given = [example.model_dump_json() for example in examples]
     context["unsaved_examples"] = request.POST.getlist("example") or given
