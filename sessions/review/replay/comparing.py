@@ -175,7 +175,11 @@ class Comparison:
                 last, disk=disk, tool_input=row.tool_input if edited else call.tool_input
             )
         if ran:
-            await self._frozen.let_run(row, last)
+            # Most drafts leave the hooks with state alone, and judging twice doubles the time.
+            plain = not (row.asked or row.first_input is not None or now.rewritten)
+            alike = plain and now.verdict == "allow" and now.call.mode == row.mode
+            alike = alike and self._frozen.remembers_like(self._draft)
+            await self._frozen.let_run(row, last, now if alike else None)
         if ran if as_recorded else now.verdict == "allow":
             given = last.tool_input if as_recorded else call.tool_input
             drafted = replace(last, tool_input=given, mode=self._draft_mode(row.mode))

@@ -66,6 +66,9 @@ class ReplayGuard:
                 else self._built(hook)
                 for hook in chain
             ]
+            self._stateful = [
+                h.definition for link, h in zip(hooks, chain, strict=True) if link.keeps_state
+            ]
             # What a hook learns while it observes counts once a follow-up enforces it.
             hooks = [
                 link
@@ -99,6 +102,13 @@ class ReplayGuard:
             return self.guard.apply_denial_limits(await self.guard.evaluate(call))
         finally:
             self.guard.states = present
+
+    def remembers_like(self, other: "ReplayGuard") -> bool:
+        """Whether the same call would now change the states of both in the same way."""
+        mine, theirs = (
+            (one._stateful, one.guard.run_facts, one.guard.states) for one in (self, other)
+        )
+        return mine == theirs
 
     def expect_questions(self, times: Iterable[datetime]) -> None:
         """A question is on record where it was answered, but was judged with earlier states."""
