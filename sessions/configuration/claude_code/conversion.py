@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.facts.tools import TOOLS
+from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
 from sessions.configuration.claude_code.agents import carry_agent
 from sessions.configuration.claude_code.draft import ImportDraft, first_problem
@@ -20,7 +21,7 @@ from sessions.configuration.claude_code.servers import carry_servers
 from sessions.configuration.files.file import ConfigFile
 from sessions.configuration.files.parsing import MAX_BYTES
 from sessions.configuration.files.preview import Incoming
-from sessions.configuration.files.tidy import Definition, tidy
+from sessions.configuration.files.tidy import tidy
 from sessions.specs.definition import SpecDefinition
 
 _FOR_THE_CLI = re.compile(r"(ANTHROPIC|CLAUDE|OTEL|DISABLE|MCP|BASH)_|MAX_\w+_TOKENS$")
@@ -49,7 +50,7 @@ def convert(
         raise HookboardError(mask_marked(Masker(draft.credentials).text(str(error)))) from None
     masker = Masker(draft.credentials)
     spec = SpecDefinition.parse({"name": draft.name, "hooks": draft.uses, **draft.spec})
-    definitions: list[Definition] = [*draft.hooks, spec]
+    definitions: list[HookDefinition | SpecDefinition] = [*draft.hooks, spec]
     for definition in definitions:
         for key, value in tidy(definition).items():
             if masker.value(value) != value:
