@@ -73,7 +73,7 @@ _CALL = GroupControl(
         ),
         **dict(_input_controls()),
         "result": Text(label="Output", code=True, long=True, only_when={"event": TOOL_EVENTS[1:]}),
-        "prompt": Text(label="Prompt", long=True, only_when={"event": ["UserPromptSubmit"]}),
+        "prompt": Text(label="Message", long=True, only_when={"event": ["UserPromptSubmit"]}),
         "tool_input": Yaml(
             label="Other input fields", placeholder="e.g. timeout: 5000", only_when=_OF_A_CALL
         ),
