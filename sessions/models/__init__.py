@@ -22,6 +22,7 @@ from sessions.models.installation import RetiredSecret as RetiredSecret
 from sessions.models.installation import Secret as Secret
 from sessions.models.installation import Worker as Worker
 from sessions.models.installation import WorkspaceRoot as WorkspaceRoot
+from sessions.models.pull_requests import PullRequest as PullRequest
 from sessions.models.purging import DeletedRun as DeletedRun
 from sessions.models.purging import MaskingJob as MaskingJob
 from sessions.models.pushes import LIVE_PUSH_STATES as LIVE_PUSH_STATES

@@ -24,6 +24,8 @@ class Push(models.Model):
     author_email = models.CharField(max_length=254)
     digest = models.CharField(max_length=200)
     """The digest of the changes that the author reviewed."""
+    pull_request = models.JSONField(null=True)
+    """The `title` and `draft` of the pull request to open, if the author asked for one."""
 
     state = models.CharField(max_length=16, choices=PushState, default=PushState.QUEUED)
     error = models.TextField(default="")

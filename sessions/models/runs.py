@@ -11,6 +11,7 @@ from django.utils import timezone
 from hooks_registry.models import HookVersion
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.models.choices import LIVE_STATES, State
+from sessions.models.pull_requests import PullRequest
 from sessions.models.specs import Spec
 from sessions.specs.baseline import in_force
 from sessions.specs.definition import DEFAULT_QUEUE, SpecDefinition
@@ -47,6 +48,9 @@ class Run(models.Model):
     transcript_removed = models.BooleanField(default=False)
     decisions_removed = models.BooleanField(default=False)
     session_id = models.CharField(max_length=64, default="")
+    issue_url = models.TextField(default="")
+    """The issue that it was launched from, which its pull request links."""
+    pull_request = models.ForeignKey(PullRequest, models.SET_NULL, null=True, related_name="runs")
 
     claim = models.UUIDField(null=True)
     """The lease's token, known to the one worker that may write for this run."""

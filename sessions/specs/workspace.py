@@ -76,6 +76,11 @@ class Workspace(Schema):
         description="The secret that Push branch uses, if the credential may only read.",
         json_schema_extra=_GIT,
     )
+    forge: Literal["github", "gitlab", "gitea"] | None = Field(
+        None,
+        description="For pull requests, if the host's name does not tell. Forgejo counts as gitea.",
+        json_schema_extra=_GIT,
+    )
     username: str | None = Field(
         None,
         title="User name",
@@ -103,7 +108,9 @@ class Workspace(Schema):
             raise ValueError("Only a copy or in_place workspace has a path. Change the source.")
         return path
 
-    @field_validator("url", "ref", "credential", "push_credential", "username", "host_keys")
+    @field_validator(
+        "url", "ref", "credential", "push_credential", "forge", "username", "host_keys"
+    )
     @classmethod
     def _only_for_git(cls, value: Any, info: ValidationInfo) -> Any:
         value = (value.strip() or None) if isinstance(value, str) else value

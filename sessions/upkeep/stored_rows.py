@@ -28,6 +28,7 @@ RUN_OF: dict[type[Model], str | None] = {
     models.Changes: "run",
     models.Attempt: "run",
     models.Push: "run",
+    models.PullRequest: "runs",
     models.GroupedDenial: "decision__run",
     models.DenialGroup: "denials__decision__run",
     models.ReplayedCall: "decision__run",

@@ -1,0 +1,47 @@
+"""Reading other people's writing from a forge: a review, or an issue. Both calls block."""
+
+from dataclasses import replace
+
+from hooks_registry.errors import Conflict
+from hooks_registry.secrecy.redaction import cut, redact
+from sessions.configuration.secrets import current_masker
+from sessions.models import PullRequest
+from sessions.specs.workspace import Workspace
+from sessions.workspaces.forges.connection import connect
+from sessions.workspaces.forges.interface import Issue, Remark
+from sessions.workspaces.forges.repository import Repository, page_of, split_issue_url
+
+REMARK_CHARACTERS = 10_000
+
+
+def read_review(*, pull_request: PullRequest) -> list[Remark]:
+    """The unresolved comments and then the failed checks, as the forge has them now, masked."""
+    if pull_request.number is None:
+        raise Conflict("The pull request has not been opened yet.")
+    repository = Repository(pull_request.forge, pull_request.repository)
+    with connect(repository, pull_request.credential) as forge:
+        status = forge.status(pull_request.number)
+        found = [*forge.comments(status), *forge.failures(status)]
+    masker = current_masker()
+    return [
+        replace(
+            each,
+            author=redact(each.author, masker),
+            path=redact(each.path, masker),
+            text=cut(redact(each.text, masker), REMARK_CHARACTERS),
+        )
+        for each in found
+    ]
+
+
+def read_issue(*, workspace: Workspace, url: str) -> Issue:
+    """An issue of the workspace's own repository, masked. `split_issue_url` says which that is."""
+    repository = Repository.of(workspace)
+    its_repository, number = split_issue_url(url)
+    if page_of(its_repository).lower() != repository.url.lower():
+        raise Conflict(f"This issue is not in the workspace's repository, {repository.url}.")
+    # The token that opens pull requests is the likelier to have rights beyond cloning.
+    with connect(repository, workspace.push_credential or workspace.credential or "") as forge:
+        title, body = forge.issue(number)
+    masker, folder = current_masker(), "-/issues" if repository.forge == "gitlab" else "issues"
+    return Issue(f"{repository.url}/{folder}/{number}", redact(title, masker), redact(body, masker))
