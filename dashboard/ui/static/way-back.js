@@ -2,7 +2,7 @@
 
 const key = (path) => `filters ${path}`;
 
-if (document.querySelector(".address")) sessionStorage.setItem(key(location.pathname), location.search);
+if (document.querySelector(".url-filters")) sessionStorage.setItem(key(location.pathname), location.search);
 for (const link of document.querySelectorAll("a.breadcrumb")) {
   if (!link.search) link.search = sessionStorage.getItem(key(link.pathname)) ?? "";
 }
