@@ -26,7 +26,9 @@ class Section(NamedTuple):
 _SECTIONS = (
     Section("Basics", "", ("name", "description")),
     Section(
-        "Task", "What the agent is told.", ("prompt", "system_prompt", "model", "effort", "script")
+        "Task",
+        "What the agent is told.",
+        ("prompt", "system_prompt", "model", "other_models", "effort", "script"),
     ),
     Section("Workspace", "The folder in which the agent works.", ("workspace", "queue")),
     Section(

@@ -178,6 +178,9 @@ class SpecDefinition(Schema):
         examples=[[".claude/skills/release-notes"]],
     )
     model: str | None = Field(None, max_length=200, description="By default, the CLI's choice.")
+    other_models: Words = Field(
+        [], max_length=50, description="What a launch may choose instead.", examples=[["haiku"]]
+    )
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
         None, description="How hard the model thinks. By default, the CLI's choice."
     )

@@ -10,8 +10,10 @@ from hooks_registry.registry.schema import Lines, Schema
 from hooks_registry.registry.typed_entries import unquoted
 from sessions.specs.field_types import API_KEY_SECRET, variable_name
 from sessions.specs.git_address import GitAddress, clean_ref, clean_url
+from sessions.specs.url_patterns import clean_pattern, matched_url, repository_of, same_repository
 
 _GIT: dict[str, Any] = {"only_when": {"source": "git"}}
+_MOST_URLS = 500
 _HOST_KEY = re.compile(r"(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+)\s+(AAAA[A-Za-z0-9+/]+=*)(?:\s|$)")
 
 
@@ -47,6 +49,15 @@ class Workspace(Schema):
         validate_default=True,
         json_schema_extra=_GIT,
     )
+    other_urls: Lines = Field(
+        [],
+        title="Other repositories",
+        description="What a launch may choose instead. They get the credential, as submodules "
+        "too. A * stands for any part of one name in the path.",
+        examples=[["https://github.com/team/*"]],
+        max_length=_MOST_URLS,
+        json_schema_extra=_GIT,
+    )
     ref: Ref | None = Field(
         None,
         title="Branch, tag or commit",
@@ -55,7 +66,7 @@ class Workspace(Schema):
     )
     submodules: bool = Field(
         True,
-        description="Clone them too, without the credential. The transcript names any left out.",
+        description="Clone them too. The transcript names any left out.",
         json_schema_extra=_GIT,
     )
     lfs: bool = Field(
@@ -109,7 +120,14 @@ class Workspace(Schema):
         return path
 
     @field_validator(
-        "url", "ref", "credential", "push_credential", "forge", "username", "host_keys"
+        "url",
+        "other_urls",
+        "ref",
+        "credential",
+        "push_credential",
+        "forge",
+        "username",
+        "host_keys",
     )
     @classmethod
     def _only_for_git(cls, value: Any, info: ValidationInfo) -> Any:
@@ -124,6 +142,11 @@ class Workspace(Schema):
         if not url and info.data.get("source") == "git":
             raise ValueError("Give the repository's URL.")
         return url and clean_url(url)
+
+    @field_validator("other_urls")
+    @classmethod
+    def _patterns(cls, patterns: list[str]) -> list[str]:
+        return list(dict.fromkeys(map(clean_pattern, patterns)))
 
     @field_validator("credential", "push_credential")
     @classmethod
@@ -149,13 +172,32 @@ class Workspace(Schema):
         found = [_HOST_KEY.search(line) for line in lines if not line.startswith("#")]
         if not all(found):
             raise ValueError("Give whole public keys, such as ssh-ed25519 AAAA…, one a line.")
-        url = info.data.get("url")
-        if url and not found and (address := GitAddress.of(url)).scheme == "ssh":
-            raise ValueError(
-                f"An SSH URL needs the server's keys. Run ssh-keyscan {address.host}, "
-                "compare them with those that the forge publishes, and paste them here."
-            )
+        for url in (info.data.get("url"), *info.data.get("other_urls", ())):
+            if url and not found and (address := GitAddress.of(url)).scheme == "ssh":
+                raise ValueError(
+                    f"An SSH URL needs the server's keys. Run ssh-keyscan {address.host}, "
+                    "compare them with those that the forge publishes, and paste them here."
+                )
         return [f"{key[1]} {key[2]}" for key in found if key]
+
+    def permitted_url(self, url: str) -> str | None:
+        """May a run use this repository, with the credential? If so, the spelling to give git."""
+        if self.url and same_repository(self.url, url):
+            return self.url
+        return next(filter(None, (matched_url(each, url) for each in self.other_urls)), None)
+
+    def at(self, url: str) -> "Workspace | None":
+        """This workspace on the repository at `url`, or None if it does not permit that one."""
+        permitted = self.permitted_url(url)
+        if permitted is None or self.url is None:
+            return None
+        if permitted == self.url:
+            return self
+        # The spec's own repository may be a submodule of the chosen one. Its ref stays behind.
+        others = self.other_urls
+        if "*" not in self.url and repository_of(self.url) and len(others) < _MOST_URLS:
+            others = list(dict.fromkeys([*others, self.url]))
+        return self.model_copy(update={"url": permitted, "other_urls": others, "ref": None})
 
     @property
     def folder(self) -> str | None:
