@@ -18,6 +18,9 @@ class User(AbstractBaseUser):
         max_length=150, unique=True, validators=[UnicodeUsernameValidator()]
     )
     role = models.CharField(max_length=16, choices=Role.choices, default=Role.VIEWER)
+    full_name = models.CharField(max_length=200, default="")
+    email = models.CharField(max_length=254, default="")
+    """With `full_name`, the author of the commits that the person pushes."""
     is_active = models.BooleanField(default=True)
     """False once removed. The row stays, so that what they authored keeps their name."""
     invited = models.BooleanField(default=False)

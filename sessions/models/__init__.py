@@ -27,6 +27,7 @@ from sessions.models.purging import DeletedRun as DeletedRun
 from sessions.models.purging import MaskingJob as MaskingJob
 from sessions.models.pushes import LIVE_PUSH_STATES as LIVE_PUSH_STATES
 from sessions.models.pushes import Push as Push
+from sessions.models.pushes import PushedFile as PushedFile
 from sessions.models.record import Decision as Decision
 from sessions.models.record import Event as Event
 from sessions.models.record import HookStateChange as HookStateChange

@@ -11,7 +11,7 @@ from django.db.models import Model, QuerySet
 from hooks_registry.secrecy.masking import Masker
 from sessions.base.periodic import repeat
 from sessions.configuration.secrets import current_masker
-from sessions.models import LIVE_STATES, ChangedFile, Delivery, Event, MaskingJob
+from sessions.models import LIVE_STATES, ChangedFile, Delivery, Event, MaskingJob, PushedFile
 from sessions.review.digest import digesting
 from sessions.upkeep.sqlite_leftovers import clear_leftovers
 from sessions.upkeep.stored_rows import RUN_OF, changes_to, mask_row
@@ -42,7 +42,7 @@ def advance(job: MaskingJob, masker: Masker) -> bool:
     """Masks one batch. False if another process was quicker, or a newer job has replaced this."""
     unmoved = MaskingJob.objects.filter(id=job.pk, table=job.table, after=job.after)
     model = _TABLES.get(job.table)
-    size = FILE_BATCH if model is ChangedFile else BATCH
+    size = FILE_BATCH if model in (ChangedFile, PushedFile) else BATCH
     batch = list(_rows_left(model, job)[:size]) if model else []
     # Reading takes no lock, and few rows hold a secret.
     for row in batch:

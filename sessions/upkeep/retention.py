@@ -21,6 +21,7 @@ from sessions.models import (
     Event,
     GroupedDenial,
     Push,
+    PushedFile,
     Run,
 )
 from sessions.review.denials.grouping import recount
@@ -78,6 +79,7 @@ def remove_transcript(run: Run) -> None:
     _delete(Attachment.objects.filter(message__run=run))
     _delete(run.messages.all())
     _delete(ChangedFile.objects.filter(changes__run=run))
+    _delete(PushedFile.objects.filter(push__run=run))
     _delete(Changes.objects.filter(run=run))
     Run.objects.filter(id=run.id).update(transcript_removed=True)
 

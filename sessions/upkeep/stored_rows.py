@@ -28,6 +28,7 @@ RUN_OF: dict[type[Model], str | None] = {
     models.Changes: "run",
     models.Attempt: "run",
     models.Push: "run",
+    models.PushedFile: "push__run",
     models.PullRequest: "runs",
     models.GroupedDenial: "decision__run",
     models.DenialGroup: "denials__decision__run",
@@ -63,7 +64,7 @@ def changes_to(row: Model, masker: Masker) -> dict[str, Any]:
             masked = masked_json(stored, masker, name)
         if masked != stored:
             changes[name] = masked
-    if isinstance(row, models.ChangedFile) and "content" in changes:
+    if isinstance(row, models.ChangedFile | models.PushedFile) and "content" in changes:
         # A binary patch may spell the secret in pieces, as a delta.
         patch = without_binary_data(changes.get("patch", bytes(row.patch)))
         changes |= {"patch": patch} if patch != bytes(row.patch) else {}

@@ -1,4 +1,4 @@
-"""Asking for a run's reviewed changes to be pushed to a new branch, and how that ends."""
+"""Asking for a run's reviewed changes to be pushed to a branch, and how that ends."""
 
 import re
 import textwrap
@@ -24,6 +24,8 @@ from sessions.record.events import Notice
 from sessions.record.journal import append_event, hold_run
 from sessions.specs.workspace import Ref, Workspace
 from sessions.workspaces.changes.services import get_changes
+from sessions.workspaces.pushes import history
+from sessions.workspaces.sources.pushing import Pushed
 
 DEFAULT_EMAIL = "hookboard@localhost"
 QUEUE_MINUTES = 15
@@ -31,11 +33,11 @@ _STALE = "The changes are no longer those that were reviewed. Review them again.
 
 
 class PushRequest(Schema):
-    branch: Ref = Field(description="A name that the remote does not have yet.")
+    branch: Ref = Field(description="A new branch, or one that Hookboard made.")
     message: Text = Field(title="Commit message")
     digest: str = Field(max_length=200, description="That of the changes that were reviewed.")
-    author_name: str = Field("", max_length=200, description="By default, your user name.")
-    author_email: str = Field("", max_length=254, description=f"By default, {DEFAULT_EMAIL}.")
+    author_name: str = Field("", max_length=200, description="By default, that of your account.")
+    author_email: str = Field("", max_length=254, description="By default, that of your account.")
 
     @field_validator("branch")
     @classmethod
@@ -74,13 +76,15 @@ class Suggestion(NamedTuple):
 
 
 def suggest_push(*, run: Run) -> Suggestion:
-    subject = textwrap.shorten(run.prompt.strip().partition("\n")[0], 72, placeholder="…")
-    subject = subject.strip("….") or f"Changes by {run.spec.name}"
+    subject = _subject(run.prompt) or f"Changes by {run.spec.name}"
+    if branch := history.branch_to_continue(run=run):
+        return Suggestion(branch, _subject(history.next_request(run=run)) or subject)
     words = "-".join(slugify(subject).split("-")[:5])[:40]
-    earlier = run.pushes.filter(state=PushState.SUCCEEDED).count()
-    parts = (words, run.id.hex[:6], str(earlier + 1) if earlier else "")
-    branch = "hookboard/" + "-".join(filter(None, parts))
-    return Suggestion(branch, f"{subject}\n\nHookboard-Run: {run.id}")
+    return Suggestion("hookboard/" + "-".join(filter(None, (words, run.id.hex[:6]))), subject)
+
+
+def _subject(text: str) -> str:
+    return textwrap.shorten(text.strip().partition("\n")[0], 72, placeholder="…").strip("….:")
 
 
 def why_not_pushable(*, run: Run) -> str | None:
@@ -105,7 +109,8 @@ def pushable_changes(*, run: Run, digest: str | None = None) -> Changes:
         raise Conflict(
             f"Some changes were left out of the patch, so the branch would lack them.{first}"
         )
-    if changes is None or not changes.file_count:
+    # After a push, an empty patch takes back what was pushed.
+    if changes is None or not (changes.file_count or history.last_push(run=run)):
         raise Conflict("The run changed nothing that git tracks, so there is nothing to push.")
     if changes.masked:
         raise Conflict("The changes hold a secret. Have the agent remove it in a follow-up.")
@@ -142,10 +147,10 @@ def request_push(*, run: Run, request: PushRequest, author: Actor) -> Push:
         run=run,
         author=author,
         branch=request.branch,
-        message=request.message,
+        message=history.with_trailer(request.message, run),
         digest=request.digest,
-        author_name=request.author_name or str(author),
-        author_email=request.author_email or DEFAULT_EMAIL,
+        author_name=request.author_name or author.full_name or str(author),
+        author_email=request.author_email or author.email or DEFAULT_EMAIL,
     )
     append_event(run.id, Notice(text=f"{author} asked to push the changes to {push.branch}."))
     transaction.on_commit(partial(send_push, push.id))
@@ -156,10 +161,14 @@ def list_pushes(*, run: Run) -> QuerySet[Push]:
     return run.pushes.select_related("author").order_by("-created_at")
 
 
-def record_success(*, push: Push, commit: str, pull_request_url: str) -> None:
+def record_success(*, push: Push, pushed: Pushed) -> None:
     """Marks the push succeeded even if the reaper has failed it, since the branch exists."""
-    text = f"Pushed {commit[:10]} to the new branch {push.branch}. {pull_request_url}".strip()
-    outcome = {"commit": commit, "pull_request_url": pull_request_url, "error": ""}
+    commit, link = pushed.commit, pushed.pull_request_url
+    text = f"Pushed {commit[:10]} to {'the new branch ' * pushed.new_branch}{push.branch}."
+    if not pushed.new_commit:
+        text = f"{push.branch} already has these changes, at {commit[:10]}. No commit was added."
+    text = f"{text} {link}".strip()
+    outcome = {"commit": commit, "pull_request_url": link, "error": ""}
     _end(push, Notice(text=text), {}, state=PushState.SUCCEEDED, **outcome)
 
 
@@ -180,7 +189,7 @@ def _end(push: Push, notice: Notice, only_if: dict[str, Any], **outcome: Any) ->
 def reap_pushes(*, silent_since: datetime) -> None:
     """Fails pushes whose worker died or that no worker took, and resends queued ones."""
     for push in PUSH_LEASE.expired(silent_since):
-        error = "Its worker stopped. Check whether the branch arrived, then push again."
+        error = "Its worker stopped. Push again: if the commit did arrive, it is not made twice."
         record_failure(push=push, error=error, state=push.state, heartbeat_at__lt=silent_since)
     for push in PUSH_LEASE.due_for_resend():
         if timezone.now() - push.created_at > timedelta(minutes=QUEUE_MINUTES):

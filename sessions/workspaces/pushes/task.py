@@ -19,10 +19,12 @@ from sessions.base.presence import HEARTBEAT
 from sessions.configuration.roots import allowed_folder
 from sessions.configuration.secrets import current_masker, secret_values
 from sessions.models import Changes, Push
+from sessions.workspaces.changes.rows import printable
 from sessions.workspaces.changes.services import patch_bytes
-from sessions.workspaces.pushes import services
+from sessions.workspaces.pushes import history, services
 from sessions.workspaces.sources.filling import remote_of
-from sessions.workspaces.sources.pushing import Proposal, Pushed, push_branch
+from sessions.workspaces.sources.merging import MergeConflict
+from sessions.workspaces.sources.pushing import Prepared, Pushed, push_branch
 
 logger = logging.getLogger(__name__)
 
@@ -50,14 +52,19 @@ def _carry_out(push: Push) -> None:
 
     repeat(beat, every=HEARTBEAT, until=over)
     try:
-        commit, link = _push(push, scratch, over)
+        pushed = _push(push, scratch, over)
+    except MergeConflict as conflict:
+        paths = redact([printable(path) for path in conflict.paths], current_masker())
+        Push.objects.filter(id=push.id).update(conflicts=paths)
+        services.record_failure(push=push, error=cut(redact(str(conflict), current_masker()), 2000))
     except Exception as error:
         if not isinstance(error, HookboardError):
             logger.exception("A push failed unexpectedly.")
         services.record_failure(push=push, error=cut(redact(str(error), current_masker()), 2000))
     else:
-        link = link if redact(link, current_masker()) == link else ""
-        services.record_success(push=push, commit=commit, pull_request_url=link)
+        if redact(pushed.pull_request_url, current_masker()) != pushed.pull_request_url:
+            pushed = pushed._replace(pull_request_url="")
+        services.record_success(push=push, pushed=pushed)
     finally:
         over.set()
         shutil.rmtree(scratch, ignore_errors=True)
@@ -75,18 +82,19 @@ def _push(push: Push, scratch: Path, abandoned: threading.Event) -> Pushed:
     target = services.push_target(run=run)
     if target.folder:
         allowed_folder(target.folder)
-    origin = run.origin or {}
-    proposal = Proposal(
-        patch=patch,
-        parent=origin["commit"],
-        base=origin.get("branch"),
-        branch=push.branch,
-        message=push.message,
-        author_name=push.author_name,
-        author_email=push.author_email,
+
+    def before_sending(prepared: Prepared) -> None:
+        """The last point at which the push can be refused. `prepared.files` is what it changes."""
+        history.remember(push, prepared)
+
+    return push_branch(
+        remote_of(target, to_push=True),
+        history.proposal_of(push, patch),
+        secrets=secrets,
+        scratch=scratch,
+        abandoned=abandoned,
+        before_sending=before_sending,
     )
-    remote = remote_of(target, to_push=True)
-    return push_branch(remote, proposal, secrets=secrets, scratch=scratch, abandoned=abandoned)
 
 
 def _refuse_later_secrets(changes: Changes, patch: bytes, masker: Masker) -> None:

@@ -82,7 +82,7 @@ def test_a_repeated_request_or_task_pushes_once(run, repository, redis):
     assert carried_out(push).state == carried_out(push).state == "succeeded"
     assert push.branch == f"hookboard/fix-the-parser-{run.id.hex[:6]}"
     assert repository.branches()[push.branch] == push.commit
-    assert services.suggest_push(run=run).branch == f"{push.branch}-2"
+    assert services.suggest_push(run=run).branch == push.branch
 
 
 @pytest.mark.django_db(transaction=True)
