@@ -10,7 +10,7 @@ INSTALLED := .venv/.installed
 # Without cached bytecode, every process that a test starts takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run link dev setup test test-all test-postgres test-lowest lint docs screenshots bench drill upgrade-fixture
+.PHONY: run link dev setup gitea test test-all test-postgres test-lowest lint docs screenshots bench drill upgrade-fixture
 
 run: setup
 	@exec $(BIN)/hookboard up $(if $(PORT),--port $(PORT)) $(ARGS)
@@ -23,11 +23,13 @@ dev: setup
 
 setup: $(INSTALLED)
 
+gitea: .tools/bin/gitea
+
 # Three at once on two cores too: many tests mostly wait.
 test: setup
 	$(BIN)/pytest -n 3 --dist loadfile -m "not slow" $(ARGS)
 
-test-all: setup
+test-all: setup gitea
 	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 # The tests that use the database in their own process, on a private PostgreSQL.
@@ -46,7 +48,7 @@ test-lowest: setup
 docs: setup
 	$(BIN)/python -m tests.docs.generate
 
-screenshots: setup
+screenshots: setup gitea
 	$(BIN)/pytest -q tests/screenshots.py --timeout 900
 
 bench: setup
@@ -72,6 +74,11 @@ $(INSTALLED): pyproject.toml uv.lock | $(UV)
 	@echo "Installing Hookboard's packages into .venv/"
 	@UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --locked --compile-bytecode --quiet --python $(PYTHON)
 	@touch $@
+
+.tools/bin/gitea: | $(INSTALLED)
+	@echo "Installing Gitea from conda-forge into .tools/"
+	@$(BIN)/python -m dashboard.cli.launcher.conda_download gitea $(CURDIR)/.tools/gitea
+	@mv .tools/gitea/prefix/bin/gitea $@ && rm -rf .tools/gitea
 
 # Debian's Python may lack pip or venv, so either will do.
 $(UV):

@@ -21,6 +21,7 @@ pytest_plugins = [
     "tests.support.migrated",
     "tests.support.stack",
     "tests.support.git_server",
+    "tests.support.gitea",
     "tests.support.browser",
     "tests.support.postgres",
     "tests.support.api_calls",
