@@ -9,6 +9,7 @@ from hooks_registry.chain import judge
 from hooks_registry.decisions import ChainDecision
 from hooks_registry.facts.disk import on_machine
 from hooks_registry.facts.scope import Area
+from hooks_registry.guard import Guard
 from hooks_registry.links import Link
 from hooks_registry.protocol.wire import read_event_call
 from hooks_registry.registry.definitions import ChainedHook
@@ -76,7 +77,7 @@ class ReplayGuard:
                 if link.keeps_state or not h.observe
             ]
             added = [Link(n, self.answers.judge_for(n, None)) for n in snapshot.opener_hooks]
-            self.guard = build_guard(
+            self.guard: Guard = build_guard(
                 spec,
                 scope,
                 hooks,
