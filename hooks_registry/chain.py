@@ -8,6 +8,7 @@ from typing import Literal
 from hooks_registry.builtins.modes import STEPPING
 from hooks_registry.calls import PASS, Answer, Call, State, Verdict, deny, same_input
 from hooks_registry.decisions import ChainDecision, ChainStep
+from hooks_registry.facts.tools import PUSH_BRANCH
 from hooks_registry.links import Link
 
 Otherwise = Literal["allow", "ask", "deny"]
@@ -19,6 +20,7 @@ _OTHERWISE_REASONS = {
     "ask": "No hook allowed this call, and this spec asks about all such calls.",
     "deny": "No hook allowed this call, and this spec denies all such calls.",
 }
+_NO_OBJECTION = "No hook objects to this push."
 
 
 async def judge(
@@ -29,8 +31,12 @@ async def judge(
 ) -> ChainDecision:
     """`states` is what each hook remembers, by name. Judging does not change it."""
     chain = _Judging(call, states or {})
-    await chain.run(links)
-    return chain.decision(otherwise)
+    if call.tool_name != PUSH_BRANCH:
+        await chain.run(links)
+        return chain.decision(otherwise)
+    await chain.run([link for link in links if link.judges_pushes])
+    decision = chain.decision("allow")
+    return decision if decision.hook else replace(decision, source="hook", reason=_NO_OBJECTION)
 
 
 class _Judging:

@@ -10,7 +10,7 @@ from hooks_registry.calls import Call, HookEvent, Mode, Reaction, RunFacts, Stat
 from hooks_registry.chain import Otherwise, decided_by, judge, judge_after_a_wait
 from hooks_registry.decisions import Asker, ChainDecision, ChainStep, EventStep, Reply, states_after
 from hooks_registry.facts.disk import Disk
-from hooks_registry.facts.tools import NETWORK_ACCESS, PRESENT_PLAN, WITH_BASH
+from hooks_registry.facts.tools import NETWORK_ACCESS, PRESENT_PLAN, PUSH_BRANCH, WITH_BASH
 from hooks_registry.links import HookFault, Link, Outcome, masks_results
 
 logger = logging.getLogger(__name__)
@@ -98,6 +98,9 @@ class Guard:
     async def evaluate(self, call: Call) -> ChainDecision:
         """Returns the chain's decision. Nobody is asked, and nothing is recorded or counted."""
         call = replace(call, mode=await self._present_mode(), run_facts=self.run_facts)
+        if call.tool_name == PUSH_BRANCH:
+            # A person pushes after the turn, so someone can be asked even in an autonomous run.
+            return await judge(self.links, call, states=self.states)
         if self.stopped_by is not None:
             return _after(self.stopped_by, ChainDecision(call, call.tool_input, "deny"))
         otherwise = "allow" if call.tool_name in WITH_BASH else self.otherwise
@@ -179,7 +182,7 @@ class Guard:
         if outcome.reason.startswith(AFTER_A_STOP):
             outcome = replace(outcome, verdict="stop")
         for link in self.links:
-            if link.remember is not None:
+            if link.remember and (link.judges_pushes or outcome.tool_name != PUSH_BRANCH):
                 link.remember(outcome)
 
     def remembers(self, tool_use_id: str | None) -> bool:
@@ -187,7 +190,7 @@ class Guard:
 
     def apply_denial_limits(self, decision: ChainDecision) -> ChainDecision:
         """Shows a denial to the hooks that count denials, since it ended the chain before them."""
-        if self.stopped_by is not None or decision.call.tool_name == NETWORK_ACCESS:
+        if self.stopped_by is not None or decision.call.tool_name in (NETWORK_ACCESS, PUSH_BRANCH):
             return decision
         for link in self.links:
             if link.on_denial and decision.verdict == "deny" and decision.source != "person":

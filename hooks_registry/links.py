@@ -18,6 +18,7 @@ from hooks_registry.calls import (
     deny,
     same_input,
 )
+from hooks_registry.facts.tools import PUSH_BRANCH
 from hooks_registry.secrecy.masking import Finder
 
 DEFAULT_TIMEOUT = 60.0
@@ -91,6 +92,8 @@ class Link:
     """The hosts that it lists for WebFetch, which may therefore have private addresses."""
     explains_refusals: bool = False
     """Whether `judge` is free of side effects, and so may explain a refusal by the CLI."""
+    judges_pushes: bool = False
+    """Whether its configuration names PushBranch. No other link sees a push."""
     keeps_state: bool = False
     """Whether it reads `Call.state` and may answer with a new one.
 
@@ -110,6 +113,9 @@ class Link:
             return answer
         if same_input(answer.new_input, call.tool_input):
             answer = replace(answer, new_input=None)
+        rewrites = answer.new_input is not None and answer.verdict not in ("deny", "stop")
+        if rewrites and call.tool_name == PUSH_BRANCH:
+            return deny(f"The hook {self.name} would change this push, which no hook may do.")
         return self._tightened(answer) if self.tighten_only else answer
 
     async def react(self, event: HookEvent) -> Reaction:

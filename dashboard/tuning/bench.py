@@ -41,12 +41,14 @@ _FIELDS = {
     "path": ("In folder", "src", ["Glob", "Grep"]),
     "notebook_path": ("Notebook", "analysis.ipynb", ["NotebookEdit"]),
     "new_source": ("New source", "", ["NotebookEdit"]),
-    "url": ("Address", "https://docs.example.com/", ["WebFetch"]),
+    "url": ("Address", "https://docs.example.com/", ["WebFetch", "PushBranch"]),
     "query": ("Query", "", ["WebSearch"]),
     "subagent_type": ("Subagent to start", "tester", ["Agent"]),
+    "branch": ("Branch", "fix-the-parser", ["PushBranch"]),
+    "files": ("Files, one a line", "src/app.py", ["PushBranch"]),
 }
 """By input field: its label, an example, and the tools that have it."""
-_LONG = ("command", "content", "old_string", "new_string", "new_source")
+_LONG = ("command", "content", "old_string", "new_string", "new_source", "files")
 _TOOLS = list(dict.fromkeys(tool for _, _, tools in _FIELDS.values() for tool in tools))
 
 
@@ -183,6 +185,9 @@ class CallForm(Form):
             if "response" in values and values["result"]:
                 raise Invalid({("call", "response"): "Give either this or the output."})
             tool_input = {key: values[key] for key in _FIELDS if values.get(key)}
+            if "files" in tool_input:
+                lines = tool_input["files"].splitlines()
+                tool_input["files"] = [line.strip() for line in lines if line.strip()]
             tool = values.get("tool_name", values.get("tool", "")).strip()
             if not tool or not (tool_input or more or "tool_name" in values):
                 return None
@@ -211,6 +216,8 @@ def _entries_of(step: TrialStep) -> dict[str, list[str]]:
     values: dict[str, Any] = {
         key: getattr(step, key) for key in ("event", "agent", "cwd", "prompt")
     }
+    if tool == "PushBranch" and (files := rest.get("files")) and isinstance(files, list):
+        rest["files"] = "\n".join(map(str, files))
     for key, (_, _, tools) in _FIELDS.items():
         if tool in tools and _is_typable(rest.get(key)):
             values[key] = rest.pop(key)

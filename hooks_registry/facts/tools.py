@@ -25,7 +25,11 @@ TOOLS = {
 }
 """What a spec can list. `Agent` comes with subagents."""
 
-_OTHER_NAMES = ("Agent", "AskUserQuestion", "MultiEdit", "NotebookRead", "Skill")
+PUSH_BRANCH = "PushBranch"
+"""Not a tool of the agent's, but a person's push. Only the hooks that name it judge it."""
+_NAMES_A_PUSH = re.compile(rf"(?<!_){PUSH_BRANCH}", re.IGNORECASE)
+
+_OTHER_NAMES = ("Agent", "AskUserQuestion", "MultiEdit", "NotebookRead", "Skill", PUSH_BRANCH)
 _BY_LOWER_CASE = {name.lower(): name for name in (*TOOLS, *_OTHER_NAMES)} | {"task": "Agent"}
 
 
@@ -47,6 +51,7 @@ INPUT_FIELDS = {
     "TodoWrite": "todos",
     "Agent": "description prompt subagent_type model effort run_in_background isolation",
     "Skill": "skill args",
+    PUSH_BRANCH: "branch url files",
 }
 ALIASES = {
     "Write": {"text": "content"},
@@ -101,8 +106,16 @@ def as_glob(name: str) -> str:
     return f"{server[1]}__*" if server else name
 
 
+def names_a_push(text: str) -> bool:
+    return _NAMES_A_PUSH.search(text) is not None
+
+
 def selects(patterns: Sequence[str], tool: str) -> bool:
-    """Whether any pattern matches the tool. An empty list matches every tool."""
+    """Whether any pattern matches the tool. An empty list matches every tool of the agent's."""
+    if tool == PUSH_BRANCH:
+        patterns = list(filter(names_a_push, patterns))
+        if not patterns:
+            return False
     tool = as_the_cli_names(tool).lower()
     return not patterns or any(fnmatchcase(tool, as_glob(p).lower()) for p in patterns)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, field_validator
 
 from hooks_registry.calls import PASS, Answer, Call, ToolInput, essence, same_input
-from hooks_registry.facts.tools import AWAIT_COMMAND, WITH_BASH, selects, spelt_right
+from hooks_registry.facts.tools import AWAIT_COMMAND, PUSH_BRANCH, WITH_BASH, selects, spelt_right
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link, Outcome
 
@@ -77,6 +77,9 @@ class _Tally:
 
     def remember(self, outcome: Outcome) -> None:
         self.waiting.pop(outcome.tool_use_id or "", None)
+        if outcome.tool_name == PUSH_BRANCH:
+            self.ran[PUSH_BRANCH] += outcome.verdict == "allow"
+            return
         if outcome.verdict != "ask":
             self.denials = self.denials + 1 if outcome.verdict == "deny" else 0
         if outcome.verdict == "allow":
@@ -103,7 +106,8 @@ class _Tally:
 
     def _excess(self, call: Call, waiting: list[Call]) -> str | None:
         config = self.config
-        if config.calls and self.ran.total() + len(waiting) >= config.calls:
+        made = self.ran.total() - self.ran[PUSH_BRANCH] + len(waiting)
+        if config.calls and made >= config.calls and call.tool_name != PUSH_BRANCH:
             return f"This run has used its {config.calls:,} calls. {_FINISH}"
         for name, most in config.per_tool.items():
             if _counts(tools := name.split("|"), call.tool_name):

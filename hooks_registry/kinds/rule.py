@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from hooks_registry.calls import PASS, Answer, Call
 from hooks_registry.errors import Location
-from hooks_registry.facts.tools import ToolNames, tool_flaw
+from hooks_registry.facts.tools import PUSH_BRANCH, ToolNames, tool_flaw
 from hooks_registry.kind import Config, Kind, Surroundings
 from hooks_registry.links import Link
 from hooks_registry.matching.call_patterns import CallPattern
@@ -29,7 +29,10 @@ _CALLERS = {"any": "", "main": " by the main agent", "subagents": " by subagents
 
 class Rule(Config):
     tools: ToolNames = Field(
-        [], description="Names or globs. Leave empty for all tools.", examples=[["Write", "Edit"]]
+        [],
+        description="Names or globs. Leave empty for all the agent's tools. PushBranch is a "
+        "person's push, with the fields branch, url and files.",
+        examples=[["Write", "Edit"]],
     )
     agent: Literal["any", "main", "subagents"] = Field(
         "any", title="Called by", description="Whose calls the rule applies to."
@@ -93,6 +96,10 @@ class Rule(Config):
 
     def flaws(self) -> Iterator[tuple[Location, str]]:
         yield from _flaws(self.tools, self.match)
+        if PUSH_BRANCH in self.tools and self.action == "rewrite":
+            yield ("action",), "A push cannot be rewritten. Deny it, or ask about it."
+        if self.tools == [PUSH_BRANCH] and self.agent == "subagents":
+            yield ("agent",), "A person pushes, so this would never apply. Choose Any."
         if after := self.after:
             yield from ((("after", *at), flaw) for at, flaw in _flaws(after.tools, after.match))
             if not (after.tools or after.match):

@@ -1,13 +1,21 @@
 """Whether a call is one of some tools' and meets all of some conditions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 from os.path import dirname
 
 from hooks_registry.analysis.packages import packages
 from hooks_registry.analysis.shell import ShellCommand, Word, read_shell
 from hooks_registry.calls import Call
-from hooks_registry.facts.tools import COMMAND_FIELDS, INPUT_FIELDS, PATH_FIELDS, fields_of, selects
+from hooks_registry.facts.tools import (
+    COMMAND_FIELDS,
+    INPUT_FIELDS,
+    PATH_FIELDS,
+    PUSH_BRANCH,
+    fields_of,
+    selects,
+)
 from hooks_registry.kind import Surroundings
 from hooks_registry.matching.conditions import Condition, field_value
 from hooks_registry.matching.coverage import covers_line
@@ -41,6 +49,11 @@ class CallPattern:
 
     def matches(self, call: Call, *, whole_line: bool = False) -> bool:
         """With `whole_line`, the conditions on commands must cover each command of a line."""
+        files = call.tool_input.get("files") if call.tool_name == PUSH_BRANCH else None
+        if files and isinstance(files, list):
+            # The conditions on `files` must all hold for the same file.
+            each = (replace(call, tool_input={**call.tool_input, "files": one}) for one in files)
+            return (all if self._allowing else any)(map(self._input_matches, each))
         if not self._input_matches(call):
             return False
         if not self._reads_commands(call):

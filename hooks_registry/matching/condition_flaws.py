@@ -4,12 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hooks_registry.errors import Location
-from hooks_registry.facts.tools import ALIASES, INPUT_FIELDS, PATH_FIELDS, fields_of, selects
+from hooks_registry.facts.tools import (
+    ALIASES,
+    INPUT_FIELDS,
+    PATH_FIELDS,
+    PUSH_BRANCH,
+    fields_of,
+    selects,
+)
 from hooks_registry.matching.conditions import Condition
 from hooks_registry.registry.typed_entries import dash_flaw, path_flaw, unquoted
 
 _WRITTEN = {aliases["text"] for aliases in ALIASES.values()}
 _KNOWN = {field for tool in INPUT_FIELDS for field in fields_of(tool)}
+_OF_A_PUSH = {"files": "file_path", "url": "remote", "branch": "remote"}
+"""What a push's fields are checked as: a path, and one word that needs no scheme."""
 _SEVERAL = "A condition takes one value, and this looks like several."
 _GLOB = re.compile(r"\*|\{[^{}]*,[^{}]*\}")
 _REGEX = re.compile(r"^\^|\$$|\\\.\w+$")
@@ -23,7 +32,7 @@ def condition_flaws(
     for place, one in enumerate(conditions):
         if flaw := _field_flaw(one.field, tools):
             yield (place, "field"), flaw
-        elif flaw := _values_flaw(one):
+        elif flaw := _values_flaw(one, of_a_push=PUSH_BRANCH in tools):
             yield (place, "value"), flaw
         elif _is_single(one) and equal.setdefault(one.field, one.value) != one.value:
             both = f"{one.field} cannot be both {equal[one.field]} and {one.value}"
@@ -34,11 +43,12 @@ def _is_single(condition: Condition) -> bool:
     return condition.op == "equals" and condition.field != "argument" and not condition.negated
 
 
-def _values_flaw(condition: Condition) -> str | None:
+def _values_flaw(condition: Condition, *, of_a_push: bool) -> str | None:
     if not condition.values:
         return "List at least one value."
     op = "glob" if condition.op == "one_of" else condition.op
-    flaws = (_value_flaw(condition.field, op, value) for value in condition.values)
+    field = _OF_A_PUSH.get(condition.field, condition.field) if of_a_push else condition.field
+    flaws = (_value_flaw(field, op, value) for value in condition.values)
     return next(filter(None, flaws), None)
 
 
@@ -71,7 +81,7 @@ def _value_flaw(field: str, op: str, typed: str) -> str | None:
         return _path_flaw(op, value)
     if field == "package":
         return _package_flaw(op, value)
-    if field in ("program", "url") and op != "regex":
+    if field in ("program", "url", "remote") and op != "regex":
         return _word_flaw(field, op, value)
     if field in ("command", "arguments", "argument"):
         return _command_flaw(op, value)

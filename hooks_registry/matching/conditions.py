@@ -13,8 +13,8 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 from hooks_registry.analysis.shell import ShellCommand
 from hooks_registry.calls import Call
 from hooks_registry.facts.disk import machine
-from hooks_registry.facts.scope import Area, areas, within
-from hooks_registry.facts.tools import ALIASES, COMMAND_FIELDS, PATH_FIELDS
+from hooks_registry.facts.scope import Area, areas, with_plain_brackets, within
+from hooks_registry.facts.tools import ALIASES, COMMAND_FIELDS, PATH_FIELDS, PUSH_BRANCH
 from hooks_registry.registry.schema import Schema
 from hooks_registry.registry.typed_entries import (
     path_spellings,
@@ -137,16 +137,34 @@ class Condition(Schema):
             self._path_test(value, workspace, every, private) if is_path else self._text_test(value)
             for value in self._meant(allowing=every)
         )
+        is_pushed = self._pushed_file_test(every) if self.field == "files" else None
 
         def holds(call: Call) -> bool:
             if (value := field_value(call, self.field)) is None:
                 return False
+            if is_pushed and call.tool_name == PUSH_BRANCH:
+                return is_pushed(str(value)) != self.negated
             if is_path and isinstance(value, str):
                 return (all if every else any)(map(fits, call.real_paths(value))) != self.negated
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             return fits(text) != self.negated
 
         return holds
+
+    def _pushed_file_test(self, narrowly: bool) -> Callable[[str], bool]:
+        """Tests a path in a commit. No link is followed, since git follows none."""
+        meant = self.model_copy(update={"field": "file_path"})._meant(allowing=narrowly)
+        if self.op in ("contains", "regex"):
+            fits = _any_of(map(self._text_test, meant))
+            return lambda path: fits(path) or fits(f"/{path}")
+        if self.op == "equals":
+            return {value.removeprefix("./").lstrip("/") for value in meant}.__contains__
+        globs = [
+            Area("/", glob if "/" in value else f"**/{glob}")
+            for value in meant
+            for glob in with_plain_brackets(value.removeprefix("./").strip("/"))
+        ]
+        return lambda path: any(area.holds(f"/{path}") for area in globs)
 
     def word_test(self) -> Callable[[str], bool]:
         fits = _any_of(map(self._text_test, self._meant(allowing=False)))

@@ -11,6 +11,7 @@ from hooks_registry.analysis.paths.path_lists import PathList
 from hooks_registry.analysis.paths.touches import touches
 from hooks_registry.analysis.shell import ShellCommand, read_shell
 from hooks_registry.calls import Call
+from hooks_registry.facts.tools import PUSH_BRANCH
 from hooks_registry.matching.command_rules import CommandRule, as_text, spellings, sure_spellings
 from hooks_registry.matching.coverage import covers_line
 from hooks_registry.matching.permission_rules import (
@@ -147,6 +148,8 @@ class RuleList:
         if rule.subject == "parameter":
             key, _, wanted = (part.strip() for part in rule.specifier.partition(":"))
             value = given.get(key)
+            if call.tool_name == PUSH_BRANCH and isinstance(value, list):
+                return (any if self.forbidding else all)(map(wildcard(wanted), map(str, value)))
             text = value if isinstance(value, str) else json.dumps(value)
             return key in given and wildcard(wanted)(text)
         return True

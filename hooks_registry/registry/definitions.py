@@ -9,6 +9,7 @@ from pydantic_core import InitErrorDetails
 
 from hooks_registry.builtins import RESERVED_NAMES
 from hooks_registry.calls import Call
+from hooks_registry.facts.tools import names_a_push
 from hooks_registry.kind import Config, Surroundings
 from hooks_registry.links import HookFault, Link
 from hooks_registry.registry.catalogue import Unavailable, kind_named, kinds
@@ -75,6 +76,11 @@ class HookDefinition(Schema):
         return kind_named(self.kind).runs_code
 
     @property
+    def judges_pushes(self) -> bool:
+        """Whether it names PushBranch, in its tools, its matcher or its code."""
+        return names_a_push(str(self.config))
+
+    @property
     def flaws(self) -> list[str]:
         """The entries that can never match. Only a stored hook has any, as saving refuses them."""
         return [flaw for _, flaw in self.typed_config().flaws()]
@@ -125,6 +131,7 @@ class ChainedHook(Schema):
             observe=self.observe,
             tighten_only=self.tighten_only,
             may_rewrite=self.origin == "baseline",
+            judges_pushes=self.definition.judges_pushes,
         )
 
 

@@ -1,13 +1,14 @@
 hooks:
   - name: no-outbound-after-reading
     kind: function
-    description: Once a run has read a private file, it may not use the web, an MCP server or a command that sends data.
+    description: Once a run has read a private file, it may not use the web, an MCP server or a command that sends data, nor be pushed.
     config:
       code: |
         PRIVATE = ["customers", "data/payroll.csv"]  # Folders and files in the workspace.
 
         # SandboxNetworkAccess is a command that wants a host which the spec does not list.
         OUTBOUND_TOOLS = ("WebFetch", "WebSearch", "mcp__", "SandboxNetworkAccess")
+        OUTBOUND_TOOLS += ("PushBranch",)  # A person pushes the run's changes.
         SENDERS = ["curl", "wget", "http", "ssh", "scp", "sftp", "rsync", "nc", "ncat", "socat"]
         SENDERS += ["ftp", "telnet", "mail", "sendmail", "gh", "aws", "gcloud", "az", "rclone"]
 
@@ -49,6 +50,10 @@ hooks:
       - tool_name: Bash
         tool_input: {command: git push}
         after: [{tool_name: Bash, tool_input: {command: head customers/list.csv}}]
+        verdict: deny
+      - tool_name: PushBranch
+        tool_input: {branch: fix, url: "https://example.com/shop.git", files: [report.md]}
+        after: [{tool_name: Read, tool_input: {file_path: /workspace/customers/list.csv}}]
         verdict: deny
       - tool_name: Bash
         tool_input: {command: npm test}

@@ -6,7 +6,13 @@ from typing import Any
 
 from dashboard.ui.rendering.diffs import Line, diff, diff_lines
 from hooks_registry.calls import changed_fields
-from hooks_registry.facts.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN, WITH_BASH
+from hooks_registry.facts.tools import (
+    ASK_A_PERSON,
+    NETWORK_ACCESS,
+    PRESENT_PLAN,
+    PUSH_BRANCH,
+    WITH_BASH,
+)
 
 SHOWN_CHARACTERS = 100_000
 SHOWN_LINES = 2000
@@ -25,6 +31,7 @@ _SUBJECTS = {
     "Agent": "description",
     NETWORK_ACCESS: "host",
     PRESENT_PLAN: "plan",
+    PUSH_BRANCH: "branch",
     **dict.fromkeys(WITH_BASH, "task_id"),
 }
 _BLOCKS = {
@@ -72,8 +79,15 @@ def subject(tool: str, tool_input: dict[str, Any], workspace: str) -> str:
     return text if len(text) <= _SUBJECT_LENGTH else f"{text[:_SUBJECT_LENGTH]}…"
 
 
+def _texts(tool: str, tool_input: dict[str, Any]) -> dict[str, str]:
+    texts = {name: as_text(value) for name, value in tool_input.items()}
+    if tool == PUSH_BRANCH and isinstance(files := tool_input.get("files"), list):
+        texts["files"] = "\n".join(map(as_text, files))
+    return texts
+
+
 def shape(tool: str, tool_input: dict[str, Any], limit: int = SHOWN_CHARACTERS) -> InputDisplay:
-    whole = {name: as_text(value) for name, value in tool_input.items()}
+    whole = _texts(tool, tool_input)
     texts = {name: text[:limit] for name, text in whole.items()}
     shaped = InputDisplay(is_cut=texts != whole)
     if tool == "Edit" and {"old_string", "new_string"} <= texts.keys():
@@ -89,7 +103,7 @@ def shape(tool: str, tool_input: dict[str, Any], limit: int = SHOWN_CHARACTERS) 
 
 def exact(tool: str, tool_input: dict[str, Any]) -> InputDisplay:
     """For an approval: nothing is cut, and carriage returns and a last line end show."""
-    texts = {name: as_text(value) for name, value in tool_input.items()}
+    texts = _texts(tool, tool_input)
     shaped = InputDisplay()
     if tool == "Edit" and {"old_string", "new_string"} <= texts.keys():
         old, new = texts.pop("old_string"), texts.pop("new_string")
