@@ -10,6 +10,7 @@ urlpatterns = [
     path("", include("dashboard.accounts.urls")),
     path("", include("dashboard.runs.urls")),
     path("runs/<uuid:run_id>/", include("dashboard.changes.urls")),
+    path("runs/<uuid:run_id>/", include("dashboard.pull_requests.urls")),
     path("", include("dashboard.tuning.urls")),
     path("", include("dashboard.replays.urls")),
     path("", include("dashboard.schedules.urls")),

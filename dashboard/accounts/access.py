@@ -24,6 +24,8 @@ ROUTES = {
     "POST /denials/groups/*/review": OPERATOR,
     "POST /runs/*/cancel": OPERATOR,
     "POST /runs/*/changes": OPERATOR,
+    "POST /runs/*/comments": OPERATOR,
+    "GET /runs/*/review": OPERATOR,
     "POST /runs/*/messages": OPERATOR,
     "POST /runs/*/messages/*/withdraw": OPERATOR,
     "POST /runs/*/mode": OPERATOR,
@@ -38,6 +40,8 @@ ROUTES = {
     "POST /api/v1/runs/*/messages/*/withdraw": OPERATOR,
     "PUT /api/v1/runs/*/mode": OPERATOR,
     "POST /api/v1/runs/*/pushes": OPERATOR,
+    "GET /api/v1/runs/*/review": OPERATOR,
+    "POST /api/v1/runs/*/review": OPERATOR,
     "DELETE /api/v1/runs/*/standing-approvals/*": OPERATOR,
 }
 

@@ -63,7 +63,7 @@ def index(request: HttpRequest) -> HttpResponse:
     filters.offer_specs()
     filters.offer_scripted()
     rows = filters.query.runs() if filters.query else list_runs().none()
-    rows = rows.order_by("-queued_at")
+    rows = rows.select_related("pull_request").order_by("-queued_at")
     is_first_page = "before" not in filters.typed
     live = list(rows.filter(state__in=LIVE_STATES)) if is_first_page else []
     # A run that ends between the two queries is listed once.

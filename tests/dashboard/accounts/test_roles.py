@@ -32,6 +32,8 @@ TABLE = {
         POST /runs/*/cancel
         POST /runs/*/messages/*/withdraw
         POST /runs/*/changes
+        POST /runs/*/comments
+        GET /runs/*/review
         POST /runs/*/messages
         POST /runs/*/mode
         POST /runs/*/revoke/*
@@ -44,6 +46,7 @@ TABLE = {
         POST /api/v1/runs/*/messages
         PUT /api/v1/runs/*/mode
         POST /api/v1/runs/*/pushes
+        GET POST /api/v1/runs/*/review
         DELETE /api/v1/runs/*/standing-approvals/*
     """,
     "admin": """

@@ -1,0 +1,1 @@
+"""A run's pull request, and the follow-ups that come from a review."""
