@@ -42,7 +42,7 @@ class RateLimited(Unavailable):
 class ApiClient:
     """Takes paths below `base`, or whole URLs on its site. Close it after one piece of work."""
 
-    def __init__(self, base: str, *, token: str, credential: str, scheme: str = "Bearer") -> None:
+    def __init__(self, base: str, *, token: str, credential: str) -> None:
         self._base, self._url, self._credential = base, httpx.URL(base), credential
         self._deadline = time.monotonic() + _ALL_SECONDS
         self.limited_until: datetime | None = None
@@ -53,7 +53,7 @@ class ApiClient:
         proxy = getproxies_environment().get(self._url.scheme, "") if proxied else ""
         self._http = httpx.Client(
             headers={"Accept": "application/json", "User-Agent": "Hookboard"}
-            | ({"Authorization": f"{scheme} {token}"} if token else {}),
+            | ({"Authorization": f"Bearer {token}"} if token else {}),
             verify=ssl.create_default_context(
                 cafile=os.environ.get("GIT_SSL_CAINFO"), capath=os.environ.get("GIT_SSL_CAPATH")
             ),
@@ -66,16 +66,20 @@ class ApiClient:
         self._http.close()
 
     def get(self, path: str, **query: Any) -> Any:
-        return self._send("GET", self._locate(path, query))[0]
+        return self._parse(self._send("GET", self._locate(path, query))[0])
+
+    def text(self, path: str) -> str:
+        return self._send("GET", self._locate(path, {}))[0].decode(errors="replace")
 
     def post(self, path: str, body: Mapping[str, Any]) -> Any:
-        return self._send("POST", self._locate(path, {}), body)[0]
+        return self._parse(self._send("POST", self._locate(path, {}), body)[0])
 
     def pages(self, path: str, *, key: str = "", **query: Any) -> Iterator[Any]:
         """Each item of a list, which lies under `key` if that is given."""
         url = self._locate(path, query)
         for _ in range(MOST_PAGES):
-            content, answer = self._send("GET", url)
+            sent, answer = self._send("GET", url)
+            content = self._parse(sent)
             yield from (content[key] if key else content) or ()
             if not (link := answer.links.get("next", {}).get("url")):
                 return
@@ -86,7 +90,15 @@ class ApiClient:
     def _locate(self, path: str, query: Mapping[str, Any]) -> httpx.URL:
         return httpx.URL(path if "://" in path else self._base + path, params=query or None)
 
-    def _send(self, method: str, url: httpx.URL, body: Any = None) -> tuple[Any, httpx.Response]:
+    def _parse(self, content: bytes) -> Any:
+        try:
+            return json.loads(content)
+        except ValueError:
+            raise Unavailable(
+                f"{self._url.host} did not answer as a forge's API does. Check workspace.forge."
+            ) from None
+
+    def _send(self, method: str, url: httpx.URL, body: Any = None) -> tuple[bytes, httpx.Response]:
         host = self._url.host
         # A renamed repository redirects within the API. A POST must not turn into a GET.
         followed = (301, 302, 307, 308) if method == "GET" else (307, 308)
@@ -98,12 +110,7 @@ class ApiClient:
             answer, content = self._exchange(method, url, body)
             self.limited_until = _limited_until(answer, content)
             if answer.is_success:
-                try:
-                    return json.loads(content), answer
-                except ValueError:
-                    raise Unavailable(
-                        f"{host} did not answer as a forge's API does. Check workspace.forge."
-                    ) from None
+                return content, answer
             if not answer.is_redirect:
                 raise self._refusal(answer.status_code, content)
             if answer.status_code not in followed or "location" not in answer.headers:

@@ -12,10 +12,12 @@ from sessions.configuration.secrets import current_masker, secret_values
 from sessions.models import PullRequest
 from sessions.workspaces.forges.api_client import ApiClient, ForgeError, RateLimited, Unavailable
 from sessions.workspaces.forges.gitea import Gitea
+from sessions.workspaces.forges.github import GitHub
+from sessions.workspaces.forges.gitlab import GitLab
 from sessions.workspaces.forges.interface import Forge
 from sessions.workspaces.forges.repository import Repository
 
-_FORGES: dict[str, type[Forge]] = {"gitea": Gitea}
+_FORGES: dict[str, type[Forge]] = {"github": GitHub, "gitlab": GitLab, "gitea": Gitea}
 
 
 @contextmanager

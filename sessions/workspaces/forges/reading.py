@@ -7,6 +7,7 @@ from hooks_registry.secrecy.redaction import cut, redact
 from sessions.configuration.secrets import current_masker
 from sessions.models import PullRequest
 from sessions.specs.workspace import Workspace
+from sessions.workspaces.forges.api_client import ForgeError
 from sessions.workspaces.forges.connection import connect
 from sessions.workspaces.forges.interface import Issue, Remark
 from sessions.workspaces.forges.repository import Repository, page_of, split_issue_url
@@ -21,7 +22,13 @@ def read_review(*, pull_request: PullRequest) -> list[Remark]:
     repository = Repository(pull_request.forge, pull_request.repository)
     with connect(repository, pull_request.credential) as forge:
         status = forge.status(pull_request.number)
-        found = [*forge.comments(status), *forge.failures(status)]
+        found = list(forge.comments(status))
+        try:
+            found += forge.failures(status)
+        except ForgeError as error:
+            if error.status not in (403, 404):
+                raise
+            found.append(Remark("check", "Hookboard", f"The checks could not be read. {error}"))
     masker = current_masker()
     return [
         replace(
