@@ -19,10 +19,13 @@ _KEPT = ("path", "old_mode", "mode", "binary", "patch", "content")
 
 def with_trailer(message: str, run: Run) -> str:
     """The message, ending in a link to the run. The link joins any trailers that it has."""
-    own = rf"(?m)\n+Hookboard-Run: \S*{run.id}/?$"
-    message = re.sub(own, "\n", message).rstrip()
+    message = without_trailer(message, run)
     gap = "\n" if _TRAILERS.search(message) else "\n\n"
     return f"{message}{gap}Hookboard-Run: {base_url()}/runs/{run.id}"
+
+
+def without_trailer(message: str, run: Run) -> str:
+    return re.sub(rf"(?m)^Hookboard-Run: \S*{run.id}/?$\n?", "", message).rstrip()
 
 
 def last_push(*, run: Run) -> Push | None:
