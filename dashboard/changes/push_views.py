@@ -10,10 +10,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.changes.file_display import diff_of
-from dashboard.changes.views import frame_context
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError
 from sessions.runs.queries import get_run
+from sessions.workspaces.changes.services import get_changes, is_outdated
 from sessions.workspaces.pushes.history import last_push
 from sessions.workspaces.pushes.resolving import request_resolution
 from sessions.workspaces.pushes.since_push import file_since, is_comparable, paths_since
@@ -30,8 +30,16 @@ def since_push(request: HttpRequest, run_id: UUID) -> HttpResponse:
         return redirect("run_changes", run.id)
     page = Paginator(paths_since(push=push), PAGE_FILES).get_page(request.GET.get("page"))
     files = [file_since(push=push, path=path) for path in page]
-    context = {"push": push, "page": page, "shown": [(file, diff_of(file)) for file in files]}
-    return render(request, "changes/since_push.html", frame_context(run) | context)
+    changes = get_changes(run=run)
+    context = {
+        "run": run,
+        "changes": changes,
+        "outdated": changes and is_outdated(run=run, changes=changes),
+        "push": push,
+        "page": page,
+        "shown": [(file, diff_of(file)) for file in files],
+    }
+    return render(request, "changes/since_push.html", context)
 
 
 @require_POST

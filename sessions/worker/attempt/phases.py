@@ -24,6 +24,7 @@ from sessions.worker.attempt.context import POLL_SECONDS, AttemptContext
 from sessions.worker.attempt.inbox import has_unread
 from sessions.worker.attempt.workspace import fill, take_changes
 from sessions.workspaces.changes.tracking import add_opened_files, mark_start
+from sessions.workspaces.pushes.resolving import bring_conflicts
 
 
 class Phases:
@@ -82,6 +83,12 @@ class Phases:
         finally:
             took = round((time.monotonic() - began) * 1000)
             await self._note("workspace", status, text=text, duration_ms=took)
+
+    async def bring_conflicts(self) -> None:
+        context = self._context
+        if self._run.set_up and context.ending is None:
+            scratch = attempt_folder(context.claim.attempt.pk) / "conflicts"
+            await context.disk(bring_conflicts, self._run, scratch, self._abandoned)
 
     async def set_up(self, config: SessionConfig) -> None:
         context = self._context

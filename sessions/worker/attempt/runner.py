@@ -84,6 +84,7 @@ class Runner:
         context.masker = await context.db(check, context.claim, worker=self._worker)
         async with phases.watched(agent_follows=True):
             await phases.fill_workspace()
+            await phases.bring_conflicts()
             if context.ending is None:
                 await context.disk(place_attachments, context.store)
                 await phases.set_up(await context.db(configure, context.claim.attempt.run))

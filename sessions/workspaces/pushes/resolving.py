@@ -5,6 +5,7 @@ needs no credential, and no git runs in its workspace.
 """
 
 import os
+import shutil
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -89,8 +90,12 @@ def _fetch(run: Run, push: Push, scratch: Path, abandoned: threading.Event) -> C
         allowed_folder(target.folder)
     proposal = history.proposal_of(push, patch_bytes(changes=changes))
     remote = remote_of(target, to_push=True)
-    with cloned(remote, secrets=secret_values(), scratch=scratch, abandoned=abandoned) as git:
-        return find_conflicts(git, proposal, _hidden_from_agent(run))
+    scratch.mkdir(mode=0o700)
+    try:
+        with cloned(remote, secrets=secret_values(), scratch=scratch, abandoned=abandoned) as git:
+            return find_conflicts(git, proposal, _hidden_from_agent(run))
+    finally:
+        shutil.rmtree(scratch)  # Before the agent starts: the clone has the files closed to it.
 
 
 def _hidden_from_agent(run: Run) -> Callable[[str], bool]:

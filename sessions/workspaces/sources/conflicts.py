@@ -39,6 +39,8 @@ def find_conflicts(connected: Git, proposal: Proposal, hides: Callable[[str], bo
     ours, theirs = entries(git, sides.ours, "-t"), entries(git, sides.tip, "-t")
     files = []
     for path in conflicted:
+        if hides(path):
+            raise HookboardError(f"{path!r} is closed to the agent now. Resolve it on the branch.")
         modes = {side[path][:6] for side in (ours, theirs) if path in side}
         if not (modes and modes <= {"100644", "100755"} and path.isprintable()):
             raise HookboardError(

@@ -13,7 +13,7 @@ _CONFIG = {
     "user.email": "hookboard@localhost",
     "merge.directoryRenames": "false",
 }
-_MARKER = re.compile(rb"(?m)^(?:<{7,} HEAD|>{7,} on-the-branch)\b")
+MARKER = re.compile(rb"(?m)^(?:<{7,} HEAD|>{7,} on-the-branch)\b")
 _NAMED_CONFLICTS = 10
 
 
@@ -66,9 +66,9 @@ def merge(git: Git, base: str, ours: str, tip: str, *, branch: str) -> str:
     raise GitFailed(reason(done.stdout + done.stderr))
 
 
-def entries(git: Git, tree: str) -> dict[str, str]:
+def entries(git: Git, tree: str, *options: str) -> dict[str, str]:
     """Each path's mode, type and object id, as `ls-tree` prints them."""
-    rows = (row.split("\t", 1) for row in paths(git, "ls-tree", "-r", tree))
+    rows = (row.split("\t", 1) for row in paths(git, "ls-tree", "-r", *options, tree))
     return {path: entry for entry, path in rows}
 
 
@@ -86,7 +86,7 @@ def refuse_markers(git: Git, ours: str, tip: str, names: Sequence[str]) -> None:
 
     def markers(tree: str, name: str) -> int:
         content = git.run("cat-file", "blob", f"{tree}:{name}", check=False).stdout
-        return len(_MARKER.findall(content))
+        return len(MARKER.findall(content))
 
     for name in names:
         if (count := markers(ours, name)) and count > markers(tip, name):
