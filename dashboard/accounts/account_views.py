@@ -1,4 +1,4 @@
-"""The Account page: a person's own password and tokens."""
+"""The Account page: a person's own name, email, password and tokens."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.accounts.middleware import forbidden
 from dashboard.accounts.passwords import change_password
 from dashboard.accounts.people_views import ROLES
+from dashboard.accounts.profile import Profile, save_profile
 from dashboard.accounts.services import NewToken, create_personal_token, list_tokens, revoke_token
 from dashboard.accounts.views import problems_of
 from dashboard.ui.signed_in import SignedInRequest
@@ -22,6 +23,17 @@ from hooks_registry.errors import Forbidden, Invalid, NotFound
 @require_safe
 def account(request: SignedInRequest) -> HttpResponse:
     return _page(request)
+
+
+@require_POST
+def profile(request: SignedInRequest) -> HttpResponse:
+    typed = {name: request.POST.get(name, "") for name in Profile.model_fields}
+    try:
+        save_profile(user=request.user, profile=Profile.parse(typed))
+    except Invalid as error:
+        return _page(request, problems=problems_of(error), profile=typed)
+    messages.success(request, "Saved your name and email.")
+    return redirect("account")
 
 
 @sensitive_post_parameters()
@@ -68,6 +80,7 @@ def revoke(request: SignedInRequest, token_id: int) -> HttpResponse:
 
 
 def _page(request: SignedInRequest, **context: Any) -> HttpResponse:
+    context.setdefault("profile", request.user)
     context |= {
         "tokens": list_tokens(user=request.user),
         "role_note": ROLES[request.user.role],

@@ -9,6 +9,7 @@ urlpatterns = [
     path("join/<str:secret>", views.password_link, name="password_link"),
     path("account", account_views.account, name="account"),
     path("account/password", account_views.password, name="change_password"),
+    path("account/profile", account_views.profile, name="save_profile"),
     path("account/tokens", account_views.new_token, name="new_token"),
     path("account/tokens/<int:token_id>/revoke", account_views.revoke, name="revoke_token"),
     path("settings/people", people_views.index, name="people"),

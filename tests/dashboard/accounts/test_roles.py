@@ -20,6 +20,7 @@ TABLE = {
         WS /ws/approvals
         POST /sign-out
         POST /account/password
+        POST /account/profile
         POST /account/tokens
         POST /account/tokens/*/revoke
         POST /api/v1/tokens
@@ -36,6 +37,7 @@ TABLE = {
         GET /runs/*/review
         POST /runs/*/messages
         POST /runs/*/mode
+        POST /runs/*/resolve-conflicts
         POST /runs/*/revoke/*
         POST /api/v1/approvals/*
         PUT DELETE /api/v1/denial-groups/*/review
