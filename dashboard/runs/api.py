@@ -82,6 +82,20 @@ class ChainEntry(BaseModel):
         return cls(**hook.definition.model_dump(exclude={"description"}), **use)
 
 
+class PullRequest(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    state: str = Field(description="opening (not yet on the forge), open, merged or closed.")
+    number: int | None
+    url: str
+    title: str
+    branch: str
+    draft: bool
+    checks: str = Field(description="none, pending, passed or failed.")
+    error: str = Field(description="Why it could not be opened or last read, or empty.")
+    polled_at: datetime | None = Field(description="When the forge last answered.")
+
+
 class RunDetail(RunSummary):
     queue: str
     queued_reason: str | None
@@ -91,6 +105,7 @@ class RunDetail(RunSummary):
     chain: list[ChainEntry] = Field(description="As frozen for the latest attempt, in order.")
     frozen_spec: dict[str, Any]
     origin: dict[str, Any] | None = Field(description="What the workspace started from.")
+    pull_request: PullRequest | None
 
 
 class EventFilter(Paging):
@@ -119,6 +134,7 @@ def _detail(run: "Run") -> RunDetail:
         chain=[*built_ins, *map(ChainEntry.of, chain)],
         frozen_spec=spec,
         origin=run.origin,
+        pull_request=PullRequest.model_validate(run.pull_request) if run.pull_request else None,
     )
 
 

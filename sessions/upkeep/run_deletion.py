@@ -6,7 +6,7 @@ from django.db import transaction
 
 from hooks_registry.errors import Conflict, NotFound
 from hooks_registry.models import Actor
-from sessions.models import LIVE_PUSH_STATES, DeletedRun, Delivery, MaskingJob, Run
+from sessions.models import LIVE_PUSH_STATES, DeletedRun, Delivery, MaskingJob, PullRequest, Run
 from sessions.record.change_log import log_change
 from sessions.review.digest import digesting
 from sessions.runs.queries import get_run
@@ -46,6 +46,7 @@ def delete_run(*, run_id: UUID | str, author: Actor) -> None:
         MaskingJob.objects.create(table=MaskingJob.LEFTOVERS)
         log_change(author, "deleted", "run", str(run.id), f"{run.author}'s, of {run.spec.name}")
         run.delete()
+        PullRequest.objects.filter(runs=None).delete()
 
 
 def _hold(run: Run) -> None:

@@ -8,6 +8,7 @@ from sessions.models import Approval, PullRequest, Run
 from sessions.record.events import AgentText, Phase
 from sessions.record.journal import append_event
 from sessions.runs.launching import Launch, launch_run
+from sessions.upkeep.run_deletion import delete_run
 from sessions.workspaces.forges import polling
 from sessions.workspaces.forges.description import ZERO_WIDTH_SPACE, defuse
 from sessions.workspaces.forges.repository import Repository
@@ -193,3 +194,13 @@ def test_each_forge_has_its_api_where_it_documents_it():
         ("gitea", "https://git.example/tea/a/b", "https://git.example/tea/api/v1/repos/a/b"),
     ]:
         assert Repository(forge, page).api_url == api
+
+
+@only_github
+def test_a_pull_request_is_forgotten_with_its_last_run(run, pushed):
+    later = launch_run(launch=Launch(spec="a", prompt="More."), author=run.author)
+    assert pushed() == pushed(later)
+    Run.objects.update(state="succeeded")
+    for each, left in ((run, 1), (later, 0)):
+        delete_run(run_id=each.id, author=run.author)
+        assert PullRequest.objects.count() == left
