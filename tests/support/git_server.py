@@ -97,6 +97,12 @@ class Repository:
         git(self._work, "push", self.path, f"HEAD:{to}")
         return made
 
+    def commit_on(self, branch, files):
+        """Commit on top of `branch` as it is on the server, as a reviewer would."""
+        git(self._work, "fetch", self.path, branch)
+        git(self._work, "reset", "--hard", "FETCH_HEAD")
+        return self.commit(files, f"refs/heads/{branch}")
+
     def lfs(self, content):
         """Stores `content` as an LFS object, and gives its pointer."""
         oid = hashlib.sha256(content).hexdigest()
