@@ -99,6 +99,7 @@ def proposal_of(push: Push, patch: bytes) -> Proposal:
         author_name=push.author_name,
         author_email=push.author_email,
         earlier=earlier,
+        marked=sorted({path for each in run.pushes.all() for path in each.conflicts}),
     )
 
 

@@ -65,6 +65,8 @@ class Proposal:
     author_email: str
     earlier: Sequence[Earlier] = ()
     """Oldest first. Without one that arrived, the branch must be new."""
+    marked: Sequence[str] = ()
+    """The files in which the agent was ever given conflict markers, for any branch."""
 
 
 class Prepared(NamedTuple):
@@ -220,8 +222,7 @@ def _tree_pushed(connected: Git, parent: str, push: Earlier) -> str:
 
 def _commit(git: Git, proposal: Proposal, sides: Sides) -> Prepared:
     parent = sides.tip or proposal.parent
-    for earlier in proposal.earlier:
-        refuse_markers(git, sides.ours, parent, earlier.conflicts)
+    refuse_markers(git, sides.ours, parent, proposal.marked)
     tree = merge(git, sides.base, sides.ours, parent, branch=proposal.branch)
     if not (files := paths(git, "diff-tree", "-r", "--no-renames", "--name-only", parent, tree)):
         if sides.tip is None:

@@ -154,7 +154,8 @@ def test_conflicts_are_resolved_in_a_follow_up(work, repository, review, git_ser
     assert attached["yours-2-b.txt"] == "mine\n"
     assert "+theirs" in attached["new-commits.patch"]
     assert "shut" not in attached["new-commits.patch"]
-    assert "still has conflict markers" in work.edit({}).push().error
+    for branch in ("other", "fix"):
+        assert "still has conflict markers" in work.edit({}).push(branch).error
     with pytest.raises(Conflict, match="no conflicts left"):
         work.take_conflicts()
 
