@@ -86,7 +86,7 @@ class Guard:
                 decision = await self._put_to_a_person(decision)
             except asyncio.CancelledError:
                 # The turn was interrupted, and the CLI no longer listens.
-                withdrawn = _answered(decision, Reply("withdrawn"))
+                withdrawn = answered(decision, Reply("withdrawn"))
                 await asyncio.shield(self._conclude(_answer_to(question, withdrawn)))
                 raise
             async with self._one_at_a_time:
@@ -216,7 +216,7 @@ class Guard:
                     self.mode = "guided"
                 shown, typed = decision.call.tool_input, reply.new_input
                 if reply.answer != "approve" or typed is None or same_input(typed, shown):
-                    return _answered(decision, reply)
+                    return answered(decision, reply)
             except Exception as error:
                 logger.warning("A question could not be asked: %s", type(error).__name__)
                 reason = f"{decision.reason} Asking failed ({error!r:.300}), so it was denied."
@@ -241,7 +241,7 @@ class Guard:
         # The approval covers the edit as typed, and only the questions the person was shown.
         as_typed = same_input(judged.call.tool_input, reply.new_input)
         if judged.verdict == "allow" or (as_typed and _questions(judged) <= _questions(asked)):
-            return _answered(replace(judged, hook=asked.hook, version=asked.version), reply)
+            return answered(replace(judged, hook=asked.hook, version=asked.version), reply)
         return judged
 
     async def _recheck(self, approved: ChainDecision) -> ChainDecision:
@@ -332,7 +332,7 @@ def _after(stop: ChainDecision, decision: ChainDecision) -> ChainDecision:
     )
 
 
-def _answered(decision: ChainDecision, reply: Reply) -> ChainDecision:
+def answered(decision: ChainDecision, reply: Reply) -> ChainDecision:
     note = f" Their note: {reply.note}" if reply.note else ""
     decision = replace(decision, source="person", answered_by=reply.by)
     match reply.answer:

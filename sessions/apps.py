@@ -9,6 +9,7 @@ from sessions.base.sqlite_write_lock import take_turns
 _LISTENERS = (
     "sessions.runs.approvals.lifecycle",
     "sessions.runs.budgets",
+    "sessions.workspaces.pushes.judging",
     "sessions.review.denials.grouping",
     "sessions.review.denials.next_actions",
     "sessions.automation.webhooks.outbox",

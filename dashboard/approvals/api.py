@@ -36,7 +36,7 @@ class Question(BaseModel):
 
     id: UUID
     run_id: UUID
-    kind: str = Field(description="call, plan, question or network.")
+    kind: str = Field(description="call, plan, question, network or push.")
     status: str
     tool_name: str
     tool_input: dict[str, Any] = Field(description="The exact input, secrets masked.")

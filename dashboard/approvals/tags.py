@@ -9,9 +9,10 @@ from dashboard.ui.rendering import inputs
 from sessions.runs import authority
 from sessions.runs.approvals.answering import mode_after_plan, standing_scopes
 from sessions.runs.approvals.history import given_answers
+from sessions.workspaces.pushes.services import list_pushes
 
 if TYPE_CHECKING:
-    from sessions.models import Approval
+    from sessions.models import Approval, Push
 
 register = template.Library()
 register.filter(agent_questions)
@@ -27,6 +28,8 @@ def headline(approval: "Approval") -> str:
             return "Review the plan"
         case "question":
             return "Answer the agent"
+        case "push":
+            return f"Push to {approval.tool_input.get('branch')}?"
         case "network":
             return f"Allow a request to {approval.tool_input.get('host')}?"
     return f"Approve {approval.tool_name}?"
@@ -38,6 +41,11 @@ def waits_for(approval: "Approval", workspace: str) -> str:
         return headline(approval)
     about = inputs.subject(approval.tool_name, approval.tool_input, workspace)
     return f"{approval.tool_name}: {about}"
+
+
+@register.filter
+def asked_push(approval: "Approval") -> "Push | None":
+    return list_pushes(run=approval.run).filter(id=approval.tool_use_id).first()
 
 
 @register.filter

@@ -58,11 +58,12 @@ class Push(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     id: UUID
-    state: str = Field(description="queued, running, succeeded or failed.")
+    state: str = Field(description="queued, running, waiting (for approval), succeeded or failed.")
     error: str
     branch: str
     message: str
     digest: str
+    override: str = Field(description="An admin's reason to push although `verify` failed.")
     commit: str = Field(description="Empty unless it succeeded.")
     pull_request_url: str = Field(description="The forge's page for opening one, if known.")
     author: Username

@@ -13,7 +13,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from dashboard.changes.file_display import diff_of, is_markdown, preview_of
 from dashboard.ui.editing import form_page
 from dashboard.ui.signed_in import SignedInRequest
-from hooks_registry.errors import Conflict, Invalid
+from hooks_registry.errors import Conflict, Forbidden, Invalid
 from sessions.models.choices import PushState
 from sessions.runs.queries import get_run
 from sessions.workspaces.changes.services import (
@@ -31,6 +31,7 @@ from sessions.workspaces.pushes.services import (
     suggest_push,
     why_not_pushable,
 )
+from sessions.workspaces.pushes.verifying import why_unverified
 
 if TYPE_CHECKING:
     from sessions.models import Run
@@ -75,8 +76,8 @@ def changes(request: SignedInRequest, run_id: UUID) -> HttpResponse:
             problems = {str(at[0]) if at else "": what for at, what in error.problems.items()}
             refused = problems.get("") or problems.get("digest") or "See the marked fields."
             refusal, status = {"problems": problems, "refused": refused}, 422
-        except Conflict as error:
-            refusal, status = {"refused": str(error)}, 409
+        except (Conflict, Forbidden) as error:
+            refusal, status = {"refused": str(error)}, 409 if isinstance(error, Conflict) else 403
     context = _changes_context(request, run) | refusal
     return render(request, "changes/changes.html", context, status=status)
 
@@ -84,9 +85,11 @@ def changes(request: SignedInRequest, run_id: UUID) -> HttpResponse:
 @require_safe
 @never_cache
 def await_push(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    """Polled by htmx during a push. It refreshes the page once the push has ended."""
+    """Polled by htmx during a push. It refreshes the page as the push waits, goes on or ends."""
     latest = list_pushes(run=get_run(run_id=run_id)).first()
-    return HttpResponse(status=204) if latest and latest.is_live else HttpResponseClientRefresh()
+    waiting = "waiting" in request.GET
+    as_shown = latest and latest.is_live and (latest.state == PushState.WAITING) == waiting
+    return HttpResponse(status=204) if as_shown else HttpResponseClientRefresh()
 
 
 @require_safe
@@ -139,12 +142,13 @@ def _push_context(request: HttpRequest, run: "Run") -> dict[str, Any]:
     elif made:
         # A failed push is tried again as it was typed; a later one keeps only its author.
         kept = ["author_name", "author_email"]
-        kept += ["branch", "message"] if made[0].state == PushState.FAILED else []
+        kept += ["branch", "message", "override"] if made[0].state == PushState.FAILED else []
         typed |= {name: getattr(made[0], name) for name in kept}
     return {
         "pushes": made,
         "pushed": any(push.state == PushState.SUCCEEDED for push in made),
         "why_not_pushable": why_not_pushable(run=run),
+        "why_unverified": why_unverified(run=run),
         "typed": typed,
         "default_email": DEFAULT_EMAIL,
     }

@@ -15,7 +15,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from dashboard.ui.rendering.inputs import InputDisplay, rewrite
-from hooks_registry.facts.tools import NETWORK_ACCESS
+from hooks_registry.facts.tools import NETWORK_ACCESS, PUSH_BRANCH
 from sessions.models.choices import DENYING, LIVE_STATES
 from sessions.record import events
 from sessions.runs.approvals.answering import pending_approval_ids
@@ -150,7 +150,7 @@ class Card:
     def status(self) -> str:
         if self.decision.get("verdict") in DENYING:
             return "denied"
-        if self.decision and self.tool == NETWORK_ACCESS:
+        if self.decision and self.tool in (NETWORK_ACCESS, PUSH_BRANCH):
             return "allowed"
         if not self.result:
             return "pending"

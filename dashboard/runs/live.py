@@ -30,7 +30,7 @@ def status_context(run: "Run") -> dict[str, Any]:
     return {
         "run": run,
         "why_queued": presence.why_queued(run) if run.state == State.QUEUED else "",
-        "waiting": pending_approval_ids(run=run) if run.state == State.WAITING else [],
+        "waiting": pending_approval_ids(run=run) if run.state != State.RUNNING else [],
         "modes": [(mode, meaning) for mode, meaning in MODES.items() if mode != "autonomous"],
         "standing_approvals": list_standing_approvals(run=run),
         "attempt": attempt,

@@ -18,6 +18,7 @@ from hooks_registry.facts.tools import (
     AWAIT_COMMAND,
     NETWORK_ACCESS,
     PRESENT_PLAN,
+    PUSH_BRANCH,
     STOP_COMMAND,
 )
 from sessions.configuration.secrets import masked_for_showing
@@ -52,6 +53,7 @@ _TOOL_ICONS = {
     NETWORK_ACCESS: "globe",
     ASK_A_PERSON: "info",
     PRESENT_PLAN: "file",
+    PUSH_BRANCH: "up",
 }
 _TOOL_TITLES = {
     NETWORK_ACCESS: "Network",

@@ -1,4 +1,4 @@
-"""A spec's guard outside any run, for `hookboard check` and the test bench."""
+"""A spec's guard outside any run, for `hookboard check`, the test bench and pushes."""
 
 import os
 import sys
@@ -31,6 +31,7 @@ def offline_guard(
     as_run: bool = False,
     built_ins: bool = True,
     masker: Masker | None = None,
+    seals: Path | None = None,
 ) -> Guard:
     """Builds the guard that a run would have, but with nobody to ask and no record.
 
@@ -57,6 +58,7 @@ def offline_guard(
         secrets=secrets,
         masker=masks,
         sandbox=sandbox,
+        seals=seals,
         private=as_run and definition.workspace.source != "in_place",
     )
     hooks = [hook.link(surroundings) for hook in chain]

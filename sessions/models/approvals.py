@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from hooks_registry.facts.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN
+from hooks_registry.facts.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN, PUSH_BRANCH
 from sessions.models.runs import Run
 
 
@@ -64,6 +64,8 @@ class Approval(models.Model):
     """The note, edit and answers as typed, for the worker."""
     edited_input = models.JSONField(null=True)
     tool_input = models.JSONField()
+    record = models.JSONField(null=True)
+    """For a push, on which no worker waits: the `DecisionRecord` that a denial completes."""
     denied_by = models.CharField(max_length=150, default="")
     """The hook or person that denied the call after this approval, so that it did not run."""
 
@@ -72,7 +74,12 @@ class Approval(models.Model):
 
     @property
     def kind(self) -> str:
-        kinds = {PRESENT_PLAN: "plan", ASK_A_PERSON: "question", NETWORK_ACCESS: "network"}
+        kinds = {
+            PRESENT_PLAN: "plan",
+            ASK_A_PERSON: "question",
+            NETWORK_ACCESS: "network",
+            PUSH_BRANCH: "push",
+        }
         return kinds.get(self.tool_name, "call")
 
     @property

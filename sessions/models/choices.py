@@ -47,5 +47,6 @@ class Change(models.TextChoices):
 class PushState(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
+    WAITING = "waiting"
     SUCCEEDED = "succeeded"
     FAILED = "failed"

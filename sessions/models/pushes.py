@@ -9,7 +9,7 @@ from django.utils import timezone
 from sessions.models.choices import PushState
 from sessions.models.runs import Message, Run
 
-LIVE_PUSH_STATES = (PushState.QUEUED, PushState.RUNNING)
+LIVE_PUSH_STATES = (PushState.QUEUED, PushState.RUNNING, PushState.WAITING)
 
 
 class Push(models.Model):
@@ -24,6 +24,8 @@ class Push(models.Model):
     author_email = models.CharField(max_length=254)
     digest = models.CharField(max_length=200)
     """The digest of the changes that the author reviewed."""
+    override = models.TextField(default="")
+    """An admin's reason for pushing although `verify` did not pass."""
     pull_request = models.JSONField(null=True)
     """The `title` and `draft` of the pull request to open, if the author asked for one."""
 
@@ -44,6 +46,8 @@ class Push(models.Model):
     heartbeat_at = models.DateTimeField(default=timezone.now)
     """The worker's last sign of life or, while queued, when the task was last sent."""
     created_at = models.DateTimeField(default=timezone.now)
+    queued_at = models.DateTimeField(default=timezone.now)
+    """When it was asked for or, after a question, approved."""
     ended_at = models.DateTimeField(null=True)
 
     class Meta:

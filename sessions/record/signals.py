@@ -19,5 +19,8 @@ cost_added = Signal()
 approval_opened = Signal()
 """`approval`, which now waits for a person."""
 
+approval_closed = Signal()
+"""`approval`, which was answered or withdrawn, or has expired."""
+
 run_ended = Signal()
 """`run_id`, `state`. Sent again when a follow-up ends."""

@@ -10,7 +10,7 @@ from django.db.models import Exists, F, Q
 from django.utils import timezone
 
 from hooks_registry.calls import State
-from hooks_registry.facts.tools import NETWORK_ACCESS
+from hooks_registry.facts.tools import NETWORK_ACCESS, PUSH_BRANCH
 from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.redaction import cut
 from sessions.models import DENYING, LIVE_STATES, Attempt, Decision, Run
@@ -25,17 +25,21 @@ class RunStore:
 
     A worker passes its claim's token, and can write while the run still has that token. Any other
     driver passes none, and can write while the attempt lasts and no worker has claimed it.
+    A push is judged after the attempt's end, by a caller that holds the run (`run_is_held`).
     """
 
-    def __init__(self, attempt: Attempt, claim: UUID | None = None) -> None:
+    def __init__(
+        self, attempt: Attempt, claim: UUID | None = None, *, run_is_held: bool = False
+    ) -> None:
         self.attempt = attempt
         self.queued: list[Unnumbered] = []
         """Events that go with the next write. One thread appends, and another stores them."""
         self.unsaved_states: dict[str, State] = {}
         """The new states that go with the queued events, by hook. Set them before queueing."""
         self._saved_states: dict[str, State] | None = None
-        self._may_write = Q(claim=claim)
-        if claim is None:
+        self._may_write = Q() if run_is_held else Q(claim=claim)
+        self._may_allow = Q() if run_is_held else Q(cancelled_by="")
+        if claim is None and not run_is_held:
             unended = Attempt.objects.filter(id=attempt.pk, ended_at=None)
             self._may_write &= Q(Exists(unended), state__in=LIVE_STATES)
 
@@ -67,7 +71,7 @@ class RunStore:
         with self._writing(record.states) as events:
             seq = self._take_numbers(
                 len(events) + 1,
-                *([] if denied else [Q(cancelled_by="")]),
+                *([] if denied else [self._may_allow]),
                 call_count=F("call_count") + int(not self._is_counted(record)),
                 denial_count=F("denial_count") + int(denied),
             )
@@ -79,7 +83,7 @@ class RunStore:
 
     def _is_counted(self, record: DecisionRecord) -> bool:
         """The CLI or the sandbox may refuse a call that is already counted, as allowed."""
-        if record.source == "sandbox" or record.tool_name == NETWORK_ACCESS:
+        if record.source == "sandbox" or record.tool_name in (NETWORK_ACCESS, PUSH_BRANCH):
             return True
         return (
             record.source == "cli"

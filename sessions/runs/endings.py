@@ -6,11 +6,11 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from sessions.models import LIVE_STATES, Approval, Attempt, Message, Run, State
+from sessions.models import LIVE_STATES, Attempt, Message, Run, State
 from sessions.record import signals
 from sessions.record.events import StateChanged
 from sessions.record.journal import append_event, hold_run
-from sessions.runs.approvals.lifecycle import close_approval
+from sessions.runs.approvals.lifecycle import withdraw_questions
 from sessions.runs.unread_messages import set_status, unread
 
 
@@ -28,8 +28,7 @@ def end_run(run_id: UUID, ending: Ending, **only_if: Any) -> None:
     now = timezone.now()
     only_if = {"state__in": LIVE_STATES, **only_if}
     run = hold_run(run_id, **only_if)
-    for approval in Approval.objects.filter(run_id=run_id, status=Approval.Status.PENDING):
-        close_approval(approval, Approval.Status.WITHDRAWN)
+    withdraw_questions(run)
     for message in unread(run):
         if message.withdrawn_by or ending.state == State.CANCELLED:
             set_status(message, Message.Status.WITHDRAWN)

@@ -73,12 +73,13 @@ def _delete(rows: QuerySet[Any]) -> None:
 
 
 def remove_transcript(run: Run) -> None:
+    # The patch goes first, since a push is judged by the events and the hooks' states.
+    _delete(ChangedFile.objects.filter(changes__run=run))
     _delete(run.events.all())
     _delete(run.conversation.all())
     _delete(run.hook_state_changes.all())
     _delete(Attachment.objects.filter(message__run=run))
     _delete(run.messages.all())
-    _delete(ChangedFile.objects.filter(changes__run=run))
     _delete(PushedFile.objects.filter(push__run=run))
     _delete(Changes.objects.filter(run=run))
     Run.objects.filter(id=run.id).update(transcript_removed=True)

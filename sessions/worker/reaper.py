@@ -15,6 +15,7 @@ from sessions.base.queueing import send_attempt
 from sessions.models import State, Worker
 from sessions.record.journal import Superseded
 from sessions.review.replay.queue import reap_replays
+from sessions.runs.approvals.lifecycle import expire_push_questions
 from sessions.runs.endings import Ending, end_run
 from sessions.workspaces.pushes.services import reap_pushes
 
@@ -48,6 +49,7 @@ class Reaper:
         if now - self._awake_since > 2 * HEARTBEAT:
             reap_silent(now - SILENCE)
             reap_pushes(silent_since=now - SILENCE)
+            expire_push_questions()
             reap_replays(silent_since=now - SILENCE)
         self._last_round = now
 

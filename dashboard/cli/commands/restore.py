@@ -23,6 +23,8 @@ from dashboard.installation import SetupError, variable
 from sessions.base.keys import ENCRYPTION, SECRET, key_print
 from sessions.base.presence import live_workers
 from sessions.models import LIVE_PUSH_STATES, LIVE_STATES, KeyPrint, Push, Run, State, Worker
+from sessions.record.journal import hold_run
+from sessions.runs.approvals.lifecycle import withdraw_questions
 from sessions.runs.endings import Ending, end_run
 from sessions.workspaces.pushes.services import record_failure
 
@@ -156,6 +158,8 @@ def _end_live_work(manifest: BackupManifest) -> None:
         end_run(run_id, Ending(State.STOPPED, _CUT_OFF))
     for push in Push.objects.filter(state__in=LIVE_PUSH_STATES):
         record_failure(push=push, error=f"{_CUT_OFF} Check whether the branch arrived.")
+        with transaction.atomic():
+            withdraw_questions(hold_run(push.run_id))
     if manifest.database == "sqlite":
         # SQLite means one machine, which this one replaces, so follow-ups run here.
         moved = Run.objects.filter(data_folder=manifest.data_folder)

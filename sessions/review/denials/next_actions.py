@@ -11,13 +11,13 @@ from django.db.models.functions import Coalesce
 from django.dispatch import receiver
 
 from hooks_registry.calls import same_input
-from hooks_registry.facts.tools import NETWORK_ACCESS
+from hooks_registry.facts.tools import NETWORK_ACCESS, PUSH_BRANCH
 from sessions.models import Decision, DenialGroup, DenialTally, GroupedDenial, NextAction, State
 from sessions.record import signals
 
 _BATCH = 200
-_NO_STEP = ("TodoWrite", NETWORK_ACCESS)
-"""Neither is a step that the agent chose to take towards its goal."""
+_NO_STEP = ("TodoWrite", NETWORK_ACCESS, PUSH_BRANCH)
+"""None is a step that the agent chose to take towards its goal."""
 
 
 def follow(denials: Sequence[GroupedDenial]) -> None:
@@ -70,9 +70,11 @@ def _refused_again(denial: GroupedDenial, call: Decision) -> bool:
 
 @receiver(signals.run_ended)
 def _store_next_actions(run_id: UUID, state: State, **_: Any) -> None:
-    unsettled = GroupedDenial.objects.filter(
-        decision__run=run_id, sequel="", group__observed=False
-    ).select_related("decision", "group")
+    unsettled = (
+        GroupedDenial.objects.filter(decision__run=run_id, sequel="", group__observed=False)
+        .exclude(group__tool_name=PUSH_BRANCH)
+        .select_related("decision", "group")
+    )
     # Groups are locked in the order of their keys, as when a decision is stored.
     while denials := list(unsettled.order_by("group__key")[:_BATCH]):
         follow(denials)

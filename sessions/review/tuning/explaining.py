@@ -5,13 +5,16 @@ from functools import cached_property
 
 from hooks_registry.calls import ToolInput, same_input
 from hooks_registry.errors import NotFound
+from hooks_registry.facts.tools import PUSH_BRANCH
 from hooks_registry.models import Hook
 from hooks_registry.record.records import ReactionRecord, StepRecord
+from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.registry.examples import Trial
 from sessions.configuration.bench import WORKSPACE, moved
 from sessions.models import Approval, Decision
 from sessions.record.events import HookInput
 from sessions.review.tuning.passes import Pass, passes_of
+from sessions.workspaces.pushes.push_guard import push_chain
 
 
 @dataclass
@@ -58,12 +61,28 @@ class Explanation:
             for approval in self.approvals
             if approval.edited_input and not same_input(approval.edited_input, approval.tool_input)
         ]
-        return passes_of(self.steps, self.decision.attempt.chain, self.first_input, edits)
+        return passes_of(
+            self.steps, self.chain, self.first_input, edits, built_ins=not self.is_push
+        )
+
+    @property
+    def is_push(self) -> bool:
+        return self.decision.tool_name == PUSH_BRANCH
+
+    @cached_property
+    def chain(self) -> list[ChainedHook]:
+        """A push is judged by the hooks that name it, which may be newer than its attempt."""
+        if not self.is_push:
+            return self.decision.attempt.chain
+        known = {hook.definition.name: hook for hook in push_chain(self.decision.run)}
+        return [known[step.hook] for step in self.steps if step.hook in known]
 
     @cached_property
     def hooks(self) -> list[str]:
         """The chain's hooks that still exist. A later hook of the same name does not count."""
         used = Hook.objects.active().filter(versions__attempts=self.decision.attempt)
+        if self.is_push:
+            used = Hook.objects.active().filter(name__in=[step.hook for step in self.steps])
         return list(used.values_list("name", flat=True))
 
     @property
@@ -77,8 +96,9 @@ class Explanation:
     @property
     def by_baseline(self) -> bool:
         """Whether the objector was one of the baseline's hooks, which no spec can take off."""
-        chain = self.decision.attempt.chain
-        return any(h.origin == "baseline" and h.definition.name == self.objector for h in chain)
+        return any(
+            h.origin == "baseline" and h.definition.name == self.objector for h in self.chain
+        )
 
     @property
     def observers(self) -> list[str]:

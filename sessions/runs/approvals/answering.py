@@ -82,9 +82,11 @@ def answer_approval(*, approval_id: UUID | str, answer: ApprovalAnswer, author: 
     run = hold_run(approval.run_id)
     approval.refresh_from_db()
     status = Status(approval.status)
-    ending = run.cancelled_by or run.interrupted_by
+    ending = run.is_live and (run.cancelled_by or run.interrupted_by)
     if status == Status.PENDING and (ending or approval.deadline <= timezone.now()):
         status = Status.WITHDRAWN if ending else Status.EXPIRED
+    if status == Status.WITHDRAWN and approval.kind == "push":
+        raise Conflict("The push was called off before anyone answered, so nothing was pushed.")
     if status != Status.PENDING:
         raise Conflict(_TOO_LATE[status].format(approval.answered_by))
 

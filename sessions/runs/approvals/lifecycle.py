@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
-from hooks_registry.facts.tools import NETWORK_ACCESS
+from hooks_registry.facts.tools import NETWORK_ACCESS, PUSH_BRANCH
 from sessions.models import DENYING, Approval, Decision, HistoryEntry, Run, StandingApproval, State
 from sessions.record import signals
 from sessions.record.events import Answered, ApprovalAsked, StateChanged
-from sessions.record.journal import append_event
+from sessions.record.journal import append_event, hold_run
 from sessions.runs.authority import still_stands
 
 
@@ -64,6 +65,27 @@ def close_approval(
             standing=approval.standing is not None,
         ),
     )
+    signals.approval_closed.send(Approval, approval=approval)
+
+
+def withdraw_questions(run: Run) -> bool:
+    """True if any was open."""
+    pending = list(run.approvals.filter(status=Approval.Status.PENDING))
+    for approval in pending:
+        close_approval(approval, Approval.Status.WITHDRAWN)
+    return bool(pending)
+
+
+def expire_push_questions() -> None:
+    """A worker expires the questions that it waits for, but none waits for a push's."""
+    overdue = Approval.objects.filter(
+        status=Approval.Status.PENDING, tool_name=PUSH_BRANCH, deadline__lte=timezone.now()
+    )
+    for run_id in list(overdue.values_list("run", flat=True)):
+        with transaction.atomic():
+            hold_run(run_id)
+            for approval in overdue.filter(run=run_id):
+                close_approval(approval, Approval.Status.EXPIRED)
 
 
 def close_by_standing(approval: Approval, standing: StandingApproval) -> None:
@@ -74,7 +96,7 @@ def close_by_standing(approval: Approval, standing: StandingApproval) -> None:
 
 def covering(approval: Approval) -> StandingApproval | None:
     """One of the standing approvals that answer this question, if every asker is answered."""
-    if approval.kind in ("plan", "question"):
+    if approval.kind in ("plan", "question", "push"):
         return None
     in_force = StandingApproval.objects.filter(
         run_id=approval.run_id, revoked_at=None, call_digest__in=("", approval.call_digest)
@@ -85,7 +107,9 @@ def covering(approval: Approval) -> StandingApproval | None:
 
 
 def follow_questions(run: Run) -> None:
-    """A run is waiting exactly while it has an open question."""
+    """A live run is waiting exactly while it has an open question."""
+    if not run.is_live:
+        return
     waiting = run.approvals.filter(status=Approval.Status.PENDING).exists()
     state = State.WAITING if waiting else State.RUNNING
     if run.state != state:

@@ -25,6 +25,7 @@ from sessions.record.journal import append_event, hold_run
 from sessions.specs.workspace import Ref, Workspace
 from sessions.workspaces.changes.services import get_changes
 from sessions.workspaces.pushes import history
+from sessions.workspaces.pushes.verifying import accept_override
 from sessions.workspaces.sources.pushing import Pushed
 
 DEFAULT_EMAIL = "hookboard@localhost"
@@ -38,6 +39,9 @@ class PushRequest(Schema):
     digest: str = Field(max_length=200, description="That of the changes that were reviewed.")
     author_name: str = Field("", max_length=200, description="By default, that of your account.")
     author_email: str = Field("", max_length=254, description="By default, that of your account.")
+    override: str = Field(
+        "", max_length=2000, description="An admin's reason to push although `verify` failed."
+    )
 
     @field_validator("branch")
     @classmethod
@@ -142,13 +146,15 @@ def request_push(*, run: Run, request: PushRequest, author: Actor) -> Push:
     pushable_changes(run=run, digest=request.digest)
     push_target(run=run)
     if run.pushes.filter(state__in=LIVE_PUSH_STATES).exists():
-        raise Conflict("A push of this run is under way. Wait for it to end.")
+        raise Conflict("A push of this run is under way, or waits for approval. Let it end.")
+    override = accept_override(run=run, override=request.override, author=author)
     push = Push.objects.create(
         run=run,
         author=author,
         branch=request.branch,
         message=history.with_trailer(request.message, run),
         digest=request.digest,
+        override=override,
         author_name=request.author_name or author.full_name or str(author),
         author_email=request.author_email or author.email or DEFAULT_EMAIL,
     )
@@ -192,7 +198,7 @@ def reap_pushes(*, silent_since: datetime) -> None:
         error = "Its worker stopped. Push again: if the commit did arrive, it is not made twice."
         record_failure(push=push, error=error, state=push.state, heartbeat_at__lt=silent_since)
     for push in PUSH_LEASE.due_for_resend():
-        if timezone.now() - push.created_at > timedelta(minutes=QUEUE_MINUTES):
+        if timezone.now() - push.queued_at > timedelta(minutes=QUEUE_MINUTES):
             error = f"No worker had a free slot for {QUEUE_MINUTES} minutes. Push again."
             record_failure(push=push, error=error, state=PushState.QUEUED)
         elif slot_is_free() and PUSH_LEASE.take_resend(push.id):

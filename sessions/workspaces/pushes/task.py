@@ -5,7 +5,7 @@ import logging
 import shutil
 import threading
 from pathlib import Path
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.db import connections
@@ -21,7 +21,7 @@ from sessions.configuration.secrets import current_masker, secret_values
 from sessions.models import Changes, Push
 from sessions.workspaces.changes.rows import printable
 from sessions.workspaces.changes.services import patch_bytes
-from sessions.workspaces.pushes import history, services
+from sessions.workspaces.pushes import history, judging, services
 from sessions.workspaces.sources.filling import remote_of
 from sessions.workspaces.sources.merging import MergeConflict
 from sessions.workspaces.sources.pushing import Prepared, Pushed, push_branch
@@ -43,7 +43,8 @@ def execute(push_id: str) -> None:
 
 
 def _carry_out(push: Push) -> None:
-    over, scratch = threading.Event(), _folder() / str(push.id)
+    # Once approved, the push may start again before this folder has been removed.
+    over, scratch = threading.Event(), _folder() / f"{push.id}.{uuid4().hex}"
 
     def beat() -> None:
         if not PUSH_LEASE.renew(id=push.id):
@@ -53,6 +54,8 @@ def _carry_out(push: Push) -> None:
     repeat(beat, every=HEARTBEAT, until=over)
     try:
         pushed = _push(push, scratch, over)
+    except judging.NotAllowed:
+        pass
     except MergeConflict as conflict:
         paths = redact([printable(path) for path in conflict.paths], current_masker())
         Push.objects.filter(id=push.id).update(conflicts=paths)
@@ -85,6 +88,7 @@ def _push(push: Push, scratch: Path, abandoned: threading.Event) -> Pushed:
 
     def before_sending(prepared: Prepared) -> None:
         """The last point at which the push can be refused. `prepared.files` is what it changes."""
+        judging.require_allowed(push, url=target.url, files=prepared.files)
         history.remember(push, prepared)
 
     return push_branch(
@@ -108,5 +112,5 @@ def _refuse_later_secrets(changes: Changes, patch: bytes, masker: Masker) -> Non
 def sweep_ended_pushes() -> None:
     """Removes the clones and credentials that crashed pushes left behind."""
     for folder in list(_folder().glob("*-*-*-*-*")):
-        if not PUSH_LEASE.held().filter(id=UUID(folder.name)).exists():
+        if not PUSH_LEASE.held().filter(id=UUID(folder.stem)).exists():
             shutil.rmtree(folder, ignore_errors=True)

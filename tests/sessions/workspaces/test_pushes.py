@@ -122,7 +122,7 @@ def test_a_lost_task_is_sent_again_and_then_given_up(run, monkeypatch):
     services.reap_pushes(silent_since=now)
     services.reap_pushes(silent_since=now)
     assert sent == [push.id]
-    run.pushes.update(heartbeat_at=now - timedelta(minutes=1), created_at=now - timedelta(hours=1))
+    run.pushes.update(heartbeat_at=now - timedelta(minutes=1), queued_at=now - timedelta(hours=1))
     services.reap_pushes(silent_since=now)
     assert "No worker" in run.pushes.get(state="failed").error
 
