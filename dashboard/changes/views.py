@@ -11,6 +11,7 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from dashboard.changes.file_display import diff_of, is_markdown, preview_of
+from dashboard.changes.pull_request_form import pull_request_context, typed_pull_request
 from dashboard.ui.editing import form_page
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict, Forbidden, Invalid
@@ -57,6 +58,7 @@ def _changes_context(request: HttpRequest, run: "Run") -> dict[str, Any]:
     return {
         **_frame(run),
         **_push_context(request, run),
+        **pull_request_context(request, run),
         "page": page,
         "shown": shown,
         "ignored": files.filter(ignored=True),
@@ -70,7 +72,8 @@ def changes(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     refusal: dict[str, Any] = {}
     if request.method == "POST":
         try:
-            request_push(run=run, request=PushRequest.parse(_typed(request)), author=request.user)
+            typed = {**_typed(request), "pull_request": typed_pull_request(request)}
+            request_push(run=run, request=PushRequest.parse(typed), author=request.user)
             return redirect("run_changes", run.id)
         except Invalid as error:
             problems = {str(at[0]) if at else "": what for at, what in error.problems.items()}

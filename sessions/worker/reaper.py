@@ -17,16 +17,18 @@ from sessions.record.journal import Superseded
 from sessions.review.replay.queue import reap_replays
 from sessions.runs.approvals.lifecycle import expire_push_questions
 from sessions.runs.endings import Ending, end_run
+from sessions.workspaces.forges import polling
 from sessions.workspaces.pushes.services import reap_pushes
 
 _ROUND = timedelta(seconds=2)
 
 
 def start() -> None:
-    """Starts the reaper, schedules and webhook deliveries. Each web process and worker does."""
+    """Starts the reaper, schedules, webhooks and polling. Each web process and worker does."""
     repeat(Reaper().round, every=_ROUND, until=threading.Event())
     firing.start()
     sending.start()
+    polling.start()
 
 
 class Reaper:

@@ -24,6 +24,8 @@ from sessions.record.events import Notice
 from sessions.record.journal import append_event, hold_run
 from sessions.specs.workspace import Ref, Workspace
 from sessions.workspaces.changes.services import get_changes
+from sessions.workspaces.forges.description import defuse
+from sessions.workspaces.forges.pull_requests import NewPullRequest, repository_for_pull_requests
 from sessions.workspaces.pushes import history
 from sessions.workspaces.pushes.verifying import accept_override
 from sessions.workspaces.sources.pushing import Pushed
@@ -41,6 +43,9 @@ class PushRequest(Schema):
     author_email: str = Field("", max_length=254, description="By default, that of your account.")
     override: str = Field(
         "", max_length=2000, description="An admin's reason to push although `verify` failed."
+    )
+    pull_request: NewPullRequest | None = Field(
+        None, description="Opens one, unless the branch has an open one."
     )
 
     @field_validator("branch")
@@ -88,13 +93,23 @@ def suggest_push(*, run: Run) -> Suggestion:
 
 
 def _subject(text: str) -> str:
-    return textwrap.shorten(text.strip().partition("\n")[0], 72, placeholder="…").strip("….:")
+    """Defused, since a prompt may be other people's writing, such as an issue or a review."""
+    line = text.strip().partition("\n")[0]
+    return defuse(textwrap.shorten(line, 72, placeholder="…").strip("….:"))
 
 
 def why_not_pushable(*, run: Run) -> str | None:
     """Why the run cannot be pushed, for a page to show in place of the form."""
     try:
         pushable_changes(run=run)
+    except Conflict as refusal:
+        return str(refusal)
+    return None
+
+
+def why_no_pull_request(*, run: Run) -> str | None:
+    try:
+        repository_for_pull_requests(push_target(run=run))
     except Conflict as refusal:
         return str(refusal)
     return None
@@ -144,7 +159,9 @@ def request_push(*, run: Run, request: PushRequest, author: Actor) -> Push:
     refuse_secret_values(request)
     run = hold_run(run.id)
     pushable_changes(run=run, digest=request.digest)
-    push_target(run=run)
+    target = push_target(run=run)
+    if request.pull_request:
+        repository_for_pull_requests(target)
     if run.pushes.filter(state__in=LIVE_PUSH_STATES).exists():
         raise Conflict("A push of this run is under way, or waits for approval. Let it end.")
     override = accept_override(run=run, override=request.override, author=author)
@@ -154,6 +171,7 @@ def request_push(*, run: Run, request: PushRequest, author: Actor) -> Push:
         branch=request.branch,
         message=history.with_trailer(request.message, run),
         digest=request.digest,
+        pull_request=request.pull_request.model_dump() if request.pull_request else None,
         override=override,
         author_name=request.author_name or author.full_name or str(author),
         author_email=request.author_email or author.email or DEFAULT_EMAIL,

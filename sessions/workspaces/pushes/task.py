@@ -21,6 +21,7 @@ from sessions.configuration.secrets import current_masker, secret_values
 from sessions.models import Changes, Push
 from sessions.workspaces.changes.rows import printable
 from sessions.workspaces.changes.services import patch_bytes
+from sessions.workspaces.forges.pull_requests import attach_pull_request
 from sessions.workspaces.pushes import history, judging, services
 from sessions.workspaces.sources.filling import remote_of
 from sessions.workspaces.sources.merging import MergeConflict
@@ -91,7 +92,7 @@ def _push(push: Push, scratch: Path, abandoned: threading.Event) -> Pushed:
         judging.require_allowed(push, url=target.url, files=prepared.files)
         history.remember(push, prepared)
 
-    return push_branch(
+    pushed = push_branch(
         remote_of(target, to_push=True),
         history.proposal_of(push, patch),
         secrets=secrets,
@@ -99,6 +100,9 @@ def _push(push: Push, scratch: Path, abandoned: threading.Event) -> Pushed:
         abandoned=abandoned,
         before_sending=before_sending,
     )
+    base = history.base_branch(run=run, branch=push.branch)
+    opened = attach_pull_request(push=push, target=target, base=base)
+    return pushed._replace(pull_request_url=opened.url) if opened and opened.url else pushed
 
 
 def _refuse_later_secrets(changes: Changes, patch: bytes, masker: Masker) -> None:
