@@ -31,6 +31,8 @@ class StoredSchedule(BaseModel):
     name: str
     spec: str
     prompt: str
+    url: str
+    model: str
     cron: str
     time_zone: str
     enabled: bool

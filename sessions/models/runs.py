@@ -34,6 +34,9 @@ class Run(models.Model):
     workspace = models.TextField(default="")
     """The workspace's real path, once it is known."""
     in_place = models.BooleanField(default=False)
+    chose_url = models.BooleanField(default=False)
+    """Whether the launch chose one of `other_urls`, which each attempt's spec then holds."""
+    chose_model = models.BooleanField(default=False)
     origin = models.JSONField(null=True)
     """Where the workspace came from, once it is filled: the fields of an `Origin`."""
     set_up = models.BooleanField(default=False)
@@ -104,6 +107,17 @@ class Run(models.Model):
         now = timezone.now()
         total: timedelta = self.worked + (now - (self.working_since or now))
         return total
+
+    @cached_property
+    def repository(self) -> str | None:
+        """The URL of a git workspace. `list_runs` fetches it with the run."""
+        return self.latest_attempt().spec.workspace.url
+
+    def present_spec(self, frozen: SpecDefinition) -> SpecDefinition:
+        """The spec as it now is, with the launch's model for as long as the spec permits it."""
+        present: SpecDefinition = self.spec.definition
+        keeps = self.chose_model and frozen.model in present.other_models
+        return present.model_copy(update={"model": frozen.model}) if keeps else present
 
     def latest_attempt(self) -> "Attempt":
         return self.attempts.latest("number")

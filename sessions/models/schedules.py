@@ -18,6 +18,8 @@ class Schedule(models.Model):
     spec = models.CharField(max_length=64)
     """The spec's name, which is looked up each time that the schedule fires."""
     prompt = models.TextField(default="")
+    url = models.TextField(default="")
+    model = models.CharField(max_length=200, default="")
     cron = models.CharField(max_length=200)
     time_zone = models.CharField(max_length=64)
     next_at = models.DateTimeField(null=True, db_index=True)
@@ -32,7 +34,8 @@ class Schedule(models.Model):
 
     @property
     def revision(self) -> int:
-        return revision_of(self.spec, self.prompt, self.cron, self.time_zone, self.enabled)
+        launch = (self.spec, self.prompt, self.url, self.model)
+        return revision_of(*launch, self.cron, self.time_zone, self.enabled)
 
     @property
     def in_words(self) -> str:

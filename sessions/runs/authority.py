@@ -7,13 +7,14 @@ from sessions.models import Approval, Attempt, Run, StandingApproval
 _STEP_GATE = "step@"
 
 
-def why_not_ref(attempt: Attempt, person: Actor) -> str | None:
-    """Why the person may not launch at another git ref than the spec's, if they may not."""
+def why_not_other_code(attempt: Attempt, person: Actor) -> str | None:
+    """Why the person may not launch on another repository or ref than the spec's, if so."""
+    what = "repository" if attempt.run.chose_url else "ref"
     commands = list(_commands(attempt))
     if commands and person.role != "admin":
         return (
-            f"The hook {commands[0]} may run scripts from the repository, which another ref would "
-            "replace. Only an admin can choose one."
+            f"The hook {commands[0]} may run scripts from the repository, which another {what} "
+            "would replace. Only an admin can choose one."
         )
     return None
 
@@ -26,7 +27,8 @@ def why_not_follow_up(run: Run, person: Actor) -> str | None:
         return "This run's spec was deleted, so only an admin can follow it up."
     spec = run.spec.definition
     then, now = run.latest_attempt().spec.workspace, spec.workspace
-    moved = (then.source, then.path, then.url) != (now.source, now.path, now.url)
+    withdrawn = then.url and not now.permitted_url(then.url)
+    moved = withdrawn or (then.source, then.path) != (now.source, now.path)
     if moved or run.queue != spec.queue:
         return (
             f"This run's spec now has another {'workspace' if moved else 'queue'}, so only an "

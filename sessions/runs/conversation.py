@@ -133,7 +133,7 @@ def _follow_up_within_spec(run: Run, author: Actor, *, current_hooks: bool) -> N
 
 def _outdated(run: Run, last: Attempt) -> bool:
     frozen = last.spec
-    current = run.spec.definition.model_copy(update={"workspace": frozen.workspace})
+    current = run.present_spec(frozen).model_copy(update={"workspace": frozen.workspace})
     # The baseline may have had a later version of one of the spec's hooks.
     own = {(hook.definition.name, hook.version) for hook in last.own_hooks}
     used = {one.pk for one in last.hook_versions.all() if (one.body["name"], one.number) in own}
@@ -181,7 +181,7 @@ def _take_current(run: Run, attempt: Attempt, last: Attempt) -> None:
     if run.spec.archived_at is not None:
         raise Conflict("This run's spec was deleted, so only its frozen hooks are left.")
     kept = {"workspace": next_workspace(run, last.spec.workspace), "queue": run.queue}
-    spec = run.spec.definition.model_copy(update=kept)
+    spec = run.present_spec(last.spec).model_copy(update=kept)
     if spec.scripted != run.scripted:
         raise Conflict("The spec has changed between a script and a model. Launch a new run.")
     added = [
@@ -222,8 +222,12 @@ def require_workspace(run: Run) -> None:
 
 
 def next_workspace(run: Run, frozen: Workspace) -> Workspace:
-    """After a failed clone or copy, the spec's as it has been mended, at the ref of the launch."""
+    """After a failed clone or copy, the spec's as it has been mended, with the launch's choices."""
     present = run.spec.definition.workspace
+    if run.origin is None and run.chose_url and frozen.url:
+        if not (chosen := present.at(frozen.url)):
+            raise Conflict("The spec no longer permits this run's repository. Launch a new run.")
+        present = chosen
     if run.origin is not None or run.in_place or present.source != frozen.source:
         return frozen
     return present.model_copy(update={"ref": frozen.ref})

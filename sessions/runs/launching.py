@@ -24,17 +24,18 @@ from sessions.base.encryption import seal, seal_bytes
 from sessions.base.queueing import send_attempt
 from sessions.configuration.baseline import baseline_chain, current_baseline
 from sessions.configuration.roots import allowed_folder, distant_folder
-from sessions.configuration.secrets import current_masker
+from sessions.configuration.secrets import current_masker, refuse_secret_values
 from sessions.configuration.specs import check_folders, hooks_named, spec_asked_for
 from sessions.models import LIVE_STATES, Attempt, LaunchKey, Message, Run, Secret, State
 from sessions.record.events import StateChanged, UserMessage
 from sessions.record.journal import Superseded, append_event
 from sessions.runs.attachments import Uploads
-from sessions.runs.authority import why_not_ref
+from sessions.runs.authority import why_not_other_code
 from sessions.runs.budgets import require_budget
 from sessions.runs.endings import cancelled, end_run
 from sessions.runs.queries import get_run
 from sessions.specs.definition import HookUses, SpecDefinition
+from sessions.specs.launch_choices import ChosenModel, ChosenUrl, with_choices
 from sessions.specs.workspace import Ref
 
 NO_CREDENTIALS = (
@@ -49,6 +50,8 @@ class Launch(Schema):
     """The first message. By default, the spec's prompt."""
     hooks: HookUses = []
     """Added after the spec's for this run. Their allows are ignored and their rewrites deny."""
+    url: ChosenUrl = ""
+    model: ChosenModel = ""
     ref: Ref = ""
     """For a git workspace: a branch, tag or commit in place of the spec's."""
     attachments: Uploads = []
@@ -56,7 +59,10 @@ class Launch(Schema):
 
 def launch_run(*, launch: Launch, author: Actor) -> Run:
     spec = spec_asked_for(launch.spec)
-    definition = spec.definition
+    usual = spec.definition
+    definition = with_choices(usual, url=launch.url, model=launch.model, ref=launch.ref)
+    if launch.url:
+        refuse_secret_values(definition.workspace)
     prompt = launch.prompt if trimmed(launch.prompt) else definition.prompt
     if not trimmed(prompt):
         raise Invalid.field("prompt", "Say what the agent should do.")
@@ -68,11 +74,6 @@ def launch_run(*, launch: Launch, author: Actor) -> Run:
     folder = source.source == "in_place" and source.path
     if folder:
         folder = str(allowed_folder(folder) if here else distant_folder(folder, "workspace.path"))
-    if launch.ref:
-        if source.source != "git":
-            raise Invalid.field("ref", "Only a spec with a git workspace takes a ref.")
-        source = source.model_copy(update={"ref": launch.ref})
-        definition = definition.model_copy(update={"workspace": source})
 
     with transaction.atomic():
         refuse_past_rate(author)
@@ -87,13 +88,15 @@ def launch_run(*, launch: Launch, author: Actor) -> Run:
             queue=definition.queue,
             workspace=str(folder or ""),
             in_place=bool(folder),
+            chose_url=source.url != usual.workspace.url,
+            chose_model=definition.model != usual.model,
         )
         run.queued_at = run.created_at
         save_as_live(run)
         attempt = Attempt(run=run, number=1)
         freeze(attempt, definition, launch.hooks)
-        if source != spec.definition.workspace and (why := why_not_ref(attempt, author)):
-            raise Invalid.field("ref", why)
+        if source != usual.workspace and (why := why_not_other_code(attempt, author)):
+            raise Invalid.field("url" if run.chose_url else "ref", why)
         add_message(run, prompt, author, launch.attachments)
         append_event(run.id, StateChanged(state=State.QUEUED.value))
         transaction.on_commit(partial(send_attempt, attempt.pk))
@@ -233,7 +236,9 @@ def launch_once(*, launch: Launch, author: Actor, key: str | None) -> tuple[Run,
     if not re.fullmatch(r"[ -~]{1,255}", key):
         raise Invalid.field(HEADER, "Use 1 to 255 printable ASCII characters, such as a UUID.")
     files = [(upload.name, upload.content) for upload in launch.attachments]
-    asked = repr((launch.model_dump(exclude={"attachments"}), files))
+    # A key that was stored before a field existed must still match its body.
+    unused = {name for name, value in launch if not value} - {"prompt", "hooks", "ref"}
+    asked = repr((launch.model_dump(exclude={"attachments", *unused}), files))
     digest = salted_hmac("launch", asked, algorithm="sha256").hexdigest()
     return _launch_with_key(launch, author, key, digest)
 

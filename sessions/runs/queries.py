@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models.fields.json import KT
 from django.db.models.functions import Length
 from django.db.models.lookups import GreaterThan
 
@@ -19,7 +20,11 @@ from sessions.models.choices import State
 
 
 def list_runs() -> QuerySet[Run]:
-    return Run.objects.select_related("spec", "author")
+    latest = Attempt.objects.filter(run=OuterRef("pk")).order_by("-number")
+    urls = latest.filter(spec_body__workspace__source="git").values(
+        url=KT("spec_body__workspace__url")
+    )
+    return Run.objects.select_related("spec", "author").annotate(repository=Subquery(urls[:1]))
 
 
 def find_run(*, run_id: UUID | str) -> Run | None:
@@ -84,7 +89,7 @@ def spec_changes_since(*, run: Run, attempt: Attempt) -> list[str]:
     """How a follow-up with the current spec and hooks would differ from one with the frozen."""
     if run.is_live or run.spec.archived_at:
         return []
-    frozen, current = attempt.spec, run.spec.definition
+    frozen, current = attempt.spec, run.present_spec(attempt.spec)
     # A follow-up keeps its workspace and has a prompt of its own.
     keys = [key for key, _ in current if key not in ("name", "description", "prompt", "workspace")]
     changed = [key for key in keys if getattr(frozen, key) != getattr(current, key)]

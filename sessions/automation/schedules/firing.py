@@ -65,7 +65,9 @@ def _launch(schedule: Schedule) -> dict[str, Any]:
         return _skip(Firing.Skip.OVERLAP, f"Its earlier run, {live.run_id}, had not ended.")
     try:
         with transaction.atomic():
-            launch = Launch(spec=schedule.spec, prompt=schedule.prompt)
+            launch = Launch(
+                spec=schedule.spec, prompt=schedule.prompt, url=schedule.url, model=schedule.model
+            )
             return {"run": launch_run(launch=launch, author=author)}
     except BudgetSpent as error:
         return _skip(Firing.Skip.BUDGET, str(error))

@@ -18,8 +18,10 @@ from sessions.configuration.specs import spec_asked_for
 from sessions.models import Firing, Schedule, cron
 from sessions.models.revisions import Outdated
 from sessions.record.change_log import changed_keys, log_change
+from sessions.specs.launch_choices import ChosenModel, ChosenUrl, with_choices
 
 SkipReason = Firing.Skip
+_TYPED = ("prompt", "url", "model")
 
 
 Cron = Annotated[str, Field(max_length=200), AfterValidator(cron.checked_expression)]
@@ -36,6 +38,8 @@ class ScheduleDefinition(Timing):
     name: Name
     spec: Name
     prompt: Text = Field("", description="By default, the spec's.")
+    url: ChosenUrl = ""
+    model: ChosenModel = ""
     enabled: bool = True
 
     @classmethod
@@ -101,7 +105,8 @@ def delete_schedule(*, name: str, author: Actor) -> None:
 
 def _save(schedule: Schedule, definition: ScheduleDefinition, author: Actor) -> Schedule:
     # A schedule that can no longer launch can still be disabled.
-    if definition.enabled or not schedule.pk or definition.prompt != schedule.prompt:
+    edited = any(getattr(definition, key) != getattr(schedule, key) for key in _TYPED)
+    if definition.enabled or not schedule.pk or edited:
         _check(definition)
     timing = (definition.cron, definition.time_zone)
     if not definition.enabled:
@@ -118,5 +123,6 @@ def _save(schedule: Schedule, definition: ScheduleDefinition, author: Actor) -> 
 def _check(definition: ScheduleDefinition) -> None:
     refuse_secret_values(definition)
     spec = spec_asked_for(definition.spec).definition
+    with_choices(spec, url=definition.url, model=definition.model)
     if not (trimmed(definition.prompt) or trimmed(spec.prompt)):
         raise Invalid.field("prompt", "Say what the agent should do. The spec has no prompt.")

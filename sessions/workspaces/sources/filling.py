@@ -14,7 +14,8 @@ from sessions.workspaces.sources.cloning import Origin, clone_at
 from sessions.workspaces.sources.completion import Completion
 from sessions.workspaces.sources.copying import copy_folder
 from sessions.workspaces.sources.git import Git, GitFailed
-from sessions.workspaces.sources.remote import Remote
+from sessions.workspaces.sources.remote import REDIRECTED, Remote
+from sessions.workspaces.sources.submodules import after_redirects
 from sessions.workspaces.sources.trust import Trust
 
 CLONE_SECONDS = 1800
@@ -24,7 +25,8 @@ def remote_of(workspace: Workspace, *, to_push: bool = False) -> Remote:
     assert workspace.url is not None
     credential = (to_push and workspace.push_credential) or workspace.credential
     url, name = split_user(workspace.url)
-    return Remote(url, credential, workspace.username, tuple(workspace.host_keys), name)
+    keys, others = tuple(workspace.host_keys), tuple(workspace.other_urls)
+    return Remote(url, credential, workspace.username, keys, name, others)
 
 
 def fill_workspace(
@@ -65,8 +67,15 @@ def fill_workspace(
 
 
 def _clone(workspace: Workspace, git: Git, trust: Trust) -> Origin:
-    with trust.own.reach(git, secrets=trust.secrets, scratch=trust.scratch) as connected:
-        origin = clone_at(connected, trust.own, workspace.ref)
+    try:
+        with trust.own.reach(git, secrets=trust.secrets, scratch=trust.scratch) as connected:
+            origin = clone_at(connected, trust.own, workspace.ref)
+    except GitFailed as error:
+        if REDIRECTED not in str(error):
+            raise
+        moved = after_redirects(git, trust, trust.own)
+        with trust.reach(git, moved) as connected:
+            origin = clone_at(connected, moved, workspace.ref)
     if origin.commit is None:
         return origin
     report = Completion(workspace, git, trust).run(origin.commit)

@@ -75,7 +75,7 @@ def _server(git: Git, trust: Trust, remote: Remote, named: str) -> _Link:
     address = address_of(remote.url)
     if address.scheme != "ssh":
         return _Link(href=f"{remote.url.rstrip('/').removesuffix('.git')}.git/info/lfs")
-    # Only the workspace's own remote is SSH. It gives a URL and a short-lived token for HTTP.
+    # Only a remote with the deploy key is SSH. It gives a URL and a short-lived token for HTTP.
     login = remote.url.removesuffix(address.path)[:-1]
     path = f"/{address.path}" if remote.url.startswith("ssh://") else address.path
     with trust.reach(git, remote) as connected:

@@ -14,6 +14,7 @@ from sessions.workspaces.sources.git import Git, GitFailed, is_git_folder
 
 # By how a token starts: an account's API token, and a repository's or workspace's access token.
 _BITBUCKET_USERS = {"ATAT": "x-bitbucket-api-token-auth", "ATCT": "x-token-auth"}
+REDIRECTED = "returned error: 30"
 _STALLED = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
 _SSH_OPTIONS = (
     "BatchMode=yes",
@@ -40,6 +41,8 @@ class Remote:
     host_keys: tuple[str, ...] = ()
     name_in_url: str | None = None
     """The user name that was taken out of `url`."""
+    other_urls: tuple[str, ...] = ()
+    """Patterns of the other repositories that may get the credential."""
 
     @property
     def location(self) -> str:
@@ -74,6 +77,9 @@ class Remote:
                 _refuse_detour(Path(self.location))
             else:
                 env["GIT_ALLOW_PROTOCOL"] += ":https"
+                if self.other_urls:
+                    # Git would take the token along to any path of the same site.
+                    config["http.followRedirects"] = "false"
                 config |= self._with_token(secret, address, Path(private)) if secret else {}
             try:
                 yield replace(git, env=env, config=config)
@@ -81,6 +87,8 @@ class Remote:
                 said = str(error).replace(secret, "[secret]") if secret else str(error)
                 if "terminal prompts disabled" in said and not secret:
                     said += "\nIf the repository is private, name a stored token as its credential."
+                if REDIRECTED in said:
+                    said += "\nThe server redirects this URL. Use the one that it gives to clone."
                 raise GitFailed(said) from None
 
     def _with_token(self, token: str, address: GitAddress, private: Path) -> dict[str, str]:

@@ -12,8 +12,8 @@ from hooks_registry.errors import HookboardError
 from sessions.workspaces.sources.checked_http import CheckedClient
 from sessions.workspaces.sources.cloning import clone, commit_of
 from sessions.workspaces.sources.git import Git, GitFailed, is_git_folder
-from sessions.workspaces.sources.remote import Remote
-from sessions.workspaces.sources.trust import Trust, address_of
+from sessions.workspaces.sources.remote import REDIRECTED, Remote
+from sessions.workspaces.sources.trust import PERMITTED_ONLY, Trust, address_of
 
 _GITLINK = re.compile(r"(?:^|\0)160000 commit (\w+)\t([^\0]+)")
 _REFS = "/info/refs?service=git-upload-pack"
@@ -92,21 +92,27 @@ def clone_into(git: Git, trust: Trust, url: str) -> Remote:
             with trust.reach(cloning, remote) as connected:
                 clone(connected, remote)
         except GitFailed as error:
-            if "returned error: 30" not in str(error):
+            if REDIRECTED not in str(error):
                 raise
-            remote = trust.remote(_moved_to(git, trust, remote))
+            remote = after_redirects(git, trust, remote)
             with trust.reach(cloning, remote) as connected:
                 clone(connected, remote)
         Path(beside, ".git").rename(git.folder)
     return remote
 
 
-def _moved_to(git: Git, trust: Trust, remote: Remote) -> str:
+def after_redirects(git: Git, trust: Trust, remote: Remote) -> Remote:
+    """Where a repository has moved to, with the credential only if that place may have it."""
+
     async def follow(web: CheckedClient) -> str:
         async with web.open(remote.url.rstrip("/") + _REFS, {}) as (url, _):
             return url.removesuffix(_REFS)
 
-    return CheckedClient(trust).run(git, follow)
+    try:
+        return trust.remote(CheckedClient(trust).run(git, follow))
+    except HookboardError as error:
+        git.raise_if_abandoned()
+        raise GitFailed(f"It redirects to another URL. {error} {PERMITTED_ONLY}") from None
 
 
 def keep_commit(git: Git, trust: Trust, commit: str, remote: Remote) -> None:

@@ -15,11 +15,12 @@ from urllib.request import getproxies_environment
 
 from hooks_registry.errors import HookboardError
 from sessions.isolation.proxy.addresses import company_proxy, is_private
-from sessions.specs.git_address import GitAddress
+from sessions.specs.git_address import GitAddress, split_user
+from sessions.specs.url_patterns import matched_url
 from sessions.workspaces.sources.git import Git, GitFailed
 from sessions.workspaces.sources.remote import Remote
 
-_OWN_ONLY = "Only the workspace's own repository gets its credential."
+PERMITTED_ONLY = "Only the spec's url and other_urls get its credential."
 
 
 class Route(NamedTuple):
@@ -53,7 +54,7 @@ def _borrows_objects(objects: Path) -> bool:
 
 @dataclass
 class Trust:
-    """Checks submodule, LFS and redirect URLs, and keeps the credential to the spec's own URL."""
+    """Checks submodule, LFS and redirect URLs, and keeps the credential to the spec's URLs."""
 
     own: Remote
     secrets: Mapping[str, str]
@@ -69,7 +70,7 @@ class Trust:
             self.own_ports.add(port_of(self._address))
 
     def remote(self, url: str) -> Remote:
-        """The remote for a URL. Only the spec's has a credential, so others use HTTPS for SSH."""
+        """The remote for a URL. Only the spec's have a credential, so others use HTTPS for SSH."""
         address = address_of(re.sub(r"^git://", "https://", url))
         if address.scheme == "file":
             if self._address.scheme != "file":
@@ -81,19 +82,29 @@ class Trust:
         if _repository(address) == _repository(self._address):
             return self.own
         site = f"https://{address.host}" if address.scheme == "ssh" else address.site
-        return Remote(f"{site}/{address.path.lstrip('/')}")
+        by_http = f"{site}/{address.path.lstrip('/')}"
+        return self._permitted(url if self._address.scheme == "ssh" else by_http) or Remote(by_http)
+
+    def _permitted(self, url: str) -> Remote | None:
+        """The remote, with the credential, for a URL that `other_urls` match."""
+        for matched in filter(None, (matched_url(each, url) for each in self.own.other_urls)):
+            # A deploy key is of no use over HTTP, and must not be sent as a password.
+            if (GitAddress.of(matched).scheme == "ssh") == (self._address.scheme == "ssh"):
+                bare, name = split_user(matched)
+                return replace(self.own, url=bare, name_in_url=name or self.own.name_in_url)
+        return None
 
     def login_for(self, url: str) -> dict[str, str]:
-        """The headers that carry the token, if `url` lies in the workspace's own repository."""
-        inside = re.fullmatch(r"([^?]+?\.git)(/[\w/.-]*)(\?.*)?", url)
-        if (
-            not (inside and self.own.credential)
-            or posixpath.normpath(inside[2]) != inside[2]
-            or _repository(address_of(inside[1])) != _repository(self._address)
-        ):
+        """The headers that carry the token, if `url` lies in one of the spec's repositories."""
+        inside = re.fullmatch(r"([^?]+?(?:\.git|(?=/info/refs\?)))(/[\w/.-]*)(\?.*)?", url)
+        if not (inside and self.own.credential) or posixpath.normpath(inside[2]) != inside[2]:
             return {}
+        is_own = _repository(address_of(inside[1])) == _repository(self._address)
         token = self.secrets[self.own.credential]
-        login = f"{self.own.user_for(token)}:{token}"
+        remote = self.own if is_own else self._permitted(inside[1])
+        if remote is None or not token.isprintable():
+            return {}
+        login = f"{remote.user_for(token)}:{token}"
         return {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
 
     def route(self, scheme: str, host: str, port: int) -> Route:
@@ -103,7 +114,10 @@ class Trust:
             raise HookboardError(f"There is no port {port}.")
         proxied = company_proxy(os.environ, host, port, plain=scheme == "http")
         proxy = getproxies_environment().get(scheme, "") if proxied else ""
-        if host == self._address.host.strip("[]").lower() and port in self.own_ports:
+        named = {(self._address.host, own) for own in self.own_ports}
+        others = map(GitAddress.of, self.own.other_urls)
+        named |= {(each.host, port_of(each)) for each in others if each.scheme.startswith("http")}
+        if (host, port) in {(name.strip("[]").lower(), number) for name, number in named}:
             return Route(proxy)
         try:
             # As bytes, since Python and curl could encode an international name differently.
@@ -134,5 +148,5 @@ class Trust:
                 yield connected
             except GitFailed as error:
                 if "terminal prompts disabled" in str(error):
-                    raise GitFailed(f"{remote.url} asks for a login. {_OWN_ONLY}") from None
+                    raise GitFailed(f"{remote.url} asks for a login. {PERMITTED_ONLY}") from None
                 raise

@@ -66,7 +66,7 @@ def test_the_credential_goes_only_to_the_workspaces_own_repository(
     git(library.path, "push", project.path, "main:refs/heads/pages")
     said = clone({"a": "../secret.git", "lib": library.url, "pages": "./"})
     assert "with 2 submodules.\nLeft out: the submodule a. " in said
-    assert "Only the workspace's own repository gets its credential" in said
+    assert "Only the spec's url and other_urls get its credential" in said
     assert (target / "pages/lib.txt").exists()
     assert {path.split("/")[1] for path, token in git_server.requests if token} == {"project.git"}
     git(target, "submodule", "update", "--init")
