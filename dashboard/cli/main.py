@@ -164,6 +164,14 @@ def _describe_run(run: argparse.ArgumentParser) -> None:
         default=os.environ.get("HOOKBOARD_TOKEN", "").strip(),
         help="an API token for it (better: set HOOKBOARD_TOKEN, which other users cannot see)",
     )
+    run.add_argument(
+        "--repository",
+        metavar="URL",
+        default="",
+        help="one that the spec's other_urls permit (default: the spec's)",
+    )
+    run.add_argument("--ref", default="", help="a branch, tag or commit (default: the spec's)")
+    run.add_argument("--model", default="", help="one of its other_models (default: the spec's)")
     run.add_argument("--key", help="an idempotency key: given again, it follows the same run")
     run.epilog = (
         "Exits 0 succeeded, 1 failed, 2 not launched or not followed, 3 stopped, 4 lost, "

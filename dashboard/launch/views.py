@@ -1,34 +1,26 @@
 """The Launch page, and the tour."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
 from django.contrib import messages
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from dashboard.launch.form import entries_of, launch_controls, offered_choices
 from dashboard.runs.tags import MODES
 from dashboard.runs.views import attachments_of
-from dashboard.specs.chain_picker import ChainPicker, active_hooks
 from dashboard.ui.editing import form_page
 from dashboard.ui.forms.control import entry
-from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.form import Form
-from dashboard.ui.forms.groups import GroupControl
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
 from sessions.base.encryption import unseal_bytes
-from sessions.configuration.baseline import current_baseline
 from sessions.configuration.specs import list_specs
-from sessions.runs.launching import Launch, launch_run, refuse_unrunnable
-from sessions.runs.queries import find_run, first_attempt, last_launched_spec, launch_attachments
+from sessions.runs.launching import Launch, refuse_unrunnable
+from sessions.runs.queries import find_run, last_launched_spec, launch_attachments
+from sessions.runs.repository_specs import save_and_launch
 from sessions.runs.tour import launch_tour
 from sessions.specs.definition import SpecDefinition
-
-if TYPE_CHECKING:
-    from sessions.models import Run
 
 MASK = "[secret:"
 MASKED = "A secret in this prompt was masked. Replace or remove each [secret:…] before launching."
@@ -46,8 +38,8 @@ def launch(request: SignedInRequest) -> HttpResponse:
     spec = specs[name].definition if name in specs else None
     entries = {"prompt": [spec.prompt if spec else ""], **dict(given.lists()), "spec": [name]}
     if earlier and request.method != "POST":
-        entries |= _entries_of(earlier)
-    form = Form(_controls(spec), entries=entries)
+        entries |= entries_of(earlier)
+    form = Form(launch_controls(spec, request.user, entry(entries, "model")), entries=entries)
     is_masked = earlier and MASK in earlier.prompt and MASK in entry(entries, "prompt")
     files = launch_attachments(run=earlier) if earlier else []
     ticked = [f for f in files if request.method != "POST" or str(f.pk) in given.getlist("keep")]
@@ -60,13 +52,21 @@ def launch(request: SignedInRequest) -> HttpResponse:
                 for file in ticked
                 if file.is_kept
             ]
-            asked = Launch.parse({**form.data(), "attachments": kept + attachments_of(request)})
-            page = redirect("run", launch_run(launch=asked, author=request.user).id)
+            typed = {**form.data(), "attachments": kept + attachments_of(request)}
+            token = typed.pop("token")
+            run, saved = save_and_launch(
+                launch=Launch.parse(typed), token=token, author=request.user
+            )
+            if saved:
+                messages.success(request, f"Saved {' and '.join(saved)} for next time.")
+            page = redirect("run", run.id)
             return page if request.accepts("text/html") else JsonResponse({"url": page.url})
         if not request.accepts("text/html"):
-            return JsonResponse({"detail": " ".join(form.problems.values())}, status=form.status)
+            faults = (f"{label}: {said}" if label else said for _, label, said in form.faults)
+            return JsonResponse({"detail": " ".join(faults)}, status=form.status)
     context = {
         "form": form,
+        "choices": offered_choices(form, spec, request.user),
         "earlier": earlier,
         "kept_files": [(file, file in ticked) for file in files if file.is_kept],
         "gone_files": [file.name for file in files if not file.is_kept],
@@ -88,39 +88,6 @@ def tour(request: SignedInRequest) -> HttpResponse:
     except HookboardError as error:
         messages.error(request, f"The tour cannot start. {error}")
         return redirect("specs")
-
-
-def _entries_of(run: "Run") -> dict[str, list[str]]:
-    first = first_attempt(run=run)
-    added = [hook for hook in first.own_hooks if hook.origin == "launch"]
-    return {
-        "ref": [first.spec.workspace.ref or ""],
-        "prompt": [run.prompt],
-        "hooks": [hook.definition.name for hook in added],
-        "hooks.observe": [hook.definition.name for hook in added if hook.observe],
-    }
-
-
-def _controls(spec: SpecDefinition | None) -> GroupControl:
-    chain = ChainPicker(
-        label="Chain",
-        help="Each call passes these from the top. Hooks added here only tighten: their allows "
-        "are ignored and their rewrites deny.",
-        hooks=active_hooks(),
-        baseline=current_baseline(),
-        locked=spec.hooks if spec else (),
-        heading="Added for this run",
-        offer="Tick a hook to add it for this run",
-    )
-    derived = controls_for(Launch)
-    typed = {key: control for key, control in derived.controls.items() if key != "attachments"}
-    usual = (spec and spec.workspace.ref) or "The default branch"
-    return (
-        replace(derived, controls=typed)
-        .replacing(hooks=chain)
-        .adjusting("ref", label="Branch, tag or commit", placeholder=usual)
-        .adjusting("prompt", placeholder="What should the agent do?")
-    )
 
 
 def _obstacle(spec: SpecDefinition) -> str:

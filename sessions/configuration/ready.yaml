@@ -14,7 +14,7 @@ hooks:
     description: Ends loops before they spend the budget.
 specs:
   - name: ready-code-change
-    description: Edits code and runs commands in the sandbox. Point its workspace at your project.
+    description: Edits code and runs commands in the sandbox. An admin can launch it on any repository.
     system_prompt: |
       Make the smallest change that does the job, in the style of the code around it.
       Run the tests that cover it. End by saying what you changed and what you could not check.
@@ -29,7 +29,7 @@ specs:
         tools: [Read, Glob, Grep]
     hooks: [ready-dangerous-commands, ready-protected-paths, ready-secret-guard, ready-limits]
   - name: ready-read-only-review
-    description: Reads and reports, and can change nothing. Attach files, or point its workspace at your project.
+    description: Reads and reports, and can change nothing. Attach files, or have an admin launch it on a repository.
     prompt: Review this code for bugs and security problems.
     system_prompt: |
       Report each finding with its file and line, why it matters and how to mend it, worst first.

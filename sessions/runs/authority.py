@@ -10,10 +10,16 @@ _STEP_GATE = "step@"
 def why_not_other_code(attempt: Attempt, person: Actor) -> str | None:
     """Why the person may not launch on another repository or ref than the spec's, if so."""
     what = "repository" if attempt.run.chose_url else "ref"
-    commands = list(_commands(attempt))
-    if commands and person.role != "admin":
+    runners = [f"The hook {name}" for name in _commands(attempt)]
+    if attempt.run.chose_url:
+        spec = attempt.spec
+        servers = (name for name, one in spec.mcp_servers.items() if one.is_given_the_workspace)
+        runners += [f"The MCP server {name}" for name in servers]
+        if spec.unsandboxed and (spec.setup or spec.verify):
+            runners.append("With the sandbox off, setup or verify")
+    if runners and person.role != "admin":
         return (
-            f"The hook {commands[0]} may run scripts from the repository, which another {what} "
+            f"{runners[0]} may run scripts from the repository, which another {what} "
             "would replace. Only an admin can choose one."
         )
     return None

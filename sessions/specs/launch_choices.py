@@ -31,6 +31,11 @@ def permitted_models(spec: SpecDefinition) -> list[str]:
     return list(dict.fromkeys(filter(None, [spec.model, *spec.other_models])))
 
 
+def listed_urls(workspace: Workspace) -> str:
+    listed = [workspace.url or "", *workspace.other_urls]
+    return ", ".join(listed[:5]) + f" and {len(listed) - 5} more" * (len(listed) > 5)
+
+
 def with_choices(spec: SpecDefinition, *, url: str, model: str, ref: str = "") -> SpecDefinition:
     """Raises Invalid for a choice that the spec does not permit. Empty means the spec's own."""
     workspace = spec.workspace
@@ -49,11 +54,9 @@ def _at_pasted(workspace: Workspace, pasted: Pasted, *, has_ref: bool) -> Worksp
     if chosen := workspace.at(pasted.whole):
         return chosen
     if not (chosen := workspace.at(pasted.repository)):
-        listed = [workspace.url or "", *workspace.other_urls]
-        more = f" and {len(listed) - 5} more" * (len(listed) > 5)
         raise Invalid.field(
             "url",
-            f"This spec permits only {', '.join(listed[:5])}{more}. An admin can add to its "
+            f"This spec permits only {listed_urls(workspace)}. An admin can add to its "
             "workspace.other_urls.",
         )
     if has_ref or not pasted.place:

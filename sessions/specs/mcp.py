@@ -101,6 +101,13 @@ class McpServer(Schema):
         return value
 
     @property
+    def is_given_the_workspace(self) -> bool:
+        """Whether it starts in the workspace or is told of it, and so may run code from there."""
+        starts_there = bool(self.cwd) and not self.cwd.startswith(("/", "~", "{home}"))
+        texts = [self.command, self.cwd, *self.args, *self.env.values()]
+        return starts_there or any("{workspace}" in text for text in texts)
+
+    @property
     def secrets_used(self) -> list[str]:
         return SECRET_REFERENCE.findall(" ".join([*self.env.values(), *self.headers.values()]))
 

@@ -16,7 +16,11 @@ from sessions.specs.git_address import GitAddress, clean_url
 _SEGMENT = re.compile(r"(?:[\w.~+*-]|%20|%[89A-Fa-f][0-9A-Fa-f])+", re.ASCII)
 _PORTS = {"https": 443, "http": 80, "ssh": 22, "file": 0}
 _IGNORE_CASE = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
-_PAGES = "tree|blob|src|pulls?|pull-requests|issues|commits?|branches|tags|releases|actions|wiki"
+_PAGES = (
+    "tree|blob|src|pulls?|pull-requests|issues|commits?|branches|tags|releases|actions|wiki|"
+    "settings|compare|projects|activity"
+)
+_GITHUB_PAGE = re.compile(r"(https://github\.com/[^/]+/[^/]+)/(.*)", re.IGNORECASE)
 _GITLAB_PAGE = re.compile(r"(https?://.+?)/-/(.*)")
 _PAGE = re.compile(rf"(https?://(?![^/]*gitlab)[^/]+/[^/]+/[^/]+)/((?:{_PAGES})(?:/.*)?)")
 _AT_A_REF = re.compile(r"(?:tree|blob|commits?|src)/(?:(?:branch|tag|commit)/)?(.+)")
@@ -105,7 +109,7 @@ class Pasted(NamedTuple):
         if re.match(r"(?i)https?://", url):
             url = re.split(r"[?#]", url)[0]
         url = clean_url(url).rstrip("/")
-        page = _GITLAB_PAGE.fullmatch(url) or _PAGE.fullmatch(url)
+        page = _GITHUB_PAGE.fullmatch(url) or _GITLAB_PAGE.fullmatch(url) or _PAGE.fullmatch(url)
         if not page or url.endswith(".git") or repository_of(url) is None:
             return cls(url, url, "")
         shown = _AT_A_REF.fullmatch(page[2])

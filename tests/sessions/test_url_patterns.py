@@ -76,6 +76,7 @@ def test_a_pattern_that_would_mislead_is_refused(pattern, said):
     [
         (" github.com/a/b/?tab=readme#top", "https://github.com/a/b", ""),
         ("https://github.com/a/b/pull/7/files", "https://github.com/a/b", ""),
+        ("https://github.com/a/b/graphs/traffic", "https://github.com/a/b", ""),
         ("https://github.com/a/b/tree/dev", "https://github.com/a/b", "dev"),
         ("https://tea.example/a/b/src/branch/dev/x.py", "https://tea.example/a/b", "dev/x.py"),
         ("https://gitlab.com/a/b/c/-/tree/dev?ref_type=heads", "https://gitlab.com/a/b/c", "dev"),

@@ -12,7 +12,7 @@ from dashboard.cli.launcher.migration import migrate
 from sessions.base.site import base_url, local_url
 
 
-def run(*, spec: str, prompt: str, key: str | None, url: str, token: str) -> int:
+def run(*, key: str | None, url: str, token: str, **asked: str) -> int:
     if not local_url() and not settings.PUBLIC_URL:
         print("hookboard: Hookboard is not running. `hookboard up` starts it.", file=sys.stderr)
         return TROUBLE
@@ -23,7 +23,7 @@ def run(*, spec: str, prompt: str, key: str | None, url: str, token: str) -> int
     own = create_token(user=admin, name="hookboard run", expires_at=expires_at)
     try:
         site = local_url() or base_url()
-        return follow(url=site, token=own, spec=spec, prompt=prompt, key=key, links=base_url())
+        return follow(url=site, token=own, key=key, links=base_url(), **asked)
     finally:
         if stored := use_token(own):
             revoke_token(token_id=stored.pk, author=admin)

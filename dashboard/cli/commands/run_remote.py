@@ -21,7 +21,9 @@ class CannotFollow(Exception):
     """The run was not launched, or can no longer be followed."""
 
 
-def follow(*, url: str, token: str, spec: str, prompt: str, key: str | None, links: str) -> int:
+def follow(
+    *, url: str, token: str, key: str | None, links: str, prompt: str, repository: str, **asked: str
+) -> int:
     """`links` is the address that people open, where `url` may be this machine's own."""
     headers = {"Authorization": f"Bearer {token}"}
     proxied = httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1")
@@ -30,7 +32,8 @@ def follow(*, url: str, token: str, spec: str, prompt: str, key: str | None, lin
     except UnicodeDecodeError:
         _note("The prompt must be UTF-8.")
         return TROUBLE
-    launch = {"spec": spec, "prompt": prompt}
+    chosen = {name: value for name, value in {**asked, "url": repository}.items() if value}
+    launch = {"spec": asked["spec"], "prompt": prompt, **chosen}
     with httpx.Client(
         base_url=f"{url}/api/v1", headers=headers, timeout=30, trust_env=proxied
     ) as client:
@@ -146,7 +149,7 @@ class Follower:
         raise CannotFollow(f"{body.get('detail', response.status_code)} {self._page}".strip())
 
 
-def run(*, spec: str, prompt: str, key: str | None, url: str, token: str) -> int:
+def run(*, key: str | None, url: str, token: str, **asked: str) -> int:
     """With a URL and a token, which needs no database or data folder."""
     url = (url or variable("HOOKBOARD_URL")).strip().rstrip("/").removesuffix("/api/v1")
     token = token.strip().removeprefix("Bearer ")
@@ -155,7 +158,7 @@ def run(*, spec: str, prompt: str, key: str | None, url: str, token: str) -> int
     elif not token:
         problem = "With --url, set HOOKBOARD_TOKEN to an API token of that installation."
     else:
-        return follow(url=url, token=token, spec=spec, prompt=prompt, key=key, links=url)
+        return follow(url=url, token=token, key=key, links=url, **asked)
     print(f"hookboard: {problem}", file=sys.stderr)
     return TROUBLE
 

@@ -8,7 +8,14 @@ const form = document.getElementById("launch");
 const plan = () => document.getElementById("plan").dataset;
 let offered = plan().prompt;
 
+// Another spec brings its own fields. What was pasted must not travel in that request's URL.
+const pasted = {};
+form.addEventListener("input", ({ target }) => {
+  if (["url", "token"].includes(target.name)) pasted[target.name] = target.value;
+});
+
 form.addEventListener("htmx:afterSwap", () => {
+  for (const [name, value] of Object.entries(pasted)) if (form.elements[name]) form.elements[name].value = value;
   const { prompt } = form.elements;
   if (!prompt.value.trim() || prompt.value === offered) prompt.value = plan().prompt;
   offered = plan().prompt;
@@ -21,9 +28,9 @@ addEventListener("pageshow", () => {
   if (spec.value !== plan().spec) spec.dispatchEvent(new Event("change"));
 });
 
-// A page that is shown again cannot keep chosen files, so a launch with files stays on this one.
+// A page that is shown again cannot keep chosen files or a token, so a launch with either stays on this one.
 form.addEventListener("submit", async (event) => {
-  if (!attached().length) return;
+  if (!attached().length && !form.elements.token?.value) return;
   event.preventDefault();
   const reply = await send(form, new FormData(form));
   if (reply) location.assign(reply.url);

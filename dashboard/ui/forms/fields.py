@@ -46,6 +46,13 @@ class Text(Control):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Password(Text):
+    """A line whose text is never written into a page."""
+
+    template = "forms/password.html"
+
+
+@dataclass(frozen=True, kw_only=True)
 class PythonCode(Text):
     """A text area that a script turns into an editor."""
 
