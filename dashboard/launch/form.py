@@ -1,4 +1,4 @@
-"""The Launch page's form: its controls, which of them a spec offers, and an earlier run's entries."""
+"""The Launch page's form: its controls, and which of them a spec offers."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING

@@ -62,8 +62,7 @@ def launch(request: SignedInRequest) -> HttpResponse:
             page = redirect("run", run.id)
             return page if request.accepts("text/html") else JsonResponse({"url": page.url})
         if not request.accepts("text/html"):
-            faults = (f"{label}: {said}" if label else said for _, label, said in form.faults)
-            return JsonResponse({"detail": " ".join(faults)}, status=form.status)
+            return JsonResponse({"detail": " ".join(form.problems.values())}, status=form.status)
     context = {
         "form": form,
         "choices": offered_choices(form, spec, request.user),

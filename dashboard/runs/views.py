@@ -22,6 +22,7 @@ from dashboard.ui.signed_in import SignedInRequest
 from dashboard.ui.url_filters import UrlFilters
 from hooks_registry.errors import Conflict, NotFound
 from sessions.base.days import Days
+from sessions.configuration.secrets import masked_for_showing
 from sessions.models.choices import LIVE_STATES, State
 from sessions.record.downloads import has_audit_log
 from sessions.runs import conversation
@@ -72,6 +73,10 @@ def index(request: HttpRequest) -> HttpResponse:
             : PAGE_SIZE + 1
         ]
     )
+    if cloned := [run for run in (*live, *ended) if run.repository]:
+        urls = masked_for_showing([run.repository for run in cloned])
+        for run, url in zip(cloned, urls, strict=True):
+            run.repository = url
     sections = {
         "Needs you": [run for run in live if run.state == State.WAITING],
         "Live": [run for run in live if run.state != State.WAITING],

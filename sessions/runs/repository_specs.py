@@ -10,7 +10,7 @@ from django.db import transaction
 from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.models import Actor
 from hooks_registry.registry.typed_entries import trimmed
-from sessions.configuration.secrets import list_secrets, put_secret, secret_users
+from sessions.configuration.secrets import list_secrets, put_secret, retired_secrets, secret_users
 from sessions.configuration.specs import (
     create_spec,
     list_spec_names,
@@ -135,10 +135,13 @@ def _save_token(token: str, url: str, author: Actor) -> str:
         for spec in _specs()
         if spec.workspace.permitted_url(url) and not spec.workspace.other_urls
     }
-    users, taken = secret_users(), set(list_secrets().values_list("name", flat=True))
+    # An old run may still name a deleted secret, for another repository.
+    taken = {*list_secrets().values_list("name", flat=True)}
+    taken |= {each["name"] for each in retired_secrets()}
+    users = secret_users()
 
     def is_free(name: str) -> bool:
-        uses = {(name, what, user) for what, all_ in users.get(name, {}).items() for user in all_}
+        uses = {(name, what, user) for what, by in users.get(name, {}).items() for user in by}
         return uses <= own if uses else name not in taken
 
     words = re.sub(r"[^A-Z0-9]+", "_", _slug(url).upper())

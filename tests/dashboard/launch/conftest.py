@@ -1,0 +1,3 @@
+from tests.dashboard.accounts.conftest import operator
+
+__all__ = ["operator"]
