@@ -111,7 +111,8 @@ def after_redirects(git: Git, trust: Trust, remote: Remote) -> Remote:
     try:
         return trust.remote(CheckedClient(trust).run(git, follow))
     except HookboardError as error:
-        git.raise_if_abandoned()
+        if not re.search(r"answered 40[134]", str(error)):
+            raise
         raise GitFailed(f"It redirects to another URL. {error} {PERMITTED_ONLY}") from None
 
 

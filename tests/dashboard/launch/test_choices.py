@@ -49,7 +49,7 @@ def test_the_pages_show_the_choice_and_offer_it_again(signed_in, save_spec):
     page = signed_in.post("/launch", entries_of(refused.text) | {"url": BLOG}).url
     shown = signed_in.get(page).text
     assert ">team/blog<" in shown and "with haiku" in shown
-    assert "team on team/blog" in signed_in.get("/runs", follow=True).text
+    assert "team on team/blog" in signed_in.get("/").text
     again = entries_of(signed_in.get(f"/launch?again={Run.objects.get().id}").text)
     assert (again["url"], again["model"], "token" in again) == ([BLOG], ["haiku"], False)
 
@@ -72,9 +72,9 @@ def test_a_follow_up_keeps_the_choice_while_the_spec_permits_it(save_spec, opera
 
 
 def test_a_schedule_launches_its_choice(api, save_spec):
-    body = {"spec": "team", "cron": "@hourly", "url": BLOG}
-    assert api.put("/api/v1/schedules/blog", body | {"model": "no"}, JSON).status_code == 422
-    assert api.put("/api/v1/schedules/blog", body | {"model": "haiku"}, JSON).status_code < 300
+    body = {"name": "blog", "spec": "team", "cron": "@hourly", "url": BLOG}
+    assert api.post("/api/v1/schedules", body | {"model": "no"}, JSON).status_code == 422
+    assert api.post("/api/v1/schedules", body | {"model": "haiku"}, JSON).status_code < 300
     fire_due(Schedule.objects.get().next_at)
     assert chosen(Run.objects.get()) == (BLOG, "haiku")
 
