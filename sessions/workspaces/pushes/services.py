@@ -27,6 +27,7 @@ from sessions.workspaces.changes.services import get_changes
 from sessions.workspaces.forges.description import defuse
 from sessions.workspaces.forges.pull_requests import NewPullRequest, repository_for_pull_requests
 from sessions.workspaces.pushes import history
+from sessions.workspaces.pushes.authors import AuthorEmail, AuthorName
 from sessions.workspaces.pushes.verifying import accept_override
 from sessions.workspaces.sources.pushing import Pushed
 
@@ -39,8 +40,8 @@ class PushRequest(Schema):
     branch: Ref = Field(description="A new branch, or one that Hookboard made.")
     message: Text = Field(title="Commit message")
     digest: str = Field(max_length=200, description="That of the changes that were reviewed.")
-    author_name: str = Field("", max_length=200, description="By default, that of your account.")
-    author_email: str = Field("", max_length=254, description="By default, that of your account.")
+    author_name: AuthorName = Field("", description="By default, that of your account.")
+    author_email: AuthorEmail = Field("", description="By default, that of your account.")
     override: str = Field(
         "", max_length=2000, description="An admin's reason to push although `verify` failed."
     )
@@ -63,20 +64,6 @@ class PushRequest(Schema):
         if not message.strip():
             raise ValueError("Say what the changes do.")
         return message.strip()
-
-    @field_validator("author_name")
-    @classmethod
-    def _a_name(cls, name: str) -> str:
-        if not name.strip().isprintable() or re.search("[<>]", name):
-            raise ValueError("Give the name alone, on one line.")
-        return name.strip()
-
-    @field_validator("author_email")
-    @classmethod
-    def _an_address(cls, email: str) -> str:
-        if not re.fullmatch(r"([^\s<>@]+@[^\s<>@]+)?", email.strip()):
-            raise ValueError("Give an address such as name@example.com.")
-        return email.strip()
 
 
 class Suggestion(NamedTuple):
