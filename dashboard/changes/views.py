@@ -24,6 +24,7 @@ from sessions.workspaces.changes.services import (
     is_outdated,
     made_files,
 )
+from sessions.workspaces.pushes.history import branch_to_continue, last_push, without_trailer
 from sessions.workspaces.pushes.services import (
     DEFAULT_EMAIL,
     PushRequest,
@@ -142,14 +143,15 @@ def _push_context(request: HttpRequest, run: "Run") -> dict[str, Any]:
     typed = suggest_push(run=run)._asdict()
     if request.method == "POST":
         typed = _typed(request)
-    elif made:
-        # A failed push is tried again as it was typed; a later one keeps only its author.
-        kept = ["author_name", "author_email"]
-        kept += ["branch", "message", "override"] if made[0].state == PushState.FAILED else []
-        typed |= {name: getattr(made[0], name) for name in kept}
+    elif made and made[0].state == PushState.FAILED:
+        typed |= {"branch": made[0].branch, "override": made[0].override}
+        typed["message"] = without_trailer(made[0].message, run)
+    # The transcript has every push. This page shows the latest, and where each branch stands.
+    tips = {push.branch: push for push in reversed(made) if push.state == PushState.SUCCEEDED}
     return {
-        "pushes": made,
-        "pushed": any(push.state == PushState.SUCCEEDED for push in made),
+        "pushes": [push for push in made if push in (made[0], tips.get(push.branch))],
+        "pushed": last_push(run=run),
+        "continued_branch": branch_to_continue(run=run),
         "why_not_pushable": why_not_pushable(run=run),
         "why_unverified": why_unverified(run=run),
         "typed": typed,
