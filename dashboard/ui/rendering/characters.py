@@ -27,6 +27,11 @@ def visible(text: object) -> SafeString:
     return mark_safe(_IN_EXACT_TEXT.sub(_label, escape(text)))
 
 
+def spelt_out(text: str) -> str:
+    """For a text area, which cannot mark them: names the characters that would hide in prose."""
+    return _IN_PROSE.sub(lambda found: f"[U+{ord(found[0]):04X}]", text)
+
+
 def hides_characters(text: str) -> bool:
     return _IN_EXACT_TEXT.search(text) is not None
 

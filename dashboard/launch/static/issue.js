@@ -1,0 +1,54 @@
+// An issue's address fills in the prompt, where the person reads it before launching.
+
+const form = document.getElementById("launch");
+let filled = null;
+let asked = null;
+let asking = null;
+
+function say(field, text, tone = "help") {
+  const id = `${field.id}-outcome`;
+  document.getElementById(id)?.remove();
+  field.after(Object.assign(document.createElement("p"), { id, className: tone, role: "status", textContent: text }));
+}
+
+async function fill(field) {
+  asking?.abort();
+  asked = field.value;
+  if (!field.value.trim()) return say(field, "");
+  const mine = (asking = new AbortController());
+  const { spec, prompt, csrfmiddlewaretoken: token } = form.elements;
+  say(field, "Reading the issue…");
+  try {
+    const body = new URLSearchParams([spec, field, token].map(({ name, value }) => [name, value]));
+    const response = await fetch("/launch/issue", { method: "POST", body, redirect: "error", signal: mine.signal });
+    const reply = await response.json();
+    if (!response.ok) return say(field, reply.detail, "error");
+    // What the person wrote stays, after the issue.
+    const isOffered = prompt.value === document.getElementById("plan").dataset.prompt;
+    const own = isOffered ? "" : prompt.value.replace(filled ?? "", "").replace(reply.prompt, "").trim();
+    filled = reply.prompt;
+    prompt.value = own ? `${filled}\n\n${own}` : filled;
+    if (form.elements.url) form.elements.url.value = reply.url;
+    say(field, "The prompt now holds the issue. Other people wrote it, so read it before you launch.");
+  } catch {
+    if (!mine.signal.aborted) say(field, "That did not reach Hookboard. Press Enter to try again.", "error");
+  } finally {
+    if (asking === mine) asking = null;
+  }
+}
+
+form.addEventListener("change", ({ target }) => target.name === "issue" && target.value !== asked && fill(target));
+form.addEventListener("input", ({ target, inputType }) => {
+  if (target.name === "issue" && inputType === "insertFromPaste") fill(target);
+});
+form.addEventListener("keydown", (event) => {
+  if (event.target.name !== "issue" || event.key !== "Enter") return;
+  event.preventDefault();
+  fill(event.target);
+});
+// A launch must not overtake the prompt.
+form.addEventListener("submit", (event) => {
+  if (!asking) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}, { capture: true });
