@@ -13,14 +13,18 @@ from dashboard.ui.background_forms import background_form
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.runs.queries import get_run
+from sessions.workspaces.forges.polling import poll_soon
 from sessions.workspaces.review_follow_up import Review, list_review, send_review, sent_before
 
 
 @require_safe
 @never_cache
 def status(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    """Polled by the run's pages. It reads the database, never the forge."""
-    return render(request, "pull_requests/status.html", {"run": get_run(run_id=run_id)})
+    """Polled by the run's pages. It never waits for the forge."""
+    run = get_run(run_id=run_id)
+    if run.pull_request:
+        poll_soon(pull_request=run.pull_request)
+    return render(request, "pull_requests/status.html", {"run": run})
 
 
 @require_safe

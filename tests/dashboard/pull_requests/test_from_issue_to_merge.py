@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support import web
 from tests.support.looks import assert_sound, tab_to
 from tests.support.stack import Run, accepted, wait_for
-from tests.support.steps import call, in_turn, read
+from tests.support.steps import call, in_turn
 
 pytestmark = pytest.mark.slow
 
@@ -15,7 +15,7 @@ MARKER = "A discount of 0.1 takes off ten cents"
 
 
 def edit(old, new):
-    return call("Edit", file_path="{workspace}/prices.py", old_string=old, new_string=new)
+    return call("Edit", file_path="prices.py", old_string=old, new_string=new)
 
 
 def follow_up(page, run, button, attempts):
@@ -46,14 +46,14 @@ def test_an_issue_becomes_a_merged_pull_request(start_stack, new_page, gitea):
     spec = {"name": "shop", "workspace": {**workspace, "forge": "gitea"}}
     accepted(stack.api.post("/specs", json=spec))
     steps = [
-        *in_turn(read("prices.py"), edit("- discount", "* (1 - discount)")),
+        *in_turn(call("Read", file_path="prices.py"), edit("- discount", "* (1 - discount)")),
         {"say": "The discount is now a share."},
         *in_turn(edit("discount):", "discount=0):")),
         {"say": "It has a default."},
         *in_turn(edit("sum(prices) * (1 - discount)", "round(sum(prices) * (1 - discount), 2)")),
         {"say": "It is rounded."},
     ]
-    stack.model.serve(MARKER, steps, {"workspace": "."})
+    stack.model.serve(MARKER, steps, {})
     page = new_page(stack)
     signed_in = web.get(stack.sign_in_link()).cookies.items()
     page.context.add_cookies([{"name": k, "value": v, "url": stack.url} for k, v in signed_in])

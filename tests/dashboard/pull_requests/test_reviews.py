@@ -27,11 +27,11 @@ def last_message(run):
     return run.row.events.filter(type="user_message").latest("seq").data["text"]
 
 
-def test_only_chosen_items_are_sent_and_no_line_passes_for_the_senders(admin_client, run):
+def test_only_chosen_items_are_sent_and_no_line_passes_for_the_senders(signed_in, run):
     route = f"/api/v1{run.url}/review"
-    items = admin_client.get(route).json()["items"]
+    items = signed_in.get(route).json()["items"]
     body = {"items": [items[0], items[2]], "note": "Keep the API."}
-    assert admin_client.post(route, body, "application/json").status_code == 200
+    assert signed_in.post(route, body, "application/json").status_code == 200
     opening, note, warning, comment, check = last_message(run).split("\n\n")
     assert (opening, note) == ("Address this review of your changes.", "Keep the API.")
     assert "Other people wrote them" in warning
@@ -41,7 +41,7 @@ def test_only_chosen_items_are_sent_and_no_line_passes_for_the_senders(admin_cli
     ]
     assert check == "Failed check lint:\n> Line too long."
 
-    page = admin_client.get(f"{run.url}/review").text
+    page = signed_in.get(f"{run.url}/review").text
     assert page.count("sent before") == 2
     assert "a.py:1200" in page
     assert '&lt;/script&gt;<span class="unseen">U+202E</span>' in page
@@ -57,20 +57,20 @@ def test_only_chosen_items_are_sent_and_no_line_passes_for_the_senders(admin_cli
         ([json.dumps({"text": "x" * 60_000})] * 2, "Send them in parts"),
     ],
 )
-def test_a_refusal_names_its_cause_and_sends_nothing(admin_client, run, items, cause):
-    reply = admin_client.post(f"{run.url}/comments", {"item": items})
+def test_a_refusal_names_its_cause_and_sends_nothing(signed_in, run, items, cause):
+    reply = signed_in.post(f"{run.url}/comments", {"item": items})
     assert reply.status_code == 422
     assert cause in reply.json()["detail"]
     assert last_message(run) == "Tidy up."
 
 
-def test_the_page_says_why_there_is_no_review(admin_client, run, record, monkeypatch):
+def test_the_page_says_why_there_is_no_review(signed_in, run, record, monkeypatch):
     def down(pull_request):
         raise Unavailable("forge.test did not answer.")
 
     monkeypatch.setattr(review_follow_up, "read_review", down)
-    assert "forge.test did not answer." in admin_client.get(f"{run.url}/review").text
-    assert "has no pull request" in admin_client.get(f"{record().url}/review").text
+    assert "forge.test did not answer." in signed_in.get(f"{run.url}/review").text
+    assert "has no pull request" in signed_in.get(f"{record().url}/review").text
 
 
 @pytest.mark.parametrize(
@@ -83,9 +83,9 @@ def test_the_page_says_why_there_is_no_review(admin_client, run, record, monkeyp
         ({"state": "opening", "number": None, "error": "No rights."}, "not opened", "#7"),
     ],
 )
-def test_the_run_and_the_list_show_the_state(admin_client, run, fields, shown, absent):
+def test_the_run_and_the_list_show_the_state(signed_in, run, fields, shown, absent):
     PullRequest.objects.update(**fields)
     for path in ("/", f"{run.url}/pull-request", f"{run.url}/changes"):
-        page = admin_client.get(path).text
+        page = signed_in.get(path).text
         assert shown in page
         assert absent not in page
