@@ -1,5 +1,8 @@
 """Launching from an issue, which chooses the repository and offers the prompt."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.redaction import cut
@@ -13,33 +16,45 @@ from sessions.workspaces.forges.repository import Repository, page_of, split_iss
 BODY_CHARACTERS = 30_000
 
 
+def link_issue(*, launch: Launch) -> Launch:
+    """The launch on its issue's repository, which the spec must permit. It asks no forge."""
+    return _located(launch)[0] if launch.issue else launch
+
+
 def with_issue(*, launch: Launch) -> Launch:
-    """The launch on its issue's repository. Without a prompt it takes the issue's, which blocks."""
-    if not launch.issue:
-        return launch
+    """As `link_issue`. A launch without a prompt also takes the issue's text, which blocks."""
+    if not launch.issue or trimmed(launch.prompt):
+        return link_issue(launch=launch)
+    linked, workspace = _located(launch)
+    with _at_the_issue_field():
+        return linked.model_copy(update={"prompt": _prompt(workspace, linked.issue)})
+
+
+def _located(launch: Launch) -> tuple[Launch, Workspace]:
+    spec = spec_asked_for(launch.spec).definition
+    with _at_the_issue_field():
+        url, number = split_issue_url(launch.issue)
+        if not spec.workspace.url:
+            raise HookboardError("Only a spec with a git workspace takes an issue.")
+        # Forges ignore the case of a repository's name.
+        page = page_of(url).lower()
+        chosen = launch.url or ("" if page_of(spec.workspace.url).lower() == page else url)
+        workspace = with_choices(spec, url=chosen, model="").workspace
+        repository = Repository.of(workspace)
+        if repository.url.lower() != page:
+            raise HookboardError(f"This issue is not in the chosen repository, {repository.url}.")
+    folder = "-/issues" if repository.forge == "gitlab" else "issues"
+    linked = {"url": chosen, "issue": f"{repository.url}/{folder}/{number}"}
+    return launch.model_copy(update=linked), workspace
+
+
+@contextmanager
+def _at_the_issue_field() -> Iterator[None]:
     try:
-        url = split_issue_url(launch.issue)[0]
-        workspace = _workspace(launch, url)
-        prompt = launch.prompt if trimmed(launch.prompt) else _prompt(workspace, launch.issue)
+        yield
     except HookboardError as error:
         said = " ".join(error.problems.values()) if isinstance(error, Invalid) else str(error)
         raise Invalid.field("issue", said) from None
-    return launch.model_copy(update={"url": workspace.url, "prompt": prompt})
-
-
-def _workspace(launch: Launch, url: str) -> Workspace:
-    """Only a repository that the spec permits, since reading the issue sends the spec's token."""
-    spec = spec_asked_for(launch.spec).definition
-    own = spec.workspace.url
-    if not own:
-        raise HookboardError("Only a spec with a git workspace takes an issue.")
-    # Forges ignore the case of a repository's name.
-    is_own = page_of(own).lower() == page_of(url).lower()
-    workspace = with_choices(spec, url=launch.url or ("" if is_own else url), model="").workspace
-    page = Repository.of(workspace).url
-    if page.lower() != page_of(url).lower():
-        raise HookboardError(f"This issue is not in the chosen repository, {page}.")
-    return workspace
 
 
 def _prompt(workspace: Workspace, url: str) -> str:
