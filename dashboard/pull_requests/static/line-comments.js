@@ -16,7 +16,8 @@ const lineName = ({ removed, line, path }) => `${removed ? "removed " : ""}line 
 function placeOf(row) {
   const removed = row.matches(".removed");
   const line = Number(row.cells[removed ? 0 : 1].dataset.line);
-  return { path: row.closest("table").dataset.path, line, removed, code: row.cells[2].textContent.slice(0, 500) };
+  const [code] = row.cells[2].textContent.match(/^.{0,500}/su);
+  return { path: row.closest("table").dataset.path, line, removed, code };
 }
 
 // The line's text is part of the key, so that a draft never stands under other code.
