@@ -21,6 +21,7 @@ ROUTES = {
     "POST /api/v1/tokens": VIEWER,
     "DELETE /api/v1/tokens/*": VIEWER,
     "/launch": OPERATOR,
+    "POST /launch/issue": OPERATOR,
     "POST /approvals/*/answer": OPERATOR,
     "POST /denials/groups/*/review": OPERATOR,
     "POST /runs/*/cancel": OPERATOR,

@@ -29,6 +29,7 @@ def entries_of(run: "Run") -> dict[str, list[str]]:
         "url": [(run.chose_url and first.spec.workspace.url) or ""],
         "model": [(run.chose_model and first.spec.model) or ""],
         "ref": [first.spec.workspace.ref or ""],
+        "issue": [run.issue_url],
         "prompt": [run.prompt],
         "hooks": [hook.definition.name for hook in added],
         "hooks.observe": [hook.definition.name for hook in added if hook.observe],
@@ -72,6 +73,7 @@ def launch_controls(spec: SpecDefinition | None, person: Actor, model: str) -> G
         .adjusting(
             "ref", label="Branch, tag or commit", placeholder=workspace.ref or "The default branch"
         )
+        .adjusting("issue", placeholder="Optional: an issue's URL, to fill in the prompt", help="")
         .adjusting("prompt", placeholder="What should the agent do?")
     )
 
@@ -92,6 +94,7 @@ def offered_choices(form: Form, spec: SpecDefinition | None, person: Actor) -> l
         "token": is_open,
         "ref": is_open or (spec and spec.workspace.url),
         "model": spec and spec.other_models,
+        "issue": spec and (spec.workspace.url or "").startswith("http"),
     }
     fields = [form.fields[name] for name in offers]
     return [field for field in fields if offers[field.name] or field.text or field.errors]

@@ -11,6 +11,7 @@ from dashboard.runs.views import attachments_of
 from dashboard.ui.editing import form_page
 from dashboard.ui.forms.control import entry
 from dashboard.ui.forms.form import Form
+from dashboard.ui.rendering.characters import spelt_out
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.base import presence
@@ -21,6 +22,7 @@ from sessions.runs.queries import find_run, last_launched_spec, launch_attachmen
 from sessions.runs.repository_specs import save_and_launch
 from sessions.runs.tour import launch_tour
 from sessions.specs.definition import SpecDefinition
+from sessions.workspaces.issue_launch import link_issue, with_issue
 
 MASK = "[secret:"
 MASKED = "A secret in this prompt was masked. Replace or remove each [secret:…] before launching."
@@ -54,9 +56,8 @@ def launch(request: SignedInRequest) -> HttpResponse:
             ]
             typed = {**form.data(), "attachments": kept + attachments_of(request)}
             token = typed.pop("token")
-            run, saved = save_and_launch(
-                launch=Launch.parse(typed), token=token, author=request.user
-            )
+            asked = link_issue(launch=Launch.parse(typed))
+            run, saved = save_and_launch(launch=asked, token=token, author=request.user)
             if saved:
                 messages.success(request, f"Saved {' and '.join(saved)} for next time.")
             page = redirect("run", run.id)
@@ -78,6 +79,17 @@ def launch(request: SignedInRequest) -> HttpResponse:
         "has_worker": bool(presence.live_workers()),
     }
     return render(request, "launch/index.html", context, status=form.status)
+
+
+@require_POST
+def issue(request: SignedInRequest) -> HttpResponse:
+    """The prompt that an issue offers, for the person to read before launching."""
+    try:
+        typed = {name: request.POST.get(name, "") for name in ("spec", "issue")}
+        filled = with_issue(launch=Launch.parse(typed))
+    except Invalid as error:
+        return JsonResponse({"detail": " ".join(error.problems.values())}, status=422)
+    return JsonResponse({"prompt": spelt_out(filled.prompt), "url": filled.url})
 
 
 @require_POST

@@ -18,6 +18,7 @@ from sessions.models.choices import State
 from sessions.record import downloads
 from sessions.runs import conversation, launching, queries, tour, transcript
 from sessions.upkeep import run_deletion
+from sessions.workspaces.issue_launch import with_issue
 
 if TYPE_CHECKING:
     from sessions.models import Run
@@ -159,7 +160,8 @@ def launch_run(
     key: HeaderEx[str | None, _KEY] = None,
 ) -> RunDetail:
     """`hooks` come after the spec's and only tighten: allows are ignored and rewrites deny."""
-    run, replayed = launching.launch_once(launch=body, author=request.user, key=key)
+    launch = with_issue(launch=body)
+    run, replayed = launching.launch_once(launch=launch, author=request.user, key=key, as_sent=body)
     if replayed:
         response["Idempotent-Replayed"] = "true"
     return _detail(run)

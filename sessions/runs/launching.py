@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 from uuid import UUID
 
 from django.conf import settings
@@ -13,6 +14,7 @@ from django.contrib.auth import get_user_model
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from pydantic import AfterValidator, Field
 
 from hooks_registry.errors import Conflict, HookboardError, Invalid
 from hooks_registry.models import Actor, HookVersion
@@ -54,6 +56,8 @@ class Launch(Schema):
     model: ChosenModel = ""
     ref: Ref = ""
     """For a git workspace: a branch, tag or commit in place of the spec's."""
+    issue: Annotated[str, AfterValidator(trimmed), Field(max_length=1000)] = ""
+    """An issue's URL. The run works on its repository, and its pull request closes it."""
     attachments: Uploads = []
 
 
@@ -88,6 +92,7 @@ def launch_run(*, launch: Launch, author: Actor) -> Run:
             queue=definition.queue,
             workspace=str(folder or ""),
             in_place=bool(folder),
+            issue_url=launch.issue,
             chose_url=source.url != usual.workspace.url,
             chose_model=definition.model != usual.model,
         )
@@ -228,8 +233,13 @@ def refuse_past_rate(author: Actor) -> None:
 HEADER = "Idempotency-Key"
 
 
-def launch_once(*, launch: Launch, author: Actor, key: str | None) -> tuple[Run, bool]:
-    """The run, and whether an earlier request made it. A refused launch leaves the key free."""
+def launch_once(
+    *, launch: Launch, author: Actor, key: str | None, as_sent: Launch | None = None
+) -> tuple[Run, bool]:
+    """The run, and whether an earlier request made it. A refused launch leaves the key free.
+
+    `as_sent` is the launch before an issue, which may be edited between tries, filled it in.
+    """
     if key is None:
         return launch_run(launch=launch, author=author), False
     key = key.strip().strip('"')
@@ -237,8 +247,9 @@ def launch_once(*, launch: Launch, author: Actor, key: str | None) -> tuple[Run,
         raise Invalid.field(HEADER, "Use 1 to 255 printable ASCII characters, such as a UUID.")
     files = [(upload.name, upload.content) for upload in launch.attachments]
     # A key that was stored before a field existed must still match its body.
-    unused = {name for name, value in launch if not value} - {"prompt", "hooks", "ref"}
-    asked = repr((launch.model_dump(exclude={"attachments", *unused}), files))
+    sent = as_sent or launch
+    unused = {name for name, value in sent if not value} - {"prompt", "hooks", "ref"}
+    asked = repr((sent.model_dump(exclude={"attachments", *unused}), files))
     digest = salted_hmac("launch", asked, algorithm="sha256").hexdigest()
     return _launch_with_key(launch, author, key, digest)
 

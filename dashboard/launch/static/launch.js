@@ -3,6 +3,7 @@ import { attached } from "../runs/attachments.js";
 import "../specs/chain-picker.js";
 import "../ui/forms.js";
 import { send } from "../ui/sending.js";
+import "./issue.js";
 
 const form = document.getElementById("launch");
 const plan = () => document.getElementById("plan").dataset;
@@ -11,7 +12,7 @@ let offered = plan().prompt;
 // Another spec brings its own fields. What was pasted must not travel in that request's URL.
 const pasted = {};
 form.addEventListener("input", ({ target }) => {
-  if (["url", "token"].includes(target.name)) pasted[target.name] = target.value;
+  if (["url", "token", "issue"].includes(target.name)) pasted[target.name] = target.value;
 });
 
 form.addEventListener("htmx:afterSwap", () => {

@@ -28,6 +28,7 @@ TABLE = {
     """,
     "operator": """
         GET POST PUT PATCH DELETE OPTIONS /launch
+        POST /launch/issue
         POST /approvals/*/answer
         POST /denials/groups/*/review
         POST /runs/*/cancel
