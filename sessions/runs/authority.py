@@ -96,6 +96,10 @@ def why_not_approve(approval: Approval, person: Actor) -> str | None:
             "You launched this run or sent it a message, and its spec needs someone else to "
             "approve. You can still reject or stop."
         )
+    if approval.kind == "push" and forbids_self_approval(approval.run):
+        own = approval.run.pushes.filter(id=approval.tool_use_id, author=person)
+        if own.exists():
+            return "You asked for this push, and its spec needs someone else to approve it."
     return None
 
 

@@ -21,6 +21,7 @@ from sessions.record.events import FollowedUp, StateChanged
 from sessions.record.journal import append_event, hold_run
 from sessions.runs import authority
 from sessions.runs.approvals.history import change_mode
+from sessions.runs.approvals.lifecycle import withdraw_questions
 from sessions.runs.attachments import Uploads
 from sessions.runs.attempt_folders import own_workspace
 from sessions.runs.budgets import require_budget
@@ -145,6 +146,8 @@ def _outdated(run: Run, last: Attempt) -> bool:
 def follow_up(run: Run, *, current_hooks: bool = False) -> None:
     """Queues another attempt of a run that has ended, and that the caller holds."""
     require_workspace(run)
+    if withdraw_questions(run):  # A push waited for approval of the changes as they were.
+        run.refresh_from_db()
     last = run.latest_attempt()
     attempt = Attempt(run=run, number=last.number + 1)
     if current_hooks:
