@@ -23,7 +23,7 @@ from sessions.workspaces.sources.merging import (
     refuse_markers,
     with_files_of,
 )
-from sessions.workspaces.sources.remote import Remote
+from sessions.workspaces.sources.remote import REDIRECTED, Remote
 from sessions.workspaces.sources.submodules import gitlinks
 
 _UNDO = "Have the agent undo that in a follow-up, or download the patch."
@@ -132,11 +132,21 @@ def cloned(
     git = Git(folder, abandoned, CLONE_SECONDS)
     with remote.reach(git, secrets=secrets, scratch=scratch) as connected:
         try:
-            clone(connected, remote)
+            _clone_for_pushing(connected, remote)
         except GitFailed as error:
             advice = "Check that the remote is up and that the credential is valid, then try again."
             raise GitFailed(f"Could not read {remote.url}. {advice}\n{error}") from None
         yield connected
+
+
+def _clone_for_pushing(git: Git, remote: Remote) -> None:
+    """GitLab redirects a URL without .git, and with other_urls git follows no redirect."""
+    try:
+        clone(git, remote)
+    except GitFailed as error:
+        if REDIRECTED not in str(error) or remote.url.rstrip("/").endswith(".git"):
+            raise
+        clone(git, replace(remote, url=f"{remote.url.rstrip('/')}.git"))
 
 
 def without_network(git: Git) -> Git:

@@ -1,8 +1,12 @@
 """Where the credential goes when a spec has other_urls."""
 
+import threading
+
 import pytest
 
 from hooks_registry.errors import HookboardError
+from sessions.workspaces.sources.pushing import cloned
+from sessions.workspaces.sources.remote import Remote
 from tests.support.git_server import gitmodules
 
 
@@ -48,3 +52,16 @@ def test_a_redirect_takes_it_only_to_a_match(git_server, fill, target, signs_in_
     assert "closed.git" not in given_the_token(git_server)
     fill(git_server.token, url=f"{git_server.url}/team-to-team-new", **spec)
     assert (target / "a.txt").read_text() == "team-new"
+
+
+def test_a_push_reaches_a_server_that_redirects_to_the_url_with_git(git_server, tmp_path):
+    app = git_server.seed({"a.txt": "a"}, "app")
+    git_server.before = lambda handler: (
+        ".git/" not in handler.path
+        and handler.answer(301, {"Location": handler.path.replace("/info", ".git/info")})
+    )
+    remote = Remote(f"{git_server.url}/app", "TOKEN", other_urls=(f"{git_server.url}/*",))
+    secrets = {"TOKEN": git_server.token}
+    with cloned(remote, secrets=secrets, scratch=tmp_path, abandoned=threading.Event()) as git:
+        git("push", "origin", "HEAD:refs/heads/fix")
+    assert app.git("rev-parse", "fix") == app.head
