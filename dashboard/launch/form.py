@@ -16,6 +16,7 @@ from sessions.runs.queries import first_attempt
 from sessions.runs.repository_specs import takes_any_repository
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.launch_choices import listed_urls
+from sessions.specs.url_patterns import short_name
 from sessions.specs.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -56,7 +57,9 @@ def launch_controls(spec: SpecDefinition | None, person: Actor, model: str) -> G
     options = [("", own or "The CLI's default"), *((name, name) for name in dict.fromkeys(others))]
     token = Password(
         label="Token",
-        placeholder=f"Saved as {workspace.credential}" if workspace.credential else "",
+        placeholder=f"{workspace.credential} is used for {short_name(workspace.url)}"
+        if workspace.url and workspace.credential
+        else "",
         help="To clone a private repository, or to push. It is saved as a secret for this "
         "repository alone, and the agent never gets it.",
     )

@@ -118,4 +118,5 @@ class Pasted(NamedTuple):
 
 def short_name(url: str) -> str:
     """Such as team/shop."""
-    return "/".join(re.split(r"[/:]", url.rstrip("/").removesuffix(".git"))[-2:])
+    path = re.sub(r"^(\w+://[^/]*|[^/:]*:)", "", url).strip("/").removesuffix(".git")
+    return "/".join(path.split("/")[-2:])

@@ -134,7 +134,10 @@ def _cloned_from(run: Run) -> Workspace:
 def push_target(*, run: Run) -> Workspace:
     """Where to push: the URL that was cloned, with any credential added to the spec since."""
     frozen, present = _cloned_from(run), run.spec.definition.workspace
-    target = present if present.url == frozen.url else frozen
+    permitted = present.at(frozen.url) if frozen.url else None
+    if run.chose_url and not permitted:
+        raise Conflict("The spec no longer permits this run's repository. Download the patch.")
+    target = permitted or frozen
     credential = target.push_credential or target.credential
     if any(credential in attempt.spec.session_secrets for attempt in run.attempts.all()):
         raise Conflict(f"This run's agent had {credential}. Name another push credential.")
