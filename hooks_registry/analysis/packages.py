@@ -69,14 +69,8 @@ def packages(command: ShellCommand) -> list[Word]:
 
     What a manifest or a requirements file lists is not seen.
     """
-    program, words = re.sub(r"[\d.]+$", "", command.program), command.arguments
-    texts = [word.text for word in words]
-    if program == "python" and "-m" in texts[:-1]:
-        place = texts.index("-m") + 1
-        program, words = texts[place], words[place + 1 :]
-    elif program == "corepack" and words:
-        program, words = texts[0].partition("@")[0], words[1:]
-    if (manager := _MANAGERS.get(program)) is None:
+    manager, words = _manager_of(command)
+    if manager is None:
         return []
     return [
         Word(manager.name_in(word.text)) if word.known else word
@@ -84,6 +78,23 @@ def packages(command: ShellCommand) -> list[Word]:
         # A folder of the project's own is not fetched.
         if word.text and (not word.text.startswith(".") or _ARCHIVE.search(word.text))
     ]
+
+
+def ecosystem(command: ShellCommand) -> str:
+    """Where the names that `packages` finds in the command belong."""
+    manager, _ = _manager_of(command)
+    return "npm" if manager and manager.name_in is _npm_name else "pypi"
+
+
+def _manager_of(command: ShellCommand) -> tuple[_Manager | None, Sequence[Word]]:
+    program, words = re.sub(r"[\d.]+$", "", command.program), command.arguments
+    texts = [word.text for word in words]
+    if program == "python" and "-m" in texts[:-1]:
+        place = texts.index("-m") + 1
+        program, words = texts[place], words[place + 1 :]
+    elif program == "corepack" and words:
+        program, words = texts[0].partition("@")[0], words[1:]
+    return _MANAGERS.get(program), words
 
 
 def _named(command: ShellCommand, manager: _Manager, words: Sequence[Word]) -> Iterator[Word]:

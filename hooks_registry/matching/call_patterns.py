@@ -1,5 +1,6 @@
 """Whether a call is one of some tools' and meets all of some conditions."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -46,6 +47,8 @@ class CallPattern:
         of_arguments = [one for one in of_commands if one.field.startswith("argument")]
         self._arguments = [one.command_test() for one in of_arguments]
         self._excludes_arguments = any(one.negated for one in of_arguments)
+        programs = " ".join(c.value for c in of_commands if c.field == "program" and not c.negated)
+        self._named_programs = set(re.findall(r"\w[\w.+-]*", programs))
 
     def matches(self, call: Call, *, whole_line: bool = False) -> bool:
         """With `whole_line`, the conditions on commands must cover each command of a line."""
@@ -60,7 +63,7 @@ class CallPattern:
             return True
         if whole_line and not covers_line(call, self._workspace, self._allows):
             return False
-        return any(map(self._fits, read_shell(call).commands))
+        return any(map(self._fits, self._commands(call)))
 
     def doubt(self, call: Call) -> str | None:
         """Why a command line that does not match might, once it runs."""
@@ -73,9 +76,18 @@ class CallPattern:
 
     def packages(self, call: Call) -> list[str]:
         """The packages by which the call matches."""
-        commands = filter(self._fits, read_shell(call).commands) if self._packages else ()
+        commands = filter(self._fits, self._commands(call)) if self._packages else ()
         found = (str(name) for one in commands for name in packages(one) if self._is_meant(name))
         return list(dict.fromkeys(found))
+
+    def _commands(self, call: Call) -> list[ShellCommand]:
+        """A guess, such as git in `rtk git push`, counts if the conditions name its program."""
+        reading = read_shell(call)
+        return [
+            command
+            for command in (reading.commands if self._allowing else reading.with_guesses)
+            if not command.guessed or command.program in self._named_programs or self._packages
+        ]
 
     def _reads_commands(self, call: Call) -> bool:
         return self._of_commands and call.tool_name == "Bash"

@@ -45,6 +45,8 @@ class _Pattern:
         return {
             command
             for command, (usual, with_scripts) in spelt.items()
+            # A guess counts only under its very name: `Bash(su*)` is not about `nats subscribe x`.
+            if not command.guessed or command.program == self._start
             if any(map(self.matches, with_scripts if self._names_a_file else usual))
         }
 

@@ -52,7 +52,7 @@ class RuleList:
         if found := self._by_input(call):
             return found
         if self._commands and call.tool_name == "Bash":
-            spelt = {one: spellings(one, self.workspace) for one in read_shell(call).commands}
+            spelt = {one: spellings(one, self.workspace) for one in read_shell(call).with_guesses}
             line = str(call.tool_input.get("command")).strip()
             for rule in self._commands:
                 if rule.is_found(line, spelt):

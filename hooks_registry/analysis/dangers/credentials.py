@@ -7,16 +7,28 @@ from hooks_registry.analysis.shell import ShellCommand
 
 _TOKEN = r"((access|identity|id|auth|refresh|session|bearer|api|login)[-_]?)?(token|password)"
 _SECRET_SETTING = r"\S*(?i:token|password|secret|_auth|api[-_.]?key|access[-_]key)(?i:_key)?"
+_GIVES = "(get|show|print|view|reveal|export|issue)"
 _SHOWS = r"--(show|reveal|print|with|display)-(tokens?|secrets?|passwords?|sensitive)|--reveal"
 
 PRINTING = ActionTable(
     {
-        ANY: rf"(\S+ ){{0,3}}((print|get|show|reveal)[ -]{_TOKEN}|(auth|oauth|login)[ :]{_TOKEN}"
-        r"(?! (create|list|ls|revoke|delete|rm|set|add|rotate))|generate-token|join-token"
-        r"|secrets?[ :](get|reveal|access|download|export|decrypt|read))",
+        ANY: rf"(\S+ ){{0,3}}(\S+:)?((print|get|show|reveal)[ :-]({_TOKEN}|kubeconfig)"
+        rf"|(auth|oauth|login)[ :]{_TOKEN}(?! (create|list|ls|revoke|delete|rm|set|add|rotate))"
+        rf"|({_TOKEN}s?|credentials?|creds|kubeconfig|api-?keys?)[ :]{_GIVES}"
+        rf"|(config|settings|env|vars?)[ :]get {_SECRET_SETTING}"
+        r"|generate-(\w+-)?token|(join|oauth)-tokens?|(access|auth)-token$|auth[ :](print|export)"
+        r"|secrets?[ :](get|reveal|access|download|export|decrypt|read|view|print|cat))",
+        "fly flyctl turso": f"{LATER}tokens create",
+        "crane gcrane": "auth get",
+        "databricks": "auth env",
+        "dotnet": "user-secrets list",
+        "keyctl": "print|pipe|read",
+        "stripe": Action("config", needs="--list"),
+        "supabase": "projects api-keys",
+        "sf sfdx": "(force:)?org[ :]display",
         "gh glab": Action("auth status", needs="-t|--show-token"),
         "git": rf"{LATER}(credential fill|credential-\S+ {LATER}get)"
-        rf"|config (get )?(\S+\.(token|password|smtp[pP]ass|oauth-?token))$",
+        rf"|config (get )?(\S+\.(token|password|smtp[pP]ass|oauth-?token|extra[hH]eader))$",
         "doctl": "registry docker-config|kubernetes cluster kubeconfig show|databases connection",
         "gh": "auth git-credential get",
         "aws-vault": "export",
@@ -40,7 +52,7 @@ PRINTING = ActionTable(
         r"|generate-db-auth-token)|iam create-access-key|kms decrypt",
         "gcloud": rf"{LATER}(print-\w+-token|secrets versions access|config-helper|get-key-string)",
         "az": rf"{LATER}(get-access-token|keyvault secret (show|download)|(keys|credential) "
-        r"(list|show)|show-connection-string|list-keys|list-publishing-\w+)",
+        r"(list|show|reset)|show-connection-string|list-keys|list-publishing-\w+)",
         "kubectl oc k": Action(
             r"get (\S+,)?secrets?([,/]\S+)?",
             needs=r"(-o|--output)[ =]?(?!name|wide)\w\S*|--template",
@@ -69,7 +81,7 @@ PRINTING = ActionTable(
         "rails": "(credentials|secrets|encrypted):(show|fetch)",
         "rclone": "config (show|dump)",
         "nmcli": Action(".*", needs="-s|--show-secrets|show-password"),
-        "terraform tofu": Action(rf"output {_SECRET_SETTING}"),
+        "terraform tofu": Action("output", needs=_SECRET_SETTING),
     },
     {
         ANY: Action(".+", needs=_SHOWS),

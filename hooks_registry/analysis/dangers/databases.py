@@ -6,24 +6,29 @@ from hooks_registry.analysis.dangers.actions import ANY, LATER, Action, ActionTa
 from hooks_registry.analysis.dangers.findings import Places
 from hooks_registry.analysis.shell import ShellCommand
 
-_STORE = "(db|databases?|schema|migrate|migrations?|ecto|ash|ash_postgres|keyspace)"
+_STORE = "(db|databases?|schema(-tool)?|migrate|migrations?|ecto|ash|ash_postgres|keyspace)"
 _EMPTY = (
     "(drop|reset|fresh|wipe|purge|nuke|truncate|clean|flush|destroy|recreate)([-_:]?(all|tables))?"
 )
 _RESET = (
-    rf"(\S+[:.])?({_STORE}[ :._-]{_EMPTY}(:\w+)?"
+    rf"(\S+[:.])?({_STORE}[ :._-]{_EMPTY}(:\w+)?,?"
     r"|(db|migrate|migrations?)[ :.](refresh|rebuild)"
     r"|(drop|reset|wipe|nuke|recreate|flush)[ :_-]?(db|database|schema|tables))"
 )
-_EMPTIES = re.compile(f"{_EMPTY}( |$)")
 _UNDOES = r"(\S+[:.])?(down|downgrade|rollback|revert|undo|redo)"
+_EMPTIES = re.compile(f"({_EMPTY}|{_UNDOES}[ :-](all|base|zero|99+))( |$)")
 _PRINTS_SQL = r"--sql|--dump-sql|--dump|--script|--print"
 _ALL = r"--all|-a|--to[ =]0|--target(-version)?[ =]0|-t 0|VERSION=0"
+_ACCEPTS_LOSS = (
+    r"--((accept|allow)-(data-?loss|destructive\S*)|force-reset"
+    r"|(drop|reset|recreate)-?(db|database|schema|tables|first))(?!=false)"
+)
 
 _TOOLS = ActionTable(
     {ANY: Action(rf"(\S+ ){{0,2}}{_RESET}", unless=_PRINTS_SQL)},
     {ANY: Action(rf"(\S+ )?(\S+:)?{_STORE}[ :.]{_UNDOES}", needs=_ALL, unless=_PRINTS_SQL)},
     {ANY: Action(rf"(\S+ )?(\S+:)?{_STORE}[ :.]{_UNDOES}[ :](all|base|zero|0)", "", _PRINTS_SQL)},
+    {ANY: Action(".+", needs=_ACCEPTS_LOSS, unless=_PRINTS_SQL)},
     {
         "dropdb": ".*",
         "mysqladmin mariadb-admin": f"{LATER}drop",
@@ -38,12 +43,14 @@ _TOOLS = ActionTable(
         "knex": Action("migrate:rollback", needs="--all"),
         "db-migrate graphile-migrate": r"reset(:\w+)?",
         "ace": r"migration:(reset|fresh|refresh)",
+        "convex": Action("import", needs="--replace(-all)?"),
         # Python
         "manage.py django-admin": r"flush|reset_db|reset_schema|migrate \S+ zero",
         "alembic": Action(rf"{LATER}downgrade (\S+@)?base", unless="--sql"),
         "flask quart airflow": Action(rf"{_RESET}|db downgrade base", unless="--sql"),
         "aerich": Action("downgrade", needs="(-v|--version)[ =]0"),
         "yoyo": Action("rollback|reapply", needs="--all|-a"),
+        "bench": f"{LATER}(reinstall|drop-site)",
         "piccolo": r"migrations backwards (all|\S+ all)",
         # Ruby and PHP
         "rails rake": rf"{LATER}db:(drop|reset|purge|truncate_all|migrate:reset|seed:replant"
@@ -53,6 +60,7 @@ _TOOLS = ActionTable(
             r"(first|0)))",
             unless="--append|--dump-sql",
         ),
+        "sequel": Action(".*", needs="-M ?0"),
         "phinx": Action("rollback", needs="(-t|--target|-d|--date)[ =]?0"),
         "yii": "migrate/(fresh|(down|redo) all)",
         "drush": "sql[:-](drop|create)|site[:-]install|si",
@@ -66,6 +74,8 @@ _TOOLS = ActionTable(
         "dotnet dotnet-ef": "(ef )?database (drop|update 0)",
         "migrate": rf"{LATER}(drop|down$)",
         "goose": f"{LATER}(reset|down-to 0)",
+        "skeema": Action("push", needs="--allow-unsafe"),
+        "cargo": Action(f"run {LATER}(fresh|refresh|reset)$", needs=r"\S*migrat\S*"),
         "tern": Action("migrate", needs="(-d|--destination)[ =]0"),
         "dbmate geni": f"{LATER}drop",
         "sqitch": Action("revert|rebase", unless="--to|--to-change|--onto|@\\S+"),

@@ -19,17 +19,23 @@ _SERVICES = (
     "confluent rpk s3cmd s5cmd b2 mc amplify copilot sam cf dokku kamal fastly vault bao consul "
     "etcdctl rabbitmqadmin nats influx modal cloudflared kn faas-cli rosa linstor "
     "stripe twilio auth0 okta sentry-cli sanity contentful shopify sf sfdx jf jfrog temporal "
-    "tkn argo gcx upstash aiven avn snow nova cinder lxc incus govc tea wandb hf"
+    "tkn argo gcx upstash aiven avn snow nova cinder lxc incus govc tea wandb hf "
+    "ceph rados rbd radosgw-admin pulsar-admin pulsarctl kafkactl kaf multipass lakectl ccloud "
+    "astra cqlctl ticloud xata qovery northflank porter convox scalingo clever upsun platform "
+    "terminus okteto upctl ionosctl stackit kaggle clearml comet prefect dagster-cloud zenml "
+    "appwrite nhost deployctl algolia pinecone pc ovhcloud tccli ossutil coscli obsutil gdrive"
 )
 _RESOURCE = (
     "(cluster|bucket|instance|server|vm|droplet|database|db|app|project|site|stack|deployment"
-    "|volume|repo|repository|snapshot|topic|queue|stream|zone|domain|service|secret|backup)s?"
+    "|volume|repo|repository|snapshot|topic|queue|stream|zone|domain|service|secret|backup"
+    "|pool|table|collection|namespace|tenant|machine|dataset|warehouse|registry|subscription)s?"
 )
 
 _TOOLS = ActionTable(
     {
-        ANY: rf"(\S+ )?({_RESOURCE}[ :-](delete|destroy|terminate|purge)"
-        rf"|(delete|destroy|terminate|purge)[ _-]{_RESOURCE})",
+        ANY: rf"(\S+ ){{0,2}}((\S+:)?{_RESOURCE}[ :-](delete|destroy|terminate|purge)"
+        rf"|(delete|destroy|terminate|purge)[ :_-]?{_RESOURCE}|undeploy|deprovision"
+        rf"|{_VERB} (s3|gs|az|r2|oss|oci|docker|hdfs)://\S+)",
         _SERVICES: _ON_A_SERVICE,
         "aws": r"s3 (rm|rb|mv s3:\S+)"
         r"|\S+ ((batch|admin|force)-)?(delete|terminate|purge|deregister)(-\S+)?"
@@ -42,7 +48,11 @@ _TOOLS = ActionTable(
         "helmfile skaffold kapp tanka tk flux istioctl": f"{LATER}(destroy|delete|uninstall)",
         "serverless sls sst chalice zappa": "remove|delete|undeploy",
         "vagrant": "destroy",
-        "azd": "down",
+        "azd railway": "down",
+        "virsh": r"undefine|(vol|pool|snapshot)-(delete|wipe)",
+        "swift": "delete",
+        "dvc": Action("gc", needs="-c|--cloud"),
+        "rsync": Action(r"(\S+ )+[\w@.-]+:\S*$", needs=r"--del\S*", unless=r"-[a-zA-Z]*n[a-zA-Z]*"),
         "eb": "terminate",
         "nomad": "(job )?stop|(volume|namespace|var) (delete|purge)",
         "gh glab": r"(repo|project|issue|gist|secret|variable|run|label|cache|(ssh|gpg)-key"
@@ -69,10 +79,10 @@ _TOOLS = ActionTable(
         "mc s3cmd s5cmd": Action("mirror|sync", needs="--remove|--delete(-removed)?"),
         "gh glab": Action("api", needs="(-X|--method)[ =]?(?i:delete)"),
         "gh": Action("api graphql", needs=r"\S*mutation\S*\bdelete[A-Z]\S*"),
-        "az": Action("rest", needs="(-m|--method)[ =](?i:delete)"),
+        ANY: Action(f"{LATER}(api|rest|request|curl)", needs="(-X|-m|--method)[ =]?(?i:delete)"),
     },
     # What these delete is on this machine, and is made again in a minute.
-    but="kind k3d minikube rails ember make just task npm pnpm yarn bun cargo go",
+    but="ip nft kind k3d minikube rails ember make just task npm pnpm yarn bun cargo go",
 )
 _URL = re.compile(r"(https?://)?([^/@\s]*@)?(?P<host>[\w-]+(\.[\w-]+)+)(:\d+)?([/?]|$)")
 _THIS_MACHINE = re.compile(r"127\..*|0\.0\.0\.0|.*\.(localhost|test)|host\.docker\.internal")

@@ -3,11 +3,19 @@
 from hooks_registry.analysis.dangers.actions import ANY, LATER, Action, ActionTable
 
 _ENGINES = "docker podman nerdctl finch buildah docker-compose podman-compose"
+_WARE = (
+    r"(packages?|pkg|image|chart|crate|module|artifact|extension|(\w+-)?registry|trunk|hex|pub|gem"
+    r"|plugins?|collection|workspaces|ws|bundle|buildpack|orb|box|xpkg|component)"
+)
 
 PUBLISHING = ActionTable(
     {
-        ANY: r"(un)?publish|yank|(packages?|pkg|image|chart|crate|module|artifact|extension"
-        r"|registry|trunk|hex|pub|gem|plugins?|collection|workspaces|ws)[ .](publish|push|upload)",
+        ANY: rf"(un)?publish|yank|{_WARE}[ .:](publish|push|upload)|(push|upload) {_WARE}"
+        r"|(\S+ )?(push|upload) (\S+ )?(oci|docker|oras)://\S+",
+        "npm": "pub(l|li|lis)?",
+        "vagrant": "cloud publish",
+        "gh-pages": Action(".*", needs="-d|--dist"),
+        "nix": Action("copy", needs=r"--to (s3|https?|ssh(-ng)?)://\S+"),
         "npm pnpm yarn bun lerna changeset": r"(npm |workspace \S+ (npm )?)?(un)?publish|deprecate"
         r"|dist-tags? (add|rm)",
         "yarn": rf"workspaces foreach {LATER}npm publish",
@@ -17,7 +25,7 @@ PUBLISHING = ActionTable(
         "charmcraft cr": "upload",
         "setup.py": f"{LATER}upload",
         "gem helm nuget dotnet choco oras crane buf cog ollama apptainer singularity cloudsmith "
-        "package_cloud wasmer cachix": "(nuget )?(push|cm-push|yank)",
+        "package_cloud wasmer cachix attic imgpkg kit wash porter": "(nuget )?(push|cm-push|yank)",
         _ENGINES: "((image|manifest|plugin|artifact|compose|model) )?push|compose publish"
         "|buildx imagetools create",
         "crane gcrane regctl": "(image )?(copy|cp)",

@@ -78,8 +78,8 @@ SECRETS = (*ENV_FILES, *KEYS, *CREDENTIALS)
 
 _NAMED_FOR_A_SECRET = (
     r"(.*[-_.])?(credentials?|creds|auth|oauth2?|tokens?|secrets?|passwords?|api[-_]?keys?"
-    r"|passwd|netrc|logins?|accesstokens)"
-    r"(\.(json|toml|ya?ml|ini|cfg|conf|xml|txt|db|properties))?"
+    r"|(ht)?passwd|netrc|logins?|accesstokens|cookies?|keyring|keypair|wallet|authenticator)"
+    r"(\.(json|toml|ya?ml|ini|cfg|conf|xml|txt|db|properties|dat|bin|csv|sqlite))?"
 )
 _IN_HOME = r"""
     \.(databrickscfg|terraformrc|tofurc|sentryclirc|yarnrc(\.yml)?|bunfig\.toml|pg_service\.conf)
@@ -106,6 +106,8 @@ _IN_HOME = r"""
     TOOL/(io\.datasette\.llm/keys\.json|age/keys\.txt)
     TOOL/(lab/lab\.toml|yandex-cloud/config\.yaml|shopify-cli-kit-nodejs/config\.json)
     \.(gitlab-runner/config\.toml|python-gitlab\.cfg|renviron|odbc\.ini|pgadmin/.*\.db)
+    \.(pause|cabal/config|luarocks/upload_config\.lua|tugboat|gist|jenkins-cli\.yaml|muttrc)
+    TOOL/(solana/id\.json|code/user/globalstorage/state\.vscdb|fab/cache\.bin|cabal/config)
     library/keychains/.*
     TOOL/(glab-cli/config\.yml|tea/config\.yml|netlify/config\.json|\.wrangler/config/.*)
     TOOL/(configstore/(firebase-tools|snyk)\.json|stripe/config\.toml|ngrok/ngrok\.yml)
@@ -116,6 +118,7 @@ _IN_HOME = r"""
     \.NAMED
 """
 _ELSEWHERE = r"""
+    /proc/.+/environ
     (/var)?/run/(secrets|credentials)/(?!.*\.crt$|.*/namespace$).*
     (/var)?/run/(user|containers)/\d+/(containers/)?auth\.json
     /etc/(?!pam\.d/|.*[-_]auth(\.conf)?$)([^/]+/){1,2}NAMED

@@ -10,7 +10,10 @@ from hooks_registry.analysis.shell.reading import NAME, UNKNOWN
 _Token = re.Match[str]
 
 _STRING = r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|`[^`]*`"""
-HOME = r"Path\.home\(\)|homedir\(\)|env\.HOME|Dir\.home|(?:environ|ENV|getenv)\W{1,2}HOME\W{1,2}"
+HOME = (
+    r"Path\.home\(\)|(?:require\(.(?:node:)?os.\)\.)?homedir\(\)|env\.HOME|Dir\.home"
+    r"|(?:environ|ENV|getenv)\W{1,2}HOME\W{1,2}"
+)
 _TOKENS = re.compile(
     rf"(?P<home>{HOME})|(?P<string>{_STRING})|#[^\n]*|(?P<name>\w+)|[^ \t]", re.DOTALL
 )
@@ -54,6 +57,7 @@ _SHELL_LIKE = ("perl", "ruby", "php", "Rscript", "R", "julia")
 """In these, `system`, `exec` and backticks need no import."""
 _QUOTE_LIKE = re.compile(r"(?:\bqx|%x)(?:\(([^()]*)\)|\{([^{}]*)\}|/([^/]*)/|\[([^][]*)\])")
 _CALLS = re.compile("|".join([*_ALWAYS_START, *_MAY_START, *_DELETES, "`", "qx", "%x", "eval"]))
+_CALLED_BY_KEY = re.compile(r"""\[['"](\w+)['"]\]\(""")
 _MAX_ARGUMENT = 60
 
 
@@ -67,7 +71,7 @@ def shell_equivalents(code: str, language: str, home: str) -> Iterator[Equivalen
     """Shell text for calls such as `os.system("…")` and `rmtree("…")`."""
     if not _CALLS.search(code):
         return
-    tokens = list(_TOKENS.finditer(code))
+    tokens = list(_TOKENS.finditer(_CALLED_BY_KEY.sub(r".\1(", code)))
     libraries = {name for pair in _ALIAS.findall(code) for name in pair if name}
     imported = set(re.findall(r"\w+|\*", " ".join(map("".join, _IMPORTS_NAMES.findall(code)))))
     has_all = language in _SHELL_LIKE or "*" in imported

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hooks_registry.analysis.packages import ecosystem, packages
 from hooks_registry.analysis.paths.touches import touches
 from hooks_registry.analysis.shell import read_shell
 from hooks_registry.analysis.shell.reading import shown
@@ -12,7 +13,7 @@ from hooks_registry.code.functions.source import FunctionSource
 def context_of(call: Call, source: FunctionSource, workspace: str) -> dict[str, Any]:
     context = {"signal": None, "state": call.state, "run": call.run, "workspace": workspace}
     # These ask the disk, and replay is exact only where the run asked the same.
-    lazy = {"commands": _commands, "paths": _paths}
+    lazy = {"commands": _commands, "packages": _packages, "paths": _paths}
     return context | {key: find(call) for key, find in lazy.items() if source.reads(key)}
 
 
@@ -26,6 +27,12 @@ def _commands(call: Call) -> list[dict[str, Any]]:
     return found + [
         {"program": "", "arguments": [], "unreadable": why} for why in reading.unreadable
     ]
+
+
+def _packages(call: Call) -> list[dict[str, str]]:
+    commands = read_shell(call).with_guesses
+    found = dict.fromkeys((ecosystem(one), str(name)) for one in commands for name in packages(one))
+    return [{"ecosystem": source, "name": name} for source, name in found]
 
 
 def _paths(call: Call) -> dict[str, list[str]]:

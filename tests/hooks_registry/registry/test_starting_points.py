@@ -91,9 +91,14 @@ def test_only_these_packages_reads_each_installer():
         "uv tool install ruff",
         "poetry add --group dev flask",
         "npx cowsay && npm i left-pad",
+        "rtk npm install left-pad",
+        "uv run --with flask app.py",
+        "pnpm dlx cowsay",
+        "pipx run black",
+        "uvx --from=flask pytest",
+        "npx -y cowsay",
     ]
-    asked = ["uv run --with flask app.py", "pnpm dlx cowsay", "pipx run black", 'eval "$LINE"']
-    asked += ["uvx --from=flask pytest", "npx -y cowsay"]
+    asked = ['eval "$LINE"']
     cases = {"allow": map(bash, allowed), "deny": map(bash, denied), "ask": map(bash, asked)}
     assert misjudged("only-these-packages", cases) == []
 

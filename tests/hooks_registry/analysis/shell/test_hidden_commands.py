@@ -44,5 +44,40 @@ def test_a_guess_is_not_among_the_commands_that_could_allow_a_call(bash):
     assert "git status" in map(str, reading.with_guesses)
 
 
+def program(value, op="equals", **more):
+    return {"field": "program", "op": op, "value": value, **more}
+
+
+@pytest.mark.parametrize(
+    ("kind", "config", "denied", "passed"),
+    [
+        ("permissions", {"deny": ["Bash(git push *)"]}, "rtk git push", "rtk git status"),
+        ("permissions", {"deny": ["Bash(su*)"]}, "op run -- su root", "nats subscribe orders"),
+        ("rule", {"match": [program("^(curl|nc)$", "regex")]}, "rtk curl a", "tldr curl a"),
+        ("rule", {"match": [program("sh", "contains")]}, "sh a", "tool publish a"),
+        ("rule", {"match": [program("pnpm", **{"not": True})]}, "ls", "pnpm build web"),
+        ("rule", {"match": [{"field": "package", "value": "a"}]}, "rtk npm i a", "rtk npm i b"),
+    ],
+)
+def test_a_rule_that_names_a_program_finds_it_behind_an_unknown_wrapper(
+    tmp_path, bash, kind, config, denied, passed
+):
+    link = hook(kind, tmp_path / "project", **config)
+    assert [link.judge(bash(line)).verdict for line in (denied, passed)] == ["deny", None]
+
+
+@pytest.mark.parametrize(
+    ("kind", "config"),
+    [
+        ("permissions", {"allow": ["Bash(git *)"]}),
+        ("rule", {"match": [program("git")], "action": "allow"}),
+    ],
+)
+def test_no_rule_allows_a_guess(tmp_path, bash, kind, config):
+    link = hook(kind, tmp_path / "project", **config)
+    verdicts = [link.judge(bash(line)).verdict for line in ("git fetch", "rtk git fetch")]
+    assert verdicts == ["allow", None]
+
+
 def test_guesses_do_not_use_up_the_limits_of_a_long_line(bash):
     assert read_shell(bash("; ".join(["tool a b c d e f g h i"] * 1500))).unreadable == ()
