@@ -1,10 +1,12 @@
 """The modules that a function hook gets beside the interpreter's own."""
 
+import inspect
+import re
 import shlex
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from urllib import parse
 
@@ -21,6 +23,12 @@ _URL_FUNCTIONS = (
     "parse_qs parse_qsl quote quote_plus unquote unquote_plus urldefrag urlencode urljoin "
     "urlparse urlsplit urlunparse urlunsplit"
 )
+# Other codecs, such as punycode, take quadratic time.
+_ENCODINGS = re.compile(
+    r"(?i)utf[-_]?(8|16|32)|(us-)?ascii|latin[-_]?1|iso[-_]?8859[-_]\d+|cp125\d"
+)
+_CONTAINERS = (dict, list, tuple, set, frozenset)
+_signature = cache(inspect.signature)
 _URL_PARTS = ("hostname", "username", "password")
 
 # It runs in the interpreter, where the limits hold for `%` too.
@@ -106,13 +114,24 @@ def _check_size(pending: list[Any]) -> None:
         value = pending.pop()
         if isinstance(value, dict):
             value = [*value, *value.values()]
-        if isinstance(value, list | tuple | set | frozenset):
+        if isinstance(value, _CONTAINERS):
             pending += value if len(value) <= MAX_ARGUMENTS else ()
         elif not isinstance(value, str | bytes | int | float | None):
             raise TypeError("this function takes only text, numbers, lists and dicts")
         size += len(value) if hasattr(value, "__len__") else len(repr(value))
         if size > MAX_ARGUMENTS:
             raise ValueError(f"this function takes at most {MAX_ARGUMENTS:,} characters")
+
+
+def _check_growth(given: dict[str, Any]) -> None:
+    """Refuses the options with which small arguments cost much time or memory."""
+    if (encoding := given.get("encoding")) and not _ENCODINGS.fullmatch(encoding):
+        raise ValueError(f"this function does not take the encoding {encoding:.40}")
+    if given.get("doseq"):
+        query = given["query"]
+        pairs = query.items() if isinstance(query, dict) else query
+        # Each key is written once for each of its values.
+        _check_size([[key] * len(one) for key, one in pairs if isinstance(one, _CONTAINERS)])
 
 
 class SuppliedModules:
@@ -146,6 +165,7 @@ class SuppliedModules:
         started = time.thread_time()
         try:
             _check_size([args, kwargs])
+            _check_growth(_signature(function).bind(*args, **kwargs).arguments)
             return function(*args, **kwargs)
         finally:
             self._spent += time.thread_time() - started

@@ -18,6 +18,7 @@ URL = "https://Me:pw@Docs.Example.com:8443/a b;v?q=1&q=%C3%A9#top"
         "parse.urlunsplit(parse.urlsplit(URL)), parse.urlparse('//a:port').hostname",
         "parse.parse_qs(parse.urlsplit(URL).query), parse.urljoin(URL, '../b')",
         "parse.quote('a b/é', safe=''), parse.unquote('%2e'), parse.urlencode({'a': 1})",
+        "parse.urlencode({'a': [1, 'é'], 'b': 'cd'}, doseq=True, encoding='latin-1')",
         "shlex.split('a \"b c\" # d', comments=True), shlex.join(['a b', '$c']), shlex.quote('')",
     ],
 )
@@ -56,6 +57,8 @@ async def test_logs_and_prints_keep_their_order():
     [
         ("shlex.split('a' * 100_001)", "at most 100,000 characters"),
         ("parse.urlencode({'a': shared})", "at most 100,000 characters"),
+        ("parse.urlencode({'k' * 2000: [1] * 2000}, True)", "at most 100,000 characters"),
+        ("parse.quote('é', '', 'punycode')", "does not take the encoding punycode"),
         ("shlex.quote(logging.getLogger())", "takes only text"),
         ("[shlex.quote('a') for _ in range(1001)]", "shlex or urllib.parse 1,000 times"),
         ("logging.info('%999999999d', 1)", "64 MiB"),
