@@ -18,7 +18,8 @@ def push(page, run):
     page.goto(f"/runs/{run.id}/changes")
     page.get_by_role("button", name="Push branch").click()
     page.get_by_role("button", name="Push", exact=True).click()
-    page.wait_for_load_state()
+    expect(page.locator("#push")).to_be_hidden(timeout=60_000)
+    expect(page.get_by_role("button", name="Push branch")).to_be_enabled(timeout=60_000)
 
 
 def test_a_conflict_is_resolved_in_a_follow_up_and_pushed(page, stack, git_server):
@@ -31,7 +32,7 @@ def test_a_conflict_is_resolved_in_a_follow_up_and_pushed(page, stack, git_serve
     run = stack.launch(steps, {"workspace": workspace})
     run.wait("succeeded")
     push(page, run)
-    expect(page.get_by_role("status")).to_contain_text("Pushed", timeout=60_000)
+    expect(page.get_by_role("status")).to_contain_text("Pushed")
     [branch] = set(repository.branches()) - {"main"}
     theirs = repository.commit_on(branch, {"rate.py": "RATE = 3\n", "NOTES.md": "Theirs.\n"})
 
@@ -42,7 +43,7 @@ def test_a_conflict_is_resolved_in_a_follow_up_and_pushed(page, stack, git_serve
     expect(page.locator("tr.removed")).to_have_text("RATE = 1")
     assert_sound(page)
     push(page, run)
-    expect(page.get_by_role("alert")).to_contain_text("Nothing was pushed", timeout=60_000)
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was pushed")
     assert repository.branches()[branch] == theirs
     assert_sound(page)
 
@@ -53,7 +54,7 @@ def test_a_conflict_is_resolved_in_a_follow_up_and_pushed(page, stack, git_serve
     assert all(text in marked for text in ("<<<<<<< HEAD", "RATE = 2", "RATE = 3"))
     assert "+Theirs." in commits
     push(page, run)
-    expect(page.get_by_role("status")).to_contain_text("Pushed", timeout=60_000)
+    expect(page.get_by_role("status")).to_contain_text("Pushed")
     expect(page.get_by_text("The agent was given")).to_have_count(0)
     assert repository.git("log", "-1", "--format=%P %s", branch) == f"{theirs} Double the rate"
     assert repository.git("diff", "--name-only", theirs, branch) == "rate.py"
