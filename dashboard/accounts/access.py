@@ -43,6 +43,7 @@ ROUTES = {
     "POST /api/v1/runs/*/messages/*/withdraw": OPERATOR,
     "PUT /api/v1/runs/*/mode": OPERATOR,
     "POST /api/v1/runs/*/pushes": OPERATOR,
+    "POST /api/v1/runs/*/resolve-conflicts": OPERATOR,
     "GET /api/v1/runs/*/review": OPERATOR,
     "POST /api/v1/runs/*/review": OPERATOR,
     "DELETE /api/v1/runs/*/standing-approvals/*": OPERATOR,

@@ -14,6 +14,7 @@ from hooks_registry.errors import NotFound
 from sessions.runs.queries import get_run
 from sessions.workspaces.changes import services
 from sessions.workspaces.pushes import services as pushes
+from sessions.workspaces.pushes.resolving import request_resolution
 
 router = Router(tags=["Changes"])
 
@@ -65,6 +66,7 @@ class Push(BaseModel):
     digest: str
     override: str = Field(description="An admin's reason to push although `verify` failed.")
     commit: str = Field(description="Empty unless it succeeded.")
+    conflicts: list[str] = Field(description="The files that conflict with the branch's commits.")
     pull_request_url: str = Field(description="The forge's page for opening one, if known.")
     author: Username
     created_at: datetime
@@ -115,7 +117,7 @@ def download_file(request: HttpRequest, run_id: str, path: str) -> HttpResponse:
 
 @router.post("/runs/{run_id}/pushes", response={201: Push}, tags=["Pushes"])
 def request_push(request: SignedInRequest, run_id: str, body: pushes.PushRequest) -> Push:
-    """A worker pushes the reviewed changes to a new branch. The list shows how it ended."""
+    """A worker pushes the reviewed changes to a branch. The list shows how it ended."""
     push = pushes.request_push(run=get_run(run_id=run_id), request=body, author=request.user)
     return Push.model_validate(push)
 
@@ -125,3 +127,10 @@ def list_pushes(request: HttpRequest, run_id: str, query: Query[Paging]) -> Any:
     """Newest first."""
     found = pushes.list_pushes(run=get_run(run_id=run_id))
     return query.rows(found, ["-created_at", "-id"], Push.model_validate)
+
+
+@router.post("/runs/{run_id}/resolve-conflicts", response={204: None}, tags=["Pushes"])
+def resolve_conflicts(request: SignedInRequest, run_id: str) -> HttpResponse:
+    """Starts a follow-up in which the agent has the conflicts of the run's latest push."""
+    request_resolution(run=get_run(run_id=run_id), author=request.user)
+    return HttpResponse(status=204)

@@ -49,6 +49,7 @@ TABLE = {
         POST /api/v1/runs/*/messages
         PUT /api/v1/runs/*/mode
         POST /api/v1/runs/*/pushes
+        POST /api/v1/runs/*/resolve-conflicts
         GET POST /api/v1/runs/*/review
         DELETE /api/v1/runs/*/standing-approvals/*
     """,
