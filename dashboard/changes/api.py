@@ -67,7 +67,7 @@ class Push(BaseModel):
     override: str = Field(description="An admin's reason to push although `verify` failed.")
     commit: str = Field(description="Empty unless it succeeded.")
     conflicts: list[str] = Field(description="The files that conflict with the branch's commits.")
-    pull_request_url: str = Field(description="The forge's page for opening one, if known.")
+    pull_request_url: str = Field(description="Its pull request, or the page that opens one.")
     author: Username
     created_at: datetime
     ended_at: datetime | None

@@ -72,7 +72,8 @@ def poll(row: PullRequest) -> ForgeError | None:
                 "title": redact(status.title, current_masker()),
                 "state": State(status.state),
                 "draft": status.draft,
-                "head": status.head,
+                # Gitea gives the branch's tip, even if that came after the merge.
+                "head": row.head if status.state == "merged" and row.head else status.head,
                 "checks": row.checks if status.head == row.head else "none",
             }
             outcomes = forge.checks(status) if status.head else []
@@ -118,7 +119,7 @@ def _store(row: PullRequest, seen: dict[str, Any], failure: ForgeError | None) -
     next_poll_at = _next_poll(state, changed_at, failure) if runs else None
     error = str(failure or "")
     if failure and state == State.OPENING:
-        retry = "Hookboard will try again." if next_poll_at else "Then push again to open it."
+        retry = "Hookboard will try again." if next_poll_at else "Once that is mended, push again."
         error = f"{error} {retry}"
     fields = {**seen, "error": error, "changed_at": changed_at, "next_poll_at": next_poll_at}
     # Of two polls at once, only the first is stored.

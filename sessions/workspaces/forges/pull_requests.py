@@ -38,7 +38,9 @@ def repository_for_pull_requests(workspace: Workspace) -> Repository:
     return repository
 
 
-def attach_pull_request(*, push: Push, target: Workspace, base: str | None) -> PullRequest | None:
+def attach_pull_request(
+    *, push: Push, commit: str, target: Workspace, base: str | None
+) -> PullRequest | None:
     """After a push, opens the pull request that it asked for, unless its branch has one.
 
     It blocks. A forge's failure is not raised, but kept in the pull request's `error`.
@@ -51,6 +53,10 @@ def attach_pull_request(*, push: Push, target: Workspace, base: str | None) -> P
         if known := rows.filter(state=PullRequest.State.OPEN).first():
             _live(rows).update(credential=credential, changed_at=timezone.now())
             polling.poll(PullRequest.objects.get(pk=known.pk))
+        # A late retry has nothing to add to a pull request that was merged with this commit.
+        if merged := rows.filter(state=PullRequest.State.MERGED, head=commit).first():
+            Run.objects.filter(id=push.run_id).update(pull_request=merged)
+            return merged
         row = _attach(push, rows, repository, credential, base)
         if row and row.state == PullRequest.State.OPENING:
             polling.poll(row)

@@ -101,7 +101,7 @@ def _push(push: Push, scratch: Path, abandoned: threading.Event) -> Pushed:
         before_sending=before_sending,
     )
     base = history.base_branch(run=run, branch=push.branch)
-    opened = attach_pull_request(push=push, target=target, base=base)
+    opened = attach_pull_request(push=push, commit=pushed.commit, target=target, base=base)
     return pushed._replace(pull_request_url=opened.url) if opened and opened.url else pushed
 
 

@@ -30,10 +30,11 @@ def run(admin, forge):
 def pushed(run):
     """Does what follows a push, and gives the branch's pull request."""
 
-    def attach(run=run, wanted=True, **asked):
+    def attach(run=run, wanted=True, commit="a-later-commit", **asked):
         asked = {"title": "", "draft": False, **asked} if wanted else None
         push = Push(run=run, branch="fix/parser", message="Mend it\n\nMore.", pull_request=asked)
-        return attach_pull_request(push=push, target=run.latest_attempt().spec.workspace, base=None)
+        target = run.latest_attempt().spec.workspace
+        return attach_pull_request(push=push, commit=commit, target=target, base=None)
 
     return attach
 

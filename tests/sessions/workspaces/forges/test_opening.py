@@ -12,7 +12,7 @@ from sessions.upkeep.run_deletion import delete_run
 from sessions.workspaces.forges import polling
 from sessions.workspaces.forges.description import ZERO_WIDTH_SPACE, defuse
 from sessions.workspaces.forges.repository import Repository
-from tests.support.forge_stand_ins import GitHub, serving
+from tests.support.forge_stand_ins import HEAD, GitHub, serving
 
 only_github = pytest.mark.parametrize("forge", [GitHub], indirect=True)
 
@@ -48,6 +48,13 @@ def test_a_push_after_an_unnoticed_ending_opens_another(forge, pushed, merged):
     assert pushed().number == 2
     first.refresh_from_db()
     assert (first.state, first.next_poll_at) == ("merged" if merged else "closed", None)
+
+
+@only_github
+def test_a_retry_after_the_merge_opens_no_other(forge, pushed):
+    pushed(commit=HEAD)
+    forge.end(merged=True)
+    assert (pushed(commit=HEAD).state, len(forge.pulls)) == ("merged", 1)
 
 
 def test_a_lost_answer_makes_no_second_pull_request(forge, pushed, polled):
