@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from hooks_registry.calls import Call, Mode, State
-from hooks_registry.chain import judge
+from hooks_registry.calls import Call, Mode, State, same_input
+from hooks_registry.chain import judge, judge_after_a_wait
 from hooks_registry.decisions import ChainDecision
 from hooks_registry.facts.disk import on_machine
 from hooks_registry.facts.scope import Area
@@ -126,18 +126,27 @@ class ReplayGuard:
         """Keeps the hooks' changes for a call that runs. `judged` spares judging it again."""
         if not self.keeps_state:
             return
-        if judged is None:
-            self.answers.turn_to(row)
-            # Hooks that count calls are not pure, and have had their say.
-            links = [link for link in self.guard.links if not link.remember]
-            call = replace(call, run_facts=self.guard.run_facts)
-            judged = await judge(links, call, states=self.guard.states)
+        judged = judged or await self._judged_again(row, call)
         self._advance_to(row.decided_at)
         self.guard.states |= judged.new_states
         if self.events:
             self._running[row.tool_use_id] = row
         if len(self._running) > _MAX_RUNNING:
             del self._running[next(iter(self._running))]
+
+    async def _judged_again(self, row: RecordedCall, call: Call) -> ChainDecision:
+        self.answers.turn_to(row)
+        # Hooks that count calls are not pure, and have had their say.
+        links = [link for link in self.guard.links if not link.remember]
+        call, states = replace(call, run_facts=self.guard.run_facts), self.guard.states
+        if not row.asked or not same_input(call.tool_input, row.given_input):
+            return await judge(links, call, states=states)
+        # As in the run, only the hooks with state judge after the wait, each on its last input.
+        then = self._when_asked.get(row.chain_at)
+        question = await judge(
+            links, replace(call, at=row.chain_at), states=states if then is None else then
+        )
+        return await judge_after_a_wait(question, call, states)
 
     async def react(self, event: RecordedEvent, mode: Mode) -> None:
         """Repeats an event, unless it is the result of a call that this chain denies."""

@@ -47,6 +47,14 @@ def hook(given, tool_use_id, context):
     context["state"]["n"] = context["state"].get("n", 0) + 1
     return {"decision": "block"} if context["state"]["n"] > %d else {}
 """
+COUNTS_SHORT_READS = """
+def hook(given, tool_use_id, context):
+    read, count = given["tool_input"], context["state"].get("count", 0)
+    if count == 2 or (count and read["file_path"] == "c.log" and "limit" not in read):
+        return {"decision": "block"}
+    context["state"]["count"] = count + 1
+    return {"hookSpecificOutput": {"permissionDecision": "ask" if "limit" in read else None}}
+"""
 LOG_WAS_READ = {
     "tools": ["Read"],
     "match": [{"field": "file_path", "op": "glob", "value": "*.log"}],
@@ -167,6 +175,24 @@ def test_an_unchanged_chain_with_state_changes_nothing(admin, workspace, seed):
     replay = replayed(admin)
     assert (replay.state, replay.calls, replay.unchanged) == ("succeeded", 60, 60)
     assert replay.guessed == 0
+
+
+def test_after_a_wait_a_hook_is_replayed_on_the_rewritten_input_alone(admin, workspace):
+    other_call_ran = asyncio.Event()
+
+    async def ask(question):
+        if question.call.tool_input["file_path"] == "c.log":
+            await other_call_ran.wait()
+        other_call_ran.set()
+        return Reply("approve")
+
+    short = rule("short", "rewrite", "Read", "file_path", "glob", "*.log", set={"limit": 5})
+    store_spec(admin, [function("counts", COUNTS_SHORT_READS), short])
+    log, other = ("Read", {"file_path": "c.log"}, "a"), ("Read", {"file_path": "a", "limit": 1}, "")
+    assert play(launch(admin), workspace, [[log, other], [other]], ask) == {"counts": {"count": 2}}
+
+    replay = replayed(admin)
+    assert (replay.calls, replay.unchanged) == (3, 3)
 
     # The property rests on the recorded events.
     Event.objects.filter(type=events.HookInput.type).delete()
