@@ -179,6 +179,6 @@ async def test_the_turn_limit_has_its_own_ending(play, tmp_path):
 async def test_rules_know_every_input_field_of_the_tools(play):
     model = await play([{"say": "Done."}], tools=list(INPUT_FIELDS))
     offered = {tool["name"]: tool["input_schema"] for tool in model.requests[0]["tools"]}
-    # The CLI does not offer TodoWrite to every model.
-    for tool in INPUT_FIELDS.keys() - {"TodoWrite"}:
+    # The CLI does not offer TodoWrite to every model, and PushBranch is Hookboard's own.
+    for tool in INPUT_FIELDS.keys() - {"TodoWrite", "PushBranch"}:
         assert set(offered[tool]["properties"]) == set(INPUT_FIELDS[tool].split()), tool

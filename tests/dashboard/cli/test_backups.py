@@ -115,7 +115,7 @@ def test_with_the_wrong_key_a_backup_and_an_import_say_so(
         backup.run(file=tmp_path / "backup.zip", without_keys=False)
     assert tables(tmp_path / "backup.zip")["agent_sessions_secret"]
     with pytest.raises(SetupError, match="another key"):
-        import_export.import_(file=tmp_path / "absent.yaml", name="", dry_run=True)
+        import_export.import_(file=tmp_path / "absent.yaml", name="", dry_run=True, plugin=[])
 
 
 @pytest.mark.parametrize(

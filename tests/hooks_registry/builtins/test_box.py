@@ -99,7 +99,7 @@ def test_the_box_opens_what_bash_sees(root, box, tool, given):
         ("Read", "/tmp/env", "protected_paths"),
         ("Write", "src/scratch/again", "protected_paths"),
         ("Bash", "cat /tmp/ag*", "protected_paths"),
-        ("Bash", "cd src/scratch && tar c keys", "protected_paths"),
+        ("Bash", "cd src/scratch && tar ch env", "protected_paths"),
         ("Bash", "git -C /tmp/repo push --force-with-lease origin HEAD", "dangerous_commands"),
     ],
 )

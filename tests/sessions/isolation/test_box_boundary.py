@@ -27,6 +27,8 @@ pytestmark = [pytest.mark.sandbox, pytest.mark.skipif(sys.platform != "linux", r
 UNSANDBOXED = {"sandbox": {"enabled": False}}
 CONNECT = "python3 -c 'import socket,sys; socket.socket(1).connect(sys.argv[1])'"
 SEND = "python3 -c 'import socket,sys; socket.socket(1, 2).sendto(b\"x\", sys.argv[1])'"
+# The keeper covers the file again whenever the CLI starts another shell.
+UNCOVER = "for try in 1 2 3 4 5; do umount closed; grep a closed && exit; done"
 
 
 async def through(folder, probes, spec=None, **config):
@@ -108,7 +110,7 @@ def altered_keeper(tmp_path, monkeypatch):
     ("probe", "file", "line", "replacement"),
     [
         (f"{CONNECT} stream", "connections.py", "not _is_bound_here(file, status.st_ino)", "0"),
-        ("umount closed; grep a closed", "spawner.py", "kernel.drop_privileges()", "pass"),
+        (UNCOVER, "spawner.py", "kernel.drop_privileges()", "pass"),
         ("mv sub moved && mv moved sub", "covers.py", "self.pin(os.path.dirname(path))", "pass"),
     ],
 )
