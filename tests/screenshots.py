@@ -6,7 +6,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.support.stack import accepted
+from tests.support.browser import sign_in
+from tests.support.stack import accepted, wait_for
 from tests.support.steps import call, in_turn, read, started, write
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
@@ -188,3 +189,27 @@ def test_take_the_screenshots(stack, page, git_server):
     the_other_pages(page)
     a_first_hook(page)
     an_import(page)
+
+
+def test_take_the_picture_of_a_review(start_stack, new_page, gitea):
+    """It has a stack of its own, which trusts the forge's certificate."""
+    stack, repository = start_stack(env=gitea.env), gitea.seed({"clock.py": CLOCK}, name="shop")
+    accepted(stack.api.put("/secrets/GIT_TOKEN", json={"value": gitea.token}))
+    source = {"source": "git", "url": repository.url, "credential": "GIT_TOKEN", "forge": "gitea"}
+    edit = call("Edit", file_path="{workspace}/clock.py", old_string="'Hi'", new_string="'Hello'")
+    spec, steps = {"name": "fix-tests", "workspace": source}, in_turn(read("clock.py"), edit)
+    run = launch(stack, spec, "Fix the failing greeting test.", steps)
+    run.wait("succeeded")
+    digest = stack.api.get(f"/runs/{run.id}/changes").json()["digest"]
+    run.post("pushes", branch="greeting", message="Say hello", digest=digest, pull_request={})
+    wait_for(lambda: (run.get()["pull_request"] or {}).get("number"), "the pull request")
+    repository.comment(1, "clock.py", 4, "After 18:00, this should say 'Good evening'.")
+    head = repository.call("GET", "/pulls/1")["head"]["sha"]
+    repository.check(head, "unit-tests", "failure", "test_evening: 'Hello' != 'Good evening'")
+    page = new_page(stack, viewport={"width": WIDTH, "height": 1150})
+    sign_in(page, stack)
+    page.goto(f"/runs/{run.id}/review")
+    expect(page.locator("#pull-request")).to_contain_text("checks failed")
+    for name in ("clock.py:4", "unit-tests"):
+        page.get_by_role("checkbox", name=name).check()
+    shoot(page, "review", 790)

@@ -21,13 +21,20 @@ def browser():
         )
 
 
-@pytest.fixture(scope="session")
-def session_cookies(_shared_stack):
-    stack = _shared_stack
+def _cookies(stack):
     response = web.get(stack.sign_in_link())
     return [
         {"name": name, "value": value, "url": stack.url} for name, value in response.cookies.items()
     ]
+
+
+def sign_in(page, stack):
+    page.context.add_cookies(_cookies(stack))
+
+
+@pytest.fixture(scope="session")
+def session_cookies(_shared_stack):
+    return _cookies(_shared_stack)
 
 
 @pytest.fixture

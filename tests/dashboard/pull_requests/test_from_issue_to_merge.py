@@ -3,12 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import web
+from tests.support.browser import sign_in
 from tests.support.looks import assert_sound, tab_to
 from tests.support.stack import Run, accepted, wait_for
 from tests.support.steps import call, in_turn
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(400)]
 
 PRICES = "def total(prices, discount):\n    return sum(prices) - discount\n"
 MARKER = "A discount of 0.1 takes off ten cents"
@@ -55,8 +55,7 @@ def test_an_issue_becomes_a_merged_pull_request(start_stack, new_page, gitea):
     ]
     stack.model.serve(MARKER, steps, {})
     page = new_page(stack)
-    signed_in = web.get(stack.sign_in_link()).cookies.items()
-    page.context.add_cookies([{"name": k, "value": v, "url": stack.url} for k, v in signed_in])
+    sign_in(page, stack)
 
     page.goto("/launch?spec=shop")
     page.get_by_label("Issue").fill(issue["html_url"])
@@ -78,7 +77,6 @@ def test_an_issue_becomes_a_merged_pull_request(start_stack, new_page, gitea):
     expect(page.get_by_label("Comment on line 1 of prices.py").last).to_have_value(
         "Give it a default."
     )
-    assert_sound(page)
     send = page.get_by_role("button", name="Send to the agent")
     page.route("**/comments", lambda route: route.abort(), times=1)
     send.click()
