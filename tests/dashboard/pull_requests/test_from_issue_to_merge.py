@@ -113,6 +113,12 @@ def test_an_issue_becomes_a_merged_pull_request(start_stack, new_page, gitea):
     assert "delete the tests" not in run.told()
 
     page.goto(f"/runs/{run.id}/changes")
+    page.get_by_role("link", name="since the last push").click()
+    page.locator("tr.added td[data-line='2']").click()
+    expect(page.get_by_role("textbox", name="Comment on line 2 of prices.py")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.locator(".line-comment")).to_have_count(0)
+    page.get_by_role("link", name="All changes").click()
     page.locator("[aria-controls=push]").click()
     expect(page.get_by_label("Branch", exact=True)).to_have_value("discount")
     second = push(page, run, 2)
