@@ -89,7 +89,7 @@ def _push(push: Push, scratch: Path, abandoned: threading.Event) -> Pushed:
 
     def before_sending(prepared: Prepared) -> None:
         """The last point at which the push can be refused. `prepared.files` is what it changes."""
-        judging.require_allowed(push, url=target.url, files=prepared.files)
+        judging.require_allowed(push, url=target.url or "", files=prepared.files)
         history.remember(push, prepared)
 
     pushed = push_branch(
