@@ -24,7 +24,9 @@ def list_runs() -> QuerySet[Run]:
     urls = latest.filter(spec_body__workspace__source="git").values(
         url=KT("spec_body__workspace__url")
     )
-    return Run.objects.select_related("spec", "author").annotate(repository=Subquery(urls[:1]))
+    runs = Run.objects.select_related("spec", "author")
+    # It fills the cached property, so that a list makes no query for each run.
+    return runs.annotate(repository=Subquery(urls[:1]))  # type: ignore[no-redef]
 
 
 def find_run(*, run_id: UUID | str) -> Run | None:

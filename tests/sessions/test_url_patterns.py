@@ -3,7 +3,7 @@
 import pytest
 
 from hooks_registry.errors import Invalid
-from sessions.specs.url_patterns import Pasted
+from sessions.specs.url_patterns import Pasted, short_name
 from sessions.specs.workspace import Workspace
 
 OWN = "https://git.example/own/shop.git"
@@ -85,3 +85,8 @@ def test_a_pattern_that_would_mislead_is_refused(pattern, said):
 )
 def test_a_browsers_address_names_its_repository(typed, repository, place):
     assert Pasted.of(typed)[1:] == (repository, place)
+
+
+def test_a_short_name_is_the_end_of_the_path():
+    urls = ["https://host:8443/shop.git", "git@host:team/shop.git", "https://host/a/team/shop/"]
+    assert list(map(short_name, urls)) == ["shop", "team/shop", "team/shop"]

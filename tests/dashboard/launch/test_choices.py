@@ -2,11 +2,12 @@
 
 import pytest
 
-from hooks_registry.errors import Forbidden, Invalid
+from hooks_registry.errors import Conflict, Forbidden, Invalid
 from sessions.automation.schedules.firing import fire_due
 from sessions.models import Run, Schedule
 from sessions.runs.conversation import NewMessage, send_message
 from sessions.runs.launching import Launch, cancel_run, launch_run
+from sessions.workspaces.pushes.services import push_target
 from tests.support.forms import entries_of, errors_of
 
 JSON = "application/json"
@@ -69,6 +70,16 @@ def test_a_follow_up_keeps_the_choice_while_the_spec_permits_it(save_spec, opera
     save_spec(workspace=WORKSPACE | {"other_urls": []})
     with pytest.raises(Forbidden, match="another workspace"):
         follow_up()
+
+
+def test_a_push_takes_the_present_credential_to_the_chosen_repository(save_spec, operator):
+    run = launch_run(launch=Launch(spec="team", url=BLOG), author=operator)
+    save_spec(workspace=WORKSPACE | {"push_credential": "WRITER"})
+    target = push_target(run=Run.objects.get(id=run.id))
+    assert (target.url, target.push_credential) == (BLOG, "WRITER")
+    save_spec(workspace=WORKSPACE | {"other_urls": []})
+    with pytest.raises(Conflict, match="no longer permits"):
+        push_target(run=Run.objects.get(id=run.id))
 
 
 def test_a_schedule_launches_its_choice(api, save_spec):

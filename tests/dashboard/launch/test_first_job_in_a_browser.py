@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.agent import call
+from tests.support.stack import accepted
 
 pytestmark = [pytest.mark.slow, pytest.mark.sandbox]
 
@@ -33,39 +34,21 @@ def test_a_pasted_repository_is_cloned_and_kept_for_next_time(page, stack, git_s
     press()
     expect(page.locator("[data-problem]")).to_have_text("Say what the agent should do.")
     page.errors.clear()  # The refusal's status.
-    page.screenshot(path="/tmp/launch-1.png")
     assert "The shop." in read_file("Read the shop's file.")
-    page.screenshot(path="/tmp/launch-2.png")
     expect(page.get_by_text("Saved the spec shop-code-change and the token")).to_be_visible()
 
     page.goto("/launch")
-    expect(token).to_have_attribute("placeholder", "Saved as GIT_TOKEN_SHOP")
-    page.screenshot(path="/tmp/launch-3.png")
+    expect(token).to_have_attribute("placeholder", "GIT_TOKEN_SHOP is used for shop")
     url.fill(blog.url)
     token.fill(git_server.token)
     assert "The blog." in read_file("Read the blog's file.")
     expect(page.get_by_role("link", name="blog-code-change")).to_be_visible()
-    page.goto("/")
-    page.screenshot(path="/tmp/launch-4.png")
-    stack.api.put(
-        "/specs/team",
-        json={
-            "other_models": ["haiku", "sonnet"],
-            "workspace": {
-                "source": "git",
-                "url": shop.url,
-                "credential": "GIT_TOKEN_SHOP",
-                "other_urls": [git_server.url + "/*"],
-            },
-        },
-    )
-    page.emulate_media(color_scheme="dark")
-    page.set_viewport_size({"width": 390, "height": 900})
-    page.goto("/launch?spec=team")
-    page.screenshot(path="/tmp/launch-5.png")
-    stack.model.serve("CLI go", [{"say": "Hi."}])
-    print(
-        stack.output(
-            "run", "team", "CLI go", "--repository", blog.url, "--model", "haiku", "--ref", "main"
-        )
+
+    workspace = {"source": "git", "url": shop.url, "other_urls": [blog.url]}
+    team = {"workspace": workspace | {"credential": "GIT_TOKEN_BLOG"}, "other_models": ["haiku"]}
+    accepted(stack.api.put("/specs/two-repositories", json=team))
+    stack.model.serve("From a terminal.", [{"say": "Done."}])
+    chosen = ["--repository", blog.url, "--model", "haiku", "--ref", "main"]
+    assert f"Cloned {blog.url}" in stack.output(
+        "run", "two-repositories", "From a terminal.", *chosen
     )
