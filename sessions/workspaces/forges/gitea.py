@@ -83,7 +83,7 @@ def _author(item: Any) -> str:
 
 
 def _status(pull: Any) -> Status:
-    state = "merged" if pull["merged"] else pull["state"]
+    state: Any = "merged" if pull["merged"] else pull["state"]
     return Status(
         pull["number"], pull["title"], state, bool(pull.get("draft")), pull["head"]["sha"]
     )

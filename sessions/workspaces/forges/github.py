@@ -119,7 +119,7 @@ def _outcome(check: Any) -> Outcome:
 
 
 def _status(pull: Any) -> Status:
-    state = "merged" if pull["merged_at"] else pull["state"]
+    state: Any = "merged" if pull["merged_at"] else pull["state"]
     return Status(
         pull["number"], pull["title"], state, bool(pull.get("draft")), pull["head"]["sha"]
     )

@@ -89,6 +89,6 @@ class GitLab(Forge):
 
 def _status(request: Any) -> Status:
     # "locked" lasts while it is being merged.
-    state = request["state"] if request["state"] in ("merged", "closed") else "open"
+    state: Any = request["state"] if request["state"] in ("merged", "closed") else "open"
     draft = bool(request.get("draft"))
     return Status(request["iid"], request["title"], state, draft, request["sha"] or "")

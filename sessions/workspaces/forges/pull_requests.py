@@ -93,8 +93,9 @@ def _attach(
             # If this worker dies, a poller opens it once this time has come.
             "next_poll_at": now + polling.LEASE,
         }
-        where = {"repository": row.repository if row else repository.url, "branch": push.branch}
-        row, _ = _live(PullRequest.objects.all()).update_or_create(defaults=asked, **where)
+        row, _ = _live(PullRequest.objects.all()).update_or_create(
+            repository=row.repository if row else repository.url, branch=push.branch, defaults=asked
+        )
     elif not (row and row.number):
         # This push asked for none, so one that could not be opened earlier is given up.
         _live(rows).delete()
