@@ -57,7 +57,7 @@ class ChainPicker(Control):
         if name not in self.hooks:
             return {"name": name, "summary": "This hook has been deleted. Untick it."}
         version = self.hooks[name].version
-        summary = version.definition.typed_config().summary()
+        summary = version.definition.summary()
         row = {"name": name, "observe": observe, "version": version.number, "summary": summary}
         return row | {"in_baseline": name in self.baseline.enforced}
 

@@ -85,6 +85,11 @@ class HookDefinition(Schema):
         """The entries that can never match. Only a stored hook has any, as saving refuses them."""
         return [flaw for _, flaw in self.typed_config().flaws()]
 
+    def summary(self) -> str:
+        """What it does, for a list. Only its author can say that of a function."""
+        described = self.description if self.kind == "function" else ""
+        return described or self.typed_config().summary()
+
     def typed_config(self) -> Config:
         try:
             return kind_named(self.kind).config.model_validate(self.config)

@@ -42,6 +42,13 @@ def test_the_other_pages_show_it(admin, api, signed_in):
     assert signed_in.post("/hooks/no-locks/delete").status_code == 409
 
 
+def test_a_function_is_listed_with_its_description(api, signed_in):
+    config = {"code": "def hook(a, b, c): return {}"}
+    hook = {"name": "own", "kind": "function", "description": "Keeps us safe.", "config": config}
+    api.post("/api/v1/hooks", hook, JSON)
+    assert all("Keeps us safe." in signed_in.get(path).text for path in ("/baseline", "/hooks"))
+
+
 @pytest.mark.slow
 def test_from_a_replayed_draft_to_a_denial_in_a_follow_up(start_stack, new_page):
     stack = start_stack()

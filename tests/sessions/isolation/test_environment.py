@@ -41,6 +41,8 @@ async def test_bash_gets_its_secrets_and_none_of_the_workers(tmp_path, monkeypat
 
     assert (run.workspace / "token").read_text() == secrets["SHOP_TOKEN"]
     seen = (run.workspace / "seen").read_text()
+    # Else `npm test` waits for a person to answer a question about npm's registry.
+    assert "npm_config_update_notifier=false" in seen or not sandbox
     for hidden in ("worker-only-value", "unlisted-value", "ANTHROPIC_", run.model.url):
         assert hidden not in seen
 
