@@ -9,7 +9,7 @@ from pydantic import AliasPath, BaseModel, ConfigDict, Field
 from dashboard.api.paging import Page, Paging
 from dashboard.api.schemas import Username
 from dashboard.ui.signed_in import SignedInRequest
-from sessions.models.choices import Change
+from sessions.models.choices import VerdictChange
 from sessions.review.replay import services
 from sessions.review.replay.request import ReplayRequest
 
@@ -112,7 +112,9 @@ def cancel_replay(request: HttpRequest, replay_id: str) -> Replay:
 def list_replay_groups(request: HttpRequest, replay_id: str, query: Query[Paging]) -> Any:
     """By change, and then the largest first."""
     replay = services.get_replay(replay_id=replay_id)
-    groups = (g for change in Change for g in services.groups_of(replay=replay, change=change))
+    groups = (
+        g for change in VerdictChange for g in services.groups_of(replay=replay, change=change)
+    )
     return query.entries({f"{place:09}": group for place, group in enumerate(groups)})
 
 

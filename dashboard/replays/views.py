@@ -19,7 +19,7 @@ from sessions.configuration.baseline import baseline_warnings, current_baseline
 from sessions.configuration.bench import broken_examples
 from sessions.configuration.hooks import find_hook
 from sessions.configuration.specs import list_specs
-from sessions.models.choices import Change
+from sessions.models.choices import VerdictChange
 from sessions.review.replay import services
 from sessions.review.replay.request import ReplayRequest
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _CHOICES = ("spec", "since", "until", "runs", "enforce_observed")
 _LABELS = {"spec": "Spec", "since": "From", "until": "To", "runs": "Runs"}
-_TONES = dict(zip(Change, ("deny", "allow", "ask", "info", "outline"), strict=True))
+_TONES = dict(zip(VerdictChange, ("deny", "allow", "ask", "info", "outline"), strict=True))
 
 
 @form_page
@@ -140,7 +140,7 @@ def _broken(drafts: list[HookDefinition]) -> list[str]:
 
 
 def _result(request: HttpRequest, replay: "Replay", **more: Any) -> HttpResponse:
-    counts = [(change, getattr(replay, change.value), _TONES[change]) for change in Change]
+    counts = [(change, getattr(replay, change.value), _TONES[change]) for change in VerdictChange]
     wanted = request.GET.get("change")
     sections = []
     for change, count, _ in counts:

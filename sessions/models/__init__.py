@@ -6,10 +6,10 @@ from sessions.models.changes import Changes as Changes
 from sessions.models.choices import DENYING as DENYING
 from sessions.models.choices import LIVE_STATES as LIVE_STATES
 from sessions.models.choices import MAIN_AGENT as MAIN_AGENT
-from sessions.models.choices import Change as Change
 from sessions.models.choices import NextAction as NextAction
 from sessions.models.choices import PushState as PushState
 from sessions.models.choices import State as State
+from sessions.models.choices import VerdictChange as VerdictChange
 from sessions.models.denials import DenialGroup as DenialGroup
 from sessions.models.denials import DenialTally as DenialTally
 from sessions.models.denials import GroupedDenial as GroupedDenial

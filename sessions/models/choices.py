@@ -36,7 +36,7 @@ class NextAction(models.TextChoices):
 NextAction.__name__ = NextAction.__qualname__ = "Sequel"
 
 
-class Change(models.TextChoices):
+class VerdictChange(models.TextChoices):
     NEWLY_DENIED = "newly_denied", "Newly denied"
     NEWLY_ALLOWED = "newly_allowed", "Newly allowed"
     NEWLY_ASKED = "newly_asked", "Newly asked"

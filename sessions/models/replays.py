@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from sessions.models.choices import Change
+from sessions.models.choices import VerdictChange
 from sessions.models.record import Decision
 from sessions.models.specs import Spec
 
@@ -105,7 +105,7 @@ class ReplayedCall(models.Model):
 
     replay = models.ForeignKey(Replay, models.CASCADE, related_name="found", db_index=False)
     decision = models.ForeignKey(Decision, models.CASCADE, related_name="+")
-    change = models.CharField(max_length=16, choices=Change)
+    change = models.CharField(max_length=16, choices=VerdictChange)
     doubt = models.CharField(max_length=16, choices=Doubt, default="")
     hook = models.CharField(max_length=64, default="")
     """The hook that makes the difference, if one does."""

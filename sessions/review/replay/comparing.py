@@ -11,7 +11,7 @@ from hooks_registry.facts.disk import on_machine
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.redaction import cut
-from sessions.models import DENYING, Attempt, Change, Doubt, ReplayedCall
+from sessions.models import DENYING, Attempt, Doubt, ReplayedCall, VerdictChange
 from sessions.review.denials.shapes import shape_of
 from sessions.review.replay.recorded_calls import RecordedCall
 from sessions.review.replay.recorded_events import RecordedEvent, events_of
@@ -21,9 +21,9 @@ from sessions.specs.baseline import in_force
 from sessions.specs.definition import SpecDefinition
 
 _NEWLY = {
-    "allow": Change.NEWLY_ALLOWED,
-    "ask": Change.NEWLY_ASKED,
-    **dict.fromkeys(DENYING, Change.NEWLY_DENIED),
+    "allow": VerdictChange.NEWLY_ALLOWED,
+    "ask": VerdictChange.NEWLY_ASKED,
+    **dict.fromkeys(DENYING, VerdictChange.NEWLY_DENIED),
 }
 
 
@@ -127,7 +127,7 @@ class Comparison:
 
     async def _compared(self, row: RecordedCall, counts: Counter[str]) -> ReplayedCall | None:
         if row.source == "cli" and row.hook is None:
-            return self._found(row, Change.INEXACT, doubt=Doubt.CLI)
+            return self._found(row, VerdictChange.INEXACT, doubt=Doubt.CLI)
         if row.after_a_stop and not self._stop_lifted:
             return None
         mode = row.asked["mode"] if row.asked else row.mode
@@ -149,7 +149,7 @@ class Comparison:
         if not row.after_a_stop:
             self._stop_lifted = row.chain_verdict == "stop" and now.verdict != "stop" and not doubt
         if doubt:
-            found = self._found(row, Change.INEXACT, now, doubt=doubt)
+            found = self._found(row, VerdictChange.INEXACT, now, doubt=doubt)
             await self._keep_states(row, call, now, as_recorded=True)
             return found
         # A question that is still asked keeps the answer that it got.
@@ -210,7 +210,7 @@ class Comparison:
     def _found(
         self,
         row: RecordedCall,
-        change: Change,
+        change: VerdictChange,
         now: ChainDecision | None = None,
         *,
         doubt: str = "",
@@ -221,7 +221,7 @@ class Comparison:
             then, final = row.chain_input, now.call.tool_input
             differing = changed_fields(then, final)
             new_input = cut({key: final.get(key) for key in differing}, 2000) or None
-        if now is not None and change == Change.REWRITTEN:
+        if now is not None and change == VerdictChange.REWRITTEN:
             enforced = (step for step in reversed(now.steps) if not step.link.observe)
             last = next((step for step in enforced if step.answer.new_input is not None), None)
             hook, reason = (last.link.name, last.answer.reason) if last else (None, "")
@@ -245,10 +245,10 @@ class Comparison:
         )
 
 
-def _change(row: RecordedCall, now: ChainDecision) -> Change | None:
+def _change(row: RecordedCall, now: ChainDecision) -> VerdictChange | None:
     if _NEWLY[now.verdict] != _NEWLY[row.chain_verdict]:
         return _NEWLY[now.verdict]
     runs_otherwise = now.verdict not in DENYING and not same_input(
         now.call.tool_input, row.chain_input
     )
-    return Change.REWRITTEN if runs_otherwise else None
+    return VerdictChange.REWRITTEN if runs_otherwise else None

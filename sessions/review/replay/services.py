@@ -22,7 +22,7 @@ from sessions.configuration.baseline import (
 from sessions.configuration.hooks import create_hook, update_hook
 from sessions.configuration.secrets import refuse_secret_values
 from sessions.configuration.specs import create_spec, get_spec, spec_asked_for, update_spec
-from sessions.models import Change, Replay, ReplayedCall, ReplayState, Run, Spec
+from sessions.models import Replay, ReplayedCall, ReplayState, Run, Spec, VerdictChange
 from sessions.review.replay.queue import end_replay
 from sessions.review.replay.request import ReplayRequest
 from sessions.specs.definition import HookUse, SpecDefinition
@@ -144,7 +144,7 @@ def groups_of(*, replay: Replay, change: str) -> Any:
 
 def changes_by_spec(*, replay: Replay) -> dict[int, int]:
     """How many calls changed, by the id of their run's spec."""
-    changed = replay.found.exclude(change=Change.INEXACT)
+    changed = replay.found.exclude(change=VerdictChange.INEXACT)
     return dict(changed.values_list("decision__run__spec").annotate(count=Count("id")))
 
 
