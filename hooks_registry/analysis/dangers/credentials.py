@@ -85,6 +85,8 @@ PRINTING = ActionTable(
     },
     {
         ANY: Action(".+", needs=_SHOWS),
+        "ocm rosa": "token",
+        "nomad consul": "acl token (self|info|read)",
         "aws": Action(r"ssm get-parameters?(-\S+)?", needs="--with-decryption"),
         "kubectl oc k": r"create token|view-secret|extract secret\S*",
         "op": Action("item get", needs="--reveal|--otp|--fields?|--format[ =]json"),
