@@ -172,7 +172,7 @@ def the_other_pages(page):
         ("denials", "/denials/groups", 596),
         ("search", "/search?q=untrusted.test", 395),
         ("overview", "/overview?scripted=true&days=7", 545),
-        ("launch", "/launch?spec=ready-read-only-review", 575),
+        ("launch", "/launch?spec=ready-read-only-review", 850),
         ("people", "/settings/people", 628),
     ]:
         page.goto(path)
