@@ -9,7 +9,6 @@ from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.fields import Choice, Password
 from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import GroupControl
-from hooks_registry.models import Actor
 from sessions.configuration.baseline import current_baseline
 from sessions.runs.launching import Launch
 from sessions.runs.queries import first_attempt
@@ -20,6 +19,7 @@ from sessions.specs.url_patterns import short_name
 from sessions.specs.workspace import Workspace
 
 if TYPE_CHECKING:
+    from hooks_registry.models import Actor
     from sessions.models import Run
 
 
@@ -37,7 +37,7 @@ def entries_of(run: "Run") -> dict[str, list[str]]:
     }
 
 
-def launch_controls(spec: SpecDefinition | None, person: Actor, model: str) -> GroupControl:
+def launch_controls(spec: SpecDefinition | None, person: "Actor", model: str) -> GroupControl:
     """`model` is the one chosen so far, which stays on offer so that a refusal can name it."""
     chain = ChainPicker(
         label="Chain",
@@ -89,7 +89,7 @@ def _url_help(workspace: Workspace, *, is_open: bool) -> str:
     return "Paste its URL, and a copy of this spec is saved for it. Or start in an empty folder."
 
 
-def offered_choices(form: Form, spec: SpecDefinition | None, person: Actor) -> list[Bound]:
+def offered_choices(form: Form, spec: SpecDefinition | None, person: "Actor") -> list[Bound]:
     """The fields that the spec leaves open, and any other that holds text or a problem."""
     is_open = spec and takes_any_repository(spec, person)
     offers = {
