@@ -94,6 +94,11 @@ class Run(models.Model):
         ]
 
     @property
+    def title(self) -> str:
+        """The prompt or, of one that an issue filled in, its first line."""
+        return self.prompt.strip().partition("\n")[0] if self.issue_url else self.prompt
+
+    @property
     def is_live(self) -> bool:
         return self.state in LIVE_STATES
 
