@@ -36,7 +36,7 @@ from sessions.workspaces.pushes.services import (
 from sessions.workspaces.pushes.verifying import why_unverified
 
 if TYPE_CHECKING:
-    from sessions.models import Run
+    from sessions.models import Push, Run
 
 PAGE_FILES = 200
 _FIRST_DIFFS = 8
@@ -138,6 +138,16 @@ def _typed(request: HttpRequest) -> dict[str, str]:
     return {name: request.POST.get(name, "").replace("\r\n", "\n") for name in fields}
 
 
+def _typed_author(push: "Push") -> dict[str, str]:
+    """The name and email that a person typed for lack of any in their account."""
+    person, typed = push.author, {}
+    if not person.full_name and push.author_name != str(person):
+        typed["author_name"] = push.author_name
+    if not person.email and push.author_email != DEFAULT_EMAIL:
+        typed["author_email"] = push.author_email
+    return typed
+
+
 def _push_context(request: HttpRequest, run: "Run") -> dict[str, Any]:
     made = list(list_pushes(run=run))
     typed = suggest_push(run=run)._asdict()
@@ -146,6 +156,8 @@ def _push_context(request: HttpRequest, run: "Run") -> dict[str, Any]:
     elif made and made[0].state == PushState.FAILED:
         typed |= {"branch": made[0].branch, "override": made[0].override}
         typed["message"] = without_trailer(made[0].message, run)
+        if made[0].author == request.user:
+            typed |= _typed_author(made[0])
     # The transcript has every push. This page shows the latest, and where each branch stands.
     tips = {push.branch: push for push in reversed(made) if push.state == PushState.SUCCEEDED}
     return {

@@ -216,6 +216,15 @@ def test_a_push_that_arrived_unheard_is_not_made_twice(
     assert (work.push().commit, count(repository)) == (theirs, 2 + pushed_before)
 
 
+def test_the_form_keeps_a_failed_push_as_it_was_typed(work, signed_in, admin):
+    work.run.pushes.update(state="failed", author_email="typed@example.com")
+    page = signed_in.get(f"/runs/{work.run.id}/changes").text
+    assert 'value="typed@example.com"' in page
+    assert "Mend</textarea>" in page
+    save_profile(user=admin, profile=Profile(email="saved@example.com"))
+    assert "typed@example.com" not in signed_in.get(f"/runs/{work.run.id}/changes").text
+
+
 def test_a_commit_that_lands_during_the_push_is_kept(work, repository, review, git_server):
     landed = []
 
