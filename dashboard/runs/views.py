@@ -67,6 +67,10 @@ def index(request: HttpRequest) -> HttpResponse:
     rows = rows.select_related("pull_request").order_by("-queued_at")
     is_first_page = "before" not in filters.typed
     live = list(rows.filter(state__in=LIVE_STATES)) if is_first_page else []
+    if is_first_page:  # An ended run needs a person too while its push waits for approval.
+        live += rows.filter(id__in=pending_approvals().values("run")).exclude(
+            id__in=[run.id for run in live]
+        )
     # A run that ends between the two queries is listed once.
     ended = list(
         rows.exclude(state__in=LIVE_STATES).exclude(id__in=[run.id for run in live])[
@@ -78,8 +82,8 @@ def index(request: HttpRequest) -> HttpResponse:
         for run, url in zip(cloned, urls, strict=True):
             run.repository = url
     sections = {
-        "Needs you": [run for run in live if run.state == State.WAITING],
-        "Live": [run for run in live if run.state != State.WAITING],
+        "Needs you": [run for run in live if run.state == State.WAITING or not run.is_live],
+        "Live": [run for run in live if run.state != State.WAITING and run.is_live],
         "Recent" if is_first_page else "Older": ended[:PAGE_SIZE],
     }
     context = {

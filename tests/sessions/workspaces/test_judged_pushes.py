@@ -181,9 +181,10 @@ def test_the_hooks_judge_again_after_the_wait(ended, admin, repository):
     assert (approval.denied_by, list(repository.branches())) == ("freeze", ["main"])
 
 
-def test_a_question_ends_at_its_deadline_or_with_a_follow_up(ended, admin):
+def test_a_question_ends_at_its_deadline_or_with_a_follow_up(ended, admin, signed_in):
     run = ended([ASK])
     first = pushed(run)
+    assert signed_in.get("/").context["sections"] == {"Needs you": [run]}
     run.approvals.update(deadline=timezone.now())
     expire_push_questions()
     assert "Nobody answered" in carried_out(first).error
