@@ -120,7 +120,9 @@ async def judge_after_a_wait(
 
     `call` has the present time, mode and disk. The verdict is "ask" only for a new question.
     """
-    steps, asks, new_asks = list(approved.steps), [], []
+    steps = list(approved.steps)
+    asks: list[ChainStep] = []
+    new_asks: list[ChainStep] = []
     for then in approved.stateful_steps:
         assert then.given is not None
         # A hook that rewrote the call gets the input that it had then, not its own rewrite.

@@ -128,7 +128,7 @@ class CallForm(Form):
         for number, form in enumerate([*self._before, self, *self._later], 1):
             if form.valid_step is None and form.problems:
                 raise Invalid({(): f"Step {number}: {' '.join(form.problems.values())}"})
-        return step and Trial.model_construct(**vars(step), after=_filled(self._before))
+        return Trial.model_construct(**vars(step), after=_filled(self._before)) if step else None
 
     @property
     def later(self) -> list[TrialStep]:
@@ -138,7 +138,7 @@ class CallForm(Form):
         """Each step, with what came of it in `run`. Empty unless there are several."""
         forms, results = [*self._before, self, *self._later], iter(run)
         return [
-            StepRow(form.valid_step, form.valid_step and next(results, None), form is self)
+            StepRow(form.valid_step, next(results, None) if form.valid_step else None, form is self)
             for form in (forms if len(forms) > 1 else ())
         ]
 
