@@ -63,6 +63,7 @@ ADMIN_AREAS = (
     "/specs/*/duplicate",
     "/api/v1/change-log",
     "/api/v1/disk",
+    "/api/v1/groups",
     "/api/v1/people",
     "/api/v1/secrets",
     "/api/v1/webhooks",

@@ -1,4 +1,4 @@
-"""People, one's own tokens, and the change log."""
+"""People, groups, one's own tokens, and the change log."""
 
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,11 +12,12 @@ from dashboard.accounts.models import ApiToken, Role
 from dashboard.accounts.people_views import link_url
 from dashboard.api.paging import Page, Paging
 from dashboard.ui.signed_in import SignedInRequest
+from sessions.configuration import groups
 from sessions.record.change_log import LogFilter, list_changes
 
 if TYPE_CHECKING:
     from hooks_registry.models import Actor
-    from sessions.models import LogEntry
+    from sessions.models import Group, LogEntry
 
 router = Router(tags=["People"])
 
@@ -32,6 +33,11 @@ class Person(BaseModel):
 
 class PersonWithLink(Person):
     link: str = Field(description="For choosing a password. Shown only here, and works once.")
+
+
+class GroupWithMembers(BaseModel):
+    name: str
+    members: list[str] = Field(description="Usernames.")
 
 
 class Token(BaseModel):
@@ -68,6 +74,10 @@ def _person(user: "Actor") -> dict[str, Any]:
         "state": user.state,
         "last_sign_in": user.last_login,
     }
+
+
+def _group(group: "Group") -> dict[str, Any]:
+    return {"name": group.name, "members": [person.username for person in group.members.all()]}
 
 
 def _token(token: ApiToken) -> dict[str, Any]:
@@ -111,6 +121,28 @@ def change_role(request: SignedInRequest, username: str, body: people.RoleChange
 def issue_password_link(request: SignedInRequest, username: str) -> Any:
     person, path = people.issue_link(username=username, author=request.user)
     return _person(person) | {"link": link_url(request, path)}
+
+
+@router.get("/groups", response=Page[GroupWithMembers])
+def list_groups(request: HttpRequest, query: Query[Paging]) -> Any:
+    return query.rows(groups.list_groups(), ["name"], _group)
+
+
+@router.get("/groups/{name}", response=GroupWithMembers)
+def get_group(request: HttpRequest, name: str) -> Any:
+    return _group(groups.get_group(name=name))
+
+
+@router.put("/groups/{name}", response=GroupWithMembers)
+def save_group(request: SignedInRequest, name: str, body: groups.Members) -> Any:
+    """Gives the group exactly these members, and creates it if it is new."""
+    return _group(groups.save_group(name=name, members=body, author=request.user))
+
+
+@router.delete("/groups/{name}", response={204: None})
+def delete_group(request: SignedInRequest, name: str) -> None:
+    """A spec that names the group stays closed to everyone outside its other groups."""
+    groups.delete_group(name=name, author=request.user)
 
 
 @router.get("/tokens", response=Page[Token])

@@ -14,6 +14,7 @@ from dashboard.accounts.services import admins, create_password_link
 from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
 from hooks_registry.registry.schema import Schema
 from hooks_registry.secrecy.redaction import storable_text
+from sessions.configuration.groups import set_groups
 from sessions.record.change_log import log_change
 
 if TYPE_CHECKING:
@@ -110,6 +111,7 @@ def remove_person(*, username: str, author: "Actor") -> None:
     person = get_person(username=username)
     _refuse_last_admin(person, present)
     log_change(author, "removed", "person", person.username, f"Was {person.role}")
+    set_groups(person=person, names=[], author=author)
     person.is_active = False
     person.sign_in_links.all().delete()
     _end_access(person, author)

@@ -86,6 +86,11 @@ def _name(value: str) -> str:
 Name = Annotated[str, AfterValidator(_name)]
 Words = Annotated[list[str], _splitter(r"[\s,;]+"), Field(json_schema_extra={"widget": "words"})]
 """A list whose entries hold no spaces, so lines, commas and spaces all separate them."""
+GroupName = Annotated[Name, AfterValidator(str.lower)]
+GroupNames = Annotated[
+    Words, AfterValidator(lambda names: list(dict.fromkeys(_name(n).lower() for n in names)))
+]
+"""Groups of people. Their names are kept in lower case, as usernames are."""
 Lines = Annotated[list[str], _splitter(r"[\r\n]+"), Field(json_schema_extra={"widget": "lines"})]
 """A list whose entries may hold spaces and commas, such as paths."""
 Text = Annotated[

@@ -16,6 +16,7 @@ from sessions.models.denials import GroupedDenial as GroupedDenial
 from sessions.models.digest import Passage as Passage
 from sessions.models.digest import Tallied as Tallied
 from sessions.models.digest import Tally as Tally
+from sessions.models.groups import Group as Group
 from sessions.models.installation import KeyPrint as KeyPrint
 from sessions.models.installation import LogEntry as LogEntry
 from sessions.models.installation import RetiredSecret as RetiredSecret

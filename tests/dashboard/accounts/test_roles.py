@@ -98,6 +98,8 @@ TABLE = {
         PUT DELETE /api/v1/hooks/*
         POST /api/v1/import
         POST /api/v1/import/claude-code
+        GET /api/v1/groups
+        GET PUT DELETE /api/v1/groups/*
         GET POST /api/v1/people
         GET DELETE /api/v1/people/*
         GET POST /api/v1/people/*/link
