@@ -44,6 +44,8 @@ class ChainDecision:
     version: int | None = None
     source: Source = "hook"
     answered_by: str | None = None
+    signers: tuple[str, ...] = ()
+    """The named approvers whose signatures counted for this very input."""
     edited: bool = False
     """Whether a person changed the input."""
     steps: tuple[ChainStep, ...] = ()
@@ -55,6 +57,8 @@ class ChainDecision:
     """What the chain had decided, where that was put to a person."""
     answers: Mapping[str, str] | None = None
     """A person's answers to the agent's own questions. None unless a person approved the call."""
+    first_signature: "Reply | None" = None
+    """On a question: the edit that raised it, if the editor saw all that is now asked."""
 
     @property
     def rewritten(self) -> bool:
@@ -109,7 +113,7 @@ def states_after(steps: Iterable[EventStep]) -> dict[str, State]:
 class Reply:
     """What an `ask` callback returns: how a person answered a question."""
 
-    answer: Literal["approve", "reject", "stop", "expired", "withdrawn"]
+    answer: Literal["approve", "reject", "stop", "expired", "withdrawn", "unanswerable"]
     note: str = ""
     """Told to the model."""
     by: str | None = None
@@ -119,6 +123,9 @@ class Reply:
     """The answers to the agent's own questions, by each question's text."""
     standing: bool = False
     """Whether an earlier approval covered this question."""
+    signed_for: frozenset[str] = frozenset()
+    """The hooks whose named approvers gave this answer."""
+    signers: tuple[str, ...] = ()
 
 
 Asker = Callable[[ChainDecision], Awaitable[Reply]]

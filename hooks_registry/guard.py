@@ -240,7 +240,14 @@ class Guard:
             return judged
         # The approval covers the edit as typed, and only the questions the person was shown.
         as_typed = same_input(judged.call.tool_input, reply.new_input)
-        if judged.verdict == "allow" or (as_typed and _questions(judged) <= _questions(asked)):
+        as_shown = as_typed and _questions(judged) <= _questions(asked)
+        if named := [step for step in asked.asks if step.link.name in reply.signed_for]:
+            # They sign again even if their hook is now silent, or one could edit a call past it.
+            asking = {step.link.name for step in judged.asks}
+            asks = (*judged.asks, *(step for step in named if step.link.name not in asking))
+            again = replace(judged, asks=asks, first_signature=reply if as_shown else None)
+            return decided_by(asks[0], again)
+        if judged.verdict == "allow" or as_shown:
             return answered(replace(judged, hook=asked.hook, version=asked.version), reply)
         return judged
 
@@ -332,16 +339,30 @@ def _after(stop: ChainDecision, decision: ChainDecision) -> ChainDecision:
     )
 
 
+def _why_unsigned(question: ChainDecision, reply: Reply) -> str | None:
+    """A program's own `ask` callback knows no groups, so its approval cannot stand for theirs."""
+    for link in (step.link for step in question.asks):
+        if link.approvers and link.name not in reply.signed_for:
+            return f"The hook {link.name} needs {link.approvers}, who can answer only a dashboard."
+    return None
+
+
 def answered(decision: ChainDecision, reply: Reply) -> ChainDecision:
     note = f" Their note: {reply.note}" if reply.note else ""
-    decision = replace(decision, source="person", answered_by=reply.by)
+    if reply.answer == "approve" and (why := _why_unsigned(decision, reply)):
+        reply = Reply("unanswerable", why)
+    decision = replace(decision, source="person", answered_by=reply.by, first_signature=None)
     match reply.answer:
         case "approve":
             told = f"A person approved this call.{note}" if note else ""
             context = "\n".join(filter(None, [decision.context, told]))
             reason = "A standing approval covers this call." if reply.standing else reply.note
             allowed = replace(decision, verdict="allow", reason=reason, context=context)
-            return replace(allowed, answers=reply.answers or {})
+            signers = tuple(dict.fromkeys(decision.signers + reply.signers))
+            return replace(allowed, answers=reply.answers or {}, signers=signers)
+        case "unanswerable":
+            reason = f"{decision.reason} {reply.note} So it was denied."
+            return replace(decision, verdict="deny", reason=reason, source="hook")
         case "reject":
             return replace(decision, verdict="deny", reason=f"A person rejected this call.{note}")
         case "stop":

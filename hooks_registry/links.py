@@ -19,6 +19,7 @@ from hooks_registry.calls import (
     same_input,
 )
 from hooks_registry.facts.tools import PUSH_BRANCH
+from hooks_registry.registry.approvers import Approvers
 from hooks_registry.secrecy.masking import Finder
 
 DEFAULT_TIMEOUT = 60.0
@@ -94,6 +95,8 @@ class Link:
     """Whether `judge` is free of side effects, and so may explain a refusal by the CLI."""
     judges_pushes: bool = False
     """Whether its configuration names PushBranch. No other link sees a push."""
+    approvers: Approvers | None = None
+    """Who must approve what it asks about. None if any one person may."""
     keeps_state: bool = False
     """Whether it reads `Call.state` and may answer with a new one.
 

@@ -117,6 +117,8 @@ class DecisionRecord(BaseModel):
     steps: list[StepRecord]
     disk: dict[str, Any]
     asked: Asked | None = None
+    signers: list[str] | None = None
+    """The named approvers whose signatures counted."""
     at: datetime | None = None
     """The clock of the hooks that judged last."""
     states: TrueStates = {}
@@ -134,6 +136,7 @@ class DecisionRecord(BaseModel):
             reason=redact(decision.reason, masker),
             source=decision.source,
             answered_by=decision.answered_by,
+            signers=list(decision.signers) or None,
             tool_name=redact(call.tool_name, masker),
             tool_input=inputs[0],
             first_input=inputs[1],

@@ -12,6 +12,7 @@ from hooks_registry.calls import Call
 from hooks_registry.facts.tools import names_a_push
 from hooks_registry.kind import Config, Surroundings
 from hooks_registry.links import HookFault, Link
+from hooks_registry.registry.approvers import Approvers
 from hooks_registry.registry.catalogue import Unavailable, kind_named, kinds
 from hooks_registry.registry.examples import MAX_EXAMPLES, Example
 from hooks_registry.registry.schema import Name, Schema
@@ -23,6 +24,11 @@ class HookDefinition(Schema):
     name: Name = Field(description="Shown with every decision that this hook makes.")
     kind: str
     description: str = Field("", max_length=500, description="Why this hook exists.")
+    approvers: Approvers | None = Field(
+        None,
+        exclude_if=lambda approvers: approvers is None,
+        description="Who must approve when this hook asks. If not set, any one operator may.",
+    )
     config: dict[str, Any] = Field(default_factory=dict, validate_default=True)
     examples: list[Example] | None = Field(
         None,
@@ -66,7 +72,9 @@ class HookDefinition(Schema):
             return cls.model_validate(body)
         except ValidationError:
             examples = [*map(Example.parse, body.get("examples") or ())] or None
-            return cast(Self, cls.model_construct(**{**body, "examples": examples}))
+            approvers = Approvers.parse(body["approvers"]) if body.get("approvers") else None
+            typed = {"examples": examples, "approvers": approvers}
+            return cast(Self, cls.model_construct(**{**body, **typed}))
 
     def with_examples(self, examples: list[Example] | None) -> Self:
         return self.model_copy(update={"examples": examples})
@@ -137,6 +145,7 @@ class ChainedHook(Schema):
             tighten_only=self.tighten_only,
             may_rewrite=self.origin == "baseline",
             judges_pushes=self.definition.judges_pushes,
+            approvers=self.definition.approvers,
         )
 
 

@@ -1,5 +1,6 @@
 from sessions.models.approvals import Approval as Approval
 from sessions.models.approvals import HistoryEntry as HistoryEntry
+from sessions.models.approvals import Signature as Signature
 from sessions.models.approvals import StandingApproval as StandingApproval
 from sessions.models.changes import ChangedFile as ChangedFile
 from sessions.models.changes import Changes as Changes

@@ -49,6 +49,8 @@ class Approval(models.Model):
     asks = models.JSONField()
     """Each has `hook` (null for `otherwise` and the sandbox), `version`, `reason` and maybe
     `unsure`."""
+    needs = models.JSONField(default=list)
+    """Each has the `hook`, `groups` and `count` of named approvers. Empty if anyone may answer."""
     created_at = models.DateTimeField(default=timezone.now)
     deadline = models.DateTimeField()
 
@@ -94,8 +96,25 @@ class Approval(models.Model):
         ]
 
 
+class Signature(models.Model):
+    """One named approver's approval of a question."""
+
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="signatures")
+    person = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    ts = models.DateTimeField(default=timezone.now)
+    note = models.TextField(default="")
+    counted = models.BooleanField(default=False)
+    """True once the question was approved with its help. An edit or leaving a group voids it."""
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["approval", "person"], name="one_signature_a_person")
+        ]
+
+
 class HistoryEntry(models.Model):
-    """A question's end, or a change to what a run asks about."""
+    """A question's end, a signature short of it, or a change to what a run asks about."""
 
     class Answer(models.TextChoices):
         APPROVED = "approved"
@@ -103,6 +122,7 @@ class HistoryEntry(models.Model):
         STOPPED = "stopped", "Turn stopped"
         EXPIRED = "expired"
         WITHDRAWN = "withdrawn"
+        SIGNED = "signed"
         STANDING = "standing", "Standing approval"
         REVOKED = "revoked"
         MODE = "mode", "Mode switch"
@@ -115,7 +135,7 @@ class HistoryEntry(models.Model):
     answer = models.CharField(max_length=16, choices=Answer)
     approval = models.OneToOneField(Approval, models.CASCADE, null=True, related_name="entry")
     detail = models.TextField(default="")
-    """What a standing approval covers, or the modes before and after."""
+    """What was signed, what a standing approval covers, or the modes before and after."""
     answers = models.JSONField(null=True)
     """The masked answers to the agent's questions."""
 

@@ -67,6 +67,8 @@ class Decision(models.Model):
     reason = models.TextField()
     source = models.CharField(max_length=16)
     answered_by = models.CharField(max_length=150, null=True)  # noqa: DJ001
+    signers = models.JSONField(null=True)
+    """The usernames of the named approvers whose signatures counted."""
     tool_name = models.TextField()
     tool_use_id = models.TextField(null=True)  # noqa: DJ001
     agent_id = models.TextField(null=True)  # noqa: DJ001

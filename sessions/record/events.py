@@ -76,6 +76,17 @@ class ApprovalAsked(EventData):
     tool_name: str
     asks: list[dict[str, Any]]
     deadline: str
+    needs: list[dict[str, Any]] = []
+
+
+class Signed(EventData):
+    """A named approver has approved, and the question waits for more."""
+
+    type = "signature"
+    id: str
+    tool_use_id: str
+    by: str
+    note: str = ""
 
 
 class Answered(EventData):
@@ -89,6 +100,7 @@ class Answered(EventData):
     edited: bool = False
     answers: dict[str, str] | None = None
     standing: bool = False
+    signers: list[str] = []
 
 
 class StandingChanged(EventData):
@@ -154,6 +166,7 @@ class Decided(EventData):
     reason: str
     source: Source
     answered_by: str | None
+    signers: list[str] | None = None
     tool_name: str
     tool_input: dict[str, Any]
     agent_type: str | None

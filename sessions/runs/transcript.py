@@ -11,7 +11,7 @@ from sessions.models import Approval, Event, Message, Run
 from sessions.record import events
 from sessions.runs.unread_messages import unread
 
-APPROVAL_TYPES = (events.ApprovalAsked.type, events.Answered.type)
+APPROVAL_TYPES = (events.ApprovalAsked.type, events.Signed.type, events.Answered.type)
 CALL_TYPES = (events.ToolCall.type, events.Decided.type, events.ToolResult.type, *APPROVAL_TYPES)
 
 

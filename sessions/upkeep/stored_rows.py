@@ -22,6 +22,7 @@ RUN_OF: dict[type[Model], str | None] = {
     models.Event: "run",
     models.Decision: "run",
     models.Approval: "run",
+    models.Signature: "approval__run",
     models.StandingApproval: "run",
     models.HistoryEntry: "run",
     models.ChangedFile: "changes__run",
@@ -39,7 +40,7 @@ RUN_OF: dict[type[Model], str | None] = {
 """Every table of the record, with the look-up from its rows to their run."""
 
 _KEPT = {
-    *("workspace", "tool_use_id", "agent_id", "sealed_reply", "askers"),
+    *("workspace", "tool_use_id", "agent_id", "sealed_reply", "askers", "needs", "signers"),
     # Names and paths that pushes and replays use. A secret may be a word such as "staging".
     *("origin", "setting"),
     # Definitions. A mask in one would change what it does, and could disarm a guard.

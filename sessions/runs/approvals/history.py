@@ -27,6 +27,7 @@ class HistoryFilter(Days):
         "stopped",
         "expired",
         "withdrawn",
+        "signed",
         "standing",
         "revoked",
         "mode",
