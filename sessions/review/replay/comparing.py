@@ -11,12 +11,13 @@ from hooks_registry.facts.disk import on_machine
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.redaction import cut
+from sessions.agent.guard_snapshot import GuardSnapshot
 from sessions.models import DENYING, Attempt, Doubt, ReplayedCall, VerdictChange
 from sessions.review.denials.shapes import shape_of
 from sessions.review.replay.recorded_calls import RecordedCall
 from sessions.review.replay.recorded_events import RecordedEvent, events_of
 from sessions.review.replay.replay_guard import ReplayGuard
-from sessions.review.replay.snapshot import GuardSnapshot, RecordedDisk
+from sessions.review.replay.snapshot import RecordedDisk
 from sessions.specs.baseline import in_force
 from sessions.specs.definition import SpecDefinition
 

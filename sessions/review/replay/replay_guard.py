@@ -14,9 +14,10 @@ from hooks_registry.links import Link
 from hooks_registry.protocol.wire import read_event_call
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.agent.guard_builder import build_guard, file_scope, surroundings_of
+from sessions.agent.guard_snapshot import GuardSnapshot
 from sessions.review.replay.recorded_calls import RecordedAnswers, RecordedCall
 from sessions.review.replay.recorded_events import RecordedEvent
-from sessions.review.replay.snapshot import GuardSnapshot, RecordedDisk
+from sessions.review.replay.snapshot import RecordedDisk
 from sessions.specs.definition import SpecDefinition
 
 _NEVER_RECORDED = 0

@@ -1,39 +1,14 @@
-"""The facts that an attempt's guard was built on, and a disk that answers from them."""
+"""A disk that answers from the facts on record."""
 
 import posixpath
-import sys
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel
-
-from hooks_registry.facts.box_view import BoxView
 from hooks_registry.facts.disk import Disk
-from hooks_registry.facts.scope import Area, within
+from hooks_registry.facts.scope import within
+from sessions.agent.guard_snapshot import GuardSnapshot
 
 _USUAL = {"temp_folder": "/tmp", "ignores_case": False}
-
-
-class GuardSnapshot(BaseModel):
-    """Stored in `Attempt.setting`, so that replay can build the same guard on any machine."""
-
-    workspace: str
-    home: str = "/~"
-    """What `~` meant in a call."""
-    platform: str = sys.platform
-    """The worker's platform. A record without one is taken to be from this machine's."""
-    machine: dict[str, Any] = {}
-    """The facts that its links were built on."""
-    protected: list[str] = []
-    tool_results: list[Area] = []
-    box: BoxView | None = None
-    attachments: list[str] = []
-    servers: list[str] = []
-    """The names of the MCP servers that Hookboard and the session opener added."""
-    opener_hooks: list[str] = []
-    """The names of the session opener's PreToolUse callbacks, in order."""
-    silent_hooks: list[str] = []
-    """The names of the chain's hooks that judge no calls."""
 
 
 class RecordedDisk(Disk):
