@@ -2,6 +2,9 @@ from sessions.models.approvals import Approval as Approval
 from sessions.models.approvals import HistoryEntry as HistoryEntry
 from sessions.models.approvals import Signature as Signature
 from sessions.models.approvals import StandingApproval as StandingApproval
+from sessions.models.budgets import BudgetDefaults as BudgetDefaults
+from sessions.models.budgets import PersonalBudget as PersonalBudget
+from sessions.models.budgets import Spending as Spending
 from sessions.models.changes import ChangedFile as ChangedFile
 from sessions.models.changes import Changes as Changes
 from sessions.models.choices import DENYING as DENYING
@@ -17,6 +20,7 @@ from sessions.models.denials import GroupedDenial as GroupedDenial
 from sessions.models.digest import Passage as Passage
 from sessions.models.digest import Tallied as Tallied
 from sessions.models.digest import Tally as Tally
+from sessions.models.digest import Total as Total
 from sessions.models.groups import Group as Group
 from sessions.models.installation import KeyPrint as KeyPrint
 from sessions.models.installation import LogEntry as LogEntry
@@ -44,7 +48,6 @@ from sessions.models.runs import ConversationPart as ConversationPart
 from sessions.models.runs import LaunchKey as LaunchKey
 from sessions.models.runs import Message as Message
 from sessions.models.runs import Run as Run
-from sessions.models.runs import Spending as Spending
 from sessions.models.schedules import Firing as Firing
 from sessions.models.schedules import Schedule as Schedule
 from sessions.models.specs import Baseline as Baseline

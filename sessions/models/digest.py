@@ -1,4 +1,4 @@
-"""What is derived from events, after they are stored, for Search and Overview."""
+"""What is derived from events, after they are stored, for Search, Overview and metrics."""
 
 from django.db import models
 
@@ -43,6 +43,18 @@ class Tally(models.Model):
                 fields=["measure", "quarter", "spec", "scripted", "key"], name="one_tally"
             )
         ]
+
+
+class Total(models.Model):
+    """One counter or histogram bucket of the metrics. It outlives the runs that it counts."""
+
+    spec = models.ForeignKey(Spec, models.CASCADE, related_name="+", db_index=False)
+    measure = models.CharField(max_length=16)
+    key = models.CharField(max_length=100)
+    amount = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["spec", "measure", "key"], name="one_total")]
 
 
 class Tallied(models.Model):

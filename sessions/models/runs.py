@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from hooks_registry.models import HookVersion
+from hooks_registry.models import Actor, HookVersion
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.models.choices import LIVE_STATES, State
 from sessions.models.pull_requests import PullRequest
@@ -133,6 +133,10 @@ class Attempt(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="attempts")
     number = models.PositiveIntegerField()
+    sender = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    """Who sent the follow-up that began it. None for a launch."""
     spec_body = models.JSONField()
     chain_body = models.JSONField()
     setting = models.JSONField(null=True)
@@ -150,6 +154,11 @@ class Attempt(models.Model):
     @cached_property
     def spec(self) -> SpecDefinition:
         return SpecDefinition.parse(self.spec_body)
+
+    @property
+    def payer(self) -> Actor:
+        """Whose daily budget its cost counts against."""
+        return self.sender or self.run.author
 
     @cached_property
     def chain(self) -> list[ChainedHook]:
@@ -226,14 +235,3 @@ class LaunchKey(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["author", "key"], name="one_run_a_key")]
-
-
-class Spending(models.Model):
-    """What a spec's runs cost on one UTC day."""
-
-    spec = models.ForeignKey(Spec, models.CASCADE, related_name="+")
-    day = models.DateField()
-    usd = models.FloatField(default=0)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["spec", "day"], name="one_spending_a_day")]

@@ -14,7 +14,7 @@ decision_stored = Signal()
 """`run`, `decision`, and the dictionary `prepared` that `pre_decision` sent."""
 
 cost_added = Signal()
-"""`run`, and the `usd` by which its cost has grown."""
+"""`attempt`, and the `usd` by which its run's cost has grown."""
 
 approval_opened = Signal()
 """`approval`, which now waits for a person."""

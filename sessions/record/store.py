@@ -61,7 +61,7 @@ class RunStore:
             store_events(self.attempt.run_id, events, self._take_numbers(len(events)))
             usd = (usage.cost_usd or 0) - (row.values_list("cost_usd", flat=True).get() or 0)
             row.update(**usage.model_dump())
-            signals.cost_added.send(Run, run=self.attempt.run, usd=usd)
+            signals.cost_added.send(Run, attempt=self.attempt, usd=usd)
 
     def store_decision(self, record: DecisionRecord) -> None:
         """Once a cancel has been asked for, only a denial can be stored."""

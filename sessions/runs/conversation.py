@@ -24,7 +24,7 @@ from sessions.runs.approvals.history import change_mode
 from sessions.runs.approvals.lifecycle import withdraw_questions
 from sessions.runs.attachments import Uploads
 from sessions.runs.attempt_folders import own_workspace
-from sessions.runs.budgets import require_budget
+from sessions.runs.budgets import require_budget, require_personal_budget
 from sessions.runs.launching import (
     add_message,
     freeze,
@@ -64,6 +64,8 @@ def send_message(*, run_id: UUID | str, message: NewMessage, author: Actor) -> R
     if not trimmed(message.text) and not message.attachments:
         raise Invalid.field("text", "Write a message.")
     run = hold_run(get_run(run_id=run_id).id)
+    if run.is_live and not run.scripted:
+        require_personal_budget(author)
     if not run.is_live:
         _follow_up_within_spec(run, author, current_hooks=message.current_hooks)
     elif run.cancelled_by:
@@ -121,7 +123,8 @@ def _follow_up_within_spec(run: Run, author: Actor, *, current_hooks: bool) -> N
     last = run.latest_attempt()
     if why := authority.why_not_follow_up(run, author):
         raise Forbidden(why)
-    follow_up(run, current_hooks=current_hooks or (author.role != "admin" and _outdated(run, last)))
+    current_hooks = current_hooks or (author.role != "admin" and _outdated(run, last))
+    follow_up(run, author, current_hooks=current_hooks)
     attempt = run.latest_attempt()
     if why := authority.why_not_new_hooks(last, attempt, author):
         raise Forbidden(why)
@@ -143,13 +146,13 @@ def _outdated(run: Run, last: Attempt) -> bool:
     )
 
 
-def follow_up(run: Run, *, current_hooks: bool = False) -> None:
+def follow_up(run: Run, sender: Actor | None = None, *, current_hooks: bool = False) -> None:
     """Queues another attempt of a run that has ended, and that the caller holds."""
     require_workspace(run)
     if withdraw_questions(run):  # A push waited for approval of the changes as they were.
         run.refresh_from_db()
     last = run.latest_attempt()
-    attempt = Attempt(run=run, number=last.number + 1)
+    attempt = Attempt(run=run, number=last.number + 1, sender=sender)
     if current_hooks:
         _take_current(run, attempt, last)
     else:
@@ -159,7 +162,7 @@ def follow_up(run: Run, *, current_hooks: bool = False) -> None:
         save_with_baseline(attempt, last.hook_versions.all())
     spec = attempt.spec
     refuse_unrunnable(spec)
-    require_budget(run.spec_id)
+    require_budget(attempt)
     if (run.cost_usd or 0) >= spec.limits.budget_usd:
         raise Conflict(
             f"This run has spent its budget of ${spec.limits.budget_usd:g}. Raise the spec's "

@@ -81,7 +81,6 @@ def launch_run(*, launch: Launch, author: Actor) -> Run:
 
     with transaction.atomic():
         refuse_past_rate(author)
-        require_budget(spec.pk)
         run = Run(
             spec=spec,
             author=author,
@@ -97,8 +96,9 @@ def launch_run(*, launch: Launch, author: Actor) -> Run:
             chose_model=definition.model != usual.model,
         )
         run.queued_at = run.created_at
-        save_as_live(run)
         attempt = Attempt(run=run, number=1)
+        require_budget(attempt)
+        save_as_live(run)
         freeze(attempt, definition, launch.hooks)
         if source != usual.workspace and (why := why_not_other_code(attempt, author)):
             raise Invalid.field("url" if run.chose_url else "ref", why)

@@ -11,6 +11,7 @@ from sessions.models import Decision, Event, Passage, Run
 from sessions.record.events import Decided
 from sessions.review.digest.passages import passages
 from sessions.review.digest.tallying import tally
+from sessions.review.digest.totals import add_to_totals
 
 BATCH = 100
 """Small, because on SQLite a call's decision waits while a batch is written."""
@@ -52,5 +53,6 @@ def digest(limit: int) -> int:
         taken = [event for event in batch if event.pk in held]
         Event.objects.filter(id__in=held).update(digested=True)
         Passage.objects.bulk_create(passage for event in taken for passage in found[event.pk])
-        tally(taken, runs, decisions)
+        costs = tally(taken, runs, decisions)
+        add_to_totals(taken, runs, decisions, costs)
     return len(batch)

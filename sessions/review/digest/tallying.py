@@ -35,8 +35,13 @@ _ADD = """INSERT INTO agent_sessions_tally (quarter, spec_id, scripted, measure,
 Sums = defaultdict[tuple[int, int, bool, str, str], float]
 
 
-def tally(batch: list[Event], runs: Mapping[UUID, Run], decisions: Mapping[int, Decision]) -> None:
-    """Adds events to the tallies. Pass each event once, in order, inside a transaction."""
+def tally(
+    batch: list[Event], runs: Mapping[UUID, Run], decisions: Mapping[int, Decision]
+) -> dict[int, float]:
+    """Adds events to the tallies, and returns what they cost by spec.
+
+    Pass each event once, in order, inside a transaction.
+    """
     sums: Sums = defaultdict(float)
     known = Tallied.objects.in_bulk(runs)
     counters: dict[UUID, _Counter] = {}
@@ -52,6 +57,11 @@ def tally(batch: list[Event], runs: Mapping[UUID, Run], decisions: Mapping[int, 
     )
     with connection.cursor() as cursor:
         cursor.executemany(_ADD, [(*key, amount) for key, amount in sorted(sums.items())])
+    costs: dict[int, float] = defaultdict(float)
+    for (_, spec_id, _, measure, _), amount in sums.items():
+        if measure == Measure.COST:
+            costs[spec_id] += amount
+    return costs
 
 
 class _Counter:

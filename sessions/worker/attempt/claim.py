@@ -78,9 +78,9 @@ class Claim:
         end_run(self.run_id, ending, claim=self.token)
         run = hold_run(self.run_id)
         # A message that came in the run's last moment, or during `verify`, is a follow-up.
-        late = deliverable(run).exists() and not run.cancelled_by
-        if late and (verifying or ending.state == State.SUCCEEDED):
+        late = deliverable(run).first()
+        if late and not run.cancelled_by and (verifying or ending.state == State.SUCCEEDED):
             with suppress(HookboardError), transaction.atomic():
-                follow_up(run)
+                follow_up(run, late.author)
                 if why := why_not_new_hooks(self.attempt, run.latest_attempt(), None):
                     raise Forbidden(why)

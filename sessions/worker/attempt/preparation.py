@@ -35,7 +35,7 @@ from sessions.record.hook_states import hook_states
 from sessions.review.replay.snapshot import GuardSnapshot
 from sessions.runs.attachments import readable_paths
 from sessions.runs.attempt_folders import attempt_folder, bash_home, hook_seals, kept_folder
-from sessions.runs.budgets import require_budget
+from sessions.runs.budgets import allowance, require_budget
 from sessions.runs.launching import NO_CREDENTIALS
 from sessions.runs.tour import TOUR_SECRET
 from sessions.scripted.server import ScriptedModel
@@ -98,7 +98,8 @@ def prepare(
     config = replace(config, env=env, record=record, ask=ask, chain=claim.attempt.chain)
     options, conversation = dict(driver.options), stored_conversation(run)
     if not spec.scripted:
-        left = min(spec.limits.budget_usd - (run.cost_usd or 0), require_budget(run.spec_id))
+        require_budget(claim.attempt)
+        left = min(spec.limits.budget_usd - (run.cost_usd or 0), allowance(claim.attempt))
         options["max_budget_usd"] = max(left, 0.000001)
     if conversation:
         options["resume"] = run.session_id

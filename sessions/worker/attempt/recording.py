@@ -26,6 +26,10 @@ from sessions.worker.attempt.usage import Meter
 MAX_UNSTORED_DECISIONS = 3
 QUEUE_SECONDS = 0.1
 """How long an event may wait for a decision to be stored with. A decision never waits."""
+_ALLOWANCE_SPENT = (
+    "The run spent what was left of a daily budget when it started. There is budget again now, so "
+    "follow up to continue."
+)
 
 
 class Recording:
@@ -94,7 +98,7 @@ class Recording:
                 attempt = self._context.claim.attempt
                 cost = (attempt.run.cost_usd or 0) + (message.total_cost_usd or 0)
                 if cost < attempt.spec.limits.budget_usd:
-                    await self._stop_for_the_day()
+                    await self._stop_if_spent(otherwise=_ALLOWANCE_SPENT)
 
     def interrupting(self) -> None:
         self._translator.interrupting()
@@ -107,10 +111,9 @@ class Recording:
         await self.store_conversation()
         if usage := await self._meter.read(client):
             await self._report(usage)
-            # The spec's other runs spend from the same budget.
-            spec_id = self._context.claim.attempt.run.spec_id
-            if usage.cost_usd and await self._context.db(budgets.left_today, spec_id) <= 0:
-                await self._stop_for_the_day()
+            # Other runs of the spec, and of the person, spend from the same budgets.
+            if usage.cost_usd:
+                await self._stop_if_spent()
 
     async def learn_secrets(self, saved: object) -> None:
         """Teaches the maskers any secret that was stored after the run began."""
@@ -132,9 +135,10 @@ class Recording:
         if usage is not None:
             await self._context.db(self._context.store.store_usage, usage)
 
-    async def _stop_for_the_day(self) -> None:
-        reason = await self._context.db(budgets.why_spent, self._context.claim.attempt.run.spec_id)
-        self._context.end(Ending(State.STOPPED, reason))
+    async def _stop_if_spent(self, otherwise: str = "") -> None:
+        context = self._context
+        if reason := await context.db(budgets.why_spent, context.claim.attempt) or otherwise:
+            context.end(Ending(State.STOPPED, reason))
 
     def _queue(self, event: events.EventData) -> None:
         self._context.store.queue(event)

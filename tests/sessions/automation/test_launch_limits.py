@@ -5,7 +5,7 @@ from django.db.models import F
 
 from dashboard.accounts.models import User
 from sessions.models import Run, Spending
-from sessions.runs.budgets import add_spending
+from sessions.runs.budgets import BudgetDay, add_spending
 from sessions.runs.launching import Launch, launch_once
 
 KEY = {"Idempotency-Key": "build-41"}
@@ -55,8 +55,8 @@ def test_a_spent_day_refuses_launches_and_follow_ups_until_the_next(post, spec):
     run = post("/runs", spec="nightly").json()["id"]
     post(f"/runs/{run}/cancel")
     add_spending(spec.pk, 0.1)
-    day = Spending.objects.get().day
+    day = BudgetDay().date
     for refused in (post("/runs", spec="nightly"), post(f"/runs/{run}/messages", text="More.")):
         assert refused.status_code == 409 and f"$1 on {day} (UTC)" in refused.json()["detail"]
-    Spending.objects.update(day=day - timedelta(days=1))
+    Spending.objects.update(quarter=F("quarter") - 96)
     assert post(f"/runs/{run}/messages", text="More.").status_code == 200

@@ -12,7 +12,7 @@ from sessions.record.events import Notice, Usage
 from sessions.record.journal import Superseded
 from sessions.record.store import RunStore
 from sessions.runs.attempt_folders import attempt_folder
-from sessions.runs.budgets import spent_today
+from sessions.runs.budgets import BudgetDay
 from sessions.runs.conversation import follow_up
 from sessions.runs.endings import Ending
 from sessions.runs.launching import Launch, cancel_run, launch_run
@@ -143,7 +143,7 @@ def test_only_the_growth_of_a_runs_cost_is_spent_from_the_day(run):
         store.store_usage(Usage(cost_usd=cost, input_tokens=tokens, output_tokens=1))
     run.refresh_from_db()
     assert (run.cost_usd, run.input_tokens, run.output_tokens) == (0.75, 30, 1)
-    assert spent_today(run.spec_id) == 0.75
+    assert BudgetDay().spent(spec=run.spec, person=run.author) == 0.75
     assert run.events.get(seq=run.last_seq).data["cost_usd"] == 0.75
 
 
