@@ -1,9 +1,9 @@
 """Cloning at a branch, tag or commit, and describing what a workspace started from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sessions.workspaces.sources.git import Git
-from sessions.workspaces.sources.remote import Remote
+from sessions.workspaces.sources.git import Git, GitFailed
+from sessions.workspaces.sources.remote import REDIRECTED, Remote
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,19 @@ def clone(git: Git, remote: Remote) -> None:
         (git.folder / ".git" / name).mkdir(exist_ok=True)
 
 
+def clone_either_spelling(git: Git, remote: Remote) -> None:
+    """GitLab redirects a URL without .git, and with a token git follows no redirect."""
+    try:
+        clone(git, remote)
+    except GitFailed as redirect:
+        if REDIRECTED not in str(redirect) or remote.url.rstrip("/").endswith(".git"):
+            raise
+        try:
+            clone(git, replace(remote, url=f"{remote.url.rstrip('/')}.git"))
+        except GitFailed as error:
+            raise (redirect if "not found" in str(error) else error) from None
+
+
 def commit_of(git: Git, name: str) -> str | None:
     return git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 
@@ -46,7 +59,7 @@ def find_commit(git: Git, ref: str) -> str:
 
 
 def clone_at(git: Git, remote: Remote, ref: str | None) -> Origin:
-    clone(git, remote)
+    clone_either_spelling(git, remote)
     ref = None if ref == "HEAD" else ref
     branch: str | None
     if ref is None:

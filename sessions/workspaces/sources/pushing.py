@@ -13,7 +13,12 @@ from urllib.parse import quote, urlencode
 from hooks_registry.errors import HookboardError
 from sessions.specs.git_address import GitAddress
 from sessions.workspaces.sources import lfs
-from sessions.workspaces.sources.cloning import clone, commit_of, current_branch, find_commit
+from sessions.workspaces.sources.cloning import (
+    clone_either_spelling,
+    commit_of,
+    current_branch,
+    find_commit,
+)
 from sessions.workspaces.sources.filling import CLONE_SECONDS
 from sessions.workspaces.sources.git import Git, GitFailed, reason
 from sessions.workspaces.sources.merging import (
@@ -23,7 +28,7 @@ from sessions.workspaces.sources.merging import (
     refuse_markers,
     with_files_of,
 )
-from sessions.workspaces.sources.remote import REDIRECTED, Remote
+from sessions.workspaces.sources.remote import Remote
 from sessions.workspaces.sources.submodules import gitlinks
 
 _UNDO = "Have the agent undo that in a follow-up, or download the patch."
@@ -132,21 +137,11 @@ def cloned(
     git = Git(folder, abandoned, CLONE_SECONDS)
     with remote.reach(git, secrets=secrets, scratch=scratch) as connected:
         try:
-            _clone_for_pushing(connected, remote)
+            clone_either_spelling(connected, remote)
         except GitFailed as error:
             advice = "Check that the remote is up and that the credential is valid, then try again."
             raise GitFailed(f"Could not read {remote.url}. {advice}\n{error}") from None
         yield connected
-
-
-def _clone_for_pushing(git: Git, remote: Remote) -> None:
-    """GitLab redirects a URL without .git, and with other_urls git follows no redirect."""
-    try:
-        clone(git, remote)
-    except GitFailed as error:
-        if REDIRECTED not in str(error) or remote.url.rstrip("/").endswith(".git"):
-            raise
-        clone(git, replace(remote, url=f"{remote.url.rstrip('/')}.git"))
 
 
 def without_network(git: Git) -> Git:

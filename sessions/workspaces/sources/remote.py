@@ -77,7 +77,7 @@ class Remote:
                 _refuse_detour(Path(self.location))
             else:
                 env["GIT_ALLOW_PROTOCOL"] += ":https"
-                if self.other_urls:
+                if secret or self.other_urls:
                     # Git would take the token along to any path of the same site.
                     config["http.followRedirects"] = "false"
                 config |= self._with_token(secret, address, Path(private)) if secret else {}

@@ -101,11 +101,8 @@ def test_a_redirect_does_not_carry_the_token_to_another_site(git_server, fill, a
             (not after_login or "Authorization" in handler.headers)
             and handler.answer(302, {"Location": other.url + handler.path})
         )
-        asked = []
-        other.before = lambda handler: asked.append(handler.path)
-        with pytest.raises(HookboardError):
+        with pytest.raises(HookboardError, match="private address, and not the workspace's"):
             fill(git_server.token, source="git", url=repository.url)
-    assert asked
     assert other.logins == []
 
 

@@ -1,5 +1,6 @@
 """Where the credential goes when a spec has other_urls."""
 
+import re
 import threading
 
 import pytest
@@ -41,7 +42,8 @@ def test_a_redirect_takes_it_only_to_a_match(git_server, fill, target, signs_in_
         if handler.path.startswith("/team-to-") and (
             "Authorization" in handler.headers or not signs_in_first
         ):
-            place = handler.path.replace("/team-to-", "/").replace("/info", ".git/info")
+            place = handler.path.replace("/team-to-", "/")
+            place = re.sub(r"(\.git)?/info", ".git/info", place)
             return handler.answer(301, {"Location": place})
         return False
 
@@ -49,18 +51,21 @@ def test_a_redirect_takes_it_only_to_a_match(git_server, fill, target, signs_in_
     spec = {"source": "git", "other_urls": [f"{git_server.url}/team-*"]}
     with pytest.raises(HookboardError, match=r"redirects to another URL.*other_urls"):
         fill(git_server.token, url=f"{git_server.url}/team-to-closed", **spec)
+    with pytest.raises(HookboardError, match=r"redirects to another URL.*other_urls"):
+        fill(git_server.token, source="git", url=f"{git_server.url}/team-to-closed")
     assert "closed.git" not in given_the_token(git_server)
     fill(git_server.token, url=f"{git_server.url}/team-to-team-new", **spec)
     assert (target / "a.txt").read_text() == "team-new"
 
 
-def test_a_push_reaches_a_server_that_redirects_to_the_url_with_git(git_server, tmp_path):
+def test_a_server_may_redirect_to_the_url_with_git(git_server, fill, tmp_path):
     app = git_server.seed({"a.txt": "a"}, "app")
     git_server.before = lambda handler: (
         ".git/" not in handler.path
         and handler.answer(301, {"Location": handler.path.replace("/info", ".git/info")})
     )
-    remote = Remote(f"{git_server.url}/app", "TOKEN", other_urls=(f"{git_server.url}/*",))
+    assert fill(git_server.token, source="git", url=f"{git_server.url}/app").commit == app.head
+    remote = Remote(f"{git_server.url}/app", "TOKEN")
     secrets = {"TOKEN": git_server.token}
     with cloned(remote, secrets=secrets, scratch=tmp_path, abandoned=threading.Event()) as git:
         git("push", "origin", "HEAD:refs/heads/fix")
