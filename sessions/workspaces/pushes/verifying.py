@@ -1,24 +1,20 @@
-"""A failed `verify` blocks a push, unless an admin gives a reason."""
+"""Work that `verify` has not passed cannot be pushed, unless an admin gives a reason."""
 
 from hooks_registry.errors import Conflict, Forbidden
 from hooks_registry.models import Actor
 from hooks_registry.registry.typed_entries import trimmed
 from sessions.models import Run
-from sessions.record.events import Notice, Phase
+from sessions.record.events import Notice
 from sessions.record.journal import append_event
+from sessions.workspaces.verify_result import verify_result
 
 
 def why_unverified(*, run: Run) -> str | None:
-    """Set if the run's latest `verify` did not pass. To cut it short is no way round it."""
-    if not run.latest_attempt().spec.verify:
-        return None
-    checks = run.events.filter(type=Phase.type, data__name="verify").order_by("-seq")
-    status = checks.values_list("data__status", flat=True).first()
-    if status in (None, "succeeded"):
+    if (result := verify_result(run=run)) in (None, "passed"):
         return None
     return (
-        f"The spec's verify {'failed' if status == 'failed' else 'was cut short'}. Follow up "
-        "until it passes, or have an admin give a reason to push anyway."
+        f"The spec's verify {result}{' on the latest work' * (result == 'did not run')}. "
+        "Follow up until it passes, or have an admin give a reason to push anyway."
     )
 
 
@@ -31,6 +27,6 @@ def accept_override(*, run: Run, override: str, author: Actor) -> str:
         return ""
     if not reason:
         raise Conflict(why)
-    text = f"{author} overrode the failed verify to push. Their reason: {reason}"
+    text = f"{author} asked to push although verify did not pass. Their reason: {reason}"
     append_event(run.id, Notice(level="warning", text=text))
     return reason

@@ -1,6 +1,8 @@
 import pytest
 
 from sessions.models import Changes, Run
+from sessions.record.events import Phase
+from sessions.record.journal import append_event
 from sessions.workspaces.forges.description import ZERO_WIDTH_SPACE
 from sessions.workspaces.pushes.services import suggest_push
 from tests.support.forge_stand_ins import GitHub
@@ -13,6 +15,7 @@ FORM = {"branch": "fix", "message": "Mend it", "digest": "d", "pull_request": "t
 def page(run):
     Run.objects.update(state="succeeded", origin={"commit": "c" * 40}, prompt="Fix #7 for @ada")
     Changes.objects.create(run=run, digest="d", file_count=1)
+    append_event(run.id, Phase(name="verify", status="succeeded"))
     run.refresh_from_db()
     return f"/runs/{run.id}/changes"
 
