@@ -42,7 +42,11 @@ class StandIn:
         if method == "POST":
             return self.post(path, body)
         if number := re.fullmatch(rf"{self.pulls_path}/(\d+)", path):
-            return 200, self.pulls[int(number[1]) - 1], {}
+            pull = self.pulls[int(number[1]) - 1]
+            if method != "GET":
+                assert (method, [*body]) == (self.edit_method, [self.body_key])
+                pull |= body
+            return 200, pull, {}
         found = self.listed(query) if path == self.pulls_path else self.content.get(path)
         if found is None:
             return 404, {"message": "Not Found"}, {}
@@ -65,7 +69,7 @@ class StandIn:
 
 class GitHub(StandIn):
     name, path, base, pulls_path = "github", "team/shop", "/api/v3/repos/team/shop", "/pulls"
-    unauthorized = "Bad credentials"
+    unauthorized, edit_method, body_key = "Bad credentials", "PATCH", "body"
     list_keys = {"check-runs": "check_runs", "status": "statuses", "runs": "workflow_runs"}
 
     def __init__(self, port):
@@ -89,7 +93,7 @@ class GitHub(StandIn):
             error = {"resource": "PullRequest", "code": "custom", "message": "It already exists."}
             return 422, {"message": "Validation Failed", "errors": [error]}, {}
         pull = {"number": len(self.pulls) + 1, "state": "open", "merged_at": None}
-        pull |= {"title": body["title"], "draft": body["draft"]}
+        pull |= {"title": body["title"], "draft": body["draft"], "body": body["body"]}
         return self.create(body, {**pull, "head": {"ref": body["head"], "sha": HEAD}})
 
     def review_threads(self, variables):
@@ -111,7 +115,7 @@ class GitHub(StandIn):
 class GitLab(StandIn):
     name, path, pulls_path = "gitlab", "group/team/shop", "/merge_requests"
     base = "/api/v4/projects/group%2Fteam%2Fshop"
-    unauthorized = "401 Unauthorized"
+    unauthorized, edit_method, body_key = "401 Unauthorized", "PUT", "description"
     list_keys = {}
 
     def listed(self, query):
@@ -150,7 +154,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_GET = do_POST = respond
+    do_GET = do_POST = do_PATCH = do_PUT = respond
 
     def log_message(self, *arguments):
         pass

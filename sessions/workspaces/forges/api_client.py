@@ -33,6 +33,10 @@ class Unavailable(ForgeError):
     """The forge is down, or its answer made no sense. A later try may work."""
 
 
+class Unreachable(Unavailable):
+    """The host gave no answer at all."""
+
+
 class RateLimited(Unavailable):
     def __init__(self, host: str, until: datetime) -> None:
         super().__init__(f"{host} takes no more requests until {until:%H:%M:%S} UTC.")
@@ -71,8 +75,8 @@ class ApiClient:
     def text(self, path: str) -> str:
         return self._send("GET", self._locate(path, {}))[0].decode(errors="replace")
 
-    def post(self, path: str, body: Mapping[str, Any]) -> Any:
-        return self._parse(self._send("POST", self._locate(path, {}), body)[0])
+    def post(self, path: str, body: Mapping[str, Any], *, method: str = "POST") -> Any:
+        return self._parse(self._send(method, self._locate(path, {}), body)[0])
 
     def pages(self, path: str, *, key: str = "", **query: Any) -> Iterator[Any]:
         """Each item of a list, which lies under `key` if that is given."""
@@ -134,7 +138,7 @@ class ApiClient:
             cause = str(error) if isinstance(error, httpx.NetworkError) else type(error).__name__
             if "CERTIFICATE_VERIFY_FAILED" in cause:
                 cause += ". Name a private certificate authority in GIT_SSL_CAINFO"
-            raise Unavailable(f"{host} could not be reached: {cause}.") from None
+            raise Unreachable(f"{host} could not be reached: {cause}.") from None
         return answer, bytes(content)
 
     def _refusal(self, status: int, content: bytes) -> ForgeError:

@@ -1,7 +1,7 @@
 """Reaching a repository's forge with a stored token."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import datetime
 
 from django.db.models import Max, QuerySet
@@ -10,26 +10,65 @@ from django.utils import timezone
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.configuration.secrets import current_masker, secret_values
 from sessions.models import PullRequest
-from sessions.workspaces.forges.api_client import ApiClient, ForgeError, RateLimited, Unavailable
+from sessions.workspaces.forges.api_client import (
+    ApiClient,
+    ForgeError,
+    RateLimited,
+    Unavailable,
+    Unreachable,
+)
 from sessions.workspaces.forges.gitea import Gitea
 from sessions.workspaces.forges.github import GitHub
 from sessions.workspaces.forges.gitlab import GitLab
 from sessions.workspaces.forges.interface import Forge
-from sessions.workspaces.forges.repository import Repository
+from sessions.workspaces.forges.repository import Repository, page_of
 
-_FORGES: dict[str, type[Forge]] = {"github": GitHub, "gitlab": GitLab, "gitea": Gitea}
+_FORGES: dict[str, type[Forge]] = {"gitea": Gitea, "gitlab": GitLab, "github": GitHub}
+
+
+def connect_to(pull_request: PullRequest) -> AbstractContextManager[Forge]:
+    """Connects with the token that a spec of its runs gives to the repository today."""
+    for run in pull_request.runs.select_related("spec").order_by("-queued_at"):
+        cloned = run.latest_attempt().spec.workspace.url or ""
+        workspace = run.spec.definition.workspace
+        credential = workspace.push_credential or workspace.credential
+        if credential and workspace.permitted_url(cloned):
+            if credential != pull_request.credential:
+                PullRequest.objects.filter(pk=pull_request.pk).update(credential=credential)
+            return connect(Repository(pull_request.forge, pull_request.repository), credential)
+    raise ForgeError(
+        f"The spec no longer gives a token to {pull_request.repository}. An admin can add that "
+        "to its workspace.other_urls."
+    )
+
+
+def find_forge(url: str, credential: str, token: str = "") -> str | None:
+    """Which forge's API knows the repository. Raises if the host cannot be reached."""
+    for name in _FORGES:
+        try:
+            with connect(Repository(name, page_of(url)), credential, token) as forge:
+                forge.default_branch()
+        except Unreachable:
+            raise
+        except ForgeError:
+            continue
+        return name
+    return None
 
 
 @contextmanager
-def connect(repository: Repository, credential: str) -> Iterator[Forge]:
-    """Every failure inside the block is a `ForgeError` with a masked message."""
+def connect(repository: Repository, credential: str, token: str = "") -> Iterator[Forge]:
+    """Every failure inside the block is a `ForgeError` with a masked message.
+
+    A `token` that is not stored yet is used instead of the secret, and `credential` describes it.
+    """
     host = repository.url.split("/")[2]
     sharing = PullRequest.objects.filter(
         credential=credential, repository__startswith="/".join(repository.url.split("/")[:3]) + "/"
     )
     if until := _limited_until(sharing):
         raise RateLimited(host, until)
-    api = ApiClient(repository.api_url, token=_token(credential), credential=credential)
+    api = ApiClient(repository.api_url, token=token or _token(credential), credential=credential)
     try:
         with closing(api):
             yield _FORGES[repository.forge](repository, api)

@@ -8,6 +8,7 @@ from hooks_registry.secrecy.redaction import cut, redact
 from sessions.base.site import base_url
 from sessions.models import Approval, Run
 from sessions.workspaces.forges.repository import Repository, page_of, split_issue_url
+from sessions.workspaces.verify_result import verify_result
 
 QUOTED_CHARACTERS = 10_000
 ZERO_WIDTH_SPACE = "\u200b"
@@ -22,6 +23,11 @@ _ACTIVE = re.compile(
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE | re.ASCII,
 )
+_FACTS = re.compile(
+    r"### At the latest push\r?\n\r?\n"
+    r"- Verify: (?:passed|the spec has none|\*\*(?:failed|was cut short|did not run)\*\*)\r?\n"
+    r"- Denials: \d+\r?\n- Approvals: \d+(?:\r?\n- \[Run \w+ in Hookboard\]\([^\s)]+\))+"
+)
 
 
 def defuse(text: str) -> str:
@@ -30,19 +36,12 @@ def defuse(text: str) -> str:
 
 
 def describe(*, run: Run, repository: Repository, masker: Masker) -> str:
-    approvals = run.approvals.filter(status=Approval.Status.APPROVED).count()
-    facts = [
-        f"- Verify: {_verify_result(run)}",
-        f"- Denials: {run.denial_count}",
-        f"- Approvals: {approvals}",
-        f"- [The run in Hookboard]({base_url()}/runs/{run.id})",
-    ]
     parts = ["### Task", _quoted(run.prompt, masker)]
     said = run.events.filter(type="text").order_by("-seq").values_list("data", flat=True)
     own = (each["text"] for each in said.iterator(20) if not each.get("parent_tool_use_id"))
     if summary := next(own, ""):
         parts += ["### The agent's summary", _quoted(summary, masker)]
-    parts += ["### The run, when this was opened", "\n".join(facts)]
+    parts += [_facts(run)]
     if run.issue_url:
         its_repository, number = split_issue_url(run.issue_url)
         if page_of(its_repository).lower() == repository.url.lower():
@@ -50,15 +49,28 @@ def describe(*, run: Run, repository: Repository, masker: Masker) -> str:
     return str(redact("\n\n".join(parts), masker))
 
 
-def _verify_result(run: Run) -> str:
-    if not run.latest_attempt().spec.verify:
-        return "the spec has none"
-    since = run.latest_attempt().created_at
-    phases = run.events.filter(type="phase", data__name="verify", ts__gte=since)
-    if not (last := phases.order_by("seq").last()):
-        return "**no result on record**"
-    results = {"succeeded": "passed", "failed": "**failed**"}
-    return results.get(last.data["status"], "**did not finish**")
+def with_new_facts(body: str, *, run: Run) -> str:
+    """The body, with the facts as of `run`'s push. Facts that a person has edited stay."""
+    # The last, since the quoted texts come first and could imitate them.
+    for found in list(_FACTS.finditer(body))[-1:]:
+        return body[: found.start()] + _facts(run) + body[found.end() :]
+    return body
+
+
+def _facts(run: Run) -> str:
+    """The result of `run`'s verify, and the counts of all runs that pushed to its pull request."""
+    shared = Run.objects.filter(pull_request__runs=run).order_by("created_at")
+    runs, result = list(shared) or [run], verify_result(run=run)
+    approvals = Approval.objects.filter(run__in=runs, status=Approval.Status.APPROVED)
+    verify = {None: "the spec has none", "passed": "passed"}.get(result, f"**{result}**")
+    lines = [
+        "### At the latest push\n",
+        f"- Verify: {verify}",
+        f"- Denials: {sum(each.denial_count for each in runs)}",
+        f"- Approvals: {approvals.count()}",
+        *(f"- [Run {each.id.hex[:8]} in Hookboard]({base_url()}/runs/{each.id})" for each in runs),
+    ]
+    return "\n".join(lines)
 
 
 def _quoted(text: str, masker: Masker) -> str:

@@ -28,6 +28,9 @@ class Gitea(Forge):
     def status(self, number: int) -> Status:
         return _status(self.api.get(f"/pulls/{number}"))
 
+    def set_body(self, number: int, body: str) -> None:
+        self.api.post(f"/pulls/{number}", {"body": body}, method="PATCH")
+
     def checks(self, status: Status) -> list[Outcome]:
         return [_OUTCOMES.get(each["status"], "passed") for each in self._statuses(status)]
 
@@ -84,6 +87,5 @@ def _author(item: Any) -> str:
 
 def _status(pull: Any) -> Status:
     state: Any = "merged" if pull["merged"] else pull["state"]
-    return Status(
-        pull["number"], pull["title"], state, bool(pull.get("draft")), pull["head"]["sha"]
-    )
+    draft, body = bool(pull.get("draft")), pull["body"] or ""
+    return Status(pull["number"], pull["title"], state, draft, pull["head"]["sha"], body)

@@ -38,6 +38,9 @@ class GitHub(Forge):
     def status(self, number: int) -> Status:
         return _status(self.api.get(f"/pulls/{number}"))
 
+    def set_body(self, number: int, body: str) -> None:
+        self.api.post(f"/pulls/{number}", {"body": body}, method="PATCH")
+
     def checks(self, status: Status) -> list[Outcome]:
         return [_outcome(each) for each in (*self._runs(status), *self._statuses(status))]
 
@@ -120,6 +123,5 @@ def _outcome(check: Any) -> Outcome:
 
 def _status(pull: Any) -> Status:
     state: Any = "merged" if pull["merged_at"] else pull["state"]
-    return Status(
-        pull["number"], pull["title"], state, bool(pull.get("draft")), pull["head"]["sha"]
-    )
+    draft, body = bool(pull.get("draft")), pull["body"] or ""
+    return Status(pull["number"], pull["title"], state, draft, pull["head"]["sha"], body)

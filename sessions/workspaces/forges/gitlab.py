@@ -33,6 +33,9 @@ class GitLab(Forge):
     def status(self, number: int) -> Status:
         return _status(self.api.get(f"/merge_requests/{number}"))
 
+    def set_body(self, number: int, body: str) -> None:
+        self.api.post(f"/merge_requests/{number}", {"description": body}, method="PUT")
+
     def _pipeline(self, status: Status) -> Any:
         """It may be of a trial merge, so it cannot be looked up by the branch's commit."""
         return self.api.get(f"/merge_requests/{status.number}").get("head_pipeline")
@@ -90,5 +93,5 @@ class GitLab(Forge):
 def _status(request: Any) -> Status:
     # "locked" lasts while it is being merged.
     state: Any = request["state"] if request["state"] in ("merged", "closed") else "open"
-    draft = bool(request.get("draft"))
-    return Status(request["iid"], request["title"], state, draft, request["sha"] or "")
+    draft, body = bool(request.get("draft")), request["description"] or ""
+    return Status(request["iid"], request["title"], state, draft, request["sha"] or "", body)

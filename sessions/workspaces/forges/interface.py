@@ -20,6 +20,7 @@ class Status:
     state: Literal["open", "merged", "closed"]
     draft: bool
     head: str
+    body: str
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,9 @@ class Forge(ABC):
 
     @abstractmethod
     def status(self, number: int) -> Status: ...
+
+    @abstractmethod
+    def set_body(self, number: int, body: str) -> None: ...
 
     @abstractmethod
     def checks(self, status: Status) -> list[Outcome]: ...

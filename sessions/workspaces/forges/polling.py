@@ -15,10 +15,9 @@ from sessions.models import PullRequest
 from sessions.record.events import Notice
 from sessions.record.journal import Superseded, append_event, hold_run
 from sessions.workspaces.forges.api_client import ForgeError, RateLimited, Unavailable
-from sessions.workspaces.forges.connection import connect
+from sessions.workspaces.forges.connection import connect_to
 from sessions.workspaces.forges.description import defuse, describe
 from sessions.workspaces.forges.interface import Forge, Status
-from sessions.workspaces.forges.repository import Repository
 
 State = PullRequest.State
 
@@ -59,16 +58,15 @@ def poll_soon(*, pull_request: PullRequest) -> None:
 
 def poll(row: PullRequest) -> ForgeError | None:
     """Opens the pull request if need be, and stores its state and checks. Gives any failure."""
-    repository = Repository(row.forge, row.repository)
     seen: dict[str, Any] = {}
     failure = None
     try:
-        with connect(repository, row.credential) as forge:
+        with connect_to(row) as forge:
             status = forge.status(row.number) if row.number else _open(forge, row)
             # Kept even if the token may not read checks.
             seen = {
                 "number": status.number,
-                "url": repository.pull_request_page(status.number),
+                "url": forge.repository.pull_request_page(status.number),
                 "title": redact(status.title, current_masker()),
                 "state": State(status.state),
                 "draft": status.draft,

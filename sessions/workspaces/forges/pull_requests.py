@@ -10,9 +10,13 @@ from pydantic import Field, field_validator
 from hooks_registry.errors import Conflict
 from hooks_registry.registry.schema import Schema
 from sessions.models import PullRequest, Push, Run
-from sessions.record.journal import hold_run
+from sessions.record.events import Notice
+from sessions.record.journal import append_event, hold_run
 from sessions.specs.workspace import Workspace
 from sessions.workspaces.forges import polling
+from sessions.workspaces.forges.api_client import ForgeError
+from sessions.workspaces.forges.connection import connect_to
+from sessions.workspaces.forges.description import with_new_facts
 from sessions.workspaces.forges.repository import Repository
 
 TITLE_CHARACTERS = 200
@@ -51,7 +55,8 @@ def attach_pull_request(
         rows = PullRequest.objects.filter(repository__iexact=repository.url, branch=push.branch)
         # It may have been merged since the last poll, and the new commit then needs another.
         if known := rows.filter(state=PullRequest.State.OPEN).first():
-            _live(rows).update(credential=credential, changed_at=timezone.now())
+            Run.objects.filter(id=push.run_id).update(pull_request=known)
+            _live(rows).update(changed_at=timezone.now())
             polling.poll(PullRequest.objects.get(pk=known.pk))
         # A late retry has nothing to add to a pull request that was merged with this commit.
         if merged := rows.filter(state=PullRequest.State.MERGED, head=commit).first():
@@ -61,8 +66,23 @@ def attach_pull_request(
         if row and row.state == PullRequest.State.OPENING:
             polling.poll(row)
             row.refresh_from_db()
+        elif row:
+            _refresh_facts(row, push.run)
         return row
     return None
+
+
+def _refresh_facts(row: PullRequest, run: Run) -> None:
+    assert row.number is not None
+    try:
+        with connect_to(row) as forge:
+            body = forge.status(row.number).body
+            if (fresh := with_new_facts(body, run=run)) != body:
+                forge.set_body(row.number, fresh)
+    except ForgeError as error:
+        text = f"The body of #{row.number} still tells of an earlier push. {error}"
+        with transaction.atomic():
+            append_event(hold_run(run.id).id, Notice(level="warning", text=text))
 
 
 def _live(rows: QuerySet[PullRequest]) -> QuerySet[PullRequest]:

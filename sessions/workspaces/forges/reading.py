@@ -8,7 +8,7 @@ from sessions.configuration.secrets import current_masker
 from sessions.models import PullRequest
 from sessions.specs.workspace import Workspace
 from sessions.workspaces.forges.api_client import ForgeError
-from sessions.workspaces.forges.connection import connect
+from sessions.workspaces.forges.connection import connect, connect_to
 from sessions.workspaces.forges.interface import Issue, Remark
 from sessions.workspaces.forges.repository import Repository, page_of, split_issue_url
 
@@ -19,8 +19,7 @@ def read_review(*, pull_request: PullRequest) -> list[Remark]:
     """The unresolved comments and then the failed checks, as the forge has them now, masked."""
     if pull_request.number is None:
         raise Conflict("The pull request has not been opened yet.")
-    repository = Repository(pull_request.forge, pull_request.repository)
-    with connect(repository, pull_request.credential) as forge:
+    with connect_to(pull_request) as forge:
         status = forge.status(pull_request.number)
         found = list(forge.comments(status))
         try:

@@ -4,13 +4,18 @@ import pytest
 from django.utils import timezone
 
 from sessions.configuration.secrets import put_secret
+from sessions.configuration.specs import update_spec
 from sessions.models import Approval, PullRequest, Run
 from sessions.record.events import AgentText, Phase
 from sessions.record.journal import append_event
 from sessions.runs.launching import Launch, launch_run
+from sessions.specs.definition import SpecDefinition
 from sessions.upkeep.run_deletion import delete_run
 from sessions.workspaces.forges import polling
+from sessions.workspaces.forges.api_client import ForgeError
+from sessions.workspaces.forges.connection import find_forge
 from sessions.workspaces.forges.description import ZERO_WIDTH_SPACE, defuse
+from sessions.workspaces.forges.reading import read_review
 from sessions.workspaces.forges.repository import Repository
 from tests.support.forge_stand_ins import HEAD, GitHub, serving
 
@@ -177,6 +182,54 @@ def test_the_body_tells_of_the_run_and_is_masked_and_inert(forge, run, pushed):
     assert body.count("```") == 4
     for active in ("later-a-secret", "@ada", "#7", "#8", "\n/merge", "subagent"):
         assert active not in body + sent["title"]
+
+
+def test_a_later_push_renews_the_facts_and_keeps_what_a_person_wrote(forge, run, pushed):
+    pushed()
+    pull, key = forge.pulls[0], forge.body_key
+    assert "Verify: **did not run**" in pull[key]
+    pull[key] = f"Mine.\n\n{pull[key]}\n- Tried by hand.".replace("\n", "\r\n")
+    later = launch_run(launch=Launch(spec="a", prompt="More."), author=run.author)
+    append_event(later.id, Phase(name="verify", status="succeeded"))
+    Run.objects.update(denial_count=2)
+    pushed(later)
+    assert pull[key].startswith("Mine.\r\n\r\n### Task\r\n")
+    assert "- Verify: passed\n- Denials: 4\n" in pull[key]
+    assert f"/runs/{run.id})\n" in pull[key]
+    assert pull[key].endswith(f"/runs/{later.id})\r\n- Tried by hand.")
+    forge.interruptions[f"{forge.edit_method} {forge.pulls_path}/1"] = 502, "", {}
+    pushed()
+    assert "still tells of an earlier push" in notices(run)[-1]
+    edited = pull[key] = pull[key].replace("passed", "passed, on my machine too")
+    pushed()
+    assert pull[key] == edited
+
+
+@only_github
+def test_the_token_is_the_one_that_the_spec_gives_to_the_repository_today(
+    forge, run, pushed, polled
+):
+    def change(**workspace):
+        body = run.spec.definition.model_dump(mode="json")
+        body["workspace"] |= workspace
+        update_spec(name="a", definition=SpecDefinition.parse(body), author=run.author)
+
+    opened = pushed()
+    change(url=f"{forge.site}/team/other.git")
+    forge.requests.clear()
+    assert "no longer gives a token" in polled().error
+    with pytest.raises(ForgeError, match="no longer gives a token"):
+        read_review(pull_request=opened)
+    assert not forge.requests
+    forge.token = "a-newer-token-0123456789"
+    put_secret(name="NEWER", value=forge.token, author=run.author)
+    change(url=forge.url, credential="NEWER")
+    assert polled().error == ""
+
+
+def test_a_forge_is_found_by_asking_its_host(forge, db):
+    assert find_forge(forge.url, "the form", forge.token) == forge.name
+    assert find_forge(forge.url, "the form", "a-wrong-token") is None
 
 
 def test_only_what_a_forge_would_act_on_is_defused():
