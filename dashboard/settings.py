@@ -53,7 +53,6 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
-    "axes",
     "django_htmx",
     "ninja",
     "hooks_registry",
@@ -61,6 +60,8 @@ INSTALLED_APPS = [
     "sessions.review.search",
     "dashboard",
     "dashboard.accounts",
+    # After the dashboard, whose audit must hear of a wrong password before axes locks the account.
+    "axes",
 ]
 
 MIDDLEWARE = [

@@ -24,5 +24,6 @@ urlpatterns = [
     path("", include("dashboard.hooks.urls")),
     path("", include("dashboard.specs.urls")),
     path("", include("dashboard.importing.urls")),
+    path("", include("dashboard.audit.urls")),
     path("", include("dashboard.administration.urls")),
 ]

@@ -11,6 +11,7 @@ import django
 from django.db import DatabaseError
 from django.utils.module_loading import import_string
 
+from dashboard.cli.audit_arguments import describe_audit
 from dashboard.installation import SetupError, database_remedy
 
 COMMANDS = {
@@ -26,6 +27,7 @@ COMMANDS = {
     "export": "print hooks and specs as YAML",
     "backup": "write the database and keys to one file, while running or not",
     "restore": "put a backup into this installation",
+    "audit": "export the signed audit, verify an export, or print the public key",
     "doctor": "check this installation, and say how to mend it",
 }
 # Where in commands/ a command is, unless it is `run` in the module of its name.
@@ -37,6 +39,8 @@ _FUNCTIONS = {
     "test": "without_server.test",
     "import": "import_export.import_",
     "export": "import_export.export",
+    "audit_export": "audit.export",
+    "audit_key": "audit.key",
 }
 
 
@@ -144,6 +148,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     of["export"].add_argument("--spec", metavar="NAME", help="only this spec, with its hooks")
     _describe_run(of["run"])
+    describe_audit(of["audit"])
     return parser
 
 
@@ -198,7 +203,7 @@ def set_up_django() -> None:
 
 
 def _load(command: str) -> Callable[..., int]:
-    if command not in ("check", "test", "run_remote"):
+    if command not in ("check", "test", "run_remote", "audit_verify"):
         set_up_django()
     # By name, since most commands import models and `check` must not.
     function = _FUNCTIONS.get(command, f"{command}.run")

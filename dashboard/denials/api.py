@@ -142,6 +142,7 @@ class GroupMember(BaseModel):
     group_id: int
     review: services.ReviewVerdict | None
     note: str
+    person: str = Field(description="Who launched the run.")
 
     @classmethod
     def of(cls, denial: "GroupedDenial") -> Self:
@@ -168,6 +169,7 @@ class GroupMember(BaseModel):
             group_id=group.pk,
             review=services.ReviewVerdict(group.review) if group.review else None,
             note=group.note,
+            person=str(decision.run.author),
         )
 
 

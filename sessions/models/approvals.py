@@ -7,6 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from hooks_registry.facts.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN, PUSH_BRANCH
+from sessions.models.audit import Audited, unaudited_index
 from sessions.models.runs import Run
 
 
@@ -113,7 +114,7 @@ class Signature(models.Model):
         ]
 
 
-class HistoryEntry(models.Model):
+class HistoryEntry(Audited):
     """A question's end, a signature short of it, or a change to what a run asks about."""
 
     class Answer(models.TextChoices):
@@ -140,4 +141,7 @@ class HistoryEntry(models.Model):
     """The masked answers to the agent's questions."""
 
     class Meta:
-        indexes = [models.Index(fields=["answer", "-id"])]
+        indexes = [
+            models.Index(fields=["answer", "-id"]),
+            unaudited_index("ts", "unaudited_history"),
+        ]

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from sessions.models.audit import Audited, unaudited_index
 from sessions.specs.definition import DEFAULT_QUEUE
 
 
@@ -73,7 +74,7 @@ class Worker(models.Model):
         return max(0, self.slots - self.busy) if self.takes_runs else 0
 
 
-class LogEntry(models.Model):
+class LogEntry(Audited):
     """One change to the installation: who did what to which hook, spec, secret or person."""
 
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
@@ -82,3 +83,6 @@ class LogEntry(models.Model):
     name = models.TextField()
     detail = models.TextField(default="")
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        indexes = [unaudited_index("created_at", "unaudited_changes")]

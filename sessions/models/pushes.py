@@ -6,13 +6,14 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from sessions.models.audit import Audited, unaudited_index
 from sessions.models.choices import PushState
 from sessions.models.runs import Message, Run
 
 LIVE_PUSH_STATES = (PushState.QUEUED, PushState.RUNNING, PushState.WAITING)
 
 
-class Push(models.Model):
+class Push(Audited):
     """A request to commit a run's reviewed changes to a branch, and its outcome."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -51,7 +52,7 @@ class Push(models.Model):
     ended_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["state"])]
+        indexes = [models.Index(fields=["state"]), unaudited_index("ended_at", "unaudited_pushes")]
         constraints = [
             models.UniqueConstraint(
                 fields=["run"],

@@ -5,6 +5,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
+from sessions.models.audit import Audited, unaudited_index
 from sessions.models.choices import DENYING
 from sessions.models.runs import Attempt, Run
 
@@ -53,7 +54,7 @@ class DecisionQuerySet(models.QuerySet["Decision"]):
         return self.alias(start=_TOOL_START).filter(start=name)
 
 
-class Decision(models.Model):
+class Decision(Audited):
     """A stored `DecisionRecord`. It needs no event, so it can outlive the transcript."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="decisions")
@@ -96,6 +97,7 @@ class Decision(models.Model):
                 fields=["run", "-id"], condition=models.Q(tool_name="TodoWrite"), name="task_lists"
             ),
             models.Index(fields=["attempt", "seq"]),
+            unaudited_index("ts", "unaudited_decisions"),
         ]
 
 

@@ -5,10 +5,11 @@ import time
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Model, QuerySet
 
 from hooks_registry.secrecy.masking import Masker
+from sessions.audit.sealing import amending
+from sessions.audit.sources import rows_that_show
 from sessions.base.periodic import repeat
 from sessions.configuration.secrets import current_masker
 from sessions.models import LIVE_STATES, ChangedFile, Delivery, Event, MaskingJob, PushedFile
@@ -72,7 +73,7 @@ def _mask(row: Model, masker: Masker) -> None:
     # Or a process that has read the event already would index it in clear afterwards.
     while isinstance(row, Event) and stored.filter(digested=False).exists():
         digesting.digest(digesting.BATCH)
-    with transaction.atomic():
+    with amending(rows_that_show(row), "masking"):
         if held := stored.select_for_update().first():
             mask_row(held, masker)
     time.sleep(0.002)  # Lets other database writers take the lock.

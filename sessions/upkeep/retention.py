@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import Any
 
@@ -11,6 +12,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from hooks_registry.models import Actor
+from sessions.audit.sealing import amending, note
 from sessions.base.periodic import repeat
 from sessions.models import (
     LIVE_PUSH_STATES,
@@ -72,7 +75,17 @@ def _delete(rows: QuerySet[Any]) -> None:
         time.sleep(0.02)  # Lets other database writers take the lock.
 
 
-def remove_transcript(run: Run) -> None:
+def _cause(run: Run, by: Actor | None) -> dict[str, Any]:
+    """For the audit: a person's deletion, or else retention."""
+    return {"kind": "deletion" if by else "retention", "person": by and by.username, "run": run.id}
+
+
+def removing(rows: QuerySet[Any], run: Run, by: Actor | None) -> AbstractContextManager[None]:
+    """The transaction in which a few of a run's audited rows are deleted."""
+    return amending(rows, **_cause(run, by))
+
+
+def remove_transcript(run: Run, by: Actor | None = None) -> None:
     # The patch goes first, since a push is judged by the events and the hooks' states.
     _delete(ChangedFile.objects.filter(changes__run=run))
     _delete(run.events.all())
@@ -82,15 +95,20 @@ def remove_transcript(run: Run) -> None:
     _delete(run.messages.all())
     _delete(PushedFile.objects.filter(push__run=run))
     _delete(Changes.objects.filter(run=run))
-    Run.objects.filter(id=run.id).update(transcript_removed=True)
+    with transaction.atomic():
+        note(removed="transcript", **_cause(run, by))
+        Run.objects.filter(id=run.id).update(transcript_removed=True)
 
 
-def remove_decisions(run: Run) -> None:
-    _delete(run.history.all())
+def remove_decisions(run: Run, by: Actor | None = None) -> None:
+    while keys := list(run.history.values_list("pk", flat=True)[:BATCH]):
+        with removing(run.history.filter(pk__in=keys), run, by):
+            run.history.filter(pk__in=keys).delete()
+        time.sleep(0.02)
     _delete(run.approvals.all())
     _delete(run.standing_approvals.all())
     while keys := list(run.decisions.values_list("pk", flat=True)[:BATCH]):
-        with transaction.atomic():
+        with removing(run.decisions.filter(pk__in=keys), run, by):
             members = GroupedDenial.objects.filter(decision__in=keys)
             groups = DenialGroup.objects.filter(id__in=members.values("group")).order_by("key")
             held = list(groups.select_for_update())

@@ -34,12 +34,12 @@ def delete_run(*, run_id: UUID | str, author: Actor) -> None:
     # The Overview must have counted its events first.
     while run.events.filter(digested=False).exists():
         digesting.digest(digesting.BATCH)
-    retention.remove_transcript(run)
-    retention.remove_decisions(run)
+    retention.remove_transcript(run, author)
+    retention.remove_decisions(run, author)
     deliveries = list(
         Delivery.objects.filter(data__run__id=str(run.id)).values_list("id", flat=True)
     )
-    with transaction.atomic():
+    with retention.removing(run.pushes.all(), run, author):
         _hold(run)
         Delivery.objects.filter(id__in=deliveries).delete()
         DeletedRun.objects.get_or_create(run_id=run.id)

@@ -113,6 +113,9 @@ def hook_kinds():
 
 
 def command(parser):
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            return "\n".join(map(command, action.choices.values()))
     usage, rows = [parser.prog], []
     for action in parser._actions:
         if action.dest != "help" and action.help != argparse.SUPPRESS:
@@ -129,8 +132,7 @@ def command(parser):
 
 
 def commands():
-    [parsers] = [action.choices for action in build_parser()._actions if action.dest == "command"]
-    return "\n".join(map(command, parsers.values()))
+    return command(build_parser())
 
 
 BLOCKS = {"keys": keys, "kinds": hook_kinds, "commands": commands}

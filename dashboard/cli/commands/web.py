@@ -17,6 +17,7 @@ from dashboard.cli.launcher import listening
 from dashboard.cli.launcher.migration import migrate
 from dashboard.cli.launcher.redis_server import require_redis
 from dashboard.cli.launcher.supervisor import Lifeline, interrupt_on_signals
+from sessions.audit import sealing
 from sessions.base import log_masking
 from sessions.base.keys import publish_keys
 from sessions.base.periodic import repeat
@@ -83,5 +84,6 @@ def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | Non
         reaper.start()
         digesting.start()
         remasking.start()
+        sealing.start()
         WebServer(on_ready).run([listener])
     return 0

@@ -126,7 +126,7 @@ def trends(*, groups: Sequence[DenialGroup], within: Narrowing) -> dict[int, lis
 
 
 def _denials() -> QuerySet[GroupedDenial]:
-    related = ("group__reviewed_by", "decision__run__spec", "next_call")
+    related = ("group__reviewed_by", "decision__run__spec", "decision__run__author", "next_call")
     unused = [f"{call}__{part}" for call in ("decision", "next_call") for part in ("steps", "disk")]
     return GroupedDenial.objects.select_related(*related).defer(
         *unused, "decision__run__spec__body"

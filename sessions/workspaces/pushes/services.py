@@ -15,6 +15,7 @@ from pydantic import Field, field_validator
 from hooks_registry.errors import Conflict
 from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema, Text
+from sessions.audit.sealing import amending
 from sessions.base.lease import PUSH_LEASE
 from sessions.base.presence import slot_is_free
 from sessions.base.queueing import send_push
@@ -183,7 +184,9 @@ def record_success(*, push: Push, pushed: Pushed) -> None:
         text = f"{push.branch} already has these changes, at {commit[:10]}. No commit was added."
     text = f"{text} {link}".strip()
     outcome = {"commit": commit, "pull_request_url": link, "error": ""}
-    _end(push, Notice(text=text), {}, state=PushState.SUCCEEDED, **outcome)
+    # The audit may have sealed that failure already.
+    with amending(Push.objects.filter(id=push.id), "correction"):
+        _end(push, Notice(text=text), {}, state=PushState.SUCCEEDED, **outcome)
 
 
 def record_failure(*, push: Push, error: str, **only_if: Any) -> None:

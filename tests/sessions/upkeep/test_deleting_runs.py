@@ -22,6 +22,7 @@ def test_a_deleted_run_leaves_only_its_counts_and_a_log_entry(record, api):
     rows = {model.__name__: str([*model._default_manager.values()]) for model in apps.get_models()}
     assert [name for name, text in rows.items() if "plums" in text] == []
     assert {name for name, text in rows.items() if str(gone.id) in text} == {
+        "AuditEntry",
         "DeletedRun",
         "LogEntry",
     }
