@@ -9,7 +9,7 @@ from django.db.models import Case, F, Model, OuterRef, QuerySet, Subquery, TextF
 from django.db.models.functions import Cast, Coalesce, Replace
 
 from hooks_registry.facts.tools import PUSH_BRANCH
-from sessions.models import Approval, Decision, HistoryEntry, LogEntry, Message, Push
+from sessions.models import Approval, Decision, HistoryEntry, LogEntry, Message, Push, Signature
 from sessions.models.audit import SignIn
 
 
@@ -86,6 +86,18 @@ _ALL = (
         "ts",
         {"person": "person__username", "method": "method", "succeeded": "succeeded"},
         "person_id method succeeded address",
+    ),
+    Source(
+        "signature",
+        Signature,
+        "ts",
+        {
+            "person": "person__username",
+            "run": "approval__run_id",
+            "spec": "approval__run__spec__name",
+        },
+        # The question's own entry has its input, and the decision's has the signers who counted.
+        "approval_id person_id note approval__tool_use_id",
     ),
     Source(
         "approval",

@@ -97,7 +97,7 @@ class Approval(models.Model):
         ]
 
 
-class Signature(models.Model):
+class Signature(Audited):
     """One named approver's approval of a question."""
 
     approval = models.ForeignKey(Approval, models.CASCADE, related_name="signatures")
@@ -109,6 +109,7 @@ class Signature(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [unaudited_index("ts", "unaudited_signatures")]
         constraints = [
             models.UniqueConstraint(fields=["approval", "person"], name="one_signature_a_person")
         ]

@@ -26,6 +26,7 @@ from sessions.models import (
     Push,
     PushedFile,
     Run,
+    Signature,
 )
 from sessions.review.denials.grouping import recount
 
@@ -101,10 +102,11 @@ def remove_transcript(run: Run, by: Actor | None = None) -> None:
 
 
 def remove_decisions(run: Run, by: Actor | None = None) -> None:
-    while keys := list(run.history.values_list("pk", flat=True)[:BATCH]):
-        with removing(run.history.filter(pk__in=keys), run, by):
-            run.history.filter(pk__in=keys).delete()
-        time.sleep(0.02)
+    for rows in run.history.all(), Signature.objects.filter(approval__run=run):
+        while keys := list(rows.values_list("pk", flat=True)[:BATCH]):
+            with removing(rows.filter(pk__in=keys), run, by):
+                rows.filter(pk__in=keys).delete()
+            time.sleep(0.02)
     _delete(run.approvals.all())
     _delete(run.standing_approvals.all())
     while keys := list(run.decisions.values_list("pk", flat=True)[:BATCH]):

@@ -14,6 +14,7 @@ NAMES += (
     "functions",
     "large_inputs",
     "remasking",
+    "audit",
 )
 
 chosen = sys.argv[1:] or NAMES

@@ -64,6 +64,15 @@ def test_everything_sealed_opens_with_the_key(stack, database):
     assert b"Add notes." in opened
 
 
+def test_the_audit_has_what_was_stored_before_it(stack, tmp_path):
+    file = tmp_path / "audit.jsonl"
+    file.write_text(stack.output("audit", "export"))
+    assert stack.output("audit", "verify", str(file)).startswith("Whole and unchanged")
+    kinds = [json.loads(line)["kind"] for line in file.read_text().splitlines()]
+    for kind, table in ("decision", "decision"), ("approval", "historyentry"), ("push", "push"):
+        assert kinds.count(kind) == NOTES["rows"][f"agent_sessions_{table}"] > 0
+
+
 def test_runs_show_what_they_showed(stack):
     assert earlier.what_runs_show(stack) == NOTES["runs"]
     hits = stack.items("/search", q="parser", limit=100)

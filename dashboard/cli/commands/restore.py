@@ -17,12 +17,14 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
 from dashboard.accounts.models import User
+from dashboard.accounts.services import first_admin
 from dashboard.cli.backup_format import MANIFEST, BackupManifest, stored_fields, tables
 from dashboard.cli.launcher.migration import is_migrated, migrate
 from dashboard.installation import SetupError, variable
 from sessions.base.keys import ENCRYPTION, SECRET, key_print
 from sessions.base.presence import live_workers
 from sessions.models import LIVE_PUSH_STATES, LIVE_STATES, KeyPrint, Push, Run, State, Worker
+from sessions.record.change_log import log_change
 from sessions.record.journal import hold_run
 from sessions.runs.approvals.lifecycle import withdraw_questions
 from sessions.runs.endings import Ending, end_run
@@ -102,6 +104,9 @@ def _restore(archive: ZipFile, manifest: BackupManifest) -> None:
             _replace_key(settings.DATA_DIR / file, manifest.keys[name])
     migrate()
     _end_live_work(manifest)
+    # The audit has gone back to the backup too, and must say why.
+    with transaction.atomic():
+        log_change(first_admin(), "restored", "backup", f"of {manifest.made_at:%Y-%m-%d %H:%M} UTC")
 
 
 def _refuse_another_key(manifest: BackupManifest) -> None:

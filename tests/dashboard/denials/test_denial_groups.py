@@ -119,7 +119,7 @@ def test_a_reviewed_group_comes_last_and_exports_as_text(api, signed_in, record)
     both = first["items"] + items(api, f"/denial-groups?cursor={first['next']}")
     assert [group["id"] for group in both] == [earlier, latest]
     push, read = rows(api, "/denials.csv")
-    assert (push["reason"], push["note"]) == ("'=1+1", "'1/2")
+    assert (push["reason"], push["note"], push["person"]) == ("'=1+1", "'1/2", "admin")
     assert read["tool_input"] == '{"file_path": "é"}'
     assert json.loads(body(api.get("/api/v1/denials.jsonl?tool=Bash")))["reason"] == "=1+1"
     assert signed_in.get("/denials/groups?since=soon").status_code == 400

@@ -54,6 +54,19 @@ def test_every_kind_names_its_person_in_the_order_of_time(run):
     assert [each["hash"] for each in entries()] == [each["hash"] for each in found]
 
 
+def test_each_signature_is_an_entry_until_its_run_is_deleted(run, admin, settings):
+    approval = Approval.objects.get()
+    for person in User.objects.order_by("id"):
+        approval.signatures.create(person=person, note=WORDS)
+    signed = [(each["person"], each["content"]["approval_id"]) for each in entries("signature")]
+    assert signed == [("admin", str(approval.id)), ("bo", str(approval.id))]
+    approval.signatures.update(counted=True)
+    mask(run, admin, settings)
+    assert WORDS not in str(entries())
+    delete(run, admin, settings)
+    assert [each["person"] for each in entries("signature")] == ["admin", "bo"]
+
+
 def test_a_row_that_commits_after_later_ones_is_sealed_too(run, monkeypatch):
     monkeypatch.setattr(sealing, "BATCH", 2)
     monkeypatch.setattr(exporting, "BATCH", 2)
