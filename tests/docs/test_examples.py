@@ -190,7 +190,7 @@ def test_pushing_a_branch_and_applying_the_patch(stack, git_server, tmp_path):
     [function] = [line for line in example("api", "sh").splitlines() if line.startswith("api()")]
     script = [
         function,
-        example("repositories", "sh"),
+        example("pushing", "sh"),
         'api "/runs/$RUN/diff" -o run-1a2b3c4d.patch',
         example("changes", "sh", "git apply"),
     ]
