@@ -25,3 +25,5 @@ class DeletedRun(models.Model):
     """
 
     run_id = models.UUIDField(unique=True)
+    branches = models.TextField(default="")
+    """A digest of each branch that it pushed, which stays Hookboard's. No name is kept."""

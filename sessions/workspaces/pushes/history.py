@@ -1,5 +1,6 @@
 """What Hookboard has pushed before: to which branches, and which of a run's changes."""
 
+import hashlib
 import re
 from functools import partial
 
@@ -8,7 +9,7 @@ from django.db.models import Q
 
 from hooks_registry.errors import Conflict
 from sessions.base.site import base_url
-from sessions.models import Changes, Push, PushedFile, PushState, Run
+from sessions.models import Changes, DeletedRun, Push, PushedFile, PushState, Run
 from sessions.record.journal import hold_run
 from sessions.specs.git_address import GitAddress, split_user
 from sessions.workspaces.sources.pushing import Earlier, Prepared, Proposal
@@ -51,13 +52,30 @@ def _repository(run: Run) -> tuple[str, str]:
     return address.host.lower(), address.path.strip("/").removesuffix(".git").lower()
 
 
+def branch_digests(*, run: Run) -> str:
+    """What outlasts the run, so that a new run can still continue its branches."""
+    pushed = run.pushes.filter(state=PushState.SUCCEEDED).values_list("branch", flat=True)
+    return " ".join({_digest(run, branch) for branch in pushed})
+
+
+def _digest(run: Run, branch: str) -> str:
+    return hashlib.sha256(" ".join([*_repository(run), branch]).encode()).hexdigest()
+
+
+def _by_deleted_runs(run: Run, branch: str) -> list[Earlier]:
+    if (run.origin or {}).get("branch") != branch:
+        return []
+    deleted = DeletedRun.objects.filter(branches__contains=_digest(run, branch))
+    return [Earlier(commit="", trailer=str(each.run_id)) for each in deleted]
+
+
 def branch_to_continue(*, run: Run) -> str | None:
     """The branch that the run last pushed to or, if Hookboard made it, was launched on."""
     if last := last_push(run=run):
         return last.branch
-    branch: str | None = (run.origin or {}).get("branch")
-    pushes = branch_pushes(run=run, branch=branch) if branch else []
-    return branch if any(push.state == PushState.SUCCEEDED for push in pushes) else None
+    branch: str = (run.origin or {}).get("branch") or ""
+    states = [push.state for push in branch_pushes(run=run, branch=branch)]
+    return branch if PushState.SUCCEEDED in states or _by_deleted_runs(run, branch) else None
 
 
 def base_branch(*, run: Run, branch: str) -> str | None:
@@ -98,7 +116,7 @@ def proposal_of(push: Push, patch: bytes) -> Proposal:
         message=push.message,
         author_name=push.author_name,
         author_email=push.author_email,
-        earlier=earlier,
+        earlier=[*_by_deleted_runs(run, push.branch), *earlier],
         marked=sorted({path for each in run.pushes.all() for path in each.conflicts}),
     )
 
