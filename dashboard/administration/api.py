@@ -89,9 +89,9 @@ def list_workers(request: HttpRequest, query: Query[Paging]) -> Any:
 
 
 @router.get("/queues", response=Page[status.QueueReport])
-def list_queues(request: HttpRequest, query: Query[Paging]) -> Any:
+def list_queues(request: SignedInRequest, query: Query[Paging]) -> Any:
     """The queues that a worker serves or a run waits in."""
-    return query.entries({queue.name: queue for queue in status.list_queues()})
+    return query.entries({queue.name: queue for queue in status.list_queues(viewer=request.user)})
 
 
 @router.get("/disk", response=Page[disk.DiskUse])

@@ -181,7 +181,7 @@ def _disk_page(request: HttpRequest, **refused: Any) -> HttpResponse:
 
 
 @require_safe
-def workers(request: HttpRequest) -> HttpResponse:
+def workers(request: SignedInRequest) -> HttpResponse:
     ages = {
         "Workspaces": settings.KEEP_WORKSPACES,
         "Transcripts and files": settings.KEEP_TRANSCRIPTS,
@@ -189,5 +189,5 @@ def workers(request: HttpRequest) -> HttpResponse:
     }
     if settings.KEEP_TRANSCRIPTS:
         ages["Workspaces"] = min(filter(None, ages.values()))
-    context = {"workers": list_workers(), "queues": list_queues(), "ages": ages}
+    context = {"workers": list_workers(), "queues": list_queues(viewer=request.user), "ages": ages}
     return render(request, "administration/workers.html", context)

@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self
 from uuid import UUID
 
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import StreamingHttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -99,15 +99,17 @@ class Entry(BaseModel):
 
 
 @router.get("/approvals", response=Page[Question])
-def list_approvals(request: HttpRequest, query: Query[ApprovalFilter]) -> Any:
+def list_approvals(request: SignedInRequest, query: Query[ApprovalFilter]) -> Any:
     """The pending ones, oldest first."""
-    found = answering.pending_approvals(run_id=query.run)
+    found = answering.pending_approvals(run_id=query.run, viewer=request.user)
     return query.rows(found, ["created_at", "id"], Question.model_validate)
 
 
 @router.get("/approvals/{approval_id}", response=Question)
-def get_approval(request: HttpRequest, approval_id: str) -> Question:
-    return Question.model_validate(answering.get_approval(approval_id=approval_id))
+def get_approval(request: SignedInRequest, approval_id: str) -> Question:
+    return Question.model_validate(
+        answering.get_approval(approval_id=approval_id, viewer=request.user)
+    )
 
 
 @router.post("/approvals/{approval_id}", response=Question)
@@ -120,35 +122,40 @@ def answer_approval(
 
 
 @router.get("/runs/{run_id}/standing-approvals", response=Page[Standing])
-def list_standing_approvals(request: HttpRequest, run_id: str, query: Query[Paging]) -> Any:
+def list_standing_approvals(request: SignedInRequest, run_id: str, query: Query[Paging]) -> Any:
     """Those in force."""
-    found = answering.list_standing_approvals(run=get_run(run_id=run_id))
+    found = answering.list_standing_approvals(run=get_run(run_id=run_id, viewer=request.user))
     return query.rows(found.select_related("author"), ["id"], Standing.model_validate)
 
 
 @router.delete("/runs/{run_id}/standing-approvals/{standing_id}", response={204: None})
 def revoke_standing_approval(request: SignedInRequest, run_id: str, standing_id: int) -> None:
-    run = get_run(run_id=run_id)
+    run = get_run(run_id=run_id, viewer=request.user)
     answering.revoke_standing_approval(run=run, standing_id=standing_id, author=request.user)
 
 
 @router.get("/approval-history", response=Page[Entry])
-def list_approval_history(request: HttpRequest, query: Query[HistoryPaging]) -> Any:
+def list_approval_history(request: SignedInRequest, query: Query[HistoryPaging]) -> Any:
     """Answers, expiries, standing approvals and mode switches in any run, newest first."""
-    return query.rows(find_history(query=query), ["-id"], Entry.of)
+    return query.rows(find_history(query=query, viewer=request.user), ["-id"], Entry.of)
 
 
 @router.get("/approval-history.csv", openapi_extra=gives("text/csv"))
 def export_approval_history(
-    request: HttpRequest, query: Query[HistoryFilter]
+    request: SignedInRequest, query: Query[HistoryFilter]
 ) -> StreamingHttpResponse:
-    rows = (Entry.of(entry).model_dump() for entry in whole_history(query=query))
+    rows = (
+        Entry.of(entry).model_dump() for entry in whole_history(query=query, viewer=request.user)
+    )
     return streamed(csv_lines(list(Entry.model_fields), rows), "approvals.csv", "text/csv")
 
 
 @router.get("/approval-history.jsonl", openapi_extra=gives(JSON_LINES))
 def export_approval_history_jsonl(
-    request: HttpRequest, query: Query[HistoryFilter]
+    request: SignedInRequest, query: Query[HistoryFilter]
 ) -> StreamingHttpResponse:
-    lines = (f"{Entry.of(entry).model_dump_json()}\n" for entry in whole_history(query=query))
+    lines = (
+        f"{Entry.of(entry).model_dump_json()}\n"
+        for entry in whole_history(query=query, viewer=request.user)
+    )
     return streamed(lines, "approvals.jsonl", JSON_LINES)

@@ -59,7 +59,8 @@ def approval_refusal(context: Any, approval: "Approval") -> str | None:
         return None
     if user.role == "viewer":
         return "Waiting for an operator or an admin to answer."
-    return authority.why_not_approve(approval, user)
+    closed = authority.why_not_launch(approval.run.spec, user)
+    return closed or authority.why_not_approve(approval, user)
 
 
 @register.simple_tag(takes_context=True)

@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
@@ -26,10 +26,12 @@ class HistoryQuery(HistoryFilter):
 
 @require_safe
 @never_cache
-def inbox(request: HttpRequest) -> HttpResponse:
+def inbox(request: SignedInRequest) -> HttpResponse:
     typed = request.GET.get("run", "")
-    run = find_run(run_id=typed)
-    found = pending_approvals(run_id=run.id if run else None).select_related("run__spec")
+    run = find_run(run_id=typed, viewer=request.user)
+    found = pending_approvals(run_id=run.id if run else None, viewer=request.user).select_related(
+        "run__spec"
+    )
     unknown = bool(typed) and run is None
     context = {"approvals": found, "only": run, "no_such_run": unknown}
     return render(request, "approvals/inbox.html", context, status=400 if unknown else 200)
@@ -37,20 +39,22 @@ def inbox(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 @never_cache
-def card(request: HttpRequest, approval_id: UUID) -> HttpResponse:
-    approval = get_approval(approval_id=approval_id)
+def card(request: SignedInRequest, approval_id: UUID) -> HttpResponse:
+    approval = get_approval(approval_id=approval_id, viewer=request.user)
     context = {"approval": approval, "in_inbox": "inbox" in request.GET}
     return render(request, "approvals/card.html", context)
 
 
 @background_form
 def answer(request: SignedInRequest, approval_id: UUID) -> None:
-    given = read_answer(get_approval(approval_id=approval_id), dict(request.POST.lists()))
+    given = read_answer(
+        get_approval(approval_id=approval_id, viewer=request.user), dict(request.POST.lists())
+    )
     answer_approval(approval_id=approval_id, answer=given, author=request.user)
 
 
 @require_safe
-def history(request: HttpRequest) -> HttpResponse:
+def history(request: SignedInRequest) -> HttpResponse:
     filters = UrlFilters(request, HistoryQuery)
     answers = {"approved": "", "edited": "Edited and approved"} | dict(EntryKind.choices)
     filters.offer("person", usernames())
@@ -58,6 +62,6 @@ def history(request: HttpRequest) -> HttpResponse:
     filters.offer_specs()
     context: dict[str, Any] = {"filters": filters, "entries": []}
     if query := filters.query:
-        rows = find_history(query=query)
+        rows = find_history(query=query, viewer=request.user)
         context["entries"], context["older"] = page_before(rows, query.before, PAGE_SIZE)
     return render(request, "approvals/history.html", context, status=filters.status)

@@ -1,7 +1,6 @@
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from django.http import HttpRequest
 from ninja import Router
 from pydantic import Field
 
@@ -10,6 +9,7 @@ from sessions.configuration import baseline
 from sessions.specs.baseline import BaselineDefinition
 
 if TYPE_CHECKING:
+    from hooks_registry.models import Actor
     from sessions.models import Baseline
 
 router = Router(tags=["Baseline"])
@@ -29,20 +29,20 @@ class StoredBaseline(BaselineDefinition):
     warnings: list[str] = Field(description="What keeps runs from starting under it.")
 
     @classmethod
-    def of(cls, stored: "Baseline") -> "StoredBaseline":
+    def of(cls, stored: "Baseline", viewer: "Actor") -> "StoredBaseline":
         return cls(
             **stored.body,
             revision=stored.revision,
             author=str(stored.author) if stored.author else None,
             updated_at=stored.updated_at,
-            warnings=baseline.baseline_warnings(stored.definition),
+            warnings=baseline.baseline_warnings(stored.definition, viewer=viewer),
         )
 
 
 @router.get("/baseline", response=StoredBaseline)
-def get_baseline(request: HttpRequest) -> StoredBaseline:
+def get_baseline(request: SignedInRequest) -> StoredBaseline:
     """What holds for every run, whatever its spec says."""
-    return StoredBaseline.of(baseline.get_baseline())
+    return StoredBaseline.of(baseline.get_baseline(), viewer=request.user)
 
 
 @router.put("/baseline", response=StoredBaseline)
@@ -52,5 +52,8 @@ def put_baseline(request: SignedInRequest, body: BaselineBody) -> StoredBaseline
         body.model_dump(include=set(BaselineDefinition.model_fields))
     )
     return StoredBaseline.of(
-        baseline.update_baseline(definition=definition, author=request.user, based_on=body.revision)
+        baseline.update_baseline(
+            definition=definition, author=request.user, based_on=body.revision
+        ),
+        viewer=request.user,
     )

@@ -49,7 +49,7 @@ def edit(request: SignedInRequest) -> HttpResponse:
     context = {
         "form": form,
         "baseline": stored,
-        "warnings": baseline_warnings(stored.definition),
+        "warnings": baseline_warnings(stored.definition, viewer=request.user),
         # The change log is for admins.
         "history": baseline_history()[:_SHOWN_CHANGES] if request.user.role == "admin" else (),
         **revision_context(request, stored.revision, outdated=form.outdated),

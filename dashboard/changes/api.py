@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -74,43 +74,43 @@ class Push(BaseModel):
 
 
 @router.get("/runs/{run_id}/diff", openapi_extra=gives("text/x-diff", binary=True))
-def download_diff(request: HttpRequest, run_id: str) -> HttpResponse:
+def download_diff(request: SignedInRequest, run_id: str) -> HttpResponse:
     """A patch that `git apply` takes. Headers: `Hookboard-Masked`, `Hookboard-Complete`."""
-    run = get_run(run_id=run_id)
+    run = get_run(run_id=run_id, viewer=request.user)
     patch, found = services.run_patch(run=run), services.get_changes(run=run)
     marks = {"masked": bool(found and found.masked), "complete": not found or found.complete}
     return inert(patch, f"run-{run.id.hex[:8]}.patch", "text/x-diff", **marks)
 
 
 @router.get("/runs/{run_id}/changes", response=Changes)
-def get_changes(request: HttpRequest, run_id: str) -> Any:
+def get_changes(request: SignedInRequest, run_id: str) -> Any:
     """From the run's starting point to the end of its latest attempt."""
-    run = get_run(run_id=run_id)
+    run = get_run(run_id=run_id, viewer=request.user)
     if not (found := services.get_changes(run=run)):
         raise NotFound("No changes are recorded: the run is live, or its agent never started.")
     return {**vars(found), "files": list(services.changed_files(run=run))}
 
 
 @router.get("/runs/{run_id}/files", response=Page[ChangedFile])
-def list_files(request: HttpRequest, run_id: str, query: Query[Paging]) -> Any:
+def list_files(request: SignedInRequest, run_id: str, query: Query[Paging]) -> Any:
     """The files that the run made or changed."""
-    files = services.made_files(run=get_run(run_id=run_id))
+    files = services.made_files(run=get_run(run_id=run_id, viewer=request.user))
     return query.rows(files, ["number"], ChangedFile.model_validate)
 
 
 @router.get("/runs/{run_id}/files.zip", openapi_extra=gives("application/zip", binary=True))
-def download_files(request: HttpRequest, run_id: str) -> HttpResponse:
+def download_files(request: SignedInRequest, run_id: str) -> HttpResponse:
     """The files that the run made or changed, zipped."""
-    run = get_run(run_id=run_id)
+    run = get_run(run_id=run_id, viewer=request.user)
     masked = services.made_files(run=run).filter(content_masked=True).exists()
     name = f"run-{run.id.hex[:8]}.zip"
     return inert(services.zip_bytes(run=run), name, "application/zip", masked=masked)
 
 
 @router.get("/runs/{run_id}/files/{path:path}", openapi_extra=gives(_BYTES, binary=True))
-def download_file(request: HttpRequest, run_id: str, path: str) -> HttpResponse:
+def download_file(request: SignedInRequest, run_id: str, path: str) -> HttpResponse:
     """One file, by a `path` from the list. Of a link, where it points."""
-    file = services.get_file(run=get_run(run_id=run_id), path=path)
+    file = services.get_file(run=get_run(run_id=run_id, viewer=request.user), path=path)
     media_type = file.image_type or _BYTES
     return inert(bytes(file.content), file.name, media_type, masked=file.content_masked)
 
@@ -118,19 +118,21 @@ def download_file(request: HttpRequest, run_id: str, path: str) -> HttpResponse:
 @router.post("/runs/{run_id}/pushes", response={201: Push}, tags=["Pushes"])
 def request_push(request: SignedInRequest, run_id: str, body: pushes.PushRequest) -> Push:
     """A worker pushes the reviewed changes to a branch. The list shows how it ended."""
-    push = pushes.request_push(run=get_run(run_id=run_id), request=body, author=request.user)
+    push = pushes.request_push(
+        run=get_run(run_id=run_id, viewer=request.user), request=body, author=request.user
+    )
     return Push.model_validate(push)
 
 
 @router.get("/runs/{run_id}/pushes", response=Page[Push], tags=["Pushes"])
-def list_pushes(request: HttpRequest, run_id: str, query: Query[Paging]) -> Any:
+def list_pushes(request: SignedInRequest, run_id: str, query: Query[Paging]) -> Any:
     """Newest first."""
-    found = pushes.list_pushes(run=get_run(run_id=run_id))
+    found = pushes.list_pushes(run=get_run(run_id=run_id, viewer=request.user))
     return query.rows(found, ["-created_at", "-id"], Push.model_validate)
 
 
 @router.post("/runs/{run_id}/resolve-conflicts", response={204: None}, tags=["Pushes"])
 def resolve_conflicts(request: SignedInRequest, run_id: str) -> HttpResponse:
     """Starts a follow-up in which the agent has the conflicts of the run's latest push."""
-    request_resolution(run=get_run(run_id=run_id), author=request.user)
+    request_resolution(run=get_run(run_id=run_id, viewer=request.user), author=request.user)
     return HttpResponse(status=204)

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
@@ -23,8 +23,8 @@ PAGE_FILES = 20
 
 @require_safe
 @never_cache
-def since_push(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    run = get_run(run_id=run_id)
+def since_push(request: SignedInRequest, run_id: UUID) -> HttpResponse:
+    run = get_run(run_id=run_id, viewer=request.user)
     push = last_push(run=run)
     if push is None or not is_comparable(push=push) or run.transcript_removed:
         return redirect("run_changes", run.id)
@@ -44,7 +44,7 @@ def since_push(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 @require_POST
 def resolve(request: SignedInRequest, run_id: UUID) -> HttpResponse:
-    run = get_run(run_id=run_id)
+    run = get_run(run_id=run_id, viewer=request.user)
     try:
         request_resolution(run=run, author=request.user)
     except HookboardError as error:

@@ -48,7 +48,7 @@ def _frame(run: "Run") -> dict[str, Any]:
     return {"run": run, "changes": found, "outdated": found and is_outdated(run=run, changes=found)}
 
 
-def _changes_context(request: HttpRequest, run: "Run") -> dict[str, Any]:
+def _changes_context(request: SignedInRequest, run: "Run") -> dict[str, Any]:
     files = changed_files(run=run)
     page = Paginator(files.filter(ignored=False), PAGE_FILES).get_page(request.GET.get("page"))
     shown = []
@@ -69,7 +69,7 @@ def _changes_context(request: HttpRequest, run: "Run") -> dict[str, Any]:
 @form_page
 @never_cache
 def changes(request: SignedInRequest, run_id: UUID) -> HttpResponse:
-    run, status = get_run(run_id=run_id), 200
+    run, status = get_run(run_id=run_id, viewer=request.user), 200
     refusal: dict[str, Any] = {}
     if request.method == "POST":
         try:
@@ -88,18 +88,18 @@ def changes(request: SignedInRequest, run_id: UUID) -> HttpResponse:
 
 @require_safe
 @never_cache
-def await_push(request: HttpRequest, run_id: UUID) -> HttpResponse:
+def await_push(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     """Polled by htmx during a push. It refreshes the page as the push waits, goes on or ends."""
-    latest = list_pushes(run=get_run(run_id=run_id)).first()
+    latest = list_pushes(run=get_run(run_id=run_id, viewer=request.user)).first()
     waiting = "waiting" in request.GET
     as_shown = latest and latest.is_live and (latest.state == PushState.WAITING) == waiting
     return HttpResponse(status=204) if as_shown else HttpResponseClientRefresh()
 
 
 @require_safe
-def diff(request: HttpRequest, run_id: UUID, file_id: int) -> HttpResponse:
+def diff(request: SignedInRequest, run_id: UUID, file_id: int) -> HttpResponse:
     """Finds the file by primary key, so that a page never mixes the diffs of two attempts."""
-    run = get_run(run_id=run_id)
+    run = get_run(run_id=run_id, viewer=request.user)
     if not (file := changed_files(run=run).filter(pk=file_id).first()):
         return HttpResponseClientRefresh()
     return render(request, "changes/diff.html", {"run": run, "file": file, "diff": diff_of(file)})
@@ -107,8 +107,8 @@ def diff(request: HttpRequest, run_id: UUID, file_id: int) -> HttpResponse:
 
 @require_safe
 @never_cache
-def files(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    run = get_run(run_id=run_id)
+def files(request: SignedInRequest, run_id: UUID) -> HttpResponse:
+    run = get_run(run_id=run_id, viewer=request.user)
     page = Paginator(made_files(run=run), PAGE_FILES).get_page(request.GET.get("page"))
     context: dict[str, Any] = {**_frame(run), "page": page}
     if path := request.GET.get("path"):
@@ -127,9 +127,11 @@ def files(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 @require_safe
 @never_cache
-def await_ending(request: HttpRequest, run_id: UUID) -> HttpResponse:
+def await_ending(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     return (
-        HttpResponse(status=204) if get_run(run_id=run_id).is_live else HttpResponseClientRefresh()
+        HttpResponse(status=204)
+        if get_run(run_id=run_id, viewer=request.user).is_live
+        else HttpResponseClientRefresh()
     )
 
 
@@ -148,7 +150,7 @@ def _typed_author(push: "Push") -> dict[str, str]:
     return typed
 
 
-def _push_context(request: HttpRequest, run: "Run") -> dict[str, Any]:
+def _push_context(request: SignedInRequest, run: "Run") -> dict[str, Any]:
     made = list(list_pushes(run=run))
     typed = suggest_push(run=run)._asdict()
     if request.method == "POST":

@@ -3,7 +3,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self
 from uuid import UUID
 
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import StreamingHttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -23,6 +23,7 @@ from sessions.review.denials.services import DenialFilter, find_denials
 from sessions.runs.queries import get_run
 
 if TYPE_CHECKING:
+    from hooks_registry.models import Actor
     from sessions.models import GroupedDenial
 
 router = Router(tags=["Denials"])
@@ -67,9 +68,9 @@ class DenialExport(services.GroupFilter):
     run: UUID | None = None
     scripted: bool | None = Field(None, description="Whether its run was scripted.")
 
-    def members(self) -> Iterator["GroupMember"]:
+    def members(self, viewer: "Actor") -> Iterator["GroupMember"]:
         found = services.every_denial(
-            query=self, group_id=self.group, run_id=self.run, scripted=self.scripted
+            query=self, group_id=self.group, run_id=self.run, scripted=self.scripted, viewer=viewer
         )
         return map(GroupMember.of, found)
 
@@ -98,8 +99,8 @@ class Group(BaseModel):
     revision: int = Field(description="Of its review.")
 
     @classmethod
-    def all_of(cls, groups: list[Any], within: services.Narrowing) -> list[Self]:
-        trends = services.trends(groups=groups, within=within)
+    def all_of(cls, groups: list[Any], within: services.Narrowing, viewer: "Actor") -> list[Self]:
+        trends = services.trends(groups=groups, within=within, viewer=viewer)
         plain = ("id", "observed", "source", "tool_name", "shape", "reason", "note", "reviewed_at")
         return [
             cls(
@@ -174,37 +175,53 @@ class GroupMember(BaseModel):
 
 
 @router.get("/denials", response=Page[Denial])
-def list_denials(request: HttpRequest, query: Query[SingleDenialPaging]) -> Any:
+def list_denials(request: SignedInRequest, query: Query[SingleDenialPaging]) -> Any:
     """Decisions that denied or stopped a call, in any run, newest first."""
-    return query.rows(find_denials(query=query), ["-id"], Denial.model_validate)
+    return query.rows(
+        find_denials(query=query, viewer=request.user), ["-id"], Denial.model_validate
+    )
 
 
 @router.get("/runs/{run_id}/denials", response=Page[Denial])
-def list_run_denials(request: HttpRequest, run_id: str, query: Query[SingleDenialPaging]) -> Any:
+def list_run_denials(
+    request: SignedInRequest, run_id: str, query: Query[SingleDenialPaging]
+) -> Any:
     """In the order in which they were made."""
-    denials = find_denials(query=query, run_id=get_run(run_id=run_id).id)
+    denials = find_denials(
+        query=query, run_id=get_run(run_id=run_id, viewer=request.user).id, viewer=request.user
+    )
     return query.rows(denials, ["id"], Denial.model_validate)
 
 
 @router.get("/denial-groups", response=Page[Group])
-def list_denial_groups(request: HttpRequest, query: Query[GroupPaging]) -> Any:
+def list_denial_groups(request: SignedInRequest, query: Query[GroupPaging]) -> Any:
     """Denials by hook and shape of input. Unreviewed groups come first."""
-    page = query.rows(services.find_groups(query=query), query.order, lambda group: group)
-    groups = services.load_groups(found=page["items"], within=query)
-    return page | {"items": Group.all_of(groups, query)}
+    page = query.rows(
+        services.find_groups(query=query, viewer=request.user), query.order, lambda group: group
+    )
+    groups = services.load_groups(found=page["items"], within=query, viewer=request.user)
+    return page | {"items": Group.all_of(groups, query, viewer=request.user)}
 
 
 @router.get("/denial-groups/{group_id}", response=Group)
 def get_denial_group(
-    request: HttpRequest, group_id: int, query: Query[services.Narrowing]
+    request: SignedInRequest, group_id: int, query: Query[services.Narrowing]
 ) -> Group:
-    return Group.all_of([services.get_group(group_id=group_id, within=query)], query)[0]
+    return Group.all_of(
+        [services.get_group(group_id=group_id, within=query, viewer=request.user)],
+        query,
+        viewer=request.user,
+    )[0]
 
 
 @router.get("/denial-groups/{group_id}/denials", response=Page[GroupMember])
-def list_group_denials(request: HttpRequest, group_id: int, query: Query[DenialPaging]) -> Any:
+def list_group_denials(request: SignedInRequest, group_id: int, query: Query[DenialPaging]) -> Any:
     """Newest first, each with what the agent did next."""
-    found = services.denials_of(group=services.get_group(group_id=group_id), within=query)
+    found = services.denials_of(
+        group=services.get_group(group_id=group_id, viewer=request.user),
+        within=query,
+        viewer=request.user,
+    )
     page = query.rows(found, ["-id"], lambda denial: denial)
     follow(page["items"])
     return page | {"items": list(map(GroupMember.of, page["items"]))}
@@ -213,12 +230,12 @@ def list_group_denials(request: HttpRequest, group_id: int, query: Query[DenialP
 @router.put("/denial-groups/{group_id}/review", response=Group)
 def review_denial_group(request: SignedInRequest, group_id: int, body: services.Review) -> Group:
     group = services.review_group(group_id=group_id, review=body, author=request.user)
-    return Group.all_of([group], services.Narrowing())[0]
+    return Group.all_of([group], services.Narrowing(), viewer=request.user)[0]
 
 
 @router.delete("/denial-groups/{group_id}/review", response={204: None})
-def reopen_denial_group(request: HttpRequest, group_id: int) -> None:
-    services.reopen_group(group_id=group_id)
+def reopen_denial_group(request: SignedInRequest, group_id: int) -> None:
+    services.reopen_group(group_id=group_id, author=request.user)
 
 
 @router.post("/specs/{name}/hooks/{hook}/enforce", response={204: None})
@@ -228,14 +245,18 @@ def enforce(request: SignedInRequest, name: PlainText, hook: PlainText) -> None:
 
 
 @router.get("/denials.csv", openapi_extra=gives("text/csv"))
-def export_denials_csv(request: HttpRequest, query: Query[DenialExport]) -> StreamingHttpResponse:
+def export_denials_csv(
+    request: SignedInRequest, query: Query[DenialExport]
+) -> StreamingHttpResponse:
     """A row for each denial, newest first."""
-    rows = (member.model_dump() for member in query.members())
+    rows = (member.model_dump() for member in query.members(viewer=request.user))
     return streamed(csv_lines(list(GroupMember.model_fields), rows), "denials.csv", "text/csv")
 
 
 @router.get("/denials.jsonl", openapi_extra=gives(JSON_LINES))
-def export_denials_jsonl(request: HttpRequest, query: Query[DenialExport]) -> StreamingHttpResponse:
+def export_denials_jsonl(
+    request: SignedInRequest, query: Query[DenialExport]
+) -> StreamingHttpResponse:
     """A line for each denial, newest first."""
-    lines = (f"{member.model_dump_json()}\n" for member in query.members())
+    lines = (f"{member.model_dump_json()}\n" for member in query.members(viewer=request.user))
     return streamed(lines, "denials.jsonl", JSON_LINES)

@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
@@ -52,33 +52,37 @@ class Enforcement(Schema):
 
 
 def _offer_narrowing(filters: UrlFilters[Any]) -> None:
-    specs = dict(list_specs().values_list("name", "body__subagents"))
+    specs = dict(list_specs(viewer=filters.viewer).values_list("name", "body__subagents"))
     subagents = sorted({name for names in specs.values() for name in names or ()})
     filters.offer("spec", list(specs))
     filters.offer("agent", {MAIN_AGENT: "Main agent"} | {name: name for name in subagents})
 
 
 @require_safe
-def denials(request: HttpRequest) -> HttpResponse:
+def denials(request: SignedInRequest) -> HttpResponse:
     filters = UrlFilters(request, DenialsQuery)
     hooks = list_hooks().values_list("name", flat=True)
     filters.offer("hook", [*hooks, *(built_in.name for built_in in BUILT_INS)])
-    denied = services.list_groups().values_list("tool_name", flat=True).distinct()
+    denied = (
+        services.list_groups(viewer=request.user).values_list("tool_name", flat=True).distinct()
+    )
     filters.offer("tool", {*TOOLS, "Agent", *denied})
     filters.offer_specs()
     filters.offer_scripted()
     context: dict[str, Any] = {"filters": filters, "denials": []}
     if query := filters.query:
-        rows = find_denials(query=query, run_id=query.run).select_related("run__spec")
+        rows = find_denials(query=query, run_id=query.run, viewer=request.user).select_related(
+            "run__spec"
+        )
         rows = rows.defer("steps", "disk", "first_input").order_by("-id")
         context["denials"], context["older"] = page_before(rows, query.before, PAGE_SIZE)
     return render(request, "denials/denials.html", context, status=filters.status)
 
 
 @require_safe
-def groups(request: HttpRequest, observed: bool) -> HttpResponse:
+def groups(request: SignedInRequest, observed: bool) -> HttpResponse:
     filters = UrlFilters(request, GroupsQuery, observed=observed)
-    every = services.list_groups().filter(observed=observed)
+    every = services.list_groups(viewer=request.user).filter(observed=observed)
     seen = list(every.values_list("hook", "tool_name").distinct())
     filters.offer("hook", {hook for hook, _ in seen})
     filters.offer("tool", {tool for _, tool in seen})
@@ -88,9 +92,11 @@ def groups(request: HttpRequest, observed: bool) -> HttpResponse:
     context: dict[str, Any] = {"filters": filters, "observed": observed, "any_seen": bool(seen)}
     if query := filters.query:
         start = (query.page - 1) * PAGE_SIZE
-        found = list(services.find_groups(query=query)[start : start + PAGE_SIZE + 1])
-        shown = services.load_groups(found=found[:PAGE_SIZE], within=query)
-        trends = services.trends(groups=shown, within=query)
+        found = list(
+            services.find_groups(query=query, viewer=request.user)[start : start + PAGE_SIZE + 1]
+        )
+        shown = services.load_groups(found=found[:PAGE_SIZE], within=query, viewer=request.user)
+        trends = services.trends(groups=shown, within=query, viewer=request.user)
         context |= {
             "rows": [(group, trends[group.pk]) for group in shown],
             "days": services.trend_days(query),
@@ -99,16 +105,16 @@ def groups(request: HttpRequest, observed: bool) -> HttpResponse:
             "export": filters.link(observed="true") if observed else filters.link(),
         }
     if observed:
-        context["observing"] = observers()
+        context["observing"] = observers(viewer=request.user)
     return render(request, "denials/groups.html", context, status=filters.status)
 
 
-def _group_page(request: HttpRequest, group_id: int, **refused: Any) -> HttpResponse:
+def _group_page(request: SignedInRequest, group_id: int, **refused: Any) -> HttpResponse:
     filters = UrlFilters(request, GroupQuery)
     query = filters.query or GroupQuery.parse({})
-    shown = services.get_group(group_id=group_id, within=query)
+    shown = services.get_group(group_id=group_id, within=query, viewer=request.user)
     _offer_narrowing(filters)
-    rows = services.denials_of(group=shown, within=query)
+    rows = services.denials_of(group=shown, within=query, viewer=request.user)
     found, older = page_before(rows, query.before, PAGE_SIZE)
     follow(found)
     context = {
@@ -116,12 +122,14 @@ def _group_page(request: HttpRequest, group_id: int, **refused: Any) -> HttpResp
         "group": shown,
         "denials": found,
         "older": older,
-        "trend": services.trends(groups=[shown], within=query)[shown.pk],
+        "trend": services.trends(groups=[shown], within=query, viewer=request.user)[shown.pk],
         "days": services.trend_days(query),
         "export": filters.link(_NARROWING, group=shown.pk),
         "hidden_filters": [(n, filters.chosen[n]) for n in _OF_THE_LIST if n in filters.chosen],
         "is_stored_hook": list_hooks().filter(name=shown.hook).exists(),
-        "observing": [use for use in observers() if shown.observed and use[0] == shown.hook],
+        "observing": [
+            use for use in observers(viewer=request.user) if shown.observed and use[0] == shown.hook
+        ],
         "note": shown.note,
         **revision_context(request, shown.revision, outdated=refused.get("outdated", False)),
     }
@@ -130,7 +138,7 @@ def _group_page(request: HttpRequest, group_id: int, **refused: Any) -> HttpResp
 
 
 @require_safe
-def group(request: HttpRequest, group_id: int) -> HttpResponse:
+def group(request: SignedInRequest, group_id: int) -> HttpResponse:
     return _group_page(request, group_id)
 
 
@@ -139,7 +147,9 @@ def review(request: SignedInRequest, group_id: int) -> HttpResponse:
     typed = {name: request.POST.get(name, "") for name in ("review", "note")}
     try:
         if typed["review"] == "reopen":
-            services.reopen_group(group_id=group_id, based_on=based_on(request))
+            services.reopen_group(
+                group_id=group_id, based_on=based_on(request), author=request.user
+            )
         else:
             given = services.Review.parse(typed | {"revision": based_on(request)})
             services.review_group(group_id=group_id, review=given, author=request.user)

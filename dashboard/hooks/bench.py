@@ -95,13 +95,15 @@ def _marks(form: Form, failures: list[str]) -> list[dict[str, Any]]:
     return [{"line": int(one["line"]), "message": one["cause"] or one[0]} for one in found][:1]
 
 
-def _spec_of(request: HttpRequest, hook: "Hook | None") -> SpecDefinition | None:
+def _spec_of(request: SignedInRequest, hook: "Hook | None") -> SpecDefinition | None:
     """The spec whose project a command hook is tried in: the call's, or one that uses the hook."""
     if "run_code" not in request.POST:
         return None
     if explanation := recorded_call(request):
         return explanation.decision.attempt.spec
-    users = [spec.definition for spec in specs_using(hook=hook)] if hook else []
+    users = (
+        [spec.definition for spec in specs_using(hook=hook, viewer=request.user)] if hook else []
+    )
     return min(users, key=lambda spec: spec.workspace.source == "empty", default=None)
 
 

@@ -41,8 +41,8 @@ class SpecChoice(Schema):
 
 
 @require_safe
-def index(request: HttpRequest) -> HttpResponse:
-    hooks = [(hook, hook.version.definition) for hook in hooks_with_specs()]
+def index(request: SignedInRequest) -> HttpResponse:
+    hooks = [(hook, hook.version.definition) for hook in hooks_with_specs(viewer=request.user)]
     context = {
         "hooks": [(hook, definition, kind_named(definition.kind)) for hook, definition in hooks],
         "shelves": shelves(),
@@ -75,15 +75,20 @@ def create(request: SignedInRequest, kind: str) -> HttpResponse:
 def edit(request: SignedInRequest, name: str) -> HttpResponse:
     if (hook := find_hook(name=name)) is None:
         return _deleted_meanwhile(request, name)
-    versions = list(list_versions(hook=hook))
+    versions = list(list_versions(hook=hook, viewer=request.user))
     shown = next((v for v in versions if str(v.number) == request.GET.get("version")), hook.version)
     kind = request.POST.get("kind", shown.definition.kind)
     controls = hook_controls(kind_named(kind)).adjusting("name", readonly=True, help="")
     stored = shown.definition.model_dump(mode="json")
     form = Form.of(request, controls, stored if stored["kind"] == kind else {})
     seen, outdated = hook.version.number, False
-    context = {"hook": hook, "versions": versions, "shown": shown, "specs": specs_using(hook=hook)}
-    context["other_specs"] = list_specs().exclude(hooks=hook)
+    context = {
+        "hook": hook,
+        "versions": versions,
+        "shown": shown,
+        "specs": specs_using(hook=hook, viewer=request.user),
+    }
+    context["other_specs"] = list_specs(viewer=request.user).exclude(hooks=hook)
     if request.method == "POST":
         with form.catching():
             definition = HookDefinition.parse({**form.data(), "kind": kind})
@@ -139,7 +144,7 @@ def delete(request: SignedInRequest, name: str) -> HttpResponse:
         else:
             messages.success(request, f"Deleted {name}.")
             return redirect("hooks")
-    context = {"hook": hook, "specs": specs_using(hook=hook)}
+    context = {"hook": hook, "specs": specs_using(hook=hook, viewer=request.user)}
     return render(request, "hooks/delete.html", context, status=status)
 
 
@@ -154,7 +159,7 @@ def _starting_point(request: HttpRequest, kind: str) -> HookDefinition | None:
     return point.hook if point and point.hook.kind == kind and request.method != "POST" else None
 
 
-def _started_rule(request: HttpRequest, kind: str) -> dict[str, Any]:
+def _started_rule(request: SignedInRequest, kind: str) -> dict[str, Any]:
     """The initial values of a new rule, when Explain links here with a recorded call."""
     if kind != "rule" or (explanation := recorded_call(request)) is None:
         return {}
@@ -163,14 +168,14 @@ def _started_rule(request: HttpRequest, kind: str) -> dict[str, Any]:
     )
 
 
-def _deleted_meanwhile(request: HttpRequest, name: str) -> HttpResponse:
+def _deleted_meanwhile(request: SignedInRequest, name: str) -> HttpResponse:
     kind = request.POST.get("kind", "")
     form = Form.of(request, hook_controls(_kind(kind)))
     form.problems = {(): f"{name} was deleted while you were editing. You can create it again."}
     return _editor(request, form, kind)
 
 
-def _editor(request: HttpRequest, form: Form, kind: str, **context: Any) -> HttpResponse:
+def _editor(request: SignedInRequest, form: Form, kind: str, **context: Any) -> HttpResponse:
     context |= {"form": form, "kind": kind_named(kind)}
     context["starts"] = [point for point in starting_points().values() if point.hook.kind == kind]
     name = context["hook"].name if "hook" in context else None

@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING, Self
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from ninja import Router
 from pydantic import Field, field_validator, model_validator
@@ -65,12 +65,12 @@ class ProjectBody(Options):
 
 @router.get("/export", openapi_extra=gives(_YAML))
 def export_configuration(
-    request: HttpRequest, spec: PlainText | None = None, baseline: bool = False
+    request: SignedInRequest, spec: PlainText | None = None, baseline: bool = False
 ) -> HttpResponse:
     """All hooks and specs and the baseline, or only one `spec` or the `baseline` with its hooks."""
     name = spec or ("baseline" if baseline else "hookboard")
     return HttpResponse(
-        importing.export_configuration(spec=spec, baseline=baseline),
+        importing.export_configuration(spec=spec, baseline=baseline, viewer=request.user),
         content_type=f"{_YAML}; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, f"{name}.yaml")},
     )

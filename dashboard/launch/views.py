@@ -13,10 +13,11 @@ from dashboard.ui.forms.control import entry
 from dashboard.ui.forms.form import Form
 from dashboard.ui.rendering.characters import spelt_out
 from dashboard.ui.signed_in import SignedInRequest
-from hooks_registry.errors import HookboardError, Invalid
+from hooks_registry.errors import Forbidden, HookboardError, Invalid
 from sessions.base import presence
 from sessions.base.encryption import unseal_bytes
 from sessions.configuration.specs import list_specs
+from sessions.runs.authority import why_not_launch
 from sessions.runs.launching import Launch, refuse_unrunnable
 from sessions.runs.queries import find_run, last_launched_spec, launch_attachments
 from sessions.runs.repository_specs import save_and_launch
@@ -30,13 +31,16 @@ MASKED = "A secret in this prompt was masked. Replace or remove each [secret:…
 
 @form_page
 def launch(request: SignedInRequest) -> HttpResponse:
-    specs = {spec.name: spec for spec in list_specs()}
+    specs = {spec.name: spec for spec in list_specs(viewer=request.user)}
+    names = [name for name, spec in specs.items() if spec.lets_launch(request.user)]
     given = request.POST if request.method == "POST" else request.GET
-    earlier = find_run(run_id=given.get("again", ""))
+    earlier = find_run(run_id=given.get("again", ""), viewer=request.user)
     name = given.get("spec", "").strip() or (earlier.spec.name if earlier else "")
     if not name and request.method != "POST":
-        last_edited = max(specs, key=lambda name: specs[name].updated_at, default="")
-        name = last_launched_spec(author=request.user) or last_edited
+        last_edited = max(names, key=lambda name: specs[name].updated_at, default="")
+        last = last_launched_spec(author=request.user)
+        name = last if last and last in names else last_edited
+    refusal = why_not_launch(specs[name], request.user) if name in specs else None
     spec = specs[name].definition if name in specs else None
     entries = {"prompt": [spec.prompt if spec else ""], **dict(given.lists()), "spec": [name]}
     if earlier and request.method != "POST":
@@ -56,7 +60,7 @@ def launch(request: SignedInRequest) -> HttpResponse:
             ]
             typed = {**form.data(), "attachments": kept + attachments_of(request)}
             token = typed.pop("token")
-            asked = link_issue(launch=Launch.parse(typed))
+            asked = link_issue(launch=Launch.parse(typed), author=request.user)
             run, saved = save_and_launch(launch=asked, token=token, author=request.user)
             if saved:
                 messages.success(request, f"Saved {' and '.join(saved)} for next time.")
@@ -71,11 +75,11 @@ def launch(request: SignedInRequest) -> HttpResponse:
         "kept_files": [(file, file in ticked) for file in files if file.is_kept],
         "gone_files": [file.name for file in files if not file.is_kept],
         "mask_warning": MASKED if is_masked and not form.problems else "",
-        "names": list(specs),
+        "names": [each for each in specs if each in names or each == name],
         "name": name,
         "spec": spec,
         "mode_note": spec and MODES.get(spec.mode),
-        "obstacle": spec and _obstacle(spec),
+        "obstacle": refusal or (spec and _obstacle(spec)),
         "has_worker": bool(presence.live_workers()),
     }
     return render(request, "launch/index.html", context, status=form.status)
@@ -86,9 +90,11 @@ def issue(request: SignedInRequest) -> HttpResponse:
     """The prompt that an issue offers, for the person to read before launching."""
     try:
         typed = {name: request.POST.get(name, "") for name in ("spec", "issue")}
-        filled = with_issue(launch=Launch.parse(typed))
+        filled = with_issue(launch=Launch.parse(typed), author=request.user)
     except Invalid as error:
         return JsonResponse({"detail": " ".join(error.problems.values())}, status=422)
+    except Forbidden as error:
+        return JsonResponse({"detail": str(error)}, status=403)
     return JsonResponse({"prompt": spelt_out(filled.prompt), "url": filled.url})
 
 

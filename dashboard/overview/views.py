@@ -3,13 +3,14 @@
 from datetime import timedelta
 from urllib.parse import urlencode
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from dashboard.overview.charts import Layer, chart
 from dashboard.runs.tags import decider, dollars, elapsed
+from dashboard.ui.signed_in import SignedInRequest
 from dashboard.ui.url_filters import UrlFilters
 from sessions.review.overview.services import Period, Series, get_overview
 
@@ -39,10 +40,10 @@ def _denial_layers(denials: list[Series], within: dict[str, str]) -> list[Layer]
 
 
 @require_safe
-def page(request: HttpRequest) -> HttpResponse:
+def page(request: SignedInRequest) -> HttpResponse:
     filters = UrlFilters(request, Period)
     period = filters.lenient_query()
-    found = get_overview(period=period)
+    found = get_overview(period=period, viewer=request.user)
     runs, denials, waits = (
         sum(each.total for each in group) for group in (found.runs, found.denials, found.waits)
     )

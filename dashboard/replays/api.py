@@ -2,7 +2,6 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
@@ -93,25 +92,27 @@ def start_replay(request: SignedInRequest, body: ReplayRequest) -> Replay:
 
 
 @router.get("/replays", response=Page[Replay])
-def list_replays(request: HttpRequest, query: Query[Paging]) -> Any:
+def list_replays(request: SignedInRequest, query: Query[Paging]) -> Any:
     """Newest first."""
-    return query.rows(services.list_replays(), ["-created_at", "-id"], Replay.model_validate)
+    return query.rows(
+        services.list_replays(viewer=request.user), ["-created_at", "-id"], Replay.model_validate
+    )
 
 
 @router.get("/replays/{replay_id}", response=Replay)
-def get_replay(request: HttpRequest, replay_id: str) -> Replay:
-    return Replay.model_validate(services.get_replay(replay_id=replay_id))
+def get_replay(request: SignedInRequest, replay_id: str) -> Replay:
+    return Replay.model_validate(services.get_replay(replay_id=replay_id, viewer=request.user))
 
 
 @router.post("/replays/{replay_id}/cancel", response=Replay)
-def cancel_replay(request: HttpRequest, replay_id: str) -> Replay:
-    return Replay.model_validate(services.cancel_replay(replay_id=replay_id))
+def cancel_replay(request: SignedInRequest, replay_id: str) -> Replay:
+    return Replay.model_validate(services.cancel_replay(replay_id=replay_id, author=request.user))
 
 
 @router.get("/replays/{replay_id}/groups", response=Page[ReplayGroup])
-def list_replay_groups(request: HttpRequest, replay_id: str, query: Query[Paging]) -> Any:
+def list_replay_groups(request: SignedInRequest, replay_id: str, query: Query[Paging]) -> Any:
     """By change, and then the largest first."""
-    replay = services.get_replay(replay_id=replay_id)
+    replay = services.get_replay(replay_id=replay_id, viewer=request.user)
     groups = (
         g for change in VerdictChange for g in services.groups_of(replay=replay, change=change)
     )
@@ -119,7 +120,9 @@ def list_replay_groups(request: HttpRequest, replay_id: str, query: Query[Paging
 
 
 @router.get("/replays/{replay_id}/calls", response=Page[ReplayedCall])
-def list_replayed_calls(request: HttpRequest, replay_id: str, query: Query[CallQuery]) -> Any:
+def list_replayed_calls(request: SignedInRequest, replay_id: str, query: Query[CallQuery]) -> Any:
     """The calls that changed, and those that could not be judged exactly."""
-    calls = services.calls_of(replay=services.get_replay(replay_id=replay_id), group=query.group)
+    calls = services.calls_of(
+        replay=services.get_replay(replay_id=replay_id, viewer=request.user), group=query.group
+    )
     return query.rows(calls.filter(change=query.change) if query.change else calls, ["id"], _call)

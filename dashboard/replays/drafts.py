@@ -46,7 +46,7 @@ def replay_hook(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def replay_spec(request: SignedInRequest) -> HttpResponse:
-    spec = find_spec(name=request.POST.get("replay_stored", ""))
+    spec = find_spec(name=request.POST.get("replay_stored", ""), viewer=request.user)
     form = Form.of(request, spec_controls(), spec.body if spec else {})
     return _start(request, form, lambda: {"draft_spec": SpecDefinition.parse(form.data())})
 

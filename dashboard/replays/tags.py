@@ -14,9 +14,10 @@ register = template.Library()
 @register.inclusion_tag("replays/offer.html", takes_context=True)
 def replay_offer(context: Any, what: str, form_id: str, stored: str = "") -> dict[str, Any]:
     """`what` is hook or spec, and `stored` the name of the one that the form was opened on."""
-    users = list(list_specs().filter(hooks__name=stored)) if what == "hook" else []
+    viewer = context["user"]
+    users = list(list_specs(viewer=viewer).filter(hooks__name=stored)) if what == "hook" else []
     # A hook's own specs are offered even without runs, since "Save and enforce" goes by the choice.
-    counted = specs_with_run_counts()
+    counted = specs_with_run_counts(viewer=viewer)
     specs: list[Any] = list(
         counted.filter(Q(run_count__gt=0) | Q(pk__in=[spec.pk for spec in users]))
     )

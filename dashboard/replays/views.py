@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
@@ -35,8 +35,10 @@ _TONES = dict(zip(VerdictChange, ("deny", "allow", "ask", "info", "outline"), st
 def index(request: SignedInRequest) -> HttpResponse:
     def page(**more: Any) -> HttpResponse:
         context = {
-            "replays": Paginator(services.list_replays(), 50).get_page(request.GET.get("page")),
-            "specs": list_specs(),
+            "replays": Paginator(services.list_replays(viewer=request.user), 50).get_page(
+                request.GET.get("page")
+            ),
+            "specs": list_specs(viewer=request.user),
             "typed": request.POST or request.GET,
         }
         return render(request, "replays/index.html", context | more, status=422 if more else 200)
@@ -51,7 +53,7 @@ def index(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def again(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
-    replay = services.get_replay(replay_id=replay_id)
+    replay = services.get_replay(replay_id=replay_id, viewer=request.user)
     try:
         return _start(request, replay.request)
     except HookboardError as error:
@@ -59,13 +61,13 @@ def again(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
 
 
 @require_safe
-def result(request: HttpRequest, replay_id: UUID) -> HttpResponse:
-    return _result(request, services.get_replay(replay_id=replay_id))
+def result(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
+    return _result(request, services.get_replay(replay_id=replay_id, viewer=request.user))
 
 
 @require_safe
-def progress(request: HttpRequest, replay_id: UUID) -> HttpResponse:
-    replay = services.get_replay(replay_id=replay_id)
+def progress(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
+    replay = services.get_replay(replay_id=replay_id, viewer=request.user)
     if not replay.is_live:
         return HttpResponse(headers={"HX-Refresh": "true"})
     return render(
@@ -76,17 +78,17 @@ def progress(request: HttpRequest, replay_id: UUID) -> HttpResponse:
 
 
 @require_safe
-def calls(request: HttpRequest, replay_id: UUID, group: int) -> HttpResponse:
-    replay = services.get_replay(replay_id=replay_id)
+def calls(request: SignedInRequest, replay_id: UUID, group: int) -> HttpResponse:
+    replay = services.get_replay(replay_id=replay_id, viewer=request.user)
     found = services.calls_of(replay=replay, group=group)
     page = Paginator(found, 50).get_page(request.GET.get("page"))
     return render(request, "replays/group.html", {"replay": replay, "calls": page})
 
 
 @require_POST
-def cancel(request: HttpRequest, replay_id: UUID) -> HttpResponse:
+def cancel(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
     try:
-        services.cancel_replay(replay_id=replay_id)
+        services.cancel_replay(replay_id=replay_id, author=request.user)
     except Conflict as error:
         messages.info(request, str(error))
     return redirect("replay", replay_id)
@@ -94,7 +96,10 @@ def cancel(request: HttpRequest, replay_id: UUID) -> HttpResponse:
 
 @require_POST
 def save(request: SignedInRequest, replay_id: UUID) -> HttpResponse:
-    replay, typed = services.get_replay(replay_id=replay_id), request.POST.get("attach")
+    replay, typed = (
+        services.get_replay(replay_id=replay_id, viewer=request.user),
+        request.POST.get("attach"),
+    )
     attach: Literal["", "observe", "enforce"] = (
         "observe" if typed == "observe" else "enforce" if typed == "enforce" else ""
     )
@@ -139,7 +144,7 @@ def _broken(drafts: list[HookDefinition]) -> list[str]:
     ]
 
 
-def _result(request: HttpRequest, replay: "Replay", **more: Any) -> HttpResponse:
+def _result(request: SignedInRequest, replay: "Replay", **more: Any) -> HttpResponse:
     counts = [(change, getattr(replay, change.value), _TONES[change]) for change in VerdictChange]
     wanted = request.GET.get("change")
     sections = []
@@ -155,7 +160,9 @@ def _result(request: HttpRequest, replay: "Replay", **more: Any) -> HttpResponse
     asked, shared = ReplayRequest.parse(replay.request | {"hooks": []}), current_baseline()
     context = {
         "baseline": asked.baseline,
-        "obstacles": baseline_warnings(asked.baseline) if asked.baseline else [],
+        "obstacles": baseline_warnings(asked.baseline, viewer=request.user)
+        if asked.baseline
+        else [],
         "in_baseline": any(hook.name in shared.names for hook in hooks),
         "for_every_spec": bool(hooks) and all(hook.name in shared.enforced for hook in hooks),
         "replay": replay,
@@ -166,10 +173,10 @@ def _result(request: HttpRequest, replay: "Replay", **more: Any) -> HttpResponse
         "coverage": services.coverage(replay=replay, hooks=hooks)
         if hooks or asked.baseline
         else [],
-        "unreplayed": services.uncovered_specs(replay=replay),
+        "unreplayed": services.uncovered_specs(replay=replay, viewer=request.user),
         "replaces": asked.replaces_spec,
         "broken": [] if replay.is_live else _broken(hooks),
-        "specs": list_specs(),
+        "specs": list_specs(viewer=request.user),
         "typed": replay.request
         | {"spec": replay.spec.name, "runs": " ".join(replay.request["runs"])},
     }

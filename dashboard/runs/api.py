@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from ninja import HeaderEx, P, Query, Router
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -140,7 +140,7 @@ def _detail(run: "Run") -> RunDetail:
 
 
 @router.get("/runs", response=Page[RunSummary])
-def list_runs(request: HttpRequest, query: Query[RunFilter]) -> Any:
+def list_runs(request: SignedInRequest, query: Query[RunFilter]) -> Any:
     """Newest first."""
     found = queries.find_runs(
         states=query.state,
@@ -148,6 +148,7 @@ def list_runs(request: HttpRequest, query: Query[RunFilter]) -> Any:
         scripted=query.scripted,
         denied=query.denied,
         text=query.q,
+        viewer=request.user,
     )
     return query.rows(found, ["-created_at", "-id"], RunSummary.of)
 
@@ -160,7 +161,7 @@ def launch_run(
     key: HeaderEx[str | None, _KEY] = None,
 ) -> RunDetail:
     """`hooks` come after the spec's and only tighten: allows are ignored and rewrites deny."""
-    launch = with_issue(launch=body)
+    launch = with_issue(launch=body, author=request.user)
     run, replayed = launching.launch_once(launch=launch, author=request.user, key=key, as_sent=body)
     if replayed:
         response["Idempotent-Replayed"] = "true"
@@ -174,8 +175,8 @@ def launch_tour(request: SignedInRequest) -> RunDetail:
 
 
 @router.get("/runs/{run_id}", response=RunDetail)
-def get_run(request: HttpRequest, run_id: str) -> RunDetail:
-    return _detail(queries.get_run(run_id=run_id))
+def get_run(request: SignedInRequest, run_id: str) -> RunDetail:
+    return _detail(queries.get_run(run_id=run_id, viewer=request.user))
 
 
 @router.delete("/runs/{run_id}", response={204: None})
@@ -215,25 +216,27 @@ def switch_mode(request: SignedInRequest, run_id: str, body: conversation.ModeSw
 
 
 @router.get("/runs/{run_id}/events", response=Page[RunEvent])
-def list_events(request: HttpRequest, run_id: str, query: Query[EventFilter]) -> Any:
+def list_events(request: SignedInRequest, run_id: str, query: Query[EventFilter]) -> Any:
     """The same objects as the run's WebSocket sends."""
-    events = transcript.list_events(run_id=queries.get_run(run_id=run_id).id, after=query.after)
+    events = transcript.list_events(
+        run_id=queries.get_run(run_id=run_id, viewer=request.user).id, after=query.after
+    )
     return query.rows(events, ["seq"], lambda event: event.frame())
 
 
 @router.get("/runs/{run_id}/transcript.jsonl", openapi_extra=gives(JSON_LINES))
-def download_transcript(request: HttpRequest, run_id: str) -> StreamingHttpResponse:
+def download_transcript(request: SignedInRequest, run_id: str) -> StreamingHttpResponse:
     """A line for each call, and for the result of each call that ran."""
-    run = queries.get_run(run_id=run_id)
+    run = queries.get_run(run_id=run_id, viewer=request.user)
     if run.decisions_removed:
         raise NotFound("This run's transcript and decisions were removed by retention.")
     return streamed(downloads.transcript_lines(run=run), "transcript.jsonl", JSON_LINES)
 
 
 @router.get("/runs/{run_id}/audit.log", openapi_extra=gives("text/plain"))
-def download_audit_log(request: HttpRequest, run_id: str) -> StreamingHttpResponse:
+def download_audit_log(request: SignedInRequest, run_id: str) -> StreamingHttpResponse:
     """What the run's `audit_log` hooks wrote."""
-    run = queries.get_run(run_id=run_id)
+    run = queries.get_run(run_id=run_id, viewer=request.user)
     if run.transcript_removed:
         raise NotFound("This run's audit log was removed with its transcript, by retention.")
     if not downloads.has_audit_log(run=run):

@@ -45,9 +45,9 @@ def tasks_context(run: "Run") -> dict[str, Any]:
     return {"tasks": tasks, "tasks_done": sum(task.get("status") == "completed" for task in tasks)}
 
 
-def denials_context(run: "Run") -> dict[str, Any]:
+def denials_context(run: "Run", viewer: "Actor") -> dict[str, Any]:
     rows = (
-        find_denials(query=DenialFilter(), run_id=run.id)
+        find_denials(query=DenialFilter(), run_id=run.id, viewer=viewer)
         .defer("steps", "disk", "first_input")
         .order_by("-id")
     )
@@ -66,7 +66,7 @@ def _is_routine(entry: Entry) -> bool:
 class PageUpdates:
     """Makes the frames for one open page. `slots` holds HTML by the id of its element."""
 
-    def __init__(self, run_id: UUID, user: "Actor | None" = None) -> None:
+    def __init__(self, run_id: UUID, user: "Actor") -> None:
         self._run_id = run_id
         self._user = user
         self._status: tuple[str, str] | None = None
@@ -75,7 +75,7 @@ class PageUpdates:
         self._attempt: int | None = None
 
     def frame(self, span: Span) -> dict[str, Any]:
-        run = get_run(run_id=self._run_id)
+        run = get_run(run_id=self._run_id, viewer=self._user)
         shown = entries(run, [span]) if span[0] < span[1] else []
         context, slots = {"run": run, "user": self._user, "entries": shown}, ["facts"]
         before, self._status = self._status, (run.state, run.cancelled_by)
@@ -84,7 +84,7 @@ class PageUpdates:
             slots += self._add_status(run, context)
         if run.denial_count != self._denial_count:
             self._denial_count = run.denial_count
-            context |= denials_context(run)
+            context |= denials_context(run, self._user)
             slots += ["denials", "denial_count"]
         return {
             "type": "page",

@@ -164,7 +164,7 @@ def mode_refusal(context: Any, run: "Run", mode: str) -> str | None:
     return (
         "Only an operator or an admin can do this."
         if user.role == "viewer"
-        else authority.why_not_mode(run, mode, user)
+        else authority.why_not_launch(run.spec, user) or authority.why_not_mode(run, mode, user)
     )
 
 

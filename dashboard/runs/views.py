@@ -33,6 +33,7 @@ from sessions.runs.transcript import last_event_time
 from sessions.upkeep.run_deletion import delete_run, was_deleted, why_not_deletable
 
 if TYPE_CHECKING:
+    from hooks_registry.models import Actor
     from sessions.models import Run
 
 PAGE_SIZE = 30
@@ -46,9 +47,11 @@ class RunsQuery(Days):
         None, gt=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC)
     )
 
-    def runs(self) -> "QuerySet[Run]":
+    def runs(self, viewer: "Actor") -> "QuerySet[Run]":
         states = [self.state] if self.state else []
-        runs = find_runs(states=states, spec=self.spec, scripted=self.scripted, days=self)
+        runs = find_runs(
+            states=states, spec=self.spec, scripted=self.scripted, days=self, viewer=viewer
+        )
         return runs.filter(queued_at__lt=self.before) if self.before else runs
 
 
@@ -57,18 +60,20 @@ class Permalink(forms.Form):
 
 
 @require_safe
-def index(request: HttpRequest) -> HttpResponse:
+def index(request: SignedInRequest) -> HttpResponse:
     """Pages by position, so a page costs the same however deep it is."""
     filters = UrlFilters(request, RunsQuery)
     filters.offer("state", {state: state for state in State.values})
     filters.offer_specs()
     filters.offer_scripted()
-    rows = filters.query.runs() if filters.query else list_runs().none()
+    rows = (
+        filters.query.runs(request.user) if filters.query else list_runs(viewer=request.user).none()
+    )
     rows = rows.select_related("pull_request").order_by("-queued_at")
     is_first_page = "before" not in filters.typed
     live = list(rows.filter(state__in=LIVE_STATES)) if is_first_page else []
     if is_first_page:  # An ended run needs a person too while its push waits for approval.
-        live += rows.filter(id__in=pending_approvals().values("run")).exclude(
+        live += rows.filter(id__in=pending_approvals(viewer=request.user).values("run")).exclude(
             id__in=[run.id for run in live]
         )
     # A run that ends between the two queries is listed once.
@@ -89,9 +94,11 @@ def index(request: HttpRequest) -> HttpResponse:
     context = {
         "filters": filters,
         "sections": {title: listed for title, listed in sections.items() if listed},
-        "questions": list(pending_approvals().filter(run__in=sections["Needs you"])),
+        "questions": list(
+            pending_approvals(viewer=request.user).filter(run__in=sections["Needs you"])
+        ),
         "is_live": bool(live),
-        "is_first_run": not (live or ended or list_runs().exists()),
+        "is_first_run": not (live or ended or list_runs(viewer=request.user).exists()),
         "older": ended[PAGE_SIZE - 1].queued_at.isoformat() if len(ended) > PAGE_SIZE else None,
     }
     return render(request, "runs/runs.html", context, status=filters.status)
@@ -99,15 +106,15 @@ def index(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 @never_cache
-def detail(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    run = get_run(run_id=run_id)
+def detail(request: SignedInRequest, run_id: UUID) -> HttpResponse:
+    run = get_run(run_id=run_id, viewer=request.user)
     link = Permalink(request.GET)
     at = link.cleaned_data["at"] if link.is_valid() else None
     last_event_at = last_event_time(run=run)
     context = {
         "quiet_seconds": (timezone.now() - last_event_at).total_seconds() if last_event_at else 0,
         **status_context(run),
-        **denials_context(run),
+        **denials_context(run, request.user),
         **tasks_context(run),
         "entries": [] if run.transcript_removed else entries.opening(run, at),
         "has_audit_log": has_audit_log(run=run),
@@ -116,8 +123,8 @@ def detail(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 
 @require_safe
-def gap(request: HttpRequest, run_id: UUID, after: int, last: int) -> HttpResponse:
-    run = get_run(run_id=run_id)
+def gap(request: SignedInRequest, run_id: UUID, after: int, last: int) -> HttpResponse:
+    run = get_run(run_id=run_id, viewer=request.user)
     if not after < last <= run.last_seq:
         raise Http404
     context = {"run": run, "entries": entries.filling(run, (after, last))}
@@ -125,8 +132,8 @@ def gap(request: HttpRequest, run_id: UUID, after: int, last: int) -> HttpRespon
 
 
 @require_safe
-def card_body(request: HttpRequest, run_id: UUID, seq: int) -> HttpResponse:
-    run = get_run(run_id=run_id)
+def card_body(request: SignedInRequest, run_id: UUID, seq: int) -> HttpResponse:
+    run = get_run(run_id=run_id, viewer=request.user)
     if seq > run.last_seq or not (card := entries.card_at(run, seq)):
         raise Http404
     return render(request, "runs/transcript/card_body.html", {"run": run, "card": card})
@@ -136,7 +143,7 @@ def card_body(request: HttpRequest, run_id: UUID, seq: int) -> HttpResponse:
 def delete(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     if request.method == "POST":
         return _delete(request, run_id)
-    run = get_run(run_id=run_id)
+    run = get_run(run_id=run_id, viewer=request.user)
     if why := why_not_deletable(run=run):
         messages.error(request, why)
         return redirect("run", run_id)
@@ -183,7 +190,7 @@ def mode(request: SignedInRequest, run_id: UUID) -> None:
 
 @background_form
 def revoke(request: SignedInRequest, run_id: UUID, standing_id: int) -> None:
-    run = get_run(run_id=run_id)
+    run = get_run(run_id=run_id, viewer=request.user)
     revoke_standing_approval(run=run, standing_id=standing_id, author=request.user)
 
 

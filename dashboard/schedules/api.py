@@ -2,7 +2,6 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
-from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, Field, model_validator
 
@@ -59,9 +58,11 @@ class PastTime(BaseModel):
 
 
 @router.get("/schedules", response=Page[StoredSchedule])
-def list_schedules(request: HttpRequest, query: Query[Paging]) -> Any:
+def list_schedules(request: SignedInRequest, query: Query[Paging]) -> Any:
     return query.rows(
-        services.list_schedules().select_related("author"), ["name"], StoredSchedule.of
+        services.list_schedules(viewer=request.user).select_related("author"),
+        ["name"],
+        StoredSchedule.of,
     )
 
 
@@ -71,8 +72,8 @@ def create_schedule(request: SignedInRequest, body: ScheduleBody) -> StoredSched
 
 
 @router.get("/schedules/{name}", response=StoredSchedule)
-def get_schedule(request: HttpRequest, name: PlainText) -> StoredSchedule:
-    return StoredSchedule.of(services.get_schedule(name=name))
+def get_schedule(request: SignedInRequest, name: PlainText) -> StoredSchedule:
+    return StoredSchedule.of(services.get_schedule(name=name, viewer=request.user))
 
 
 @router.put("/schedules/{name}", response=StoredSchedule)
@@ -105,7 +106,9 @@ def delete_schedule(request: SignedInRequest, name: PlainText) -> None:
 
 
 @router.get("/schedules/{name}/times", response=Page[PastTime])
-def list_schedule_times(request: HttpRequest, name: PlainText, query: Query[Paging]) -> Any:
+def list_schedule_times(request: SignedInRequest, name: PlainText, query: Query[Paging]) -> Any:
     """Newest first: each time's run, or why it was skipped."""
-    firings = services.list_firings(schedule=services.get_schedule(name=name))
+    firings = services.list_firings(
+        schedule=services.get_schedule(name=name, viewer=request.user), viewer=request.user
+    )
     return query.rows(firings, ["-due_at"], PastTime.of)

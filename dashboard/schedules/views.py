@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -30,12 +30,20 @@ from sessions.automation.schedules.services import ScheduleDefinition, Timing
 from sessions.configuration.specs import list_spec_names
 from sessions.models.cron import in_words, times
 
+if TYPE_CHECKING:
+    from hooks_registry.models import Actor
+
 
 @require_safe
-def index(request: HttpRequest) -> HttpResponse:
+def index(request: SignedInRequest) -> HttpResponse:
     rows = [
-        (schedule, services.list_firings(schedule=schedule).select_related("run").first())
-        for schedule in services.list_schedules()
+        (
+            schedule,
+            services.list_firings(schedule=schedule, viewer=request.user)
+            .select_related("run")
+            .first(),
+        )
+        for schedule in services.list_schedules(viewer=request.user)
     ]
     return render(request, "schedules/index.html", {"schedules": rows})
 
@@ -43,7 +51,7 @@ def index(request: HttpRequest) -> HttpResponse:
 @form_page
 def create(request: SignedInRequest) -> HttpResponse:
     own_zone = {"time_zone": timezone.get_current_timezone_name()}
-    form = Form.of(request, _controls(request.POST.get("spec", "")), own_zone)
+    form = Form.of(request, _controls(request.POST.get("spec", ""), viewer=request.user), own_zone)
     if name := save_posted(
         request, form, ScheduleDefinition, services.create_schedule, "Created {}."
     ):
@@ -53,17 +61,21 @@ def create(request: SignedInRequest) -> HttpResponse:
 
 @form_page
 def edit(request: SignedInRequest, name: str) -> HttpResponse:
-    schedule = services.list_schedules().filter(name=name).first()
+    schedule = services.list_schedules(viewer=request.user).filter(name=name).first()
     if schedule is None and request.method == "POST":
-        form = Form.of(request, _controls(request.POST.get("spec", "")))
+        form = Form.of(request, _controls(request.POST.get("spec", ""), viewer=request.user))
         return _editor(request, deleted_meanwhile(form, name))
-    schedule = schedule or services.get_schedule(name=name)
-    controls = _controls(request.POST.get("spec", schedule.spec)).adjusting("name", readonly=True)
+    schedule = schedule or services.get_schedule(name=name, viewer=request.user)
+    controls = _controls(request.POST.get("spec", schedule.spec), viewer=request.user).adjusting(
+        "name", readonly=True
+    )
     form = Form.of(request, controls, ScheduleDefinition.of(schedule).model_dump())
     update = partial(services.update_schedule, name=name, based_on=based_on(request))
     if save_posted(request, form, ScheduleDefinition, update, "Saved {}."):
         return redirect("schedule", name)
-    past = Paginator(services.list_firings(schedule=schedule).select_related("run"), 20)
+    past = Paginator(
+        services.list_firings(schedule=schedule, viewer=request.user).select_related("run"), 20
+    )
     context = revision_context(request, schedule.revision, outdated=form.outdated)
     context |= {"schedule": schedule, "past": past.get_page(request.GET.get("page"))}
     return _editor(request, form, **context)
@@ -83,9 +95,8 @@ def switch(request: SignedInRequest, name: str) -> HttpResponse:
 
 @form_page
 def delete(request: SignedInRequest, name: str) -> HttpResponse:
-    return confirm_and_delete(
-        request, name, services.get_schedule, services.delete_schedule, "schedules"
-    )
+    get = partial(services.get_schedule, viewer=request.user)
+    return confirm_and_delete(request, name, get, services.delete_schedule, "schedules")
 
 
 @require_safe
@@ -103,8 +114,8 @@ def _next_times(entries: Any) -> dict[str, Any]:
     return {"in_words": in_words(timing.cron), "zone": timing.time_zone, "times": due}
 
 
-def _controls(chosen: str) -> GroupControl:
-    names = list_spec_names()
+def _controls(chosen: str, viewer: "Actor") -> GroupControl:
+    names = list_spec_names(viewer=viewer)
     options = [("", "Choose a spec, whose hooks and limits apply"), *((n, n) for n in names)]
     if chosen and chosen not in names:
         options.append((chosen, f"{chosen} (deleted)"))
@@ -113,6 +124,6 @@ def _controls(chosen: str) -> GroupControl:
     return GroupControl(controls={**first, **derived, **first})
 
 
-def _editor(request: HttpRequest, form: Form, **context: Any) -> HttpResponse:
+def _editor(request: SignedInRequest, form: Form, **context: Any) -> HttpResponse:
     context |= {"form": form, **_next_times(form.entries)}
     return render(request, "schedules/edit.html", context, status=form.status)

@@ -2,12 +2,12 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from dashboard.api.paging import Page
 from dashboard.runs.entries import event_url
+from dashboard.ui.signed_in import SignedInRequest
 from sessions.review.digest.passages import Kind
 from sessions.review.search.services import Hit, Search, search_transcripts
 
@@ -49,8 +49,8 @@ def _shown(hit: Hit) -> dict[str, Any]:
 
 
 @router.get("/search", response=SearchPage)
-def search(request: HttpRequest, query: Query[Search]) -> Any:
+def search(request: SignedInRequest, query: Query[Search]) -> Any:
     """Prompts, agent text, inputs, reasons and results that hold every word, newest first."""
-    hits = search_transcripts(search=query)
+    hits = search_transcripts(search=query, viewer=request.user)
     following = str(hits.next) if hits.next else None
     return {"items": list(map(_shown, hits.items)), "next": following, "complete": hits.complete}

@@ -2,12 +2,13 @@
 
 from uuid import UUID
 
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.runs import entries
 from dashboard.runs.entries import event_url
+from dashboard.ui.signed_in import SignedInRequest
 from dashboard.ui.url_filters import UrlFilters
 from hooks_registry.facts.tools import TOOLS
 from sessions.review.digest.words import phrases
@@ -24,10 +25,10 @@ KINDS = {
 
 
 @require_safe
-def page(request: HttpRequest) -> HttpResponse:
+def page(request: SignedInRequest) -> HttpResponse:
     filters = UrlFilters(request, Search)
     search = filters.lenient_query()
-    hits = search_transcripts(search=search)
+    hits = search_transcripts(search=search, viewer=request.user)
     found_tools = {hit.event.data.get("tool_name") or "" for hit in hits.items}
     context = {
         "search": search,
@@ -45,16 +46,18 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def find(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    hits = find_in_run(run=get_run(run_id=run_id), text=request.GET.get("find", ""))
+def find(request: SignedInRequest, run_id: UUID) -> HttpResponse:
+    hits = find_in_run(
+        run=get_run(run_id=run_id, viewer=request.user), text=request.GET.get("find", "")
+    )
     found = [{"seq": seq, "id": entries.card_id(call, seq)} for seq, call in hits]
     return JsonResponse({"hits": found})
 
 
 @require_safe
-def around(request: HttpRequest, run_id: UUID, after: int, last: int, seq: int) -> HttpResponse:
+def around(request: SignedInRequest, run_id: UUID, after: int, last: int, seq: int) -> HttpResponse:
     """What replaces a gap so that one of its events shows."""
-    run = get_run(run_id=run_id)
+    run = get_run(run_id=run_id, viewer=request.user)
     if not after < seq <= last <= run.last_seq:
         raise Http404
     reach = entries.WINDOW // 4

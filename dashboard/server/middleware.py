@@ -4,12 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from django.core.exceptions import TooManyFieldsSent
-from django.http import Http404, HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
 from django.utils import timezone
 from django.utils.decorators import sync_only_middleware
 from django.utils.deprecation import MiddlewareMixin
 
-from hooks_registry.errors import NotFound
+from hooks_registry.errors import Forbidden, NotFound
 from sessions.models.cron import zones
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
@@ -42,11 +43,14 @@ def in_one_thread(inner: Handler) -> Handler:
 
 
 class NotFoundMiddleware(MiddlewareMixin):
-    """Shows the 404 page when a view lets a service's `NotFound` through."""
+    """Shows the 404 or 403 page when a view lets `NotFound` or `Forbidden` through."""
 
-    def process_exception(self, request: HttpRequest, exception: Exception) -> None:
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, NotFound):
             raise Http404 from exception
+        if isinstance(exception, Forbidden):
+            return render(request, "403.html", {"detail": str(exception)}, status=403)
+        return None
 
 
 def is_api(request: HttpRequest) -> bool:

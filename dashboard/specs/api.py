@@ -1,7 +1,6 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from django.http import HttpRequest
 from ninja import Query, Router, Status
 from pydantic import Field, ValidationInfo, model_validator
 
@@ -44,8 +43,10 @@ class StoredSpec(SpecDefinition):
 
 
 @router.get("/specs", response=Page[StoredSpec])
-def list_specs(request: HttpRequest, query: Query[Paging]) -> Any:
-    return query.rows(specs.list_specs().select_related("author"), ["name"], StoredSpec.of)
+def list_specs(request: SignedInRequest, query: Query[Paging]) -> Any:
+    return query.rows(
+        specs.list_specs(viewer=request.user).select_related("author"), ["name"], StoredSpec.of
+    )
 
 
 @router.post("/specs", response={201: StoredSpec})
@@ -54,8 +55,8 @@ def create_spec(request: SignedInRequest, body: SpecBody) -> StoredSpec:
 
 
 @router.get("/specs/{name}", response=StoredSpec)
-def get_spec(request: HttpRequest, name: PlainText) -> StoredSpec:
-    return StoredSpec.of(specs.get_spec(name=name))
+def get_spec(request: SignedInRequest, name: PlainText) -> StoredSpec:
+    return StoredSpec.of(specs.get_spec(name=name, viewer=request.user))
 
 
 @router.put("/specs/{name}", response={200: StoredSpec, 201: StoredSpec})

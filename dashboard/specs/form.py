@@ -6,12 +6,13 @@ from typing import NamedTuple
 from dashboard.runs.tags import MODES
 from dashboard.specs.chain_picker import ChainPicker, active_hooks
 from dashboard.specs.script_control import script_control
-from dashboard.ui.forms.control import Bound
+from dashboard.ui.forms.control import Bound, entry
 from dashboard.ui.forms.derive import controls_for
 from dashboard.ui.forms.fields import Checkboxes
 from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import GroupControl
 from sessions.configuration.baseline import current_baseline
+from sessions.configuration.groups import list_groups
 from sessions.configuration.secrets import list_secrets
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.field_types import API_KEY_SECRET, PRESET_HOSTS
@@ -54,6 +55,7 @@ _SECTIONS = (
         "Bash", "For the agent's Bash, and for setup and verify.", ("sandbox", "env", "secrets")
     ),
     Section("Limits", "A run that reaches one is stopped.", ("limits",)),
+    Section("Access", "Who sees it and its runs, old ones too. Admins always do.", ("access",)),
 )
 _SOURCES = {
     "empty": "Each run gets a new, empty folder.",
@@ -103,10 +105,16 @@ def spec_controls() -> GroupControl:
     )
 
 
+def _needs_access(form: Form) -> bool:
+    """Until there are groups, only a spec that limits access already shows the section."""
+    is_limited = any(entry(form.entries, f"access.{key}") for key in ("view", "launch"))
+    return is_limited or list_groups().exists()
+
+
 def sections(form: Form) -> Iterator[tuple[Section, list[Bound]]]:
     """A key that no section lists comes last, so that a new one is never missing."""
     placed = {key for section in _SECTIONS for key in section.keys}
     more = Section("More", "", tuple(key for key in form.fields if key not in placed))
     for section in (*_SECTIONS, more):
-        if section.keys:
+        if section.keys and (section.keys != ("access",) or _needs_access(form)):
             yield section, [form.fields[key] for key in section.keys]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
@@ -31,8 +31,8 @@ from sessions.specs.definition import SpecDefinition
 
 
 @require_safe
-def index(request: HttpRequest) -> HttpResponse:
-    specs = specs_with_run_counts()
+def index(request: SignedInRequest) -> HttpResponse:
+    specs = specs_with_run_counts(viewer=request.user)
     return render(request, "specs/index.html", {"specs": [(s, s.definition) for s in specs]})
 
 
@@ -59,7 +59,7 @@ def create(request: SignedInRequest, name: str | None = None) -> HttpResponse:
 
 @form_page
 def edit(request: SignedInRequest, name: str) -> HttpResponse:
-    if (spec := find_spec(name=name)) is None:
+    if (spec := find_spec(name=name, viewer=request.user)) is None:
         return _gone_meanwhile(request, name)
     form = Form.of(request, spec_controls(), spec.definition.model_dump(mode="json"))
     seen, outdated = spec.revision, False
@@ -95,14 +95,14 @@ def delete(request: SignedInRequest, name: str) -> HttpResponse:
         delete_spec(name=name, author=request.user)
         messages.success(request, f"Deleted {name}.")
         return redirect("specs")
-    schedules = list_schedules().filter(spec=name).exclude(next_at=None)
+    schedules = list_schedules(viewer=request.user).filter(spec=name).exclude(next_at=None)
     return render(request, "specs/delete.html", {"spec": spec, "schedules": schedules})
 
 
 @require_POST
 def try_draft(request: SignedInRequest) -> HttpResponse:
     """The test bench: the verdict that the unsaved form would give on a call."""
-    spec = find_spec(name=request.GET.get("spec", ""))
+    spec = find_spec(name=request.GET.get("spec", ""), viewer=request.user)
     form = Form.of(request, spec_controls(), spec.body if spec else {})
     context, trial = posted_call(request)
     call, result = context["call"], None
@@ -115,13 +115,13 @@ def try_draft(request: SignedInRequest) -> HttpResponse:
     return render(request, "specs/bench_result.html", context)
 
 
-def _after_saving(request: HttpRequest, name: str) -> HttpResponse:
+def _after_saving(request: SignedInRequest, name: str) -> HttpResponse:
     if "then.launch" in request.POST:
         return redirect(f"{reverse('launch')}?spec={name}")
     return redirect(reverse("spec", args=[name]) + recorded_call_query(request))
 
 
-def _gone_meanwhile(request: HttpRequest, name: str) -> HttpResponse:
+def _gone_meanwhile(request: SignedInRequest, name: str) -> HttpResponse:
     if request.method != "POST":
         raise Http404
     form = Form.of(request, spec_controls())
@@ -129,6 +129,6 @@ def _gone_meanwhile(request: HttpRequest, name: str) -> HttpResponse:
     return _editor(request, form)
 
 
-def _editor(request: HttpRequest, form: Form, **context: Any) -> HttpResponse:
+def _editor(request: SignedInRequest, form: Form, **context: Any) -> HttpResponse:
     context |= {"form": form, "sections": list(sections(form)), **bench_context(request, "spec")}
     return render(request, "specs/edit.html", context, status=form.status)

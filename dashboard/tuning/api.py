@@ -1,7 +1,6 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
@@ -92,9 +91,9 @@ class Version(BaseModel):
 
 
 @router.get("/decisions/{decision_id}", response=Explained)
-def explain_decision(request: HttpRequest, decision_id: int) -> Explained:
+def explain_decision(request: SignedInRequest, decision_id: int) -> Explained:
     """The id is that of a denial, or in the data of a `decision` event."""
-    explanation = explain(decision_id=decision_id)
+    explanation = explain(decision_id=decision_id, viewer=request.user)
     return Explained.model_validate(explanation.decision).model_copy(
         update={"passes": explanation.passes, "reactions": explanation.reactions}
     )
@@ -114,13 +113,17 @@ def try_call(request: SignedInRequest, body: BenchBody) -> Judged:
 
 
 @router.get("/hooks/{name}/versions", response=Page[Version])
-def list_hook_versions(request: HttpRequest, name: PlainText, query: Query[Paging]) -> Any:
-    return query.rows(hooks.list_versions(hook=get_hook(name=name)), ["-number"], Version.of)
+def list_hook_versions(request: SignedInRequest, name: PlainText, query: Query[Paging]) -> Any:
+    return query.rows(
+        hooks.list_versions(hook=get_hook(name=name), viewer=request.user), ["-number"], Version.of
+    )
 
 
 @router.get("/hooks/{name}/versions/{number}/runs", response=Page[RunSummary])
 def list_runs_of_version(
-    request: HttpRequest, name: PlainText, number: int, query: Query[Paging]
+    request: SignedInRequest, name: PlainText, number: int, query: Query[Paging]
 ) -> Any:
     version = hooks.get_version(hook=get_hook(name=name), number=number)
-    return query.rows(hooks.runs_of(version=version), ["-created_at", "id"], RunSummary.of)
+    return query.rows(
+        hooks.runs_of(version=version, viewer=request.user), ["-created_at", "id"], RunSummary.of
+    )

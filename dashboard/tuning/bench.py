@@ -14,6 +14,7 @@ from dashboard.ui.forms.control import Bound, Control, Entries, entry
 from dashboard.ui.forms.fields import Choice, Text, Yaml
 from dashboard.ui.forms.form import Form
 from dashboard.ui.forms.groups import GroupControl
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Invalid, NotFound
 from hooks_registry.registry.examples import MAX_EARLIER_STEPS, TOOL_EVENTS, Trial, TrialStep
 from sessions.configuration.bench_steps import Played
@@ -230,21 +231,21 @@ def _entries_of(step: TrialStep) -> dict[str, list[str]]:
     return _CONTROLS.write({"call": values}, "")
 
 
-def recorded_call(request: HttpRequest) -> Explanation | None:
+def recorded_call(request: SignedInRequest) -> Explanation | None:
     """The recorded call that `?call=` names."""
     with suppress(ValueError, NotFound):
-        return explain(decision_id=int(request.GET.get("call", "")))
+        return explain(decision_id=int(request.GET.get("call", "")), viewer=request.user)
     return None
 
 
-def recorded_call_query(request: HttpRequest) -> str:
+def recorded_call_query(request: SignedInRequest) -> str:
     """The query string that keeps the recorded call on the test bench after a save."""
     explanation = recorded_call(request)
     return f"?call={explanation.decision.pk}" if explanation else ""
 
 
 def bench_context(
-    request: HttpRequest, kind: str, hook: str | None = None, first: Trial | None = None
+    request: SignedInRequest, kind: str, hook: str | None = None, first: Trial | None = None
 ) -> dict[str, Any]:
     """`first` is put on the bench unless the request brings a call."""
     explanation = recorded_call(request)

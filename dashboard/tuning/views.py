@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.ui.rendering.diffs import diff, folded
 from dashboard.ui.rendering.inputs import InputDisplay
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.facts.tools import NETWORK_ACCESS
 from sessions.configuration.files.tidy import as_yaml, tidy
 from sessions.configuration.hooks import get_hook, list_versions, runs_of
@@ -22,8 +23,8 @@ RUNS_A_PAGE = 50
 
 
 @require_safe
-def explain_decision(request: HttpRequest, decision_id: int) -> HttpResponse:
-    explanation = explain(decision_id=decision_id)
+def explain_decision(request: SignedInRequest, decision_id: int) -> HttpResponse:
+    explanation = explain(decision_id=decision_id, viewer=request.user)
     decision = explanation.decision
     context = {
         "explanation": explanation,
@@ -36,16 +37,20 @@ def explain_decision(request: HttpRequest, decision_id: int) -> HttpResponse:
 
 
 @require_safe
-def hook_version(request: HttpRequest, name: str, number: int) -> HttpResponse:
+def hook_version(request: SignedInRequest, name: str, number: int) -> HttpResponse:
     hook = get_hook(name=name)
-    versions = {version.number: version for version in list_versions(hook=hook)}
+    versions = {
+        version.number: version for version in list_versions(hook=hook, viewer=request.user)
+    }
     if (shown := versions.get(number)) is None:
         raise Http404
     title = f"Changes from version {number - 1}" if number > 1 else "As it was created"
     diffs = [(title, _changes(versions.get(number - 1, shown), shown))]
     if shown != hook.version:
         diffs.append(("What restoring it would change", _changes(hook.version, shown)))
-    runs = Paginator(runs_of(version=shown), RUNS_A_PAGE).get_page(request.GET.get("page"))
+    runs = Paginator(runs_of(version=shown, viewer=request.user), RUNS_A_PAGE).get_page(
+        request.GET.get("page")
+    )
     context = {"hook": hook, "shown": shown, "versions": versions.values(), "diffs": diffs}
     return render(request, "tuning/version.html", context | {"runs": runs})
 

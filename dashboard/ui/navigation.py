@@ -20,6 +20,12 @@ _SECTIONS = (
 )
 
 
+def _waiting_count(request: HttpRequest) -> int:
+    """An error page may be shown before anyone is known to have signed in."""
+    person = getattr(request, "user", None)
+    return pending_approvals(viewer=person).count() if person and person.is_authenticated else 0
+
+
 def navigation(request: HttpRequest) -> dict[str, Any]:
     segment = request.path_info.strip("/").partition("/")[0]
     return {
@@ -29,5 +35,5 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         ],
         "csrf_cookie": settings.CSRF_COOKIE_NAME,
         # Called by the template, so a page without the frame makes no query.
-        "waiting_count": cache(lambda: pending_approvals().count()),
+        "waiting_count": cache(lambda: _waiting_count(request)),
     }

@@ -5,10 +5,10 @@ from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
 from django.db.models import QuerySet
-from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.http import urlencode
 
+from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Invalid
 from hooks_registry.registry.schema import Schema
 from sessions.configuration.specs import list_spec_names
@@ -21,14 +21,14 @@ _PLACES = ("page", "before")
 class UrlFilters(Generic[Filter]):
     """A list's filters, parsed from the query string. `query` is None if there are `problems`."""
 
-    def __init__(self, request: HttpRequest, schema: type[Filter], **fixed: Any) -> None:
+    def __init__(self, request: SignedInRequest, schema: type[Filter], **fixed: Any) -> None:
         typed = {name: request.GET.get(name, "").strip() for name in schema.model_fields}
         self.typed = {name: text for name, text in typed.items() if text and name not in fixed}
         self.chosen = {name: text for name, text in self.typed.items() if name not in _PLACES}
         self.menus: list[dict[str, Any]] = []
         self.problems: dict[str, str] = {}
         self.query: Filter | None = None
-        self._schema, self._fixed = schema, fixed
+        self._schema, self._fixed, self.viewer = schema, fixed, request.user
         try:
             self.query = schema.parse(self.typed | fixed)
         except Invalid as error:
@@ -72,9 +72,9 @@ class UrlFilters(Generic[Filter]):
         return found
 
     def spec_names(self) -> list[str]:
-        """The names of all specs, and the chosen one even if it has been deleted."""
+        """The names of the visible specs, and the chosen one even if it has been deleted."""
         chosen = "" if "spec" in self.problems else self.typed.get("spec", "")
-        return sorted({*list_spec_names(), chosen} - {""})
+        return sorted({*list_spec_names(viewer=self.viewer), chosen} - {""})
 
     def offer_specs(self) -> None:
         self.offer("spec", self.spec_names())

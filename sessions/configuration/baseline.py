@@ -77,7 +77,7 @@ def baseline_chain(
     ]
 
 
-def baseline_warnings(baseline: BaselineDefinition) -> list[str]:
+def baseline_warnings(baseline: BaselineDefinition, *, viewer: Actor) -> list[str]:
     """What would keep runs from starting under this baseline."""
     hooks = {hook.name: hook.version.definition for hook in Hook.objects.active()}
     own = [hooks[name] for name in baseline.names if name in hooks]
@@ -87,18 +87,18 @@ def baseline_warnings(baseline: BaselineDefinition) -> list[str]:
         f"{warning} Until then, no run can start."
         for warning in secret_warnings("The baseline", needed, stored)
     ]
-    for spec in (spec.definition for spec in list_specs()):
+    for spec in (spec.definition for spec in list_specs(viewer=viewer)):
         if why := baseline.why_refused(spec, [*own, *(hooks[use.name] for use in spec.hooks)]):
             found.append(f"{why} It cannot be launched.")
     return found
 
 
-def observers() -> list[tuple[str, str | None]]:
+def observers(*, viewer: Actor) -> list[tuple[str, str | None]]:
     """Each hook that observes, with its spec, or with None if it does so in the baseline."""
     baseline = current_baseline()
     return [
         *((use.name, None) for use in baseline.hooks if use.observe),
-        *(pair for pair in observing() if pair[0] not in baseline.enforced),
+        *(pair for pair in observing(viewer=viewer) if pair[0] not in baseline.enforced),
     ]
 
 

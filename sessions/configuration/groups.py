@@ -8,9 +8,9 @@ from django.db.models import Prefetch, QuerySet
 from pydantic import Field
 
 from hooks_registry.errors import Conflict, Invalid, NotFound
-from hooks_registry.models import Actor
+from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.schema import GroupName, Schema, Words
-from sessions.models import Group
+from sessions.models import Group, Spec
 from sessions.models.groups import group_names
 from sessions.record.change_log import log_change
 
@@ -37,6 +37,19 @@ def members_of(names: Iterable[str]) -> QuerySet[Actor]:
 def list_groups() -> QuerySet[Group]:
     members = Prefetch("members", get_user_model().objects.order_by("username"))
     return Group.objects.prefetch_related(members).order_by("name")
+
+
+def group_uses() -> dict[str, list[tuple[str, str]]]:
+    """By a group's name, the kind and name of each spec and hook that names it."""
+    naming = [("spec", spec.name, spec.access.groups) for spec in Spec.objects.active()]
+    for hook in Hook.objects.active():
+        if approvers := hook.version.definition.approvers:
+            naming.append(("hook", hook.name, approvers.groups))
+    uses: dict[str, list[tuple[str, str]]] = {}
+    for kind, name, groups in naming:
+        for group in groups:
+            uses.setdefault(group, []).append((kind, name))
+    return uses
 
 
 def get_group(*, name: str) -> Group:

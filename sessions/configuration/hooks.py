@@ -1,7 +1,7 @@
 """Creating, editing and deleting hooks, and reading their versions."""
 
 from django.db import transaction
-from django.db.models import Count, Prefetch, QuerySet
+from django.db.models import Count, Prefetch, Q, QuerySet
 
 from hooks_registry.errors import Conflict, Forbidden, NotFound
 from hooks_registry.models import Actor, Hook, HookVersion
@@ -10,7 +10,7 @@ from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration.baseline import current_baseline
 from sessions.configuration.secrets import refuse_secret_values
 from sessions.configuration.specs import list_specs, specs_using
-from sessions.models import Attempt, Run
+from sessions.models import Attempt, Run, Spec
 from sessions.record.change_log import changed_keys, log_change
 
 
@@ -19,9 +19,9 @@ def list_hooks() -> QuerySet[Hook]:
     return Hook.objects.active()
 
 
-def hooks_with_specs() -> QuerySet[Hook]:
+def hooks_with_specs(*, viewer: Actor) -> QuerySet[Hook]:
     """`hook.specs.all()` then gives the specs that use a hook, with no further query."""
-    return list_hooks().prefetch_related(Prefetch("specs", list_specs()))
+    return list_hooks().prefetch_related(Prefetch("specs", list_specs(viewer=viewer)))
 
 
 def find_hook(*, name: str) -> Hook | None:
@@ -70,15 +70,17 @@ def delete_hook(*, name: str, author: Actor) -> None:
     hook = registry.lock_hook(name=name)
     if name in current_baseline().names:
         raise Conflict(f"{name} is in the baseline. Remove it there first.")
-    if users := [spec.name for spec in specs_using(hook=hook)]:
+    if users := [spec.name for spec in specs_using(hook=hook, viewer=author)]:
         raise Conflict(f"{name} is used by these specs: {', '.join(users)}. Remove it there first.")
     registry.archive_hook(hook=hook)
     log_change(author, "deleted", "hook", name)
 
 
-def list_versions(*, hook: Hook) -> QuerySet[HookVersion]:
+def list_versions(*, hook: Hook, viewer: Actor) -> QuerySet[HookVersion]:
     """A hook's versions, newest first, each annotated with `run_count`."""
-    counted = hook.versions.annotate(run_count=Count("attempts__run", distinct=True))
+    hidden = Spec.objects.hidden_from(viewer)
+    seen = Q(attempts__run__spec__in=Spec.objects.exclude(id__in=hidden)) if hidden else None
+    counted = hook.versions.annotate(run_count=Count("attempts__run", distinct=True, filter=seen))
     return counted.select_related("author").order_by("-number")
 
 
@@ -88,6 +90,7 @@ def get_version(*, hook: Hook, number: int) -> HookVersion:
     return version
 
 
-def runs_of(*, version: HookVersion) -> QuerySet[Run]:
+def runs_of(*, version: HookVersion, viewer: Actor) -> QuerySet[Run]:
     used = Attempt.objects.filter(hook_versions=version).values("run")
-    return Run.objects.filter(id__in=used).select_related("spec", "author").order_by("-created_at")
+    runs = Run.objects.visible_to(viewer).filter(id__in=used)
+    return runs.select_related("spec", "author").order_by("-created_at")

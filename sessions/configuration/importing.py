@@ -25,18 +25,20 @@ from sessions.configuration.files.tidy import Definition, as_yaml, tidy, tidy_fi
 from sessions.configuration.files.warnings import mask_warnings, refuse_masks_over_values
 from sessions.configuration.hooks import create_hook, update_hook
 from sessions.configuration.secrets import current_masker
-from sessions.configuration.specs import create_spec, get_spec, update_spec
-from sessions.models import Secret, Spec
+from sessions.configuration.specs import create_spec, get_spec, list_specs, update_spec
+from sessions.models import Group, Secret, Spec
 from sessions.record.change_log import log_change
 from sessions.specs.baseline import BaselineDefinition
 from sessions.specs.definition import SpecDefinition
 
 
-def export_configuration(*, spec: str | None = None, baseline: bool = False) -> str:
+def export_configuration(
+    *, spec: str | None = None, baseline: bool = False, viewer: Actor | None = None
+) -> str:
     """Everything as YAML, or else only one `spec` or the `baseline`, with the hooks it uses."""
-    hooks, specs, shared = _stored_hooks(), _stored_specs(), current_baseline()
+    hooks, specs, shared = _stored_hooks(), _stored_specs(viewer), current_baseline()
     if spec is not None or baseline:
-        specs = {} if spec is None else {spec: get_spec(name=spec).definition}
+        specs = {} if spec is None else {spec: get_spec(name=spec, viewer=viewer).definition}
         names = [use.name for each in specs.values() for use in each.hooks]
         hooks = {name: hooks[name] for name in (shared.names if baseline else []) + names}
     else:
@@ -62,7 +64,7 @@ def apply_import(*, incoming: Incoming, author: Actor, digest: str | None = None
     config, masker = incoming.config, current_masker()
     list(Hook.objects.filter(name__in=[hook.name for hook in config.hooks]).select_for_update())
     list(Spec.objects.filter(name__in=[spec.name for spec in config.specs]).select_for_update())
-    hooks, specs = _stored_hooks(), _stored_specs()
+    hooks, specs = _stored_hooks(), _stored_specs(author)
     of_hooks = [_change("hook", hooks.get(new.name), new, masker) for new in config.hooks]
     of_specs = [_change("spec", specs.get(new.name), new, masker) for new in config.specs]
     baseline = current_baseline()
@@ -103,7 +105,7 @@ def apply_import(*, incoming: Incoming, author: Actor, digest: str | None = None
         log_change(author, "applied", "import", found[:8], ", ".join(made))
     warned = [*broken, *_warnings(config, changes, specs), *incoming.warnings]
     warned += warnings.baseline_loosening_warnings(baseline, current_baseline())
-    warned += baseline_warnings(current_baseline())
+    warned += baseline_warnings(current_baseline(), viewer=author)
     return Preview(
         changes=changes,
         warnings=masker.value(list(dict.fromkeys(warned))),
@@ -126,6 +128,7 @@ def guard_warnings(*, spec: Spec) -> list[str]:
             for flaw in hook.flaws
         ),
         *warnings.allow_list_warnings(spec.definition, hooks),
+        *warnings.group_warnings(spec.definition, _stored_groups()),
     ]
 
 
@@ -133,8 +136,12 @@ def _stored_hooks() -> dict[str, HookDefinition]:
     return {hook.name: hook.definition for hook in Hook.objects.active()}
 
 
-def _stored_specs() -> dict[str, SpecDefinition]:
-    return {spec.name: spec.definition for spec in Spec.objects.active()}
+def _stored_specs(viewer: Actor | None) -> dict[str, SpecDefinition]:
+    return {spec.name: spec.definition for spec in list_specs(viewer=viewer)}
+
+
+def _stored_groups() -> set[str]:
+    return set(Group.objects.values_list("name", flat=True))
 
 
 def _uses(spec: SpecDefinition, hooks: set[str]) -> bool:
@@ -193,6 +200,7 @@ def _warnings(
     for spec in config.specs:
         if ("spec", spec.name) in touched:
             yield from warnings.spec_warnings(spec)
+            yield from warnings.group_warnings(spec, _stored_groups())
             yield from mask_warnings(f"The spec {spec.name}", spec)
             yield from warnings.loosening_warnings(earlier.get(spec.name, spec), spec)
         yield from warnings.secret_warnings(f"The spec {spec.name}", spec.secrets_used, secrets)

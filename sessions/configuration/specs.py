@@ -19,38 +19,38 @@ from sessions.specs.definition import HookUse, SpecDefinition
 from sessions.specs.field_types import is_in_workspace
 
 
-def list_specs() -> QuerySet[Spec]:
-    """Those that have not been deleted, by name."""
-    return Spec.objects.active()
+def list_specs(*, viewer: Actor | None = None) -> QuerySet[Spec]:
+    """Those that have not been deleted, by name. Only an admin's service leaves out `viewer`."""
+    return Spec.objects.active().visible_to(viewer) if viewer else Spec.objects.active()
 
 
-def list_spec_names() -> list[str]:
-    return list(list_specs().values_list("name", flat=True))
+def list_spec_names(*, viewer: Actor | None = None) -> list[str]:
+    return list(list_specs(viewer=viewer).values_list("name", flat=True))
 
 
-def specs_with_run_counts() -> QuerySet[Spec]:
-    return list_specs().annotate(run_count=Count("runs"))
+def specs_with_run_counts(*, viewer: Actor) -> QuerySet[Spec]:
+    return list_specs(viewer=viewer).annotate(run_count=Count("runs"))
 
 
-def specs_using(*, hook: Hook) -> list[Spec]:
-    return list(list_specs().filter(hooks=hook))
+def specs_using(*, hook: Hook, viewer: Actor) -> list[Spec]:
+    return list(list_specs(viewer=viewer).filter(hooks=hook))
 
 
-def find_spec(*, name: str) -> Spec | None:
-    return list_specs().filter(name=name).first()
+def find_spec(*, name: str, viewer: Actor | None = None) -> Spec | None:
+    return list_specs(viewer=viewer).filter(name=name).first()
 
 
-def get_spec(*, name: str) -> Spec:
-    spec = find_spec(name=name)
+def get_spec(*, name: str, viewer: Actor | None = None) -> Spec:
+    spec = find_spec(name=name, viewer=viewer)
     if spec is None:
         raise NotFound(f"There is no spec named {name}.")
     return spec
 
 
-def spec_asked_for(name: str) -> Spec:
+def spec_asked_for(name: str, viewer: Actor) -> Spec:
     """The spec that a request names in its `spec` field."""
     try:
-        return get_spec(name=name)
+        return get_spec(name=name, viewer=viewer)
     except NotFound as error:
         raise Invalid.field("spec", str(error)) from None
 
@@ -147,23 +147,24 @@ def _difference(before: SpecDefinition, after: SpecDefinition) -> str:
         spec.model_dump(mode="json")
         | {
             "hooks": ", ".join(f"{use.name}{' (observes)' * use.observe}" for use in spec.hooks)
-            or "none"
+            or "none",
+            "access": str(spec.access),
         }
         for spec in (before, after)
     )
     spelled = [
         f"{key}: {old.pop(key)} → {new.pop(key)}"
-        for key in ("name", "mode", "otherwise", "self_approval", "hooks")
+        for key in ("name", "mode", "otherwise", "self_approval", "hooks", "access")
         if old[key] != new[key]
     ]
     return "; ".join(filter(None, [*spelled, changed_keys(old, new)]))
 
 
-def observing() -> list[tuple[str, str]]:
+def observing(*, viewer: Actor) -> list[tuple[str, str]]:
     """Each hook that observes, with the spec in which it does."""
     return sorted(
         (use.name, spec)
-        for spec, uses in Spec.objects.active().values_list("name", "body__hooks")
+        for spec, uses in list_specs(viewer=viewer).values_list("name", "body__hooks")
         for use in map(HookUse.parse, uses or [])
         if use.observe
     )

@@ -9,6 +9,7 @@ from django.utils import timezone
 from hooks_registry.facts.tools import ASK_A_PERSON, NETWORK_ACCESS, PRESENT_PLAN, PUSH_BRANCH
 from sessions.models.audit import Audited, unaudited_index
 from sessions.models.runs import Run
+from sessions.models.specs import OfRunQuerySet
 
 
 class StandingApproval(models.Model):
@@ -71,6 +72,8 @@ class Approval(models.Model):
     """For a push, on which no worker waits: the `DecisionRecord` that a denial completes."""
     denied_by = models.CharField(max_length=150, default="")
     """The hook or person that denied the call after this approval, so that it did not run."""
+
+    objects = OfRunQuerySet.as_manager()
 
     class Meta:
         indexes = [models.Index(fields=["status", "created_at"])]
@@ -140,6 +143,8 @@ class HistoryEntry(Audited):
     """What was signed, what a standing approval covers, or the modes before and after."""
     answers = models.JSONField(null=True)
     """The masked answers to the agent's questions."""
+
+    objects = OfRunQuerySet.as_manager()
 
     class Meta:
         indexes = [

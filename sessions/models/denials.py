@@ -3,10 +3,11 @@
 from django.conf import settings
 from django.db import models
 
+from hooks_registry.models import Actor
 from sessions.models.choices import NextAction
 from sessions.models.record import Decision
 from sessions.models.revisions import revision_of
-from sessions.models.specs import Spec
+from sessions.models.specs import OfSpecQuerySet, Spec
 
 
 class Totals(models.Model):
@@ -23,6 +24,15 @@ class Totals(models.Model):
 
     class Meta:
         abstract = True
+
+
+class DenialGroupQuerySet(models.QuerySet["DenialGroup"]):
+    def visible_to(self, actor: Actor) -> "DenialGroupQuerySet":
+        """Those with a denial that the person may see. The totals and reason may hold others."""
+        if not Spec.objects.hidden_from(actor):
+            return self
+        seen = DenialTally.objects.visible_to(actor).filter(group=models.OuterRef("pk"))
+        return self.filter(models.Exists(seen))
 
 
 class DenialGroup(Totals):
@@ -56,6 +66,8 @@ class DenialGroup(Totals):
     reviewed_at = models.DateTimeField(null=True)
     count_at_review = models.PositiveIntegerField(default=0)
 
+    objects = DenialGroupQuerySet.as_manager()
+
     class Meta:
         indexes = [models.Index(fields=["observed", "reviewed", "-last_at", "-id"])]
 
@@ -79,6 +91,8 @@ class DenialTally(Totals):
     agent = models.TextField()
     """A subagent's type, or `MAIN_AGENT`."""
 
+    objects = OfSpecQuerySet.as_manager()
+
     class Meta:
         indexes = [
             # All that orders filtered groups, which then needs none of the rows.
@@ -93,6 +107,10 @@ class DenialTally(Totals):
         ]
 
 
+class GroupedDenialQuerySet(OfSpecQuerySet["GroupedDenial"]):
+    spec_path = "tally__spec"
+
+
 class GroupedDenial(models.Model):
     """A decision's place in a group. It has one more for each observing hook that objected."""
 
@@ -104,6 +122,8 @@ class GroupedDenial(models.Model):
     sequel = models.CharField(max_length=16, choices=NextAction, default="")
     """What the agent did next. It is stored when the attempt ends."""
     next_call = models.ForeignKey(Decision, models.SET_NULL, null=True, related_name="+")
+
+    objects = GroupedDenialQuerySet.as_manager()
 
     class Meta:
         indexes = [models.Index(fields=["group", "-id"])]

@@ -4,7 +4,7 @@ from django.db import models
 
 from sessions.models.record import Event
 from sessions.models.runs import Run
-from sessions.models.specs import Spec
+from sessions.models.specs import OfSpecQuerySet, Spec
 
 
 class Passage(models.Model):
@@ -29,6 +29,8 @@ class Tally(models.Model):
     measure = models.CharField(max_length=16)
     key = models.CharField(max_length=64)
     amount = models.FloatField()
+
+    objects = OfSpecQuerySet.as_manager()
 
     class Meta:
         indexes = [

@@ -8,6 +8,7 @@ from django.utils import timezone
 from sessions.models.audit import Audited, unaudited_index
 from sessions.models.choices import DENYING
 from sessions.models.runs import Attempt, Run
+from sessions.models.specs import OfRunQuerySet
 
 
 class Event(models.Model):
@@ -40,7 +41,7 @@ _INDEXED = 100
 _TOOL_START = models.Func("tool_name", template=f"SUBSTR(%(expressions)s, 1, {_INDEXED})")
 
 
-class DecisionQuerySet(models.QuerySet["Decision"]):
+class DecisionQuerySet(OfRunQuerySet["Decision"]):
     def denials(self) -> "DecisionQuerySet":
         # Spelled out, because SQLite matches no list of parameters to a partial index.
         among = f"%(expressions)s IN {DENYING}"

@@ -7,9 +7,12 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from hooks_registry.models import Actor
 from sessions.models.choices import VerdictChange
+from sessions.models.groups import group_names
 from sessions.models.record import Decision
 from sessions.models.specs import Spec
+from sessions.specs.access import Access
 
 
 class ReplayState(models.TextChoices):
@@ -31,6 +34,24 @@ class Doubt(models.TextChoices):
     UNREPEATABLE = "unrepeatable", "The run's own chain does not repeat its recorded verdict."
 
 
+class ReplayQuerySet(models.QuerySet["Replay"]):
+    def visible_to(self, actor: Actor) -> "ReplayQuerySet":
+        """Those that hold nothing of a hidden spec: neither its runs, nor a draft of it."""
+        if actor.role == "admin":
+            return self
+        hidden, groups = set(Spec.objects.hidden_from(actor)), group_names(actor.pk)
+        parts = self.values_list(
+            "id", "author", "spec", "other_specs", "drafted_from", "request__draft_spec__access"
+        )
+        shown = [
+            key
+            for key, author, spec, others, source, access in parts
+            if hidden.isdisjoint([spec, source, *(other["id"] for other in others)])
+            and (author == actor.pk or Access.parse(access or {}).lets_view(groups))
+        ]
+        return self.filter(id__in=shown)
+
+
 class Replay(models.Model):
     """A job that judges recorded calls again with draft hooks, and counts what would change."""
 
@@ -44,6 +65,8 @@ class Replay(models.Model):
     """The spec's hooks with the drafts in place."""
     other_specs = models.JSONField(default=list)
     """The `id`, `spec_body` and `chain_body` of each other spec that uses a drafted hook."""
+    drafted_from = models.ForeignKey(Spec, models.PROTECT, null=True, related_name="+")
+    """The spec on whose form the draft was made, if one."""
     based_on = models.JSONField()
     """The version of each stored hook that a draft replaces."""
     spec_revision = models.PositiveIntegerField()
@@ -66,6 +89,8 @@ class Replay(models.Model):
     """The worker's last sign of life or, while queued, when the task was last sent."""
     created_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
+
+    objects = ReplayQuerySet.as_manager()
 
     class Meta:
         constraints = [

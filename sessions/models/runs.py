@@ -12,7 +12,7 @@ from hooks_registry.models import Actor, HookVersion
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.models.choices import LIVE_STATES, State
 from sessions.models.pull_requests import PullRequest
-from sessions.models.specs import Spec
+from sessions.models.specs import OfSpecQuerySet, Spec
 from sessions.specs.baseline import in_force
 from sessions.specs.definition import DEFAULT_QUEUE, SpecDefinition
 
@@ -78,6 +78,8 @@ class Run(models.Model):
     """The time that its ended attempts spent on a worker."""
     working_since = models.DateTimeField(null=True)
     """Set while an attempt is on a worker."""
+
+    objects = OfSpecQuerySet.as_manager()
 
     class Meta:
         indexes = [

@@ -6,9 +6,21 @@ from itertools import islice
 from django.conf import settings
 from django.db import models
 
+from hooks_registry.models import Actor
 from sessions.models import cron
 from sessions.models.revisions import revision_of
 from sessions.models.runs import Run
+from sessions.models.specs import OfRunQuerySet, Spec
+
+
+class ScheduleQuerySet(models.QuerySet["Schedule"]):
+    def visible_to(self, actor: Actor) -> "ScheduleQuerySet":
+        """A schedule goes by the spec that has its name or, failing that, the last that had it."""
+        if not (hidden := set(Spec.objects.hidden_from(actor))):
+            return self
+        in_turn = Spec.objects.order_by(models.F("archived_at").asc(nulls_last=True))
+        named = dict(in_turn.values_list("name", "id"))
+        return self.filter(spec__in=[name for name, key in named.items() if key not in hidden])
 
 
 class Schedule(models.Model):
@@ -27,6 +39,8 @@ class Schedule(models.Model):
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     """Who saved or enabled it last. Its runs are theirs."""
     updated_at = models.DateTimeField(auto_now=True)
+
+    objects = ScheduleQuerySet.as_manager()
 
     @property
     def enabled(self) -> bool:
@@ -63,6 +77,8 @@ class Firing(models.Model):
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
     skipped = models.CharField(max_length=16, choices=Skip, default="")
     reason = models.TextField(default="")
+
+    objects = OfRunQuerySet.as_manager()
 
     class Meta:
         constraints = [

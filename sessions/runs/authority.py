@@ -1,10 +1,25 @@
 """What a spec lets a person do to its run, so that an operator cannot weaken it."""
 
 from hooks_registry.code.configs import Command
+from hooks_registry.errors import Forbidden
 from hooks_registry.models import Actor
-from sessions.models import Approval, Attempt, Run, StandingApproval
+from sessions.models import Approval, Attempt, Run, Spec, StandingApproval
 
 _STEP_GATE = "step@"
+
+
+def why_not_launch(spec: Spec, person: Actor) -> str | None:
+    """Why the spec's `access` keeps the person from launching it and acting on its runs."""
+    if spec.lets_launch(person):
+        return None
+    groups = spec.access.launch
+    who = f"operators in {' or '.join(groups)}, and admins," if groups else "admins"
+    return f"Only {who} can launch {spec.name} and act on its runs."
+
+
+def require_launch(spec: Spec, person: Actor) -> None:
+    if why := why_not_launch(spec, person):
+        raise Forbidden(why)
 
 
 def why_not_other_code(attempt: Attempt, person: Actor) -> str | None:
@@ -132,6 +147,7 @@ def still_stands(standing: StandingApproval) -> bool:
     return (
         author.is_active
         and author.role != "viewer"
+        and run.spec.lets_launch(author)
         and not is_own_to_approve(run, author)
         and not why_not_stand(run, standing.askers, author)
     )

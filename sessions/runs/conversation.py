@@ -32,7 +32,7 @@ from sessions.runs.launching import (
     save_as_live,
     save_with_baseline,
 )
-from sessions.runs.queries import get_run
+from sessions.runs.queries import get_run, run_to_act_on
 from sessions.runs.unread_messages import set_status, unread
 from sessions.specs.definition import HookUse
 from sessions.specs.workspace import Workspace
@@ -63,7 +63,7 @@ def send_message(*, run_id: UUID | str, message: NewMessage, author: Actor) -> R
     """Sends a message. A live agent reads it after its current call; an ended run resumes."""
     if not trimmed(message.text) and not message.attachments:
         raise Invalid.field("text", "Write a message.")
-    run = hold_run(get_run(run_id=run_id).id)
+    run = hold_run(run_to_act_on(run_id=run_id, author=author).id)
     if run.is_live and not run.scripted:
         require_personal_budget(author)
     if not run.is_live:
@@ -75,13 +75,13 @@ def send_message(*, run_id: UUID | str, message: NewMessage, author: Actor) -> R
     elif message.interrupt and run.state != State.QUEUED:
         interrupt_run(run_id=run.id, author=author)
     add_message(run, message.text, author, message.attachments)
-    return get_run(run_id=run.id)
+    return get_run(run_id=run.id, viewer=author)
 
 
 @transaction.atomic
 def interrupt_run(*, run_id: UUID | str, author: Actor) -> Run:
     """Ends the turn. Unless a new message follows, the run then ends as stopped."""
-    run = get_run(run_id=run_id)
+    run = run_to_act_on(run_id=run_id, author=author)
     working = Run.objects.filter(id=run.id, state__in=_WORKING)
     if not working.update(interrupted_by=str(author)):
         raise Conflict("The agent is not working, so there is nothing to interrupt.")
@@ -92,7 +92,7 @@ def interrupt_run(*, run_id: UUID | str, author: Actor) -> Run:
 @transaction.atomic
 def withdraw_message(*, run_id: UUID | str, seq: int, author: Actor) -> Run:
     """Withdraws an unread message. A `message_status` event says if the agent read it first."""
-    run = hold_run(get_run(run_id=run_id).id)
+    run = hold_run(run_to_act_on(run_id=run_id, author=author).id)
     message = run.messages.filter(seq=seq).first()
     if message is None:
         raise NotFound("This run has no such message.")
@@ -103,19 +103,19 @@ def withdraw_message(*, run_id: UUID | str, seq: int, author: Actor) -> Run:
         message.save(update_fields=["withdrawn_by"])
     else:
         set_status(message, Message.Status.WITHDRAWN)
-    return get_run(run_id=run.id)
+    return get_run(run_id=run.id, viewer=author)
 
 
 @transaction.atomic
 def switch_mode(*, run_id: UUID | str, switch: ModeSwitch, author: Actor) -> Run:
     """Switches the mode from the next call on or, if the run has ended, for its follow-up."""
-    run = hold_run(get_run(run_id=run_id).id)
+    run = hold_run(run_to_act_on(run_id=run_id, author=author).id)
     if run.mode == "autonomous":
         raise Conflict("An autonomous run asks nobody, and keeps that mode.")
     if why := authority.why_not_mode(run, switch.mode, author):
         raise Forbidden(why)
     change_mode(run, switch.mode, author)
-    return get_run(run_id=run.id)
+    return get_run(run_id=run.id, viewer=author)
 
 
 def _follow_up_within_spec(run: Run, author: Actor, *, current_hooks: bool) -> None:

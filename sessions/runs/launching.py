@@ -28,14 +28,14 @@ from sessions.configuration.baseline import baseline_chain, current_baseline
 from sessions.configuration.roots import allowed_folder, distant_folder
 from sessions.configuration.secrets import current_masker, refuse_secret_values
 from sessions.configuration.specs import check_folders, hooks_named, spec_asked_for
-from sessions.models import LIVE_STATES, Attempt, LaunchKey, Message, Run, Secret, State
+from sessions.models import LIVE_STATES, Attempt, LaunchKey, Message, Run, Secret, Spec, State
 from sessions.record.events import StateChanged, UserMessage
 from sessions.record.journal import Superseded, append_event
 from sessions.runs.attachments import Uploads
-from sessions.runs.authority import why_not_other_code
+from sessions.runs.authority import require_launch, why_not_other_code
 from sessions.runs.budgets import require_budget
 from sessions.runs.endings import cancelled, end_run
-from sessions.runs.queries import get_run
+from sessions.runs.queries import get_run, run_to_act_on
 from sessions.specs.definition import HookUses, SpecDefinition
 from sessions.specs.launch_choices import ChosenModel, ChosenUrl, with_choices
 from sessions.specs.workspace import Ref
@@ -61,8 +61,14 @@ class Launch(Schema):
     attachments: Uploads = []
 
 
+def spec_to_launch(name: str, author: Actor) -> Spec:
+    spec = spec_asked_for(name, author)
+    require_launch(spec, author)
+    return spec
+
+
 def launch_run(*, launch: Launch, author: Actor) -> Run:
-    spec = spec_asked_for(launch.spec)
+    spec = spec_to_launch(launch.spec, author)
     usual = spec.definition
     definition = with_choices(usual, url=launch.url, model=launch.model, ref=launch.ref)
     if launch.url:
@@ -145,6 +151,9 @@ def save_as_live(run: Run) -> None:
         folder = Path(run.workspace)
         for other in Run.objects.filter(in_place=True, state__in=LIVE_STATES):
             if folder.is_relative_to(other.workspace) or folder in Path(other.workspace).parents:
+                # Its id and folder are told only to those who are sure to see it.
+                if other.spec_id != run.spec_id and other.spec.access.view is not None:
+                    raise Conflict(f"{folder} is in use, and takes one run at a time. Try later.")
                 raise Conflict(
                     f"The run {other.id} is working in {other.workspace}, which takes one run at "
                     "a time. Wait for it, or cancel it."
@@ -195,14 +204,14 @@ def save_with_baseline(attempt: Attempt, versions: Iterable[HookVersion]) -> Non
 
 def cancel_run(*, run_id: UUID | str, author: Actor) -> Run:
     """Cancels a run. No further call is allowed, and the worker then ends the agent and the run."""
-    run = get_run(run_id=run_id)
+    run = run_to_act_on(run_id=run_id, author=author)
     try:
         end_run(run.id, cancelled(str(author)), state=State.QUEUED)
     except Superseded:
         live = Run.objects.filter(id=run.id, state__in=LIVE_STATES)
         if not live.update(cancelled_by=str(author)):
             raise Conflict("This run has already ended.") from None
-    return get_run(run_id=run.id)
+    return get_run(run_id=run.id, viewer=author)
 
 
 _WINDOW = timedelta(minutes=1)
@@ -262,7 +271,7 @@ def _launch_with_key(launch: Launch, author: Actor, key: str, digest: str) -> tu
         if used.digest != digest:
             message = f"This key launched the run {used.run_id} with another body. Use a new key."
             raise Invalid.field(HEADER, message)
-        return used.run, True
+        return get_run(run_id=used.run_id, viewer=author), True
     run = launch_run(launch=launch, author=author)
     LaunchKey.objects.create(author=author, key=key, digest=digest, run=run)
     return run, False

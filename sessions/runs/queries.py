@@ -15,34 +15,48 @@ from hooks_registry.errors import NotFound
 from hooks_registry.models import Actor
 from sessions.base.days import Days
 from sessions.configuration.hooks import list_hooks
-from sessions.models import Attachment, Attempt, Run
+from sessions.models import Attachment, Attempt, Run, Spec
 from sessions.models.choices import State
+from sessions.runs.authority import require_launch
 
 
-def list_runs() -> QuerySet[Run]:
+def list_runs(*, viewer: Actor) -> QuerySet[Run]:
     latest = Attempt.objects.filter(run=OuterRef("pk")).order_by("-number")
     urls = latest.filter(spec_body__workspace__source="git").values(
         url=KT("spec_body__workspace__url")
     )
-    runs = Run.objects.select_related("spec", "author")
+    runs = Run.objects.visible_to(viewer).select_related("spec", "author")
     # It fills the cached property, so that a list makes no query for each run.
     return runs.annotate(repository=Subquery(urls[:1]))  # type: ignore[no-redef]
 
 
-def find_run(*, run_id: UUID | str) -> Run | None:
+def find_run(*, run_id: UUID | str, viewer: Actor) -> Run | None:
     with suppress(ValueError, Run.DoesNotExist):
-        return list_runs().get(id=UUID(str(run_id)))
+        return list_runs(viewer=viewer).get(id=UUID(str(run_id)))
     return None
 
 
-def get_run(*, run_id: UUID | str) -> Run:
-    if (run := find_run(run_id=run_id)) is None:
+def get_run(*, run_id: UUID | str, viewer: Actor) -> Run:
+    if (run := find_run(run_id=run_id, viewer=viewer)) is None:
         raise NotFound(f"There is no run {run_id}.")
+    return run
+
+
+def is_visible(*, run_id: UUID, viewer: Actor) -> bool:
+    """Reads only the run's own spec, as a socket asks before each thing that it sends."""
+    return not Spec.objects.filter(runs=run_id).hidden_from(viewer)
+
+
+def run_to_act_on(*, run_id: UUID | str, author: Actor) -> Run:
+    """Every act on a run starts here: `NotFound` if it is hidden, `Forbidden` if only seen."""
+    run = get_run(run_id=run_id, viewer=author)
+    require_launch(run.spec, author)
     return run
 
 
 def find_runs(
     *,
+    viewer: Actor,
     states: Sequence[State] = (),
     spec: str = "",
     scripted: bool | None = None,
@@ -54,7 +68,7 @@ def find_runs(
     # On SQLite, `icontains` ignores the case of ASCII letters only.
     named = {"state__in": states, "spec__name": spec, "prompt__iregex": re.escape(text)}
     wanted = {lookup: value for lookup, value in named.items() if value}
-    runs = list_runs().filter(**wanted, **(days.moments("created_at") if days else {}))
+    runs = list_runs(viewer=viewer).filter(**wanted, **(days.moments("created_at") if days else {}))
     if scripted is not None:
         runs = runs.filter(scripted=scripted)
     if denied is not None:
@@ -64,7 +78,9 @@ def find_runs(
 
 def last_launched_spec(*, author: Actor) -> str | None:
     """The name of the spec that this person last gave to a real model."""
-    runs = list_runs().filter(author_id=author.pk, scripted=False, spec__archived_at=None)
+    runs = list_runs(viewer=author).filter(
+        author_id=author.pk, scripted=False, spec__archived_at=None
+    )
     return runs.order_by("-created_at").values_list("spec__name", flat=True).first()
 
 
@@ -93,7 +109,8 @@ def spec_changes_since(*, run: Run, attempt: Attempt) -> list[str]:
         return []
     frozen, current = attempt.spec, run.present_spec(attempt.spec)
     # A follow-up keeps its workspace and has a prompt of its own.
-    keys = [key for key, _ in current if key not in ("name", "description", "prompt", "workspace")]
+    apart = ("name", "description", "prompt", "workspace", "access")
+    keys = [key for key, _ in current if key not in apart]
     changed = [key for key in keys if getattr(frozen, key) != getattr(current, key)]
     versions = {
         hook.definition.name: hook.version for hook in attempt.chain if hook.origin != "baseline"

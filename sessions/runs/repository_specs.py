@@ -15,11 +15,10 @@ from sessions.configuration.specs import (
     create_spec,
     list_spec_names,
     list_specs,
-    spec_asked_for,
     update_spec,
 )
 from sessions.models import Run
-from sessions.runs.launching import Launch, launch_run
+from sessions.runs.launching import Launch, launch_run, spec_to_launch
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.git_address import GitAddress
 from sessions.specs.url_patterns import Pasted, short_name
@@ -44,7 +43,7 @@ def takes_any_repository(spec: SpecDefinition, person: Actor) -> bool:
 @transaction.atomic
 def save_and_launch(*, launch: Launch, token: str, author: Actor) -> Launched:
     """Launches a copy of the spec if the URL is new to it. A refused launch saves nothing."""
-    picked, token = spec_asked_for(launch.spec).definition, trimmed(token)
+    picked, token = spec_to_launch(launch.spec, author).definition, trimmed(token)
     url = _repository(picked.workspace, launch.url)
     is_open = takes_any_repository(picked, author)
     if token and author.role != "admin":

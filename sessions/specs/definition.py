@@ -20,6 +20,7 @@ from hooks_registry.facts.tools import ASK_A_PERSON, TOOLS, ToolNames, as_glob
 from hooks_registry.registry.schema import Lines, Name, Schema, Text, Words, once_each
 from hooks_registry.registry.typed_entries import path_flaw
 from sessions.scripted.script import Step, load_script, script_names
+from sessions.specs.access import Access
 from sessions.specs.field_types import (
     API_KEY_SECRET,
     PRESET_HOSTS,
@@ -230,6 +231,7 @@ class SpecDefinition(Schema):
         examples=[".venv/bin/pytest"],
     )
     limits: Limits = Limits()
+    access: Access = Access()
 
     @field_validator("script", mode="before")
     @classmethod

@@ -27,7 +27,7 @@ def was_deleted(*, run_id: UUID) -> bool:
 
 def delete_run(*, run_id: UUID | str, author: Actor) -> None:
     """Deletes a run in batches, so that no live run waits. If cut short, call it again."""
-    run = get_run(run_id=run_id)
+    run = get_run(run_id=run_id, viewer=author)
     with transaction.atomic():
         _hold(run)
         Run.objects.filter(id=run.id).update(workspace_removed=True)  # This rules out a follow-up.

@@ -7,6 +7,7 @@ from django.db.models import Count
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from hooks_registry.models import Actor
 from sessions.base.presence import SILENCE, live_workers, why_queued
 from sessions.models import Run, State, Worker
 
@@ -50,9 +51,9 @@ def _status(worker: Worker) -> Literal["online", "draining", "wrong_keys", "sile
     return "wrong_keys" if worker.key_problem else "online"
 
 
-def list_queues() -> list[QueueReport]:
+def list_queues(*, viewer: Actor) -> list[QueueReport]:
     """The queues that a worker serves or a run waits in."""
-    workers, waiting = live_workers(), Run.objects.filter(state=State.QUEUED)
+    workers, waiting = live_workers(), Run.objects.visible_to(viewer).filter(state=State.QUEUED)
     counts = dict(waiting.values_list("queue").annotate(Count("id")))
     reports = []
     for name in sorted({*counts, *(queue for worker in workers for queue in worker.queues)}):

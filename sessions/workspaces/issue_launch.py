@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hooks_registry.errors import HookboardError, Invalid
+from hooks_registry.models import Actor
 from hooks_registry.registry.typed_entries import trimmed
 from hooks_registry.secrecy.redaction import cut
-from sessions.configuration.specs import spec_asked_for
-from sessions.runs.launching import Launch
+from sessions.runs.launching import Launch, spec_to_launch
 from sessions.specs.launch_choices import with_choices
 from sessions.specs.workspace import Workspace
 from sessions.workspaces.forges.reading import read_issue
@@ -16,22 +16,22 @@ from sessions.workspaces.forges.repository import Repository, page_of, split_iss
 BODY_CHARACTERS = 30_000
 
 
-def link_issue(*, launch: Launch) -> Launch:
+def link_issue(*, launch: Launch, author: Actor) -> Launch:
     """The launch on its issue's repository, which the spec must permit. It asks no forge."""
-    return _located(launch)[0] if launch.issue else launch
+    return _located(launch, author)[0] if launch.issue else launch
 
 
-def with_issue(*, launch: Launch) -> Launch:
+def with_issue(*, launch: Launch, author: Actor) -> Launch:
     """As `link_issue`. A launch without a prompt also takes the issue's text, which blocks."""
     if not launch.issue or trimmed(launch.prompt):
-        return link_issue(launch=launch)
-    linked, workspace = _located(launch)
+        return link_issue(launch=launch, author=author)
+    linked, workspace = _located(launch, author)
     with _at_the_issue_field():
         return linked.model_copy(update={"prompt": _prompt(workspace, linked.issue)})
 
 
-def _located(launch: Launch) -> tuple[Launch, Workspace]:
-    spec = spec_asked_for(launch.spec).definition
+def _located(launch: Launch, author: Actor) -> tuple[Launch, Workspace]:
+    spec = spec_to_launch(launch.spec, author).definition
     with _at_the_issue_field():
         url, number = split_issue_url(launch.issue)
         if not spec.workspace.url:

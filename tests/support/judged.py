@@ -60,4 +60,4 @@ def replayed(author, **request):
     replay = services.start_replay(request=wanted, author=author)
     assert REPLAY_LEASE.take(replay.id)
     work(replay)
-    return services.get_replay(replay_id=replay.id)
+    return services.get_replay(replay_id=replay.id, viewer=replay.author)

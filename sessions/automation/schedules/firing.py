@@ -12,6 +12,7 @@ from django.utils import timezone
 from hooks_registry.errors import HookboardError
 from sessions.automation.webhooks.outbox import schedule_skipped
 from sessions.base.periodic import repeat
+from sessions.configuration.specs import find_spec
 from sessions.models import LIVE_STATES, Firing, Schedule, cron
 from sessions.runs.budgets import BudgetSpent
 from sessions.runs.launching import Launch, launch_run
@@ -56,11 +57,13 @@ def _missed(more: int) -> dict[str, Any]:
 
 
 def _launch(schedule: Schedule) -> dict[str, Any]:
-    author = schedule.author
+    author, spec = schedule.author, find_spec(name=schedule.spec)
+    advice = "Save the schedule to run it in your own name."
     if not author.is_active or author.role == "viewer":
         fate = "is now a viewer" if author.is_active else "was removed"
-        advice = "Save the schedule to run it in your own name."
         return _skip(Firing.Skip.AUTHOR, f"Its author, {author}, {fate}. {advice}")
+    if spec and not spec.lets_launch(author):
+        return _skip(Firing.Skip.AUTHOR, f"Its author, {author}, may no longer launch it. {advice}")
     if live := schedule.firings.filter(run__state__in=LIVE_STATES).first():
         return _skip(Firing.Skip.OVERLAP, f"Its earlier run, {live.run_id}, had not ended.")
     try:

@@ -47,17 +47,18 @@ class ScheduleDefinition(Timing):
         return cls(**{name: getattr(schedule, name) for name in cls.model_fields})
 
 
-def list_schedules() -> QuerySet[Schedule]:
-    return Schedule.objects.order_by("name")
+def list_schedules(*, viewer: Actor) -> QuerySet[Schedule]:
+    return Schedule.objects.visible_to(viewer).order_by("name")
 
 
-def list_firings(*, schedule: Schedule) -> QuerySet[Firing]:
+def list_firings(*, schedule: Schedule, viewer: Actor) -> QuerySet[Firing]:
     """The times at which the schedule was due, newest first."""
-    return schedule.firings.order_by("-due_at")
+    return Firing.objects.visible_to(viewer).filter(schedule=schedule).order_by("-due_at")
 
 
-def get_schedule(*, name: str, lock: bool = False) -> Schedule:
-    rows = list_schedules().select_for_update() if lock else list_schedules()
+def get_schedule(*, name: str, viewer: Actor, lock: bool = False) -> Schedule:
+    seen = list_schedules(viewer=viewer)
+    rows = seen.select_for_update() if lock else seen
     if schedule := rows.filter(name=storable_text(name)).first():
         return schedule
     raise NotFound(f"There is no schedule {name}.")
@@ -77,7 +78,7 @@ def update_schedule(
     *, name: str, definition: ScheduleDefinition, author: Actor, based_on: int | None = None
 ) -> Schedule:
     """`based_on` is the revision that the author saw."""
-    schedule = get_schedule(name=name, lock=True)
+    schedule = get_schedule(name=name, lock=True, viewer=author)
     if definition.name != name:
         raise Invalid.field("name", f"A schedule keeps its name, and this one is {name}.")
     stored = ScheduleDefinition.of(schedule).model_dump()
@@ -92,14 +93,14 @@ def update_schedule(
 
 @transaction.atomic
 def switch_schedule(*, name: str, enabled: bool, author: Actor) -> Schedule:
-    stored = ScheduleDefinition.of(get_schedule(name=name, lock=True))
+    stored = ScheduleDefinition.of(get_schedule(name=name, lock=True, viewer=author))
     definition = stored.model_copy(update={"enabled": enabled})
     return update_schedule(name=name, definition=definition, author=author)
 
 
 @transaction.atomic
 def delete_schedule(*, name: str, author: Actor) -> None:
-    get_schedule(name=name, lock=True).delete()
+    get_schedule(name=name, lock=True, viewer=author).delete()
     log_change(author, "deleted", "schedule", name)
 
 
@@ -107,7 +108,7 @@ def _save(schedule: Schedule, definition: ScheduleDefinition, author: Actor) -> 
     # A schedule that can no longer launch can still be disabled.
     edited = any(getattr(definition, key) != getattr(schedule, key) for key in _TYPED)
     if definition.enabled or not schedule.pk or edited:
-        _check(definition)
+        _check(definition, author)
     timing = (definition.cron, definition.time_zone)
     if not definition.enabled:
         schedule.next_at = None
@@ -120,9 +121,9 @@ def _save(schedule: Schedule, definition: ScheduleDefinition, author: Actor) -> 
     return schedule
 
 
-def _check(definition: ScheduleDefinition) -> None:
+def _check(definition: ScheduleDefinition, author: Actor) -> None:
     refuse_secret_values(definition)
-    spec = spec_asked_for(definition.spec).definition
+    spec = spec_asked_for(definition.spec, author).definition
     with_choices(spec, url=definition.url, model=definition.model)
     if not (trimmed(definition.prompt) or trimmed(spec.prompt)):
         raise Invalid.field("prompt", "Say what the agent should do. The spec has no prompt.")

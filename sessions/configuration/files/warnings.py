@@ -48,6 +48,14 @@ def loosening_warnings(before: SpecDefinition, after: SpecDefinition) -> Iterato
         yield f"The spec {after.name} is no longer guarded by {', '.join(lost)}."
     if _STRICTNESS.index(after.otherwise) < _STRICTNESS.index(before.otherwise):
         yield f"The spec {after.name} goes from otherwise: {before.otherwise} to {after.otherwise}."
+    if after.access.is_wider_than(before.access):
+        yield f"The spec {after.name} opens to more people: {before.access} → {after.access}."
+
+
+def group_warnings(spec: SpecDefinition, stored: Collection[str]) -> Iterator[str]:
+    for name in spec.access.groups:
+        if name not in stored:
+            yield f"There is no group named {name}, so it gives nobody access to {spec.name}."
 
 
 def baseline_loosening_warnings(

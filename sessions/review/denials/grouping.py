@@ -28,7 +28,7 @@ from sessions.review.denials.shapes import shape_of
 
 logger = logging.getLogger(__name__)
 
-_REASON_LENGTH = 500
+REASON_LENGTH = 500
 
 TOTALS = {
     **dict.fromkeys(("count", "scripted", *NextAction.values), Sum),
@@ -109,7 +109,7 @@ def _add_to_group(objection: Objection, decision: Decision, run: Run) -> None:
     group, _ = DenialGroup.objects.get_or_create(
         key=objection.key, defaults=objection.identity | seen
     )
-    reason = objection.reason[:_REASON_LENGTH]
+    reason = objection.reason[:REASON_LENGTH]
     DenialGroup.objects.filter(id=group.pk).update(reason=reason, **one_more)
     tally, _ = DenialTally.objects.get_or_create(
         group=group,
@@ -148,6 +148,6 @@ def recount(group: DenialGroup, tally_ids: Collection[int]) -> None:
     reviewed = group.denials.filter(decision__ts__lte=group.reviewed_at or group.first_at)
     DenialGroup.objects.filter(id=group.pk).update(
         **totals,
-        reason=latest.reason[:_REASON_LENGTH],
+        reason=latest.reason[:REASON_LENGTH],
         count_at_review=reviewed.count() if group.review else 0,
     )

@@ -7,7 +7,7 @@ from typing import Annotated
 from django.db.models import QuerySet, Sum
 from pydantic import BaseModel, Field, StringConstraints
 
-from hooks_registry.models import Hook
+from hooks_registry.models import Actor, Hook
 from sessions.base.days import InTimeZone
 from sessions.models import LIVE_STATES, State, Tally
 from sessions.review.digest.digesting import catch_up
@@ -50,12 +50,12 @@ class Overview(BaseModel):
     complete: bool = Field(description="False while a backlog of events is being counted.")
 
 
-def get_overview(*, period: Period) -> Overview:
+def get_overview(*, period: Period, viewer: Actor) -> Overview:
     complete, today = catch_up(), period.today()
     first = today - timedelta(days=period.days - 1)
     step = 1 if period.days <= LONGEST_BY_DAY else 7
     starts = [first + timedelta(days=offset) for offset in range(0, period.days, step)]
-    every = Tally.objects.filter(quarter__range=period.quarters(first, today))
+    every = Tally.objects.visible_to(viewer).filter(quarter__range=period.quarters(first, today))
     if period.spec:
         every = every.filter(spec__name=period.spec)
     rows = every if period.scripted else every.filter(scripted=False)

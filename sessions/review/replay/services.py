@@ -4,11 +4,10 @@ from functools import partial
 from typing import Any, Literal
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Count, Min, Q, QuerySet
 
-from hooks_registry.errors import Conflict, Invalid, NotFound
+from hooks_registry.errors import Conflict, Forbidden, Invalid, NotFound
 from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from sessions.base.presence import live_workers
@@ -21,7 +20,13 @@ from sessions.configuration.baseline import (
 )
 from sessions.configuration.hooks import create_hook, update_hook
 from sessions.configuration.secrets import refuse_secret_values
-from sessions.configuration.specs import create_spec, get_spec, spec_asked_for, update_spec
+from sessions.configuration.specs import (
+    create_spec,
+    get_spec,
+    list_specs,
+    spec_asked_for,
+    update_spec,
+)
 from sessions.models import Replay, ReplayedCall, ReplayState, Run, Spec, VerdictChange
 from sessions.review.replay.queue import end_replay
 from sessions.review.replay.request import ReplayRequest
@@ -33,12 +38,16 @@ GROUPED_BY = ("change", "doubt", "hook", "tool_name", "shape")
 
 
 def start_replay(*, request: ReplayRequest, author: Actor) -> Replay:
-    request = _completed(request)
-    spec, baseline = spec_asked_for(request.spec or ""), request.baseline or current_baseline()
+    request, specs = _completed(request, author), list_specs(viewer=author)
+    spec = spec_asked_for(request.spec or "", author)
+    baseline = request.baseline or current_baseline()
+    for hook in request.hooks:
+        if hook.runs_code and author.role != "admin":
+            raise Forbidden(f"{hook.name} runs code, so only an admin can replay a draft of it.")
     refuse_secret_values(request)
     names = [hook.name for hook in request.hooks if request.may_replace_hook(hook.name)]
     replaced = Hook.objects.active().filter(name__in=names)
-    reached = Spec.objects.active().exclude(pk=spec.pk)
+    reached = specs.exclude(pk=spec.pk)
     if request.baseline is None and set(names).isdisjoint(baseline.names):
         reached = reached.filter(hooks__in=replaced).distinct()
     others, shared = list(reached), baseline_chain(baseline, request.hooks)
@@ -60,6 +69,9 @@ def start_replay(*, request: ReplayRequest, author: Actor) -> Replay:
             {"id": other.pk, **_frozen(other.definition, request, shared, enforcing=False)}
             for other in others
         ],
+        drafted_from=specs.filter(name=request.replaces_spec).first()
+        if request.draft_spec
+        else None,
         based_on=based_on,
         spec_revision=spec.revision,
     )
@@ -69,13 +81,13 @@ def start_replay(*, request: ReplayRequest, author: Actor) -> Replay:
     return replay
 
 
-def _completed(request: ReplayRequest) -> ReplayRequest:
+def _completed(request: ReplayRequest, author: Actor) -> ReplayRequest:
     """A replay of the baseline covers every spec, and is filed under the first."""
     if request.baseline is None:
         if request.spec is None:
             raise Invalid.field("spec", "Choose a spec, or give a baseline to try on all of them.")
         return request
-    if (first := Spec.objects.active().first()) is None:
+    if (first := list_specs(viewer=author).first()) is None:
         raise Conflict("There is no spec yet, and so no run to replay.")
     defaults = {"spec": first.name, "baseline_revision": get_baseline().revision}
     unset = {key: value for key, value in defaults.items() if getattr(request, key) is None}
@@ -111,15 +123,17 @@ def _frozen(
     }
 
 
-def get_replay(*, replay_id: UUID | str) -> Replay:
+def get_replay(*, replay_id: UUID | str, viewer: Actor) -> Replay:
     try:
-        return list_replays().get(id=replay_id)
-    except (Replay.DoesNotExist, ValidationError):
+        return Replay.objects.filter(id=UUID(str(replay_id))).visible_to(viewer).get()
+    except (Replay.DoesNotExist, ValueError):
         raise NotFound(f"There is no replay {replay_id}.") from None
 
 
-def list_replays() -> QuerySet[Replay]:
-    return Replay.objects.select_related("spec", "author").order_by("-created_at")
+def list_replays(*, viewer: Actor) -> QuerySet[Replay]:
+    return (
+        Replay.objects.visible_to(viewer).select_related("spec", "author").order_by("-created_at")
+    )
 
 
 def why_queued(*, replay: Replay) -> str:
@@ -162,9 +176,9 @@ def coverage(*, replay: Replay, hooks: list[HookDefinition]) -> list[dict[str, A
     ]
 
 
-def uncovered_specs(*, replay: Replay) -> list[str]:
+def uncovered_specs(*, replay: Replay, viewer: Actor) -> list[str]:
     """The specs that the draft reaches now, and did not when the replay began."""
-    users = Spec.objects.active()
+    users = list_specs(viewer=viewer)
     if not replay.request.get("baseline") and replay.based_on.keys().isdisjoint(
         current_baseline().names
     ):
@@ -183,11 +197,13 @@ def calls_of(*, replay: Replay, group: int | None = None) -> QuerySet[ReplayedCa
     return calls.filter(**shared)
 
 
-def cancel_replay(*, replay_id: UUID | str) -> Replay:
-    replay = get_replay(replay_id=replay_id)
+def cancel_replay(*, replay_id: UUID | str, author: Actor) -> Replay:
+    replay = get_replay(replay_id=replay_id, viewer=author)
+    if author.role != "admin" and replay.author_id != author.pk:
+        raise Forbidden(f"Only {replay.author} or an admin can cancel this replay.")
     if not end_replay(replay_id=replay.id, state=ReplayState.CANCELLED):
         raise Conflict("This replay has ended already.")
-    return get_replay(replay_id=replay.id)
+    return get_replay(replay_id=replay.id, viewer=author)
 
 
 @transaction.atomic

@@ -10,6 +10,7 @@ from uuid import UUID
 from django.utils import timezone
 from pydantic import Field, StringConstraints
 
+from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema
 from sessions.models import Event, Passage, Run, Spec
 from sessions.record.events import ApprovalAsked, Decided, HookActed
@@ -53,13 +54,15 @@ class Hits:
     """False while the index is still taking in a backlog."""
 
 
-def search_transcripts(*, search: Search) -> Hits:
-    """Searches all transcripts, newest first, since a ranking would have to read every match."""
+def search_transcripts(*, search: Search, viewer: Actor) -> Hits:
+    """Searches the visible transcripts, newest first, since a ranking would read every match."""
     complete, sought = catch_up(), phrases(search.q)
     first = _first_within(search.days) if search.days else 0
     # Deleted specs may have had the name too.
-    specs = list(Spec.objects.filter(name=search.spec)) if search.spec else []
-    if not sought or first is None or (search.spec and not specs):
+    named = Spec.objects.filter(name=search.spec) if search.spec else Spec.objects.all()
+    only_some = search.spec or Spec.objects.hidden_from(viewer)
+    specs = list(named.visible_to(viewer).only("id")) if only_some else []
+    if not sought or first is None or (only_some and not specs):
         return Hits([], None, complete)
     filters = search.model_dump(include={"kind", "tool", "run"})
     ids = newest_matching(

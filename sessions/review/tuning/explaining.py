@@ -6,7 +6,7 @@ from functools import cached_property
 from hooks_registry.calls import ToolInput, same_input
 from hooks_registry.errors import NotFound
 from hooks_registry.facts.tools import PUSH_BRANCH
-from hooks_registry.models import Hook
+from hooks_registry.models import Actor, Hook
 from hooks_registry.record.records import ReactionRecord, StepRecord
 from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.registry.examples import Trial
@@ -128,8 +128,8 @@ class Explanation:
         )
 
 
-def explain(*, decision_id: int) -> Explanation:
-    rows = Decision.objects.select_related("run__spec", "attempt")
+def explain(*, decision_id: int, viewer: Actor) -> Explanation:
+    rows = Decision.objects.visible_to(viewer).select_related("run__spec", "attempt")
     if (decision := rows.filter(pk=decision_id).first()) is None:
         raise NotFound(f"There is no decision {decision_id}.")
     return Explanation(decision)

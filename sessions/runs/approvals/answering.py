@@ -54,14 +54,19 @@ class ApprovalAnswer(Schema):
     )
 
 
-def pending_approvals(*, run_id: UUID | None = None) -> QuerySet[Approval]:
-    """Oldest first. Those of all runs, unless one is named."""
-    pending = Approval.objects.filter(status=Status.PENDING).order_by("created_at")
+def pending_approvals(*, viewer: Actor, run_id: UUID | None = None) -> QuerySet[Approval]:
+    """Oldest first. Those of all runs that the person sees, unless one is named."""
+    seen = Approval.objects.visible_to(viewer)
+    pending = seen.filter(status=Status.PENDING).order_by("created_at")
     return pending.filter(run_id=run_id) if run_id else pending
 
 
 def pending_approval_ids(*, run: Run) -> list[UUID]:
-    return list(pending_approvals(run_id=run.id).values_list("id", flat=True))
+    return list(
+        run.approvals.filter(status=Status.PENDING)
+        .order_by("created_at")
+        .values_list("id", flat=True)
+    )
 
 
 def list_standing_approvals(*, run: Run) -> QuerySet[StandingApproval]:
@@ -69,16 +74,18 @@ def list_standing_approvals(*, run: Run) -> QuerySet[StandingApproval]:
     return run.standing_approvals.filter(revoked_at=None).order_by("id")
 
 
-def get_approval(*, approval_id: UUID | str) -> Approval:
+def get_approval(*, approval_id: UUID | str, viewer: Actor) -> Approval:
     with suppress(ValueError, Approval.DoesNotExist):
-        return Approval.objects.select_related("run__spec").get(id=UUID(str(approval_id)))
+        seen = Approval.objects.visible_to(viewer)
+        return seen.select_related("run__spec").get(id=UUID(str(approval_id)))
     raise NotFound(f"There is no question {approval_id}.")
 
 
 @transaction.atomic
 def answer_approval(*, approval_id: UUID | str, answer: ApprovalAnswer, author: Actor) -> Approval:
     """Answers a pending approval. Of two answers at once, the second gets a `Conflict`."""
-    approval = get_approval(approval_id=approval_id)
+    approval = get_approval(approval_id=approval_id, viewer=author)
+    authority.require_launch(approval.run.spec, author)
     run = hold_run(approval.run_id)
     approval.refresh_from_db()
     status = Status(approval.status)
@@ -186,13 +193,14 @@ def _let_stand(run: Run, approval: Approval, answer: ApprovalAnswer, author: Act
         author=author,
     )
     _announce(standing, author)
-    for other in pending_approvals().filter(run=run, deadline__gt=timezone.now()):
+    for other in pending_approvals(viewer=author).filter(run=run, deadline__gt=timezone.now()):
         if covering := lifecycle.covering(other):
             lifecycle.close_by_standing(other, covering)
 
 
 @transaction.atomic
 def revoke_standing_approval(*, run: Run, standing_id: int, author: Actor) -> None:
+    authority.require_launch(run.spec, author)
     hold_run(run.id)
     standing = run.standing_approvals.filter(id=standing_id).first()
     if standing is None:

@@ -41,7 +41,7 @@ def usernames() -> list[str]:
     return list(get_user_model().objects.values_list("username", flat=True))
 
 
-def find_history(*, query: HistoryFilter) -> QuerySet[HistoryEntry]:
+def find_history(*, query: HistoryFilter, viewer: Actor) -> QuerySet[HistoryEntry]:
     """Newest first."""
     named = {
         "person__username": query.person,
@@ -52,13 +52,13 @@ def find_history(*, query: HistoryFilter) -> QuerySet[HistoryEntry]:
     wanted: dict[str, Any] = {name: value for name, value in named.items() if value}
     if query.answer == "edited":
         wanted |= {"answer": "approved", "approval__edited_input__isnull": False}
-    entries = HistoryEntry.objects.filter(**wanted, **query.moments("ts"))
+    entries = HistoryEntry.objects.visible_to(viewer).filter(**wanted, **query.moments("ts"))
     return entries.select_related("person", "run__spec", "approval__standing").order_by("-id")
 
 
-def whole_history(*, query: HistoryFilter) -> Iterator[HistoryEntry]:
+def whole_history(*, query: HistoryFilter, viewer: Actor) -> Iterator[HistoryEntry]:
     """All matching entries. They come in batches, so a slow client holds no cursor open."""
-    entries = rest = find_history(query=query)
+    entries = rest = find_history(query=query, viewer=viewer)
     while batch := list(rest[:200]):
         yield from batch
         rest = entries.filter(id__lt=batch[-1].pk)

@@ -21,6 +21,7 @@ from sessions.configuration.secrets import secret_values
 from sessions.models import Message, Push, Run
 from sessions.record.journal import hold_run
 from sessions.runs.attachments import MAX_BYTES, file_name
+from sessions.runs.authority import require_launch
 from sessions.runs.conversation import NewMessage, send_message
 from sessions.runs.unread_messages import deliverable, set_status
 from sessions.workspaces.changes.safe_reading import read
@@ -51,6 +52,7 @@ def can_resolve(*, run: Run) -> bool:
 
 @transaction.atomic
 def request_resolution(*, run: Run, author: Actor) -> Run:
+    require_launch(run.spec, author)
     run = hold_run(run.id)
     if not can_resolve(run=run):
         raise Conflict("The run is live, or its latest push has no conflicts left to resolve.")

@@ -23,6 +23,7 @@ from sessions.configuration.secrets import refuse_secret_values
 from sessions.models import LIVE_PUSH_STATES, Changes, Push, PushState, Run
 from sessions.record.events import Notice
 from sessions.record.journal import append_event, hold_run
+from sessions.runs.authority import require_launch
 from sessions.specs.workspace import Ref, Workspace
 from sessions.workspaces.changes.services import get_changes
 from sessions.workspaces.forges.description import defuse
@@ -147,6 +148,7 @@ def push_target(*, run: Run) -> Workspace:
 
 @transaction.atomic
 def request_push(*, run: Run, request: PushRequest, author: Actor) -> Push:
+    require_launch(run.spec, author)
     refuse_secret_values(request)
     run = hold_run(run.id)
     pushable_changes(run=run, digest=request.digest)

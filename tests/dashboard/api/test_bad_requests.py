@@ -66,7 +66,7 @@ def test_an_unknown_route_or_method_is_refused_in_json(api, send):
 
 
 def test_a_fault_of_the_server_is_logged_and_not_shown(api, monkeypatch, caplog):
-    monkeypatch.setattr(specs, "get_spec", lambda name: 1 / 0)
+    monkeypatch.setattr(specs, "get_spec", lambda **_: 1 / 0)
     response = api.get("/api/v1/specs/a")
     assert response.status_code == 500
     assert "division" in caplog.text

@@ -142,7 +142,7 @@ def test_the_checklist_is_the_main_agents_latest_allowed_list(record):
     for name, decision in [("Old", {}), ("Mine", {}), ("Theirs", {"agent_id": "a"})]:
         run.call("TodoWrite", {"todos": [{"content": name, "status": "completed"}]}, **decision)
     run.deny("TodoWrite", {"todos": []})
-    tasks = PageUpdates(run.id).frame((0, 0))["slots"]["tasks"]
+    tasks = PageUpdates(run.id, run.author).frame((0, 0))["slots"]["tasks"]
     assert ("Mine" in tasks, "1 of 1 done" in tasks) == (True, True)
 
 

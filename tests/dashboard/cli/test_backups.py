@@ -25,7 +25,8 @@ from sessions.models import Run
 from sessions.review.search.services import Search, search_transcripts
 from sessions.configuration.secrets import put_secret, secret_values
 backup.run(file=pathlib.Path(sys.argv[1]), without_keys=False)
-hit = search_transcripts(search=Search(q="aardvark4711")).items[0]
+from dashboard.accounts.models import User
+hit = search_transcripts(search=Search(q="aardvark4711"), viewer=User(role="admin")).items[0]
 put_secret(name="ONE_MORE", value="needs the next id", author=hit.event.run.author)
 print(secret_values()["KEPT_SAFE"], hit.event.run.state)
 """
@@ -103,7 +104,10 @@ def test_a_refused_or_failed_restore_changes_nothing(transactional_db, record, s
     restore.run(file=file, force=True)
     assert (Spec.objects.get().name, run.row.restored) == ("earlier", True)
     assert secret_values() == {"KEPT_SAFE": "kept-safe-4711"}
-    assert search_transcripts(search=Search(q="aardvark")).items[0].event.run_id == run.id
+    assert (
+        search_transcripts(search=Search(q="aardvark"), viewer=run.author).items[0].event.run_id
+        == run.id
+    )
 
 
 def test_with_the_wrong_key_a_backup_and_an_import_say_so(

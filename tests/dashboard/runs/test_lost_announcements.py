@@ -35,7 +35,7 @@ async def watching(run):
     """Gives the serving task and a function that takes so many frames' numbers."""
     inbox, sent = asyncio.Queue(), asyncio.Queue(1)
     inbox.put_nowait({"type": "websocket.connect"})
-    scope = {"url_route": {"kwargs": {"run_id": run.id}}}
+    scope = {"url_route": {"kwargs": {"run_id": run.id}}, "user": run.author}
     serving = asyncio.create_task(sockets.watch_run(scope, inbox.get, sent.put))
 
     async def take(count):

@@ -171,7 +171,7 @@ def test_a_permalink_opens_a_nested_card_far_from_the_end(signed_in, record, sma
 
 def test_a_live_frame_holds_whole_cards_and_the_new_denial(record):
     run = record()
-    updates = PageUpdates(run.id)
+    updates = PageUpdates(run.id, run.author)
     assert "No call has been denied" in updates.frame((0, 0))["slots"]["denials"]
     run.deny("WebFetch", {"url": "https://a.test/"})
     frame = updates.frame((run.row.last_seq - 1, run.row.last_seq))
@@ -181,7 +181,7 @@ def test_a_live_frame_holds_whole_cards_and_the_new_denial(record):
 
 def test_a_frame_leaves_out_the_controls_only_for_the_agents_routine_work(record):
     run = record()
-    updates = PageUpdates(run.id)
+    updates = PageUpdates(run.id, run.author)
 
     def slots_after(work, *arguments):
         after = run.row.last_seq

@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from dashboard.accounts.models import User
 from dashboard.runs import entries
 from sessions.models import Passage
 from sessions.review.denials.services import DenialFilter, find_denials
@@ -72,7 +73,11 @@ def test_a_longer_run_opens_with_no_more_queries_or_cards(signed_in, record, mon
 def test_listing_denials_reads_no_allowed_call(db, filters, index):
     if connection.vendor == "postgresql":  # Its planner sees that the table is empty.
         connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off")
-    plan = find_denials(query=DenialFilter(**filters)).order_by("-id").explain()
+    plan = (
+        find_denials(query=DenialFilter(**filters), viewer=User(role="admin"))
+        .order_by("-id")
+        .explain()
+    )
     assert index in plan.split()
 
 
@@ -91,5 +96,5 @@ def test_a_made_up_tool_of_any_length_is_denied_on_record_and_found(record):
     run, name = record(), secrets.token_hex(5000)
     for ending in "ab":
         run.deny(name + ending, {})
-    found = find_denials(query=DenialFilter(tool=f"{name}b"))
+    found = find_denials(query=DenialFilter(tool=f"{name}b"), viewer=User(role="admin"))
     assert [denial.tool_name for denial in found] == [f"{name}b"]

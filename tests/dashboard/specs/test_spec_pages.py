@@ -69,7 +69,8 @@ def test_edited_arguments_of_an_mcp_server_may_repeat(signed_in, store):
 def test_a_key_that_no_section_lists_still_appears(db):
     form = Form(spec_controls().replacing(novelty=Text(label="Novelty")))
     shown = [field.name for _, fields in sections(form) for field in fields]
-    assert sorted(shown) == sorted([*SpecDefinition.model_fields, "novelty"])
+    # Access is left out until there are groups.
+    assert sorted([*shown, "access"]) == sorted([*SpecDefinition.model_fields, "novelty"])
 
 
 @pytest.mark.parametrize(

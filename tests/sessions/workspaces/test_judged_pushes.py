@@ -111,7 +111,9 @@ def carried_out(push):
 
 def answer(word, author, **more):
     given = ApprovalAnswer(answer=word, **more)
-    return answer_approval(approval_id=pending_approvals().get().id, answer=given, author=author)
+    return answer_approval(
+        approval_id=pending_approvals(viewer=author).get().id, answer=given, author=author
+    )
 
 
 def test_each_push_is_judged_on_the_files_of_its_own_commit(ended, repository):
@@ -191,7 +193,11 @@ def test_a_question_ends_at_its_deadline_or_with_a_follow_up(ended, admin, signe
     second = pushed(run)
     run = send_message(run_id=run.id, message=NewMessage(text="More."), author=admin)
     assert "followed up" in carried_out(second).error
-    assert (run.state, run.denial_count, pending_approvals().count()) == ("queued", 2, 0)
+    assert (run.state, run.denial_count, pending_approvals(viewer=run.author).count()) == (
+        "queued",
+        2,
+        0,
+    )
 
 
 def test_a_failed_verify_blocks_a_push_unless_an_admin_gives_a_reason(ended, api):

@@ -110,11 +110,14 @@ def test_a_cancel_or_a_dead_worker_ends_a_replay(admin):
     first, second = (services.start_replay(request=request, author=admin) for _ in range(2))
     assert REPLAY_LEASE.take(first.id)
     assert not REPLAY_LEASE.take(second.id)
-    services.cancel_replay(replay_id=first.id)
+    services.cancel_replay(replay_id=first.id, author=first.author)
     work(first)
     assert REPLAY_LEASE.take(second.id)
     queue.reap_replays(silent_since=timezone.now() + timedelta(seconds=1))
-    assert [replay.state for replay in services.list_replays()] == ["failed", "cancelled"]
+    assert [replay.state for replay in services.list_replays(viewer=first.author)] == [
+        "failed",
+        "cancelled",
+    ]
 
 
 def test_the_result_page_saves_the_draft_and_attaches_it(admin, signed_in):
