@@ -207,6 +207,11 @@ class Workspace(Schema):
         return self.path
 
     @property
+    def api_credential(self) -> str:
+        """The secret for the forge's API, if any: the likelier to have rights beyond cloning."""
+        return self.push_credential or self.credential or ""
+
+    @property
     def secrets_used(self) -> list[str]:
         return list(dict.fromkeys(filter(None, (self.credential, self.push_credential))))
 

@@ -24,9 +24,9 @@ _ALL_SECONDS = 90
 class ForgeError(HookboardError):
     """The forge refused, and would refuse again. `status` is its answer's, if it gave one."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, *, in_json: bool = False) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.in_json = status, in_json
 
 
 class Unavailable(ForgeError):
@@ -160,7 +160,7 @@ class ApiClient:
                 f"The token in {name} {lack}. It must be able to write pull requests, "
                 "and to read issues and checks."
             )
-        return ForgeError(f"{said} {advice}", status)
+        return ForgeError(f"{said} {advice}", status, in_json=bool(_explanation(content)))
 
 
 def _explanation(content: bytes) -> str:

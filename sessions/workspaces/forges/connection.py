@@ -10,6 +10,7 @@ from django.utils import timezone
 from hooks_registry.secrecy.redaction import cut, redact
 from sessions.configuration.secrets import current_masker, secret_values
 from sessions.models import PullRequest
+from sessions.specs.git_address import GitAddress
 from sessions.workspaces.forges.api_client import (
     ApiClient,
     ForgeError,
@@ -31,7 +32,7 @@ def connect_to(pull_request: PullRequest) -> AbstractContextManager[Forge]:
     for run in pull_request.runs.select_related("spec").order_by("-queued_at"):
         cloned = run.latest_attempt().spec.workspace.url or ""
         workspace = run.spec.definition.workspace
-        credential = workspace.push_credential or workspace.credential
+        credential = workspace.api_credential
         if credential and workspace.permitted_url(cloned):
             if credential != pull_request.credential:
                 PullRequest.objects.filter(pk=pull_request.pk).update(credential=credential)
@@ -42,25 +43,31 @@ def connect_to(pull_request: PullRequest) -> AbstractContextManager[Forge]:
     )
 
 
-def find_forge(url: str, credential: str, token: str = "") -> str | None:
-    """Which forge's API knows the repository. Raises if the host cannot be reached."""
+def find_forge(url: str, credential: str, token: str = "") -> str:
+    """Which forge's API knows the repository. A token goes only to where an API has answered."""
+    failure = ForgeError(
+        f"{GitAddress.of(url).host} does not answer as GitHub, GitLab or Gitea does."
+    )
     for name in _FORGES:
-        try:
-            with connect(Repository(name, page_of(url)), credential, token) as forge:
-                forge.default_branch()
-        except Unreachable:
-            raise
-        except ForgeError:
-            continue
-        return name
-    return None
+        for sign_in in dict.fromkeys([("", ""), (credential, token)]):
+            try:
+                with connect(Repository(name, page_of(url)), *sign_in) as forge:
+                    forge.default_branch()
+                return name
+            except Unreachable:
+                raise
+            except ForgeError as error:
+                if not error.in_json:
+                    break
+                failure = error
+    raise failure
 
 
 @contextmanager
 def connect(repository: Repository, credential: str, token: str = "") -> Iterator[Forge]:
     """Every failure inside the block is a `ForgeError` with a masked message.
 
-    A `token` that is not stored yet is used instead of the secret, and `credential` describes it.
+    A `token` that is not stored yet is used instead of the secret named `credential`.
     """
     host = repository.url.split("/")[2]
     sharing = PullRequest.objects.filter(
@@ -68,7 +75,8 @@ def connect(repository: Repository, credential: str, token: str = "") -> Iterato
     )
     if until := _limited_until(sharing):
         raise RateLimited(host, until)
-    api = ApiClient(repository.api_url, token=token or _token(credential), credential=credential)
+    credential = "the form" if token else credential
+    api = ApiClient(repository.api_url, token=_token(credential, token), credential=credential)
     try:
         with closing(api):
             yield _FORGES[repository.forge](repository, api)
@@ -90,10 +98,10 @@ def _limited_until(sharing: QuerySet[PullRequest]) -> datetime | None:
     return until
 
 
-def _token(credential: str) -> str:
-    token = secret_values().get(credential) if credential else ""
+def _token(credential: str, typed: str) -> str:
+    token = typed or (secret_values().get(credential) if credential else "")
     if token is None:
         raise ForgeError(f"There is no secret named {credential}. Add it in Settings.")
     if not (token.isascii() and token.strip().isprintable()):
-        raise ForgeError(f"{credential} is not a one-line token.")
+        raise ForgeError(f"The text in {credential} is not a one-line token.")
     return token.strip()

@@ -37,7 +37,7 @@ class NewPullRequest(Schema):
 def repository_for_pull_requests(workspace: Workspace) -> Repository:
     """Raises `Conflict`, with the reason, if no pull request can be opened from the workspace."""
     repository = Repository.of(workspace)
-    if not (workspace.push_credential or workspace.credential):
+    if not workspace.api_credential:
         raise Conflict("A pull request needs a token. Name one as the spec's push_credential.")
     return repository
 
@@ -51,7 +51,6 @@ def attach_pull_request(
     """
     with suppress(Conflict):
         repository = repository_for_pull_requests(target)
-        credential = target.push_credential or target.credential or ""
         rows = PullRequest.objects.filter(repository__iexact=repository.url, branch=push.branch)
         # It may have been merged since the last poll, and the new commit then needs another.
         if known := rows.filter(state=PullRequest.State.OPEN).first():
@@ -62,7 +61,7 @@ def attach_pull_request(
         if merged := rows.filter(state=PullRequest.State.MERGED, head=commit).first():
             Run.objects.filter(id=push.run_id).update(pull_request=merged)
             return merged
-        row = _attach(push, rows, repository, credential, base)
+        row = _attach(push, rows, repository, target.api_credential, base)
         if row and row.state == PullRequest.State.OPENING:
             polling.poll(row)
             row.refresh_from_db()

@@ -40,14 +40,13 @@ def read_review(*, pull_request: PullRequest) -> list[Remark]:
     ]
 
 
-def read_issue(*, workspace: Workspace, url: str) -> Issue:
+def read_issue(*, workspace: Workspace, url: str, token: str = "") -> Issue:
     """An issue of the workspace's own repository, masked. `split_issue_url` says which that is."""
     repository = Repository.of(workspace)
     its_repository, number = split_issue_url(url)
     if page_of(its_repository).lower() != repository.url.lower():
         raise Conflict(f"This issue is not in the workspace's repository, {repository.url}.")
-    # The token that opens pull requests is the likelier to have rights beyond cloning.
-    with connect(repository, workspace.push_credential or workspace.credential or "") as forge:
+    with connect(repository, workspace.api_credential, token) as forge:
         title, body = forge.issue(number)
-    masker, folder = current_masker(), "-/issues" if repository.forge == "gitlab" else "issues"
-    return Issue(f"{repository.url}/{folder}/{number}", redact(title, masker), redact(body, masker))
+    masker = current_masker()
+    return Issue(repository.issue_page(number), redact(title, masker), redact(body, masker))

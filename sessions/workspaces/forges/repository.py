@@ -31,9 +31,7 @@ class Repository:
         address = GitAddress.of(workspace.url) if workspace.url else None
         if not address or address.scheme not in ("http", "https"):
             raise Conflict("Pull requests and issues need a workspace with an HTTPS URL.")
-        names = set(re.split(r"[.-]", address.host.lower()))
-        told = next((forge for forge, words in _BY_HOST.items() if names & words), None)
-        if not (forge := workspace.forge or told):
+        if not (forge := workspace.forge or forge_named_by(workspace.url or "")):
             raise Conflict(
                 f"The name {address.host} does not tell which forge it is. "
                 "Set the spec's workspace.forge to github, gitlab or gitea."
@@ -64,6 +62,14 @@ class Repository:
 
     def pull_request_page(self, number: int) -> str:
         return f"{self.url}/{_PULL_PAGES[self.forge]}/{number}"
+
+    def issue_page(self, number: int) -> str:
+        return f"{self.url}/{'-/issues' if self.forge == 'gitlab' else 'issues'}/{number}"
+
+
+def forge_named_by(url: str) -> str | None:
+    names = set(re.split(r"[.-]", GitAddress.of(url).host.lower()))
+    return next((forge for forge, words in _BY_HOST.items() if names & words), None)
 
 
 def page_of(url: str) -> str:

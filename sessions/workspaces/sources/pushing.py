@@ -12,6 +12,7 @@ from urllib.parse import quote, urlencode
 
 from hooks_registry.errors import HookboardError
 from sessions.specs.git_address import GitAddress
+from sessions.workspaces.forges.repository import forge_named_by
 from sessions.workspaces.sources import lfs
 from sessions.workspaces.sources.cloning import (
     clone_either_spelling,
@@ -324,13 +325,13 @@ def pull_request_url(url: str, *, branch: str, base: str | None, printed: str = 
     # The hosts that serve SSH on port 443 have no pages.
     site = re.sub(r"//(alt)?ssh\.", "//", site)
     project = f"{site}/{address.path.strip('/').removesuffix('.git')}"
-    names = set(re.split(r"[.-]", address.host.lower()))
+    forge = forge_named_by(url)
     # A link made here comes first, as a printed one aims at the default branch, not at `base`.
-    if "github" in names:
+    if forge == "github":
         return f"{project}/compare/{_range(base, branch)}?expand=1"
-    if names & {"gitea", "forgejo", "codeberg"}:
+    if forge == "gitea":
         return f"{project}/compare/{_range(base, branch)}"
-    if "gitlab" in names:
+    if forge == "gitlab":
         query = {"merge_request[source_branch]": branch, "merge_request[target_branch]": base}
         return f"{project}/-/merge_requests/new?{_query(query)}"
     if site == "https://bitbucket.org":

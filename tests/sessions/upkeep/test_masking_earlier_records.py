@@ -90,6 +90,7 @@ def test_every_table_with_text_is_masked_or_known_to_need_no_masking():
     encrypted |= {"HookStateChange"}
     definitions = {"Spec", "Schedule"}
     names_only = {"LogEntry", "Worker", "DenialTally", "Baseline", "AuditEntry", "SignIn"}
+    names_only |= {"DeletedRun"}
     ours = apps.get_app_config("agent_sessions").get_models()
     left = {model.__name__ for model in ours if text_fields(model) and model not in RUN_OF}
     assert left == {Passage.__name__, *encrypted, *definitions, *names_only}

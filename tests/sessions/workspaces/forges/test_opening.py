@@ -228,8 +228,17 @@ def test_the_token_is_the_one_that_the_spec_gives_to_the_repository_today(
 
 
 def test_a_forge_is_found_by_asking_its_host(forge, db):
-    assert find_forge(forge.url, "the form", forge.token) == forge.name
-    assert find_forge(forge.url, "the form", "a-wrong-token") is None
+    assert find_forge(forge.url, "", forge.token) == forge.name
+    with pytest.raises(ForgeError, match="token in the form is wrong"):
+        find_forge(forge.url, "", "a-wrong-token")
+
+
+def test_no_token_is_tried_on_a_host_without_an_api(git_server, db):
+    signed = []
+    git_server.before = lambda handler: signed.append("Authorization" in handler.headers)
+    with pytest.raises(ForgeError, match="does not answer as GitHub"):
+        find_forge(f"{git_server.url}/team/shop", "", git_server.token)
+    assert signed == [False] * 3
 
 
 def test_only_what_a_forge_would_act_on_is_defused():
