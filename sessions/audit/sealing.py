@@ -29,7 +29,7 @@ def own_signer() -> Signer:
 
 def sealed_fields(entry: AuditEntry) -> dict[str, Any]:
     body = entry.body if isinstance(entry.body, dict) else {"body": entry.body}
-    return {"seq": entry.seq, "at": entry.at, **body, "row": entry.row}
+    return {**body, "seq": entry.seq, "at": entry.at, "row": entry.row}
 
 
 def _draft(

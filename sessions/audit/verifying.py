@@ -98,7 +98,8 @@ class Verification:
         if "tampered" in line:
             numbers = ", ".join(map(str, line["tampered"]))
             return f"{entry} found the row of entry {numbers} changed in the database."
-        if not line["row"] or "superseded_by" in line:
+        # Only a later entry is sure to be in the file, where its own seal is checked.
+        if not line["row"] or line.get("superseded_by", 0) > line["seq"]:
             return None
         if "content" not in line:
             return f"{entry}: {line['row']} was deleted from the database after it was sealed."

@@ -56,6 +56,7 @@ def test_a_round_trip_keeps_every_row_with_secrets_and_search(stack, postgres, t
     ended.wait("succeeded")
     live.questions()
     stack.items("/search", q="aardvark4711", limit=1)
+    audit = stack.output("audit", "export").splitlines()
     first, second = tmp_path / "first.zip", tmp_path / "second.zip"
     assert "holds the keys" in stack.output("backup", str(first))
     live.post("cancel")
@@ -75,6 +76,12 @@ def test_a_round_trip_keeps_every_row_with_secrets_and_search(stack, postgres, t
         assert {json.dumps(row, sort_keys=True) for row in before[name]} <= rows, name
     assert len(after["agent_sessions_run"]) == len(before["agent_sessions_run"])
     assert before["agent_sessions_changedfile"]
+
+    moved, key = tmp_path / "audit.jsonl", stack.output("audit", "key")
+    moved.write_text(python("-m", "dashboard", "audit", "export", env=env))
+    python("-m", "dashboard", "audit", "verify", moved, "--key", key, env=env)
+    assert json.loads(audit[-1])["hash"] in moved.read_text()
+    assert '"action":"restored"' in moved.read_text()
 
 
 @pytest.mark.slow

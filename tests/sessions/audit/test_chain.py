@@ -90,7 +90,14 @@ def cut_the_end():
     return entry(6).delete(), Push.objects.all().delete()
 
 
+def excuse_by_an_entry_that_no_export_holds():
+    AuditEntry.objects.create(seq=0, at=timezone.now(), body={"entries": [2]})
+    entry(2).update(superseded_by=0)
+    first_decision().delete()
+
+
 TAMPERING = {
+    "excused by a false entry": (excuse_by_an_entry_that_no_export_holds, 3, "was deleted"),
     "verdict": (lambda: first_decision().update(verdict="deny"), 3, "was changed"),
     "to be sealed anew": (lambda: first_decision().update(cwd="/", audited=None), 3, "was changed"),
     "row": (lambda: first_decision().delete(), 3, "was deleted"),
