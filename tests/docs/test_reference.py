@@ -49,7 +49,7 @@ def test_the_commands_that_are_mentioned_exist():
 def test_a_script_is_shell_and_its_commands_take_those_arguments(page, script):
     subprocess.run(["bash", "-n"], input=script, text=True, check=True)
     for arguments in re.findall(r"(?:^|[ (]|bin/)hookboard ([a-z][^|)`\n]*)", script, re.M):
-        build_parser().parse_args(shlex.split(arguments, comments=True))
+        build_parser().parse_args(shlex.split(arguments.partition(" > ")[0], comments=True))
 
 
 def test_make_targets():
