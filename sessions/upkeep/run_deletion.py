@@ -11,6 +11,7 @@ from sessions.record.change_log import log_change
 from sessions.review.digest import digesting
 from sessions.runs.queries import get_run
 from sessions.upkeep import retention
+from sessions.workspaces.pushes.history import branch_digests
 
 
 def why_not_deletable(*, run: Run) -> str | None:
@@ -42,7 +43,8 @@ def delete_run(*, run_id: UUID | str, author: Actor) -> None:
     with retention.removing(run.pushes.all(), run, author):
         _hold(run)
         Delivery.objects.filter(id__in=deliveries).delete()
-        DeletedRun.objects.get_or_create(run_id=run.id)
+        pushed = {"branches": branch_digests(run=run)}
+        DeletedRun.objects.get_or_create(run_id=run.id, defaults=pushed)
         MaskingJob.objects.create(table=MaskingJob.LEFTOVERS)
         log_change(author, "deleted", "run", str(run.id), f"{run.author}'s, of {run.spec.name}")
         run.delete()

@@ -18,6 +18,7 @@ from sessions.models import Run
 from sessions.runs.attempt_folders import own_workspace
 from sessions.runs.launching import Launch, launch_run
 from sessions.specs.definition import SpecDefinition
+from sessions.upkeep.run_deletion import delete_run
 from sessions.workspaces.changes.services import get_changes
 from sessions.workspaces.changes.tracking import mark_start, record_changes
 from sessions.workspaces.pushes import resolving, services, task
@@ -140,6 +141,15 @@ def test_a_new_run_continues_only_a_branch_that_hookboard_made(work, start, repo
     repository.git("branch", "theirs", "main")
     assert "already has" in start("theirs").edit({"b.txt": "x\n"}).push("theirs").error
     assert "already has" in start().edit({"b.txt": "x\n"}).push("fix").error
+
+
+def test_a_branch_stays_hookboards_when_its_run_is_deleted(work, start, repository, admin):
+    delete_run(run_id=work.run.id, author=admin)
+    repository.git("branch", "release", "fix")
+    assert "already has" in start("release").edit({"b.txt": "x\n"}).push("release").error
+    later = start("fix").edit({"b.txt": "later\n"})
+    assert services.suggest_push(run=later.run).branch == "fix"
+    assert (later.push().error, count(repository)) == ("", 2)
 
 
 def test_conflicts_are_resolved_in_a_follow_up(work, repository, review, git_server):
