@@ -97,7 +97,7 @@ def offered_choices(form: Form, spec: SpecDefinition | None, person: "Actor") ->
         "token": is_open,
         "ref": is_open or (spec and spec.workspace.url),
         "model": spec and spec.other_models,
-        "issue": spec and (spec.workspace.url or "").startswith("http"),
+        "issue": is_open or (spec and (spec.workspace.url or "").startswith("http")),
     }
     fields = [form.fields[name] for name in offers]
     return [field for field in fields if offers[field.name] or field.text or field.errors]

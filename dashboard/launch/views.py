@@ -20,10 +20,9 @@ from sessions.configuration.specs import list_specs
 from sessions.runs.authority import why_not_launch
 from sessions.runs.launching import Launch, refuse_unrunnable
 from sessions.runs.queries import find_run, last_launched_spec, launch_attachments
-from sessions.runs.repository_specs import save_and_launch
 from sessions.runs.tour import launch_tour
 from sessions.specs.definition import SpecDefinition
-from sessions.workspaces.issue_launch import link_issue, with_issue
+from sessions.workspaces.first_job import offer_issue, save_and_launch
 
 MASK = "[secret:"
 MASKED = "A secret in this prompt was masked. Replace or remove each [secret:…] before launching."
@@ -60,7 +59,7 @@ def launch(request: SignedInRequest) -> HttpResponse:
             ]
             typed = {**form.data(), "attachments": kept + attachments_of(request)}
             token = typed.pop("token")
-            asked = link_issue(launch=Launch.parse(typed), author=request.user)
+            asked = Launch.parse(typed)
             run, saved = save_and_launch(launch=asked, token=token, author=request.user)
             if saved:
                 messages.success(request, f"Saved {' and '.join(saved)} for next time.")
@@ -90,7 +89,8 @@ def issue(request: SignedInRequest) -> HttpResponse:
     """The prompt that an issue offers, for the person to read before launching."""
     try:
         typed = {name: request.POST.get(name, "") for name in ("spec", "issue")}
-        filled = with_issue(launch=Launch.parse(typed), author=request.user)
+        token = request.POST.get("token", "")
+        filled = offer_issue(launch=Launch.parse(typed), token=token, author=request.user)
     except Invalid as error:
         return JsonResponse({"detail": " ".join(error.problems.values())}, status=422)
     except Forbidden as error:

@@ -1,15 +1,13 @@
-"""Launching on a pasted repository: saving a spec and a secret for it on the way."""
+"""Saving a spec and a secret for a repository that was pasted at launch."""
 
 import itertools
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from django.db import transaction
 
 from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.models import Actor
-from hooks_registry.registry.typed_entries import trimmed
 from sessions.configuration.secrets import list_secrets, put_secret, retired_secrets, secret_users
 from sessions.configuration.specs import (
     create_spec,
@@ -17,20 +15,13 @@ from sessions.configuration.specs import (
     list_specs,
     update_spec,
 )
-from sessions.models import Run
-from sessions.runs.launching import Launch, launch_run, spec_to_launch
+from sessions.runs.launching import Launch, spec_to_launch
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.git_address import GitAddress
 from sessions.specs.url_patterns import Pasted, short_name
 from sessions.specs.workspace import Workspace
 
 _SIGN_IN = {"credential", "push_credential", "username", "host_keys", "forge"}
-
-
-class Launched(NamedTuple):
-    run: Run
-    saved: list[str]
-    """What was stored on the way, such as "the spec shop-code-change"."""
 
 
 def takes_any_repository(spec: SpecDefinition, person: Actor) -> bool:
@@ -40,10 +31,17 @@ def takes_any_repository(spec: SpecDefinition, person: Actor) -> bool:
     return is_open and person.role == "admin"
 
 
+def workspace_to_save(*, picked: SpecDefinition, typed: str) -> Workspace | None:
+    url = _repository(picked.workspace, typed)
+    return (_stored(picked, url) or _copy(picked, url)).workspace if url else None
+
+
 @transaction.atomic
-def save_and_launch(*, launch: Launch, token: str, author: Actor) -> Launched:
-    """Launches a copy of the spec if the URL is new to it. A refused launch saves nothing."""
-    picked, token = spec_to_launch(launch.spec, author).definition, trimmed(token)
+def save_repository(
+    *, launch: Launch, token: str, forge: str | None, author: Actor
+) -> tuple[Launch, list[str]]:
+    """Gives the launch, of a copy of its spec if the URL is new to that, and what was saved."""
+    picked = spec_to_launch(launch.spec, author).definition
     url = _repository(picked.workspace, launch.url)
     is_open = takes_any_repository(picked, author)
     if token and author.role != "admin":
@@ -53,20 +51,18 @@ def save_and_launch(*, launch: Launch, token: str, author: Actor) -> Launched:
     if token and not url:
         raise Invalid.field("url", "Give the URL of the repository that the token is for.")
     if not (is_open and url):
-        return Launched(launch_run(launch=launch, author=author), [])
+        return launch, []
 
-    stored = picked if picked.workspace.permitted_url(url) else _earlier_copy(picked, url)
-    spec, saved = stored or _copy(picked, url), []
+    stored = _stored(picked, url)
+    spec, saved, given = stored or _copy(picked, url), [], {"forge": forge} if forge else {}
     if token:
-        name = _save_token(token, url, author)
-        saved.append(f"the token as the secret {name}")
-        workspace = spec.workspace.model_copy(update={"credential": name})
-        spec = spec.model_copy(update={"workspace": workspace})
+        given["credential"] = _save_token(token, url, author)
+        saved.append(f"the token as the secret {given['credential']}")
+    spec = spec.model_copy(update={"workspace": spec.workspace.model_copy(update=given)})
     if spec != stored:
         _save_spec(spec, author, is_new=stored is None)
         saved.insert(0, f"the spec {spec.name}")
-    run = launch_run(launch=launch.model_copy(update={"spec": spec.name}), author=author)
-    return Launched(run, saved)
+    return launch.model_copy(update={"spec": spec.name}), saved
 
 
 def _repository(workspace: Workspace, typed: str) -> str | None:
@@ -80,8 +76,10 @@ def _specs() -> Iterator[SpecDefinition]:
     return (spec.definition for spec in list_specs().order_by("-updated_at"))
 
 
-def _earlier_copy(picked: SpecDefinition, url: str) -> SpecDefinition | None:
-    """A spec for this repository alone that is otherwise the same as the picked one."""
+def _stored(picked: SpecDefinition, url: str) -> SpecDefinition | None:
+    """The picked spec, or one for this repository alone that is otherwise the same."""
+    if picked.workspace.permitted_url(url):
+        return picked
     apart = {"name", "description", "workspace"}
     for spec in _specs():
         workspace = spec.workspace

@@ -26,30 +26,33 @@ def with_issue(*, launch: Launch, author: Actor) -> Launch:
     if not launch.issue or trimmed(launch.prompt):
         return link_issue(launch=launch, author=author)
     linked, workspace = _located(launch, author)
-    with _at_the_issue_field():
-        return linked.model_copy(update={"prompt": _prompt(workspace, linked.issue)})
+    with at_the_issue_field():
+        return linked.model_copy(update={"prompt": issue_prompt(workspace, linked.issue)})
 
 
 def _located(launch: Launch, author: Actor) -> tuple[Launch, Workspace]:
     spec = spec_to_launch(launch.spec, author).definition
-    with _at_the_issue_field():
+    with at_the_issue_field():
         url, number = split_issue_url(launch.issue)
         if not spec.workspace.url:
             raise HookboardError("Only a spec with a git workspace takes an issue.")
-        # Forges ignore the case of a repository's name.
-        page = page_of(url).lower()
-        chosen = launch.url or ("" if page_of(spec.workspace.url).lower() == page else url)
+        chosen = launch.url or choice_for_issue(spec.workspace, url)
         workspace = with_choices(spec, url=chosen, model="").workspace
         repository = Repository.of(workspace)
-        if repository.url.lower() != page:
+        if repository.url.lower() != page_of(url).lower():
             raise HookboardError(f"This issue is not in the chosen repository, {repository.url}.")
-    folder = "-/issues" if repository.forge == "gitlab" else "issues"
-    linked = {"url": chosen, "issue": f"{repository.url}/{folder}/{number}"}
+    linked = {"url": chosen, "issue": repository.issue_page(number)}
     return launch.model_copy(update=linked), workspace
 
 
+def choice_for_issue(workspace: Workspace, url: str) -> str:
+    """An issue's repository, or nothing if it is the spec's own. Forges ignore its case."""
+    is_own = workspace.url and page_of(workspace.url).lower() == page_of(url).lower()
+    return "" if is_own else url
+
+
 @contextmanager
-def _at_the_issue_field() -> Iterator[None]:
+def at_the_issue_field() -> Iterator[None]:
     try:
         yield
     except HookboardError as error:
@@ -57,8 +60,8 @@ def _at_the_issue_field() -> Iterator[None]:
         raise Invalid.field("issue", said) from None
 
 
-def _prompt(workspace: Workspace, url: str) -> str:
-    issue = read_issue(workspace=workspace, url=url)
+def issue_prompt(workspace: Workspace, url: str, token: str = "") -> str:
+    issue = read_issue(workspace=workspace, url=url, token=token)
     lines = cut(issue.body.strip(), BODY_CHARACTERS).splitlines()
     parts = [
         " ".join(issue.title.split()),

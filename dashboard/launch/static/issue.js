@@ -4,6 +4,7 @@ const form = document.getElementById("launch");
 let filled = null;
 let asked = null;
 let asking = null;
+let isRead = false;
 
 function say(field, text, tone = "help") {
   const id = `${field.id}-outcome`;
@@ -16,12 +17,14 @@ async function fill(field) {
   asked = field.value;
   if (!field.value.trim()) return say(field, "");
   const mine = (asking = new AbortController());
-  const { spec, prompt, csrfmiddlewaretoken: token } = form.elements;
+  const { spec, prompt, token, csrfmiddlewaretoken } = form.elements;
   say(field, "Reading the issue…");
   try {
-    const body = new URLSearchParams([spec, field, token].map(({ name, value }) => [name, value]));
+    const sent = [spec, field, token, csrfmiddlewaretoken].filter(Boolean);
+    const body = new URLSearchParams(sent.map(({ name, value }) => [name, value]));
     const response = await fetch("/launch/issue", { method: "POST", body, redirect: "error", signal: mine.signal });
     const reply = await response.json();
+    isRead = response.ok;
     if (!response.ok) return say(field, reply.detail, "error");
     // What the person wrote stays, after the issue.
     const isOffered = prompt.value === document.getElementById("plan").dataset.prompt;
@@ -37,10 +40,17 @@ async function fill(field) {
   }
 }
 
-form.addEventListener("change", ({ target }) => target.name === "issue" && target.value !== asked && fill(target));
-form.addEventListener("input", ({ target, inputType }) => {
-  if (target.name === "issue" && inputType === "insertFromPaste") fill(target);
-});
+function notice({ target }) {
+  const { issue } = form.elements;
+  if (!issue) return;
+  // An issue's address may be pasted as the repository, and a private one needs the token first.
+  if (target.name === "url" && /\/(issues|work_items)\/\d/.test(target.value)) issue.value = target.value;
+  else if (target.name !== "issue" && target.name !== "token") return;
+  if (target.name === "token" ? issue.value && !isRead : issue.value !== asked) fill(issue);
+}
+
+form.addEventListener("change", notice);
+form.addEventListener("input", (event) => event.inputType === "insertFromPaste" && notice(event));
 form.addEventListener("keydown", (event) => {
   if (event.target.name !== "issue" || event.key !== "Enter") return;
   event.preventDefault();

@@ -7,6 +7,7 @@ from sessions.configuration.secrets import put_secret, secret_values
 from sessions.configuration.specs import create_spec, get_spec, list_spec_names
 from sessions.models import Run
 from sessions.specs.definition import SpecDefinition
+from tests.support.forge_stand_ins import GitLab, serving
 from tests.support.forms import entries_of, errors_of
 
 SHOP, BLOG = "https://github.com/team/shop", "https://git.example/other/blog.git"
@@ -83,3 +84,13 @@ def test_an_operator_saves_neither(launch, operator):
     assert "Only a spec with a git" in errors_of(launch(client=client, url=SHOP))["url"]
     assert "Only an admin" in launch(client=client, url=SHOP, token="shop-token-1").text
     assert (len(list_spec_names()), secret_values()) == (2, {})
+
+
+def test_a_token_brings_the_forge_of_a_host_whose_name_does_not_tell(launch):
+    with serving(GitLab) as forge:
+        name = launched(launch(url=forge.url, token=forge.token))[0]
+        assert get_spec(name=name).definition.workspace.forge == "gitlab"
+        forge.requests.clear()
+        issue = f"{forge.site}/{forge.path}/-/issues/3"
+        assert launched(launch(issue=issue)) == (name, forge.url, None, forge.token)
+        assert (Run.objects.latest("created_at").issue_url, forge.requests) == (issue, [])

@@ -5,10 +5,10 @@ from playwright.sync_api import expect
 
 from tests.support.browser import sign_in
 from tests.support.looks import assert_sound, tab_to
-from tests.support.stack import Run, accepted, wait_for
+from tests.support.stack import Run, wait_for
 from tests.support.steps import call, in_turn
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(400)]
+pytestmark = [pytest.mark.slow, pytest.mark.sandbox, pytest.mark.timeout(400)]
 
 PRICES = "def total(prices, discount):\n    return sum(prices) - discount\n"
 MARKER = "A discount of 0.1 takes off ten cents"
@@ -41,10 +41,6 @@ def push(page, run, count):
 def test_an_issue_becomes_a_merged_pull_request(start_stack, new_page, gitea):
     stack, repository = start_stack(env=gitea.env), gitea.seed({"prices.py": PRICES})
     issue = repository.call("POST", "/issues", title="The discount is wrong", body=f"{MARKER}.")
-    accepted(stack.api.put("/secrets/GITEA_TOKEN", json={"value": gitea.token}))
-    workspace = {"source": "git", "url": repository.url, "credential": "GITEA_TOKEN"}
-    spec = {"name": "shop", "workspace": {**workspace, "forge": "gitea"}}
-    accepted(stack.api.post("/specs", json=spec))
     steps = [
         *in_turn(call("Read", file_path="prices.py"), edit("- discount", "* (1 - discount)")),
         {"say": "The discount is now a share."},
@@ -57,9 +53,14 @@ def test_an_issue_becomes_a_merged_pull_request(start_stack, new_page, gitea):
     page = new_page(stack)
     sign_in(page, stack)
 
-    page.goto("/launch?spec=shop")
-    page.get_by_label("Issue").fill(issue["html_url"])
-    page.keyboard.press("Enter")
+    # A first job, on a host whose name does not tell that it is a Gitea.
+    page.goto("/launch?spec=ready-code-change")
+    page.get_by_label("Repository").fill(issue["html_url"])
+    page.keyboard.press("Tab")
+    expect(page.get_by_text("If the repository is private, paste a token.")).to_be_visible()
+    page.errors.clear()  # The refusal's status.
+    page.get_by_label("Token").fill(gitea.token)
+    page.keyboard.press("Tab")
     expect(page.get_by_text("The prompt now holds the issue.")).to_be_visible()
     assert f"> {MARKER}." in page.get_by_label("Prompt").input_value()
     page.get_by_role("button", name="Launch run").click()

@@ -17,7 +17,7 @@ def asked(admin, monkeypatch):
     create_spec(definition=spec, author=admin)
     urls = []
 
-    def read_issue(workspace, url):
+    def read_issue(workspace, url, token):
         urls.append(workspace.url)
         return Issue(url, "Wrong total", f"Edit {len(urls)}.\r\nHidden: \U000e0041")
 
