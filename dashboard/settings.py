@@ -11,6 +11,7 @@ import django_stubs_ext
 from cryptography.fernet import Fernet
 
 from dashboard import installation
+from dashboard.accounts.oidc.config import read_oidc_config, read_passwords_switch
 from dashboard.installation import SetupError, stored_key, variable
 
 # Lets annotations subscript Django's generic classes at run time.
@@ -101,6 +102,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "dashboard.ui.navigation.navigation",
+                "dashboard.accounts.context.ways_to_sign_in",
             ],
         },
     }
@@ -161,6 +163,8 @@ CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 
 AUTH_USER_MODEL = "accounts.User"
 LOGIN_URL = "sign_in"
+OIDC = read_oidc_config()
+PASSWORDS = read_passwords_switch(OIDC)
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",

@@ -23,6 +23,7 @@ pytest_plugins = [
     "tests.support.git_server",
     "tests.support.gitea",
     "tests.support.browser",
+    "tests.support.oidc",
     "tests.support.postgres",
     "tests.support.api_calls",
     "tests.support.recorded",

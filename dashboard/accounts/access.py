@@ -14,6 +14,7 @@ ROUTES = {
     "WS /ws/runs/*": VIEWER,
     "WS /ws/approvals": VIEWER,
     "POST /sign-out": VIEWER,
+    "POST /account/connect": VIEWER,
     "POST /account/password": VIEWER,
     "POST /account/profile": VIEWER,
     "POST /account/tokens": VIEWER,

@@ -11,7 +11,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.accounts.middleware import forbidden
-from dashboard.accounts.passwords import change_password
+from dashboard.accounts.oidc.views import leave_to_connect, provider_view
+from dashboard.accounts.passwords import change_password, confirm_password
 from dashboard.accounts.people_views import ROLES
 from dashboard.accounts.profile import Profile, save_profile
 from dashboard.accounts.services import NewToken, create_personal_token, list_tokens, revoke_token
@@ -49,6 +50,21 @@ def password(request: SignedInRequest) -> HttpResponse:
     update_session_auth_hash(request, request.user)
     messages.success(request, "Saved your password, and signed you out everywhere else.")
     return redirect("account")
+
+
+@sensitive_post_parameters()
+@provider_view
+@require_POST
+def connect(request: SignedInRequest) -> HttpResponse:
+    if hasattr(request, "api_token"):
+        return forbidden(request, "A token cannot connect an account. Sign in with a browser.")
+    if request.user.uses_provider:
+        return redirect("account")
+    try:
+        confirm_password(request, user=request.user, current=request.POST.get("own", ""))
+    except Invalid as error:
+        return _page(request, problems={"own": problems_of(error)["current"]})
+    return leave_to_connect(request, user_id=request.user.pk)
 
 
 @never_cache

@@ -13,7 +13,16 @@ from dashboard.accounts.access import why_refused
 from hooks_registry.errors import HookboardError
 from sessions.base.encryption import seal, unseal
 
-_NEVER_HELD = ("sign_in", "sign_in_link", "password_link", "change_password", "sign_out")
+_NEVER_HELD = (
+    "sign_in",
+    "sign_in_link",
+    "password_link",
+    "change_password",
+    "sign_out",
+    "oidc_connect",
+    "oidc_connect_by_link",
+    "oidc_name",
+)
 
 
 def page_of_form(request: HttpRequest) -> str:

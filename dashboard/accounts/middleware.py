@@ -14,7 +14,10 @@ from dashboard.accounts.held_forms import held_form_page, hold, page_of_form
 from dashboard.accounts.services import bearer_token, use_token
 from dashboard.server.middleware import is_api
 
-OPEN_ROUTES = frozenset({"healthz", "sign_in", "sign_in_link", "password_link"})
+OPEN_ROUTES = frozenset(
+    {"healthz", "sign_in", "sign_in_link", "password_link"}
+    | {"oidc_start", "oidc_callback", "oidc_name", "oidc_connect_by_link"}
+)
 
 
 def _unauthorized(detail: str) -> JsonResponse:

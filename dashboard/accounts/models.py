@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
@@ -27,6 +28,11 @@ class User(AbstractBaseUser):
     """True until the person has accepted their invitation."""
     generation = models.PositiveIntegerField(default=0)
     """Part of the session hash, so incrementing it signs the person out everywhere."""
+    oidc_issuer = models.CharField(max_length=500, default="")
+    oidc_subject = models.CharField(max_length=255, default="")
+    """With `oidc_issuer`, who the person is at the sign-in provider. Empty for a local account."""
+    lost_role = models.BooleanField(default=False)
+    """True while the person is inactive only because the provider gives them no role."""
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = BaseUserManager["User"]()
@@ -35,8 +41,24 @@ class User(AbstractBaseUser):
 
     class Meta:
         constraints = [
-            models.CheckConstraint(condition=models.Q(role__in=Role.values), name="user_role_known")
+            models.CheckConstraint(
+                condition=models.Q(role__in=Role.values), name="user_role_known"
+            ),
+            models.UniqueConstraint(
+                fields=["oidc_issuer", "oidc_subject"],
+                condition=~models.Q(oidc_subject=""),
+                name="one_account_per_identity",
+            ),
         ]
+
+    @property
+    def uses_provider(self) -> bool:
+        """Whether the present sign-in provider vouches for the person, and sets their role."""
+        return settings.OIDC is not None and self.oidc_issuer == settings.OIDC.issuer
+
+    @property
+    def may_have_password(self) -> bool:
+        return settings.PASSWORDS and not self.uses_provider
 
     @property
     def state(self) -> str:
@@ -49,6 +71,9 @@ class User(AbstractBaseUser):
 
     def get_session_auth_hash(self) -> str:
         state = f"{self.generation}:{self.password}"
+        if not settings.PASSWORDS and self.has_usable_password():
+            # Switching passwords off ends the sessions that they may have opened.
+            state += ":off"
         return salted_hmac("hookboard.session", state, algorithm="sha256").hexdigest()
 
 

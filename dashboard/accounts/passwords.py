@@ -28,6 +28,8 @@ class Throttled(Forbidden):
 
 def check_password(request: HttpRequest, *, username: str, password: str) -> User:
     """django-axes counts the failures. An unknown name is answered like a wrong password."""
+    if not settings.PASSWORDS:
+        raise Forbidden("Passwords are switched off. Use single sign-on.")
     name = plain_username(username)[:150]
     user = authenticate(request, username=name, password=password) if name and password else None
     if isinstance(user, User):
@@ -40,17 +42,22 @@ def check_password(request: HttpRequest, *, username: str, password: str) -> Use
     raise Forbidden("The name or the password is wrong.")
 
 
-def change_password(
-    request: HttpRequest, *, user: "Actor", current: str, password: str, again: str
-) -> None:
-    """Ends the person's sessions. Someone who came by `hookboard link` has no current one."""
-    if user.has_usable_password():
+def confirm_password(request: HttpRequest, *, user: "Actor", current: str) -> None:
+    """Shows that the account's owner is at the keyboard, before its way of signing in changes."""
+    if user.may_have_password and user.has_usable_password():
         try:
             check_password(request, username=user.username, password=current)
         except Throttled as error:
             raise Invalid.field("current", str(error)) from None
         except Forbidden:
             raise Invalid.field("current", "This is not your current password.") from None
+
+
+def change_password(
+    request: HttpRequest, *, user: "Actor", current: str, password: str, again: str
+) -> None:
+    """Ends the person's sessions. Someone who came by `hookboard link` has no current one."""
+    confirm_password(request, user=user, current=current)
     hashed = _hashed(user, password, again)
     with transaction.atomic():
         _store(user, hashed, "Changed their password")
@@ -69,6 +76,8 @@ def use_password_link(*, link: SignInLink, password: str, again: str) -> User:
 
 def _hashed(user: User, password: str, again: str) -> str:
     """Validates and hashes a password. Hashing is slow, so call this outside a transaction."""
+    if not user.may_have_password:
+        raise Invalid.field("password", "This account can only use single sign-on.")
     if len(password) > MAX_PASSWORD_LENGTH:
         raise Invalid.field("password", f"Use {MAX_PASSWORD_LENGTH:,} characters at most.")
     try:
@@ -82,7 +91,9 @@ def _hashed(user: User, password: str, again: str) -> str:
 
 def _store(user: User, hashed: str, what: str) -> None:
     user.password, user.invited = hashed, False
-    user.save(update_fields=["password", "invited"])
+    # An earlier provider's identity must not come back to life beside a password.
+    user.oidc_issuer = user.oidc_subject = ""
+    user.save(update_fields=["password", "invited", "oidc_issuer", "oidc_subject"])
     user.sign_in_links.all().delete()
     forget_failures(username=user.username)
     log_change(user, "changed", "person", user.username, what)

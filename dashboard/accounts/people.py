@@ -4,6 +4,7 @@ import re
 import unicodedata
 from typing import TYPE_CHECKING
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
@@ -39,6 +40,19 @@ def plain_username(typed: str) -> str:
     return User.normalize_username(storable_text(typed)).strip().lower()
 
 
+def checked_username(typed: str) -> str:
+    username = plain_username(typed)
+    # Many scripts write vowels as marks on a letter, which `\w` leaves out.
+    letters = "".join("-" if unicodedata.category(c) in ("Mn", "Mc") else c for c in username)
+    if not re.fullmatch(r"\w[\w.@+-]{0,149}", letters) or _HIDDEN_MARK.search(username):
+        raise Invalid.field(
+            "username",
+            "Use up to 150 letters, digits and . @ + - _, with no spaces and a letter or digit "
+            "first.",
+        )
+    return username
+
+
 def list_people() -> QuerySet[User]:
     live = Q(api_tokens__expires_at=None) | Q(api_tokens__expires_at__gt=timezone.now())
     counted = User.objects.annotate(token_count=Count("api_tokens", filter=live))
@@ -56,19 +70,14 @@ def get_person(*, username: str) -> User:
 def invite(*, invitation: Invitation, author: "Actor") -> tuple[User, str]:
     """The person, and the path of their link. A removed person comes back under their name."""
     _lock_admins(author)
-    username = plain_username(invitation.username)
-    # Many scripts write vowels as marks on a letter, which `\w` leaves out.
-    letters = "".join("-" if unicodedata.category(c) in ("Mn", "Mc") else c for c in username)
-    if not re.fullmatch(r"\w[\w.@+-]{0,149}", letters) or _HIDDEN_MARK.search(username):
-        raise Invalid.field(
-            "username",
-            "Use up to 150 letters, digits and . @ + - _, with no spaces and a letter or digit "
-            "first.",
-        )
+    username = checked_username(invitation.username)
+    if not settings.PASSWORDS and not User.objects.filter(username=username).exists():
+        raise Conflict("Passwords are switched off. People join by using single sign-on.")
     person, is_new = User.objects.get_or_create(username=username)
     if person.is_active and not is_new:
         raise Conflict(f"{username} is already here. You can give them a new link instead.")
     person.role, person.is_active, person.invited = invitation.role.value, True, True
+    person.lost_role = False
     person.set_unusable_password()
     person.save()
     log_change(author, "invited", "person", username, f"As {person.role}")
@@ -81,6 +90,8 @@ def issue_link(*, username: str, author: "Actor") -> tuple[User, str]:
     _lock_admins(author)
     person = get_person(username=username)
     what = "New invitation link" if person.invited else "Password reset link"
+    if not person.may_have_password:
+        what = "Link to connect single sign-on"
     log_change(author, "changed", "person", person.username, what)
     return person, create_password_link(user=person, issuer=author)
 
@@ -93,6 +104,8 @@ def change_role(
     present = _lock_admins(author)
     person = get_person(username=username)
     if person.role != change.role:
+        if person.uses_provider:
+            raise Conflict(f"The sign-in provider sets the role of {person}. Change it there.")
         if based_on not in (None, person.role):
             raise Conflict(
                 f"Not changed: {person} was made {person.role} after you opened the page."
@@ -101,7 +114,7 @@ def change_role(
         detail = f"role: {person.role} → {change.role.value}"
         log_change(author, "changed", "person", person.username, detail)
         person.role = change.role.value
-        _end_access(person, author)
+        end_access(person, author)
     return person
 
 
@@ -114,7 +127,7 @@ def remove_person(*, username: str, author: "Actor") -> None:
     set_groups(person=person, names=[], author=author)
     person.is_active = False
     person.sign_in_links.all().delete()
-    _end_access(person, author)
+    end_access(person, author)
 
 
 def _lock_admins(author: "Actor") -> list[User]:
@@ -130,9 +143,10 @@ def _refuse_last_admin(person: User, present: list[User]) -> None:
         raise Conflict(f"{person} is the last admin. Make someone else an admin first.")
 
 
-def _end_access(person: User, author: "Actor") -> None:
+def end_access(person: User, author: "Actor") -> None:
+    """Saves the person's new standing, and ends their sessions, tokens and links."""
     person.generation += 1
-    person.save(update_fields=["role", "is_active", "generation"])
+    person.save(update_fields=["role", "is_active", "lost_role", "generation"])
     for token in person.api_tokens.all():
         log_change(author, "revoked", "token", str(token), f"It belonged to {person}")
         token.delete()

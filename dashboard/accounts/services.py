@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import chain, count
 from typing import TYPE_CHECKING
 
 from django.contrib.auth.hashers import make_password
@@ -44,18 +45,14 @@ def admins() -> QuerySet[User]:
 
 
 def first_admin() -> User:
-    """The longest-standing admin. A new installation gets one named `admin`."""
-    if user := admins().first():
-        return user
-    user, _ = User.objects.update_or_create(
-        username="admin",
-        defaults={
-            "role": Role.ADMIN,
-            "is_active": True,
-            "invited": False,
-            "password": make_password(None),
-        },
-    )
+    """The longest-standing admin. An installation that has none gets a new one, named `admin`.
+
+    The sign-in provider can demote the last admin. Whoever has the name then is never promoted.
+    """
+    names = chain(["admin"], (f"admin-{number}" for number in count(2)))
+    while not (user := admins().first()):
+        defaults = {"role": Role.ADMIN, "password": make_password(None)}
+        User.objects.get_or_create(username=next(names), defaults=defaults)
     return user
 
 

@@ -1,12 +1,18 @@
 from django.urls import path
 
 from dashboard.accounts import account_views, people_views, views
+from dashboard.accounts.oidc import views as oidc_views
 
 urlpatterns = [
     path("sign-in", views.sign_in, name="sign_in"),
     path("sign-in/<str:secret>", views.sign_in_link, name="sign_in_link"),
     path("sign-out", views.sign_out, name="sign_out"),
     path("join/<str:secret>", views.password_link, name="password_link"),
+    path("join/<str:secret>/connect", oidc_views.connect_by_link, name="oidc_connect_by_link"),
+    path("oidc/start", oidc_views.start, name="oidc_start"),
+    path("oidc/callback", oidc_views.callback, name="oidc_callback"),
+    path("oidc/name", oidc_views.choose_name, name="oidc_name"),
+    path("account/connect", account_views.connect, name="oidc_connect"),
     path("account", account_views.account, name="account"),
     path("account/password", account_views.password, name="change_password"),
     path("account/profile", account_views.profile, name="save_profile"),

@@ -38,13 +38,18 @@ def problems_of(error: Invalid) -> dict[str | int, str]:
     return {where[0]: what for where, what in error.problems.items()}
 
 
+def next_page(request: HttpRequest) -> str:
+    """The `next` parameter, if it is a path on this site."""
+    onward = request.GET.get("next", "")
+    is_own = onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None)
+    return onward if is_own else "/"
+
+
 @sensitive_post_parameters()
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def sign_in(request: HttpRequest) -> HttpResponse:
-    onward = request.GET.get("next", "")
-    if not onward.startswith("/") or not url_has_allowed_host_and_scheme(onward, None):
-        onward = "/"
+    onward = next_page(request)
     if request.method != "POST":
         if request.user.is_authenticated:
             return redirect(onward)
@@ -78,7 +83,7 @@ def password_link(request: HttpRequest, secret: str) -> HttpResponse:
         except NotFound:
             link = None
     status = 403 if link is None else 422 if problems else 200
-    context = {"person": link and link.user, "problems": problems}
+    context = {"person": link and link.user, "problems": problems, "secret": secret}
     return render(request, "accounts/join.html", context, status=status)
 
 

@@ -56,7 +56,9 @@ def identity_of(claims: Mapping[str, Any], config: OidcConfig) -> Identity:
             if value:
                 profile[key] = getattr(Profile.parse({key: value}), key)
     values = claim_values(claims, config.claim)
-    roles = (role for role in ROLES_HIGHEST_FIRST if values.intersection(config.roles.get(role, ())))
+    roles = (
+        role for role in ROLES_HIGHEST_FIRST if values.intersection(config.roles.get(role, ()))
+    )
     return Identity(
         issuer=config.issuer,
         subject=str(claims["sub"]),

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 
 import yaml
+from pydantic import TypeAdapter, ValidationError
 
 from dashboard.installation import SetupError, split_url, variable
+from hooks_registry.errors import Invalid
+from hooks_registry.registry.schema import GroupName
 
 DISCOVERY_PATH = "/.well-known/openid-configuration"
 ROLES_HIGHEST_FIRST = ("admin", "operator", "viewer")
@@ -46,6 +49,13 @@ def read_oidc_config() -> OidcConfig | None:
         raise SetupError(
             f"HOOKBOARD_OIDC_ROLES names {unknown[0]}. Its keys are admin, operator and viewer."
         )
+    groups = _mapping("HOOKBOARD_OIDC_GROUPS", "{data: data-engineers, web: [front, back]}")
+    for name in groups:
+        try:
+            TypeAdapter(GroupName).validate_python(name)
+        except ValidationError as error:
+            problem = Invalid.from_validation(error)
+            raise SetupError(f"HOOKBOARD_OIDC_GROUPS names the group {name}. {problem}") from None
     scopes = variable("HOOKBOARD_OIDC_SCOPES").replace(",", " ").split()
     return OidcConfig(
         issuer=issuer,
@@ -54,7 +64,7 @@ def read_oidc_config() -> OidcConfig | None:
         scopes=" ".join(dict.fromkeys(["openid", "profile", "email", *scopes])),
         claim=variable("HOOKBOARD_OIDC_CLAIM") or "groups",
         roles=roles,
-        groups=_mapping("HOOKBOARD_OIDC_GROUPS", "{data: data-engineers, web: [front, back]}"),
+        groups=groups,
     )
 
 

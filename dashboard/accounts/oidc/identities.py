@@ -11,6 +11,7 @@ from dashboard.accounts.people import checked_username, end_access
 from dashboard.accounts.profile import Profile, save_profile
 from dashboard.accounts.services import admins
 from hooks_registry.errors import Conflict, Forbidden, Invalid
+from sessions.configuration.groups import groups_of, set_groups
 from sessions.record.change_log import log_change
 
 NO_ROLE = (
@@ -33,6 +34,7 @@ def known_person(*, identity: Identity) -> User | None:
             person.is_active, person.lost_role = False, True
             person.sign_in_links.all().delete()
             end_access(person, person)
+            _follow_groups(person, dict.fromkeys(identity.groups, False))
     # Raised after the commit, so that the loss stands.
     if identity.role is None:
         raise Forbidden(NO_ROLE)
@@ -52,7 +54,9 @@ def create_person(*, identity: Identity, username: str) -> User:
     try:
         with transaction.atomic():
             person.save()
-            log_change(person, "created", "person", person.username, f"As {person.role}, {BY_PROVIDER}")
+            log_change(
+                person, "created", "person", person.username, f"As {person.role}, {BY_PROVIDER}"
+            )
             _follow_claims(person, identity)
     except IntegrityError:
         # Another tab may have made the account meanwhile.
@@ -112,6 +116,13 @@ def _follow_claims(person: User, identity: Identity) -> None:
         person.invited = False
         person.save(update_fields=["invited"])
         person.sign_in_links.all().delete()
+    _follow_groups(person, identity.groups)
     kept = {"full_name": person.full_name, "email": person.email}
     with suppress(Invalid):
         save_profile(user=person, profile=Profile.parse(kept | identity.profile))
+
+
+def _follow_groups(person: User, mapped: dict[str, bool]) -> None:
+    """Groups that the settings do not map are an admin's to manage, and stay as they are."""
+    claimed = {name for name, belongs in mapped.items() if belongs}
+    set_groups(person=person, names=claimed | groups_of(person).difference(mapped), author=person)

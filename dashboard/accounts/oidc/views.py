@@ -89,7 +89,9 @@ def callback(request: HttpRequest) -> HttpResponse:
     if account := errand.get("connect"):
         if "link_id" not in account and request.user.pk != account["user_id"]:
             raise Forbidden("You were signed out meanwhile. Sign in, and connect again.")
-        response = _sign_in(request, identities.connect(identity=identity, **account), errand["next"])
+        response = _sign_in(
+            request, identities.connect(identity=identity, **account), errand["next"]
+        )
         messages.success(request, "Connected. From now on, use single sign-on.")
         return response
     try:

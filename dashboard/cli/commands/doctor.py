@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 from django.conf import settings
 from django.db import connection
+from django.urls import reverse
 
+from dashboard.accounts.oidc.provider import check_provider
 from dashboard.cli.launcher.migration import is_migrated
 from dashboard.cli.launcher.redis_server import redis_remedy
 from dashboard.installation import database_remedy
@@ -15,6 +17,7 @@ from dashboard.server.redis_ping import redis_problem
 from hooks_registry.errors import HookboardError
 from sessions.agent.managed_settings import conflicts
 from sessions.base.presence import live_workers
+from sessions.base.site import base_url
 from sessions.configuration.secrets import model_environment
 from sessions.isolation import has_credentials, sandbox_problem
 from sessions.private_sdk import find_cli
@@ -85,6 +88,20 @@ def _managed_settings() -> str:
     return "no managed setting of Claude Code's defeats a guard"
 
 
+def _single_sign_on() -> str:
+    try:
+        check_provider()
+    except HookboardError as error:
+        raise CheckFailed(
+            f"{error} Check HOOKBOARD_OIDC_ISSUER. For a private authority, set REQUESTS_CA_BUNDLE."
+        ) from error
+    return (
+        "the provider answers (client ID and secret not tried). It must allow the redirect URI "
+        + base_url()
+        + reverse("oidc_callback")
+    )
+
+
 PARTS: dict[str, Callable[[], str]] = {
     "Database": _database,
     "Redis": _redis,
@@ -99,12 +116,13 @@ PARTS: dict[str, Callable[[], str]] = {
 def run() -> int:
     print(f"Data folder: {settings.DATA_DIR}\n")
     faults = 0
-    for name, examine in PARTS.items():
+    parts = PARTS | ({"Sign-in": _single_sign_on} if settings.OIDC else {})
+    for name, examine in parts.items():
         try:
             verdict, detail = "ok", examine()
         except HookboardError as fault:
             verdict, detail = "FIX", str(fault)
             faults += 1
         print(f"{verdict:<4} {name:<12} {detail}", flush=True)
-    print(f"\n{faults} of {len(PARTS)} need mending." if faults else "\nAll is well.")
+    print(f"\n{faults} of {len(parts)} need mending." if faults else "\nAll is well.")
     return 1 if faults else 0

@@ -10,7 +10,8 @@ from dashboard.server.socket_routes import websocket_urlpatterns
 
 ROLES = ["viewer", "operator", "admin"]
 METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
-OPEN = {"/healthz", "/sign-in", "/sign-in/*", "/join/*"}
+OPEN = {"/healthz", "/sign-in", "/sign-in/*", "/join/*", "/join/*/connect"}
+OPEN |= {"/oidc/start", "/oidc/callback", "/oidc/name"}
 NO_SUCH_ROUTE = {"/api/v1/", "/api/v1/*"}
 
 # The least role. Any other GET is a viewer's, and any other method must not exist.
@@ -18,6 +19,7 @@ TABLE = {
     "viewer": """
         WS /ws/runs/*
         WS /ws/approvals
+        POST /account/connect
         POST /sign-out
         POST /account/password
         POST /account/profile

@@ -16,7 +16,8 @@ from dashboard.accounts.services import create_token, use_token
 from dashboard.asgi import application
 from dashboard.server.socket_routes import websocket_urlpatterns
 
-OPEN = {"/healthz", "/sign-in", "/sign-in/1", "/join/1"}
+OPEN = {"/healthz", "/sign-in", "/sign-in/1", "/join/1", "/join/1/connect"}
+OPEN |= {"/oidc/start", "/oidc/callback", "/oidc/name"}
 
 
 def example_paths(patterns, prefix="/"):
