@@ -40,8 +40,11 @@ def describe(event: dict[str, Any], page: str) -> str | None:
             reasons = " ".join(ask["reason"] for ask in data["asks"])
             asked = entry("QUESTION", f"{data['tool_name']} waits for a person. {reasons}".strip())
             return f"{asked}\n{entry('answer', f'at {page}')}"
+        case "signature":
+            return entry("signed", f"by {data['by']}, and waits for more. {data['note']}".strip())
         case "answer":
-            by = f" by {data['by']}" if data["by"] else ""
+            people = ", ".join(data.get("signers", ())) or data["by"]
+            by = f" by {people}" if people else ""
             return entry("answered", f"{data['status']}{by}. {data['note']}".strip())
         case "phase":
             said = [f"{data['name']} {data['status']}", data["text"], _excerpt(data["output"])]

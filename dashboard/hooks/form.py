@@ -19,7 +19,8 @@ _SHELVES = (
 def hook_controls(kind: Kind) -> GroupControl:
     common = controls_for(HookDefinition).controls
     controls = {key: common[key] for key in ("name", "description")}
-    return GroupControl(controls={**controls, "config": controls_for(kind.config)})
+    controls |= {"config": controls_for(kind.config), "approvers": common["approvers"]}
+    return GroupControl(controls=controls)
 
 
 def shelves() -> list[tuple[str, str, list[Kind]]]:

@@ -30,6 +30,7 @@ from sessions.base.site import base_url
 
 _EVENTS = [
     ("approval.waiting", "An approval waits", ""),
+    ("approval.signed", "An approval needs more signatures", ""),
     ("run.finished", "A run finishes", ""),
     ("run.lost", "A run is lost", ""),
     ("schedule.skipped", "A schedule skips a time", ""),

@@ -2,6 +2,7 @@
 
 import { fetchHtml, parse } from "../ui/fetching.js";
 import { send } from "../ui/sending.js";
+import { watchQuestions } from "./waiting.js";
 
 const STEADY_MS = 700;
 const WHEN = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
@@ -44,7 +45,9 @@ function showLocalDeadline(card) {
 // Shows that an approval was answered. A card on screen keeps its size and what was typed into it.
 export function showOutcome(card, fresh) {
   if (fresh.matches(".overruled") && !card.matches(".pending, .overruled")) return overrule(card, fresh);
-  if (!card.matches(".pending") || fresh.matches(".pending")) return;
+  if (!card.matches(".pending")) return;
+  if (fresh.matches(".pending")) return showProgress(card, fresh);
+  card.querySelector("[data-signatures]")?.style.setProperty("visibility", "hidden");
   const form = card.querySelector("form");
   const { top, bottom } = card.getBoundingClientRect();
   const isInUse = (bottom > 0 && top < innerHeight) || [...form.querySelectorAll("input, textarea")].some(isChanged);
@@ -62,6 +65,19 @@ export function showOutcome(card, fresh) {
   const actions = form.querySelector(".approval-foot .actions");
   actions.style.minHeight = `${actions.offsetHeight}px`;
   actions.replaceChildren(said, foldButton);
+}
+
+// Shows who has signed, and what the reader may now do. What was typed stays.
+function showProgress(card, fresh) {
+  if (card.dataset.progress === fresh.dataset.progress) return;
+  card.dataset.progress = fresh.dataset.progress;
+  card.toggleAttribute("data-mine", fresh.hasAttribute("data-mine"));
+  card.querySelector("[data-signatures]")?.replaceChildren(...fresh.querySelector("[data-signatures]").childNodes);
+  card.querySelector(".approval-refusal")?.remove();
+  card.querySelector(".approval-foot").prepend(...fresh.querySelectorAll(".approval-refusal"));
+  for (const button of card.querySelectorAll("[name=answer]")) {
+    button.disabled = fresh.querySelector(`[name=answer][value=${button.value}]`).disabled;
+  }
 }
 
 // The chain judges an approved call again, so its denial comes after the answer.
@@ -128,6 +144,14 @@ document.addEventListener("click", ({ target }) => {
     else field.value = field.defaultValue ?? field.querySelector("[selected]").value;
   }
   nameTheApproval(target.form);
+});
+
+// A change of groups is no event of a run, so only this socket tells of it.
+watchQuestions((questions) => {
+  for (const { id, progress } of questions ?? []) {
+    const card = document.getElementById(`approval-${id}`);
+    if (card?.matches(".pending") && card.dataset.progress !== progress) refresh(card).catch(() => {});
+  }
 });
 
 openCards().forEach(showLocalDeadline);

@@ -1,4 +1,5 @@
-// The inbox. New cards join at the end, and answered ones keep their place until a reload.
+// The inbox. New cards join at the end, or before those that wait for others, and
+// answered ones keep their place until a reload.
 
 import { fetchHtml, parse } from "../ui/fetching.js";
 import { openCards, refresh, steadily } from "./card.js";
@@ -16,7 +17,8 @@ async function catchUp() {
   for (const card of openCards()) if (!ids.includes(card.dataset.approval)) await refresh(card);
   for (const id of ids.filter((each) => !document.getElementById(`approval-${each}`))) {
     const card = parse(await fetchHtml(`/approvals/${id}/card?inbox`));
-    steadily(() => inbox.append(card));
+    const others = card.querySelector("[data-mine]") && inbox.querySelector(".pending:not([data-mine])");
+    steadily(() => inbox.insertBefore(card, others));
   }
   lostBanner.hidden = Boolean(latest);
 }

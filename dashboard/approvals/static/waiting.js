@@ -1,4 +1,4 @@
-// On every page: the count of open questions, and a notification for each new one.
+// On every page: the count of questions that wait for this person, and a notification for each new one.
 
 const RETRY_MS = 3_000;
 const SIGNED_OUT = 4401;
@@ -40,7 +40,7 @@ function show(questions) {
 
 function tell(questions) {
   latest = questions;
-  if (questions) show(questions);
+  if (questions) show(questions.filter(({ mine }) => mine));
   for (const watcher of watchers) watcher(questions);
 }
 

@@ -10,27 +10,38 @@ from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.text import Truncator
 
+from hooks_registry.models import Actor
 from sessions.base.site import base_url
 from sessions.models import Approval, Delivery, Firing, Run, State, Webhook
 from sessions.record import signals
+from sessions.runs.approvals.signatures import counts
 
 TEXT_LIMIT = 2000
 
 
 @receiver(signals.approval_opened)
 def _approval_waiting(approval: Approval, **_: Any) -> None:
-    def data() -> dict[str, Any]:
-        about = {
-            "id": str(approval.id),
-            "kind": approval.kind,
-            "tool_name": _cut(approval.tool_name),
-            "input": _cut(json.dumps(approval.tool_input, ensure_ascii=False)),
-            "reasons": [_cut(ask["reason"]) for ask in approval.asks],
-            "deadline": approval.deadline.isoformat(),
-        }
-        return _about(Run.objects.get(id=approval.run_id)) | {"approval": about}
+    _post("approval.waiting", lambda: _about_approval(approval))
 
-    _post("approval.waiting", data)
+
+@receiver(signals.approval_signed)
+def _approval_signed(approval: Approval, person: Actor, **_: Any) -> None:
+    _post("approval.signed", lambda: _about_approval(approval) | {"by": str(person)})
+
+
+def _about_approval(approval: Approval) -> dict[str, Any]:
+    about: dict[str, Any] = {
+        "id": str(approval.id),
+        "kind": approval.kind,
+        "tool_name": _cut(approval.tool_name),
+        "input": _cut(json.dumps(approval.tool_input, ensure_ascii=False)),
+        "reasons": [_cut(ask["reason"]) for ask in approval.asks],
+        "deadline": approval.deadline.isoformat(),
+    }
+    if progress := counts(approval):
+        shown = ("hook", "groups", "count", "signed", "missing")
+        about["approvers"] = [{name: getattr(each, name) for name in shown} for each in progress]
+    return _about(Run.objects.get(id=approval.run_id)) | {"approval": about}
 
 
 @receiver(signals.run_ended)

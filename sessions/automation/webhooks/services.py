@@ -20,7 +20,9 @@ from sessions.models import Delivery, Webhook
 from sessions.models.revisions import Outdated
 from sessions.record.change_log import changed_keys, log_change
 
-EventName = Literal["approval.waiting", "run.finished", "run.lost", "schedule.skipped"]
+EventName = Literal[
+    "approval.waiting", "approval.signed", "run.finished", "run.lost", "schedule.skipped"
+]
 SHOWN_FIELDS = ("name", "format", "events", "enabled")
 DeliveryStatus = Delivery.Status
 

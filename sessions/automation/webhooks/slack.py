@@ -37,10 +37,17 @@ def _wording(event: str, data: dict[str, Any]) -> tuple[str, list[str | None]]:
         ]
     run = data["run"]
     subject = f"A {'scripted ' if run['scripted'] else ''}run of {run['spec']}"
-    if event == "approval.waiting":
+    if event.startswith("approval."):
         asked = data["approval"]
         call = f"{asked['tool_name']} {asked['input']}"
-        return f"{subject} is waiting for an answer.", [call, "\n".join(asked["reasons"])]
+        needed = "\n".join(
+            f"{each['hook']} needs {each['missing']} more from {' or '.join(each['groups'])}."
+            for each in asked.get("approvers", ())
+            if each["missing"]
+        )
+        signed = f"{data['by']} has approved." if "by" in data else None
+        details = [call, "\n".join(asked["reasons"]), signed, needed]
+        return f"{subject} is waiting for {'another' if signed else 'an'} answer.", details
     ended = {"cancelled": "was cancelled", "lost": "was lost"}.get(run["state"], run["state"])
     cost = "" if run["cost_usd"] is None else f", ${run['cost_usd']:.2f}"
     denials = "\n".join(

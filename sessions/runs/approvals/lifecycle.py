@@ -7,14 +7,19 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from hooks_registry.facts.tools import NETWORK_ACCESS, PUSH_BRANCH
+from hooks_registry.models import Actor
 from sessions.models import DENYING, Approval, Decision, HistoryEntry, Run, StandingApproval, State
 from sessions.record import signals
-from sessions.record.events import Answered, ApprovalAsked, StateChanged
+from sessions.record.events import Answered, ApprovalAsked, Signed, StateChanged
 from sessions.record.journal import append_event, hold_run
+from sessions.runs.approvals import signatures
 from sessions.runs.authority import still_stands
 
 
-def open_approval(run: Run, approval: Approval) -> None:
+def open_approval(
+    run: Run, approval: Approval, editor: Actor | None = None, note: str = ""
+) -> None:
+    """`editor` approved this input, with `note`, when they made it from an earlier question's."""
     approval.save()
     if standing := covering(approval):
         close_by_standing(approval, standing)
@@ -28,10 +33,38 @@ def open_approval(run: Run, approval: Approval) -> None:
             tool_name=approval.tool_name,
             asks=approval.asks,
             deadline=approval.deadline.isoformat(),
+            needs=approval.needs,
         ),
     )
+    signs = editor and not signatures.why_not_answer(approval, editor, approving=True)
+    if editor and signs and sign(approval, editor, note):
+        close_approval(approval, Approval.Status.APPROVED, answered_by=editor, note=note)
+        return
     follow_questions(run)
     signals.approval_opened.send(Approval, approval=approval)
+
+
+def sign(approval: Approval, person: Actor, note: str) -> bool:
+    """Adds a named approver's signature. True if that satisfies every hook."""
+    approval.signatures.get_or_create(person=person, defaults={"note": note})
+    progress = signatures.counts(approval)
+    if signatures.is_satisfied(progress):
+        counted = {name for each in progress for name in each.signed}
+        approval.signatures.filter(person__username__in=counted).update(counted=True)
+        return True
+    so_far = "; ".join(f"{len(each.signed)} of {each.count} for {each.hook}" for each in progress)
+    HistoryEntry.objects.create(
+        run_id=approval.run_id,
+        person=person,
+        answer=HistoryEntry.Answer.SIGNED,
+        detail=f"{approval.tool_name}: {so_far}",
+    )
+    signed = Signed(
+        id=str(approval.id), tool_use_id=approval.tool_use_id, by=str(person), note=note
+    )
+    append_event(approval.run_id, signed)
+    signals.approval_signed.send(Approval, approval=approval, person=person)
+    return False
 
 
 def close_approval(
@@ -63,6 +96,7 @@ def close_approval(
             edited=approval.edited_input is not None,
             answers=answers,
             standing=approval.standing is not None,
+            signers=signatures.signer_names(approval),
         ),
     )
     signals.approval_closed.send(Approval, approval=approval)
@@ -96,7 +130,7 @@ def close_by_standing(approval: Approval, standing: StandingApproval) -> None:
 
 def covering(approval: Approval) -> StandingApproval | None:
     """One of the standing approvals that answer this question, if every asker is answered."""
-    if approval.kind in ("plan", "question", "push"):
+    if approval.needs or approval.kind in ("plan", "question", "push"):
         return None
     in_force = StandingApproval.objects.filter(
         run_id=approval.run_id, revoked_at=None, call_digest__in=("", approval.call_digest)

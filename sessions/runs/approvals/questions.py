@@ -13,6 +13,7 @@ from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import redact
 from sessions.base.encryption import unseal
 from sessions.models import Approval, Attempt
+from sessions.runs.approvals.signatures import counted_signatures, needs_of
 
 Status = Approval.Status
 _ANSWERS: dict[str, Any] = {
@@ -48,6 +49,7 @@ def approval_for(question: ChainDecision, attempt: Attempt, masker: Masker) -> A
         cwd=redact(call.cwd, masker),
         call_digest=digest.hexdigest(),
         asks=redact(asks, masker),
+        needs=needs_of(question.asks, attempt.run),
         deadline=timezone.now() + timedelta(minutes=attempt.spec.limits.approval_minutes),
     )
 
@@ -65,9 +67,14 @@ def reply_to(closed: Approval, question: ChainDecision, shown: dict[str, Any]) -
     if typed.get("answers"):
         pairs = zip(real["questions"], shown["questions"], strict=True)
         typed["answers"] = {a["question"]: typed["answers"][b["question"]] for a, b in pairs}
+    signed = counted_signatures(closed)
+    if signed and not typed.get("answers"):
+        typed["note"] = "\n".join(each.note for each in signed if each.note)
     return Reply(
         _ANSWERS[closed.status],
         by=str(closed.answered_by) if closed.answered_by else None,
         standing=closed.standing_id is not None,
+        signed_for=frozenset(need["hook"] for need in closed.needs),
+        signers=tuple(str(each.person) for each in signed),
         **typed,
     )

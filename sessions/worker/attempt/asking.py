@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from uuid import UUID
 
+from django.contrib.auth import get_user_model
 from django.db import transaction
 from django.utils import timezone
 
@@ -11,6 +12,7 @@ from hooks_registry.decisions import ChainDecision, Reply
 from sessions.models import Approval
 from sessions.runs.approvals import lifecycle
 from sessions.runs.approvals.questions import approval_for, reply_to
+from sessions.runs.approvals.signatures import why_unanswerable
 from sessions.worker.attempt.context import POLL_SECONDS, AttemptContext
 
 Status = Approval.Status
@@ -26,11 +28,13 @@ class Asking:
 
     async def ask(self, question: ChainDecision) -> Reply:
         context = self._context
-        approval = approval_for(question, context.claim.attempt, context.masker)
+        approval = await context.db(approval_for, question, context.claim.attempt, context.masker)
+        if approval.needs and (why := await context.db(why_unanswerable, approval)):
+            return Reply("unanswerable", why)
         self.open_questions += 1
         try:
             await context.db(context.store.append)
-            await context.db(self._open, approval)
+            await context.db(self._open, approval, question.first_signature)
             while (closed := await context.db(self._closed, approval)) is None:
                 if self._is_stopped():
                     # No answer could let the call run now, and the turn's end waits for it.
@@ -43,11 +47,16 @@ class Asking:
             raise
         finally:
             self.open_questions -= 1
-        return reply_to(closed, question, approval.tool_input)
+        return await context.db(reply_to, closed, question, approval.tool_input)
 
     @transaction.atomic
-    def _open(self, approval: Approval) -> None:
-        lifecycle.open_approval(self._context.claim.hold(), approval)
+    def _open(self, approval: Approval, edit: Reply | None) -> None:
+        run = approval.run = self._context.claim.hold()
+        if edit is None or not approval.needs:
+            lifecycle.open_approval(run, approval)
+        else:
+            editor = get_user_model().objects.get(username=edit.by)
+            lifecycle.open_approval(run, approval, editor, self._context.masker.text(edit.note))
 
     def _closed(self, asked: Approval) -> Approval | None:
         if asked.deadline <= timezone.now():

@@ -10,7 +10,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from hooks_registry.calls import Call
-from hooks_registry.decisions import ChainDecision
+from hooks_registry.decisions import ChainDecision, Reply
 from hooks_registry.errors import Conflict
 from hooks_registry.facts.tools import PUSH_BRANCH
 from hooks_registry.guard import answered
@@ -21,7 +21,7 @@ from sessions.models import Approval, Attempt, Push, PushState
 from sessions.record import signals
 from sessions.record.journal import hold_run
 from sessions.record.store import RunStore
-from sessions.runs.approvals import lifecycle
+from sessions.runs.approvals import lifecycle, signatures
 from sessions.runs.approvals.questions import approval_for, reply_to
 from sessions.workspaces.pushes import services
 from sessions.workspaces.pushes.push_guard import push_guard
@@ -68,12 +68,15 @@ def _store(push: Push, attempt: Attempt, decision: ChainDecision) -> bool:
         return False
     if decision.verdict == "ask":
         asking = approval_for(decision, attempt, current_masker())
-        if (approval := _approved(asking)) is None:
+        if approval := _approved(asking):
+            reply = reply_to(approval, decision, approval.tool_input)
+        elif why := signatures.why_unanswerable(asking):
+            reply = Reply("unanswerable", why)
+        else:
             asking.record = _record(replace(decision, question=decision)).model_dump(mode="json")
             running.update(state=PushState.WAITING)
             lifecycle.open_approval(run, asking)
             return False
-        reply = reply_to(approval, decision, approval.tool_input)
         decision = replace(answered(decision, reply), question=decision)
     _conclude(push, attempt, _record(decision))
     return decision.verdict == "allow"
@@ -84,11 +87,15 @@ def _record(decision: ChainDecision) -> DecisionRecord:
 
 
 def _approved(asking: Approval) -> Approval | None:
-    """An approval of this very push, which answered every hook that asks now."""
+    """An approval of this very push, which answered every hook that asks now, and still counts."""
     given = asking.run.approvals.filter(
         status=Status.APPROVED, tool_use_id=asking.tool_use_id, call_digest=asking.call_digest
     )
-    return next((one for one in given if set(asking.askers) <= set(one.askers)), None)
+    for one in given:
+        covers = set(asking.askers) <= set(one.askers) and all(n in one.needs for n in asking.needs)
+        if covers and signatures.is_satisfied(signatures.counts(one)):
+            return one
+    return None
 
 
 def _conclude(push: Push, attempt: Attempt, record: DecisionRecord) -> None:
