@@ -212,10 +212,12 @@ class Guard:
             try:
                 reply = await self.ask(decision)
                 planning = await self._present_mode() == "plan"
-                if planning and (reply.answer, decision.call.tool_name) == _PLAN_APPROVED:
+                approves_plan = (reply.answer, decision.call.tool_name) == _PLAN_APPROVED
+                if planning and approves_plan and not _why_unsigned(decision, reply):
                     self.mode = "guided"
                 shown, typed = decision.call.tool_input, reply.new_input
-                if reply.answer != "approve" or typed is None or same_input(typed, shown):
+                unedited = typed is None or (same_input(typed, shown) and not reply.signed_for)
+                if reply.answer != "approve" or unedited:
                     return answered(decision, reply)
             except Exception as error:
                 logger.warning("A question could not be asked: %s", type(error).__name__)
@@ -342,8 +344,8 @@ def _after(stop: ChainDecision, decision: ChainDecision) -> ChainDecision:
 def _why_unsigned(question: ChainDecision, reply: Reply) -> str | None:
     """A program's own `ask` callback knows no groups, so its approval cannot stand for theirs."""
     for link in (step.link for step in question.asks):
-        if link.approvers and link.name not in reply.signed_for:
-            return f"The hook {link.name} needs {link.approvers}, who can answer only a dashboard."
+        if link.approvers and not (reply.signers and link.name in reply.signed_for):
+            return f"The hook {link.name} needs {link.approvers}, who cannot be asked here."
     return None
 
 
