@@ -19,6 +19,9 @@ cost_added = Signal()
 approval_opened = Signal()
 """`approval`, which now waits for a person."""
 
+approval_signed = Signal()
+"""`approval`, which still waits, and the `person` who has signed it."""
+
 approval_closed = Signal()
 """`approval`, which was answered or withdrawn, or has expired."""
 
