@@ -191,6 +191,27 @@ def test_take_the_screenshots(stack, page, git_server):
     an_import(page)
 
 
+def test_take_the_picture_of_named_approvers(start_stack, new_page, oidc_provider):
+    stack = start_stack(env=oidc_provider.env(groups="{data: data-team}"))
+    pages = [new_page(stack, viewport={"width": WIDTH, "height": 800}) for _ in range(3)]
+    for number, page in enumerate(pages, 1):
+        oidc_provider.sign_in(page, f"data{number}", groups=["operators", "data-team"])
+    asks = {"tools": ["Bash"], "action": "ask", "reason": "A migration changes the database."}
+    hook = {"name": "migrations", "kind": "rule", "config": asks}
+    accepted(stack.api.post("/hooks", json=hook | {"approvers": {"groups": ["data"], "count": 2}}))
+    spec = {"name": "shop", "tools": ["Bash"], "hooks": ["migrations"]}
+    steps = in_turn(call("Bash", command="python manage.py migrate orders 0042"))
+    launch(stack, spec, "Add an index to the orders table.", steps).questions()
+    pages[0].goto("/approvals")
+    pages[0].get_by_label("Note for the agent").fill("Last night's backup restores.")
+    press(pages[0], "Approve")
+    pages[1].goto("/approvals")
+    expect(pages[1].get_by_text("Signed by data1")).to_be_visible()
+    # The card names the run's folder, which here is a test's.
+    pages[1].locator(".approval-body > p > .mono").evaluate("e => e.parentElement.remove()")
+    shoot(pages[1], "approvers", 680)
+
+
 def test_take_the_picture_of_a_review(start_stack, new_page, gitea):
     """It has a stack of its own, which trusts the forge's certificate."""
     stack, repository = start_stack(env=gitea.env), gitea.seed({"clock.py": CLOCK}, name="shop")
