@@ -13,10 +13,11 @@ from dashboard.api.spreadsheets import csv_lines
 from dashboard.ui.signed_in import SignedInRequest
 from sessions.runs.approvals import answering
 from sessions.runs.approvals.history import EntryKind, HistoryFilter, find_history, whole_history
+from sessions.runs.approvals.signatures import counts, signer_names
 from sessions.runs.queries import get_run
 
 if TYPE_CHECKING:
-    from sessions.models import HistoryEntry
+    from sessions.models import Approval, HistoryEntry
 
 router = Router(tags=["Approvals"])
 
@@ -29,6 +30,17 @@ class Ask(BaseModel):
     hook: str | None = Field(description="Null for the spec's `otherwise`, and for the sandbox.")
     version: int | None
     reason: str
+
+
+class ApproverCount(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    hook: str
+    groups: list[str]
+    count: int
+    signed: list[str] = Field(description="Those whose signatures count at this moment.")
+    missing: int
+    may_sign: list[str]
 
 
 class Question(BaseModel):
@@ -51,6 +63,17 @@ class Question(BaseModel):
     note: str
     edited_input: dict[str, Any] | None
     denied_by: str = Field(description="Who denied the call after it was approved, if anyone.")
+    approvers: list[ApproverCount] = Field([], description="While it is pending: whom it needs.")
+    signers: list[str] = Field([], description="The named approvers who approved it.")
+
+    @classmethod
+    def of(cls, approval: "Approval") -> Self:
+        progress = counts(approval) if approval.status == "pending" else []
+        named = {
+            "approvers": list(map(ApproverCount.model_validate, progress)),
+            "signers": signer_names(approval),
+        }
+        return cls.model_validate(approval).model_copy(update=named)
 
 
 class Standing(BaseModel):
@@ -85,6 +108,7 @@ class Entry(BaseModel):
     run_id: UUID
     scripted: bool
     denied_by: str = Field("", description="Who denied the call after it was approved, if anyone.")
+    signers: list[str] | None = Field(None, description="The named approvers who approved it.")
 
     @classmethod
     def of(cls, entry: "HistoryEntry") -> Self:
@@ -94,6 +118,7 @@ class Entry(BaseModel):
             asked = ("note", "tool_name", "tool_input", "edited_input", "asks", "denied_by")
             fields |= {name: getattr(approval, name) for name in asked}
             fields |= {"asked_at": approval.created_at, "by_standing": bool(approval.standing)}
+            fields["signers"] = signer_names(approval) or None
         person = str(entry.person) if entry.person else None
         return cls(**fields, person=person, spec=entry.run.spec.name, scripted=entry.run.scripted)
 
@@ -102,23 +127,24 @@ class Entry(BaseModel):
 def list_approvals(request: SignedInRequest, query: Query[ApprovalFilter]) -> Any:
     """The pending ones, oldest first."""
     found = answering.pending_approvals(run_id=query.run, viewer=request.user)
-    return query.rows(found, ["created_at", "id"], Question.model_validate)
+    return query.rows(found, ["created_at", "id"], Question.of)
 
 
 @router.get("/approvals/{approval_id}", response=Question)
 def get_approval(request: SignedInRequest, approval_id: str) -> Question:
-    return Question.model_validate(
-        answering.get_approval(approval_id=approval_id, viewer=request.user)
-    )
+    return Question.of(answering.get_approval(approval_id=approval_id, viewer=request.user))
 
 
 @router.post("/approvals/{approval_id}", response=Question)
 def answer_approval(
     request: SignedInRequest, approval_id: str, body: answering.ApprovalAnswer
 ) -> Question:
-    """The first answer wins; a later one gets 409."""
+    """Someone who may see but not answer it gets 403, and an answer that comes too late 409.
+
+    With named approvers it stays `pending` until enough of them have approved.
+    """
     answered = answering.answer_approval(approval_id=approval_id, answer=body, author=request.user)
-    return Question.model_validate(answered)
+    return Question.of(answered)
 
 
 @router.get("/runs/{run_id}/standing-approvals", response=Page[Standing])

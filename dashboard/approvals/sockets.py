@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from dashboard.server.admission import Receive, Scope, Send
 from dashboard.server.sockets import read, stream
-from sessions.runs.approvals.answering import pending_approvals
+from sessions.runs.approvals.inbox import inbox_of
 
 if TYPE_CHECKING:
     from hooks_registry.models import Actor
@@ -15,10 +15,18 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 1.0
 
 
-def _open_questions(viewer: "Actor") -> list[dict[str, str]]:
+def _open_questions(viewer: "Actor") -> list[dict[str, str | bool]]:
     """Leaves out the tool input, as a notification can show on a locked screen."""
-    rows = pending_approvals(viewer=viewer).values_list("id", "run_id", "run__spec__name")
-    return [{"id": str(key), "run": str(run), "spec": spec} for key, run, spec in rows]
+    return [
+        {
+            "id": str(approval.id),
+            "run": str(approval.run_id),
+            "spec": approval.run.spec.name,
+            "mine": mine,
+            "progress": progress,
+        }
+        for approval, mine, progress in inbox_of(viewer=viewer, brief=True)
+    ]
 
 
 async def _frames(viewer: "Actor") -> AsyncIterator[str]:

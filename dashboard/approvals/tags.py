@@ -6,17 +6,21 @@ from django import template
 
 from dashboard.approvals.form import agent_questions, edit_fields
 from dashboard.ui.rendering import inputs
+from sessions.configuration.groups import groups_of
 from sessions.runs import authority
+from sessions.runs.approvals import signatures
 from sessions.runs.approvals.answering import mode_after_plan, standing_scopes
 from sessions.runs.approvals.history import given_answers
+from sessions.runs.approvals.inbox import Waiting, inbox_of, waiting
 from sessions.workspaces.pushes.services import list_pushes
 
 if TYPE_CHECKING:
-    from sessions.models import Approval, Push
+    from sessions.models import Approval, Push, Run
 
 register = template.Library()
 register.filter(agent_questions)
 register.filter(edit_fields)
+register.filter("signature_counts", signatures.counts)
 register.simple_tag(inputs.exact)
 register.simple_tag(inputs.rewrite)
 
@@ -59,8 +63,33 @@ def approval_refusal(context: Any, approval: "Approval") -> str | None:
         return None
     if user.role == "viewer":
         return "Waiting for an operator or an admin to answer."
-    closed = authority.why_not_launch(approval.run.spec, user)
-    return closed or authority.why_not_approve(approval, user)
+    if why := signatures.why_not_answer(approval, user, approving=True):
+        return why
+    signed = signatures.has_signed_early(approval, user)
+    return "You have approved this. It waits for someone else." if signed else None
+
+
+@register.simple_tag(takes_context=True)
+def may_reject(context: Any, approval: "Approval") -> bool:
+    user = context.get("user")
+    return not (user and signatures.why_not_answer(approval, user, approving=False))
+
+
+@register.simple_tag(takes_context=True)
+def approval_state(context: Any, approval: "Approval") -> Waiting | None:
+    user = context.get("user")
+    return waiting(approval, user, groups_of(user)) if user else None
+
+
+@register.simple_tag(takes_context=True)
+def waiting_for_me(context: Any, run: "Run") -> list["Approval"]:
+    found = inbox_of(viewer=context["user"], run_id=run.id, brief=True)
+    return [one.approval for one in found if one.mine]
+
+
+@register.filter
+def answerers(approval: "Approval") -> str:
+    return ", ".join(signatures.signer_names(approval)) or str(approval.answered_by)
 
 
 @register.simple_tag(takes_context=True)

@@ -13,8 +13,9 @@ from dashboard.approvals.form import read_answer
 from dashboard.ui.background_forms import background_form
 from dashboard.ui.signed_in import SignedInRequest
 from dashboard.ui.url_filters import UrlFilters, page_before
-from sessions.runs.approvals.answering import answer_approval, get_approval, pending_approvals
+from sessions.runs.approvals.answering import answer_approval, get_approval
 from sessions.runs.approvals.history import EntryKind, HistoryFilter, find_history, usernames
+from sessions.runs.approvals.inbox import inbox_of
 from sessions.runs.queries import find_run
 
 PAGE_SIZE = 50
@@ -29,11 +30,14 @@ class HistoryQuery(HistoryFilter):
 def inbox(request: SignedInRequest) -> HttpResponse:
     typed = request.GET.get("run", "")
     run = find_run(run_id=typed, viewer=request.user)
-    found = pending_approvals(run_id=run.id if run else None, viewer=request.user).select_related(
-        "run__spec"
-    )
+    found = inbox_of(viewer=request.user, run_id=run.id if run else None)
     unknown = bool(typed) and run is None
-    context = {"approvals": found, "only": run, "no_such_run": unknown}
+    context = {
+        "approvals": [one.approval for one in found],
+        "for_others": not all(one.mine for one in found),
+        "only": run,
+        "no_such_run": unknown,
+    }
     return render(request, "approvals/inbox.html", context, status=400 if unknown else 200)
 
 

@@ -13,6 +13,7 @@ from hooks_registry.kind import Kind
 from hooks_registry.registry.catalogue import kinds
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration import hooks
+from sessions.configuration.approvers import why_too_few
 from sessions.configuration.bench import broken_examples
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ class StoredHook(HookDefinition):
         now = hook.version
         about = {"version": now.number, "author": str(now.author), "updated_at": now.created_at}
         stored = cls.stored(now.body | about | {"examples": hook.examples or None})
-        return stored.model_copy(update={"warnings": stored.flaws})
+        warnings = [*stored.flaws, *filter(None, [why_too_few(stored.approvers)])]
+        return stored.model_copy(update={"warnings": warnings})
 
 
 class HookKind(BaseModel):
@@ -105,7 +107,8 @@ def put_hook(
     hook = hooks.update_hook(
         name=name, definition=definition, author=request.user, based_on=body.version
     )
-    return StoredHook.of(hook).model_copy(update={"warnings": broken})
+    saved = StoredHook.of(hook)
+    return saved.model_copy(update={"warnings": [*saved.warnings, *broken]})
 
 
 @router.delete("/hooks/{name}", response={204: None})

@@ -21,6 +21,7 @@ from hooks_registry.registry.catalogue import kind_named, kinds
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.registry.schema import Name, Schema
 from hooks_registry.registry.starting_points import starting_points
+from sessions.configuration.approvers import has_groups, why_too_few
 from sessions.configuration.bench import broken_examples
 from sessions.configuration.hooks import (
     create_hook,
@@ -176,7 +177,9 @@ def _deleted_meanwhile(request: SignedInRequest, name: str) -> HttpResponse:
 
 
 def _editor(request: SignedInRequest, form: Form, kind: str, **context: Any) -> HttpResponse:
-    context |= {"form": form, "kind": kind_named(kind)}
+    context |= {"form": form, "kind": kind_named(kind), "has_groups": has_groups()}
+    if shown := context.get("shown"):
+        context["approvers_warning"] = why_too_few(shown.definition.approvers)
     context["starts"] = [point for point in starting_points().values() if point.hook.kind == kind]
     name = context["hook"].name if "hook" in context else None
     examples = (start.examples or []) if (start := context.get("start")) else []

@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest
 
-from sessions.runs.approvals.answering import pending_approvals
+from sessions.runs.approvals.inbox import inbox_of
 
 # A label, a URL name, and the first path segments of the pages that belong to it.
 _SECTIONS = (
@@ -23,7 +23,8 @@ _SECTIONS = (
 def _waiting_count(request: HttpRequest) -> int:
     """An error page may be shown before anyone is known to have signed in."""
     person = getattr(request, "user", None)
-    return pending_approvals(viewer=person).count() if person and person.is_authenticated else 0
+    known = person and person.is_authenticated
+    return sum(one.mine for one in inbox_of(viewer=person, brief=True)) if person and known else 0
 
 
 def navigation(request: HttpRequest) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from hooks_registry.errors import Conflict, Invalid, Location
 from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
+from sessions.configuration.approvers import why_too_few
 from sessions.configuration.baseline import (
     baseline_chain,
     baseline_warnings,
@@ -194,6 +195,8 @@ def _warnings(
     hooks, secrets = _stored_hooks(), set(Secret.objects.values_list("name", flat=True))
     for hook in (hook for hook in config.hooks if ("hook", hook.name) in touched):
         yield from warnings.hook_warnings(hook)
+        if why := why_too_few(hook.approvers):
+            yield f"The hook {hook.name} has too few approvers, or an unknown group. {why}"
         yield from mask_warnings(f"The hook {hook.name}", hook)
         used = hook.typed_config().secrets_used
         yield from warnings.secret_warnings(f"The hook {hook.name}", used, secrets)

@@ -20,7 +20,7 @@ from sessions.models import Approval, HistoryEntry, Run, StandingApproval
 from sessions.record.events import StandingChanged
 from sessions.record.journal import append_event, hold_run
 from sessions.runs import authority
-from sessions.runs.approvals import lifecycle
+from sessions.runs.approvals import lifecycle, signatures
 from sessions.runs.approvals.history import change_mode
 
 Status = Approval.Status
@@ -83,11 +83,16 @@ def get_approval(*, approval_id: UUID | str, viewer: Actor) -> Approval:
 
 @transaction.atomic
 def answer_approval(*, approval_id: UUID | str, answer: ApprovalAnswer, author: Actor) -> Approval:
-    """Answers a pending approval. Of two answers at once, the second gets a `Conflict`."""
+    """Answers a pending approval, which stays so while it needs more signatures.
+
+    Answers take turns on the run's lock, and one that comes too late gets a `Conflict`.
+    """
     approval = get_approval(approval_id=approval_id, viewer=author)
-    authority.require_launch(approval.run.spec, author)
     run = hold_run(approval.run_id)
     approval.refresh_from_db()
+    approving = answer.answer == "approve"
+    if why := signatures.why_not_answer(approval, author, approving=approving):
+        raise Forbidden(why)
     status = Status(approval.status)
     ending = run.is_live and (run.cancelled_by or run.interrupted_by)
     if status == Status.PENDING and (ending or approval.deadline <= timezone.now()):
@@ -97,13 +102,17 @@ def answer_approval(*, approval_id: UUID | str, answer: ApprovalAnswer, author: 
     if status != Status.PENDING:
         raise Conflict(_TOO_LATE[status].format(approval.answered_by))
 
-    approving = answer.answer == "approve"
-    if approving and (why := authority.why_not_approve(approval, author)):
-        raise Forbidden(why)
     edit = _edit(approval, answer) if approving else None
     answers = _answers(approval, answer) if approving and approval.kind == "question" else None
     note = "" if answers and not answer.answers else answer.note.strip()
     masker = current_masker()
+    if approving and approval.needs and edit is None:
+        if answer.scope != "once":
+            raise Invalid.field("scope", "Named approvers approve each call by itself.")
+        if signatures.has_signed_early(approval, author):
+            raise Conflict("You have already approved this. It waits for someone else.")
+        if not lifecycle.sign(approval, author, masker.text(note)):
+            return approval
     lifecycle.close_approval(
         approval,
         _STATUSES[answer.answer],
@@ -159,6 +168,8 @@ def _answers(approval: Approval, answer: ApprovalAnswer) -> dict[str, str]:
 
 def standing_scopes(approval: Approval) -> dict[tuple[str, str | None], str]:
     """What could be approved for the rest of the run, spelled out, by scope and hook."""
+    if approval.needs:
+        return {}
     if approval.kind == "network":
         return {("call", None): f"Every request to {approval.tool_input.get('host')}"}
     if approval.kind != "call":

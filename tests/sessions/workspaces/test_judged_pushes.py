@@ -1,9 +1,11 @@
 import asyncio
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from django.contrib.auth import get_user_model
+from django.db import connections
 from django.utils import timezone
 
 from hooks_registry.calls import Call
@@ -12,7 +14,8 @@ from hooks_registry.record.records import DecisionRecord
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.agent.offline import offline_guard
 from sessions.configuration.baseline import update_baseline
-from sessions.configuration.hooks import create_hook
+from sessions.configuration.groups import Members, save_group
+from sessions.configuration.hooks import create_hook, update_hook
 from sessions.configuration.secrets import current_masker, put_secret
 from sessions.configuration.specs import create_spec
 from sessions.models import Changes, DenialGroup
@@ -146,6 +149,30 @@ def test_no_push_after_reading_customer_data(ended, admin, repository, in_the_ru
     add_files(run, "b.txt", "c.txt")
     assert "It read customer data." in pushed(run).error
     assert repository.branches()["fix"] == first.commit
+
+
+def test_a_push_needs_its_named_approvers_until_it_is_sent(ended, admin, repository):
+    run, people = ended([ASK]), [operator(f"data{n}") for n in range(3)]
+    body = {"name": "rule-0", "kind": "rule", "config": ASK}
+    named = HookDefinition.parse(body | {"approvers": {"groups": ["data"], "count": 2}})
+    update_hook(name="rule-0", definition=named, author=admin)
+    assert "nobody can approve" in pushed(run).error
+
+    def sign(person):
+        try:
+            return answer("approve", person).status
+        finally:
+            connections.close_all()
+
+    save_group(name="data", members=Members(members="data0 data1"), author=admin)
+    push = pushed(run)
+    with ThreadPoolExecutor(2) as at_once:
+        assert sorted(at_once.map(sign, people[:2])) == ["approved", "pending"]
+    save_group(name="data", members=Members(members="data1 data2"), author=admin)
+    assert (carried_out(push).state, "fix" in repository.branches()) == ("waiting", False)
+    assert [answer("approve", one).status for one in people[1:]] == ["pending", "approved"]
+    assert carried_out(push).commit == repository.branches()["fix"]
+    assert run.decisions.latest("seq").signers == ["data1", "data2"]
 
 
 def test_a_question_waits_for_someone_else_and_covers_one_push(ended, admin, repository):
