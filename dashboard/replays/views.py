@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from dashboard.replays.draft_changes import draft_changes
 from dashboard.ui.editing import form_page
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict, HookboardError, Invalid
@@ -174,6 +175,7 @@ def _result(request: SignedInRequest, replay: "Replay", **more: Any) -> HttpResp
         if hooks or asked.baseline
         else [],
         "unreplayed": services.uncovered_specs(replay=replay, viewer=request.user),
+        "changes": draft_changes(asked, hooks, request.user),
         "replaces": asked.replaces_spec,
         "broken": [] if replay.is_live else _broken(hooks),
         "specs": list_specs(viewer=request.user),

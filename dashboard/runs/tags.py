@@ -155,6 +155,7 @@ def as_text(value: Any) -> str:
 
 
 register.filter("masked", masked_for_showing)
+register.filter("launch_refusal", authority.why_not_launch)
 
 
 @register.simple_tag(takes_context=True)

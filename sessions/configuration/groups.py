@@ -34,6 +34,11 @@ def members_of(names: Iterable[str]) -> QuerySet[Actor]:
     return members.distinct().order_by("username")
 
 
+def has_team() -> bool:
+    """Whether groups are of any use here. One person alone is not shown them."""
+    return get_user_model().objects.filter(is_active=True)[1:].exists() or Group.objects.exists()
+
+
 def list_groups() -> QuerySet[Group]:
     members = Prefetch("members", get_user_model().objects.order_by("username"))
     return Group.objects.prefetch_related(members).order_by("name")

@@ -62,6 +62,10 @@ class Schedule(models.Model):
         return [self.next_at, *islice(cron.times(self.cron, self.time_zone, self.next_at), 4)]
 
 
+class FiringQuerySet(OfRunQuerySet["Firing"]):
+    """A time that launched no run is seen with its schedule."""
+
+
 class Firing(models.Model):
     """One time of a schedule: the run it launched, or why it was skipped."""
 
@@ -78,7 +82,7 @@ class Firing(models.Model):
     skipped = models.CharField(max_length=16, choices=Skip, default="")
     reason = models.TextField(default="")
 
-    objects = OfRunQuerySet.as_manager()
+    objects = FiringQuerySet.as_manager()
 
     class Meta:
         constraints = [

@@ -2,6 +2,7 @@
 
 const SILENCE_MS = 10_000; // The server speaks every few seconds.
 const LONGEST_PAUSE_MS = 5_000;
+const NOT_FOUND = 4404;
 
 export function watch(path, after, { onFrame, onStatus }) {
   let failures = 0;
@@ -20,7 +21,8 @@ export function watch(path, after, { onFrame, onStatus }) {
       setTimeout(connect, Math.min(250 * 2 ** failures++, LONGEST_PAUSE_MS));
     }
 
-    socket.onclose = lost;
+    // The run was deleted, or this person may no longer see it.
+    socket.onclose = ({ code }) => (code === NOT_FOUND ? location.reload() : lost());
     socket.onmessage = ({ data }) => {
       clearTimeout(silence);
       silence = setTimeout(lost, SILENCE_MS);

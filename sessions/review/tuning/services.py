@@ -100,7 +100,6 @@ def remove_example(*, name: str, key: str, author: Actor) -> Hook:
 
 
 def _editable(name: str, author: Actor) -> Hook:
-    hook = registry.lock_hook(name=name)
-    if hook.definition.runs_code and author.role != "admin":
-        raise Forbidden("Only an admin can change the examples of a hook that runs code.")
-    return hook
+    if author.role != "admin":
+        raise Forbidden("Only an admin can change a hook's examples.")
+    return registry.lock_hook(name=name)
