@@ -18,6 +18,8 @@ urlpatterns = [
     path("", include("dashboard.denials.urls")),
     path("", include("dashboard.approvals.urls")),
     path("", include("dashboard.overview.urls")),
+    path("", include("dashboard.budgets.urls")),
+    path("", include("dashboard.metrics.urls")),
     path("", include("dashboard.search.urls")),
     path("", include("dashboard.launch.urls")),
     path("", include("dashboard.baseline.urls")),

@@ -92,6 +92,9 @@ def page(request: SignedInRequest) -> HttpResponse:
         "overview": found,
         "panels": panels if runs or found.decisions or waits or cost.total else [],
         "step": "day" if found.step_days == 1 else "week",
+        "people_total": sum(each.cost_usd for each in found.cost_by_person),
+        "runs_link": _link("runs", **within),
+        "download_query": urlencode(period.model_dump()),
         "specs": filters.spec_names(),
         "periods": sorted({7, 30, 90, 364, period.days}),
     }

@@ -33,6 +33,7 @@ class RunFilter(Paging):
 
     state: list[State] = Field([], description="Repeat it for any of several states.")
     spec: str = Field("", description="A spec's name.")
+    author: str = Field("", description="The name of who launched it.")
     scripted: bool | None = None
     denied: bool | None = Field(None, description="Whether any call was denied.")
     q: str = Field("", max_length=1000, description="Text in the prompt.")
@@ -145,6 +146,7 @@ def list_runs(request: SignedInRequest, query: Query[RunFilter]) -> Any:
     found = queries.find_runs(
         states=query.state,
         spec=query.spec,
+        author=query.author,
         scripted=query.scripted,
         denied=query.denied,
         text=query.q,

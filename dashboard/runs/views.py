@@ -28,7 +28,7 @@ from sessions.record.downloads import has_audit_log
 from sessions.runs import conversation
 from sessions.runs.approvals.answering import pending_approvals, revoke_standing_approval
 from sessions.runs.launching import cancel_run
-from sessions.runs.queries import find_runs, get_run, list_runs
+from sessions.runs.queries import find_runs, get_run, list_authors, list_runs
 from sessions.runs.transcript import last_event_time
 from sessions.upkeep.run_deletion import delete_run, was_deleted, why_not_deletable
 
@@ -42,6 +42,7 @@ PAGE_SIZE = 30
 class RunsQuery(Days):
     state: State | None = None
     spec: str = ""
+    author: str = ""
     scripted: bool | None = None
     before: AwareDatetime | None = Field(
         None, gt=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC)
@@ -50,7 +51,12 @@ class RunsQuery(Days):
     def runs(self, viewer: "Actor") -> "QuerySet[Run]":
         states = [self.state] if self.state else []
         runs = find_runs(
-            states=states, spec=self.spec, scripted=self.scripted, days=self, viewer=viewer
+            states=states,
+            spec=self.spec,
+            author=self.author,
+            scripted=self.scripted,
+            days=self,
+            viewer=viewer,
         )
         return runs.filter(queued_at__lt=self.before) if self.before else runs
 
@@ -65,6 +71,8 @@ def index(request: SignedInRequest) -> HttpResponse:
     filters = UrlFilters(request, RunsQuery)
     filters.offer("state", {state: state for state in State.values})
     filters.offer_specs()
+    if len(authors := list_authors(viewer=request.user)) > 1 or "author" in filters.typed:
+        filters.offer("author", authors)
     filters.offer_scripted()
     rows = (
         filters.query.runs(request.user) if filters.query else list_runs(viewer=request.user).none()

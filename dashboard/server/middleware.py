@@ -54,4 +54,4 @@ class NotFoundMiddleware(MiddlewareMixin):
 
 
 def is_api(request: HttpRequest) -> bool:
-    return request.path_info.startswith("/api/")
+    return request.path_info.startswith("/api/") or request.path_info == "/metrics"

@@ -33,7 +33,7 @@ Dollars = Annotated[
 
 
 class Limit(Schema):
-    daily_usd: Dollars = Field(description="What one person may spend in a day. Null: no limit.")
+    daily_usd: Dollars = Field(None, description="What a person may spend a day. Null: no limit.")
 
 
 class Defaults(Limit):

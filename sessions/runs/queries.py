@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.contrib.auth import get_user_model
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.db.models.fields.json import KT
 from django.db.models.functions import Length
 from django.db.models.lookups import GreaterThan
@@ -59,6 +60,7 @@ def find_runs(
     viewer: Actor,
     states: Sequence[State] = (),
     spec: str = "",
+    author: str = "",
     scripted: bool | None = None,
     denied: bool | None = None,
     text: str = "",
@@ -67,6 +69,7 @@ def find_runs(
     """For a list of runs. `text` is sought in the prompt, and `days` bounds the launch."""
     # On SQLite, `icontains` ignores the case of ASCII letters only.
     named = {"state__in": states, "spec__name": spec, "prompt__iregex": re.escape(text)}
+    named["author__username"] = author.lower()
     wanted = {lookup: value for lookup, value in named.items() if value}
     runs = list_runs(viewer=viewer).filter(**wanted, **(days.moments("created_at") if days else {}))
     if scripted is not None:
@@ -74,6 +77,12 @@ def find_runs(
     if denied is not None:
         runs = runs.exclude(denial_count=0) if denied else runs.filter(denial_count=0)
     return runs.defer("spec__body")
+
+
+def list_authors(*, viewer: Actor) -> list[str]:
+    """The names of those who launched a run that the person may see."""
+    theirs = Run.objects.visible_to(viewer).filter(author=OuterRef("pk"))
+    return list(get_user_model().objects.filter(Exists(theirs)).values_list("username", flat=True))
 
 
 def last_launched_spec(*, author: Actor) -> str | None:

@@ -127,7 +127,7 @@ class Limits(Schema):
         gt=0,
         le=1_000_000,
         title="Daily budget (USD)",
-        description="For all of this spec's runs in a UTC day. By default, there is none.",
+        description="For all of this spec's runs in a day. By default, there is none.",
     )
     minutes: float = Field(
         60, gt=0, le=10_080, description="Running time. Waiting for a person does not count."

@@ -27,6 +27,7 @@ from sessions.models import (
     GroupedDenial,
     NextAction,
     Run,
+    Spending,
 )
 from sessions.review.denials.grouping import objections_in
 from sessions.review.digest.digesting import digest
@@ -109,6 +110,8 @@ class History:
         run.denial_count = sum(call["verdict"] == "deny" for call, _ in calls)
         for row in (run, attempt, approval):
             row.save(force_insert=True)
+        place = {"quarter": quarter_of(at), "spec": spec, "person": self.author}
+        Spending.objects.get_or_create(**place, defaults={"usd": run.cost_usd})
         attempt.hook_versions.add(*self.versions)
         self._write(run, attempt, entries, calls)
         for (call, objector), (after, _) in zip(calls, [*calls[1:], (None, None)], strict=True):

@@ -9,9 +9,10 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from hooks_registry.models import Actor, Hook
 from sessions.base.days import InTimeZone
-from sessions.models import LIVE_STATES, State, Tally
+from sessions.models import LIVE_STATES, Spec, State, Tally
 from sessions.review.digest.digesting import catch_up
 from sessions.review.digest.tallying import EXPIRED, WAITS, Measure
+from sessions.review.overview.people import PersonsCost, cost_by_person
 
 LONGEST_BY_DAY = 92
 ENDINGS = [state.value for state in State if state not in LIVE_STATES]
@@ -43,6 +44,7 @@ class Overview(BaseModel):
     denials: list[Series] = Field(description="By hook, or `@` and the source. Most first.")
     waits: list[Series] = Field(description="Questions to people, by how long they waited.")
     cost_usd: Series
+    cost_by_person: list[PersonsCost] = Field(description="Most first.")
     decisions: int
     mean_wait_seconds: float | None = Field(description="Of the questions that were answered.")
     quiet_hooks: list[QuietHook]
@@ -56,7 +58,9 @@ def get_overview(*, period: Period, viewer: Actor) -> Overview:
     step = 1 if period.days <= LONGEST_BY_DAY else 7
     starts = [first + timedelta(days=offset) for offset in range(0, period.days, step)]
     every = Tally.objects.visible_to(viewer).filter(quarter__range=period.quarters(first, today))
+    specs = Spec.objects.visible_to(viewer)
     if period.spec:
+        specs = specs.filter(name=period.spec)
         every = every.filter(spec__name=period.spec)
     rows = every if period.scripted else every.filter(scripted=False)
 
@@ -82,6 +86,7 @@ def get_overview(*, period: Period, viewer: Actor) -> Overview:
         denials=sorted(denials, key=lambda each: -each.total),
         waits=[*waits, series(Measure.WAITS, EXPIRED)],
         cost_usd=series(Measure.COST, ""),
+        cost_by_person=cost_by_person(period.quarters(first, today), specs),
         decisions=int(_total(rows, Measure.DECISIONS)),
         mean_wait_seconds=(_total(rows, Measure.WAITED) / answered) if answered else None,
         quiet_hooks=_quiet_hooks(rows),
