@@ -46,15 +46,17 @@ class BudgetDay:
         limit = body.get("limits", {}).get("daily_budget_usd")
         if limit is None:
             return []
-        return [Budget(name, "its runs", limit, self.spent(spec_id=spec_id), self)]
+        spent = self.spent(spec_id=spec_id)
+        return [Budget(name, f"its runs cost ${spent:g}", limit, spent, self)]
 
     def personal_budgets(self, person: Actor) -> list["Budget"]:
         own = PersonalBudget.objects.filter(person=person).first()
         limit = (own or self.defaults).daily_usd
         if limit is None:
             return []
-        spent = self.spent(person=person)
-        return [Budget(str(person), "their runs and follow-ups", limit, spent, self)]
+        # Others read a stopped run's reason, and the sum may include specs that they cannot see.
+        cause = f"their runs and follow-ups reached ${limit:g}"
+        return [Budget(str(person), cause, limit, self.spent(person=person), self)]
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Budget:
     """One limit, and what has been spent of it today."""
 
     owner: str
-    spender: str
+    cause: str
     limit: float
     spent: float
     day: BudgetDay
@@ -79,7 +81,7 @@ class Budget:
         minutes = max(1, math.ceil((self.day.ends_at - timezone.now()).total_seconds() / 60))
         wait = f"{minutes // 60} h {minutes % 60} min".removeprefix("0 h ")
         return (
-            f"The daily budget of {self.owner} is used up: {self.spender} cost ${self.spent:g} on "
+            f"The daily budget of {self.owner} is used up: {self.cause} on "
             f"{self.day.date} ({zone}). It starts again at 00:00 {zone}, in {wait}, or an admin "
             "can raise it."
         )

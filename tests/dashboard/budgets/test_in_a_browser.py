@@ -1,5 +1,7 @@
 """An admin sets a budget, and two real runs use it up between them."""
 
+from datetime import UTC, datetime
+
 import pytest
 from playwright.sync_api import expect
 
@@ -22,7 +24,8 @@ def test_one_run_uses_up_the_budget_and_the_other_stops_too(start_stack, new_pag
     page.goto("/settings/people")
     page.get_by_role("link", name="Budgets").click()
     page.get_by_label("Daily budget per person").fill(f"${one_reply * 3:f}")
-    page.get_by_label("A day begins").fill("UTC")
+    far_from_midnight = "UTC" if 2 <= datetime.now(UTC).hour < 22 else "Asia/Tokyo"
+    page.get_by_label("A day begins").fill(far_from_midnight)
     page.get_by_role("button", name="Save default").click()
     expect(page.get_by_text("Saved the default budget.")).to_be_visible()
 
@@ -34,7 +37,7 @@ def test_one_run_uses_up_the_budget_and_the_other_stops_too(start_stack, new_pag
     page.reload()
     expect(page.get_by_role("row", name="admin")).to_contain_text("used up")
     page.goto("/launch")
-    expect(page.get_by_text("It starts again at 00:00 UTC")).to_be_visible()
+    expect(page.get_by_text(f"It starts again at 00:00 {far_from_midnight}")).to_be_visible()
 
     page.goto("/overview")
     with page.expect_download() as download:
