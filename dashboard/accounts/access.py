@@ -62,6 +62,7 @@ ADMIN_AREAS = (
     "/specs/-/new",
     "/specs/*/delete",
     "/specs/*/duplicate",
+    "/api/v1/budgets",
     "/api/v1/change-log",
     "/api/v1/disk",
     "/api/v1/groups",

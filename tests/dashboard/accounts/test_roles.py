@@ -120,6 +120,10 @@ TABLE = {
         GET POST /schedules/-/new
         GET POST /schedules/*/delete
         POST /schedules/*/switch
+        GET POST /settings/budgets
+        GET POST /settings/budgets/*
+        GET PUT /api/v1/budgets
+        GET PUT DELETE /api/v1/budgets/*
         GET /settings/workers
         GET /settings/disk
         GET POST /settings/disk/free

@@ -37,7 +37,7 @@ def test_every_route_refuses_an_anonymous_visitor(client, db, method):
     for path in paths - OPEN:
         resolve(path)
         response = client.generic(method, path)
-        if path.startswith("/api/"):
+        if path.startswith("/api/") or path == "/metrics":
             assert (response.status_code, response["Content-Type"]) == (401, "application/json")
         else:
             assert response.status_code == 302, path
