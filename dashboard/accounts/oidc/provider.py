@@ -57,8 +57,8 @@ def finish(request: HttpRequest) -> Identity:
     with _failures_explained():
         client = _client()
         token = client.authorize_access_token(request)
-        if "id_token" not in token:
-            raise ProviderFailed("The sign-in provider sent no ID token.")
+        if "id_token" not in token or not token["userinfo"]["sub"]:
+            raise ProviderFailed("The sign-in provider sent no ID token that names you.")
         claims = dict(token["userinfo"])
         wanted = (config.claim, "preferred_username", "name", "email")
         is_partial = any(find_claim(claims, name) is None for name in wanted)
