@@ -112,7 +112,7 @@ def test_a_refused_or_failed_restore_changes_nothing(transactional_db, record, s
     assert (Spec.objects.get().name, run.row.restored) == ("earlier", True)
     assert secret_values() == {"KEPT_SAFE": "kept-safe-4711"}
     assert (
-        search_transcripts(search=Search(q="aardvark"), viewer=run.author).items[0].event.run_id
+        search_transcripts(search=Search(q="aardvark"), viewer=run.row.author).items[0].event.run_id
         == run.id
     )
 
