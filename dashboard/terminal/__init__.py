@@ -1,0 +1,1 @@
+"""The API for sessions that people start themselves."""
