@@ -47,10 +47,14 @@ def get_baseline(request: SignedInRequest) -> StoredBaseline:
 
 @router.put("/baseline", response=StoredBaseline)
 def put_baseline(request: SignedInRequest, body: BaselineBody) -> StoredBaseline:
-    """Replaces the baseline, for every run and follow-up that starts from now on."""
-    definition = BaselineDefinition.parse(
-        body.model_dump(include=set(BaselineDefinition.model_fields))
-    )
+    """Replaces the baseline, for every run and follow-up that starts from now on.
+
+    Without `own_sessions`, that switch stays as it is.
+    """
+    given = body.model_dump(include=set(BaselineDefinition.model_fields))
+    if "own_sessions" not in body.model_fields_set:
+        given["own_sessions"] = baseline.current_baseline().own_sessions
+    definition = BaselineDefinition.parse(given)
     return StoredBaseline.of(
         baseline.update_baseline(
             definition=definition, author=request.user, based_on=body.revision

@@ -13,7 +13,7 @@ from sessions.models.choices import State
 from sessions.record.events import AgentText, Thinking
 from sessions.review.denials.services import DenialFilter, find_denials
 from sessions.runs.approvals.answering import list_standing_approvals, pending_approval_ids
-from sessions.runs.queries import get_run, latest_tasks, spec_changes_since
+from sessions.runs.queries import get_run, is_open, latest_tasks, spec_changes_since
 from sessions.runs.transcript import Span, unread_message_events
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def status_context(run: "Run") -> dict[str, Any]:
         "modes": [(mode, meaning) for mode, meaning in MODES.items() if mode != "autonomous"],
         "standing_approvals": list_standing_approvals(run=run),
         "attempt": attempt,
+        "is_silent": not run.is_live and is_open(run=run),
         "changes": spec_changes_since(run=run, attempt=attempt),
         "unread": [] if run.is_live else unread_message_events(run=run),
         "built_ins": BUILT_INS,

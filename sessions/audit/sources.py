@@ -119,6 +119,7 @@ _ALL = (
             ),
             "last_message_by": _name_in(_EARLIER_MESSAGES.order_by("-seq")),
             **_OF_A_RUN,
+            "driver": "run__driver",
             **{name: name for name in ("verdict", "hook", "source", "answered_by", "signers")},
         },
         "run_id run__author_id attempt_id seq tool_name tool_input first_input verdict hook "

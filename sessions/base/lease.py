@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from sessions.models import Push, Replay, Run, State
+from sessions.models.choices import Driver
 
 Row = TypeVar("Row", bound=Run | Push | Replay)
 
@@ -57,6 +58,6 @@ class Lease(Generic[Row]):
         return bool(self.due_for_resend().filter(id=row_id).update(heartbeat_at=timezone.now()))
 
 
-RUN_LEASE = Lease(Run.objects.all(), held_in=(State.RUNNING, State.WAITING))
+RUN_LEASE = Lease(Run.objects.filter(driver=Driver.WORKER), held_in=(State.RUNNING, State.WAITING))
 PUSH_LEASE = Lease(Push.objects.all(), resend_after=timedelta(seconds=10))
 REPLAY_LEASE = Lease(Replay.objects.all())

@@ -55,6 +55,7 @@ def update_baseline(
 def _difference(before: BaselineDefinition, after: BaselineDefinition) -> str:
     old, new = (
         {"hooks": _worded(each.hooks), "require_sandbox": "on" if each.require_sandbox else "off"}
+        | {"own_sessions": each.own_sessions}
         for each in (before, after)
     )
     return "; ".join(f"{key}: {old[key]} → {new[key]}" for key in old if old[key] != new[key])

@@ -14,6 +14,9 @@ from sessions.models.choices import NextAction as NextAction
 from sessions.models.choices import PushState as PushState
 from sessions.models.choices import State as State
 from sessions.models.choices import VerdictChange as VerdictChange
+from sessions.models.client_sessions import ClientConversation as ClientConversation
+from sessions.models.client_sessions import ClientSession as ClientSession
+from sessions.models.client_sessions import UnmaskedOutcome as UnmaskedOutcome
 from sessions.models.denials import DenialGroup as DenialGroup
 from sessions.models.denials import DenialTally as DenialTally
 from sessions.models.denials import GroupedDenial as GroupedDenial

@@ -17,6 +17,14 @@ class State(models.TextChoices):
 LIVE_STATES = (State.QUEUED, State.RUNNING, State.WAITING)
 
 
+class Driver(models.TextChoices):
+    """What runs a run's agent. All but a worker run on a person's own machine."""
+
+    WORKER = "worker"
+    TERMINAL = "terminal"
+    SDK = "sdk", "SDK"
+
+
 DENYING = ("deny", "stop")
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from hooks_registry.models import Actor, HookVersion
 from hooks_registry.registry.definitions import ChainedHook
-from sessions.models.choices import LIVE_STATES, State
+from sessions.models.choices import LIVE_STATES, Driver, State
 from sessions.models.pull_requests import PullRequest
 from sessions.models.specs import OfSpecQuerySet, Spec
 from sessions.specs.baseline import in_force
@@ -28,11 +28,14 @@ class Run(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
     error = models.TextField(default="")
     """Why the run ended as it did, unless it succeeded."""
+    driver = models.CharField(max_length=16, choices=Driver, default=Driver.WORKER)
+    machine = models.TextField(default="")
+    """What a client calls its machine. Empty for a worker's run."""
     mode = models.CharField(max_length=16)
     scripted = models.BooleanField(default=False)
     unsandboxed = models.BooleanField(default=False)
     workspace = models.TextField(default="")
-    """The workspace's real path, once it is known."""
+    """The workspace's real path, once it is known. A client's lies on the client's machine."""
     in_place = models.BooleanField(default=False)
     chose_url = models.BooleanField(default=False)
     """Whether the launch chose one of `other_urls`, which each attempt's spec then holds."""
@@ -98,7 +101,14 @@ class Run(models.Model):
     @property
     def title(self) -> str:
         """The prompt or, of one that an issue filled in, its first line."""
+        if self.is_clients and not self.prompt:
+            return f"A session in {self.workspace}"
         return self.prompt.strip().partition("\n")[0] if self.issue_url else self.prompt
+
+    @property
+    def is_clients(self) -> bool:
+        """Whether a person started it on their own machine, so that its record is their word."""
+        return self.driver != Driver.WORKER
 
     @property
     def is_live(self) -> bool:

@@ -23,9 +23,9 @@ from sessions.record.journal import Unnumbered, store_events, take_numbers, unnu
 class RunStore:
     """Writes for one attempt. A write that is no longer its to make raises `Superseded`.
 
-    A worker passes its claim's token, and can write while the run still has that token. Any other
-    driver passes none, and can write while the attempt lasts and no worker has claimed it.
-    A push is judged after the attempt's end, by a caller that holds the run (`run_is_held`).
+    A worker passes its claim's token, and can write while the run still has that token. With none, a
+    store can write while the attempt lasts and no worker has claimed it. A push and a client's
+    session may write after the attempt's end, so their callers hold the run (`run_is_held`).
     """
 
     def __init__(
@@ -63,8 +63,11 @@ class RunStore:
             row.update(**usage.model_dump())
             signals.cost_added.send(Run, attempt=self.attempt, usd=usd)
 
-    def store_decision(self, record: DecisionRecord) -> None:
-        """Once a cancel has been asked for, only a denial can be stored."""
+    def store_decision(self, record: DecisionRecord, *, again: bool = False) -> int:
+        """Returns its `seq`. `again` says that the call is counted already.
+
+        Once a cancel has been asked for, only a denial can be stored.
+        """
         run, denied = self.attempt.run, record.verdict in DENYING
         prepared: dict[str, Any] = {}
         signals.pre_decision.send(Decision, run=run, record=record, prepared=prepared)
@@ -72,7 +75,7 @@ class RunStore:
             seq = self._take_numbers(
                 len(events) + 1,
                 *([] if denied else [self._may_allow]),
-                call_count=F("call_count") + int(not self._is_counted(record)),
+                call_count=F("call_count") + int(not (again or self._is_counted(record))),
                 denial_count=F("denial_count") + int(denied),
             )
             decision = Decision.objects.create(
@@ -80,6 +83,7 @@ class RunStore:
             )
             store_events(run.id, [*events, unnumbered(_decided(decision.pk, record))], seq)
             signals.decision_stored.send(Decision, run=run, decision=decision, prepared=prepared)
+        return seq
 
     def _is_counted(self, record: DecisionRecord) -> bool:
         """The CLI or the sandbox may refuse a call that is already counted, as allowed."""

@@ -1,7 +1,7 @@
 """What a spec lets a person do to its run, so that an operator cannot weaken it."""
 
 from hooks_registry.code.configs import Command
-from hooks_registry.errors import Forbidden
+from hooks_registry.errors import Conflict, Forbidden
 from hooks_registry.models import Actor
 from sessions.models import Approval, Attempt, Run, Spec, StandingApproval
 
@@ -20,6 +20,15 @@ def why_not_launch(spec: Spec, person: Actor) -> str | None:
 def require_launch(spec: Spec, person: Actor) -> None:
     if why := why_not_launch(spec, person):
         raise Forbidden(why)
+
+
+def require_worker(run: Run) -> None:
+    """For what only a worker could carry out: messages, follow-ups, interrupts and modes."""
+    if run.is_clients:
+        raise Conflict(
+            f"This session runs on {run.author}'s own machine, and can be steered or resumed only "
+            "there. From here it can be cancelled."
+        )
 
 
 def why_not_other_code(attempt: Attempt, person: Actor) -> str | None:

@@ -64,6 +64,7 @@ def send_message(*, run_id: UUID | str, message: NewMessage, author: Actor) -> R
     if not trimmed(message.text) and not message.attachments:
         raise Invalid.field("text", "Write a message.")
     run = hold_run(run_to_act_on(run_id=run_id, author=author).id)
+    authority.require_worker(run)
     if run.is_live and not run.scripted:
         require_personal_budget(author)
     if not run.is_live:
@@ -82,6 +83,7 @@ def send_message(*, run_id: UUID | str, message: NewMessage, author: Actor) -> R
 def interrupt_run(*, run_id: UUID | str, author: Actor) -> Run:
     """Ends the turn. Unless a new message follows, the run then ends as stopped."""
     run = run_to_act_on(run_id=run_id, author=author)
+    authority.require_worker(run)
     working = Run.objects.filter(id=run.id, state__in=_WORKING)
     if not working.update(interrupted_by=str(author)):
         raise Conflict("The agent is not working, so there is nothing to interrupt.")
@@ -110,6 +112,7 @@ def withdraw_message(*, run_id: UUID | str, seq: int, author: Actor) -> Run:
 def switch_mode(*, run_id: UUID | str, switch: ModeSwitch, author: Actor) -> Run:
     """Switches the mode from the next call on or, if the run has ended, for its follow-up."""
     run = hold_run(run_to_act_on(run_id=run_id, author=author).id)
+    authority.require_worker(run)
     if run.mode == "autonomous":
         raise Conflict("An autonomous run asks nobody, and keeps that mode.")
     if why := authority.why_not_mode(run, switch.mode, author):
@@ -148,6 +151,7 @@ def _outdated(run: Run, last: Attempt) -> bool:
 
 def follow_up(run: Run, sender: Actor | None = None, *, current_hooks: bool = False) -> None:
     """Queues another attempt of a run that has ended, and that the caller holds."""
+    authority.require_worker(run)
     require_workspace(run)
     if withdraw_questions(run):  # A push waited for approval of the changes as they were.
         run.refresh_from_db()

@@ -24,7 +24,8 @@ def cancelled(by: str) -> Ending:
 
 
 @transaction.atomic
-def end_run(run_id: UUID, ending: Ending, **only_if: Any) -> None:
+def end_run(run_id: UUID, ending: Ending, *, silent: bool = False, **only_if: Any) -> None:
+    """A `silent` run, like a lost one, worked only until it was last heard from."""
     now = timezone.now()
     only_if = {"state__in": LIVE_STATES, **only_if}
     run = hold_run(run_id, **only_if)
@@ -33,7 +34,7 @@ def end_run(run_id: UUID, ending: Ending, **only_if: Any) -> None:
         if message.withdrawn_by or ending.state == State.CANCELLED:
             set_status(message, Message.Status.WITHDRAWN)
     # A lost run may be found long after its worker went.
-    until = run.heartbeat_at if ending.state == State.LOST else now
+    until = run.heartbeat_at if silent or ending.state == State.LOST else now
     since = min(run.working_since or until, until)
     append_event(
         run_id,

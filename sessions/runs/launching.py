@@ -30,12 +30,12 @@ from sessions.configuration.secrets import current_masker, refuse_secret_values
 from sessions.configuration.specs import check_folders, hooks_named, spec_asked_for
 from sessions.models import LIVE_STATES, Attempt, LaunchKey, Message, Run, Secret, Spec, State
 from sessions.record.events import StateChanged, UserMessage
-from sessions.record.journal import Superseded, append_event
+from sessions.record.journal import Superseded, append_event, hold_run
 from sessions.runs.attachments import Uploads
 from sessions.runs.authority import require_launch, why_not_other_code
 from sessions.runs.budgets import require_budget
 from sessions.runs.endings import cancelled, end_run
-from sessions.runs.queries import get_run, run_to_act_on
+from sessions.runs.queries import get_run, is_open, run_to_act_on
 from sessions.specs.definition import HookUses, SpecDefinition
 from sessions.specs.launch_choices import ChosenModel, ChosenUrl, with_choices
 from sessions.specs.workspace import Ref
@@ -205,6 +205,9 @@ def save_with_baseline(attempt: Attempt, versions: Iterable[HookVersion]) -> Non
 def cancel_run(*, run_id: UUID | str, author: Actor) -> Run:
     """Cancels a run. No further call is allowed, and the worker then ends the agent and the run."""
     run = run_to_act_on(run_id=run_id, author=author)
+    if run.is_clients:
+        _cancel_clients(run, str(author))
+        return get_run(run_id=run.id, viewer=author)
     try:
         end_run(run.id, cancelled(str(author)), state=State.QUEUED)
     except Superseded:
@@ -212,6 +215,16 @@ def cancel_run(*, run_id: UUID | str, author: Actor) -> Run:
         if not live.update(cancelled_by=str(author)):
             raise Conflict("This run has already ended.") from None
     return get_run(run_id=run.id, viewer=author)
+
+
+@transaction.atomic
+def _cancel_clients(run: Run, by: str) -> None:
+    """No worker would end it. One that fell silent may come back, so it can be cancelled too."""
+    run = hold_run(run.id)
+    if not is_open(run=run):
+        raise Conflict("This run has already ended.")
+    Run.objects.filter(id=run.id).update(cancelled_by=by)
+    end_run(run.id, cancelled(by), state__in=State.values)
 
 
 _WINDOW = timedelta(minutes=1)

@@ -1,6 +1,7 @@
 """The baseline as files, forms and the API describe it, and its place in a chain."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import Field
 
@@ -22,6 +23,16 @@ class BaselineDefinition(Schema):
         description="A spec that would run commands with its sandbox off cannot be launched or "
         "followed up. Stdio MCP servers and hooks on the host still run outside it.",
     )
+    own_sessions: Literal["auto", "on", "off"] = Field(
+        "auto",
+        title="Sessions that people start themselves",
+        description="In a terminal or an SDK program, where no sandbox can be required. Auto is "
+        "on, unless the sandbox is required.",
+    )
+
+    @property
+    def allows_own_sessions(self) -> bool:
+        return not self.require_sandbox if self.own_sessions == "auto" else self.own_sessions == "on"
 
     @property
     def names(self) -> list[str]:

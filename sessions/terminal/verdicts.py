@@ -28,11 +28,13 @@ def vouched_for(claimed: DecisionRecord, attempt: Attempt) -> tuple[DecisionReco
     record = claimed.model_copy(update={"answered_by": None, "signers": None})
     asking = dict.fromkeys(s.hook for s in record.steps if s.verdict == "ask" and not s.observe)
     denied = record.verdict in DENYING
-    if run.cancelled_by and (not denied or claimed.answered_by == run.cancelled_by):
-        # What the person answered at their own prompt may be reported after the call has run.
-        if denied or not _was_left_to_the_prompt(record, attempt):
-            why = f"{run.cancelled_by} cancelled this run in the dashboard."
-            return _denial(record, why, run.cancelled_by), None if denied else why
+    if record.source == "person" and _was_left_to_the_prompt(record, attempt):
+        # This comes once the call has run or been rejected, so it is too late to refuse it.
+        record.answered_by = str(run.author) if claimed.answered_by or not denied else None
+        return record, None
+    if run.cancelled_by and not denied:
+        why = f"{run.cancelled_by} cancelled this run in the dashboard."
+        return _denial(record, why, run.cancelled_by), why
     by_a_person = record.source == "person" or claimed.answered_by or record.asked
     if not (asking or by_a_person or record.verdict == "ask"):
         return record, None
@@ -55,7 +57,8 @@ def vouched_for(claimed: DecisionRecord, attempt: Attempt) -> tuple[DecisionReco
 
 def _was_left_to_the_prompt(record: DecisionRecord, attempt: Attempt) -> bool:
     asked = attempt.decisions.filter(tool_use_id=record.tool_use_id or "", verdict="ask")
-    return record.source == "person" and asked.exists()
+    inputs = asked.filter(tool_name=record.tool_name).values_list("tool_input", flat=True)
+    return any(same_input(each, record.tool_input) for each in inputs)
 
 
 def _covers(approval: Approval, record: DecisionRecord, named: set[str]) -> bool:
@@ -69,6 +72,8 @@ def _covers(approval: Approval, record: DecisionRecord, named: set[str]) -> bool
 
 
 def _denial(record: DecisionRecord, why: str, by: str | None) -> DecisionRecord:
-    decider = {"source": "person", "hook": None, "version": None} if by else {"source": "hook"}
+    decider: dict[str, object] = {"source": "hook"}
+    if by:
+        decider = {"source": "person", "hook": None, "version": None}
     denial = {"verdict": "deny", "reason": why, "answered_by": by}
-    return record.model_copy(update=denial | decider)
+    return record.model_copy(update={**denial, **decider})

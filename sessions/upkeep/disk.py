@@ -11,7 +11,7 @@ from hooks_registry.registry.schema import Schema
 from sessions.base.presence import live_workers
 from sessions.models import Run
 from sessions.record.change_log import log_change
-from sessions.upkeep.retention import ended_before
+from sessions.upkeep.retention import ended_before, with_workspaces
 
 
 class DiskUse(BaseModel):
@@ -55,7 +55,7 @@ def list_disk_use() -> list[DiskUse]:
 
 
 def runs_to_free(*, freeing: Freeing) -> QuerySet[Run]:
-    return ended_before(timedelta(freeing.older_than_days)).filter(workspace_removed=False)
+    return with_workspaces(ended_before(timedelta(freeing.older_than_days)))
 
 
 @transaction.atomic

@@ -28,6 +28,7 @@ from sessions.models import (
     Run,
     Signature,
 )
+from sessions.models.choices import Driver
 from sessions.review.denials.grouping import recount
 
 ROUND = timedelta(minutes=1)
@@ -42,7 +43,7 @@ def start() -> None:
 
 def remove_old() -> None:
     if settings.KEEP_WORKSPACES:
-        old = ended_before(settings.KEEP_WORKSPACES).filter(workspace_removed=False)
+        old = with_workspaces(ended_before(settings.KEEP_WORKSPACES))
         for run in _each(old):
             old.filter(id=run.id).update(workspace_removed=True)
     if settings.KEEP_TRANSCRIPTS:
@@ -62,6 +63,11 @@ def remove_old() -> None:
 def ended_before(age: timedelta) -> QuerySet[Run]:
     pushing = Push.objects.filter(run=OuterRef("id"), state__in=LIVE_PUSH_STATES)
     return Run.objects.filter(~Exists(pushing), ended_at__lt=timezone.now() - age)
+
+
+def with_workspaces(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """A client's run has none here, and can be resumed for as long as its transcript is kept."""
+    return runs.filter(workspace_removed=False, driver=Driver.WORKER)
 
 
 def _each(runs: QuerySet[Run]) -> Iterator[Run]:
@@ -92,6 +98,7 @@ def remove_transcript(run: Run, by: Actor | None = None) -> None:
     _delete(run.events.all())
     _delete(run.conversation.all())
     _delete(run.hook_state_changes.all())
+    _delete(run.unmasked_outcomes.all())
     _delete(Attachment.objects.filter(message__run=run))
     _delete(run.messages.all())
     _delete(PushedFile.objects.filter(push__run=run))

@@ -25,6 +25,7 @@ from sessions.base.site import base_url
 from sessions.configuration.ready_specs import seed_ready_specs
 from sessions.configuration.secrets import SecretWatch
 from sessions.review.digest import digesting
+from sessions.terminal import liveness
 from sessions.upkeep import remasking, retention
 from sessions.worker import reaper
 
@@ -82,6 +83,7 @@ def run(*, host: str, port: int, listener_fd: int | None, lifeline_fd: int | Non
         _mask_logs()
         retention.start()
         reaper.start()
+        liveness.start()
         digesting.start()
         remasking.start()
         sealing.start()

@@ -228,6 +228,8 @@ class QuestionState(BaseModel):
     changed: dict[str, Any] = {}
     """The fields that an approver's edit set. The others keep the client's own values."""
     removed: list[str] = []
+    answers: list[str] = []
+    """To the agent's own questions, in their order."""
     standing: bool = False
     signed_for: list[str] = []
     signers: list[str] = []
@@ -236,11 +238,14 @@ class QuestionState(BaseModel):
         assert self.answer is not None
         edited = {**question.call.tool_input, **self.changed}
         edited = {name: value for name, value in edited.items() if name not in self.removed}
+        asked = question.call.tool_input["questions"] if self.answers else []
+        answers = {one["question"]: said for one, said in zip(asked, self.answers, strict=False)}
         return Reply(
             self.answer,
             self.note,
             self.by,
             new_input=edited if self.changed or self.removed else None,
+            answers=answers or None,
             standing=self.standing,
             signed_for=frozenset(self.signed_for),
             signers=tuple(self.signers),

@@ -65,6 +65,8 @@ def baseline_loosening_warnings(
         yield f"The baseline no longer enforces {', '.join(lost)}."
     if before.require_sandbox and not after.require_sandbox:
         yield "The baseline no longer requires the sandbox."
+    if after.allows_own_sessions and not before.allows_own_sessions:
+        yield "The baseline now allows sessions that people start themselves."
 
 
 def secret_warnings(name: str, used: Collection[str], stored: Collection[str]) -> Iterator[str]:

@@ -58,6 +58,8 @@ class Comparison:
         was_private, source = not attempt.run.in_place, draft.spec.workspace.source
         # A follow-up keeps its run's workspace, whatever source the spec has by then.
         private = was_private if source == attempt.spec.workspace.source else source != "in_place"
+        if attempt.run.is_clients:
+            private = was_private = False
         author = attempt.run.author.get_username()
         self._draft: ReplayGuard = ReplayGuard(
             draft.spec,
@@ -79,6 +81,10 @@ class Comparison:
         )
         self.needs_steps = self._draft.reuses_answers or self._frozen.reuses_answers
         self._stop_lifted = False
+        # A question at a person's own prompt is stored first, and again, whole, with its answer.
+        answered = attempt.decisions.filter(asked__isnull=False).exclude(verdict="ask")
+        later = answered.values_list("tool_use_id", flat=True) if attempt.run.is_clients else ()
+        self._answered_later = set(later)
         self._attempt, self._mode = attempt, attempt.spec.mode
         if self._draft.keeps_state or self._frozen.keeps_state:
             asked = attempt.decisions.filter(asked__isnull=False).values_list(
@@ -103,6 +109,8 @@ class Comparison:
                     await self._draft.react(row, self._draft_mode(self._mode))
                     await self._frozen.react(row, self._mode)
                     continue
+                if row.verdict == "ask" and row.tool_use_id in self._answered_later:
+                    continue
                 if self._is_later_refusal(row):
                     self._passed(row)
                     continue
@@ -121,8 +129,11 @@ class Comparison:
         self._frozen.passed(row)
 
     def _is_later_refusal(self, row: RecordedCall) -> bool:
-        """Whether the sandbox or the CLI made this decision, after the chain's own."""
-        if row.source == "cli":
+        """Whether the sandbox or the CLI made this decision, after the chain's own.
+
+        A client's later decision says that the server's answer was lost.
+        """
+        if row.source == "cli" or (self._attempt.run.is_clients and row.source != "sandbox"):
             return self._frozen.guard.remembers(row.tool_use_id)
         return row.source == "sandbox" or row.tool_name == NETWORK_ACCESS
 

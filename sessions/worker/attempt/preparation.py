@@ -16,6 +16,7 @@ from hooks_registry.links import Outcome
 from hooks_registry.record.transcript import Recorder
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import redact
+from sessions.agent.guard_snapshot import GuardSnapshot
 from sessions.agent.managed_settings import refuse_conflicts
 from sessions.agent.session_config import SessionConfig
 from sessions.base import log_masking
@@ -32,8 +33,7 @@ from sessions.models import Attempt, Run, Worker
 from sessions.options import BuiltSession, Driver, build_session_options
 from sessions.record.events import ModeChanged
 from sessions.record.hook_states import hook_states
-from sessions.review.replay.snapshot import GuardSnapshot
-from sessions.runs.attachments import readable_paths
+from sessions.runs.attachments   import readable_paths
 from sessions.runs.attempt_folders import attempt_folder, bash_home, hook_seals, kept_folder
 from sessions.runs.budgets import allowance, require_budget
 from sessions.runs.launching import NO_CREDENTIALS

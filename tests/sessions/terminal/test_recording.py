@@ -26,7 +26,8 @@ def test_a_session_is_a_run_that_can_be_reviewed_and_replayed(work, ann, send, s
     terminal.session.queue(wire.Finished(**result))
     terminal.call("git push origin topic")
     asked = terminal.call("make deploy")
-    terminal.store(asked, verdict="allow", source="person", answered_by="admin", signers=("bob",))
+    claims = {"answered_by": "admin", "signers": ("bob",)}
+    terminal.store(asked, verdict="allow", source="person", question=asked, **claims)
     terminal.session.queue(wire.Said(text="I could not push."))
     terminal.session.end(wire.Closing(state="succeeded"))
 

@@ -87,10 +87,11 @@ def test_no_table_keeps_a_value_and_the_record_still_opens(admin, work, store, a
 
 def test_every_table_with_text_is_masked_or_known_to_need_no_masking():
     encrypted = {"Secret", "RetiredSecret", "Message", "Attachment", "ConversationPart", "Webhook"}
-    encrypted |= {"HookStateChange"}
+    encrypted |= {"HookStateChange", "UnmaskedOutcome"}
     definitions = {"Spec", "Schedule"}
     names_only = {"LogEntry", "Worker", "DenialTally", "Baseline", "AuditEntry", "SignIn"}
     names_only |= {"DeletedRun"}
+    names_only |= {"ClientSession"}
     ours = apps.get_app_config("agent_sessions").get_models()
     left = {model.__name__ for model in ours if text_fields(model) and model not in RUN_OF}
     assert left == {Passage.__name__, *encrypted, *definitions, *names_only}
