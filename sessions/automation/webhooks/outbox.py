@@ -84,7 +84,7 @@ def _post(event: str, describe: Callable[[], dict[str, Any]]) -> None:
 
 
 def _about(run: Run) -> dict[str, Any]:
-    facts = ("state", "scripted", "call_count", "denial_count", "cost_usd")
+    facts = ("state", "driver", "scripted", "call_count", "denial_count", "cost_usd")
     return {
         "url": f"{base_url()}/runs/{run.id}",
         "run": {
