@@ -48,6 +48,13 @@ ROUTES = {
     "GET /api/v1/runs/*/review": OPERATOR,
     "POST /api/v1/runs/*/review": OPERATOR,
     "DELETE /api/v1/runs/*/standing-approvals/*": OPERATOR,
+    "GET /api/v1/terminal/specs/*": OPERATOR,
+    "POST /api/v1/terminal/sessions": OPERATOR,
+    "POST /api/v1/terminal/sessions/*/records": OPERATOR,
+    "POST /api/v1/terminal/sessions/*/questions": OPERATOR,
+    "GET /api/v1/terminal/sessions/*/questions/*": OPERATOR,
+    "DELETE /api/v1/terminal/sessions/*/questions/*": OPERATOR,
+    "POST /api/v1/terminal/sessions/*/end": OPERATOR,
 }
 
 # Only admins may open these paths and those below them, even with GET.

@@ -45,6 +45,6 @@ api.add_exception_handler(HttpError, handle)
 for feature in (
     *("replays", "hooks", "specs", "importing", "runs", "changes", "denials", "approvals"),
     *("search", "overview", "tuning", "administration", "accounts", "schedules", "webhooks"),
-    *("baseline", "budgets", "pull_requests"),
+    *("baseline", "budgets", "terminal", "pull_requests"),
 ):
     api.add_router("", f"dashboard.{feature}.api.router")

@@ -14,7 +14,7 @@ from hooks_registry.errors import NotFound
 from hooks_registry.registry.definitions import ChainedHook, HookOrigin
 from sessions.base import presence
 from sessions.configuration.secrets import masked_for_showing
-from sessions.models.choices import State
+from sessions.models.choices import Driver, State
 from sessions.record import downloads
 from sessions.runs import conversation, launching, queries, tour, transcript
 from sessions.upkeep import run_deletion
@@ -34,6 +34,7 @@ class RunFilter(Paging):
     state: list[State] = Field([], description="Repeat it for any of several states.")
     spec: str = Field("", description="A spec's name.")
     author: str = Field("", description="The name of who launched it.")
+    driver: Driver | None = None
     scripted: bool | None = None
     denied: bool | None = Field(None, description="Whether any call was denied.")
     q: str = Field("", max_length=1000, description="Text in the prompt.")
@@ -45,6 +46,8 @@ class RunSummary(BaseModel):
     error: str | None = Field(description="Why the run ended as it did, unless it succeeded.")
     spec: str
     author: str
+    driver: Driver = Field(description="Unless it is `worker`, the record is the client's word.")
+    machine: str | None = Field(description="The client's machine. Null for a worker's run.")
     prompt: str
     mode: str
     scripted: bool
@@ -65,7 +68,7 @@ class RunSummary(BaseModel):
         fields = {name: getattr(run, name) for name in cls.model_fields}
         fields.update(spec=run.spec.name, author=str(run.author))
         fields.update(error=run.error or None, workspace=run.workspace or None)
-        return cls(**fields)
+        return cls(**fields | {"machine": run.machine or None})
 
 
 class ChainEntry(BaseModel):
@@ -146,6 +149,7 @@ def list_runs(request: SignedInRequest, query: Query[RunFilter]) -> Any:
     found = queries.find_runs(
         states=query.state,
         spec=query.spec,
+        driver=query.driver,
         author=query.author,
         scripted=query.scripted,
         denied=query.denied,

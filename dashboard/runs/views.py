@@ -23,7 +23,7 @@ from dashboard.ui.url_filters import UrlFilters
 from hooks_registry.errors import Conflict, NotFound
 from sessions.base.days import Days
 from sessions.configuration.secrets import masked_for_showing
-from sessions.models.choices import LIVE_STATES, State
+from sessions.models.choices import LIVE_STATES, Driver, State
 from sessions.record.downloads import has_audit_log
 from sessions.runs import conversation
 from sessions.runs.approvals.answering import pending_approvals, revoke_standing_approval
@@ -43,6 +43,7 @@ class RunsQuery(Days):
     state: State | None = None
     spec: str = ""
     author: str = ""
+    driver: Driver | None = None
     scripted: bool | None = None
     before: AwareDatetime | None = Field(
         None, gt=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC)
@@ -53,6 +54,7 @@ class RunsQuery(Days):
         runs = find_runs(
             states=states,
             spec=self.spec,
+            driver=self.driver,
             author=self.author,
             scripted=self.scripted,
             days=self,
@@ -73,6 +75,7 @@ def index(request: SignedInRequest) -> HttpResponse:
     filters.offer_specs()
     if len(authors := list_authors(viewer=request.user)) > 1 or "author" in filters.typed:
         filters.offer("author", authors)
+    filters.offer("driver", dict(Driver.choices))
     filters.offer_scripted()
     rows = (
         filters.query.runs(request.user) if filters.query else list_runs(viewer=request.user).none()

@@ -16,8 +16,8 @@ from hooks_registry.errors import NotFound
 from hooks_registry.models import Actor
 from sessions.base.days import Days
 from sessions.configuration.hooks import list_hooks
-from sessions.models import Attachment, Attempt, Run, Spec
-from sessions.models.choices import State
+from sessions.models import Attachment, Attempt, ClientSession, Run, Spec
+from sessions.models.choices import Driver, State
 from sessions.runs.authority import require_launch
 
 
@@ -60,6 +60,7 @@ def find_runs(
     viewer: Actor,
     states: Sequence[State] = (),
     spec: str = "",
+    driver: Driver | None = None,
     author: str = "",
     scripted: bool | None = None,
     denied: bool | None = None,
@@ -72,6 +73,8 @@ def find_runs(
     named["author__username"] = author.lower()
     wanted = {lookup: value for lookup, value in named.items() if value}
     runs = list_runs(viewer=viewer).filter(**wanted, **(days.moments("created_at") if days else {}))
+    if driver:
+        runs = runs.filter(driver=driver)
     if scripted is not None:
         runs = runs.filter(scripted=scripted)
     if denied is not None:
@@ -88,9 +91,15 @@ def list_authors(*, viewer: Actor) -> list[str]:
 def last_launched_spec(*, author: Actor) -> str | None:
     """The name of the spec that this person last gave to a real model."""
     runs = list_runs(viewer=author).filter(
-        author_id=author.pk, scripted=False, spec__archived_at=None
+        author_id=author.pk, scripted=False, driver=Driver.WORKER, spec__archived_at=None
     )
     return runs.order_by("-created_at").values_list("spec__name", flat=True).first()
+
+
+def is_open(*, run: Run) -> bool:
+    """Whether a client could still have calls allowed: it is live, or has only fallen silent."""
+    unclosed = ClientSession.objects.filter(attempt__run=run, closed=False)
+    return run.is_clients and not run.cancelled_by and unclosed.exists()
 
 
 def first_attempt(*, run: Run) -> Attempt:
@@ -114,7 +123,7 @@ def latest_tasks(*, run: Run) -> list[dict[str, Any]]:
 
 def spec_changes_since(*, run: Run, attempt: Attempt) -> list[str]:
     """How a follow-up with the current spec and hooks would differ from one with the frozen."""
-    if run.is_live or run.spec.archived_at:
+    if run.is_live or run.is_clients or run.spec.archived_at:
         return []
     frozen, current = attempt.spec, run.present_spec(attempt.spec)
     # A follow-up keeps its workspace and has a prompt of its own.

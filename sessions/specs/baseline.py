@@ -32,7 +32,9 @@ class BaselineDefinition(Schema):
 
     @property
     def allows_own_sessions(self) -> bool:
-        return not self.require_sandbox if self.own_sessions == "auto" else self.own_sessions == "on"
+        return (
+            not self.require_sandbox if self.own_sessions == "auto" else self.own_sessions == "on"
+        )
 
     @property
     def names(self) -> list[str]:

@@ -33,7 +33,7 @@ from sessions.models import Attempt, Run, Worker
 from sessions.options import BuiltSession, Driver, build_session_options
 from sessions.record.events import ModeChanged
 from sessions.record.hook_states import hook_states
-from sessions.runs.attachments   import readable_paths
+from sessions.runs.attachments import readable_paths
 from sessions.runs.attempt_folders import attempt_folder, bash_home, hook_seals, kept_folder
 from sessions.runs.budgets import allowance, require_budget
 from sessions.runs.launching import NO_CREDENTIALS

@@ -54,6 +54,12 @@ TABLE = {
         POST /api/v1/runs/*/resolve-conflicts
         GET POST /api/v1/runs/*/review
         DELETE /api/v1/runs/*/standing-approvals/*
+        GET /api/v1/terminal/specs/*
+        POST /api/v1/terminal/sessions
+        POST /api/v1/terminal/sessions/*/records
+        POST /api/v1/terminal/sessions/*/questions
+        GET DELETE /api/v1/terminal/sessions/*/questions/*
+        POST /api/v1/terminal/sessions/*/end
     """,
     "admin": """
         POST /baseline

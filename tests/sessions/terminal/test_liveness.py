@@ -71,7 +71,11 @@ def test_resuming_keeps_the_run_its_counts_and_its_states(work, ann, settings):
 
     fall_silent()
     second = ann.open(resume="before-clear", machine="ann-desktop")
-    assert (second.run, second.run.machine, second.opened.resumed) == (first.run, "ann-desktop", True)
+    assert (second.run, second.run.machine, second.opened.resumed) == (
+        first.run,
+        "ann-desktop",
+        True,
+    )
     assert second.opened.states == beside.opened.states
     assert second.call("date").verdict != "allow"
     with pytest.raises(Refused, match="resumed elsewhere"):
