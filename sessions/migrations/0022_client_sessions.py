@@ -5,47 +5,81 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('agent_sessions', '0021_replay_drafted_from'),
+        ("agent_sessions", "0021_replay_drafted_from"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='run',
-            name='driver',
-            field=models.CharField(choices=[('worker', 'Worker'), ('terminal', 'Terminal'), ('sdk', 'SDK')], default='worker', max_length=16),
+            model_name="run",
+            name="driver",
+            field=models.CharField(
+                choices=[("worker", "Worker"), ("terminal", "Terminal"), ("sdk", "SDK")],
+                default="worker",
+                max_length=16,
+            ),
         ),
         migrations.AddField(
-            model_name='run',
-            name='machine',
-            field=models.TextField(default=''),
+            model_name="run",
+            name="machine",
+            field=models.TextField(default=""),
         ),
         migrations.CreateModel(
-            name='ClientConversation',
+            name="ClientConversation",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('cli_id', models.CharField(db_index=True, max_length=255)),
-                ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='client_conversations', to='agent_sessions.run')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("cli_id", models.CharField(db_index=True, max_length=255)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="client_conversations",
+                        to="agent_sessions.run",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='ClientSession',
+            name="ClientSession",
             fields=[
-                ('id', models.UUIDField(primary_key=True, serialize=False)),
-                ('received', models.PositiveIntegerField(default=0)),
-                ('refused', models.JSONField(default=dict)),
-                ('closed', models.BooleanField(default=False)),
-                ('attempt', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='client', to='agent_sessions.attempt')),
+                ("id", models.UUIDField(primary_key=True, serialize=False)),
+                ("received", models.PositiveIntegerField(default=0)),
+                ("refused", models.JSONField(default=dict)),
+                ("closed", models.BooleanField(default=False)),
+                (
+                    "attempt",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="client",
+                        to="agent_sessions.attempt",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='UnmaskedOutcome',
+            name="UnmaskedOutcome",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('seq', models.PositiveIntegerField()),
-                ('sealed', models.TextField()),
-                ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='unmasked_outcomes', to='agent_sessions.run')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField()),
+                ("sealed", models.TextField()),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="unmasked_outcomes",
+                        to="agent_sessions.run",
+                    ),
+                ),
             ],
         ),
     ]

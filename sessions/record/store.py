@@ -23,8 +23,8 @@ from sessions.record.journal import Unnumbered, store_events, take_numbers, unnu
 class RunStore:
     """Writes for one attempt. A write that is no longer its to make raises `Superseded`.
 
-    A worker passes its claim's token, and can write while the run still has that token. With none, a
-    store can write while the attempt lasts and no worker has claimed it. A push and a client's
+    A worker passes its claim's token, and can write while the run still has that token. With none,
+    a store can write while the attempt lasts and no worker has claimed it. A push and a client's
     session may write after the attempt's end, so their callers hold the run (`run_is_held`).
     """
 

@@ -20,7 +20,7 @@ def approve(question_id, laptop, **more):
 
 def test_named_approvers_sign_in_the_dashboard_and_cannot_be_claimed(work, ann, send):
     bob, cat = Laptop("bob"), Laptop("cat")
-    send("PUT", "/groups/release", {"members": ["bob", "cat"]}, expect=201)
+    send("PUT", "/groups/release", {"members": ["bob", "cat"]})
     work(NO_PUSH | {"approvers": {"groups": ["release"], "count": 2}})
     terminal = ann.open()
     for claim in (APPROVED, {"verdict": "allow"}, {}):
@@ -52,7 +52,7 @@ def test_named_approvers_sign_in_the_dashboard_and_cannot_be_claimed(work, ann, 
 
 def test_without_self_approval_another_person_answers_and_no_secret_comes_back(work, ann, send):
     secret, bob = "tok-4f9a1c7e55d2", Laptop("bob")
-    send("PUT", "/secrets/TOKEN", {"value": secret}, expect=201)
+    send("PUT", "/secrets/TOKEN", {"value": secret})
     work(self_approval=False)
     terminal = ann.open()
     with pytest.raises(Refused, match="needs an approval in the dashboard"):

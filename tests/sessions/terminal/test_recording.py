@@ -96,7 +96,7 @@ def test_a_client_writes_only_to_its_own_open_session(work, ann, send):
 
 
 def test_only_those_who_may_launch_a_spec_get_it(work, ann, send):
-    send("PUT", "/groups/release", {"members": []}, expect=201)
+    send("PUT", "/groups/release", {"members": []})
     work(access={"launch": ["release"]})
     with pytest.raises(Refused, match="operators in release"):
         ann.server.offer("work")
@@ -112,7 +112,7 @@ def test_only_those_who_may_launch_a_spec_get_it(work, ann, send):
 def test_no_answer_holds_a_secret_or_confirms_a_guess(work, ann, send):
     limits = {"name": "limits", "kind": "limits", "config": {"calls": 50}}
     work(limits, env={"OLD": f"x{SECRET}"}, system_prompt=f"Use {SECRET}.")
-    send("PUT", "/secrets/TOKEN", {"value": SECRET}, expect=201)
+    send("PUT", "/secrets/TOKEN", {"value": SECRET})
     terminal = ann.open()
     assert SECRET not in "".join(ann.wire.answers)
 
@@ -137,7 +137,7 @@ def test_no_answer_holds_a_secret_or_confirms_a_guess(work, ann, send):
 
 def test_a_hook_that_needs_or_holds_a_secret_refuses_the_session(work, ann, send):
     work(NO_PUSH | {"config": {"deny": [f"Bash(echo {SECRET})"]}})
-    send("PUT", "/secrets/TOKEN", {"value": SECRET}, expect=201)
+    send("PUT", "/secrets/TOKEN", {"value": SECRET})
     with pytest.raises(Refused, match="no-push holds a secret's value"):
         ann.open()
     config = {"command": "true", "secrets": ["TOKEN"]}
