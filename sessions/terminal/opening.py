@@ -52,10 +52,8 @@ def open_session(*, opening: wire.Opening, person: Actor) -> wire.Opened:
 
     earlier = _earlier_run(opening, spec, person)
     in_use = earlier and earlier.is_live and timezone.now() - earlier.heartbeat_at < STILL_OPEN
-    if earlier and not in_use:
-        attempt = _resume(earlier, opening)
-    else:
-        attempt = _begin(spec, opening, person)
+    resumed = None if in_use else earlier
+    attempt = _resume(resumed, opening) if resumed else _begin(spec, opening, person)
     if earlier and in_use:
         store_hook_states(run_id=attempt.run_id, before={}, changed=hook_states(run_id=earlier.id))
         text = f"This continues the conversation of the run {earlier.id}, which was still open."
