@@ -78,7 +78,8 @@ def launch(request: SignedInRequest) -> HttpResponse:
         "name": name,
         "spec": spec,
         "mode_note": spec and MODES.get(spec.mode),
-        "obstacle": refusal or (spec and _obstacle(spec)),
+        "obstacle": spec and _obstacle(spec),
+        "refusal": refusal,
         "has_worker": bool(presence.live_workers()),
     }
     return render(request, "launch/index.html", context, status=form.status)

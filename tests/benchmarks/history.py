@@ -38,6 +38,9 @@ HOOKS = ["no-force-push", "trusted-sites", "protect-ci", "no-sudo", "dangerous",
 HOOKS += ["no-secrets", OBSERVER]
 SPECS = {"fix-tests": 40, "review": 20, "upgrade": 15, "research": 10, "docs": 8, "triage": 4}
 SPECS |= {"migrate": 2, "release": 1}
+ACCESS = {name: {"view": ["data"]} for name in ("upgrade", "research", "migrate")}
+ACCESS |= {name: {"view": ["data"], "launch": ["web"]} for name in ("fix-tests", "review")}
+"""The group `web` is kept from a quarter of the runs."""
 SUBAGENTS = {"tester": 6, "reviewer": 3, "scout": 1}
 ENDINGS = {"succeeded": 80, "failed": 10, "stopped": 5, "cancelled": 4, "lost": 1}
 REASON = "This is not allowed here. Ask a maintainer, or work on a new branch instead."
@@ -57,7 +60,12 @@ class History:
             "subagents": {name: {"description": name} for name in SUBAGENTS},
         }
         self.specs = {
-            name: create_spec(definition=SpecDefinition.parse({"name": name} | body), author=author)
+            name: create_spec(
+                definition=SpecDefinition.parse(
+                    {"name": name, "access": ACCESS.get(name, {})} | body
+                ),
+                author=author,
+            )
             for name in SPECS
         }
         self.groups, self.tallies, self.members = {}, {}, []

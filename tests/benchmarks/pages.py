@@ -23,10 +23,13 @@ from tests.support.stack import Stack, accepted
 
 SIZES = (100_000, 1_000_000)
 TRIALS = 9
+PEOPLE = ("an admin", "an operator in groups (target: under 200 ms)")
 
 
 def prepare(environment, events):
-    """In a process of its own. Gives each page's address and number of queries."""
+    """In a process of its own. For an admin and for an operator in groups, gives their cookies, and
+    each page's address and number of queries.
+    """
     os.environ.update(environment, DJANGO_SETTINGS_MODULE="dashboard.settings")
     django.setup()
     # These need Django to be set up.
@@ -34,7 +37,9 @@ def prepare(environment, events):
     from django.db import connection
     from django.test import Client
 
+    from dashboard.accounts.models import User
     from dashboard.accounts.services import first_admin
+    from sessions.configuration.groups import set_groups
     from tests.benchmarks.history import History
     from tests.benchmarks.visits import addresses, query_count
 
@@ -43,9 +48,16 @@ def prepare(environment, events):
     History(first_admin()).fill(events)
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum would have, over a year.
-    client = Client(headers={"Host": "localhost"})
-    client.force_login(first_admin())
-    return {label: (path, query_count(client, path)) for label, path in addresses().items()}
+    operator = User.objects.create(username="operator", role="operator", password="!")
+    set_groups(person=operator, names=["web", "on-call"], author=first_admin())
+    found = []
+    for person in (first_admin(), operator):
+        client = Client(headers={"Host": "localhost"})
+        client.force_login(person)
+        pages = addresses(person).items()
+        visits = {label: (path, query_count(client, path)) for label, path in pages}
+        found.append(({name: each.value for name, each in client.cookies.items()}, visits))
+    return found
 
 
 def kilobytes(client, path):
@@ -58,10 +70,10 @@ def milliseconds(client, path):
     return (time.perf_counter() - began) * 1000
 
 
-def compare(database, clients, visits):
+def compare(title, clients, visits):
     """Each argument but the first has the small installation's, then the large one's."""
     sizes = [f"{size:,} events" for size in SIZES]
-    report.heading(f"Pages on {database}", "Page", *sizes, "Ratio", "kB", "Queries")
+    report.heading(title, "Page", *sizes, "Ratio", "kB", "Queries")
     for label in visits[0]:
         paths, queries = zip(*(each[label] for each in visits), strict=True)
         lengths = list(map(kilobytes, clients, paths))  # This warms them up too.
@@ -77,12 +89,6 @@ def compare(database, clients, visits):
         )
 
 
-def signed_in(stack):
-    client = web.Client(base_url=stack.url)
-    client.get(stack.sign_in_link())
-    return client
-
-
 def main(on_postgres):
     forget_the_developers_variables()
     with ExitStack() as cleanup:
@@ -94,9 +100,14 @@ def main(on_postgres):
             stacks.append(Stack(folder / str(size), model, "--no-worker", env=env))
             cleanup.callback(stacks[-1].close)
         with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
-            visits = list(pool.map(prepare, [stack.env for stack in stacks], SIZES))
-        clients = [signed_in(stack.start()) for stack in stacks]
-        compare("PostgreSQL" if on_postgres else "SQLite", clients, visits)
+            prepared = list(pool.map(prepare, [stack.env for stack in stacks], SIZES))
+        urls = [stack.start().url for stack in stacks]
+        for person, *by_size in zip(PEOPLE, *prepared, strict=True):
+            jars, visits = zip(*by_size, strict=True)
+            pairs = zip(urls, jars, strict=True)
+            clients = [web.Client(base_url=url, cookies=jar) for url, jar in pairs]
+            database = "PostgreSQL" if on_postgres else "SQLite"
+            compare(f"Pages on {database}, for {person}", clients, visits)
 
 
 if __name__ == "__main__":

@@ -11,14 +11,14 @@ from sessions.models import Decision, DenialGroup, Passage, Run
 from tests.benchmarks.invented_calls import NAMES
 
 
-def addresses():
+def addresses(person):
     """By what a person asks for. Later pages start in the middle of the history."""
     now = timezone.now()
     week, half_a_year = (now - timedelta(days=7)).date(), now - timedelta(days=182)
-    group = DenialGroup.objects.order_by("-count")[0]
+    group = DenialGroup.objects.visible_to(person).order_by("-count")[0]
     one_group = f"/denials/groups/{group.pk}"
     middle = Decision.objects.latest("id").pk // 2
-    busiest_run = Run.objects.order_by("-denial_count")[0]
+    busiest_run = Run.objects.visible_to(person).order_by("-denial_count")[0]
     passage = Passage.objects.count() // 2
     first_edit = Decision.objects.filter(tool_name="Edit", verdict="allow").earliest("id")
     rare = "{file_path} {old_string} {new_string}".format_map(first_edit.tool_input)
@@ -56,6 +56,9 @@ def addresses():
         "Every denial of a seldom used spec": ("/denials", {"spec": "release"}),
         "Every denial of a past quarter": ("/denials", spring),
         "Every denial of a run": ("/denials", {"run": busiest_run.id}),
+        "Approvals, history": ("/approvals/history", {}),
+        "Specs": ("/specs", {}),
+        "A hook": ("/hooks/no-sudo", {}),
         "Overview, 7 days": ("/overview", {"days": 7}),
         "Overview, 30 days": ("/overview", {}),
         "Overview, 90 days": ("/overview", {"days": 90}),

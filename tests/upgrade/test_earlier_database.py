@@ -79,6 +79,24 @@ def test_runs_show_what_they_showed(stack):
     assert hits[0] in stack.items("/search", q="parser", limit=100, spec=hits[0]["spec"])
 
 
+@pytest.mark.parametrize("role", ["viewer", "operator"])
+def test_people_in_no_group_see_all_that_they_saw(stack, role):
+    link = accepted(stack.api.post("/people", json={"username": role, "role": role})).json()["link"]
+    with web.Client(base_url=stack.url) as browser:
+        [proof] = re.findall(r'name="csrfmiddlewaretoken" value="(\w+)"', browser.get(link).text)
+        twice = dict.fromkeys(["password", "again"], "plum orbit ladder")
+        browser.post(link, data={"csrfmiddlewaretoken": proof, **twice})
+        lists = ("runs", "specs", "denials", "denial-groups", "replays", "approval-history")
+        for path in (*lists, "search?q=parser"):
+            seen = accepted(browser.get(f"/api/v1/{path}")).json()["items"]
+            assert seen == accepted(stack.api.get(f"/{path}")).json()["items"] != [], path
+        for spec in stack.items("/specs") if role == "operator" else ():
+            assert f"/launch?spec={spec['name']}" in accepted(browser.get("/specs")).text
+        for run in NOTES["runs"]:
+            assert "view-only" not in accepted(browser.get(f"/runs/{run}")).text
+    assert stack.items("/groups") == []
+
+
 def test_every_page_and_download_that_links_lead_to_opens(stack):
     seen, due = set(), ["/"]
     with web.Client(base_url=stack.url, follow_redirects=True) as browser:
