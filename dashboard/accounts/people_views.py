@@ -20,7 +20,7 @@ from sessions.record.change_log import LogFilter, filter_choices, list_changes
 
 ROLES = {
     "viewer": "Reads runs, denials, hooks and specs.",
-    "operator": "Reads, and launches, answers, steers, pushes and reviews denials.",
+    "operator": "Reads, and launches, answers, steers, pushes, reviews denials and tries drafts.",
     "admin": "Does everything, including hooks, specs, secrets, settings and people.",
 }
 

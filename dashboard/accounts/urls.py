@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dashboard.accounts import account_views, people_views, views
+from dashboard.accounts import account_views, group_views, people_views, views
 from dashboard.accounts.oidc import views as oidc_views
 
 urlpatterns = [
@@ -22,5 +22,8 @@ urlpatterns = [
     path("settings/people/<str:username>/role", people_views.role, name="change_role"),
     path("settings/people/<str:username>/link", people_views.link, name="reset_link"),
     path("settings/people/<str:username>/remove", people_views.remove, name="remove_person"),
+    path("settings/groups", group_views.index, name="groups"),
+    path("settings/groups/<str:name>/members", group_views.members, name="group_members"),
+    path("settings/groups/<str:name>/delete", group_views.delete, name="delete_group"),
     path("settings/log", people_views.change_log, name="change_log"),
 ]

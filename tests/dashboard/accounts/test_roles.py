@@ -31,6 +31,16 @@ TABLE = {
     "operator": """
         GET POST PUT PATCH DELETE OPTIONS /launch
         POST /launch/issue
+        POST /hooks/-/bench
+        POST /specs/-/bench
+        POST /replays
+        POST /replays/-/hook
+        POST /replays/-/spec
+        POST /replays/*/again
+        POST /replays/*/cancel
+        POST /api/v1/bench
+        POST /api/v1/replays
+        POST /api/v1/replays/*/cancel
         POST /approvals/*/answer
         POST /denials/groups/*/review
         POST /runs/*/cancel
@@ -66,7 +76,6 @@ TABLE = {
         PUT /api/v1/baseline
         POST /replays/-/baseline
         POST /denials/enforce
-        POST /hooks/-/bench
         GET /hooks/-/new
         GET POST /hooks/-/new/*
         POST /hooks/*
@@ -75,15 +84,14 @@ TABLE = {
         GET POST /import
         POST GET /import/apply
         GET POST /import/claude-code
-        POST /replays/-/hook
-        POST /replays/-/spec
-        POST /replays/*/again
-        POST /replays/*/cancel
         POST /replays/*/save
         GET POST /runs/*/delete
         DELETE /api/v1/runs/*
         GET /settings
         GET POST /settings/key
+        GET POST /settings/groups
+        GET POST /settings/groups/*/members
+        GET POST /settings/groups/*/delete
         GET /settings/log
         GET POST /settings/people
         GET POST /settings/people/*/link
@@ -94,13 +102,11 @@ TABLE = {
         GET POST /settings/secrets
         GET POST /settings/secrets/*/forget
         GET POST /settings/secrets/*/delete
-        POST /specs/-/bench
         GET POST /specs/-/new
         POST /specs/*
         GET POST /specs/*/delete
         GET POST /specs/*/duplicate
         POST /tour
-        POST /api/v1/bench
         GET /api/v1/change-log
         POST /api/v1/hooks
         PUT DELETE /api/v1/hooks/*
@@ -112,8 +118,6 @@ TABLE = {
         GET DELETE /api/v1/people/*
         GET POST /api/v1/people/*/link
         GET PUT /api/v1/people/*/role
-        POST /api/v1/replays
-        POST /api/v1/replays/*/cancel
         GET /api/v1/secrets
         GET PUT DELETE /api/v1/secrets/*
         POST /api/v1/specs
@@ -121,7 +125,6 @@ TABLE = {
         POST /api/v1/specs/*/hooks/*/enforce
         POST /api/v1/tour
         GET POST DELETE /api/v1/workspace-roots
-        POST /replays
         POST /schedules/*
         GET POST /schedules/-/new
         GET POST /schedules/*/delete
