@@ -93,6 +93,8 @@ TABLE = {
         GET POST /settings/groups/*/members
         GET POST /settings/groups/*/delete
         GET /settings/log
+        GET /settings/audit
+        GET /settings/audit.jsonl
         GET POST /settings/people
         GET POST /settings/people/*/link
         GET POST /settings/people/*/remove
