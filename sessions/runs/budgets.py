@@ -88,7 +88,8 @@ class Budget:
 
 
 def add_spending(spec_id: int, usd: float, person: Actor | None = None) -> None:
-    place = {"quarter": quarter_of(timezone.now()), "spec_id": spec_id, "person": person}
+    quarter = quarter_of(timezone.now())
+    place: dict[str, Any] = {"quarter": quarter, "spec_id": spec_id, "person": person}
     while usd > 0 and not Spending.objects.filter(**place).update(usd=F("usd") + usd):
         Spending.objects.get_or_create(**place)
 
