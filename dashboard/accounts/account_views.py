@@ -53,8 +53,8 @@ def password(request: SignedInRequest) -> HttpResponse:
 
 
 @sensitive_post_parameters()
-@provider_view
 @require_POST
+@provider_view
 def connect(request: SignedInRequest) -> HttpResponse:
     if hasattr(request, "api_token"):
         return forbidden(request, "A token cannot connect an account. Sign in with a browser.")
