@@ -9,7 +9,6 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlencode, urlsplit
 
-import environ
 import platformdirs
 
 # The smallest limit among supported systems is macOS's, 104 bytes with the terminator.
@@ -123,6 +122,8 @@ def database() -> dict[str, object]:
         "pgsql",
     ):
         raise SetupError("DATABASE_URL must start with postgres:// or sqlite://.")
+    import environ  # Here, since it imports Django.
+
     config = environ.Env.db_url_config(url)
     # PostgreSQL's own URLs give a socket's folder percent-encoded, in place of the host.
     return {**config, "HOST": unquote(config.get("HOST", ""))}

@@ -6,10 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
-
-import django
-from django.db import DatabaseError
-from django.utils.module_loading import import_string
+from pkgutil import resolve_name
 
 from dashboard.cli.audit_arguments import describe_audit
 from dashboard.installation import SetupError, database_remedy
@@ -21,6 +18,7 @@ COMMANDS = {
     "link": "print a new one-time sign-in link",
     "token": "print a new API token",
     "run": "launch a run, follow it, and exit by its outcome",
+    "claude": "start Claude Code here, under a stored spec's hooks",
     "check": "judge tool calls from stdin, with no server",
     "test": "run the examples of a file's hooks, with no server",
     "import": "store the hooks and specs of a file, or of a Claude Code project or plugin",
@@ -148,6 +146,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     of["export"].add_argument("--spec", metavar="NAME", help="only this spec, with its hooks")
     _describe_run(of["run"])
+    _describe_claude(of["claude"])
     describe_audit(of["audit"])
     return parser
 
@@ -184,7 +183,28 @@ def _describe_run(run: argparse.ArgumentParser) -> None:
     )
 
 
+def _describe_claude(claude: argparse.ArgumentParser) -> None:
+    claude.add_argument("--spec", required=True, metavar="NAME", help="a spec's name")
+    claude.add_argument("--url", default="", help="the server's address (or set HOOKBOARD_URL)")
+    claude.add_argument(
+        "--cli",
+        metavar="PATH",
+        help="the Claude Code to start (default: claude on PATH, else the bundled one)",
+    )
+    claude.add_argument(
+        "arguments", nargs="*", metavar="ARGS", help="after --, arguments for Claude Code"
+    )
+    claude.epilog = "Exits with Claude Code's status, or with 2 if it was not started."
+
+
 def _parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
+    if list(argv[:1]) == ["claude"]:
+        own = argv[: argv.index("--")] if "--" in argv else argv
+        options, unknown = parser.parse_known_args(own)
+        if unknown:
+            parser.error(f"put Claude Code's own arguments, such as {unknown[0]}, after --")
+        options.arguments = [*options.arguments, *argv[len(own) + 1 :]]
+        return options
     if list(argv[:1]) != ["run"] or not parser.parse_known_args(argv)[1]:
         return parser.parse_args(argv)
     # A subcommand's optional PROMPT is not found after an option.
@@ -199,16 +219,25 @@ def set_up_django() -> None:
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
     os.environ["CELERY_SKIP_CHECKS"] = "1"
+    import django
+
     django.setup()
 
 
 def _load(command: str) -> Callable[..., int]:
-    if command not in ("check", "test", "run_remote", "audit_verify"):
+    if command not in ("check", "test", "run_remote", "audit_verify", "claude"):
         set_up_django()
     # By name, since most commands import models and `check` must not.
-    function = _FUNCTIONS.get(command, f"{command}.run")
-    run: Callable[..., int] = import_string(f"dashboard.cli.commands.{function}")
+    function = ":".join(_FUNCTIONS.get(command, f"{command}.run").rsplit(".", 1))
+    run: Callable[..., int] = resolve_name(f"dashboard.cli.commands.{function}")
     return run
+
+
+def _database_error() -> type[Exception]:
+    """Looked up only after a failure, since `claude` must start without Django."""
+    from django.db import DatabaseError
+
+    return DatabaseError
 
 
 def _restart_in_utf8_mode() -> None:
@@ -232,15 +261,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = "run_remote"
     try:
         return _load(command)(**options)
+    except KeyboardInterrupt:
+        return 130
     except SetupError as error:
         print(f"hookboard: {error}", file=sys.stderr)
         return 1
-    except DatabaseError as error:
+    except _database_error() as error:
         cause = str(error).partition("\n")[0]
         print(
             f"hookboard: Cannot use the database ({cause}). {database_remedy(cause)}",
             file=sys.stderr,
         )
         return 1
-    except KeyboardInterrupt:
-        return 130

@@ -64,7 +64,10 @@ class Dispatcher:
         wakes: bool = True,
         resumed: bool = False,
         told_of_plan_mode: bool | None = False,
+        approves: bool = True,
     ) -> None:
+        """Unless it `approves`, an allowed call still meets the CLI's own permission prompt."""
+        self._approves = approves
         self.guard = guard
         self.transcript = transcript
         self._before_call = before_call
@@ -130,7 +133,7 @@ class Dispatcher:
                 await self._note(step.link, wire, "warning", step.answer.warning)
         edit = edit_notice(decision, self.transcript.masker)
         told = "\n".join(filter(None, [edit, decision.context, self._plan_mode_notice(wire)]))
-        return write_decision(replace(decision, context=told), approve=True)
+        return write_decision(replace(decision, context=told), approve=self._approves)
 
     def _plan_mode_notice(self, wire: Mapping[str, Any]) -> str:
         planning = self.guard.mode == "plan"

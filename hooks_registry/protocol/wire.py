@@ -71,10 +71,11 @@ def write_decision(decision: ChainDecision, *, approve: bool) -> dict[str, Any]:
     """`approve` makes an allow explicit, which spares the call the CLI's own prompt."""
     specific: dict[str, Any] = {}
     if decision.verdict != "allow":
-        specific |= {"permissionDecision": "deny", "permissionDecisionReason": decision.reason}
+        verdict = "ask" if decision.verdict == "ask" else "deny"
+        specific |= {"permissionDecision": verdict, "permissionDecisionReason": decision.reason}
     elif approve:
         specific["permissionDecision"] = "allow"
-    if decision.verdict == "allow" and decision.rewritten:
+    if decision.verdict in ("allow", "ask") and decision.rewritten:
         specific["updatedInput"] = decision.call.tool_input
     if decision.context:
         specific["additionalContext"] = decision.context

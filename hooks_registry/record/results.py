@@ -54,7 +54,7 @@ def unjudged(decision: ChainDecision | None, result: Mapping[str, Any]) -> str |
     shown = json.dumps({name: ran.get(name) for name in changed}, ensure_ascii=False)
     return (
         f"{tool} ran with another input than the hooks had judged: {shown}. Something outside "
-        "the chain changed it, such as a hook in this machine's managed Claude Code settings."
+        "the chain changed it, such as a hook in this machine's Claude Code settings."
     )
 
 

@@ -12,14 +12,17 @@ from hooks_registry.builtins.subagents import (
     subagent_tools_gate,
     subagent_type_gate,
 )
-from hooks_registry.calls import Answer, Call, Judge, Mode, RunFacts, State, deny
+from hooks_registry.calls import PASS, Answer, Call, Judge, Mode, RunFacts, State, deny
 from hooks_registry.decisions import Asker, ChainDecision, EventStep
 from hooks_registry.errors import Invalid
 from hooks_registry.facts.scope import FileScope, areas
+from hooks_registry.facts.tools import ASK_A_PERSON
 from hooks_registry.guard import Guard
 from hooks_registry.kind import Surroundings
 from hooks_registry.links import Link, Outcome
 from hooks_registry.registry.definitions import ChainedHook, HookDefinition
+from sessions.agent.closed_files_gate import closed_files_gate
+from sessions.agent.terminal_guard import TerminalGuard
 from sessions.agent.tool_lists import agent_tools, skill_names
 from sessions.specs.definition import SpecDefinition
 
@@ -32,6 +35,7 @@ def build_guard(
     callbacks: Iterable[Link] = (),
     servers: Collection[str] = (),
     built_ins: bool = True,
+    terminal: bool = False,
     mode: Mode | None = None,
     ask: Asker | None = None,
     record: Callable[[ChainDecision], Awaitable[None]] | None = None,
@@ -45,9 +49,11 @@ def build_guard(
 
     `hooks` are the spec's and those added at launch. `callbacks` and `servers` are the SDK
     callbacks and the names of the MCP servers that a program or a session opener adds.
+    In a `terminal`, the person's Claude Code keeps its own tools, subagents and folders.
     """
-    links = [*(_built_in_links(spec, scope, servers) if built_ins else ()), *hooks, *callbacks]
-    return Guard(
+    gates = _terminal_links(scope) if terminal else _built_in_links(spec, scope, servers)
+    links = [*(gates if built_ins else ()), *hooks, *callbacks]
+    return (TerminalGuard if terminal else Guard)(
         links,
         mode=mode or spec.mode,
         otherwise=spec.otherwise,
@@ -78,9 +84,16 @@ def file_scope(
 
 
 def surroundings_of(
-    spec: SpecDefinition, scope: FileScope, platform: str | None = sys.platform, **more: Any
+    spec: SpecDefinition,
+    scope: FileScope,
+    platform: str | None = sys.platform,
+    *,
+    terminal: bool = False,
+    **more: Any,
 ) -> Surroundings:
     """`platform` is where the calls run. It is None for calls that are no part of a run."""
+    if terminal:
+        return Surroundings(scope.workspace, unconfined=True, **more)
     return Surroundings(
         scope.workspace,
         writable=scope.writable,
@@ -111,6 +124,15 @@ def _built_in_links(spec: SpecDefinition, scope: FileScope, servers: Collection[
         "subagent_foreground": subagent_foreground_gate,
         "step": step_gate,
     }
+    return [Link(name, gate, builtin=True) for name, gate in gates.items()]
+
+
+def _terminal_links(scope: FileScope) -> list[Link]:
+    def step(call: Call) -> Answer:
+        # Claude Code puts the agent's own questions to the person itself.
+        return PASS if call.tool_name == ASK_A_PERSON else step_gate(call)
+
+    gates = {"file_scope": closed_files_gate(scope), "step": step}
     return [Link(name, gate, builtin=True) for name, gate in gates.items()]
 
 

@@ -29,3 +29,5 @@ class GuardSnapshot(BaseModel):
     """The names of the session opener's PreToolUse callbacks, in order."""
     silent_hooks: list[str] = []
     """The names of the chain's hooks that judge no calls."""
+    terminal: bool = False
+    """Whether it guarded a person's own Claude Code, which has fewer built-ins and no sandbox."""

@@ -10,7 +10,7 @@ from hooks_registry.errors import HookboardError
 from hooks_registry.record.records import DecisionRecord, Record
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.remote import wire
-from sessions.agent.remote.client import RemoteSession, ServerAway
+from sessions.agent.remote.client import Refused, RemoteSession, ServerAway
 
 POLL_SECONDS = 0.25
 _GATHER_SECONDS = 0.1
@@ -33,6 +33,8 @@ class ServerRecording:
         self.remote = remote
         self.cancelled_by = ""
         """Who cancelled the run in the dashboard, as far as the server has said."""
+        self.refusals: dict[str | None, str] = {}
+        """Why a call that the hooks had let pass could not be stored, by its id."""
         self._masker, self._tell = masker, tell
         self._queued = asyncio.Event()
 
@@ -49,9 +51,13 @@ class ServerRecording:
             receipt = await asyncio.to_thread(self.remote.store, item)
         except ServerAway as away:
             # The allow may have been stored with only its answer lost, so the truth follows it.
-            why = f"{away} So the call was not run."
+            why = self.refusals[record.tool_use_id] = f"{away} Calls are denied until it is back."
             denial = {"verdict": "deny", "reason": why, "hook": "transcript", "version": None}
             self.queue(wire.Judged(record=record.model_copy(update=denial | {"source": "hook"})))
+            raise
+        except Refused as refused:
+            self.refusals[record.tool_use_id] = str(refused)
+            await self.send()  # To learn of a cancel.
             raise
         self.cancelled_by = receipt.cancelled_by
 

@@ -8,7 +8,7 @@ from typing import Any
 from hooks_registry.calls import Reaction
 from hooks_registry.decisions import ChainDecision, Reply
 from hooks_registry.errors import HookboardError
-from hooks_registry.protocol.dispatch import STOP_EVENTS, Dispatcher
+from hooks_registry.protocol.dispatch import Dispatcher
 from hooks_registry.record.transcript import RESULT_EVENTS, Transcript
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import cut, redact
@@ -20,6 +20,7 @@ from sessions.agent.terminal.cli_log import CliLog
 from sessions.agent.terminal.listener import Json
 from sessions.agent.terminal.local_chain import LocalChain, Place
 from sessions.agent.terminal.open_calls import OpenCalls
+from sessions.agent.terminal_guard import TerminalGuard
 
 _LOG_SECONDS = 1
 
@@ -49,7 +50,7 @@ class Conversation:
         transcript = Transcript(
             place.scratch / "transcript.jsonl", self._masker, self._calls.record, files=False
         )
-        self._guard = build_guard(
+        guard = build_guard(
             chain.spec,
             chain.scope,
             chain.links,
@@ -63,7 +64,8 @@ class Conversation:
             author=opened.person,
             record_event=transcript.event,
         )
-        self._guard.leaves_to_prompt = self._is_the_persons_to_answer
+        assert isinstance(guard, TerminalGuard)
+        self._guard, guard.self_approval = guard, chain.spec.self_approval
         self._dispatcher = Dispatcher(
             self._guard,
             transcript,
@@ -145,7 +147,7 @@ class Conversation:
             for done in event["tool_calls"]:
                 told = done.get("tool_response")
                 await self._calls.never_ran(self._guard, done["tool_use_id"], told)
-        elif name == STOP_EVENTS[0] and (said := event.get("last_assistant_message")):
+        elif name == "Stop" and (said := event.get("last_assistant_message")):
             self.recording.queue(wire.Said(text=self._text(said)))
         elif name == "StopFailure":
             self._failure = str(event.get("last_assistant_message") or event.get("error"))
@@ -157,9 +159,7 @@ class Conversation:
         decision = self._dispatcher.transcript.decisions[event["tool_use_id"]]
         if verdict == "ask":
             self._calls.left_to_the_prompt(decision)
-        # The server has refused the decision, or is away.
-        unstored = verdict == "deny" and self.recording.refusal(event["tool_use_id"])
-        if unstored:
+        if unstored := self.recording.refusals.pop(event["tool_use_id"], None):
             specific["permissionDecisionReason"] = output["systemMessage"] = unstored
         if verdict == "deny" and self.recording.cancelled_by:
             output |= {"continue": False, "stopReason": self._cancelled}
@@ -168,10 +168,6 @@ class Conversation:
     def _cancelled(self) -> str:
         by = self.recording.cancelled_by
         return f"{by} cancelled this run in the dashboard. /clear starts a new one."
-
-    def _is_the_persons_to_answer(self, question: ChainDecision) -> bool:
-        named = any(step.link.approvers for step in question.asks)
-        return self._spec.self_approval and not named
 
     async def _ask_in_the_dashboard(self, question: ChainDecision) -> Reply:
         if self._spec.mode == "autonomous":

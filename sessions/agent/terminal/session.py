@@ -1,7 +1,7 @@
 """One `hookboard claude`: the CLI, the listener for its hooks, and its conversations.
 
-    hookboard claude ── the spec's chain ── HTTPS ──> server: stores each decision, then says so
-      └─ claude --settings …   `http` hooks to loopback, with `onFailure: block`
+hookboard claude ── the spec's chain ── HTTPS ──> server: stores each decision, then says so
+  └─ claude --settings …   `http` hooks to loopback, with `onFailure: block`
 """
 
 import asyncio

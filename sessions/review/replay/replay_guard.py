@@ -61,7 +61,9 @@ class ReplayGuard:
                 tool_results=tuple(snapshot.tool_results),
                 box=snapshot.box if spec.sandbox.enabled else None,
             )
-            self._surroundings = surroundings_of(spec, scope, snapshot.platform, private=private)
+            self._surroundings = surroundings_of(
+                spec, scope, snapshot.platform, terminal=snapshot.terminal, private=private
+            )
             hooks = [
                 self._reused(hook, frozen, snapshot)
                 if hook.definition.runs_code
@@ -84,6 +86,7 @@ class ReplayGuard:
                 hooks,
                 callbacks=added,
                 servers=snapshot.servers,
+                terminal=snapshot.terminal,
                 states=earlier.guard.states if earlier else None,
                 author=author,
             )
