@@ -18,8 +18,20 @@ def bash(command):
     return call("Bash", command=command)
 
 
+def rule(word, action, **more):
+    """A hook, named `word`, on the commands that hold that word."""
+    match = [{"field": "command", "op": "regex", "value": rf"\b{word}\b"}]
+    config = {"tools": ["Bash"], "match": match, "reason": f"The rule on {word} holds."}
+    return {"name": word, "kind": "rule", "config": {**config, "action": action, **more}}
+
+
+def verdicts(run):
+    decided = (event["data"] for event in run.events("decision"))
+    return [(one["tool_name"], one["verdict"], one["hook"]) for one in decided]
+
+
 class Laptop:
-    """It has a home, a project and a spec of its own, and knows only the server's URL and a token."""
+    """It has its own home, project and spec, and knows only the URL and a token."""
 
     def __init__(self, folder, stack, hooks=(), **spec):
         self.stack, self.model, self.tag = stack, stack.model, uuid.uuid4().hex[:8]
@@ -52,12 +64,12 @@ class Laptop:
         own = ["--spec", self.spec, "--cli", str(cli or find_cli())]
         return [*HOOKBOARD, "claude", *own, "--", *arguments]
 
-    def start(self, *arguments, cli=None):
+    def start(self, *arguments, cli=None, stdin=False):
         return subprocess.Popen(
             self.command(*arguments, cli=cli),
             cwd=self.project,
             env=self.env,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -106,17 +118,19 @@ class Laptop:
         return " ".join(self.tmux("capture-pane", "-p").split())
 
     def shows(self, *texts):
-        wait_for(lambda: all(map(self.screen().__contains__, texts)), lambda: self.screen())
+        wait_for(lambda: all(map(self.screen().__contains__, texts)), self.screen)
 
     def type(self, text):
         self.tmux("send-keys", "-l", text)
         self.shows(text)
         self.tmux("send-keys", "Enter")
 
-    def press(self, key, until):
-        """A new dialog ignores keys for a moment, so this presses until the condition holds."""
+    def answer(self, command, key):
+        """Presses `key` in the prompt about `command`. A new prompt ignores keys for a moment."""
+        asked = f"{command} ╌"
+        self.shows(asked)
 
-        def pressed():
-            return until() or self.tmux("send-keys", key)
+        def is_answered():
+            return asked not in self.screen() or self.tmux("send-keys", key)
 
-        wait_for(pressed, lambda: f"{key} to be taken: {self.screen()}")
+        wait_for(is_answered, self.screen)

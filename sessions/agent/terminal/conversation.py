@@ -109,7 +109,7 @@ class Conversation:
         return output
 
     async def end(self, status: int = 0) -> None:
-        """`status` is the CLI's, if it has exited. Raises if the server lacks part of the record."""
+        """`status` is that of the CLI. Raises if the server lacks part of the record."""
         await self._read_log()
         await self._dispatcher.end_session()
         for task in self._tasks:

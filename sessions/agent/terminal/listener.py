@@ -69,7 +69,7 @@ class Listener:
         body, message = bytearray(), {"more_body": True}
         while message.get("more_body"):
             message = await receive()
-            body += message.get("body", b"")  # type: ignore[arg-type]
+            body += message.get("body", b"")
         event = json.loads(body)
         answering = asyncio.ensure_future(self._handler(event))
         if event["hook_event_name"] == "PreToolUse":

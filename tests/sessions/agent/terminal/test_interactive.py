@@ -1,0 +1,97 @@
+"""`hookboard claude` in a real terminal."""
+
+import json
+
+import pytest
+
+from tests.support.stack import accepted, wait_for
+from tests.support.terminal import Laptop, bash, call, rule, verdicts
+
+pytestmark = [pytest.mark.slow, pytest.mark.tmux]
+
+
+@pytest.fixture
+def make_laptop(stack, tmp_path):
+    made = []
+
+    def make(hooks, **spec):
+        made.append(Laptop(tmp_path, stack, hooks, **spec))
+        return made[0]
+
+    yield make
+    made[0].tmux("kill-server")
+
+
+def test_a_person_answers_at_their_own_prompt_suspends_clears_and_closes(make_laptop):
+    consented = {"name": "own", "kind": "command", "config": {"command": "true"}}
+    laptop = make_laptop([rule("asked", "ask"), consented])
+    steps = [bash("touch plain"), bash("touch asked-1"), bash("touch asked-2"), {"say": "Fine."}]
+    laptop.open_terminal("--permission-mode", "manual")
+    laptop.shows("command: 'true'", "[y/N]")
+    laptop.tmux("send-keys", "y", "Enter")
+    laptop.shows(f"are recorded at {laptop.stack.url}", "manual mode")
+
+    laptop.type(laptop.prompt(steps))
+    laptop.shows("touch plain", "Do you want to proceed?")
+    run = laptop.run()
+    assert verdicts(run) == [("Bash", "allow", None)] and not laptop.files()
+    laptop.answer("touch plain", "1")
+    laptop.shows("The rule on asked holds.", "touch asked-1")
+    laptop.answer("touch asked-1", "1")
+    laptop.answer("touch asked-2", "Escape")
+    wait_for(lambda: len(run.events("tool_result")) == 3, "the rejection")
+    assert laptop.files() == {"plain", "asked-1"}
+    decided = [event["data"] for event in run.events("decision")][1:]
+    assert [(one["verdict"], one["source"], bool(one["answered_by"])) for one in decided] == [
+        ("ask", "hook", False),
+        ("allow", "person", True),
+        ("ask", "hook", False),
+        ("deny", "person", True),
+    ]
+
+    laptop.tmux("send-keys", "C-z")
+    laptop.shows("Stopped")
+    laptop.tmux("send-keys", "fg", "Enter")
+    laptop.shows("manual mode")
+    laptop.type("/compact")
+    laptop.shows("Compacted")
+    laptop.type("/clear")
+    assert run.wait()["state"] == "succeeded"
+
+    laptop.type(laptop.prompt([bash("touch asked-3; sleep 60"), bash("touch asked-4")], "next"))
+    laptop.answer("touch asked-3", "1")
+    wait_for(lambda: "asked-3" in laptop.files(), "the command")
+    laptop.tmux("send-keys", "C-c")
+    second = laptop.runs()[1]
+    (result,) = wait_for(lambda: second.events("tool_result"), "the interrupted call")
+    assert result["data"]["ran"] and result["data"]["interrupted"]
+    assert [verdict for _, verdict, _ in verdicts(second)] == ["ask", "allow"]
+    laptop.tmux("kill-server")
+    assert second.wait()["state"] == "stopped"
+
+
+def test_bypass_mode_skips_no_question_and_an_approvers_goes_to_the_dashboard(make_laptop, stack):
+    accepted(stack.api.post("/groups", json={"name": "release", "members": ["admin"]}))
+    signed = rule("signed", "ask") | {"approvers": {"groups": ["release"]}}
+    laptop = make_laptop([rule("asked", "ask"), signed])
+    settings = json.dumps({"skipDangerousModePermissionPrompt": True})
+    steps = [bash("touch asked"), bash("touch signed-1"), bash("touch signed-2")]
+    laptop.open_terminal(
+        "--settings", settings, "--dangerously-skip-permissions", laptop.prompt(steps)
+    )
+
+    laptop.answer("touch asked", "1")
+    run = laptop.run()
+    run.questions()
+    laptop.shows("waits for approval by 1 person from release", f"{stack.url}/approvals")
+    assert laptop.files() == {"asked"}
+    run.answer("approve")
+    wait_for(lambda: "signed-1" in laptop.files(), "the approved call")
+
+    run.questions()
+    laptop.tmux("send-keys", "Escape")
+    wait_for(lambda: not stack.items("/approvals", run=run.id), "the question to be withdrawn")
+    laptop.type("/exit")
+    assert run.wait()["state"] == "succeeded"
+    assert laptop.files() == {"asked", "signed-1"}
+    assert [one for _, one, _ in verdicts(run)] == ["ask", "allow", "allow", "deny"]
