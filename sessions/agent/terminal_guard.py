@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from hooks_registry.chain import judge_after_a_wait
 from hooks_registry.decisions import ChainDecision, Reply
+from hooks_registry.facts.tools import ASK_A_PERSON
 from hooks_registry.guard import Guard, answered
 
 
@@ -16,7 +17,8 @@ class TerminalGuard(Guard):
     self_approval = False
 
     async def resolve_approval(self, question: ChainDecision) -> ChainDecision:
-        if not self.self_approval or any(step.link.approvers for step in question.asks):
+        theirs = self.self_approval or question.call.tool_name == ASK_A_PERSON
+        if not theirs or any(step.link.approvers for step in question.asks):
             return await super().resolve_approval(question)
         return await self._stored(question)
 

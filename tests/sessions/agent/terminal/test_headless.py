@@ -117,7 +117,13 @@ print(open({str(login)!r}).read())
         "[secret:HOOKBOARD_TOKEN]",
     ]
     assert stack.token not in stack.model.told(prompt) + json.dumps(run.events())
-    assert [verdict for _, verdict, _ in verdicts(run)] == "allow deny deny allow deny".split()
+    assert [verdict for _, verdict, _ in verdicts(run)] == [
+        "allow",
+        "deny",
+        "deny",
+        "allow",
+        "deny",
+    ]
     assert laptop.files() == {"look.py", "seen"}
 
 
@@ -187,10 +193,12 @@ def test_nothing_runs_while_the_server_is_away_and_the_session_goes_on(start_sta
 @slow
 def test_a_continued_session_keeps_its_run_and_counts_and_a_cancel_denies(stack, tmp_path):
     counter = """
-def pre_tool_use(call, state):
+def count(event, tool_use_id, context):
+    state = context["state"]
     state["calls"] = state.get("calls", 0) + 1
-    if state["calls"] == 2 and "second" in call.input["command"]:
-        return deny("Not as the second call.")
+    if state["calls"] == 2 and "second" in event["tool_input"]["command"]:
+        return {"decision": "block", "reason": "Not as the second call."}
+    return {}
 """
     laptop = Laptop(tmp_path, stack, [{"kind": "function", "config": {"code": counter}}])
     held = bash("touch waiting; until [ -e cancelled ]; do sleep 0.1; done")

@@ -1,13 +1,14 @@
 """`hookboard claude` in a real terminal."""
 
 import json
+import shutil
 
 import pytest
 
 from tests.support.stack import accepted, wait_for
-from tests.support.terminal import Laptop, bash, call, rule, verdicts
+from tests.support.terminal import Laptop, bash, rule, verdicts
 
-pytestmark = [pytest.mark.slow, pytest.mark.tmux]
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("tmux"), reason="No tmux.")]
 
 
 @pytest.fixture
@@ -71,7 +72,7 @@ def test_a_person_answers_at_their_own_prompt_suspends_clears_and_closes(make_la
 
 
 def test_bypass_mode_skips_no_question_and_an_approvers_goes_to_the_dashboard(make_laptop, stack):
-    accepted(stack.api.post("/groups", json={"name": "release", "members": ["admin"]}))
+    accepted(stack.api.put("/groups/release", json={"members": ["admin"]}))
     signed = rule("signed", "ask") | {"approvers": {"groups": ["release"]}}
     laptop = make_laptop([rule("asked", "ask"), signed])
     settings = json.dumps({"skipDangerousModePermissionPrompt": True})
