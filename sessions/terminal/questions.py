@@ -42,7 +42,8 @@ def ask(*, session_id: UUID, question: wire.Question, person: Actor) -> wire.Que
     if why := _why_unanswerable(approval):
         return wire.QuestionState(deadline=approval.deadline, answer="unanswerable", note=why)
     edit = _edit_behind(approval) if question.after_edit and approval.needs else None
-    lifecycle.open_approval(run, approval, *([edit.answered_by, edit.note] if edit else []))
+    editor, note = (edit.answered_by, edit.note) if edit else (None, "")
+    lifecycle.open_approval(run, approval, editor, note)
     return _state(approval)
 
 

@@ -77,10 +77,11 @@ def _check_decision(record: DecisionRecord) -> None:
     names = (record.tool_name, record.tool_use_id, record.agent_id, record.agent_type)
     _require(all(len(name or "") <= MAX_NAME for name in names), "A name or id is too long.")
     _require(len(record.steps) <= MAX_STEPS, "The decision has too many steps.")
-    for said in (record, *record.steps):
-        _check_hook(said.hook, said.version)
+    _check_hook(record.hook, record.version)
+    for step in record.steps:
+        _check_hook(step.hook, step.version)
     _check_facts(record.disk)
-    _check_time(record.at and record.at.isoformat())
+    _check_time(record.at.isoformat() if record.at else None)
     if asked := record.asked:
         _check_facts(asked.disk)
         _check_time(asked.at)
