@@ -65,7 +65,8 @@ def attach_pull_request(
         if row and row.state == PullRequest.State.OPENING:
             polling.poll(row)
             row.refresh_from_db()
-        elif row:
+        # Also one that was just adopted, as an earlier run may have opened it.
+        if row and row.number:
             _refresh_facts(row, push.run)
         return row
     return None

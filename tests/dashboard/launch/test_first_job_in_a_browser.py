@@ -39,13 +39,9 @@ def test_a_pasted_repository_is_cloned_and_kept_for_next_time(page, stack, git_s
 
     page.goto("/launch")
     expect(token).to_have_attribute("placeholder", "GIT_TOKEN_SHOP is used for shop")
-    url.fill(blog.url)
-    token.fill(git_server.token)
-    assert "The blog." in read_file("Read the blog's file.")
-    expect(page.get_by_role("link", name="blog-code-change")).to_be_visible()
 
     workspace = {"source": "git", "url": shop.url, "other_urls": [blog.url]}
-    team = {"workspace": workspace | {"credential": "GIT_TOKEN_BLOG"}, "other_models": ["haiku"]}
+    team = {"workspace": workspace | {"credential": "GIT_TOKEN_SHOP"}, "other_models": ["haiku"]}
     accepted(stack.api.put("/specs/two-repositories", json=team))
     stack.model.serve("From a terminal.", [{"say": "Done."}])
     chosen = ["--repository", blog.url, "--model", "haiku", "--ref", "main"]

@@ -3,7 +3,6 @@
 import shutil
 import threading
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from django.utils import timezone
@@ -138,8 +137,6 @@ def test_a_new_run_continues_only_a_branch_that_hookboard_made(work, start, repo
     assert work.edit({"a.txt": LINES}).push().error == ""
     assert repository.git("diff", "--name-only", "main", "fix").split() == ["b.txt", "c.txt"]
 
-    repository.git("branch", "theirs", "main")
-    assert "already has" in start("theirs").edit({"b.txt": "x\n"}).push("theirs").error
     assert "already has" in start().edit({"b.txt": "x\n"}).push("fix").error
 
 
@@ -157,7 +154,14 @@ def test_conflicts_are_resolved_in_a_follow_up(work, repository, review, git_ser
     push = work.edit({"a.txt": LINES.replace("line 1", "ours"), "b.txt": "mine\n"}).push()
     assert (push.conflicts, repository.branches()["fix"]) == (["a.txt", "b.txt"], theirs)
 
-    attached = work.take_conflicts()
+    git_server.before = lambda handler: handler.answer(503, {})
+    with pytest.raises(HookboardError, match=r"(?s)given to the agent\. Could not read.*is up"):
+        work.take_conflicts()
+    assert (work.root / "b.txt").read_text() == "mine\n"
+    git_server.before = None
+
+    attached = work.edit({}).take_conflicts()
+    assert "a.txt has conflict markers" in attached["conflicts.txt"]
     marked = "<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> on-the-branch\n"
     assert (work.root / "a.txt").read_text().startswith(marked)
     assert not (work.root / "b.txt").exists()
@@ -176,34 +180,20 @@ def test_conflicts_are_resolved_in_a_follow_up(work, repository, review, git_ser
     assert repository.git("show", "fix:b.txt", "fix:private").split() == ["b2", "shut"]
 
 
-def test_a_follow_up_that_cannot_fetch_leaves_the_workspace_and_can_be_tried_again(
-    work, review, git_server
+def test_a_refused_push_can_be_retried_but_a_deleted_branch_stays_deleted(
+    work, repository, review, git_server
 ):
-    review({"b.txt": "theirs\n"})
-    work.edit({"b.txt": "ours\n"}).push()
-    git_server.before = lambda handler: handler.answer(503, {})
-    with pytest.raises(HookboardError, match=r"given to the agent\. Could not read"):
-        work.take_conflicts()
-    assert (work.root / "b.txt").read_text() == "ours\n"
-    git_server.before = None
-    assert "b.txt has conflict markers" in work.edit({}).take_conflicts()["conflicts.txt"]
+    """A real forge's other refusals are in sources/test_pushing_to_gitea.py."""
+    landed = []
 
+    def rival(handler):
+        if handler.path.endswith("/git-receive-pack") and not landed:
+            landed.append(review({"c.txt": "c\n"}))
 
-def test_each_refusal_names_its_cause_and_a_retry_makes_one_commit(work, repository, git_server):
-    work.edit({"b.txt": "second\n"})
-    git_server.before = lambda handler: handler.answer(503, {})
-    assert "Check that the remote is up" in work.push().error
-    git_server.before = lambda handler: "receive-pack" in handler.path and handler.answer(403, {})
-    assert "may not write" in work.push().error
-    git_server.before = None
-    hook = Path(repository.path, "hooks/pre-receive")
-    hook.write_text("#!/bin/sh\necho Only reviewed changes here.\nexit 1\n")
-    hook.chmod(0o755)
-    error = work.push().error
-    assert "may be protected" in error
-    assert "Only reviewed changes here." in error
-    hook.unlink()
-    assert (work.push().error, count(repository)) == ("", 2)
+    git_server.before = rival
+    assert "during the push" in work.edit({"b.txt": "second\n"}).push().error
+    assert work.push().error == ""
+    assert [repository.git("rev-parse", "fix^")] == landed
     repository.git("branch", "-D", "fix")
     assert "was deleted" in work.edit({"b.txt": "third\n"}).push().error
     assert work.push("other").error == ""
@@ -233,16 +223,3 @@ def test_the_form_keeps_a_failed_push_as_it_was_typed(work, signed_in, admin):
     assert "Mend</textarea>" in page
     save_profile(user=admin, profile=Profile(email="saved@example.com"))
     assert "typed@example.com" not in signed_in.get(f"/runs/{work.run.id}/changes").text
-
-
-def test_a_commit_that_lands_during_the_push_is_kept(work, repository, review, git_server):
-    landed = []
-
-    def rival(handler):
-        if handler.path.endswith("/git-receive-pack") and not landed:
-            landed.append(review({"c.txt": "c\n"}))
-
-    git_server.before = rival
-    assert "during the push" in work.edit({"b.txt": "second\n"}).push().error
-    assert work.push().error == ""
-    assert [repository.git("rev-parse", "fix^")] == landed

@@ -68,10 +68,12 @@ def test_a_lost_answer_makes_no_second_pull_request(forge, pushed, polled):
     assert (polled().state, polled().error, len(forge.pulls)) == ("open", "", 1)
 
 
-def test_one_that_was_opened_meanwhile_is_adopted(forge, pushed):
+def test_one_that_was_opened_meanwhile_is_adopted(forge, run, pushed):
     pushed().delete()
+    append_event(run.id, Phase(name="verify", status="failed"))
     forge.interruptions[f"GET {forge.pulls_path}"] = 200, [], {}
     assert (pushed().number, len(forge.pulls)) == (1, 1)
+    assert "Verify: **failed**" in forge.pulls[0][forge.body_key]
 
 
 @only_github
