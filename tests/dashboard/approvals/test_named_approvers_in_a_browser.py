@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -17,7 +19,7 @@ def press(card, name):
 
 
 def test_a_migration_runs_only_after_two_of_the_right_people_approve(
-    start_stack, new_page, oidc_provider
+    start_stack, new_page, oidc_provider, tmp_path
 ):
     stack = start_stack(env=oidc_provider.env(groups="{data: data-team, web: web-team}"))
     first, second, outsider = pages = [new_page(stack) for _ in range(3)]
@@ -92,3 +94,12 @@ def test_a_migration_runs_only_after_two_of_the_right_people_approve(
     ]
     assert "needs 1 person from dba, but nobody can approve" in run.denials()[0]["reason"]
     assert "Backup is there." in run.told()
+
+    audit = tmp_path / "audit.jsonl"
+    audit.write_text(stack.output("audit", "export"))
+    assert stack.output("audit", "verify", str(audit)).startswith("Whole and unchanged")
+    entries = list(map(json.loads, audit.read_text().splitlines()))
+    by_provider = [each["person"] for each in entries if each.get("method") == "provider"]
+    assert by_provider == ["data1", "data2", "web1"]
+    signers = [each["person"] for each in entries if each["kind"] == "signature"]
+    assert (signers[:3], signers[-3:]) == (["data1", "data2", "data1"], ["data2", "web1", "data1"])
