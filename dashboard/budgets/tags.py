@@ -1,17 +1,21 @@
 """What other pages show of budgets."""
 
+from typing import TYPE_CHECKING
+
 from django import template
 
-from hooks_registry.models import Actor
 from sessions.runs.budget_settings import budgets_are_needed
 from sessions.runs.budgets import Budget, BudgetDay
+
+if TYPE_CHECKING:
+    from hooks_registry.models import Actor
 
 register = template.Library()
 register.simple_tag(budgets_are_needed)
 
 
 @register.simple_tag
-def personal_budgets(person: Actor) -> list[Budget]:
+def personal_budgets(person: "Actor") -> list[Budget]:
     return BudgetDay().personal_budgets(person)
 
 
