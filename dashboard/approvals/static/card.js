@@ -103,7 +103,7 @@ function nameTheApproval(form) {
   const label = form.querySelector("[data-approve-label]");
   if (!label) return;
   if (editFields(form).some(isChanged)) label.textContent = "Approve edited input";
-  else label.textContent = form.elements.scope.value === "once" ? "Approve" : "Approve from now on";
+  else label.textContent = (form.elements.scope?.value ?? "once") === "once" ? "Approve" : "Approve from now on";
 }
 
 document.addEventListener("submit", async (event) => {
