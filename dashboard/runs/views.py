@@ -27,6 +27,7 @@ from sessions.models.choices import LIVE_STATES, Driver, State
 from sessions.record.downloads import has_audit_log
 from sessions.runs import conversation
 from sessions.runs.approvals.answering import pending_approvals, revoke_standing_approval
+from sessions.runs.approvals.inbox import inbox_of
 from sessions.runs.launching import cancel_run
 from sessions.runs.queries import find_runs, get_run, list_authors, list_runs
 from sessions.runs.transcript import last_event_time
@@ -97,17 +98,20 @@ def index(request: SignedInRequest) -> HttpResponse:
         urls = masked_for_showing([run.repository for run in cloned])
         for run, url in zip(cloned, urls, strict=True):
             run.repository = url
+    asking = [run for run in live if run.state == State.WAITING or not run.is_live]
+    inbox = inbox_of(viewer=request.user) if asking else []
+    awaited = {one.approval.run_id for one in inbox if one.mine}
+    for_others = {one.approval.run_id for one in inbox} - awaited
     sections = {
-        "Needs you": [run for run in live if run.state == State.WAITING or not run.is_live],
+        "Needs you": [run for run in asking if run.id not in for_others],
+        "Waiting for others": [run for run in asking if run.id in for_others],
         "Live": [run for run in live if run.state != State.WAITING and run.is_live],
         "Recent" if is_first_page else "Older": ended[:PAGE_SIZE],
     }
     context = {
         "filters": filters,
         "sections": {title: listed for title, listed in sections.items() if listed},
-        "questions": list(
-            pending_approvals(viewer=request.user).filter(run__in=sections["Needs you"])
-        ),
+        "questions": [one.approval for one in inbox],
         "is_live": bool(live),
         "is_first_run": not (live or ended or list_runs(viewer=request.user).exists()),
         "older": ended[PAGE_SIZE - 1].queued_at.isoformat() if len(ended) > PAGE_SIZE else None,

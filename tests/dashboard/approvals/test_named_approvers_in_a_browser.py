@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.agent import bash
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(400)]
 
 
 def asking(name, word, **more):
