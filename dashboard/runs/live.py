@@ -99,7 +99,8 @@ class PageUpdates:
     def _add_status(self, run: "Run", context: dict[str, Any]) -> list[str]:
         """Adds to the context, and gives the slots that it is for."""
         context |= status_context(run)
-        slots = list(_STATUS)
+        # A client's run has no message box.
+        slots = [name for name in _STATUS if not (run.is_clients and name == "follow_up")]
         if run.call_count != self._call_count:
             self._call_count = run.call_count
             context |= tasks_context(run)

@@ -63,7 +63,8 @@ class Objection:
 @receiver(signals.pre_decision)
 def _find_objections(run: Run, record: DecisionRecord, prepared: dict[str, Any], **_: Any) -> None:
     # Parsing a long command takes time, so it is done before the database is locked.
-    prepared["objections"] = objections_in(record, run.workspace)
+    # A question at a person's own prompt is stored again with its answer, and counts then.
+    prepared["objections"] = [] if record.verdict == "ask" else objections_in(record, run.workspace)
 
 
 @receiver(signals.decision_stored)

@@ -110,6 +110,8 @@ class _Counter:
             tallied.ending, tallied.ended_in = state, self._quarter
 
     def _decision(self, decision: Decision) -> None:
+        if decision.verdict == "ask":
+            return  # It is stored again with the answer from the person's own prompt.
         self._add(Measure.DECISIONS)
         if decision.verdict in DENYING:
             self._add(Measure.DENIALS, decision.hook or f"@{decision.source}")

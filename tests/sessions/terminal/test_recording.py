@@ -8,7 +8,7 @@ from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.remote import wire
 from sessions.agent.remote.client import Refused, RemoteSession
-from sessions.models import Decision, Event, Run
+from sessions.models import Decision, Event, Run, Tally
 from sessions.review.digest import digesting
 from tests.sessions.terminal.conftest import FOLDER, NO_PUSH, Laptop
 from tests.support.judged import replayed
@@ -39,6 +39,7 @@ def test_a_session_is_a_run_that_can_be_reviewed_and_replayed(work, ann, send, s
     assert [denial["hook"] for denial in send("GET", "/denials")["items"]] == ["no-push"]
     digesting.digest(digesting.BATCH)
     assert send("GET", "/search", q="basket")["items"]
+    assert sum(Tally.objects.filter(measure="decisions").values_list("amount", flat=True)) == 3
 
     page = signed_in.get(terminal.opened.page).text
     for shown in ("&lt;b&gt;basket", "ann-laptop", FOLDER, "I could not push.", "client's word"):
@@ -54,6 +55,8 @@ def test_a_session_is_a_run_that_can_be_reviewed_and_replayed(work, ann, send, s
     ):
         refusal = send(method, f"/runs/{run['id']}/{route}", body, expect=409)
         assert "ann's own machine" in refusal["detail"]
+
+    send("POST", f"/runs/{run['id']}/pushes", {"branch": "topic"}, expect=409)
 
     mended = NO_PUSH | {"config": NO_PUSH["config"] | {"deny": ["Bash(git push --force:*)"]}}
     replay = replayed(admin, hooks=[mended])
