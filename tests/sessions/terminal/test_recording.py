@@ -56,7 +56,8 @@ def test_a_session_is_a_run_that_can_be_reviewed_and_replayed(work, ann, send, s
         refusal = send(method, f"/runs/{run['id']}/{route}", body, expect=409)
         assert "ann's own machine" in refusal["detail"]
 
-    send("POST", f"/runs/{run['id']}/pushes", {"branch": "topic"}, expect=409)
+    push = {"branch": "topic", "message": "Ship it.", "digest": "0" * 64}
+    send("POST", f"/runs/{run['id']}/pushes", push, expect=409)
 
     mended = NO_PUSH | {"config": NO_PUSH["config"] | {"deny": ["Bash(git push --force:*)"]}}
     replay = replayed(admin, hooks=[mended])
