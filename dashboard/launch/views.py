@@ -89,7 +89,7 @@ def launch(request: SignedInRequest) -> HttpResponse:
 def issue(request: SignedInRequest) -> HttpResponse:
     """The prompt that an issue offers, for the person to read before launching."""
     try:
-        typed = {name: request.POST.get(name, "") for name in ("spec", "issue")}
+        typed = {name: request.POST.get(name, "") for name in ("spec", "issue", "url")}
         token = request.POST.get("token", "")
         filled = offer_issue(launch=Launch.parse(typed), token=token, author=request.user)
     except Invalid as error:

@@ -10,6 +10,7 @@ from hooks_registry.registry.typed_entries import trimmed
 from sessions.models import Run
 from sessions.runs.launching import Launch, launch_run, spec_to_launch
 from sessions.runs.repository_specs import save_repository, takes_any_repository, workspace_to_save
+from sessions.specs.git_address import GitAddress
 from sessions.specs.workspace import Workspace
 from sessions.workspaces.forges.api_client import ForgeError
 from sessions.workspaces.forges.connection import find_forge
@@ -38,11 +39,18 @@ def save_and_launch(*, launch: Launch, token: str, author: Actor) -> tuple[Run, 
 
 def offer_issue(*, launch: Launch, token: str, author: Actor) -> Launch:
     """The launch with its issue's repository and prompt. It blocks, and saves nothing."""
-    launch, workspace = _pasted(launch, author)
+    token = trimmed(token)
+    meant = launch.url or spec_to_launch(launch.spec, author).definition.workspace.url
+    launch, workspace = _pasted(launch.model_copy(update={"url": ""}), author)
     if workspace is None:
         return with_issue(launch=launch, author=author)
-    token = trimmed(token)
     with at_the_issue_field():
+        # This is asked at a paste, before the person has confirmed where the token belongs.
+        if token and meant and _host(meant) != _host(workspace.url or ""):
+            raise HookboardError(
+                f"This issue is not on {_host(meant)}, so the token was not sent. If the token "
+                "is for the issue, paste its address as the Repository."
+            )
         try:
             known = workspace.model_copy(update={"forge": _forge(workspace, token)})
             return launch.model_copy(update={"prompt": issue_prompt(known, launch.issue, token)})
@@ -52,6 +60,11 @@ def offer_issue(*, launch: Launch, token: str, author: Actor) -> Launch:
                     "The issue was not found. If the repository is private, paste a token."
                 ) from None
             raise
+
+
+def _host(url: str) -> str:
+    address = GitAddress.of(url)
+    return f"{address.host.lower()}{address.port}"
 
 
 def _pasted(launch: Launch, author: Actor) -> tuple[Launch, Workspace | None]:

@@ -17,10 +17,10 @@ async function fill(field) {
   asked = field.value;
   if (!field.value.trim()) return say(field, "");
   const mine = (asking = new AbortController());
-  const { spec, prompt, token, csrfmiddlewaretoken } = form.elements;
+  const { spec, prompt, url, token, csrfmiddlewaretoken } = form.elements;
   say(field, "Reading the issue…");
   try {
-    const sent = [spec, field, token, csrfmiddlewaretoken].filter(Boolean);
+    const sent = [spec, field, csrfmiddlewaretoken, ...(token?.value ? [token, url] : [])];
     const body = new URLSearchParams(sent.map(({ name, value }) => [name, value]));
     const response = await fetch("/launch/issue", { method: "POST", body, redirect: "error", signal: mine.signal });
     const reply = await response.json();
@@ -31,7 +31,7 @@ async function fill(field) {
     const own = isOffered ? "" : prompt.value.replace(filled ?? "", "").replace(reply.prompt, "").trim();
     filled = reply.prompt;
     prompt.value = own ? `${filled}\n\n${own}` : filled;
-    if (form.elements.url) form.elements.url.value = reply.url;
+    if (url) url.value = reply.url;
     say(field, "The prompt now holds the issue. Other people wrote it, so read it before you launch.");
   } catch {
     if (!mine.signal.aborted) say(field, "That did not reach Hookboard. Press Enter to try again.", "error");
@@ -44,9 +44,12 @@ function notice({ target }) {
   const { issue } = form.elements;
   if (!issue) return;
   // An issue's address may be pasted as the repository, and a private one needs the token first.
-  if (target.name === "url" && /\/(issues|work_items)\/\d/.test(target.value)) issue.value = target.value;
-  else if (target.name !== "issue" && target.name !== "token") return;
-  if (target.name === "token" ? issue.value && !isRead : issue.value !== asked) fill(issue);
+  if (target.name === "url" && /\/(issues|work_items)\/\d/.test(target.value)) {
+    issue.value = target.value;
+    issue.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  const isNew = issue.value !== asked;
+  if (target === issue ? isNew : ["url", "token"].includes(target.name) && issue.value && (isNew || !isRead)) fill(issue);
 }
 
 form.addEventListener("change", notice);

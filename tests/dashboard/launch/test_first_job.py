@@ -94,3 +94,16 @@ def test_a_token_brings_the_forge_of_a_host_whose_name_does_not_tell(launch):
         issue = f"{forge.site}/{forge.path}/-/issues/3"
         assert launched(launch(issue=issue)) == (name, forge.url, None, forge.token)
         assert (Run.objects.latest("created_at").issue_url, forge.requests) == (issue, [])
+
+
+def test_a_pasted_issue_takes_no_token_that_was_typed_for_another_host(launch, signed_in):
+    with serving(GitLab) as forge:
+        forge.content["/issues/3"] = {"title": "Wrong total", "description": None}
+        issue = f"{forge.site}/{forge.path}/-/issues/3"
+        form = {"spec": "ready-change", "issue": issue, "token": forge.token}
+        refused = signed_in.post("/launch/issue", form | {"url": SHOP})
+        assert "not on github.com" in refused.json()["detail"]
+        assert not forge.requests
+        offered = signed_in.post("/launch/issue", form | {"url": issue}).json()
+    assert offered["prompt"].startswith("Wrong total")
+    assert (offered["url"], secret_values()) == (forge.url.removesuffix(".git"), {})
