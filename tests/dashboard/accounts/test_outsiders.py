@@ -23,7 +23,9 @@ from django.utils import timezone
 from dashboard.accounts.access import needed_role
 from dashboard.accounts.models import User
 from dashboard.server.socket_routes import websocket_urlpatterns
+from dashboard.specs.form import spec_controls
 from sessions.automation.schedules.services import ScheduleDefinition, create_schedule
+from sessions.base.days import quarter_of
 from sessions.configuration.baseline import update_baseline
 from sessions.configuration.groups import set_groups
 from sessions.configuration.specs import create_spec
@@ -34,6 +36,7 @@ from sessions.models import (
     Firing,
     Run,
     Spec,
+    Spending,
     StandingApproval,
 )
 from sessions.review.denials.services import Review, review_group
@@ -57,7 +60,8 @@ APART = """
     /account /account/password /account/profile /account/tokens /account/tokens/*/revoke /sign-out
     /api/v1/me /api/v1/tokens /api/v1/tokens/* /api/v1/openapi.json /api/v1/workers
     /api/v1/kinds /api/v1/hooks /api/v1/hooks/* /api/v1/bench /hooks/-/bench /schedules/-/next
-    /account/connect /api/v1/terminal/sessions/*/records /api/v1/terminal/sessions/*/end
+    /specs/-/bench /account/connect
+    /api/v1/terminal/sessions/*/records /api/v1/terminal/sessions/*/end
     /api/v1/terminal/sessions/*/questions /api/v1/terminal/sessions/*/questions/*
 """
 """Routes that show nothing of specs or runs, or only to their author. They too are walked."""
@@ -126,6 +130,8 @@ class Hidden:
         Firing.objects.create(schedule=schedule, due_at=timezone.now(), run=run.row)
         question = ask(Recorded(admin))
         session = ClientSession.objects.create(id=uuid4(), attempt=question.run.latest_attempt())
+        spent = {"spec": run.row.spec, "person": admin, "usd": 1.5}
+        Spending.objects.create(quarter=quarter_of(timezone.now()), **spent)
         self.values = {
             "run_id": run.id,
             "approval_id": question.id,
@@ -189,6 +195,10 @@ async def _streamed(reply):
 
 def reply_to(client, method, route, path, query):
     body = BODIES.get(starred(route), {}) if method != "GET" else None
+    if body and route == "/replays/-/spec":
+        body = (
+            spec_controls().write(SpecDefinition(name="draft").model_dump(mode="json"), "") | body
+        )
     send = getattr(client, method.lower())
     as_json = {"content_type": "application/json"} if body is not None and "/api/" in path else {}
     cookies = deepcopy(client.cookies)  # One route signs out.
