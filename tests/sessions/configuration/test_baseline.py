@@ -215,6 +215,7 @@ def test_it_is_exported_and_imported_with_a_preview(admin, api, baseline):
     assert preview["warnings"] == [
         "The baseline no longer enforces locks.",
         "The baseline no longer requires the sandbox.",
+        "The baseline now allows sessions that people start themselves.",
     ]
     assert Baseline.objects.count() == 1
     assert "line 2" in json.dumps(imported("baseline:\n  hooks: [nothing]"))
