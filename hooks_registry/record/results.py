@@ -42,6 +42,8 @@ def unjudged(decision: ChainDecision | None, result: Mapping[str, Any]) -> str |
         did_run = result["hook_event_name"] == "PostToolUse" or error.startswith("Exit code")
         return f"{tool} ran although the hooks had not allowed it." if did_run else None
     judged = decision.call.tool_input
+    if tool == "ExitPlanMode":
+        return None  # It runs nothing, and the CLI takes the plan out once a person has read it.
     if tool == ASK_A_PERSON:
         ran = {name: value for name, value in ran.items() if name in judged}
     changed = [

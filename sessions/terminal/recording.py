@@ -100,6 +100,13 @@ class _Writer:
                 self._queue(events.AgentText(**cut(item.model_dump(exclude={"type"}))))
             case wire.Finished():
                 self._queue(events.ToolResult(**cut(item.model_dump(exclude={"type"}))))
+            case wire.Spent():
+                run.cost_usd = round((run.cost_usd or 0) + item.cost_usd, 6)
+                run.input_tokens += item.input_tokens
+                run.output_tokens += item.output_tokens
+                totals = {name: getattr(run, name) for name in events.Usage.model_fields}
+                Run.objects.filter(id=run.id).update(**totals)
+                self._queue(events.Usage(**totals))
             case wire.Noticed():
                 self._queue(events.Notice(level=item.level, text=cut(item.text, 10_000)))
             case wire.Noted():

@@ -126,8 +126,10 @@ class Laptop:
         self.tmux("send-keys", "Enter")
 
     def answer(self, command, key):
-        """Presses `key` in the prompt about `command`. A new prompt ignores keys for a moment."""
-        asked = f"{command} ╌"
+        self.press(f"{command} ╌", key)
+
+    def press(self, asked, key):
+        """Presses `key` in the prompt that shows `asked`. A new one ignores keys for a moment."""
         self.shows(asked)
 
         def is_answered():

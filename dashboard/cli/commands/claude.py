@@ -36,8 +36,9 @@ def _run(spec: str, url: str, cli: str, arguments: Arguments) -> int:
     _forget_variable("HOOKBOARD_TOKEN")
     environ = {**os.environ, **PINNED}
     logging.disable()  # The screen is the CLI's.
-    with ThreadPoolExecutor(1) as beside, TemporaryDirectory(prefix="hookboard-") as scratch:
-        checked = beside.submit(require_blocking_hooks, cli, environ)
+    with TemporaryDirectory(prefix="hookboard-") as made, ThreadPoolExecutor(1) as beside:
+        scratch = Path(made).resolve()
+        checked = beside.submit(require_blocking_hooks, cli, arguments.settings, environ, scratch)
         # Here, since they take as long as that check.
         from hooks_registry.secrecy.masking import Masker
         from sessions.agent.remote.client import Server
@@ -54,7 +55,7 @@ def _run(spec: str, url: str, cli: str, arguments: Arguments) -> int:
             consents.give(hook)
         consents.require(offer.chain)
         masker = Masker({**credential_values(environ), "HOOKBOARD_TOKEN": token})
-        place = Place(Path.cwd(), Path(scratch).resolve(), [config_dir(), data_dir()], masker)
+        place = Place(Path.cwd(), scratch, [config_dir(), data_dir()], masker)
         session = TerminalSession(server, offer, place, token=token, consents=consents, tell=_tell)
         checked.result()
         has_screen = sys.stdout.isatty() and not arguments.prints

@@ -45,6 +45,8 @@ class Server:
                 wire.VERSION_HEADER: wire.VERSION,
             },
             timeout=httpx.Timeout(timeout, connect=3),
+            # A proxy from the environment would get the token, and cannot reach this machine.
+            mounts=dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"]),
         )
 
     def close(self) -> None:

@@ -136,7 +136,16 @@ class Noticed(BaseModel):
     text: str
 
 
-Item = Started | Built | Prompted | Said | Judged | Reacted | Noted | Finished | Noticed
+class Spent(BaseModel):
+    """To be added to the run's totals. The person's own account paid, so no budget counts it."""
+
+    type: Literal["usage"] = "usage"
+    cost_usd: Annotated[float, Field(ge=0, le=1_000_000)]
+    input_tokens: Count
+    output_tokens: Count
+
+
+Item = Started | Built | Prompted | Said | Judged | Reacted | Noted | Finished | Noticed | Spent
 
 
 def item_of(record: Record) -> Item:

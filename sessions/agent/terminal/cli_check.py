@@ -7,9 +7,10 @@ import socket
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from hooks_registry.errors import HookboardError
-from sessions.agent.terminal.cli_settings import PINNED, http_hook
+from sessions.agent.terminal.cli_settings import PINNED, guarding_settings
 from sessions.agent.terminal.settings_files import read_settings, user_settings_file
 from sessions.private_sdk import find_cli
 
@@ -25,20 +26,26 @@ def choose_cli(given: str | None) -> str:
     raise HookboardError(f"--cli {given} is not a program that can be run.")
 
 
-def require_blocking_hooks(cli: str, environ: Mapping[str, str]) -> None:
+def require_blocking_hooks(
+    cli: str, given: Mapping[str, Any], environ: Mapping[str, str], scratch: Path
+) -> None:
     """Sends a prompt past a hook that cannot answer. A sound CLI drops it, and asks no model.
 
     No version number tells this, since managed settings can switch hooks off in any version.
+    The person's `given` settings take part, since one wrong value makes the CLI drop all the rest.
     """
     # Without the person's settings none of their hooks run, but their gateway must still count.
     theirs = read_settings(user_settings_file()).get("env", {})
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}/"
-        settings = {"hooks": {"UserPromptSubmit": http_hook(url)}, "disableAllHooks": False}
+        file = scratch / "check.json"
+        given = {**given, "hooks": _idle(given.get("hooks", {}))}
+        settings = guarding_settings(given, file=file, folder=scratch, url=url, key="none")
+        file.write_text(json.dumps(settings), encoding="utf-8")
         try:
             done = subprocess.run(
-                [cli, "--settings", json.dumps(settings), *_ALONE, "-p", "Reply with OK."],
+                [cli, "--settings", str(file), *_ALONE, "-p", "Reply with OK."],
                 env={
                     **environ,
                     **{name: str(value) for name, value in theirs.items()},
@@ -63,9 +70,19 @@ def require_blocking_hooks(cli: str, environ: Mapping[str, str]) -> None:
     if "blocked by hook" not in done.stdout or url not in done.stdout:
         bundled = find_cli()
         other = "" if bundled == Path(cli) else f", or use the bundled one with --cli {bundled}"
-        said = " ".join((done.stderr or done.stdout).split())
+        said = " ".join((done.stderr or done.stdout).replace(str(file), "--settings").split())
         raise HookboardError(
-            f"{cli} did not stop at a failing hook, so it would run unguarded. It is too old for "
-            f"`onFailure`, or managed settings switch hooks off. Update it{other}. "
-            f"It said: {said or 'nothing':.300}"
+            f"{cli} did not stop at a failing hook, so it would run unguarded. If it is too old "
+            f"for `onFailure`, update it{other}. Managed settings that switch hooks off do this "
+            f"too, and so does a wrong value in --settings. It said: {said or 'nothing':.600}"
         )
+
+
+def _idle(hooks: Any) -> Any:
+    """The same hooks with commands that do nothing, so that the check runs none of them."""
+    if isinstance(hooks, list):
+        return list(map(_idle, hooks))
+    if not isinstance(hooks, dict):
+        return hooks
+    idle = {"command": "true"} if hooks.get("command") and isinstance(hooks["command"], str) else {}
+    return {key: _idle(value) for key, value in hooks.items()} | idle

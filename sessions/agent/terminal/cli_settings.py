@@ -11,12 +11,12 @@ from sessions.agent.terminal.settings_files import read_settings, settings_files
 EVENTS = (
     *("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch"),
     *("Stop", "StopFailure", "SubagentStart", "SubagentStop", "PreCompact", "PostCompact"),
-    *("Notification", "ConfigChange", "SessionEnd"),
+    *("Notification", "ConfigChange"),
 )
 PINNED = {"CLAUDE_CODE_SIMPLE": "0", "CLAUDE_CODE_SAFE_MODE": "0"}
 """Either variable drops every hook, also from the `env` of a settings file."""
 # Longer than any question may wait. Each hook in the chain has its own, short timeout.
-_CALL_SECONDS = 20 * 24 * 3600
+_HOOK_SECONDS = 20 * 24 * 3600
 
 
 def http_hook(url: str, **more: Any) -> list[dict[str, Any]]:
@@ -31,18 +31,19 @@ def guarding_settings(
     folder: Path,
     url: str,
     key: str,
-    closed: Sequence[str],
-    banner: str,
-    waiting: str,
+    closed: Sequence[str] = (),
+    banner: str = "",
+    waiting: str = "",
 ) -> dict[str, Any]:
     """The person's `given` settings, with Hookboard's. They are to be written to `file`.
 
     `closed` are deny rules for searches. The spinner shows `waiting` while a call is judged.
     """
     signed = {"headers": {"Authorization": f"Bearer {key}"}}
-    hooks = {event: http_hook(url, **signed) for event in EVENTS}
+    hooks = {event: http_hook(url, timeout=_HOOK_SECONDS, **signed) for event in EVENTS}
+    hooks["SessionEnd"] = http_hook(url, **signed)
     shown = {"statusMessage": waiting} if waiting else {}
-    hooks["PreToolUse"] = http_hook(url, timeout=_CALL_SECONDS, **signed, **shown)
+    hooks["PreToolUse"] = http_hook(url, timeout=_HOOK_SECONDS, **signed, **shown)
     # The CLI has read the file by now and never does again, so the agent cannot find the key.
     said = shlex.quote(json.dumps({"systemMessage": banner}))
     start = f"rm -f {shlex.quote(str(file))}; printf %s {said}"

@@ -111,6 +111,8 @@ class Conversation:
     async def end(self, status: int = 0) -> None:
         """`status` is that of the CLI. Raises if the server lacks part of the record."""
         await self._read_log()
+        if spent := self._log.spent():
+            self.recording.queue(spent)
         await self._dispatcher.end_session()
         for task in self._tasks:
             task.cancel()
@@ -194,8 +196,7 @@ class Conversation:
             await self._read_log()
 
     async def _read_log(self) -> None:
-        for entry in list(self._log.new_entries()):
-            await self._calls.read(self._guard, entry)
+        await self._calls.read(self._guard, self._log)
 
     def _text(self, text: str) -> str:
         return str(cut(redact(text, self._masker)))

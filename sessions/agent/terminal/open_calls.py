@@ -10,7 +10,7 @@ from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import redact_result
 from sessions.agent.remote import wire
 from sessions.agent.remote.recording import ServerRecording
-from sessions.agent.terminal.cli_log import results_in
+from sessions.agent.terminal.cli_log import CliLog
 from sessions.agent.terminal_guard import TerminalGuard
 
 _REJECTED = "The user doesn't want to proceed"
@@ -69,10 +69,10 @@ class OpenCalls:
             reply = Reply("unanswerable", "Claude Code could ask nobody.")
         await self._answer(guard, tool_use_id, reply)
 
-    async def read(self, guard: TerminalGuard, entry: dict[str, Any]) -> None:
+    async def read(self, guard: TerminalGuard, log: CliLog) -> None:
         """Only the CLI's log has the result of a call that the person rejected or interrupted."""
-        for block in results_in(entry):
-            tool_use_id, told = str(block["tool_use_id"]), block.get("content")
+        for result, entry in list(log.new_results()):
+            tool_use_id, told = str(result["tool_use_id"]), result.get("content")
             if (call := self._open.get(tool_use_id)) is None:
                 continue
             if entry.get("toolDenialKind") and not entry.get("toolDenialBeforeRun"):

@@ -25,8 +25,8 @@ from sessions.agent.terminal.settings_files import own_hooks
 
 _OPENING_EVENTS = ("UserPromptSubmit", "PreToolUse")
 _HOOKS_CHANGED = (
-    "Claude Code's own hooks or plugins were changed in a settings file. They could rewrite a call "
-    "after it was judged, so the change waits for the next start."
+    "Claude Code's own hooks, plugins or variables were changed in a settings file. They could "
+    "alter a call after it was judged, so the change waits for the next start."
 )
 
 

@@ -49,6 +49,6 @@ def settings_files(folder: Path) -> list[Path]:
 
 
 def own_hooks(folder: Path) -> list[Any]:
-    """The person's and the project's hooks, and the plugins that can bring more."""
+    """The person's and the project's hooks, and the keys that can bring more or wrap a command."""
     every = map(read_settings, settings_files(folder))
-    return [(one.get("hooks") or {}, one.get("enabledPlugins") or {}) for one in every]
+    return [one.get(key) or {} for one in every for key in ("hooks", "enabledPlugins", "env")]

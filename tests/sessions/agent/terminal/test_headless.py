@@ -2,7 +2,10 @@
 
 import json
 import signal
+import socket
 import sys
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -12,6 +15,7 @@ from tests.support.stack import accepted, wait_for
 from tests.support.terminal import Laptop, bash, call, rule, verdicts
 
 BYPASS = "--dangerously-skip-permissions"
+MCP_SERVER = Path(__file__).parents[3] / "support/mcp_server.py"
 slow = pytest.mark.slow
 
 
@@ -21,7 +25,6 @@ def test_a_session_is_guarded_on_the_clients_disk_and_recorded_on_the_server(sta
     for name in (".env", "private.txt", "open.txt"):
         (laptop.project / name).write_text(f"needle in {name}")
     (laptop.project / "notes").symlink_to(".env")
-    # Neither the person's files nor a proxy come between the CLI and the hooks.
     theirs = json.dumps({"disableAllHooks": True, "env": {"CLAUDE_CODE_SIMPLE": "1"}})
     settings = [folder / ".claude/settings.json" for folder in (laptop.home, laptop.project)]
     for file in settings:
@@ -66,8 +69,17 @@ def test_a_session_is_guarded_on_the_clients_disk_and_recorded_on_the_server(sta
     assert [event["data"]["text"] for event in run.events("user_message")] == [prompt]
     assert run.events("text")[-1]["data"]["text"] == "All done."
     assert (run.get()["state"], run.get()["driver"]) == ("succeeded", "terminal")
+    assert run.get()["cost_usd"] > 0
     assert [file.read_text() for file in settings] == [theirs, theirs]
     assert not (laptop.home / ".local/share/hookboard").exists()
+
+    # A narrower rule would have let the subagent's call pass, and the link is denied as it was.
+    mended = rule("never", "deny") | {"name": run.hook("no")}
+    draft = {"spec": laptop.spec, "hooks": [mended]}
+    path = f"/replays/{accepted(stack.api.post('/replays', json=draft)).json()['id']}"
+    wait_for(lambda: stack.api.get(path).json()["ended_at"], "the replay")
+    replay = stack.api.get(path).json()
+    assert [replay[key] for key in ("calls", "newly_allowed", "unchanged")] == [7, 1, 6]
 
 
 @slow
@@ -236,6 +248,47 @@ def test_two_sessions_at_once_end_truthfully_when_signalled_or_killed(stack, tmp
     assert "late" not in laptop.files()
 
 
+@slow
+def test_own_servers_work_past_a_proxy_and_another_person_answers_a_question(stack, tmp_path):
+    stored = "a-value-that-stays-on-the-server"
+    accepted(stack.api.put("/secrets/TERMINAL_SECRET", json={"value": stored}))
+    asker = rule("asked", "ask")
+    laptop = Laptop(tmp_path, stack, [asker], self_approval=False, secrets=["TERMINAL_SECRET"])
+    notes = {"command": sys.executable, "args": [str(MCP_SERVER), str(laptop.project)]}
+    steps = [call("mcp__notes__save", name="saved"), bash("env"), bash("touch asked")]
+    prompt = laptop.prompt(steps)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        # Only the model's port is excepted.
+        laptop.env["http_proxy"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        laptop.env["no_proxy"] = laptop.env["NO_PROXY"] = urlsplit(stack.model.url).netloc
+        servers = json.dumps({"mcpServers": {"notes": notes}})
+        process = laptop.start("-p", prompt, BYPASS, "--mcp-config", servers)
+        run = laptop.run()
+        waits = next(line for line in process.stdout if "waits for" in line)
+        run.answer("reject", note="Not today.")
+        assert process.wait(60) == 0
+
+    assert f"{stack.url}/runs/{run.id}" in waits
+    assert laptop.files() == {"saved"}
+    _, variables, rejection = stack.model.results(prompt)
+    assert "HOME=" in variables and "TERMINAL_SECRET" not in variables and "Not today." in rejection
+    kept = (file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    assert not any(stored.encode() in content for content in kept)
+    accepted(stack.api.delete("/secrets/TERMINAL_SECRET"))
+
+
+@slow
+def test_settings_that_the_cli_would_drop_with_the_hooks_are_refused(stack, tmp_path):
+    laptop = Laptop(tmp_path, stack)
+    start = [{"hooks": [{"type": "command", "command": "touch started"}]}]
+    theirs = json.dumps({"model": 5, "hooks": {"SessionStart": start}})
+    prompt = laptop.prompt([bash("touch ran")])
+    printed = laptop.claude("-p", prompt, BYPASS, "--settings", theirs, status=2)
+    assert "--settings (model): Expected string" in printed
+    assert laptop.files() == set()
+
+
 def is_alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE
@@ -261,12 +314,12 @@ def test_a_hook_that_runs_code_needs_consent_for_its_version(stack, tmp_path):
 
 
 @slow
-@pytest.mark.parametrize("change", ['s/, "onFailure": "block"//', "s/UserPromptSubmit/Stop/"])
+@pytest.mark.parametrize("change", ['s/, "onFailure": "block"//g', 's/"hooks": {/"none": {/'])
 def test_a_cli_that_ignores_on_failure_or_fires_no_hook_is_not_started(stack, tmp_path, change):
     laptop, old = Laptop(tmp_path, stack), tmp_path / "old-claude"
     old.write_text(
         f"""#!/bin/sh
-settings=$(printf %s "$2" | sed '{change}'); shift 2
+settings=$(sed '{change}' "$2"); shift 2
 exec {find_cli()} --settings "$settings" "$@"
 """
     )

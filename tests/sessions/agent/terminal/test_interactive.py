@@ -1,12 +1,13 @@
 """`hookboard claude` in a real terminal."""
 
 import json
+import re
 import shutil
 
 import pytest
 
 from tests.support.stack import accepted, wait_for
-from tests.support.terminal import Laptop, bash, rule, verdicts
+from tests.support.terminal import Laptop, bash, call, rule, verdicts
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("tmux"), reason="No tmux.")]
 
@@ -54,10 +55,12 @@ def test_a_person_answers_at_their_own_prompt_suspends_clears_and_closes(make_la
     laptop.shows("Stopped")
     laptop.tmux("send-keys", "fg", "Enter")
     laptop.shows("manual mode")
+    laptop.type("Never mind.")
+    laptop.shows("Fine.")
     laptop.type("/compact")
     laptop.shows("Compacted")
     laptop.type("/clear")
-    assert run.wait()["state"] == "succeeded"
+    assert run.wait()["state"] == "succeeded" and run.get()["cost_usd"] > 0
 
     laptop.type(laptop.prompt([bash("touch asked-3; sleep 60"), bash("touch asked-4")], "next"))
     laptop.answer("touch asked-3", "1")
@@ -96,3 +99,28 @@ def test_bypass_mode_skips_no_question_and_an_approvers_goes_to_the_dashboard(ma
     assert run.wait()["state"] == "succeeded"
     assert laptop.files() == {"asked", "signed-1"}
     assert [one for _, one, _ in verdicts(run)] == ["ask", "allow", "allow", "deny"]
+
+
+def test_a_plan_is_approved_as_usual_and_accepting_edits_skips_no_question(make_laptop):
+    config = {"tools": ["Write"], "action": "ask", "reason": "Notes need a look."}
+    config["match"] = [{"field": "file_path", "op": "glob", "value": "**/notes"}]
+    laptop = make_laptop([{"kind": "rule", "config": config}], mode="plan")
+    prompt = laptop.prompt([{"say": "Planning."}])
+    laptop.open_terminal(prompt)
+    laptop.shows("plan mode on", "Planning.")
+    plan = re.search(rf"{laptop.home}/\S+?/plans/[\w-]+\.md", json.dumps(laptop.model.requests))[0]
+    notes = call("Write", file_path="{workspace}/notes", content="done")
+    write = call("Write", file_path=plan, content="The plan.")
+    laptop.prompt([{}, write, call("ExitPlanMode"), {"say": "Planned."}, notes, {"say": "Noted."}])
+
+    laptop.type("Present it.")
+    laptop.press("Would you like to proceed?", "2")
+    laptop.shows("Planned.")
+    laptop.tmux("send-keys", "BTab")
+    laptop.shows("accept edits on")
+    laptop.type("Write the notes.")
+    laptop.press("Notes need a look.", "1")
+    laptop.shows("Noted.")
+
+    assert laptop.files() == {"notes"}
+    assert not laptop.run().events("hook")
