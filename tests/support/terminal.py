@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+import time
 import uuid
 
 from sessions.private_sdk import find_cli
@@ -121,6 +122,7 @@ class Laptop:
         wait_for(lambda: all(map(self.screen().__contains__, texts)), self.screen)
 
     def type(self, text):
+        self.tmux("send-keys", "C-u")
         self.tmux("send-keys", "-l", text)
         self.shows(text)
         self.tmux("send-keys", "Enter")
@@ -131,8 +133,16 @@ class Laptop:
     def press(self, asked, key):
         """Presses `key` in the prompt that shows `asked`. A new one ignores keys for a moment."""
         self.shows(asked)
+        again_at = 0
 
         def is_answered():
-            return asked not in self.screen() or self.tmux("send-keys", key)
+            nonlocal again_at
+            if asked not in self.screen():
+                return True
+            # Not at once, or a key meant for this prompt could answer the next.
+            if time.monotonic() > again_at:
+                self.tmux("send-keys", key)
+                again_at = time.monotonic() + 1.5
+            return False
 
         wait_for(is_answered, self.screen)

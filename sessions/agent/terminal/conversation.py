@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from hooks_registry.calls import Reaction
@@ -107,6 +108,15 @@ class Conversation:
             why = self._dispatcher.stop_reason or (stopped.reason if stopped else "")
             output = {"stopReason": why, **output, "continue": False}
         return output
+
+    async def leave(self) -> None:
+        """Ends it for /clear or /resume. The CLI writes the cost only after its last hook."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LOG_SECONDS):
+                while not self._log.spent():
+                    await asyncio.sleep(0.05)
+                    await self._read_log()
+        await self.end()
 
     async def end(self, status: int = 0) -> None:
         """`status` is that of the CLI. Raises if the server lacks part of the record."""

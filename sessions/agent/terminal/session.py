@@ -114,7 +114,7 @@ class TerminalSession:
         if name == "SessionEnd":
             # At an exit, the conversation ends once the status is known.
             if conversation and event.get("reason") in ("clear", "resume"):
-                self._endings.append(asyncio.create_task(self._conversations.pop(cli_id).end()))
+                self._endings.append(asyncio.create_task(self._conversations.pop(cli_id).leave()))
             return {}
         greeting = {}
         if conversation is None and name in _OPENING_EVENTS:

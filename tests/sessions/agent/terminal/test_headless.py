@@ -275,7 +275,8 @@ def test_own_servers_work_past_a_proxy_and_another_person_answers_a_question(sta
     assert "HOME=" in variables and "TERMINAL_SECRET" not in variables and "Not today." in rejection
     kept = (file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
     assert not any(stored.encode() in content for content in kept)
-    accepted(stack.api.delete("/secrets/TERMINAL_SECRET"))
+    for path in (f"/specs/{laptop.spec}", "/secrets/TERMINAL_SECRET"):
+        accepted(stack.api.delete(path))
 
 
 @slow
