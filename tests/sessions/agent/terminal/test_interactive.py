@@ -63,7 +63,7 @@ def test_a_person_answers_at_their_own_prompt_suspends_clears_and_closes(make_la
     assert run.wait()["state"] == "succeeded" and run.get()["cost_usd"] > 0
 
     laptop.type(laptop.prompt([bash("touch asked-3; sleep 60"), bash("touch asked-4")], "next"))
-    laptop.answer("touch asked-3", "1")
+    laptop.answer("sleep 60", "1")
     wait_for(lambda: "asked-3" in laptop.files(), "the command")
     laptop.tmux("send-keys", "C-c")
     second = laptop.runs()[1]
