@@ -114,7 +114,7 @@ def test_each_role_opens_its_pages_and_is_offered_only_what_it_may_do(
             if reply.status_code not in (200, 204, 302, 405):
                 wrong.append(f"{path} gives {person} {reply.status_code}")
             offers = Offers(person.role, path)
-            offers.feed(reply.text)
+            offers.feed("" if reply.streaming else reply.text)
             wrong += [
                 f"{path} offers {person} {method} {url}"
                 for method, url in sorted(offers.found)
