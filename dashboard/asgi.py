@@ -17,6 +17,7 @@ http = with_static_files(get_asgi_application())
 
 # These import models, so they load only now that Django is set up.
 signed_in = import_string("dashboard.accounts.sockets.signed_in")
+http = import_string("dashboard.server.kept_threads.KeptThreads")(http)
 routes = import_module("dashboard.server.socket_routes").websocket_urlpatterns
 sockets = URLRouter([*routes, re_path("", cast(Any, no_such_socket))])
 
