@@ -25,6 +25,7 @@ urlpatterns = [
     path("", include("dashboard.baseline.urls")),
     path("", include("dashboard.hooks.urls")),
     path("", include("dashboard.specs.urls")),
+    path("", include("dashboard.terminal.urls")),
     path("", include("dashboard.importing.urls")),
     path("", include("dashboard.audit.urls")),
     path("", include("dashboard.administration.urls")),

@@ -5,7 +5,8 @@ A route that is not listed fails closed: a viewer may read it, and all else is a
 
 import re
 
-from dashboard.accounts.models import Role, User
+from dashboard.accounts.models import Role, Scope, User
+from sessions.agent.remote import wire
 
 VIEWER, OPERATOR, ADMIN = Role.VIEWER, Role.OPERATOR, Role.ADMIN
 
@@ -21,6 +22,8 @@ ROUTES = {
     "POST /account/tokens/*/revoke": VIEWER,
     "POST /api/v1/tokens": VIEWER,
     "DELETE /api/v1/tokens/*": VIEWER,
+    "POST /api/v1/terminal/logout": VIEWER,
+    "/device": OPERATOR,
     "/launch": OPERATOR,
     "POST /launch/issue": OPERATOR,
     "POST /hooks/-/bench": OPERATOR,
@@ -100,7 +103,10 @@ def needed_role(method: str, route: str) -> Role:
     return VIEWER if method == "GET" and not closed else ADMIN
 
 
-def why_refused(user: User, method: str, route: str) -> str | None:
+def why_refused(user: User, method: str, route: str, scope: str = Scope.FULL) -> str | None:
+    """`scope` is that of the request's token, if it has one."""
+    if scope != Scope.FULL and not f"/{route}".startswith(f"{wire.PREFIX}/"):
+        return "This token can only fetch specs and record terminal sessions."
     needed = needed_role(method, route)
     if Role.values.index(user.role) >= Role.values.index(needed):
         return None

@@ -72,6 +72,7 @@ def connect(request: SignedInRequest) -> HttpResponse:
 def new_token(request: SignedInRequest) -> HttpResponse:
     """Answers with the page itself: a redirect would have to store the token."""
     typed = {name: request.POST.get(name, "") for name in ("name", "days")}
+    typed["scope"] = request.POST.get("scope", "full")
     try:
         made, secret = create_personal_token(
             user=request.user,
@@ -98,6 +99,7 @@ def revoke(request: SignedInRequest, token_id: int) -> HttpResponse:
 def _page(request: SignedInRequest, **context: Any) -> HttpResponse:
     context.setdefault("profile", request.user)
     context |= {
+        "scope": context.get("typed", request.GET).get("scope"),
         "tokens": list_tokens(user=request.user),
         "role_note": ROLES[request.user.role],
         "lifetimes": ("7", "30", "90", "365"),

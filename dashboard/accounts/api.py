@@ -43,6 +43,7 @@ class GroupWithMembers(BaseModel):
 class Token(BaseModel):
     id: int
     name: str
+    scope: Literal["full", "terminal"]
     last_characters: str
     created_at: datetime
     expires_at: datetime | None

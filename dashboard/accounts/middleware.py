@@ -11,12 +11,15 @@ from django.utils.deprecation import MiddlewareMixin
 
 from dashboard.accounts.access import why_refused
 from dashboard.accounts.held_forms import held_form_page, hold, page_of_form
+from dashboard.accounts.models import Scope
 from dashboard.accounts.services import bearer_token, use_token
 from dashboard.server.middleware import is_api
+from sessions.agent.remote.login_wire import TERMINAL_TOKEN_PREFIX
 
 OPEN_ROUTES = frozenset(
     {"healthz", "sign_in", "sign_in_link", "password_link"}
     | {"oidc_start", "oidc_callback", "oidc_name", "oidc_connect_by_link"}
+    | {"api:start_login", "api:collect_login", "api:cancel_login"}
 )
 
 
@@ -32,7 +35,8 @@ def forbidden(request: HttpRequest, detail: str) -> HttpResponse:
 
 def _refuse_role(request: HttpRequest) -> HttpResponse | None:
     assert request.resolver_match and request.method and request.user.is_authenticated
-    detail = why_refused(request.user, request.method, request.resolver_match.route)
+    scope = request.api_token.scope if hasattr(request, "api_token") else Scope.FULL
+    detail = why_refused(request.user, request.method, request.resolver_match.route, scope)
     return forbidden(request, detail) if detail else None
 
 
@@ -85,9 +89,10 @@ class SignInMiddleware(MiddlewareMixin):
     def _admit_token(self, request: HttpRequest, token: str) -> HttpResponse | None:
         found = use_token(token)
         if found is None:
-            return _unauthorized(
-                "This token is unknown, expired or revoked. Make one on your Account page."
-            )
+            remedy = "Make one on your Account page"
+            if token.startswith(TERMINAL_TOKEN_PREFIX):
+                remedy += ", or run `hookboard login` again"
+            return _unauthorized(f"This token is unknown, expired or revoked. {remedy}.")
         request.user = found.user
         request.api_token = found  # type: ignore[attr-defined]
         # Another site cannot make a browser send this header, so there is nothing to forge.

@@ -12,6 +12,13 @@ class Role(models.TextChoices):
     ADMIN = "admin"
 
 
+class Scope(models.TextChoices):
+    """What a token may reach, within its person's role."""
+
+    FULL = "full"
+    TERMINAL = "terminal"
+
+
 class User(AbstractBaseUser):
     """A person who can sign in. Their role says what they may do."""
 
@@ -96,6 +103,7 @@ class ApiToken(models.Model):
     name = models.CharField(max_length=100, blank=True)
     digest = models.CharField(max_length=64, unique=True)
     last_characters = models.CharField(max_length=4)
+    scope = models.CharField(max_length=16, choices=Scope.choices, default=Scope.FULL)
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField(null=True, blank=True)
     last_used_at = models.DateTimeField(null=True, blank=True)
@@ -106,3 +114,16 @@ class ApiToken(models.Model):
     @property
     def expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+class MachineLogin(models.Model):
+    """A `hookboard login` that has yet to collect its token. Only its secret's digest is kept."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    code = models.CharField(max_length=9, unique=True)
+    machine = models.CharField(max_length=64)
+    address = models.CharField(max_length=64, db_index=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(db_index=True)
+    answered_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="machine_logins")
+    approved = models.BooleanField(default=False)

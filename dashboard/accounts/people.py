@@ -151,5 +151,6 @@ def end_access(person: User, author: "Actor") -> None:
         log_change(author, "revoked", "token", str(token), f"It belonged to {person}")
         token.delete()
     person.sign_in_links.filter(sets_password=False).delete()
+    person.machine_logins.all().delete()
     # The person has seen the links that they issued, and could sign in as someone else with one.
     person.issued_links.all().delete()

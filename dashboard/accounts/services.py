@@ -5,7 +5,7 @@ import secrets
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import chain, count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from django.contrib.auth.hashers import make_password
 from django.db import DatabaseError, transaction
@@ -14,9 +14,10 @@ from django.urls import reverse
 from django.utils import timezone
 from pydantic import Field
 
-from dashboard.accounts.models import ApiToken, Role, SignInLink, User
+from dashboard.accounts.models import ApiToken, Role, Scope, SignInLink, User
 from hooks_registry.errors import Forbidden, Invalid, NotFound
 from hooks_registry.registry.schema import Schema, Text
+from sessions.agent.remote.login_wire import TERMINAL_TOKEN_PREFIX
 from sessions.configuration.secrets import refuse_secret_values
 from sessions.record.change_log import log_change
 
@@ -33,9 +34,12 @@ _LAST_USED_STEP = timedelta(minutes=1)
 class NewToken(Schema):
     name: Text = Field(description="What it is for.")
     days: int = Field(90, ge=1, le=365, description="Until it expires.")
+    scope: Literal["full", "terminal"] = Field(
+        "full", description="`terminal` can only fetch specs and record your own sessions."
+    )
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     # The secrets are 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode()).hexdigest()
 
@@ -61,14 +65,14 @@ def create_sign_in_link(*, user: User) -> str:
     now = timezone.now()
     SignInLink.objects.filter(expires_at__lte=now).delete()
     secret = secrets.token_hex(32)
-    SignInLink.objects.create(user=user, digest=_digest(secret), expires_at=now + LINK_LIFETIME)
+    SignInLink.objects.create(user=user, digest=digest_of(secret), expires_at=now + LINK_LIFETIME)
     return reverse("sign_in_link", args=[secret])
 
 
 def use_sign_in_link(*, secret: str) -> User | None:
     """Marks the link as used. Of two concurrent requests, only one gets the user."""
     now = timezone.now()
-    link = SignInLink.objects.filter(digest=_digest(secret), sets_password=False)
+    link = SignInLink.objects.filter(digest=digest_of(secret), sets_password=False)
     if not link.filter(used_at=None, expires_at__gt=now).update(used_at=now):
         return None
     return User.objects.filter(sign_in_links__in=link, is_active=True).first()
@@ -80,7 +84,7 @@ def create_password_link(*, user: User, issuer: User) -> str:
     secret = secrets.token_hex(32)
     expires_at = timezone.now() + (INVITATION_LIFETIME if user.invited else RESET_LIFETIME)
     user.sign_in_links.create(
-        digest=_digest(secret), expires_at=expires_at, sets_password=True, issuer=issuer
+        digest=digest_of(secret), expires_at=expires_at, sets_password=True, issuer=issuer
     )
     return reverse("password_link", args=[secret])
 
@@ -88,7 +92,7 @@ def create_password_link(*, user: User, issuer: User) -> str:
 def password_links(*, secret: str) -> QuerySet[SignInLink]:
     """The link with this secret, if it still works."""
     return SignInLink.objects.select_related("user").filter(
-        digest=_digest(secret),
+        digest=digest_of(secret),
         sets_password=True,
         expires_at__gt=timezone.now(),
         user__is_active=True,
@@ -96,17 +100,25 @@ def password_links(*, secret: str) -> QuerySet[SignInLink]:
 
 
 @transaction.atomic
-def create_token(*, user: User, name: str = "", expires_at: datetime | None = None) -> str:
+def create_token(
+    *, user: User, name: str = "", expires_at: datetime | None = None, scope: str = Scope.FULL
+) -> str:
     # Waits for a removal or change of role under way, which would miss this token.
     same = User.objects.select_for_update().filter(pk=user.pk, generation=user.generation)
     if not same.first():
         raise Forbidden("Your access has just been changed. Sign in again.")
-    token = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    narrow = scope == Scope.TERMINAL
+    token = (TERMINAL_TOKEN_PREFIX if narrow else TOKEN_PREFIX) + secrets.token_urlsafe(32)
     stored = user.api_tokens.create(
-        name=name, digest=_digest(token), last_characters=token[-4:], expires_at=expires_at
+        name=name,
+        digest=digest_of(token),
+        last_characters=token[-4:],
+        expires_at=expires_at,
+        scope=scope,
     )
     expiry = f"Expires on {expires_at:%Y-%m-%d}" if expires_at else "Never expires"
-    log_change(user, "created", "token", str(stored), expiry)
+    detail = f"{expiry}. Only for terminal sessions" if narrow else expiry
+    log_change(user, "created", "token", str(stored), detail)
     return token
 
 
@@ -117,12 +129,14 @@ def create_personal_token(
     name = " ".join(new.name.split())
     if not 0 < len(name) <= 100:
         raise Invalid.field("name", "Say what the token is for, in up to 100 characters.")
+    if new.scope == Scope.TERMINAL and user.role == Role.VIEWER:
+        raise Invalid.field("scope", "Only an operator or an admin can record sessions.")
     refuse_secret_values(new)
     expires_at = timezone.now() + timedelta(days=new.days)
     if by_token and by_token.expires_at:
         expires_at = min(expires_at, by_token.expires_at)
-    token = create_token(user=user, name=name, expires_at=expires_at)
-    return ApiToken.objects.get(digest=_digest(token)), token
+    token = create_token(user=user, name=name, expires_at=expires_at, scope=new.scope)
+    return ApiToken.objects.get(digest=digest_of(token)), token
 
 
 @transaction.atomic
@@ -146,7 +160,7 @@ def live_tokens() -> QuerySet[ApiToken]:
 
 def use_token(token: str) -> ApiToken | None:
     found, now = (
-        live_tokens().filter(digest=_digest(token)).select_related("user").first(),
+        live_tokens().filter(digest=digest_of(token)).select_related("user").first(),
         timezone.now(),
     )
     if found and (found.last_used_at is None or now - found.last_used_at > _LAST_USED_STEP):

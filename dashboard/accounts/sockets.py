@@ -90,11 +90,13 @@ def signed_in(inner: Application, routes: Sequence[URLPattern]) -> Application:
             if not (token := await database_sync_to_async(use_token)(secret)):
                 return await refuse(scope, send, 401, "Sign in first.")
             user, holds = token.user, partial(_token_holds, token.pk)
+            why = why_refused(user, "WS", _route(scope, routes), token.scope)
         elif isinstance(person := await get_user(scope), User):  # type: ignore[arg-type]
             user, holds = person, partial(_session_holds, scope["session"].session_key, person)
+            why = why_refused(user, "WS", _route(scope, routes))
         else:
             return await refuse(scope, send, 401, "Sign in first.")
-        if why := why_refused(user, "WS", _route(scope, routes)):
+        if why:
             return await refuse(scope, send, 403, why)
         return await _serve_while(holds, inner, {**scope, "user": user}, receive, send)
 

@@ -48,3 +48,4 @@ for feature in (
     *("baseline", "budgets", "terminal", "pull_requests"),
 ):
     api.add_router("", f"dashboard.{feature}.api.router")
+api.add_router("", "dashboard.terminal.login_api.router")

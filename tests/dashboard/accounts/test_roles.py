@@ -12,6 +12,7 @@ ROLES = ["viewer", "operator", "admin"]
 METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 OPEN = {"/healthz", "/sign-in", "/sign-in/*", "/join/*", "/join/*/connect"}
 OPEN |= {"/oidc/start", "/oidc/callback", "/oidc/name"}
+OPEN |= {f"/api/v1/terminal/logins{step}" for step in ("", "/collect", "/cancel")}
 NO_SUCH_ROUTE = {"/api/v1/", "/api/v1/*"}
 
 # The least role. Any other GET is a viewer's, and any other method must not exist.
@@ -21,6 +22,7 @@ TABLE = {
         WS /ws/approvals
         POST /account/connect
         POST /sign-out
+        POST /api/v1/terminal/logout
         POST /account/password
         POST /account/profile
         POST /account/tokens
@@ -30,6 +32,7 @@ TABLE = {
     """,
     "operator": """
         GET POST PUT PATCH DELETE OPTIONS /launch
+        GET POST PUT PATCH DELETE OPTIONS /device
         POST /launch/issue
         POST /hooks/-/bench
         POST /specs/-/bench

@@ -18,6 +18,7 @@ from dashboard.server.socket_routes import websocket_urlpatterns
 
 OPEN = {"/healthz", "/sign-in", "/sign-in/1", "/join/1", "/join/1/connect"}
 OPEN |= {"/oidc/start", "/oidc/callback", "/oidc/name"}
+OPEN |= {f"/api/v1/terminal/logins{step}" for step in ("", "/collect", "/cancel")}
 
 
 def example_paths(patterns, prefix="/"):
