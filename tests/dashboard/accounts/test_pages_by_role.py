@@ -9,6 +9,7 @@ from django.test import Client
 from django.urls import get_resolver, resolve
 
 from dashboard.accounts.access import why_refused
+from sessions.configuration.groups import set_groups
 from sessions.configuration.secrets import put_secret
 from sessions.models import DenialGroup
 from tests.dashboard.accounts.test_keeping_to_the_spec import ask
@@ -69,6 +70,7 @@ def paths(admin, operator, api, tmp_path):
     work.record({"a.txt": "a"})
     work.run.end()
     waiting = Recorded(operator)
+    set_groups(person=operator, names=["work"], author=admin)
     for value in ("replaced-4711", "kept-safe-4711"):
         put_secret(name="work", value=value, author=admin)
     for route, body in {
