@@ -7,7 +7,7 @@ from dashboard.runs.api import RunSummary
 from dashboard.ui.signed_in import SignedInRequest
 from sessions.runs.queries import run_to_act_on
 from sessions.workspaces import review_follow_up
-from sessions.workspaces.review_follow_up import Review, ReviewItem
+from sessions.workspaces.review_follow_up import ReviewItem, ReviewToSend
 
 router = Router(tags=["Pull requests"])
 
@@ -25,7 +25,7 @@ def get_review(request: SignedInRequest, run_id: str) -> Any:
 
 
 @router.post("/runs/{run_id}/review", response=RunSummary)
-def send_review(request: SignedInRequest, run_id: str, body: Review) -> RunSummary:
+def send_review(request: SignedInRequest, run_id: str, body: ReviewToSend) -> RunSummary:
     """Sends the chosen items, or comments of your own, to the agent as one message."""
     run = run_to_act_on(run_id=run_id, author=request.user)
     return RunSummary.of(review_follow_up.send_review(run=run, review=body, author=request.user))

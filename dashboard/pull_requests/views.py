@@ -14,7 +14,7 @@ from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import HookboardError, Invalid
 from sessions.runs.queries import get_run, run_to_act_on
 from sessions.workspaces.forges.polling import poll_soon
-from sessions.workspaces.review_follow_up import Review, list_review, send_review, sent_before
+from sessions.workspaces.review_follow_up import ReviewToSend, list_review, send_review, sent_before
 
 
 @require_safe
@@ -51,5 +51,5 @@ def send_comments(request: SignedInRequest, run_id: UUID) -> None:
         items = [json.loads(item) for item in request.POST.getlist("item")]
     except (ValueError, RecursionError):
         raise Invalid.field("items", "A comment could not be read. Reload the page.") from None
-    chosen = Review.parse({"items": items, "note": request.POST.get("note", "")})
+    chosen = ReviewToSend.parse({"items": items, "note": request.POST.get("note", "")})
     send_review(run=get_run(run_id=run_id, viewer=request.user), review=chosen, author=request.user)

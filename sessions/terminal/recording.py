@@ -75,15 +75,15 @@ class _Writer:
         self._sent_at, self._now = sent_at, timezone.now()
         self.wrote = False
 
-    def write(self, entry: wire.Entry, item: wire.Item) -> str | None:
+    def write(self, entry: wire.BatchEntry, item: wire.Item) -> str | None:
         """`item` is the entry's, masked. Returns why a decision was stored as a denial instead."""
         # Only the difference between the client's times counts, so its clock may be wrong.
         age = max(self._sent_at - entry.at, timedelta(0))
         self._at = self._now - min(age, self._now - self._attempt.created_at)
         run = self._run
         match item:
-            case wire.Judged():
-                assert isinstance(entry.item, wire.Judged)
+            case wire.Decided():
+                assert isinstance(entry.item, wire.Decided)
                 return self._decision(item, entry.item.record)
             case wire.Built():
                 unbuilt = Attempt.objects.filter(id=self._attempt.pk)
@@ -120,7 +120,7 @@ class _Writer:
         self.wrote = True
         self._store.queued.append(unnumbered(event)._replace(ts=self._at))
 
-    def _decision(self, item: wire.Judged, sent: DecisionRecord) -> str | None:
+    def _decision(self, item: wire.Decided, sent: DecisionRecord) -> str | None:
         self.wrote = True
         record, refusal = vouched_for(item.record, self._attempt)
         if record.hook:

@@ -42,7 +42,7 @@ def masked(model: Model, masker: Masker) -> Model:
 def check_item(item: wire.Item) -> None:
     check_numbers(item)
     match item:
-        case wire.Judged(record=record):
+        case wire.Decided(record=record):
             _check_decision(record)
         case wire.Reacted(record=record):
             _check_reaction(record)

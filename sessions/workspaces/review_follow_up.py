@@ -53,7 +53,7 @@ class ReviewItem(Schema):
         return "\n".join([self.heading, *code, *(f"{'> ' * self.is_quoted}{x}" for x in said)])
 
 
-class Review(Schema):
+class ReviewToSend(Schema):
     items: list[ReviewItem] = Field(max_length=1000, description="Only these reach the agent.")
     note: Text = Field("", description="Your own instructions, which come first.")
 
@@ -85,7 +85,7 @@ def sent_before(*, run: Run, items: list[ReviewItem]) -> list[bool]:
     return [item.as_text() in paragraphs for item in items]
 
 
-def send_review(*, run: Run, review: Review, author: Actor) -> Run:
+def send_review(*, run: Run, review: ReviewToSend, author: Actor) -> Run:
     """Sends the items as given. The forge is not read again: a comment may have been edited."""
     items = [item for item in review.items if trimmed(item.text)]
     if not items:

@@ -100,7 +100,7 @@ class RemoteSession:
         self.opened = opened
         self.url = server.url + opened.page
         self._server, self._path = server, f"/sessions/{id}"
-        self._unsent: list[wire.Entry] = []
+        self._unsent: list[wire.BatchEntry] = []
         self._number = 0
         self._queueing, self._sending = threading.Lock(), threading.Lock()
         self._refused: dict[int, str] = {}
@@ -109,7 +109,9 @@ class RemoteSession:
         """Returns the item's number at once. It goes with the next `send`."""
         with self._queueing:
             self._number += 1
-            self._unsent.append(wire.Entry(number=self._number, at=datetime.now(UTC), item=item))
+            self._unsent.append(
+                wire.BatchEntry(number=self._number, at=datetime.now(UTC), item=item)
+            )
             return self._number
 
     def send(self) -> wire.Receipt:

@@ -92,7 +92,7 @@ class Said(BaseModel):
     parent_tool_use_id: Label | None = None
 
 
-class Judged(BaseModel):
+class Decided(BaseModel):
     """A decision. The server adds the event of the call itself.
 
     The verdict `ask` leaves the call to the person's own prompt. What they answered may follow as
@@ -145,19 +145,19 @@ class Spent(BaseModel):
     output_tokens: Count
 
 
-Item = Started | Built | Prompted | Said | Judged | Reacted | Noted | Finished | Noticed | Spent
+Item = Started | Built | Prompted | Said | Decided | Reacted | Noted | Finished | Noticed | Spent
 
 
 def item_of(record: Record) -> Item:
     """A record's dump leaves out the hooks' true states, so they travel beside it."""
     if isinstance(record, DecisionRecord):
-        return Judged(record=record, states=record.states)
+        return Decided(record=record, states=record.states)
     if isinstance(record, EventRecord):
         return Reacted(record=record, states=record.states)
     return Noted(record=record)
 
 
-class Entry(BaseModel):
+class BatchEntry(BaseModel):
     number: Annotated[Count, Field(ge=1)]
     """Rises through a session, and may skip. The server ignores a number that it has passed."""
     at: AwareDatetime
@@ -167,7 +167,7 @@ class Entry(BaseModel):
 class Batch(BaseModel):
     """Stored whole or not at all. An empty one is a heartbeat."""
 
-    entries: Annotated[list[Entry], Field(max_length=MAX_BATCH)] = []
+    entries: Annotated[list[BatchEntry], Field(max_length=MAX_BATCH)] = []
     sent_at: AwareDatetime
     """By the client's clock. The server dates each entry by how long before this it came."""
 
@@ -181,7 +181,7 @@ class Receipt(BaseModel):
     """The decisions that were stored as denials instead, by number, and why. They must not run."""
 
 
-class Ask(BaseModel):
+class Asker(BaseModel):
     hook: Label | None
     version: Count | None
     reason: str
@@ -198,7 +198,7 @@ class Question(BaseModel):
     tool_use_id: Label = ""
     agent_type: Label = ""
     cwd: str
-    asks: Annotated[list[Ask], Field(min_length=1, max_length=200)]
+    asks: Annotated[list[Asker], Field(min_length=1, max_length=200)]
     after_edit: bool = False
     """Whether an approver's edit raised it, and that approver saw all that is now asked."""
 
@@ -206,7 +206,7 @@ class Question(BaseModel):
     def of(cls, id: UUID, question: ChainDecision, masker: Masker) -> "Question":
         call = question.call
         asks = [
-            Ask(
+            Asker(
                 hook=step.link.name,
                 version=step.link.version,
                 reason=redact(step.answer.reason, masker),
@@ -221,7 +221,7 @@ class Question(BaseModel):
             tool_use_id=call.tool_use_id or "",
             agent_type=call.agent_type or "",
             cwd=redact(call.cwd, masker),
-            asks=asks or [Ask(hook=None, version=None, reason=redact(question.reason, masker))],
+            asks=asks or [Asker(hook=None, version=None, reason=redact(question.reason, masker))],
             after_edit=question.first_signature is not None,
         )
 

@@ -80,7 +80,7 @@ class Terminal:
 
     def store(self, decision, states=None, **changes):
         record = DecisionRecord.of(replace(decision, **changes), Masker({}))
-        return self.session.store(wire.Judged(record=record, states=states or {}))
+        return self.session.store(wire.Decided(record=record, states=states or {}))
 
     def call(self, command, **more):
         self.store(decision := self.judge(command), **more)

@@ -166,7 +166,7 @@ def test_a_malformed_entry_is_refused_and_holds_up_no_other(work, ann):
     ]
     for fault in faults:
         with pytest.raises(Refused):
-            terminal.session.store(wire.Judged(record=sound.model_copy(update=fault)))
+            terminal.session.store(wire.Decided(record=sound.model_copy(update=fault)))
     terminal.call("echo \0")
     assert Decision.objects.get().tool_input == {"command": "echo ␀"}
 
