@@ -9,13 +9,10 @@ The claim values `admins`, `operators` and `viewers` give the roles.
 
 import os
 import threading
-from operator import attrgetter
 from unittest import mock
 
 import oidc_provider_mock
 import pytest
-from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
-from oidc_provider_mock import _app as mock_app
 from werkzeug.serving import make_server
 
 from dashboard.accounts.oidc.config import read_oidc_config
@@ -72,19 +69,8 @@ class OidcProvider:
         self.fill_in(page, subject)
 
 
-def _adapt_to_authlib():
-    """oidc-provider-mock 0.3.4 uses names of Authlib's server side that are gone in 1.10."""
-    for name in ("redirect_uri", "data"):
-        setattr(FlaskOAuth2Request, name, property(attrgetter(f"payload.{name}")))
-    grant = mock_app.OpenIDCode
-    grant.resolve_client_private_key = lambda self, client: self.get_jwt_config(None)["key"]
-    grant.get_client_algorithm = lambda self, client: "RS256"
-    grant.get_client_claims = lambda self, client: {"iss": self.get_jwt_config(None)["iss"]}
-
-
 @pytest.fixture(scope="session")
 def oidc_provider():
-    _adapt_to_authlib()
     app = oidc_provider_mock.app(require_nonce=True)
     app.add_url_rule("/favicon.ico", "favicon", lambda: ("", 204))
     server = make_server("127.0.0.1", 0, app, threaded=True)

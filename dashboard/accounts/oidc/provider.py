@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 10
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
+_ALGORITHMS = "id_token_signing_alg_values_supported"
 _STATES = DjangoIntegration("oidc")
 
 
@@ -56,7 +57,10 @@ def finish(request: HttpRequest) -> Identity:
     config = oidc_config()
     with _failures_explained():
         client = _client()
-        token = client.authorize_access_token(request)
+        # Before 1.10, Authlib checks neither the audience nor whom the userinfo is about.
+        expected = {"iss": client.server_metadata["issuer"], "aud": config.client_id}
+        options = {name: {"essential": True, "values": [value]} for name, value in expected.items()}
+        token = client.authorize_access_token(request, claims_options=options)
         if "id_token" not in token or not token["userinfo"]["sub"]:
             raise ProviderFailed("The sign-in provider sent no ID token that names you.")
         claims = dict(token["userinfo"])
@@ -64,6 +68,8 @@ def finish(request: HttpRequest) -> Identity:
         is_partial = any(find_claim(claims, name) is None for name in wanted)
         if is_partial and "userinfo_endpoint" in client.server_metadata:
             more = dict(client.userinfo(token=token))
+            if more.get("sub") != claims["sub"]:
+                raise ProviderFailed("The sign-in provider sent someone else's claims.")
             has_claim = find_claim(claims, config.claim) is not None
             claims = more | claims if has_claim else claims | more
     identity = identity_of(claims, config)
@@ -101,6 +107,13 @@ def _client() -> DjangoOAuth2App:
     metadata = client.load_server_metadata()
     if missing := [name for name in _ENDPOINTS if not metadata.get(name)]:
         raise ProviderFailed(f"The sign-in provider's discovery document has no {missing[0]}.")
+    if str(metadata.get("issuer")).rstrip("/") != config.issuer:
+        raise ProviderFailed(
+            f"The sign-in provider calls itself {metadata.get('issuer')}, not {config.issuer}. "
+            "An admin must correct HOOKBOARD_OIDC_ISSUER."
+        )
+    offered = metadata.get(_ALGORITHMS) or ["RS256"]
+    metadata[_ALGORITHMS] = [name for name in offered if name != "none"] or ["RS256"]
     methods = metadata.get("token_endpoint_auth_methods_supported") or ["client_secret_basic"]
     if config.client_secret and "client_secret_basic" not in methods:
         client.client_kwargs["token_endpoint_auth_method"] = "client_secret_post"

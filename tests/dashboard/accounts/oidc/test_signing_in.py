@@ -90,6 +90,20 @@ def test_a_claim_that_only_userinfo_has(visit, who, monkeypatch):
     assert who(visit("one", groups=["operators"]).client) == ("one", "operator")
 
 
+def test_userinfo_about_someone_else_gives_nothing(visit, who, monkeypatch):
+    other = {"sub": "two", "groups": ["admins"]}
+    monkeypatch.setattr(DjangoOAuth2App, "userinfo", lambda *_, **__: other)
+    back = visit("one")
+    assert (back.status_code, who(back.client)) == (503, None)
+
+
+def test_a_provider_that_calls_itself_otherwise_is_not_used(provider, client, monkeypatch):
+    load = DjangoOAuth2App.load_server_metadata
+    other = {"issuer": "https://other.example"}
+    monkeypatch.setattr(DjangoOAuth2App, "load_server_metadata", lambda app: load(app) | other)
+    assert "calls itself https://other.example" in client.get("/oidc/start").text
+
+
 @pytest.fixture(scope="module")
 def keys():
     return [RSAKey.generate_key(2048, {"kid": "same"}) for _ in range(2)]
@@ -102,6 +116,8 @@ def keys():
         ({}, 1, False),
         ({"iss": "https://other.example"}, 0, False),
         ({"aud": "another-client"}, 0, False),
+        ({"aud": "another-client", "azp": "hookboard"}, 0, False),
+        ({"aud": ["hookboard", "an-api"], "azp": "hookboard"}, 0, True),
         ({"nonce": "another"}, 0, False),
         ({"exp": 1}, 0, False),
     ],
