@@ -1,17 +1,17 @@
 """From a spec to SDK options in which every tool call takes the chain."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Self
 
 from claude_agent_sdk import (
     AgentDefinition,
     ClaudeAgentOptions,
-    HookMatcher,
 )
-from claude_agent_sdk.types import HookEvent
 
 from hooks_registry.analysis.shell.reading import MAGIC
 from hooks_registry.calls import Mode, State
@@ -21,19 +21,22 @@ from hooks_registry.facts.scope import FileScope
 from hooks_registry.facts.tools import ASK_A_PERSON, is_of_server
 from hooks_registry.guard import Guard
 from hooks_registry.kind import Finished, Job
-from hooks_registry.links import DEFAULT_TIMEOUT, Link, Outcome, masks_results
+from hooks_registry.links import Outcome, masks_results
 from hooks_registry.protocol.dispatch import Dispatcher
-from hooks_registry.protocol.wire import Callback, callback_judge, callback_reactor
 from hooks_registry.record.transcript import Transcript
 from hooks_registry.registry.definitions import HookDefinition
 from hooks_registry.secrecy.masking import Masker
+from sessions.agent.callbacks import ExtraHooks, callback_links, chain_matchers
 from sessions.agent.guard_builder import build_guard, chained_hooks, surroundings_of
+from sessions.agent.guard_snapshot import GuardSnapshot
 from sessions.agent.hook_sandbox import HookSandbox
 from sessions.agent.instructions import claude_md
 from sessions.agent.long_commands import LongCommands
 from sessions.agent.managed_settings import refuse_conflicts
 from sessions.agent.mcp_servers import write_mcp_config
 from sessions.agent.network import WebFetches, with_proxy_names
+from sessions.agent.program.run import ProgramRun
+from sessions.agent.program.stored_spec import fetch_spec
 from sessions.agent.session_config import (
     SessionConfig,
     isolated_options,
@@ -47,9 +50,6 @@ from sessions.agent.tool_lists import agent_tools, skill_names, stray_tool_warni
 from sessions.isolation.closed import with_closed_files
 from sessions.specs.definition import SpecDefinition
 
-# Longer than any question may wait. Each hook in the chain has its own, short timeout.
-_CALLBACK_TIMEOUT = 20 * 24 * 3600
-
 _GUARDED = (
     "Git's config and hooks, and editor and shell settings, are read-only in this workspace, "
     "because code runs outside the sandbox: {}."
@@ -59,8 +59,6 @@ _NO_WAKING = (
     "Background commands are killed when you end your turn, and you are not woken for them. Await "
     "any whose result you need."
 )
-
-ExtraHooks = Mapping[str, Sequence[Callback | HookMatcher]]
 
 
 @dataclass
@@ -80,6 +78,24 @@ class BuiltSession:
     attachments: Sequence[Path] = ()
     cli_env: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The CLI's variables without WebFetch's proxy. A stdio MCP server gets a few of them."""
+    run: ProgramRun | None = None
+    """What records the session, if the config has a `server`."""
+
+    async def __aenter__(self) -> Self:
+        if self.run:
+            self.run.waits_for_end = True
+        return self
+
+    async def __aexit__(self, _: object, error: BaseException | None, traceback: object) -> None:
+        """Ends the run on the server, with the exception that ended the block."""
+        if self.run:
+            self.run.waits_for_end = False
+            await asyncio.shield(asyncio.to_thread(self.run.end, error))
+
+    @property
+    def url(self) -> str | None:
+        """The run's page on the server, from the first prompt on."""
+        return self.run.url if self.run else None
 
     @property
     def guard(self) -> Guard:
@@ -88,6 +104,28 @@ class BuiltSession:
     @property
     def masker(self) -> Masker:
         return self.dispatcher.transcript.masker
+
+    def snapshot(self, chained: int) -> GuardSnapshot:
+        """What replay needs. The first `chained` hooks are stored ones, and the rest callbacks."""
+        hooks = [link for link in self.guard.links if not link.builtin]
+        own, opened = hooks[:chained], hooks[chained:]
+        servers = self.options.mcp_servers
+        # Look these facts up now: a replayed draft may need them, though this chain did not.
+        self.machine.resolve(self.machine.expand("~"))
+        self.machine.temp_folder()
+        self.machine.ignores_case()
+        return GuardSnapshot(
+            workspace=str(self.scope.workspace),
+            home=self.dispatcher.home,
+            machine=self.machine.facts,
+            protected=list(map(str, self.scope.protected)),
+            tool_results=list(self.scope.tool_results),
+            box=self.scope.box,
+            attachments=list(map(str, self.attachments)),
+            servers=list(servers) if isinstance(servers, dict) else [],
+            opener_hooks=[link.name for link in opened if link.judge],
+            silent_hooks=[link.name for link in own if not link.judge],
+        )
 
 
 @dataclass(frozen=True)
@@ -129,14 +167,35 @@ class Driver:
 def build_session_options(
     config: SessionConfig | Mapping[str, Any],
     run_dir: str | Path,
-    spec: SpecDefinition | Mapping[str, Any],
+    spec: SpecDefinition | Mapping[str, Any] | str,
     hooks: ExtraHooks | None = None,
     *,
     driver: Driver | None = None,
 ) -> BuiltSession:
-    """`hooks` are plain SDK callbacks or matchers, by event. They come last in the chain."""
+    """`hooks` are plain SDK callbacks or matchers, by event. They come last in the chain.
+
+    If `config` has a `server`, `spec` is the name of a spec there, and the session is recorded.
+    """
     config = config if isinstance(config, SessionConfig) else SessionConfig(**config)
-    spec, driver = SpecDefinition.parse(spec), driver or Driver()
+    driver = driver or Driver()
+    if not (config.server or isinstance(spec, str)):
+        return _build(config, run_dir, SpecDefinition.parse(spec), hooks, driver)
+    offer = fetch_spec(config, spec)
+    run = ProgramRun(config, offer)
+    built = _build(run.config, run_dir, offer.spec, hooks, replace(driver, author=offer.person))
+    snapshot = partial(built.snapshot, len(offer.chain))
+    callbacks = run.attach(built.dispatcher, snapshot, config.folders(Path(run_dir)))
+    built.run, built.options.hooks = run, chain_matchers(callbacks)
+    return built
+
+
+def _build(
+    config: SessionConfig,
+    run_dir: str | Path,
+    spec: SpecDefinition,
+    hooks: ExtraHooks | None,
+    driver: Driver,
+) -> BuiltSession:
     if missing := [name for name in spec.session_secrets if name not in config.secrets]:
         raise Invalid.field("secrets", f"There is no value for {', '.join(missing)}.")
     run_dir = Path(run_dir).resolve()
@@ -154,7 +213,6 @@ def build_session_options(
     masker = config.masker()
 
     async def hook_sandbox(job: Job) -> Finished:
-        assert isinstance(config, SessionConfig)
         return await HookSandbox(config, run_dir, spec, closed_scope, masker)(job)
 
     surroundings = surroundings_of(
@@ -168,7 +226,7 @@ def build_session_options(
     )
     with on_machine(machine):
         links = [hook.link(surroundings) for hook in chain]
-    callbacks = list(_callback_links(hooks or {}))
+    callbacks = list(callback_links(hooks or {}))
     masker.finders += [link.finds_secrets for link in links if link.finds_secrets]
     path = run_dir / "transcript.jsonl"
     transcript = Transcript(path, masker, config.record, files=driver.keeps_files)
@@ -238,7 +296,7 @@ def build_session_options(
                 spec,
                 scope,
                 links,
-                callbacks=[*callbacks, *_callback_links(added.hooks)],
+                callbacks=[*callbacks, *callback_links(added.hooks)],
                 servers=added.servers,
                 mode=driver.mode,
                 ask=config.ask,
@@ -276,7 +334,7 @@ def build_session_options(
         complete = replace(
             options,
             mcp_servers={**own_server, **added.servers},
-            hooks=_chain_matchers(dispatcher),
+            hooks=chain_matchers(dispatcher.callbacks()),
             can_use_tool=supervision.can_use_tool,
             **driver.options,
         )
@@ -296,46 +354,6 @@ def build_session_options(
 
     added = driver.opener(guarded(Additions(), ())) if driver.opener else Additions()
     return guarded(added, driver.history)
-
-
-def _callback_links(hooks: ExtraHooks) -> Iterable[Link]:
-    for event, entries in hooks.items():
-        if event not in _CHAINED_EVENTS:
-            known = ", ".join(_CHAINED_EVENTS)
-            raise Invalid.field("hooks", f"The chain has no event {event}. It has: {known}.")
-        for entry in entries if isinstance(entries, Iterable) else [entries]:
-            matcher = entry if isinstance(entry, HookMatcher) else HookMatcher(hooks=[entry])
-            for callback in matcher.hooks:
-                name = getattr(callback, "__name__", type(callback).__name__)[:64]
-                timeout = matcher.timeout or DEFAULT_TIMEOUT
-                if event == "PreToolUse":
-                    yield Link(name, callback_judge(callback, matcher.matcher), timeout=timeout)
-                else:
-                    reactors = {event: callback_reactor(callback, event, matcher.matcher)}
-                    yield Link(name, reactors=reactors, timeout=timeout)
-
-
-_CHAINED_EVENTS = (
-    "PreToolUse",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "PostToolBatch",
-    "UserPromptSubmit",
-    "Stop",
-    "SubagentStart",
-    "SubagentStop",
-    "PreCompact",
-    "Notification",
-)
-
-
-def _chain_matchers(dispatcher: Dispatcher) -> dict[HookEvent, list[HookMatcher]]:
-    return {
-        cast(HookEvent, event): [
-            HookMatcher(hooks=[callback], timeout=_CALLBACK_TIMEOUT, on_failure="block")
-        ]
-        for event, callback in dispatcher.callbacks().items()
-    }
 
 
 def _agents(spec: SpecDefinition, tools: Mapping[str, list[str]]) -> dict[str, AgentDefinition]:

@@ -1,5 +1,6 @@
 """The routes of `hookboard claude` and of SDK programs. They all lie below `wire.PREFIX`."""
 
+from typing import Literal
 from uuid import UUID
 
 from django.http import HttpRequest
@@ -27,9 +28,11 @@ _SESSION = "/terminal/sessions/{session_id}"
 
 
 @router.get("/terminal/specs/{name}", response=wire.Offer)
-def offer_spec(request: SignedInRequest, name: str) -> wire.Offer:
+def offer_spec(
+    request: SignedInRequest, name: str, driver: Literal["terminal", "sdk"] = "terminal"
+) -> wire.Offer:
     """The spec and chain that a session would get now. It starts no run."""
-    return opening.offer_spec(name=name, person=request.user)
+    return opening.offer_spec(name=name, person=request.user, driver=driver)
 
 
 @router.post("/terminal/sessions", response=wire.Opened)

@@ -64,6 +64,12 @@ class SessionConfig:
     """What else runs code outside the sandbox, and might obey the workspace's git config."""
     retired_secrets: Sequence[tuple[str, str]] = field(default=(), repr=False)
     """Name and value of each earlier secret. They are masked, and given to nothing."""
+    server: str = ""
+    """The address of a Hookboard that stores the spec, and records the session."""
+    token: str = field(default="", repr=False)
+    """For `server`. The agent never gets it."""
+    trusted: Sequence[str] = ()
+    """The stored hooks and MCP servers that may run code on this machine, such as `lint@3`."""
 
     def __post_init__(self) -> None:
         """A path may be text or start with `~`, and one may stand in place of a list."""
@@ -74,6 +80,9 @@ class SessionConfig:
             "attachments": [workspace.resolve() / path for path in _paths(self.attachments)],
             "home": self.home and Path(self.home).expanduser(),
             "kept": self.kept and Path(self.kept).expanduser(),
+            "server": (self.server or "").strip(),
+            "token": (self.token or "").strip(),
+            "trusted": [self.trusted] if isinstance(self.trusted, str) else self.trusted,
         }
         for name, value in tidied.items():
             object.__setattr__(self, name, value)

@@ -20,6 +20,7 @@ from sessions.configuration.baseline import baseline_chain, current_baseline
 from sessions.configuration.secrets import current_masker
 from sessions.configuration.specs import find_spec, hooks_named
 from sessions.models import Attempt, ClientSession, Run, Spec, State
+from sessions.models.choices import Driver
 from sessions.record.events import FollowedUp, Notice, StateChanged
 from sessions.record.hook_states import hook_states, store_hook_states
 from sessions.record.journal import append_event, hold_run
@@ -35,9 +36,9 @@ STILL_OPEN = timedelta(seconds=1.5 * wire.HEARTBEAT_SECONDS)
 """A session that was heard from so lately is taken to be open in another terminal."""
 
 
-def offer_spec(*, name: str, person: Actor) -> wire.Offer:
+def offer_spec(*, name: str, person: Actor, driver: str = Driver.TERMINAL) -> wire.Offer:
     definition = _for_a_client(_launchable(name, person))
-    return _offer(definition, in_force(_present_chain(definition)), person)
+    return _offer(definition, in_force(_present_chain(definition)), person, driver)
 
 
 @transaction.atomic
@@ -87,12 +88,18 @@ def _present_chain(spec: SpecDefinition) -> list[ChainedHook]:
     return [*baseline_chain(current_baseline()), *own]
 
 
-def _offer(spec: SpecDefinition, chain: list[ChainedHook], person: Actor) -> wire.Offer:
+def _offer(
+    spec: SpecDefinition, chain: list[ChainedHook], person: Actor, driver: str
+) -> wire.Offer:
     """A definition may hold a value that has since become a secret. A mask could disarm a guard."""
     masker = current_masker()
+    # A program's session has the spec's sandbox, and secrets of its own.
+    is_program, hooks = driver == Driver.SDK, [hook.definition for hook in chain]
+    if is_program and (why := current_baseline().why_refused(spec, hooks)):
+        raise Forbidden(why)
     for hook in chain:
         definition = hook.definition
-        if needed := definition.typed_config().secrets_used:
+        if not is_program and (needed := definition.typed_config().secrets_used):
             raise Forbidden(_needs(f"The hook {definition.name} needs the secret {needed[0]}"))
         if masked_definition(definition, masker).config != definition.config:
             raise Forbidden(_needs(f"The hook {definition.name} holds a secret's value"))
@@ -166,7 +173,7 @@ def _freeze(run: Run, number: int) -> Attempt:
 def _opened(attempt: Attempt, person: Actor, earlier: Run | None) -> wire.Opened:
     counts_calls = any(hook.definition.kind == "limits" for hook in attempt.chain)
     return wire.Opened(
-        **dict(_offer(attempt.spec, attempt.chain, person)),
+        **dict(_offer(attempt.spec, attempt.chain, person, attempt.run.driver)),
         run_id=attempt.run_id,
         page=reverse("run", args=[attempt.run_id]),
         resumed=attempt.number > 1,

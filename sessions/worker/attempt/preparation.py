@@ -16,7 +16,6 @@ from hooks_registry.links import Outcome
 from hooks_registry.record.transcript import Recorder
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import redact
-from sessions.agent.guard_snapshot import GuardSnapshot
 from sessions.agent.managed_settings import refuse_conflicts
 from sessions.agent.session_config import SessionConfig
 from sessions.base import log_masking
@@ -137,24 +136,6 @@ def _earlier_outcomes(run: Run) -> Iterator[Outcome]:
 
 def store_snapshot(attempt: Attempt, built: BuiltSession) -> None:
     """Stores what the chain was built on, so that replay need not consult this machine."""
-    hooks = [link for link in built.guard.links if not link.builtin]
-    own, opened = hooks[: len(attempt.chain)], hooks[len(attempt.chain) :]
-    servers = built.options.mcp_servers
-    # Look these facts up now: a replayed draft may need them, though this chain did not.
-    built.machine.resolve(built.machine.expand("~"))
-    built.machine.temp_folder()
-    built.machine.ignores_case()
-    snapshot = GuardSnapshot(
-        workspace=str(built.scope.workspace),
-        home=built.dispatcher.home,
-        machine=built.machine.facts,
-        protected=list(map(str, built.scope.protected)),
-        tool_results=list(built.scope.tool_results),
-        box=built.scope.box,
-        attachments=list(map(str, built.attachments)),
-        servers=list(servers) if isinstance(servers, dict) else [],
-        opener_hooks=[link.name for link in opened if link.judge],
-        silent_hooks=[link.name for link in own if not link.judge],
-    )
+    snapshot = built.snapshot(len(attempt.chain))
     stored = redact(snapshot.model_dump(mode="json"), built.masker)
     Attempt.objects.filter(id=attempt.pk).update(setting=stored)
