@@ -15,6 +15,7 @@ NAMES += (
     "large_inputs",
     "remasking",
     "audit",
+    "terminal",
 )
 
 chosen = sys.argv[1:] or NAMES

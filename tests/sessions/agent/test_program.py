@@ -139,7 +139,7 @@ async def test_each_way_in_which_a_program_leaves_is_told(program):
 
 async def ask_and_fail(mine):
     async with mine.build() as built, ClaudeSDKClient(built.options) as client:
-        await client.query(mine.prompt([{"error": 400}], "fails"))
+        await client.query(mine.prompt([{"fault": {"status": 400}}], "fails"))
         [_ async for _ in client.receive_response()]
     assert "400" in mine.run().wait("failed")["error"]
 
