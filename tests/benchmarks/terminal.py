@@ -15,7 +15,7 @@ from tests.benchmarks.report import heading, median_and_range, row
 from tests.benchmarks.rig import rig
 from tests.support.stack import HOOKBOARD
 
-CALLS = 30
+CALLS = 20
 NAH = "0.11.0"
 TOOLS = Path(__file__).parents[2] / ".tools"
 PLAIN, OURS, THEIRS = "Claude Code", "`hookboard claude`", f"nah {NAH}"
