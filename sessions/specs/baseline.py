@@ -26,8 +26,8 @@ class BaselineDefinition(Schema):
     own_sessions: Literal["auto", "on", "off"] = Field(
         "auto",
         title="Sessions that people start themselves",
-        description="In a terminal or an SDK program, where no sandbox can be required. Auto is "
-        "on, unless the sandbox is required.",
+        description="In a terminal or an SDK program, where the server cannot ensure a sandbox. "
+        "Auto is on, unless the sandbox is required.",
     )
 
     @property

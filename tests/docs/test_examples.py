@@ -100,6 +100,20 @@ def test_a_guarded_session(tmp_path, monkeypatch, capsys):
     assert "Finish it first." in transcript
 
 
+def test_a_recorded_program(stack, tmp_path, monkeypatch, capsys):
+    accepted(stack.api.post("/specs", json={"name": "docs-program", "tools": ["Bash"]}))
+    stack.model.serve("Summarise the docs.", [call("Bash", command="echo Hello > notes.md")])
+    monkeypatch.chdir(tmp_path)
+    signed_in = {"HOOKBOARD_URL": stack.url, "HOOKBOARD_TOKEN": stack.token}
+    for name, value in (stack.model.env | signed_in).items():
+        monkeypatch.setenv(name, value)
+    run_python(example("programs", "python").replace("docs-helper", "docs-program"), tmp_path)
+    [run] = stack.items("/runs", spec="docs-program")
+    assert (run["driver"], run["state"], run["call_count"]) == ("sdk", "succeeded", 1)
+    assert f"Recorded at {stack.url}/runs/{run['id']}" in capsys.readouterr().out
+    assert Path("project/notes.md").read_text() == "Hello\n"
+
+
 def test_a_rehearsal_from_python(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     [denial] = run_python(example("scripted-model", "python"), tmp_path)["model"].results()
