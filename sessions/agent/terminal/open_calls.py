@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hooks_registry.decisions import ChainDecision, Reply
+from hooks_registry.guard import Guard
 from hooks_registry.record.records import DecisionRecord, Record
 from hooks_registry.secrecy.masking import Masker
 from hooks_registry.secrecy.redaction import redact_result
@@ -53,7 +54,7 @@ class OpenCalls:
     def left_to_the_prompt(self, question: ChainDecision) -> None:
         self._open[question.call.tool_use_id].question = question
 
-    async def ran(self, guard: TerminalGuard, result: dict[str, Any]) -> None:
+    async def ran(self, guard: Guard, result: dict[str, Any]) -> None:
         """For PostToolUse and PostToolUseFailure, before the dispatcher sees them."""
         call = self._open.setdefault(result["tool_use_id"], _Open(result["tool_name"]))
         call.ran, call.failed = True, "error" in result
@@ -61,7 +62,7 @@ class OpenCalls:
         call.duration_ms = result.get("duration_ms")
         await self._answer(guard, result["tool_use_id"], Reply("approve", by=self._person))
 
-    async def never_ran(self, guard: TerminalGuard, tool_use_id: str, told: object) -> None:
+    async def never_ran(self, guard: Guard, tool_use_id: str, told: object) -> None:
         """Closes the question of a call that has a result and did not run, if there is one."""
         if _REJECTED in (text := _text(told)):
             reply = Reply("reject", text.partition("the user said:")[2].strip(), self._person)
@@ -69,7 +70,7 @@ class OpenCalls:
             reply = Reply("unanswerable", "Claude Code could ask nobody.")
         await self._answer(guard, tool_use_id, reply)
 
-    async def read(self, guard: TerminalGuard, log: CliLog) -> None:
+    async def read(self, guard: Guard, log: CliLog) -> None:
         """Only the CLI's log has the result of a call that the person rejected or interrupted."""
         for result, entry in list(log.new_results()):
             tool_use_id, told = str(result["tool_use_id"]), result.get("content")
@@ -97,8 +98,9 @@ class OpenCalls:
             )
         )
 
-    async def _answer(self, guard: TerminalGuard, tool_use_id: str, reply: Reply) -> None:
+    async def _answer(self, guard: Guard, tool_use_id: str, reply: Reply) -> None:
         if (call := self._open.get(tool_use_id)) and (question := call.question):
+            assert isinstance(guard, TerminalGuard)  # No other leaves a question to a prompt.
             call.question = None
             self._answered.add(tool_use_id)
             await guard.conclude_prompt(question, reply)
