@@ -37,6 +37,11 @@ def data_dir() -> Path:
     return Path(chosen).expanduser().resolve()
 
 
+def config_dir() -> Path:
+    """The person's logins and consents. No agent may read or write here."""
+    return Path(platformdirs.user_config_dir("hookboard")).resolve()
+
+
 def make_private_folder(folder: Path) -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Under /tmp, someone else could have put a folder or a link there first.
@@ -148,7 +153,9 @@ def split_url(name: str, url: str) -> SplitResult:
 def protected_paths() -> list[Path]:
     """Hookboard's own state, which no agent may read or write."""
     folder = data_dir()
-    paths = [folder, private_redis_socket(folder).parent]
+    paths = [folder, private_redis_socket(folder).parent, config_dir()]
+    # A service may have another XDG_CONFIG_HOME than the shell that signed in.
+    paths.append(Path(os.path.expanduser("~/.config/hookboard")).resolve())
     if (config := database())["ENGINE"] == "django.db.backends.sqlite3":
         file = Path(str(config["NAME"])).resolve()
         paths += [Path(f"{file}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")]

@@ -143,7 +143,12 @@ def answer_approval(
 
     With named approvers it stays `pending` until enough of them have approved.
     """
-    answered = answering.answer_approval(approval_id=approval_id, answer=body, author=request.user)
+    answered = answering.answer_approval(
+        approval_id=approval_id,
+        answer=body,
+        author=request.user,
+        by_token=hasattr(request, "api_token"),
+    )
     return Question.of(answered)
 
 

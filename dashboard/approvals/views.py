@@ -54,7 +54,8 @@ def answer(request: SignedInRequest, approval_id: UUID) -> None:
     given = read_answer(
         get_approval(approval_id=approval_id, viewer=request.user), dict(request.POST.lists())
     )
-    answer_approval(approval_id=approval_id, answer=given, author=request.user)
+    by_token = hasattr(request, "api_token")
+    answer_approval(approval_id=approval_id, answer=given, author=request.user, by_token=by_token)
 
 
 @require_safe

@@ -18,6 +18,8 @@ COMMANDS = {
     "link": "print a new one-time sign-in link",
     "token": "print a new API token",
     "run": "launch a run, follow it, and exit by its outcome",
+    "login": "sign this machine in to a server, through the browser",
+    "logout": "revoke this machine's login, and forget it",
     "claude": "start Claude Code here, under a stored spec's hooks",
     "check": "judge tool calls from stdin, with no server",
     "test": "run the examples of a file's hooks, with no server",
@@ -32,6 +34,7 @@ COMMANDS = {
 _FUNCTIONS = {
     "link": "sign_in.link",
     "token": "sign_in.token",
+    "logout": "login.logout",
     "run": "run_local.run",
     "check": "without_server.check",
     "test": "without_server.test",
@@ -145,6 +148,11 @@ def build_parser() -> argparse.ArgumentParser:
         help="a Claude Code plugin to add to that spec; may be repeated",
     )
     of["export"].add_argument("--spec", metavar="NAME", help="only this spec, with its hooks")
+    of["login"].add_argument("url", metavar="URL", help="the server's address, or any page of it")
+    of["login"].add_argument("--no-browser", action="store_true", help="only print the link")
+    of["logout"].add_argument(
+        "url", metavar="URL", nargs="?", default="", help="the server, if you use several"
+    )
     _describe_run(of["run"])
     _describe_claude(of["claude"])
     describe_audit(of["audit"])
@@ -185,7 +193,11 @@ def _describe_run(run: argparse.ArgumentParser) -> None:
 
 def _describe_claude(claude: argparse.ArgumentParser) -> None:
     claude.add_argument("--spec", required=True, metavar="NAME", help="a spec's name")
-    claude.add_argument("--url", default="", help="the server's address (or set HOOKBOARD_URL)")
+    claude.add_argument(
+        "--url",
+        default="",
+        help="the server's address (default: HOOKBOARD_URL, else your only login's)",
+    )
     claude.add_argument(
         "--cli",
         metavar="PATH",
@@ -225,7 +237,7 @@ def set_up_django() -> None:
 
 
 def _load(command: str) -> Callable[..., int]:
-    if command not in ("check", "test", "run_remote", "audit_verify", "claude"):
+    if command not in ("check", "test", "run_remote", "audit_verify", "claude", "login", "logout"):
         set_up_django()
     # By name, since most commands import models and `check` must not.
     function = ":".join(_FUNCTIONS.get(command, f"{command}.run").rsplit(".", 1))

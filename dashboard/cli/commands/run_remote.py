@@ -10,6 +10,7 @@ import httpx
 
 from dashboard.cli.event_lines import describe, entry, harmless
 from dashboard.installation import variable
+from sessions.agent.remote.address import is_unencrypted
 
 EXIT_STATUSES = {"succeeded": 0, "failed": 1, "stopped": 3, "lost": 4, "cancelled": 5}
 TROUBLE, INTERRUPTED = 2, 130
@@ -158,6 +159,8 @@ def run(*, key: str | None, url: str, token: str, **asked: str) -> int:
     elif not token:
         problem = "With --url, set HOOKBOARD_TOKEN to an API token of that installation."
     else:
+        if is_unencrypted(url):
+            print(f"hookboard: The token goes to {url} unencrypted.", file=sys.stderr)
         return follow(url=url, token=token, key=key, links=url, **asked)
     print(f"hookboard: {problem}", file=sys.stderr)
     return TROUBLE

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from django.conf import settings
@@ -16,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from dashboard.cli.launcher.migration import migrate
 from dashboard.cli.launcher.redis_server import require_redis
 from dashboard.cli.launcher.supervisor import Lifeline, interrupt_on_signals
-from dashboard.installation import SetupError
+from dashboard.installation import SetupError, config_dir, make_private_folder
 from hooks_registry.registry.schema import Name
 from sessions.base.keys import key_problem
 from sessions.base.queueing import routes
@@ -30,6 +31,9 @@ def run(
     *, concurrency: int, lifeline_fd: int | None, queue: list[str] | None = None, grace: int = 20
 ) -> NoReturn:
     queues = _queue_names(queue or [DEFAULT_QUEUE])
+    # The sandbox hides only folders that exist, and a first login may come during a run.
+    with suppress(OSError):
+        make_private_folder(config_dir())
     on_ready: Callable[[], None]
     if lifeline_fd is None:
         require_redis(settings.REDIS_URL)

@@ -9,6 +9,7 @@ from pathlib import Path
 from hooks_registry.errors import HookboardError
 from hooks_registry.facts.disk import Disk, on_machine
 from hooks_registry.facts.scope import Area
+from hooks_registry.registry.definitions import ChainedHook
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.guard_builder import file_scope, surroundings_of
 from sessions.agent.guard_snapshot import GuardSnapshot
@@ -27,17 +28,21 @@ class Place:
     masker: Masker
 
 
+def refuse_sandboxed_hooks(hooks: Sequence[ChainedHook]) -> None:
+    for hook in hooks:
+        if hook.definition.kind == "command" and hook.definition.config["where"] == "sandbox":
+            raise HookboardError(
+                f"The hook {hook.definition.name} must run in a sandbox, and a session in a "
+                "terminal has none. Launch this spec in the dashboard."
+            )
+
+
 class LocalChain:
     """The links for one conversation. They keep counts, so the next one needs its own."""
 
     def __init__(self, offer: wire.Offer, place: Place) -> None:
         self.spec, self.hooks = offer.spec, offer.chain
-        for hook in self.hooks:
-            if hook.definition.kind == "command" and hook.definition.config["where"] == "sandbox":
-                raise HookboardError(
-                    f"The hook {hook.definition.name} must run in a sandbox, and a session in a "
-                    "terminal has none. Launch this spec in the dashboard."
-                )
+        refuse_sandboxed_hooks(self.hooks)
         self.masker, self.machine = Masker(parent=place.masker), Disk()
         with on_machine(self.machine):
             self.scope = file_scope(self.spec, place.folder, [*place.protected, place.scratch])

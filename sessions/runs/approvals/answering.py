@@ -82,7 +82,9 @@ def get_approval(*, approval_id: UUID | str, viewer: Actor) -> Approval:
 
 
 @transaction.atomic
-def answer_approval(*, approval_id: UUID | str, answer: ApprovalAnswer, author: Actor) -> Approval:
+def answer_approval(
+    *, approval_id: UUID | str, answer: ApprovalAnswer, author: Actor, by_token: bool = False
+) -> Approval:
     """Answers a pending approval, which stays so while it needs more signatures.
 
     Answers take turns on the run's lock, and one that comes too late gets a `Conflict`.
@@ -93,6 +95,12 @@ def answer_approval(*, approval_id: UUID | str, answer: ApprovalAnswer, author: 
     approving = answer.answer == "approve"
     if why := signatures.why_not_answer(approval, author, approving=approving):
         raise Forbidden(why)
+    # The agent works on its person's machine, and may have found any token that they keep there.
+    if approving and by_token and run.is_clients and run.author_id == author.pk:
+        raise Forbidden(
+            "A token cannot approve a call of its own person's session, since the agent could "
+            "have sent it. Approve it in a browser."
+        )
     status = Status(approval.status)
     ending = run.is_live and (run.cancelled_by or run.interrupted_by)
     if status == Status.PENDING and (ending or approval.deadline <= timezone.now()):

@@ -60,7 +60,7 @@ APART = """
     /account /account/password /account/profile /account/tokens /account/tokens/*/revoke /sign-out
     /api/v1/me /api/v1/tokens /api/v1/tokens/* /api/v1/openapi.json /api/v1/workers
     /api/v1/kinds /api/v1/hooks /api/v1/hooks/* /api/v1/bench /hooks/-/bench /schedules/-/next
-    /specs/-/bench /account/connect
+    /specs/-/bench /account/connect /device /api/v1/terminal/logout
     /api/v1/terminal/sessions/*/records /api/v1/terminal/sessions/*/end
     /api/v1/terminal/sessions/*/questions /api/v1/terminal/sessions/*/questions/*
 """

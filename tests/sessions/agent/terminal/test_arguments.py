@@ -59,8 +59,8 @@ def test_the_persons_settings_are_kept_but_cannot_switch_the_hooks_off(tmp_path)
 @pytest.mark.parametrize(
     ("more", "cause"),
     [
-        ([], "Name the server"),
-        (["--url", "hookboard.example"], "is no address"),
+        ([], "hookboard login URL"),
+        (["--url", "ftp://hookboard.example"], "is no address"),
         (["--url", "https://hookboard.example/"], "HOOKBOARD_TOKEN"),
         (["--cli", "/nowhere/claude"], "not a program"),
     ],
