@@ -216,7 +216,16 @@ class Run:
         """Answer the oldest open question, and give it as it was asked."""
         question = self.questions()[0]
         body = {"answer": answer, **more}
-        accepted(self.stack.api.post(f"/approvals/{question['id']}", json=body))
+        path = f"/approvals/{question['id']}"
+        if self.stack.api.get(f"/runs/{self.id}").json()["driver"] == "worker":
+            accepted(self.stack.api.post(path, json=body))
+            return question
+        # No token may approve a call of its own person's session.
+        with web.Client() as browser:
+            browser.get(self.stack.sign_in_link())
+            csrf = next(value for name, value in browser.cookies.items() if "csrf" in name)
+            url = f"{self.stack.url}/api/v1{path}"
+            accepted(browser.post(url, json=body, headers={"X-CSRFToken": csrf}))
         return question
 
     def post(self, action, **body):
