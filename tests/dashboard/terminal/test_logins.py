@@ -1,7 +1,5 @@
 """The server's side of `hookboard login`, what its token can reach, and a spec's panel."""
 
-import uuid
-
 import pytest
 from asgiref.sync import sync_to_async
 from asgiref.testing import ApplicationCommunicator
@@ -18,11 +16,11 @@ from sessions.models import Approval, LogEntry
 from tests.dashboard.accounts.test_routes_need_a_person import OPEN, example_paths
 from tests.sessions.terminal.conftest import NO_PUSH, Laptop
 
-SESSION = f"/sessions/{uuid.UUID(int=1)}"
+SESSION = "/sessions/1"
 REACHABLE = {
     f"/api/v1/terminal{path}"
     for path in (
-        *("/specs/1", "/sessions", "/logout", f"{SESSION}/questions/{uuid.UUID(int=1)}"),
+        *("/specs/1", "/sessions", "/logout", f"{SESSION}/questions/1"),
         *(f"{SESSION}/{step}" for step in ("records", "questions", "end")),
     )
 }
