@@ -49,7 +49,7 @@ def store_records(request: SignedInRequest, session_id: UUID, body: wire.Batch) 
 
 @router.post(f"{_SESSION}/questions", response=wire.QuestionState)
 def ask_question(
-    request: SignedInRequest, session_id: UUID, body: wire.Question
+    request: SignedInRequest, session_id: UUID, body: wire.NewQuestion
 ) -> wire.QuestionState:
     """Puts a call into Approvals."""
     return questions.ask(session_id=session_id, question=body, person=request.user)

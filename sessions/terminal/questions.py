@@ -25,7 +25,7 @@ _EDIT_HOLDS_A_SECRET = "The approver's edit holds a stored secret, which never l
 
 
 @transaction.atomic
-def ask(*, session_id: UUID, question: wire.Question, person: Actor) -> wire.QuestionState:
+def ask(*, session_id: UUID, question: wire.NewQuestion, person: Actor) -> wire.QuestionState:
     untrusted.check_question(question)
     attempt = hold_session(session_id, person).attempt
     run = attempt.run
@@ -66,7 +66,7 @@ def expire_questions(run: Run) -> None:
     lifecycle.follow_questions(run)
 
 
-def _pending(question: wire.Question, attempt: Attempt) -> ChainDecision:
+def _pending(question: wire.NewQuestion, attempt: Attempt) -> ChainDecision:
     call = Call(
         question.tool_name,
         question.tool_input,

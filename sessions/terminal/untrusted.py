@@ -59,7 +59,7 @@ def check_numbers(sent: BaseModel) -> None:
         _require(False, "A number is too large.")
 
 
-def check_question(question: wire.Question) -> None:
+def check_question(question: wire.NewQuestion) -> None:
     check_numbers(question)
     _check_tool(question.tool_name)
     for ask in question.asks:

@@ -157,7 +157,7 @@ class RemoteSession:
         with self._queueing:
             self._unsent = [entry for entry in self._unsent if entry.number not in numbers]
 
-    def ask(self, question: wire.Question) -> wire.QuestionState:
+    def ask(self, question: wire.NewQuestion) -> wire.QuestionState:
         self.send()
         return self._server.request("POST", f"{self._path}/questions", wire.QuestionState, question)
 

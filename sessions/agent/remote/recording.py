@@ -82,7 +82,7 @@ class ServerRecording:
 
     async def ask(self, question: ChainDecision) -> Reply:
         """Waits for the answer, through any time in which the server is away."""
-        asked = wire.Question.of(uuid4(), question, self._masker)
+        asked = wire.NewQuestion.of(uuid4(), question, self._masker)
         opening = asyncio.ensure_future(asyncio.to_thread(self.remote.ask, asked))
         try:
             state = await asyncio.shield(opening)

@@ -188,7 +188,7 @@ class Asker(BaseModel):
     unsure: bool = False
 
 
-class Question(BaseModel):
+class NewQuestion(BaseModel):
     """A call that waits for an answer in the dashboard."""
 
     id: UUID
@@ -203,7 +203,7 @@ class Question(BaseModel):
     """Whether an approver's edit raised it, and that approver saw all that is now asked."""
 
     @classmethod
-    def of(cls, id: UUID, question: ChainDecision, masker: Masker) -> "Question":
+    def of(cls, id: UUID, question: ChainDecision, masker: Masker) -> "NewQuestion":
         call = question.call
         asks = [
             Asker(

@@ -1,8 +1,10 @@
 import json
 import re
+from collections import defaultdict
 
 import jsonschema
 import pytest
+from ninja.openapi.schema import OpenAPISchema
 
 from hooks_registry.registry.catalogue import kinds
 
@@ -43,3 +45,18 @@ def test_real_answers_fit_their_schemas(document, send):
     spec = send("GET", "/specs/tour")
     assert fits(document, "StoredSpec", spec)
     assert fits(document, "SpecBody", spec)
+
+
+def test_no_two_models_share_a_name_since_one_would_replace_the_other(send, monkeypatch):
+    fields, add = defaultdict(set), OpenAPISchema.add_schema_definitions
+
+    def noting(self, definitions):
+        for name, schema in definitions.items():
+            if "properties" in schema:
+                fields[name].add(frozenset(schema["properties"]))
+        add(self, definitions)
+
+    monkeypatch.setattr(OpenAPISchema, "add_schema_definitions", noting)
+    send("GET", "/openapi.json")
+    assert "RunDetail" in fields
+    assert [name for name, seen in fields.items() if len(seen) > 1] == []

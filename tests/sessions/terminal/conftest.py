@@ -87,7 +87,7 @@ class Terminal:
         return decision
 
     def ask(self, decision):
-        question = wire.Question.of(uuid.uuid4(), decision, Masker({}))
+        question = wire.NewQuestion.of(uuid.uuid4(), decision, Masker({}))
         return question.id, self.session.ask(question)
 
 
