@@ -46,6 +46,7 @@ class Conversation:
         self._log = CliLog(first["transcript_path"])
         self._own_token = Masker({"HOOKBOARD_TOKEN": token})
         self._context = ""
+        self._in_a_turn = False
         self._failure = ""
         """Why the latest turn failed."""
         transcript = Transcript(
@@ -131,11 +132,11 @@ class Conversation:
             closing = wire.Closing(state="failed", reason=why)
         elif why := self._dispatcher.stop_reason or (stopped.reason if stopped else ""):
             closing = wire.Closing(state="stopped", reason=why)
-        elif status > 128:
-            why = f"Claude Code was ended by signal {status - 128}, or its terminal was closed."
-            closing = wire.Closing(state="stopped", reason=why)
-        elif status:
+        elif 0 < status <= 128:
             closing = wire.Closing(state="failed", reason=f"Claude Code exited with {status}.")
+        elif self._in_a_turn:
+            how = f"Claude Code got signal {status - 128}" if status else "The person left"
+            closing = wire.Closing(state="stopped", reason=f"{how} before the agent had finished.")
         else:
             closing = wire.Closing(state="succeeded")
         closing.reason = self._text(closing.reason)
@@ -148,6 +149,8 @@ class Conversation:
         self.recording.queue(wire.Noticed(level="warning", text=self._text(text)))
 
     async def _before(self, name: str, event: Json) -> None:
+        if name in ("UserPromptSubmit", "PreToolUse", "Stop"):
+            self._in_a_turn = name != "Stop"
         if name == "UserPromptSubmit":
             await self._read_log()
             self._failure, self._dispatcher.failure = "", None

@@ -96,7 +96,7 @@ def test_bypass_mode_skips_no_question_and_an_approvers_goes_to_the_dashboard(ma
     laptop.tmux("send-keys", "Escape")
     wait_for(lambda: not stack.items("/approvals", run=run.id), "the question to be withdrawn")
     laptop.type("/exit")
-    assert run.wait()["state"] == "succeeded"
+    assert run.wait()["error"] == "The person left before the agent had finished."
     assert laptop.files() == {"asked", "signed-1"}
     assert [one for _, one, _ in verdicts(run)] == ["ask", "allow", "allow", "deny"]
 
