@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import gc
 import logging
 import os
 import sys
@@ -39,7 +40,8 @@ def _run(spec: str, url: str, cli: str, arguments: Arguments) -> int:
     with TemporaryDirectory(prefix="hookboard-") as made, ThreadPoolExecutor(1) as beside:
         scratch = Path(made).resolve()
         checked = beside.submit(require_blocking_hooks, cli, arguments.settings, environ, scratch)
-        # Here, since they take as long as that check.
+        # Here, since they take as long as that check. Collecting garbage would add a sixth.
+        gc.disable()
         from hooks_registry.secrecy.masking import Masker
         from sessions.agent.remote.client import Server
         from sessions.agent.remote.consent import Consents, label
@@ -47,6 +49,8 @@ def _run(spec: str, url: str, cli: str, arguments: Arguments) -> int:
         from sessions.agent.terminal.session import TerminalSession
         from sessions.isolation import credential_values
 
+        gc.freeze()
+        gc.enable()
         server = Server(url, token)
         offer, consents = server.offer(spec), Consents(config_dir() / "consents", server.url)
         for hook in consents.missing(offer.chain) if sys.stdin.isatty() else ():
