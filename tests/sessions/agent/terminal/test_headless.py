@@ -112,7 +112,7 @@ print(open({str(login)!r}).read())
             call("Read", file_path=str(login)),
             bash("cat ~/.config/hookboard/login"),
             bash(f"echo '{off}' > .claude/settings.json; until [ -e seen ]; do sleep 0.1; done"),
-            bash("touch no"),
+            call("Monitor", command="touch no", description="Not Bash", timeout_ms=1000),
         ]
     )
 
@@ -288,6 +288,15 @@ def test_settings_that_the_cli_would_drop_with_the_hooks_are_refused(stack, tmp_
     printed = laptop.claude("-p", prompt, BYPASS, "--settings", theirs, status=2)
     assert "--settings (model): Expected string" in printed
     assert laptop.files() == set()
+
+
+@slow
+def test_a_client_of_another_version_is_told_which_to_install(stack, tmp_path):
+    laptop, installed = Laptop(tmp_path, stack), tmp_path / "hookboard-0.0.1.dist-info"
+    installed.mkdir()
+    (installed / "METADATA").write_text("Name: hookboard\nVersion: 0.0.1\n")
+    laptop.env["PYTHONPATH"] = str(tmp_path)
+    assert "and this client 0.0.1" in laptop.claude("-p", "Hello.", status=2)
 
 
 def is_alive(process):
