@@ -45,7 +45,7 @@ class CliLog:
         """Each call's `tool_result` block, with the entry around it."""
         for line in self._new_lines():
             with suppress(ValueError):
-                match entry := b'"tool_result"' in line and json.loads(line):
+                match entry := json.loads(line) if b'"tool_result"' in line else {}:
                     case {"type": "user", "message": {"content": [*blocks]}}:
                         results = [b for b in blocks if isinstance(b, dict) and "tool_use_id" in b]
                         yield from ((result, entry) for result in results)
