@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from dashboard.cli.event_lines import harmless
-from dashboard.cli.logins import config_dir, find_login
-from dashboard.installation import data_dir
+from dashboard.cli.logins import find_login
+from dashboard.installation import config_dir, data_dir
 from hooks_registry.errors import HookboardError
 from sessions.agent.terminal.arguments import Arguments
 from sessions.agent.terminal.cli_check import choose_cli, require_blocking_hooks
