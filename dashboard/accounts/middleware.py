@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.middleware.csrf import CsrfViewMiddleware
@@ -92,6 +93,9 @@ class SignInMiddleware(MiddlewareMixin):
             remedy = "Make one on your Account page"
             if token.startswith(TERMINAL_TOKEN_PREFIX):
                 remedy += ", or run `hookboard login` again"
+            if settings.OIDC:
+                days = settings.OIDC.trusted_for.days
+                remedy += f". If you have not signed in for {days} days, signing in renews it"
             return _unauthorized(f"This token is unknown, expired or revoked. {remedy}.")
         request.user = found.user
         request.api_token = found  # type: ignore[attr-defined]

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
@@ -62,6 +64,18 @@ class User(AbstractBaseUser):
     def uses_provider(self) -> bool:
         """Whether the present sign-in provider vouches for the person, and sets their role."""
         return settings.OIDC is not None and self.oidc_issuer == settings.OIDC.issuer
+
+    @property
+    def trusted_until(self) -> datetime | None:
+        """The provider does not report who has left, so its word holds only for a time."""
+        if not (settings.OIDC and self.uses_provider):
+            return None
+        return (self.last_login or self.created_at) + settings.OIDC.trusted_for
+
+    @property
+    def is_dormant(self) -> bool:
+        """Whether their tokens and schedules are paused until they sign in again."""
+        return self.trusted_until is not None and self.trusted_until <= timezone.now()
 
     @property
     def may_have_password(self) -> bool:

@@ -7,7 +7,9 @@ from django.dispatch import receiver
 from django.http import HttpRequest
 
 from dashboard.accounts.models import User
-from sessions.audit.sign_ins import record_sign_in
+from dashboard.accounts.oidc.claims import Identity
+from dashboard.accounts.oidc.identities import accounts_of
+from sessions.audit.sign_ins import record_refused_newcomer, record_sign_in
 
 _METHODS = {"sign_in": "password", "sign_in_link": "link", "password_link": "password_link"}
 """By the route's name. Any other route that signs someone in is the provider's."""
@@ -16,6 +18,14 @@ _METHODS = {"sign_in": "password", "sign_in_link": "link", "password_link": "pas
 def _record(request: HttpRequest, user: User, method: str, *, succeeded: bool) -> None:
     address = request.META.get("REMOTE_ADDR") or ""
     record_sign_in(person=user, method=method, succeeded=succeeded, address=address)
+
+
+def record_refusal(request: HttpRequest, identity: Identity) -> None:
+    """For someone whom the provider knows, and who is not let in."""
+    if person := accounts_of(identity).first():
+        _record(request, person, "provider", succeeded=False)
+    else:
+        record_refused_newcomer(issuer=identity.issuer, subject=identity.subject)
 
 
 @receiver(user_logged_in)

@@ -1,11 +1,12 @@
 """The OpenID Connect settings, read from the environment."""
 
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
-from dashboard.installation import SetupError, split_url, variable
+from dashboard.installation import SetupError, days, split_url, variable
 from hooks_registry.errors import Invalid
 from hooks_registry.registry.schema import GroupName
 
@@ -25,6 +26,8 @@ class OidcConfig:
     claim: str
     roles: dict[str, frozenset[str]]
     groups: dict[str, frozenset[str]]
+    trusted_for: timedelta
+    """How long a person's tokens and schedules outlast their latest sign-in."""
 
 
 def read_oidc_config() -> OidcConfig | None:
@@ -65,6 +68,7 @@ def read_oidc_config() -> OidcConfig | None:
         claim=variable("HOOKBOARD_OIDC_CLAIM") or "groups",
         roles=roles,
         groups=groups,
+        trusted_for=days("HOOKBOARD_OIDC_TRUST_DAYS") or timedelta(days=30),
     )
 
 

@@ -24,7 +24,7 @@ BY_PROVIDER = "from the sign-in provider"
 def known_person(*, identity: Identity) -> User | None:
     """The identity's account, brought up to date. None for a newcomer who has a role."""
     with transaction.atomic():
-        person = _accounts_of(identity).select_for_update().first()
+        person = accounts_of(identity).select_for_update().first()
         if person and not person.is_active and not person.lost_role:
             raise Forbidden("An admin has removed you from Hookboard. Ask one to let you back in.")
         if person and identity.role:
@@ -80,14 +80,14 @@ def connect(*, identity: Identity, user_id: int, link_id: int | None = None) -> 
             f"{person} is the last admin, and the provider gives you the role {identity.role}. "
             "Your account is unchanged."
         )
-    others = _accounts_of(identity).exclude(pk=person.pk)
+    others = accounts_of(identity).exclude(pk=person.pk)
     if other := others.filter(is_active=True).first():
         raise Conflict(
             f"At the provider you are already {other}. To be {person} instead, ask an admin to "
             f"remove {other}, and connect again."
         )
     others.update(oidc_issuer="", oidc_subject="", lost_role=False)
-    if person.oidc_subject and not _accounts_of(identity).exists():
+    if person.oidc_subject and not accounts_of(identity).exists():
         # Whoever had the earlier identity must keep nothing.
         end_access(person, person)
     person.oidc_issuer, person.oidc_subject = identity.issuer, identity.subject
@@ -100,7 +100,7 @@ def connect(*, identity: Identity, user_id: int, link_id: int | None = None) -> 
     return person
 
 
-def _accounts_of(identity: Identity) -> QuerySet[User]:
+def accounts_of(identity: Identity) -> QuerySet[User]:
     return User.objects.filter(oidc_issuer=identity.issuer, oidc_subject=identity.subject)
 
 

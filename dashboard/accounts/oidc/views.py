@@ -20,8 +20,9 @@ from dashboard.accounts.oidc import identities, provider
 from dashboard.accounts.oidc.claims import Identity
 from dashboard.accounts.people_views import link_url
 from dashboard.accounts.services import password_links
+from dashboard.accounts.sign_in_record import record_refusal
 from dashboard.accounts.views import BACKEND, next_page, problems_of
-from hooks_registry.errors import Forbidden, HookboardError, Invalid
+from hooks_registry.errors import Conflict, Forbidden, HookboardError, Invalid
 
 # Claims are read only at sign-in, so this is how long a browser can outlast a lost role.
 SESSION_LIFETIME = timedelta(hours=12)
@@ -86,6 +87,14 @@ def callback(request: HttpRequest) -> HttpResponse:
             "at another address. Start it again from here."
         )
     identity = provider.finish(request)
+    try:
+        return _admit(request, identity, errand)
+    except (Forbidden, Conflict):
+        record_refusal(request, identity)
+        raise
+
+
+def _admit(request: HttpRequest, identity: Identity, errand: dict[str, Any]) -> HttpResponse:
     if account := errand.get("connect"):
         if "link_id" not in account and request.user.pk != account["user_id"]:
             raise Forbidden("You were signed out meanwhile. Sign in, and connect again.")

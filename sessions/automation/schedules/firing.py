@@ -62,6 +62,9 @@ def _launch(schedule: Schedule) -> dict[str, Any]:
     if not author.is_active or author.role == "viewer":
         fate = "is now a viewer" if author.is_active else "was removed"
         return _skip(Firing.Skip.AUTHOR, f"Its author, {author}, {fate}. {advice}")
+    if author.is_dormant:
+        why = f"Its author, {author}, has not signed in for too long, and may have left."
+        return _skip(Firing.Skip.AUTHOR, f"{why} It goes on once they do. {advice}")
     if spec and not spec.lets_launch(author):
         return _skip(Firing.Skip.AUTHOR, f"Its author, {author}, may no longer launch it. {advice}")
     if live := schedule.firings.filter(run__state__in=LIVE_STATES).first():

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth import get_user_model
 
 from hooks_registry.decisions import ChainStep
 from hooks_registry.models import Actor, Hook
 from hooks_registry.registry.approvers import Approvers
-from sessions.configuration.groups import members_of
+from sessions.configuration.approvers import approvers_in
 from sessions.models import Approval, Run, Signature, Spec
 from sessions.runs import authority
 
@@ -80,7 +81,7 @@ def counts(approval: Approval) -> list[Count]:
     spec = Spec.objects.filter(id=approval.run.spec_id)
     found = []
     for need in approval.needs:
-        people = set(members_of(need["groups"]).exclude(role="viewer"))
+        people = set(approvers_in(need["groups"]))
         if need.get("or_admin"):
             people |= set(get_user_model().objects.filter(role="admin", is_active=True))
         members = sorted((one for one in people if not spec.hidden_from(one)), key=str)
@@ -115,6 +116,8 @@ def why_not_answer(approval: Approval, person: Actor, *, approving: bool) -> str
     else:
         groups = dict.fromkeys(name for need in approval.needs for name in need["groups"])
         why = f"Only people in {' or '.join(groups)} can approve this."
+        if not (settings.PASSWORDS or person.uses_provider):
+            why += " Passwords are off, so they must use single sign-on."
         if person.role == "admin":
             return f"{why} As an admin, you can reject or stop." if approving else None
     return why or (authority.why_not_approve(approval, person) if approving else None)

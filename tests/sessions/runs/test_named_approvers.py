@@ -2,6 +2,7 @@
 
 import asyncio
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from django.contrib.auth import get_user_model
@@ -13,6 +14,7 @@ from hooks_registry.decisions import Reply
 from hooks_registry.errors import Conflict, Forbidden, Invalid
 from hooks_registry.registry.definitions import HookDefinition
 from sessions.agent.offline import offline_guard
+from sessions.configuration.baseline import update_baseline
 from sessions.configuration.groups import Members, save_group
 from sessions.configuration.hooks import create_hook, update_hook
 from sessions.configuration.secrets import current_masker
@@ -23,7 +25,9 @@ from sessions.runs.approvals.answering import ApprovalAnswer, answer_approval
 from sessions.runs.approvals.inbox import inbox_of
 from sessions.runs.approvals.questions import approval_for, reply_to
 from sessions.runs.approvals.signatures import counts, why_unanswerable
+from sessions.runs.conversation import ModeSwitch, switch_mode
 from sessions.runs.launching import Launch, launch_run
+from sessions.specs.baseline import BaselineDefinition
 from sessions.specs.definition import SpecDefinition
 
 pytestmark = pytest.mark.django_db
@@ -189,6 +193,66 @@ def test_both_the_frozen_and_the_present_approvers_hold(frozen, present):
     run = launched(frozen)
     update_hook(name="hook-0", definition=hook("hook-0", present), author=person("admin"))
     assert answer(asked(run), "data1") == "pending"
+
+
+def test_with_passwords_off_a_local_account_is_no_second_approver(settings):
+    approval = asked(launched(DATA))
+    answer(approval, "data1")
+    people = get_user_model().objects
+    for name in ("data2", "data3"):
+        people.filter(username=name).update(oidc_issuer="https://id.example", oidc_subject=name)
+    settings.OIDC, settings.PASSWORDS = SimpleNamespace(issuer="https://id.example"), False
+    with pytest.raises(Forbidden, match="single sign-on"):
+        answer(approval, "data1")
+    assert [answer(approval, "data2"), answer(approval, "data3")] == ["pending", "approved"]
+
+
+@pytest.mark.parametrize("mode", ["guided", "interactive", "plan"])
+def test_no_mode_switch_answers_for_the_approvers(mode):
+    run = launched(DATA, mode="interactive")
+    waiting = asked(run)
+    switch_mode(run_id=run.id, switch=ModeSwitch(mode=mode), author=person("admin"))
+    assert answer(waiting, "data1") == "pending"
+    guard = guard_of(run)
+    guard.mode, guard.ask = mode, lambda question: asyncio.sleep(0, Reply("approve", by="admin"))
+    assert asyncio.run(guard.decide(CALL)).verdict == "deny"
+
+
+@pytest.mark.parametrize("scope", ["call", "hook"])
+def test_a_standing_approval_ends_when_its_hook_gains_approvers(scope):
+    run = launched(None)
+    answer(asked(run), "web1", scope=scope)
+    assert asked(run).status == "approved"
+    update_hook(name="hook-0", definition=hook("hook-0", DATA), author=person("admin"))
+    assert answer(asked(run), "data1") == "pending"
+
+
+@pytest.mark.parametrize("origin", ["baseline", "launch"])
+def test_approvers_hold_in_the_baseline_and_at_launch_whatever_an_operator_adds(origin, admin):
+    launched()
+    create_hook(definition=hook("named", DATA), author=admin)
+    create_hook(definition=hook("own-team", {"groups": ["web"]}), author=admin)
+    if origin == "baseline":
+        update_baseline(definition=BaselineDefinition.parse({"hooks": ["named"]}), author=admin)
+    named = {"name": "named", "observe": origin == "baseline"}
+    launch = Launch.parse({"spec": "a", "prompt": "Migrate.", "hooks": ["own-team", named]})
+    approval = asked(launch_run(launch=launch, author=person("web1")))
+    statuses = [answer(approval, name) for name in ("web1", "data1", "data2")]
+    assert statuses == ["pending", "pending", "approved"]
+
+
+def test_the_inbox_lists_what_waits_for_you_before_older_questions():
+    run = launched(DATA)
+    older, newer = asked(run), asked(run)
+    answer(older, "data1")
+    order = [[one.approval for one in inbox_of(viewer=person(n))] for n in ("data1", "data2")]
+    assert order == [[newer, older], [older, newer]]
+
+
+def test_an_imports_preview_warns_of_too_few_approvers(api):
+    content = "hooks: [{name: h, kind: rule, approvers: {groups: [web], count: 2}}]"
+    preview = api.post("/api/v1/import", {"content": content, "dry_run": True}, "application/json")
+    assert "needs 2 people from web, but only 1 can approve" in preview.text
 
 
 def test_an_approval_without_signatures_lets_nothing_run():

@@ -1,18 +1,23 @@
+import json
 import socket
+from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from authlib.integrations.django_client import DjangoOAuth2App
 from django.test import Client
+from django.utils import timezone
 from joserfc import jwt
 from joserfc.jwk import KeySet, RSAKey
 from oidc_provider_mock import _app as mock_app
 
-from dashboard.accounts.models import User
+from dashboard.accounts.models import ApiToken, User
 from dashboard.accounts.services import create_sign_in_link, first_admin
 from dashboard.cli.commands import doctor
+from sessions.audit.exporting import export_lines
+from sessions.automation.schedules.firing import fire_due
 from sessions.configuration.groups import Members, groups_of, save_group
-from sessions.models import LogEntry
+from sessions.models import LogEntry, Schedule
 
 
 def test_a_first_sign_in_makes_the_account_from_the_claims(visit, who):
@@ -62,6 +67,39 @@ def test_a_lost_role_ends_sessions_and_tokens_for_good(visit, who, api_of):
     assert [who(token), groups_of(person)] == [None, set()]
     assert who(visit("one", groups="operators").client) == ("one", "operator")
     assert [who(browser), who(token)] == [None, None]
+
+
+def test_tokens_and_schedules_pause_a_month_after_a_sign_in(visit, who, api_of, api, signed_in):
+    visit("one", groups="operators")
+    person, long_ago = User.objects.get(username="one"), timezone.now() - timedelta(days=31)
+    token = api_of(person)
+    made = token.post("/api/v1/tokens", {"name": "next", "days": 365}, "application/json").json()
+    assert ApiToken.objects.get(id=made["id"]).expires_at == person.last_login + timedelta(days=30)
+    api.put("/api/v1/specs/a", {"script": [], "prompt": "Go."}, "application/json")
+    Schedule.objects.create(name="s", spec="a", cron="@hourly", author=person, next_at=long_ago)
+
+    def fired():
+        fire_due(Schedule.objects.get().next_at)
+        return Schedule.objects.get().firings.latest("due_at")
+
+    fired()  # This one only finds the hour.
+    User.objects.update(last_login=long_ago)
+    ApiToken.objects.update(created_at=long_ago)
+    assert (who(token), who(api)) == (None, ("admin", "admin"))
+    assert "not signed in for 30 days" in token.get("/api/v1/me").text
+    assert "one, has not signed in" in fired().reason
+    assert "paused until they sign in" in signed_in.get("/settings/people").text
+    assert who(api_of(person)), "The commands on the server must still work."
+    visit("one", groups="operators")
+    assert (who(token), fired().run.author) == (("one", "operator"), person)
+
+
+def test_refusals_are_in_the_audit(visit):
+    for subject, groups in ("new", []), ("one", "viewers"), ("one", []):
+        visit(subject, groups=groups)
+    lines = [line for line in map(json.loads, export_lines()) if line["kind"] == "sign_in"]
+    told = [(line["person"], line.get("subject"), line["succeeded"]) for line in lines]
+    assert told == [(None, "new", False), ("one", None, True), ("one", None, False)]
 
 
 def test_a_removed_person_stays_out_until_let_back_in(visit, who, signed_in, settings):
