@@ -13,7 +13,7 @@ class Spending(models.Model):
     person = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
     )
-    """None for what was spent before costs were kept by person."""
+    """None for what was spent before costs were kept by person, if no run tells by whom."""
     quarter = models.IntegerField()
     """See `sessions.base.days.quarter_of`."""
     usd = models.FloatField(default=0)

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from cryptography.fernet import Fernet
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import web
 from tests.support.stack import accepted
@@ -71,6 +72,21 @@ def test_the_audit_has_what_was_stored_before_it(stack, tmp_path):
     kinds = [json.loads(line)["kind"] for line in file.read_text().splitlines()]
     for kind, table in ("decision", "decision"), ("approval", "historyentry"), ("push", "push"):
         assert kinds.count(kind) == NOTES["rows"][f"agent_sessions_{table}"] > 0
+
+
+def test_cost_by_person_and_the_metrics_count_earlier_runs(stack, database):
+    with closing(sqlite3.connect(database)) as connection:
+        [(author, cost)] = connection.execute(
+            "SELECT author_id, round(sum(cost_usd), 6) FROM agent_sessions_run GROUP BY 1"
+        )
+        # The Overview shows only the last year, which these runs will leave.
+        spent = "SELECT person_id, round(sum(usd), 6) FROM agent_sessions_spending GROUP BY 1"
+        assert connection.execute(spent).fetchall() == [(author, cost)]
+    families = text_string_to_metric_families(accepted(stack.api.get(f"{stack.url}/metrics")).text)
+    sums = {one.name: round(sum(each.value for each in one.samples), 6) for one in families}
+    assert sums["hookboard_cost_usd"] == cost > 0
+    assert sums["hookboard_decisions"] == NOTES["rows"]["agent_sessions_decision"]
+    assert sums["hookboard_runs_ended"] == len(NOTES["runs"])
 
 
 def test_runs_show_what_they_showed(stack):

@@ -7,7 +7,7 @@ from sessions.models import Spec, Spending
 
 
 class PersonsCost(BaseModel):
-    person: str | None = Field(description="Null for what was spent before this was recorded.")
+    person: str | None = Field(description="Null for earlier costs whose runs do not tell.")
     cost_usd: float
 
 

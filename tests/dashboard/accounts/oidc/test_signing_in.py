@@ -76,13 +76,13 @@ def test_tokens_and_schedules_pause_a_month_after_a_sign_in(visit, who, api_of, 
     made = token.post("/api/v1/tokens", {"name": "next", "days": 365}, "application/json").json()
     assert ApiToken.objects.get(id=made["id"]).expires_at == person.last_login + timedelta(days=30)
     api.put("/api/v1/specs/a", {"script": [], "prompt": "Go."}, "application/json")
-    Schedule.objects.create(name="s", spec="a", cron="@hourly", author=person, next_at=long_ago)
+    api.post("/api/v1/schedules", {"name": "s", "spec": "a", "cron": "@hourly"}, "application/json")
+    Schedule.objects.update(author=person)
 
     def fired():
         fire_due(Schedule.objects.get().next_at)
         return Schedule.objects.get().firings.latest("due_at")
 
-    fired()  # This one only finds the hour.
     User.objects.update(last_login=long_ago)
     ApiToken.objects.update(created_at=long_ago)
     assert (who(token), who(api)) == (None, ("admin", "admin"))
