@@ -11,8 +11,6 @@ from dashboard.installation import config_dir, make_private_folder, variable
 from hooks_registry.errors import HookboardError
 from sessions.agent.remote.address import require_encryption, server_address
 
-__all__ = ["config_dir"]
-
 
 def _file(url: str) -> Path:
     """One for each server, so that two logins at once cannot overwrite each other."""
