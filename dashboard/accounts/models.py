@@ -1,5 +1,3 @@
-from datetime import datetime
-
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
@@ -42,6 +40,8 @@ class User(AbstractBaseUser):
     """With `oidc_issuer`, who the person is at the sign-in provider. Empty for a local account."""
     lost_role = models.BooleanField(default=False)
     """True while the person is inactive only because the provider gives them no role."""
+    trusted_until = models.DateTimeField(null=True, blank=True)
+    """The provider does not report who has left, so each sign-in there holds only for a time."""
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = BaseUserManager["User"]()
@@ -64,13 +64,6 @@ class User(AbstractBaseUser):
     def uses_provider(self) -> bool:
         """Whether the present sign-in provider vouches for the person, and sets their role."""
         return settings.OIDC is not None and self.oidc_issuer == settings.OIDC.issuer
-
-    @property
-    def trusted_until(self) -> datetime | None:
-        """The provider does not report who has left, so its word holds only for a time."""
-        if not (settings.OIDC and self.uses_provider):
-            return None
-        return (self.last_login or self.created_at) + settings.OIDC.trusted_for
 
     @property
     def is_dormant(self) -> bool:

@@ -93,7 +93,8 @@ def _store(user: User, hashed: str, what: str) -> None:
     user.password, user.invited = hashed, False
     # An earlier provider's identity must not come back to life beside a password.
     user.oidc_issuer = user.oidc_subject = ""
-    user.save(update_fields=["password", "invited", "oidc_issuer", "oidc_subject"])
+    user.trusted_until = None
+    user.save(update_fields=["password", "invited", "oidc_issuer", "oidc_subject", "trusted_until"])
     user.sign_in_links.all().delete()
     forget_failures(username=user.username)
     log_change(user, "changed", "person", user.username, what)

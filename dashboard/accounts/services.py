@@ -7,10 +7,9 @@ from datetime import datetime, timedelta
 from itertools import chain, count
 from typing import TYPE_CHECKING, Literal
 
-from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.db import DatabaseError, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 from pydantic import Field
@@ -134,9 +133,8 @@ def create_personal_token(
         raise Invalid.field("scope", "Only an operator or an admin can record sessions.")
     refuse_secret_values(new)
     expires_at = timezone.now() + timedelta(days=new.days)
-    if by_token:
-        # Or tokens that make tokens would keep a person in who has left the company.
-        expires_at = min(filter(None, [expires_at, by_token.expires_at, user.trusted_until]))
+    if by_token and by_token.expires_at:
+        expires_at = min(expires_at, by_token.expires_at)
     token = create_token(user=user, name=name, expires_at=expires_at, scope=new.scope)
     return ApiToken.objects.get(digest=digest_of(token)), token
 
@@ -157,13 +155,9 @@ def list_tokens(*, user: "Actor") -> QuerySet[ApiToken]:
 
 def live_tokens() -> QuerySet[ApiToken]:
     unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    live = ApiToken.objects.filter(unexpired, user__is_active=True)
-    if not settings.OIDC:
-        return live
-    since = timezone.now() - settings.OIDC.trusted_for
-    dormant = Q(user__oidc_issuer=settings.OIDC.issuer, user__last_login__lte=since)
-    # `hookboard run` and `hookboard token` make a new token without a sign-in.
-    return live.exclude(dormant, created_at__lte=since)
+    # A later token is from a command on the server, which needs no sign-in.
+    paused = Q(user__trusted_until__lte=timezone.now(), created_at__lte=F("user__trusted_until"))
+    return ApiToken.objects.filter(unexpired, user__is_active=True).exclude(paused)
 
 
 def use_token(token: str) -> ApiToken | None:

@@ -4,9 +4,11 @@ from contextlib import suppress
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from dashboard.accounts.models import Role, SignInLink, User
 from dashboard.accounts.oidc.claims import Identity
+from dashboard.accounts.oidc.provider import oidc_config
 from dashboard.accounts.people import checked_username, end_access
 from dashboard.accounts.profile import Profile, save_profile
 from dashboard.accounts.services import admins
@@ -86,7 +88,7 @@ def connect(*, identity: Identity, user_id: int, link_id: int | None = None) -> 
             f"At the provider you are already {other}. To be {person} instead, ask an admin to "
             f"remove {other}, and connect again."
         )
-    others.update(oidc_issuer="", oidc_subject="", lost_role=False)
+    others.update(oidc_issuer="", oidc_subject="", lost_role=False, trusted_until=None)
     if person.oidc_subject and not accounts_of(identity).exists():
         # Whoever had the earlier identity must keep nothing.
         end_access(person, person)
@@ -116,6 +118,8 @@ def _follow_claims(person: User, identity: Identity) -> None:
         person.invited = False
         person.save(update_fields=["invited"])
         person.sign_in_links.all().delete()
+    person.trusted_until = timezone.now() + oidc_config().trusted_for
+    person.save(update_fields=["trusted_until"])
     _follow_groups(person, identity.groups)
     kept = {"full_name": person.full_name, "email": person.email}
     with suppress(Invalid):

@@ -73,8 +73,7 @@ def test_tokens_and_schedules_pause_a_month_after_a_sign_in(visit, who, api_of, 
     visit("one", groups="operators")
     person, long_ago = User.objects.get(username="one"), timezone.now() - timedelta(days=31)
     token = api_of(person)
-    made = token.post("/api/v1/tokens", {"name": "next", "days": 365}, "application/json").json()
-    assert ApiToken.objects.get(id=made["id"]).expires_at == person.last_login + timedelta(days=30)
+    assert round((person.trusted_until - person.last_login) / timedelta(days=1)) == 30
     api.put("/api/v1/specs/a", {"script": [], "prompt": "Go."}, "application/json")
     api.post("/api/v1/schedules", {"name": "s", "spec": "a", "cron": "@hourly"}, "application/json")
     Schedule.objects.update(author=person)
@@ -83,7 +82,7 @@ def test_tokens_and_schedules_pause_a_month_after_a_sign_in(visit, who, api_of, 
         fire_due(Schedule.objects.get().next_at)
         return Schedule.objects.get().firings.latest("due_at")
 
-    User.objects.update(last_login=long_ago)
+    User.objects.exclude(trusted_until=None).update(trusted_until=long_ago)
     ApiToken.objects.update(created_at=long_ago)
     assert (who(token), who(api)) == (None, ("admin", "admin"))
     assert "not signed in for 30 days" in token.get("/api/v1/me").text
