@@ -19,6 +19,7 @@ from dashboard.accounts.services import NewToken, create_personal_token, list_to
 from dashboard.accounts.views import problems_of
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Forbidden, Invalid, NotFound
+from sessions.configuration.groups import groups_of
 
 
 @require_safe
@@ -101,6 +102,7 @@ def _page(request: SignedInRequest, **context: Any) -> HttpResponse:
     context |= {
         "scope": context.get("typed", request.GET).get("scope"),
         "tokens": list_tokens(user=request.user),
+        "own_groups": sorted(groups_of(request.user)),
         "role_note": ROLES[request.user.role],
         "lifetimes": ("7", "30", "90", "365"),
     }

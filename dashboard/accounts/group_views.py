@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -67,6 +68,7 @@ def _page(request: HttpRequest, **context: Any) -> HttpResponse:
             (group, [person.username for person in group.members.all()], uses.pop(group.name, []))
             for group in groups.list_groups()
         ],
+        "mapped": settings.OIDC.groups if settings.OIDC else {},
         "missing": sorted(uses.items()),
         "people": list_people().filter(is_active=True),
     }

@@ -45,15 +45,18 @@ class Source:
         fields = [self.time, *self.content.split()]
         facts = self.facts if with_facts else {}
         found = self.rows().filter(pk__in=keys).order_by(self.time, "pk")
-        names = [name.replace("__", "_") for name in fields]
+        # Some facts are fields too, and Django 5.2.0 selects a repeated name only once.
+        aliased = {
+            f"fact_{name}": F(at) if isinstance(at, str) else at for name, at in facts.items()
+        }
         return [
             Row(
-                self.name_of(key),
-                values[0],
-                dict(zip(facts, values[len(fields) :], strict=True)),
-                dict(zip(names, values, strict=False)),
+                self.name_of(values["pk"]),
+                values[self.time],
+                {name: values[f"fact_{name}"] for name in facts},
+                {name.replace("__", "_"): values[name] for name in fields},
             )
-            for key, *values in found.values_list("pk", *fields, *facts.values())
+            for values in found.values("pk", *fields, **aliased)
         ]
 
 

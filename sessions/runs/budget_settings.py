@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from hooks_registry.models import Actor
 from hooks_registry.registry.schema import Schema
 from sessions.base.days import Zone
+from sessions.configuration.groups import has_team
 from sessions.models import PersonalBudget
 from sessions.record.change_log import log_change
 from sessions.runs.budgets import BudgetDay, budget_defaults
@@ -80,11 +81,7 @@ def get_budgets() -> Budgets:
 
 def budgets_are_needed() -> bool:
     """False for a single user, until they set one."""
-    return (
-        get_user_model().objects.filter(is_active=True).count() > 1
-        or budget_defaults().daily_usd is not None
-        or PersonalBudget.objects.exists()
-    )
+    return has_team() or budget_defaults().daily_usd is not None or PersonalBudget.objects.exists()
 
 
 def _worded(usd: float | None) -> str:

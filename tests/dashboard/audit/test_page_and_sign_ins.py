@@ -37,3 +37,15 @@ def test_an_admin_downloads_a_file_that_verifies(record, signed_in):
         assert [json.loads(line)["kind"] for line in lines] == ["start", *kinds, "end"]
     refused = signed_in.get("/settings/audit.jsonl", {"since": "soon"})
     assert (refused.status_code, "valid date" in refused.text) == (400, True)
+
+
+def test_a_single_user_is_shown_nothing_of_a_team(signed_in, django_user_model):
+    def shown():
+        paths = ("/", "/overview", "/settings", "/settings/people", "/account")
+        pages = "".join(signed_in.get(path).text for path in paths)
+        marks = ("/settings/audit", "/settings/groups", "/settings/budgets", 'name="author"')
+        return [mark in pages for mark in marks]
+
+    assert not any(shown())
+    django_user_model.objects.create(username="second")
+    assert all(shown()[:3])

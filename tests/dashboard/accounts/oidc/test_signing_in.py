@@ -20,7 +20,7 @@ from sessions.configuration.groups import Members, groups_of, save_group
 from sessions.models import LogEntry, Schedule
 
 
-def test_a_first_sign_in_makes_the_account_from_the_claims(visit, who):
+def test_a_first_sign_in_makes_the_account_from_the_claims(visit, who, signed_in):
     claims = {"groups": ["viewers", "operators", "analysts"], "email": "one@example.com"}
     back = visit("id-1", onward="/runs?a=1&b=2", preferred_username="One", name="O. Ne", **claims)
     assert back["Location"] == "/runs?a=1&b=2"
@@ -28,6 +28,8 @@ def test_a_first_sign_in_makes_the_account_from_the_claims(visit, who):
     person = User.objects.get(username="one")
     assert (person.full_name, person.email) == ("O. Ne", "one@example.com")
     assert groups_of(person) == {"data"}
+    assert "Your group: data." in back.client.get("/account").text
+    assert "The provider decides who is in it" in signed_in.get("/settings/groups").text
     assert 11 * 3600 < back.client.session.get_expiry_age() <= 12 * 3600
 
 
