@@ -20,6 +20,7 @@ from hooks_registry.registry.definitions import ChainedHook, HookDefinition
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.guard_builder import file_scope
 from sessions.agent.managed_settings import managed_hooks
+from sessions.agent.remote.address import server_address
 from sessions.isolation import Isolation, credential_values, isolate, keep_out_of_git, temp_root
 from sessions.isolation.box_plan import BoxRules
 from sessions.isolation.credentials import CREDENTIAL_FILES
@@ -80,8 +81,8 @@ class SessionConfig:
             "attachments": [workspace.resolve() / path for path in _paths(self.attachments)],
             "home": self.home and Path(self.home).expanduser(),
             "kept": self.kept and Path(self.kept).expanduser(),
-            "server": (self.server or "").strip(),
-            "token": (self.token or "").strip(),
+            "server": server_address(self.server) if self.server else "",
+            "token": (self.token or "").strip().removeprefix("Bearer "),
             "trusted": [self.trusted] if isinstance(self.trusted, str) else self.trusted,
         }
         for name, value in tidied.items():

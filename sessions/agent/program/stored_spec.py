@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-import httpx
 import platformdirs
 
 from hooks_registry.errors import HookboardError, Invalid
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.agent.remote import wire
+from sessions.agent.remote.address import require_encryption
 from sessions.agent.remote.client import Server
 from sessions.agent.remote.consent import Consents, label
 from sessions.agent.session_config import SessionConfig
@@ -28,10 +28,8 @@ def fetch_spec(config: SessionConfig, name: object) -> wire.Offer:
         raise Invalid.field("hooks", "A stored spec brings its own. Pass callbacks in `hooks=`.")
     if not (config.token and config.token.isascii() and config.token.isprintable()):
         raise Invalid.field("token", f"Give a token for {config.server}.")
-    try:
-        server = Server(config.server, config.token)
-    except httpx.InvalidURL as error:
-        raise Invalid.field("server", f"{config.server} is no address. {error}") from None
+    require_encryption(config.server)
+    server = Server(config.server, config.token)
     try:
         path = f"/specs/{quote(name.strip(), safe='')}?driver=sdk"
         offer = server.request("GET", path, wire.Offer)

@@ -3,7 +3,6 @@
 import atexit
 import logging
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,13 +12,10 @@ import psutil
 from hooks_registry.errors import HookboardError
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.remote import wire
-from sessions.agent.remote.client import RemoteSession
-from sessions.agent.remote.recording import ServerRecording
+from sessions.agent.remote.client import GATHER_SECONDS, RemoteSession
+from sessions.agent.remote.recording import RETRY_SECONDS, ServerRecording
 
 logger = logging.getLogger(__name__)
-
-_ROUND_SECONDS = 0.1
-_RETRY_SECONDS = 2
 
 
 class Stretch(ServerRecording):
@@ -33,7 +29,7 @@ class Stretch(ServerRecording):
         super().__init__(remote, masker, logger.warning)
         self._on_exit = on_exit
         self._processes: set[psutil.Process] = set()
-        self._unsent, self._ended = threading.Event(), threading.Event()
+        self._ended = threading.Event()
 
     def start(self) -> None:
         atexit.register(self._on_exit)
@@ -50,10 +46,6 @@ class Stretch(ServerRecording):
     def has_exited(self) -> bool:
         return bool(self._processes) and not any(map(_is_alive, self._processes))
 
-    def queue(self, item: wire.Item) -> None:
-        self.remote.queue(item)
-        self._unsent.set()
-
     def end(self, closing: wire.Closing) -> None:
         self._ended.set()
         atexit.unregister(self._on_exit)
@@ -63,19 +55,14 @@ class Stretch(ServerRecording):
             logger.warning("The end of %s is not on record. %s", self.remote.url, error)
 
     def _keep_sending(self) -> None:
-        sent_at = time.monotonic()
-        while not self._ended.wait(_ROUND_SECONDS):
+        while not self._ended.wait(GATHER_SECONDS):
             if self.has_exited:
                 self._on_exit()
-            due = self._unsent.is_set() or time.monotonic() - sent_at > wire.HEARTBEAT_SECONDS
-            if due and not self._ended.is_set():
-                self._unsent.clear()
+            if self.remote.due_in <= 0 and not self._ended.is_set():
                 try:
                     self.cancelled_by = self.remote.send().cancelled_by
-                    sent_at = time.monotonic()
                 except HookboardError:
-                    self._unsent.set()
-                    self._ended.wait(_RETRY_SECONDS)
+                    self._ended.wait(RETRY_SECONDS)
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -1,5 +1,6 @@
 """The HTTP client with which a session on a person's machine reaches the server."""
 
+import ssl
 import threading
 import time
 from datetime import UTC, datetime
@@ -16,6 +17,8 @@ from sessions.agent.remote import wire
 
 T = TypeVar("T", bound=BaseModel)
 
+GATHER_SECONDS = 0.1
+"""How long an item may wait to travel with the next decision."""
 _PAUSES = (0.05, 0.25)
 """Before each retry. Every request can be repeated safely."""
 
@@ -45,6 +48,8 @@ class Server:
                 wire.VERSION_HEADER: wire.VERSION,
             },
             timeout=httpx.Timeout(timeout, connect=3),
+            # Loading the certificates takes 40 ms. A context with none trusts no server.
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if self.url[:5] == "http:" else True,
             # A proxy from the environment would get the token, and cannot reach this machine.
             mounts=dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"]),
         )
@@ -101,7 +106,7 @@ class RemoteSession:
         self.url = server.url + opened.page
         self._server, self._path = server, f"/sessions/{id}"
         self._unsent: list[wire.BatchEntry] = []
-        self._number = 0
+        self._number, self._sent_at = 0, time.monotonic()
         self._queueing, self._sending = threading.Lock(), threading.Lock()
         self._refused: dict[int, str] = {}
 
@@ -113,6 +118,14 @@ class RemoteSession:
                 wire.BatchEntry(number=self._number, at=datetime.now(UTC), item=item)
             )
             return self._number
+
+    @property
+    def due_in(self) -> float:
+        """Seconds until `send` should be called, unless a decision is stored first."""
+        if not (unsent := self._unsent[:1]):
+            return self._sent_at + wire.HEARTBEAT_SECONDS - time.monotonic()
+        waited = (datetime.now(UTC) - unsent[0].at).total_seconds()
+        return GATHER_SECONDS - abs(waited)  # The clock may have been set back.
 
     def send(self) -> wire.Receipt:
         """Stores all that is queued. With nothing queued, it is the heartbeat."""
@@ -136,6 +149,7 @@ class RemoteSession:
                     if not isinstance(entries[0].item, wire.Noticed):
                         self.queue(wire.Noticed(level="warning", text=f"Not recorded: {refusal}"))
                     continue
+                self._sent_at = time.monotonic()
                 self._refused |= receipt.refused
                 self._forget(*(entry.number for entry in entries))
                 if not self._unsent:

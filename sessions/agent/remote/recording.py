@@ -13,9 +13,7 @@ from sessions.agent.remote import wire
 from sessions.agent.remote.client import Refused, RemoteSession, ServerAway
 
 POLL_SECONDS = 0.25
-_GATHER_SECONDS = 0.1
-"""How long an item may wait to travel with the next decision."""
-_RETRY_SECONDS = 2
+RETRY_SECONDS = 2
 
 
 class ServerRecording:
@@ -64,13 +62,13 @@ class ServerRecording:
     async def keep_sending(self) -> None:
         """Sends what is queued, and a heartbeat when nothing is."""
         while True:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._queued.wait(), wire.HEARTBEAT_SECONDS)
-                await asyncio.sleep(_GATHER_SECONDS)
             self._queued.clear()
-            if not await self.send():
-                await asyncio.sleep(_RETRY_SECONDS)
-                self._queued.set()
+            if (seconds := self.remote.due_in) > 0:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(seconds):
+                        await self._queued.wait()
+            elif not await self.send():
+                await asyncio.sleep(RETRY_SECONDS)
 
     async def send(self) -> bool:
         """Whether the server now has all that was queued."""
