@@ -129,7 +129,7 @@ def create_personal_token(
     name = " ".join(new.name.split())
     if not 0 < len(name) <= 100:
         raise Invalid.field("name", "Say what the token is for, in up to 100 characters.")
-    if new.scope == Scope.TERMINAL and user.role == Role.VIEWER:
+    if new.scope == "terminal" and user.role == Role.VIEWER:
         raise Invalid.field("scope", "Only an operator or an admin can record sessions.")
     refuse_secret_values(new)
     expires_at = timezone.now() + timedelta(days=new.days)

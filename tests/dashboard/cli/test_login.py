@@ -11,7 +11,9 @@ from dashboard import installation
 from dashboard.cli import logins
 from dashboard.cli.main import main
 from hooks_registry.errors import HookboardError
+from sessions.agent.program.stored_spec import fetch_spec
 from sessions.agent.remote.address import server_address
+from sessions.agent.session_config import SessionConfig
 from tests.support.stack import HOOKBOARD, accepted
 from tests.support.terminal import Laptop, call, verdicts
 
@@ -51,6 +53,9 @@ def test_plain_http_carries_a_token_only_by_choice(home, monkeypatch, capsys):
     monkeypatch.setenv("HOOKBOARD_TOKEN", "hbt_a")
     with pytest.raises(HookboardError, match="not encrypted"):
         logins.find_login("http://board.example")
+    monkeypatch.setattr("httpx.Client.request", None)
+    with pytest.raises(HookboardError, match="not encrypted"):
+        fetch_spec(SessionConfig(".", server="http://board.example", token="hbt_a"), "work")
     monkeypatch.setenv("HOOKBOARD_ALLOW_HTTP", "1")
     assert logins.find_login("http://board.example") == ("http://board.example", "hbt_a")
 
