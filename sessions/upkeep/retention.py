@@ -34,6 +34,8 @@ from sessions.review.denials.grouping import recount
 ROUND = timedelta(minutes=1)
 BATCH = 100
 """Small, because on SQLite a call's decision waits while a batch is deleted."""
+DECISIONS_AT_ONCE = 25
+"""Smaller still, since the audit reads and hashes each decision's input before it goes."""
 
 
 def start() -> None:
@@ -116,7 +118,7 @@ def remove_decisions(run: Run, by: Actor | None = None) -> None:
             time.sleep(0.02)
     _delete(run.approvals.all())
     _delete(run.standing_approvals.all())
-    while keys := list(run.decisions.values_list("pk", flat=True)[:BATCH]):
+    while keys := list(run.decisions.values_list("pk", flat=True)[:DECISIONS_AT_ONCE]):
         with removing(run.decisions.filter(pk__in=keys), run, by):
             members = GroupedDenial.objects.filter(decision__in=keys)
             groups = DenialGroup.objects.filter(id__in=members.values("group")).order_by("key")
