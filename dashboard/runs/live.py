@@ -74,6 +74,7 @@ class PageUpdates:
         self._denial_count: int | None = None
         self._call_count: int | None = None
         self._attempt: int | None = None
+        self._title = ""
 
     def frame(self, span: Span) -> dict[str, Any]:
         run = get_run(run_id=self._run_id, viewer=self._user)
@@ -83,6 +84,9 @@ class PageUpdates:
         at_work = before == self._status == (State.RUNNING, "")
         if not (at_work and shown and all(map(_is_routine, shown))):
             slots += self._add_status(run, context)
+        if run.is_clients and run.title != self._title:  # Its first prompt comes later.
+            self._title = run.title
+            slots.append("title")
         if run.denial_count != self._denial_count:
             self._denial_count = run.denial_count
             context |= denials_context(run, self._user)

@@ -15,6 +15,13 @@ class EventData(BaseModel):
     type: ClassVar[str]
 
 
+IDLE = (
+    "Its machine fell silent while the agent was idle. It may be asleep, offline or logged out, or "
+    "the session was killed. The run goes on if it comes back."
+)
+"""The reason for a stop that is only a pause, so that no webhook or metric reports an ending."""
+
+
 class StateChanged(EventData):
     type = "state"
     state: str

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from sessions.models import LIVE_STATES, Attempt, Message, Run, State
 from sessions.record import signals
-from sessions.record.events import StateChanged
+from sessions.record.events import IDLE, StateChanged
 from sessions.record.journal import append_event, hold_run
 from sessions.runs.approvals.lifecycle import withdraw_questions
 from sessions.runs.unread_messages import set_status, unread
@@ -47,4 +47,5 @@ def end_run(run_id: UUID, ending: Ending, *, silent: bool = False, **only_if: An
         working_since=None,
     )
     Attempt.objects.filter(run_id=run_id, ended_at=None).update(ended_at=now)
-    signals.run_ended.send(Run, run_id=run_id, state=ending.state)
+    if ending.reason != IDLE:
+        signals.run_ended.send(Run, run_id=run_id, state=ending.state)

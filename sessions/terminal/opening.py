@@ -49,10 +49,13 @@ def open_session(*, opening: wire.Opening, person: Actor) -> wire.Opened:
     if known := ClientSession.objects.filter(id=opening.id).first():
         if known.closed or (known.attempt.run.author, known.attempt.run.spec) != (person, spec):
             raise Conflict("This id belongs to another session. Make a new one.")
-        return _opened(known.attempt, person, _earlier_run(opening, spec, person))
+        earlier = known.attempt.run if opening.replaces else _earlier_run(opening, spec, person)
+        return _opened(known.attempt, person, earlier)
 
     earlier = _earlier_run(opening, spec, person)
-    in_use = earlier and earlier.is_live and timezone.now() - earlier.heartbeat_at < STILL_OPEN
+    if earlier and opening.replaces and earlier.cancelled_by:
+        raise Conflict(f"{earlier.cancelled_by} cancelled this run in the dashboard.")
+    in_use = earlier and _is_open_elsewhere(earlier, opening)
     resumed = None if in_use else earlier
     attempt = _resume(resumed, opening) if resumed else _begin(spec, opening, person)
     if earlier and in_use:
@@ -117,8 +120,17 @@ def _earlier_run(opening: wire.Opening, spec: Spec, person: Actor) -> Run | None
     if not opening.resume:
         return None
     own = Run.objects.filter(author=person, spec=spec, workspace_removed=False)
-    found = own.filter(client_conversations__cli_id=storable_text(opening.resume))
+    if opening.replaces:
+        found = own.filter(attempts__client=opening.replaces, attempts__client__closed=False)
+    else:
+        found = own.filter(client_conversations__cli_id=storable_text(opening.resume))
     return found.select_for_update(of=["self"]).order_by("-queued_at").first()
+
+
+def _is_open_elsewhere(run: Run, opening: wire.Opening) -> bool:
+    if opening.replaces or (opening.alone and run.machine == opening.machine):
+        return False
+    return run.is_live and timezone.now() - run.heartbeat_at < STILL_OPEN
 
 
 def _whereabouts(opening: wire.Opening) -> dict[str, Any]:
@@ -138,7 +150,11 @@ def _begin(spec: Spec, opening: wire.Opening, person: Actor) -> Attempt:
 
 
 def _resume(run: Run, opening: wire.Opening) -> Attempt:
-    if run.is_live:
+    if run.is_live and opening.replaces:
+        now = timezone.now()
+        run.attempts.filter(ended_at=None).update(ended_at=now)
+        Run.objects.filter(id=run.id).update(worked=run.worked + (now - (run.working_since or now)))
+    elif run.is_live:
         ending = Ending(State.STOPPED, "Its client fell silent, and the session was resumed.")
         end_run(run.id, ending, silent=True)
     ClientSession.objects.filter(attempt__run=run).update(closed=True)
@@ -186,7 +202,9 @@ def _history(run: Run) -> list[Outcome]:
     """The run's calls as its clients sent them."""
     unmasked = dict(run.unmasked_outcomes.values_list("seq", "sealed"))
     fields = ("seq", "tool_name", "tool_input", "verdict", "reason", "tool_use_id")
+    # A question at the person's own prompt is stored again with its answer.
+    calls = run.decisions.exclude(verdict="ask").order_by("seq")
     return [
         Outcome(*(json.loads(unseal(unmasked[seq])) if seq in unmasked else row))
-        for seq, *row in run.decisions.order_by("seq").values_list(*fields).iterator()
+        for seq, *row in calls.values_list(*fields).iterator()
     ]

@@ -4,7 +4,6 @@ const RETRY_MS = 3_000;
 const SIGNED_OUT = 4401;
 const signedOut = document.getElementById("signed-out");
 const badge = document.getElementById("waiting-count");
-const title = document.title.replace(badge.hidden ? "" : /^\(\d+\) /, "");
 const watchers = [];
 let socket;
 let known = null;
@@ -30,6 +29,7 @@ async function notify({ id, run, spec }) {
 }
 
 function show(questions) {
+  const title = document.title.replace(badge.hidden ? "" : /^\(\d+\) /, "");
   badge.textContent = questions.length;
   badge.hidden = !questions.length;
   document.title = questions.length ? `(${questions.length}) ${title}` : title;

@@ -30,8 +30,14 @@ function apply(frames) {
   for (const [name, html] of Object.entries(Object.assign({}, ...pages.map((page) => page.slots)))) {
     if (slots.get(name) !== html) fillSlot(document.getElementById(`slot-${name}`), html);
     slots.set(name, html);
+    if (name === "title") retitle(document.getElementById("slot-title").textContent);
   }
   tick();
+}
+
+// The count of waiting questions before it, and the product's name after it, stay.
+function retitle(text) {
+  document.title = document.title.replace(/^(\(\d+\) )?.*(?= · )/, (_, count = "") => count + text.slice(0, 60));
 }
 
 function fillSlot(slot, html) {

@@ -50,6 +50,10 @@ class Opening(BaseModel):
     folder: Annotated[str, Field(min_length=1, max_length=4096)]
     resume: Label = ""
     """The CLI's id of a conversation. If it was recorded before, its run goes on."""
+    alone: bool = False
+    """Whether the client knows that no other process on its machine has that conversation open."""
+    replaces: UUID | None = None
+    """An open session of this client, whose run goes on under the present hooks."""
 
 
 class Opened(Offer):

@@ -41,12 +41,14 @@ class Conversation:
     ) -> None:
         """`first` is the event with which the conversation became known."""
         opened, self._spec, self._masker = remote.opened, chain.spec, chain.masker
+        self.chain = chain
         self.recording = ServerRecording(remote, self._masker, tell)
         self._calls = OpenCalls(self.recording, self._masker, opened.person)
         self._log = CliLog(first["transcript_path"])
         self._own_token = Masker({"HOOKBOARD_TOKEN": token})
         self._context = ""
         self._in_a_turn = False
+        self._answering = 0
         self._failure = ""
         """Why the latest turn failed."""
         transcript = Transcript(
@@ -85,6 +87,23 @@ class Conversation:
         ]
 
     async def answer(self, event: Json) -> Json:
+        self._answering += 1
+        try:
+            return await self._answer(event)
+        finally:
+            self._answering -= 1
+
+    async def can_be_replaced(self) -> bool:
+        """Whether all is on record, and no call or hook is under way."""
+        await self._read_log()
+        sent = await self.recording.send()
+        return sent and not (self._answering or len(self._calls) or self.recording.cancelled_by)
+
+    def stop_following(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+    async def _answer(self, event: Json) -> Json:
         name = event["hook_event_name"]
         if name == "SubagentStop" and not event.get("agent_type"):
             return {}  # The CLI's own helper, such as the one that compacts.
@@ -125,8 +144,7 @@ class Conversation:
         if spent := self._log.spent():
             self.recording.queue(spent)
         await self._dispatcher.end_session()
-        for task in self._tasks:
-            task.cancel()
+        self.stop_following()
         stopped = self._guard.stopped_by
         if why := self._dispatcher.failure or self._failure:
             closing = wire.Closing(state="failed", reason=why)

@@ -31,9 +31,11 @@ class Place:
 def refuse_sandboxed_hooks(hooks: Sequence[ChainedHook]) -> None:
     for hook in hooks:
         if hook.definition.kind == "command" and hook.definition.config["where"] == "sandbox":
+            whose = "The baseline's" if hook.origin == "baseline" else "The"
             raise HookboardError(
-                f"The hook {hook.definition.name} must run in a sandbox, and a session in a "
-                "terminal has none. Launch this spec in the dashboard."
+                f"{whose} hook {hook.definition.name} has `where: sandbox`, and a session in a "
+                "terminal has no sandbox. Launch this spec in the dashboard, or ask an admin to "
+                "set `where: auto`: the hook then runs on your machine, if you agree."
             )
 
 
@@ -54,6 +56,14 @@ class LocalChain:
 
     def is_of(self, offer: wire.Offer) -> bool:
         return (self.spec, self.hooks) == (offer.spec, offer.chain)
+
+    def waiting(self, url: str) -> str:
+        """Who answers its questions in the dashboard at `url`, if anyone does."""
+        enforced = (hook.definition for hook in self.hooks if not hook.observe)
+        who = [f"{hook.approvers} ({hook.name})" for hook in enforced if hook.approvers]
+        who += [] if self.spec.self_approval else ["another person"]
+        waits = f"a question waits for approval by {' or '.join(who)} at {url}/approvals"
+        return waits if who else ""
 
     @cached_property
     def search_rules(self) -> list[str]:

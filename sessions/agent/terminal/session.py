@@ -13,17 +13,17 @@ from uuid import UUID, uuid4
 
 from hooks_registry.errors import HookboardError
 from sessions.agent.remote import wire
-from sessions.agent.remote.client import Server
+from sessions.agent.remote.client import Server, ServerAway
 from sessions.agent.remote.consent import Consents
 from sessions.agent.terminal.arguments import Arguments
 from sessions.agent.terminal.cli_settings import guarding_settings
 from sessions.agent.terminal.conversation import Conversation
+from sessions.agent.terminal.conversation_locks import ConversationLocks
 from sessions.agent.terminal.listener import Json, Listener
 from sessions.agent.terminal.local_chain import LocalChain, Place
 from sessions.agent.terminal.process import run_cli
 from sessions.agent.terminal.settings_files import own_hooks
 
-_OPENING_EVENTS = ("UserPromptSubmit", "PreToolUse")
 _HOOKS_CHANGED = (
     "Claude Code's own hooks, plugins or variables were changed in a settings file. They could "
     "alter a call after it was judged, so the change waits for the next start."
@@ -53,6 +53,8 @@ class TerminalSession:
         self._conversations: dict[str, Conversation] = {}
         self._opening_ids: dict[str, UUID] = {}
         self._opening = asyncio.Lock()
+        self._session_ids: dict[str, UUID] = {}
+        self._locks = ConversationLocks(consents.folder.with_name("conversations.lock"))
         self._endings: list[asyncio.Task[None]] = []
         self._has_screen = False
 
@@ -70,7 +72,8 @@ class TerminalSession:
             key=listener.key,
             closed=self._closed,
             banner=self._banner,
-            waiting=self._waiting,
+            # The CLI shows nothing that a hook says before it has answered, but this fixed text.
+            waiting=self._offered.waiting(self._server.url),
         )
         if self._offered.spec.mode == "plan":
             settings["permissions"]["defaultMode"] = "plan"
@@ -92,15 +95,6 @@ class TerminalSession:
             f"calls, their results and its answers are recorded at {self._server.url}"
         )
 
-    @property
-    def _waiting(self) -> str:
-        """The CLI shows nothing that a hook says before it has answered, but this fixed text."""
-        enforced = (hook.definition for hook in self._offered.hooks if not hook.observe)
-        who = [f"{hook.approvers} ({hook.name})" for hook in enforced if hook.approvers]
-        who += [] if self._offered.spec.self_approval else ["another person"]
-        where = f"{self._server.url}/approvals"
-        return f"a question waits for approval by {' or '.join(who)} at {where}" if who else ""
-
     def _say(self, line: str) -> None:
         if not self._has_screen:
             self._tell(line)
@@ -114,18 +108,20 @@ class TerminalSession:
         if name == "SessionEnd":
             # At an exit, the conversation ends once the status is known.
             if conversation and event.get("reason") in ("clear", "resume"):
+                self._locks.release(cli_id)
                 self._endings.append(asyncio.create_task(self._conversations.pop(cli_id).leave()))
             return {}
         greeting = {}
-        if conversation is None and name in _OPENING_EVENTS:
+        if name == "UserPromptSubmit" or (name == "PreToolUse" and conversation is None):
             try:
-                conversation = await asyncio.shield(self._open(event))
+                news = await asyncio.shield(self._open_or_renew(event))
             except HookboardError as error:
                 self._say(str(error))
                 return {"decision": "block", "reason": f"Hookboard: {error}"}
-            greeting = {"systemMessage": f"Recorded at {conversation.recording.remote.url}"}
-            self._say(greeting["systemMessage"])
-        if conversation is None:
+            if news:
+                greeting = {"systemMessage": news}
+                self._say(news)
+        if (conversation := self._conversations.get(cli_id)) is None:
             return {}
         output = await conversation.answer(_with_monitor_as_bash(event))
         for key in ("systemMessage", "stopReason"):
@@ -133,43 +129,75 @@ class TerminalSession:
                 self._say(line)
         return greeting | output
 
-    async def _open(self, event: Json) -> Conversation:
-        """At the first prompt, since only then is it known which conversation was resumed."""
+    async def _open_or_renew(self, event: Json) -> str:
+        """Gives a line for the person, if there is news.
+
+        Only at the first prompt is it known which conversation was resumed. A terminal may then
+        stay open for days, so each later prompt takes the spec and baseline as they now are.
+        """
         cli_id = event["session_id"]
         async with self._opening:
-            if cli_id in self._conversations:
-                return self._conversations[cli_id]
-            await asyncio.gather(*self._endings, return_exceptions=True)
-            opening = wire.Opening(
-                id=self._opening_ids.setdefault(cli_id, uuid4()),
-                spec=self._offered.spec.name,
-                driver="terminal",
-                machine=socket.gethostname()[:255],
-                folder=str(self._place.folder),
-                resume=cli_id,
-            )
-            remote = await asyncio.to_thread(self._server.open, opening)
-            del self._opening_ids[cli_id]
+            if (old := self._conversations.get(cli_id)) is None:
+                await asyncio.gather(*self._endings, return_exceptions=True)
+                return f"Recorded at {(await self._open(event)).recording.remote.url}"
+            if event["hook_event_name"] != "UserPromptSubmit" or not await self._is_outdated(old):
+                return ""
+            del self._conversations[cli_id]  # A background agent's call now waits for the new one.
             try:
-                chain = self._chain_for(remote.opened)
-            except HookboardError as error:
-                with suppress(HookboardError):
-                    closing = wire.Closing(state="failed", reason=str(error))
-                    await asyncio.to_thread(remote.end, closing)
+                new = await self._open(event, replaces=self._session_ids[cli_id])
+            except HookboardError:
+                self._conversations[cli_id] = old
                 raise
-            self._conversations[cli_id] = conversation = Conversation(
-                event, remote, chain, self._place, token=self._token, tell=self._say
-            )
-            return conversation
+            old.stop_following()
+            waits = new.chain.waiting(self._server.url)
+            news = "The spec or its hooks were changed, and the change holds from here on."
+            return f"{news} If a call pauses, {waits}" if waits else news
 
-    def _chain_for(self, opened: wire.Opened) -> LocalChain:
-        """The server freezes the spec as it is now, which may not be as it was offered."""
-        self._consents.require(opened.chain)
-        chain = LocalChain(opened, self._place)
-        if not self._offered.is_of(opened) and not set(chain.search_rules) <= set(self._closed):
+    async def _is_outdated(self, conversation: Conversation) -> bool:
+        """Raises if the session may not go on."""
+        try:
+            offer = await asyncio.to_thread(self._server.offer, self._offered.spec.name)
+        except ServerAway:
+            return False  # Calls are denied until it is back.
+        if conversation.chain.is_of(offer):
+            return False
+        self._chain_for(offer)
+        return await conversation.can_be_replaced()
+
+    async def _open(self, event: Json, replaces: UUID | None = None) -> Conversation:
+        cli_id = event["session_id"]
+        opening = wire.Opening(
+            id=self._opening_ids.setdefault(cli_id, uuid4()),
+            spec=self._offered.spec.name,
+            driver="terminal",
+            machine=socket.gethostname()[:255],
+            folder=str(self._place.folder),
+            resume=cli_id,
+            alone=self._locks.hold(cli_id),
+            replaces=replaces,
+        )
+        remote = await asyncio.to_thread(self._server.open, opening)
+        del self._opening_ids[cli_id]
+        try:
+            chain = self._chain_for(remote.opened)
+        except HookboardError as error:
+            with suppress(HookboardError):
+                await asyncio.to_thread(remote.end, wire.Closing(state="failed", reason=str(error)))
+            raise
+        self._conversations[cli_id] = conversation = Conversation(
+            event, remote, chain, self._place, token=self._token, tell=self._say
+        )
+        self._session_ids[cli_id] = opening.id
+        return conversation
+
+    def _chain_for(self, offer: wire.Offer) -> LocalChain:
+        """The spec as it is now, which may not be as it was at the start."""
+        self._consents.require(offer.chain)
+        chain = LocalChain(offer, self._place)
+        if not self._offered.is_of(offer) and not set(chain.search_rules) <= set(self._closed):
             raise HookboardError(
-                "The spec has changed, and closes more files. Start `hookboard claude` again, so "
-                "that searches omit them."
+                "The spec has changed, and closes more files. So that searches omit them, leave "
+                "and start `hookboard claude` again with `-- --continue`."
             )
         return chain
 

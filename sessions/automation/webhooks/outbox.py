@@ -54,7 +54,7 @@ def _run_ended(run_id: UUID, state: State, **_: Any) -> None:
             {**row, "tool_name": _cut(row["tool_name"]), "reason": _cut(row["reason"])}
             for row in commonest
         ]
-        return _about(run) | {"summary": _server_stderr(run), "denials": denials}
+        return _about(run) | {"summary": _last_words(run), "denials": denials}
 
     _post("run.lost" if state == State.LOST else "run.finished", data)
 
@@ -98,7 +98,7 @@ def _about(run: Run) -> dict[str, Any]:
     }
 
 
-def _server_stderr(run: Run) -> str:
+def _last_words(run: Run) -> str:
     """The main agent's last text in the attempt that has just ended."""
     texts = run.events.filter(type="text", ts__gte=run.latest_attempt().created_at)
     latest = texts.order_by("-seq").values_list("data", flat=True)[:50]

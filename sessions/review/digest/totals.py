@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import connection
 
 from sessions.models import LIVE_STATES, Decision, Event, Run, State
-from sessions.record.events import StateChanged
+from sessions.record.events import IDLE, StateChanged
 
 
 class Counted(StrEnum):
@@ -53,12 +53,15 @@ def add_to_totals(
 
 
 def _additions(event: Event, decision: Decision | None) -> Iterator[Addition]:
+    if decision and decision.verdict == "ask":
+        return  # It is stored again with the answer from the person's own prompt.
     if decision:
         yield Counted.DECISIONS, f"{decision.verdict} {decision.source} {decision.hook or ''}", 1
         if decision.steps:
             yield from _observed(Counted.JUDGING, sum(step["ms"] for step in decision.steps) / 1000)
     elif event.type == StateChanged.type and event.data["state"] not in LIVE_STATES:
-        yield Counted.ENDINGS, event.data["state"], 1
+        if event.data.get("reason") != IDLE:
+            yield Counted.ENDINGS, event.data["state"], 1
     elif event.type == StateChanged.type and event.data["state"] == State.RUNNING:
         states = Event.objects.filter(run=event.run_id, type=event.type, seq__lt=event.seq)
         before = states.order_by("-seq").first()

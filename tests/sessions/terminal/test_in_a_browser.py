@@ -30,6 +30,8 @@ def test_a_session_shows_live_and_is_cancelled_from_its_page(stack, page):
         terminal.session.queue(wire.Prompted(text="Ship it."))
         laptop.submit(terminal.call, "git push origin topic").result()
         expect(page.locator(".call.denied")).to_contain_text("git push origin topic")
+        expect(page.locator("h1")).to_have_text("Ship it.")
+        expect(page).to_have_title("Ship it. · Hookboard")
         expect(page.locator("#slot-denials")).to_contain_text(name)
 
         page.locator("#cancel button").click()

@@ -4,12 +4,14 @@ import json
 import re
 import shutil
 
+import psutil
 import pytest
 
 from tests.support.stack import accepted, wait_for
 from tests.support.terminal import Laptop, bash, call, rule, verdicts
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("tmux"), reason="No tmux.")]
+NO_WARNING = json.dumps({"skipDangerousModePermissionPrompt": True})
 
 
 @pytest.fixture
@@ -74,14 +76,51 @@ def test_a_person_answers_at_their_own_prompt_suspends_clears_and_closes(make_la
     assert second.wait()["state"] == "stopped"
 
 
+def test_a_denial_is_mended_by_replay_and_holds_in_the_open_terminal_and_when_resumed(
+    make_laptop, stack
+):
+    laptop = make_laptop([rule("no", "deny")])
+    steps = [bash("touch no"), {"say": "Denied."}, bash("touch no"), {"say": "Touched."}]
+    steps += [bash("touch never"), {"say": "Resumed."}, {"say": "Revived."}]
+    bypass = ["--settings", NO_WARNING, "--dangerously-skip-permissions"]
+    laptop.open_terminal(*bypass, laptop.prompt(steps))
+    laptop.shows("Denied.")
+    run = laptop.run()
+    wait_for(lambda: run.events("text"), "the turn's end")
+
+    mended = rule("never", "deny") | {"name": run.hook("no")}
+    draft = {"spec": laptop.spec, "hooks": [mended]}
+    path = f"/replays/{accepted(stack.api.post('/replays', json=draft)).json()['id']}"
+    wait_for(lambda: stack.api.get(path).json()["ended_at"], "the replay")
+    assert stack.api.get(path).json()["newly_allowed"] == 1
+    accepted(stack.api.put(f"/hooks/{mended['name']}", json=mended))
+    laptop.type("Try again.")
+    laptop.shows("the change holds from here on", "Touched.")
+    assert laptop.files() == {"no"}
+
+    (log,) = laptop.home.glob(".claude/projects/*/*.jsonl")
+    laptop.type("/clear")
+    assert run.wait()["state"] == "succeeded"
+    laptop.type(f"/resume {log.stem}")
+    laptop.shows("Touched.")
+    laptop.type("Go on.")
+    laptop.shows("Resumed.")
+    assert [verdict for _, verdict, _ in verdicts(run)] == ["deny", "allow", "deny"]
+
+    (client,) = psutil.Process(int(laptop.tmux("display", "-p", "#{pane_pid}"))).children()
+    client.kill()
+    assert "Revived." in laptop.claude("--resume", log.stem, "-p", "Once more.")
+    assert [one.id for one in laptop.runs()] == [run.id]
+    assert [event["data"]["attempt"] for event in run.events("follow_up")] == [2, 3, 4]
+
+
 def test_bypass_mode_skips_no_question_and_an_approvers_goes_to_the_dashboard(make_laptop, stack):
     accepted(stack.api.put("/groups/release", json={"members": ["admin"]}))
     signed = rule("signed", "ask") | {"approvers": {"groups": ["release"]}}
     laptop = make_laptop([rule("asked", "ask"), signed])
-    settings = json.dumps({"skipDangerousModePermissionPrompt": True})
     steps = [bash("touch asked"), bash("touch signed-1"), bash("touch signed-2")]
     laptop.open_terminal(
-        "--settings", settings, "--dangerously-skip-permissions", laptop.prompt(steps)
+        "--settings", NO_WARNING, "--dangerously-skip-permissions", laptop.prompt(steps)
     )
 
     laptop.answer("touch asked", "1")
