@@ -97,7 +97,8 @@ class Conversation:
         """Whether all is on record, and no call or hook is under way."""
         await self._read_log()
         sent = await self.recording.send()
-        return sent and not (self._answering or len(self._calls) or self.recording.cancelled_by)
+        is_busy = self._answering or self._calls.any_open
+        return sent and not is_busy and not self.recording.cancelled_by
 
     def stop_following(self) -> None:
         for task in self._tasks:

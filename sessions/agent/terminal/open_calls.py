@@ -40,8 +40,9 @@ class OpenCalls:
         self._closed: set[str | None] = set()
         self._answered: set[str | None] = set()
 
-    def __len__(self) -> int:
-        return len(self._open)
+    @property
+    def any_open(self) -> bool:
+        return bool(self._open)
 
     async def record(self, record: Record) -> None:
         """The transcript's recorder."""

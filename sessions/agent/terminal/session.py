@@ -102,7 +102,9 @@ class TerminalSession:
     async def _answer(self, event: Json) -> Json:
         self._settings_file.unlink(missing_ok=True)
         name, cli_id = event["hook_event_name"], event["session_id"]
-        conversation = self._conversations.get(cli_id)
+        if (conversation := self._conversations.get(cli_id)) is None:
+            async with self._opening:  # It may be about to open, or to be replaced.
+                conversation = self._conversations.get(cli_id)
         if name == "ConfigChange":
             return self._on_settings_change(conversation)
         if name == "SessionEnd":

@@ -1,5 +1,6 @@
 """How a client's session ends, sleeps, is cancelled and is resumed."""
 
+import uuid
 from datetime import timedelta
 
 import pytest
@@ -11,7 +12,7 @@ from sessions.models import Decision, Run
 from sessions.terminal import liveness
 from sessions.upkeep import retention
 from sessions.worker.reaper import reap_silent
-from tests.sessions.terminal.conftest import Laptop
+from tests.sessions.terminal.conftest import NO_PUSH, Laptop
 
 
 def fall_silent():
@@ -88,3 +89,23 @@ def test_resuming_keeps_the_run_its_counts_and_its_states(work, ann, settings):
     settings.KEEP_WORKSPACES = timedelta(microseconds=1)
     retention.remove_old()
     assert ann.open(resume="before-clear").run == first.run
+
+
+def test_a_client_takes_new_hooks_in_the_same_run_unless_that_is_cancelled(work, ann, send):
+    work({"name": "limits", "kind": "limits", "config": {"calls": 9}})
+    ids = [uuid.uuid4(), uuid.uuid4()]
+    first = ann.open(id=ids[0])
+    asked = first.call("ls", verdict="ask")
+    first.store(asked, verdict="deny", source="person")
+    send("POST", "/hooks", NO_PUSH, expect=201)
+    send("PUT", "/baseline", {"hooks": ["no-push"]})
+
+    ann.wire.to_lose = 1
+    second = ann.open(id=ids[1], resume="c1", replaces=ids[0])
+    assert (second.run, second.judge("git push").verdict) == (first.run, "deny")
+    assert [outcome.verdict for outcome in second.opened.history] == ["deny"]
+    assert not second.run.events.filter(type="state", data__state="stopped").exists()
+
+    send("POST", f"/runs/{second.run.id}/cancel")
+    with pytest.raises(Refused, match="cancelled this run"):
+        ann.open(resume="c1", replaces=ids[1])

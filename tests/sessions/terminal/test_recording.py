@@ -8,7 +8,7 @@ from hooks_registry.record.records import DecisionRecord
 from hooks_registry.secrecy.masking import Masker
 from sessions.agent.remote import wire
 from sessions.agent.remote.client import Refused, RemoteSession
-from sessions.models import Decision, Event, Run, Tally
+from sessions.models import Decision, Event, Run, Tally, Total
 from sessions.review.digest import digesting
 from tests.sessions.terminal.conftest import FOLDER, NO_PUSH, Laptop
 from tests.support.judged import replayed
@@ -39,6 +39,7 @@ def test_a_session_is_a_run_that_can_be_reviewed_and_replayed(work, ann, send, s
     assert [denial["hook"] for denial in send("GET", "/denials")["items"]] == ["no-push"]
     digesting.digest(digesting.BATCH)
     assert send("GET", "/search", q="basket")["items"]
+    assert sum(Total.objects.filter(measure="decisions").values_list("amount", flat=True)) == 3
     assert sum(Tally.objects.filter(measure="decisions").values_list("amount", flat=True)) == 3
 
     page = signed_in.get(terminal.opened.page).text

@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 import sys
+import uuid
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -229,12 +230,14 @@ def count(event, tool_use_id, context):
 
 
 @slow
-def test_two_sessions_at_once_end_truthfully_when_signalled_or_killed(stack, tmp_path):
+def test_two_sessions_at_once_end_truthfully_and_a_killed_one_resumes_its_run(stack, tmp_path):
     laptop = Laptop(tmp_path, stack)
-    processes = {}
-    for name in ("ended", "killed"):
+    processes, ids = {}, {name: str(uuid.uuid4()) for name in ("ended", "killed")}
+    for name, cli_id in ids.items():
         steps = [bash(f"touch {name}; sleep 60"), bash("touch late")]
-        processes[name] = laptop.start("-p", laptop.prompt(steps, name), BYPASS)
+        processes[name] = laptop.start(
+            "-p", laptop.prompt(steps, name), BYPASS, "--session-id", cli_id
+        )
     wait_for(lambda: laptop.files() == {"ended", "killed"}, "both commands")
     orphans = psutil.Process(processes["killed"].pid).children()
 
@@ -247,16 +250,27 @@ def test_two_sessions_at_once_end_truthfully_when_signalled_or_killed(stack, tmp
     assert ended["state"] == "stopped" and "signal 15" in ended["error"]
     assert "late" not in laptop.files()
 
+    laptop.prompt([{"say": "Back."}] * 3, "killed")
+    printed = laptop.claude("--resume", ids["killed"], "-p", "Go on.")
+    killed = {run.get()["prompt"].split()[0]: run.get() for run in laptop.runs()}["killed"]
+    assert f"/runs/{killed['id']}" in printed and killed["state"] == "succeeded"
+
 
 @slow
-def test_own_servers_work_past_a_proxy_and_another_person_answers_a_question(stack, tmp_path):
+def test_code_needs_consent_servers_work_past_a_proxy_and_another_person_answers(stack, tmp_path):
     stored = "a-value-that-stays-on-the-server"
     accepted(stack.api.put("/secrets/TERMINAL_SECRET", json={"value": stored}))
-    asker = rule("asked", "ask")
-    laptop = Laptop(tmp_path, stack, [asker], self_approval=False, secrets=["TERMINAL_SECRET"])
+    own = {"name": "own", "kind": "command", "config": {"command": "touch judged"}}
+    hooks = [own, rule("asked", "ask")]
+    laptop = Laptop(tmp_path, stack, hooks, self_approval=False, secrets=["TERMINAL_SECRET"])
     notes = {"command": sys.executable, "args": [str(MCP_SERVER), str(laptop.project)]}
     steps = [call("mcp__notes__save", name="saved"), bash("env"), bash("touch asked")]
     prompt = laptop.prompt(steps)
+    name = f"own-{laptop.tag}"
+    assert f"HOOKBOARD_TRUST_HOOKS={name}@1" in laptop.claude("-p", prompt, status=2)
+    assert laptop.files() == set() and not laptop.runs()
+
+    laptop.env["HOOKBOARD_TRUST_HOOKS"] = f"other@3, {name}@1"
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         # Only the model's port is excepted.
@@ -270,11 +284,16 @@ def test_own_servers_work_past_a_proxy_and_another_person_answers_a_question(sta
         assert process.wait(60) == 0
 
     assert f"{stack.url}/runs/{run.id}" in waits
-    assert laptop.files() == {"saved"}
+    assert laptop.files() == {"judged", "saved"}
     _, variables, rejection = stack.model.results(prompt)
     assert "HOME=" in variables and "TERMINAL_SECRET" not in variables and "Not today." in rejection
     kept = (file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
     assert not any(stored.encode() in content for content in kept)
+
+    del laptop.env["http_proxy"]
+    changed = {**own, "name": name, "config": {"command": "touch changed"}}
+    accepted(stack.api.put(f"/hooks/{name}", json=changed))
+    assert f"{name}@2" in laptop.claude("-p", prompt, status=2)
     for path in (f"/specs/{laptop.spec}", "/secrets/TERMINAL_SECRET"):
         accepted(stack.api.delete(path))
 
@@ -304,23 +323,6 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-@slow
-def test_a_hook_that_runs_code_needs_consent_for_its_version(stack, tmp_path):
-    hook = {"name": "own", "kind": "command", "config": {"command": "touch judged"}}
-    laptop = Laptop(tmp_path, stack, [hook])
-    name, prompt = f"own-{laptop.tag}", laptop.prompt([bash("echo hello")])
-    assert f"HOOKBOARD_TRUST_HOOKS={name}@1" in laptop.claude("-p", prompt, status=2)
-    assert laptop.files() == set() and not laptop.runs()
-
-    laptop.env["HOOKBOARD_TRUST_HOOKS"] = f"other@3, {name}@1"
-    laptop.claude("-p", prompt)
-    assert laptop.files() == {"judged"}
-
-    changed = {**hook, "name": name, "config": {"command": "touch changed"}}
-    accepted(stack.api.put(f"/hooks/{name}", json=changed))
-    assert f"{name}@2" in laptop.claude("-p", prompt, status=2)
 
 
 @slow

@@ -4,14 +4,12 @@ import json
 import re
 import shutil
 
-import psutil
 import pytest
 
 from tests.support.stack import accepted, wait_for
 from tests.support.terminal import Laptop, bash, call, rule, verdicts
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("tmux"), reason="No tmux.")]
-NO_WARNING = json.dumps({"skipDangerousModePermissionPrompt": True})
 
 
 @pytest.fixture
@@ -76,15 +74,18 @@ def test_a_person_answers_at_their_own_prompt_suspends_clears_and_closes(make_la
     assert second.wait()["state"] == "stopped"
 
 
-def test_a_denial_is_mended_by_replay_and_holds_in_the_open_terminal_and_when_resumed(
+def test_a_denial_is_mended_in_an_open_terminal_and_bypass_mode_skips_no_question(
     make_laptop, stack
 ):
-    laptop = make_laptop([rule("no", "deny")])
+    accepted(stack.api.put("/groups/release", json={"members": ["admin"]}))
+    signed = rule("signed", "ask") | {"approvers": {"groups": ["release"]}}
+    laptop = make_laptop([rule("no", "deny"), rule("asked", "ask"), signed])
+    settings = json.dumps({"skipDangerousModePermissionPrompt": True})
     steps = [bash("touch no"), {"say": "Denied."}, bash("touch no"), {"say": "Touched."}]
-    steps += [bash("touch never"), {"say": "Resumed."}, {"say": "Revived."}]
-    bypass = ["--settings", NO_WARNING, "--dangerously-skip-permissions"]
-    laptop.open_terminal(*bypass, laptop.prompt(steps))
-    laptop.shows("Denied.")
+    steps += [bash("touch asked"), bash("touch signed-1"), bash("touch signed-2")]
+    laptop.open_terminal(
+        "--settings", settings, "--dangerously-skip-permissions", laptop.prompt(steps)
+    )
     run = laptop.run()
     wait_for(lambda: run.events("text"), "the turn's end")
 
@@ -104,30 +105,10 @@ def test_a_denial_is_mended_by_replay_and_holds_in_the_open_terminal_and_when_re
     laptop.type(f"/resume {log.stem}")
     laptop.shows("Touched.")
     laptop.type("Go on.")
-    laptop.shows("Resumed.")
-    assert [verdict for _, verdict, _ in verdicts(run)] == ["deny", "allow", "deny"]
-
-    (client,) = psutil.Process(int(laptop.tmux("display", "-p", "#{pane_pid}"))).children()
-    client.kill()
-    assert "Revived." in laptop.claude("--resume", log.stem, "-p", "Once more.")
-    assert [one.id for one in laptop.runs()] == [run.id]
-    assert [event["data"]["attempt"] for event in run.events("follow_up")] == [2, 3, 4]
-
-
-def test_bypass_mode_skips_no_question_and_an_approvers_goes_to_the_dashboard(make_laptop, stack):
-    accepted(stack.api.put("/groups/release", json={"members": ["admin"]}))
-    signed = rule("signed", "ask") | {"approvers": {"groups": ["release"]}}
-    laptop = make_laptop([rule("asked", "ask"), signed])
-    steps = [bash("touch asked"), bash("touch signed-1"), bash("touch signed-2")]
-    laptop.open_terminal(
-        "--settings", NO_WARNING, "--dangerously-skip-permissions", laptop.prompt(steps)
-    )
-
     laptop.answer("touch asked", "1")
-    run = laptop.run()
     run.questions()
     laptop.shows("waits for approval by 1 person from release", f"{stack.url}/approvals")
-    assert laptop.files() == {"asked"}
+    assert laptop.files() == {"no", "asked"}
     run.answer("approve")
     wait_for(lambda: "signed-1" in laptop.files(), "the approved call")
 
@@ -136,8 +117,16 @@ def test_bypass_mode_skips_no_question_and_an_approvers_goes_to_the_dashboard(ma
     wait_for(lambda: not stack.items("/approvals", run=run.id), "the question to be withdrawn")
     laptop.type("/exit")
     assert run.wait()["error"] == "The person left before the agent had finished."
-    assert laptop.files() == {"asked", "signed-1"}
-    assert [one for _, one, _ in verdicts(run)] == ["ask", "allow", "allow", "deny"]
+    assert laptop.files() == {"no", "asked", "signed-1"}
+    assert [one for _, one, _ in verdicts(run)] == [
+        "deny",
+        "allow",
+        "ask",
+        "allow",
+        "allow",
+        "deny",
+    ]
+    assert [event["data"]["attempt"] for event in run.events("follow_up")] == [2, 3]
 
 
 def test_a_plan_is_approved_as_usual_and_accepting_edits_skips_no_question(make_laptop):
