@@ -7,6 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from hooks_registry.errors import Conflict, Forbidden, NotFound
@@ -18,16 +19,16 @@ from sessions.configuration.baseline import current_baseline
 from sessions.configuration.secrets import current_masker
 from sessions.models import LIVE_STATES, Attempt, ClientSession, Run, State
 from sessions.models.choices import Driver
-from sessions.record.events import Notice, StateChanged
-from sessions.record.journal import Superseded, append_event
+from sessions.record.events import IDLE, AgentText, Notice, StateChanged, ToolCall, UserMessage
+from sessions.record.journal import Superseded, append_event, hold_run
 from sessions.runs.authority import require_launch
 from sessions.runs.endings import Ending, end_run
 
 SILENCE = timedelta(seconds=4.5 * wire.HEARTBEAT_SECONDS)
 _ROUND = timedelta(seconds=3)
-_SILENT = (
-    f"No word came from its machine for {SILENCE.seconds} seconds. It may be asleep or offline, or "
-    "the session was killed. The run goes on if it comes back."
+_MID_TURN = (
+    "Its machine fell silent before the agent had finished. It may be asleep, offline or logged "
+    "out, or the session was killed. The run goes on if it comes back."
 )
 
 
@@ -104,5 +105,20 @@ def end_silent(since: datetime | None) -> None:
     live = Run.objects.filter(state__in=LIVE_STATES).exclude(driver=Driver.WORKER)
     for run_id, heard_at in list(live.values_list("id", "heartbeat_at")):
         if since and heard_at < since:
-            with suppress(Superseded):
-                end_run(run_id, Ending(State.STOPPED, _SILENT), silent=True, heartbeat_at=heard_at)
+            with suppress(Superseded), transaction.atomic():
+                end_in_silence(hold_run(run_id, heartbeat_at=heard_at))
+
+
+def end_in_silence(run: Run) -> None:
+    """The caller holds the run. A laptop sleeps often, so only work that was cut off is news."""
+    marks = [each.type for each in (UserMessage, ToolCall, AgentText)]
+    stopped = Q(type=StateChanged.type, data__state=State.STOPPED.value)
+    latest = run.events.filter(Q(type__in=marks) | stopped).order_by("seq").last()
+    person = run.author
+    if not person.is_active or person.role == "viewer" or not run.spec.lets_launch(person):
+        reason = f"{person} may no longer use {run.spec.name}, so the session's calls are denied."
+    elif latest and latest.type in (UserMessage.type, ToolCall.type):
+        reason = _MID_TURN
+    else:
+        reason = IDLE
+    end_run(run.id, Ending(State.STOPPED, reason), silent=True)

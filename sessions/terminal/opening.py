@@ -25,12 +25,11 @@ from sessions.record.events import FollowedUp, Notice, StateChanged
 from sessions.record.hook_states import hook_states, store_hook_states
 from sessions.record.journal import append_event, hold_run
 from sessions.runs.authority import require_launch
-from sessions.runs.endings import Ending, end_run
 from sessions.runs.launching import hold_launches, refuse_past_rate
 from sessions.specs.baseline import in_force
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.workspace import Workspace
-from sessions.terminal.liveness import go_live, require_switched_on
+from sessions.terminal.liveness import end_in_silence, go_live, require_switched_on
 
 STILL_OPEN = timedelta(seconds=1.5 * wire.HEARTBEAT_SECONDS)
 """A session that was heard from so lately is taken to be open in another terminal."""
@@ -155,8 +154,7 @@ def _resume(run: Run, opening: wire.Opening) -> Attempt:
         run.attempts.filter(ended_at=None).update(ended_at=now)
         Run.objects.filter(id=run.id).update(worked=run.worked + (now - (run.working_since or now)))
     elif run.is_live:
-        ending = Ending(State.STOPPED, "Its client fell silent, and the session was resumed.")
-        end_run(run.id, ending, silent=True)
+        end_in_silence(run)
     ClientSession.objects.filter(attempt__run=run).update(closed=True)
     attempt = _freeze(hold_run(run.id), run.latest_attempt().number + 1)
     hooks = [f"{hook.definition.name} v{hook.version}" for hook in attempt.chain]
