@@ -89,9 +89,11 @@ class _Writer:
                 unbuilt = Attempt.objects.filter(id=self._attempt.pk)
                 unbuilt.update(setting=item.snapshot.model_dump(mode="json"))
             case wire.Started():
-                run.client_conversations.get_or_create(cli_id=storable_text(item.conversation))
+                cli_id = storable_text(item.conversation)
+                _, is_new = run.client_conversations.get_or_create(cli_id=cli_id)
                 started = {"model": item.model, "cli_version": item.cli_version}
-                self._queue(events.SessionStarted(tools=[], **started))
+                if is_new:
+                    self._queue(events.SessionStarted(tools=[], **started))
             case wire.Prompted():
                 text = cut(item.text)
                 Run.objects.filter(id=run.id, prompt="").update(prompt=text)

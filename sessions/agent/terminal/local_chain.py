@@ -57,13 +57,13 @@ class LocalChain:
     def is_of(self, offer: wire.Offer) -> bool:
         return (self.spec, self.hooks) == (offer.spec, offer.chain)
 
-    def waiting(self, url: str) -> str:
-        """Who answers its questions in the dashboard at `url`, if anyone does."""
+    @property
+    def approvers(self) -> str:
+        """Who answers its questions in the dashboard, if anyone does."""
         enforced = (hook.definition for hook in self.hooks if not hook.observe)
-        who = [f"{hook.approvers} ({hook.name})" for hook in enforced if hook.approvers]
+        who = [str(hook.approvers) for hook in enforced if hook.approvers]
         who += [] if self.spec.self_approval else ["another person"]
-        waits = f"a question waits for approval by {' or '.join(who)} at {url}/approvals"
-        return waits if who else ""
+        return " or ".join(dict.fromkeys(who))
 
     @cached_property
     def search_rules(self) -> list[str]:

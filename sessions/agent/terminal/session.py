@@ -72,8 +72,8 @@ class TerminalSession:
             key=listener.key,
             closed=self._closed,
             banner=self._banner,
-            # The CLI shows nothing that a hook says before it has answered, but this fixed text.
-            waiting=self._offered.waiting(self._server.url),
+            # The CLI shows only this fixed text until a hook has answered. A longer one wraps.
+            waiting=self._offered.approvers and f"waits for approval by {self._offered.approvers}",
         )
         if self._offered.spec.mode == "plan":
             settings["permissions"]["defaultMode"] = "plan"
@@ -141,7 +141,8 @@ class TerminalSession:
         async with self._opening:
             if (old := self._conversations.get(cli_id)) is None:
                 await asyncio.gather(*self._endings, return_exceptions=True)
-                return f"Recorded at {(await self._open(event)).recording.remote.url}"
+                new = await self._open(event)
+                return self._with_approvers(f"Recorded at {new.recording.remote.url}", new)
             if event["hook_event_name"] != "UserPromptSubmit" or not await self._is_outdated(old):
                 return ""
             del self._conversations[cli_id]  # A background agent's call now waits for the new one.
@@ -151,9 +152,14 @@ class TerminalSession:
                 self._conversations[cli_id] = old
                 raise
             old.stop_following()
-            waits = new.chain.waiting(self._server.url)
             news = "The spec or its hooks were changed, and the change holds from here on."
-            return f"{news} If a call pauses, {waits}" if waits else news
+            return self._with_approvers(news, new)
+
+    def _with_approvers(self, news: str, conversation: Conversation) -> str:
+        """With no screen, each question gets a line of its own instead."""
+        if not (self._has_screen and (who := conversation.chain.approvers)):
+            return news
+        return f"{news}\nSome calls wait for approval by {who}, at {self._server.url}/approvals"
 
     async def _is_outdated(self, conversation: Conversation) -> bool:
         """Raises if the session may not go on."""

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from sessions.agent.remote import wire
 from sessions.agent.remote.client import Refused
-from sessions.models import Decision, Run
+from sessions.models import Decision, Delivery, Run, Total, Webhook
+from sessions.review.digest import digesting
 from sessions.terminal import liveness
 from sessions.upkeep import retention
 from sessions.worker.reaper import reap_silent
@@ -35,6 +36,36 @@ def test_a_sleeping_laptop_is_no_crash_and_goes_on(work, ann, signed_in):
     assert "if it comes back" in signed_in.get(terminal.opened.page).text
     terminal.call("ls")
     assert (terminal.run.state, terminal.run.error, terminal.run.call_count) == ("running", "", 1)
+
+
+def test_a_silence_is_announced_only_if_it_cut_work_short(work, ann):
+    work()
+    Webhook.objects.create(name="chat", events=["run.finished", "run.lost"])
+    terminal = ann.open()
+
+    def announced():
+        terminal.session.send()
+        liveness.end_silent(timezone.now())
+        assert terminal.run.state == "stopped"
+        digesting.digest(digesting.BATCH)
+        endings = Total.objects.filter(measure="endings").values_list("amount", flat=True)
+        assert sum(endings) == Delivery.objects.count()
+        return Delivery.objects.count()
+
+    terminal.call("ls")
+    terminal.session.queue(wire.Said(text="Done."))
+    assert announced() == 0 and "was idle" in terminal.run.error
+    terminal.call("make")
+    assert announced() == 1 and "before the agent had finished" in terminal.run.error
+    assert announced() == 1
+
+    terminal.session.send()
+    ann.person.is_active = False
+    ann.person.save()
+    with pytest.raises(Refused):
+        terminal.call("ls")
+    liveness.end_silent(timezone.now())
+    assert "ann may no longer use work" in terminal.run.error
 
 
 @pytest.mark.parametrize("asleep", [False, True])

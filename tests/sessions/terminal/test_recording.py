@@ -42,6 +42,8 @@ def test_a_session_is_a_run_that_can_be_reviewed_and_replayed(work, ann, send, s
     assert sum(Total.objects.filter(measure="decisions").values_list("amount", flat=True)) == 3
     assert sum(Tally.objects.filter(measure="decisions").values_list("amount", flat=True)) == 3
 
+    chain = [entry["name"] for entry in send("GET", f"/runs/{run['id']}")["chain"]]
+    assert chain == ["transcript", "file_scope", "step", "no-push"]
     page = signed_in.get(terminal.opened.page).text
     for shown in ("&lt;b&gt;basket", "ann-laptop", FOLDER, "I could not push.", "client's word"):
         assert shown in page

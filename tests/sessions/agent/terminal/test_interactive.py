@@ -107,7 +107,7 @@ def test_a_denial_is_mended_in_an_open_terminal_and_bypass_mode_skips_no_questio
     laptop.type("Go on.")
     laptop.answer("touch asked", "1")
     run.questions()
-    laptop.shows("waits for approval by 1 person from release", f"{stack.url}/approvals")
+    laptop.shows("(waits for approval by 1 person from release", f"{stack.url}/approvals")
     assert laptop.files() == {"no", "asked"}
     run.answer("approve")
     wait_for(lambda: "signed-1" in laptop.files(), "the approved call")
