@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from dashboard.api.files import JSON_LINES, gives, streamed
 from dashboard.api.paging import Page, Paging
 from dashboard.ui.signed_in import SignedInRequest
-from hooks_registry.builtins import BUILT_INS, TERMINAL_BUILT_INS
 from hooks_registry.errors import NotFound
 from hooks_registry.registry.definitions import ChainedHook, HookOrigin
 from sessions.base import presence
@@ -128,8 +127,7 @@ def _detail(run: "Run") -> RunDetail:
     run.refresh_from_db()  # Appending an event changes the row, not the instance.
     attempt = run.latest_attempt()
     chain, spec = masked_for_showing([attempt.chain, attempt.spec_body])
-    applying = TERMINAL_BUILT_INS if run.driver == Driver.TERMINAL else BUILT_INS
-    built_ins = [ChainEntry(name=built_in.name, builtin=True) for built_in in applying]
+    built_ins = [ChainEntry(name=built_in.name, builtin=True) for built_in in run.built_ins]
     return RunDetail(
         **dict(RunSummary.of(run)),
         queue=run.queue,

@@ -7,9 +7,8 @@ from django.template.loader import render_to_string
 
 from dashboard.runs.entries import Card, Entry, entries
 from dashboard.runs.tags import MODES
-from hooks_registry.builtins import BUILT_INS, TERMINAL_BUILT_INS
 from sessions.base import presence
-from sessions.models.choices import Driver, State
+from sessions.models.choices import State
 from sessions.record.events import AgentText, Thinking
 from sessions.review.denials.services import DenialFilter, find_denials
 from sessions.runs.approvals.answering import list_standing_approvals, pending_approval_ids
@@ -37,7 +36,7 @@ def status_context(run: "Run") -> dict[str, Any]:
         "is_silent": not run.is_live and is_open(run=run),
         "changes": spec_changes_since(run=run, attempt=attempt),
         "unread": [] if run.is_live else unread_message_events(run=run),
-        "built_ins": TERMINAL_BUILT_INS if run.driver == Driver.TERMINAL else BUILT_INS,
+        "built_ins": run.built_ins,
     }
 
 

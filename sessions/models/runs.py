@@ -1,6 +1,7 @@
 """A run, its attempts and its conversation, and what limits launches."""
 
 import uuid
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import cached_property
 
@@ -8,6 +9,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from hooks_registry.builtins import BUILT_INS, TERMINAL_BUILT_INS, BuiltIn
 from hooks_registry.models import Actor, HookVersion
 from hooks_registry.registry.definitions import ChainedHook
 from sessions.models.choices import LIVE_STATES, Driver, State
@@ -109,6 +111,10 @@ class Run(models.Model):
     def is_clients(self) -> bool:
         """Whether a person started it on their own machine, so that its record is their word."""
         return self.driver != Driver.WORKER
+
+    @property
+    def built_ins(self) -> Sequence[BuiltIn]:
+        return TERMINAL_BUILT_INS if self.driver == Driver.TERMINAL else BUILT_INS
 
     @property
     def is_live(self) -> bool:

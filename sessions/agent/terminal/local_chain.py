@@ -33,9 +33,9 @@ def refuse_sandboxed_hooks(hooks: Sequence[ChainedHook]) -> None:
         if hook.definition.kind == "command" and hook.definition.config["where"] == "sandbox":
             whose = "The baseline's" if hook.origin == "baseline" else "The"
             raise HookboardError(
-                f"{whose} hook {hook.definition.name} has `where: sandbox`, and a session in a "
-                "terminal has no sandbox. Launch this spec in the dashboard, or ask an admin to "
-                "set `where: auto`: the hook then runs on your machine, if you agree."
+                f"{whose} hook {hook.definition.name} must run in a sandbox, and a session in a "
+                "terminal has none. Launch this spec in the dashboard, or ask an admin to change "
+                "where the hook runs to Auto. It then runs on your machine, if you agree."
             )
 
 

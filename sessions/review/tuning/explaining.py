@@ -61,9 +61,8 @@ class Explanation:
             for approval in self.approvals
             if approval.edited_input and not same_input(approval.edited_input, approval.tool_input)
         ]
-        return passes_of(
-            self.steps, self.chain, self.first_input, edits, built_ins=not self.is_push
-        )
+        built_ins = () if self.is_push else self.decision.run.built_ins
+        return passes_of(self.steps, self.chain, self.first_input, edits, built_ins=built_ins)
 
     @property
     def is_push(self) -> bool:

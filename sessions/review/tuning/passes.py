@@ -5,13 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from hooks_registry.builtins import BUILT_INS
+from hooks_registry.builtins import BUILT_INS, BuiltIn
 from hooks_registry.calls import ToolInput
 from hooks_registry.record.records import StepRecord
 from hooks_registry.registry.definitions import ChainedHook, HookOrigin
 
 # The transcript logger has no say: it records what the others decide.
-_GATES = [built_in.name for built_in in BUILT_INS if built_in.name != "transcript"]
 
 
 class Stage(BaseModel):
@@ -39,10 +38,10 @@ def passes_of(
     first_input: ToolInput,
     edits: Sequence[ToolInput] = (),
     *,
-    built_ins: bool = True,
+    built_ins: Sequence[BuiltIn] = BUILT_INS,
 ) -> list[Pass]:
     """Splits a decision's steps into passes. `edits` are the inputs that people typed, in order."""
-    lineup = [Stage(hook=name) for name in _GATES if built_ins] + [
+    lineup = [Stage(hook=gate.name) for gate in built_ins if gate.name != "transcript"] + [
         Stage(hook=hook.definition.name, version=hook.version, observe=hook.observe)
         for hook in chain
     ]

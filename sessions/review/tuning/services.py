@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.db import transaction
 
+from hooks_registry.builtins import BUILT_INS
 from hooks_registry.errors import Forbidden, Invalid
 from hooks_registry.models import Actor, Hook
 from hooks_registry.registry import storing as registry
@@ -73,7 +74,7 @@ def try_call(
     played, passes = steps[: len(trial.steps)][-1], []
     if decision := played.decision:
         first = decision.tool_input if decision.first_input is None else decision.first_input
-        passes = passes_of(decision.steps, tried, first, built_ins=spec is not None)
+        passes = passes_of(decision.steps, tried, first, built_ins=BUILT_INS if spec else ())
     untried = [hook.definition.name for hook in chain if hook not in tried]
     return Result(steps, played, passes, untried, where, len(steps) < len(trial.steps))
 
