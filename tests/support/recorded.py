@@ -19,7 +19,7 @@ class Recorded:
             definition = SpecDefinition.parse({"name": spec, "script": "tour", "hooks": [*hooks]})
             create_spec(definition=definition, author=author)
         run = launch_run(launch=Launch(spec=spec, prompt=prompt), author=author)
-        self.id, self.url = run.id, f"/runs/{run.id}"
+        self.id, self.url, self.author = run.id, f"/runs/{run.id}", author
         if started:
             self.start()
         Run.objects.filter(id=run.id).update(**fields)
