@@ -38,6 +38,7 @@ def wait_until_succeeded(page, times=1):
 
 
 @pytest.mark.sandbox
+@pytest.mark.slow
 def test_a_developer_has_a_test_fixed_reviews_the_diff_and_pushes_a_branch(stack, page, git_server):
     repository = git_server.seed({"README.md": "The shop.\n"})
     start = repository.commit(PROJECT, to="refs/heads/next")

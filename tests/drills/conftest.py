@@ -6,9 +6,7 @@ from sessions.scripted.server import ScriptedModel
 from tests.drills.cluster import Cluster, Postgresql, Sqlite
 
 
-@pytest.fixture(
-    scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)]
-)
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
 def cluster(request, tmp_path_factory):
     """With no worker yet. A drill puts back what it has broken."""
     if sys.platform != "linux":

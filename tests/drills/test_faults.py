@@ -32,7 +32,7 @@ from tests.drills.storm import storm
 from tests.support.agent import bash
 from tests.support.stack import accepted, wait_for
 
-pytestmark = [pytest.mark.sandbox, pytest.mark.timeout(400)]
+pytestmark = [pytest.mark.sandbox, pytest.mark.slow, pytest.mark.timeout(400)]
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -73,6 +73,7 @@ def assert_no_fault(api, operation, path, query, body):
     assert response.status_code != 401
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:StreamingHttpResponse must consume")
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.label)
 def test_no_request_gets_a_500(api, known, operation):

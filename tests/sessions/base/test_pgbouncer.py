@@ -10,6 +10,7 @@ from django.db.utils import ConnectionHandler
 from tests.support.stack import HOOKBOARD, environment
 
 
+@pytest.mark.slow
 def test_machines_that_start_together_migrate_once_and_leave_no_lock(postgres, tmp_path):
     name = postgres.create_database()
     with postgres.pooler(name, size=2) as url, ExitStack() as cleanup:
