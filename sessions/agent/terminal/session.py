@@ -6,6 +6,7 @@ hookboard claude ── the spec's chain ── HTTPS ──> server: stores eac
 
 import asyncio
 import json
+import shlex
 import socket
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -86,6 +87,11 @@ class TerminalSession:
         for outcome in await asyncio.gather(*endings, return_exceptions=True):
             if outcome is not None:
                 self._tell(str(outcome))
+        if has_screen and self._conversations:
+            # The command that the CLI has just printed names a file that is gone, and has no hooks.
+            own = ["--spec", self._offered.spec.name, "--url", self._server.url]
+            again = shlex.join([*own, "--", "--resume", list(self._conversations)[-1]])
+            self._tell(f"To resume under the hooks, use this instead: hookboard claude {again}")
         return status
 
     @property

@@ -116,6 +116,7 @@ def test_a_denial_is_mended_in_an_open_terminal_and_bypass_mode_skips_no_questio
     laptop.tmux("send-keys", "Escape")
     wait_for(lambda: not stack.items("/approvals", run=run.id), "the question to be withdrawn")
     laptop.type("/exit")
+    laptop.shows(f"hookboard claude --spec {laptop.spec} --url {stack.url} -- --resume {log.stem}")
     assert run.wait()["error"] == "The person left before the agent had finished."
     assert laptop.files() == {"no", "asked", "signed-1"}
     assert [one for _, one, _ in verdicts(run)] == [
