@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django.db import transaction
@@ -153,9 +154,13 @@ def model_environment() -> dict[str, str]:
 
 
 def current_masker() -> Masker:
-    masker = Masker(values_to_mask())
-    masker.learn(credential_values(os.environ))
-    return masker
+    return Masker(parent=_indexed((*values_to_mask(), *credential_values(os.environ).items())))
+
+
+@lru_cache(maxsize=1)
+def _indexed(secrets: tuple[tuple[str, str], ...]) -> Masker:
+    """Each call of a terminal session is masked, and indexing 100 secrets takes 15 ms."""
+    return Masker(secrets)
 
 
 def masked_for_showing(definition: Any) -> Any:
