@@ -16,6 +16,7 @@ from sessions.configuration.specs import (
     update_spec,
 )
 from sessions.runs.launching import Launch, spec_to_launch
+from sessions.specs.access import Access
 from sessions.specs.definition import SpecDefinition
 from sessions.specs.git_address import GitAddress
 from sessions.specs.url_patterns import Pasted, short_name
@@ -80,8 +81,8 @@ def _stored(picked: SpecDefinition, url: str) -> SpecDefinition | None:
     """The picked spec, or one for this repository alone that is otherwise the same."""
     if picked.workspace.permitted_url(url):
         return picked
-    apart = {"name", "description", "workspace"}
-    for spec in _specs():
+    apart = {"name", "description", "workspace", "access"}
+    for spec in (each for each in _specs() if not each.access.is_wider_than(picked.access)):
         workspace = spec.workspace
         is_for_url = workspace.permitted_url(url) and not (workspace.other_urls or workspace.ref)
         if is_for_url and spec.model_dump(exclude=apart) == picked.model_dump(exclude=apart):
@@ -91,8 +92,10 @@ def _stored(picked: SpecDefinition, url: str) -> SpecDefinition | None:
 
 def _copy(picked: SpecDefinition, url: str) -> SpecDefinition:
     """It signs in as a spec that permits the URL does, and never with another's credential."""
-    known = (each.workspace for each in _specs() if each.workspace.permitted_url(url))
-    sign_in = next((each.model_dump(include=_SIGN_IN) for each in known if each.credential), {})
+    known = (each for each in _specs() if each.workspace.permitted_url(url))
+    lender = next((each for each in known if each.workspace.credential), None)
+    sign_in = lender.workspace.model_dump(include=_SIGN_IN) if lender else {}
+    access = _narrower(picked.access, lender.access) if lender else picked.access
     address = GitAddress.of(url)
     if address.scheme == "ssh" and not sign_in:
         raise Invalid.field(
@@ -107,8 +110,16 @@ def _copy(picked: SpecDefinition, url: str) -> SpecDefinition:
         "name": next(name for name in names if name not in taken),
         "description": f"For {short_name(url)[:300]}, from {picked.name}.",
         "workspace": {"source": "git", "url": url, **sign_in},
+        "access": access.model_dump(),
     }
     return SpecDefinition.parse(picked.model_dump(mode="json") | own)
+
+
+def _narrower(one: Access, other: Access) -> Access:
+    """So that a borrowed credential reaches nobody new. Only admins, if neither holds the other."""
+    if not one.is_wider_than(other):
+        return one
+    return Access(view=[], launch=[]) if other.is_wider_than(one) else other
 
 
 def _save_spec(spec: SpecDefinition, author: Actor, *, is_new: bool) -> None:

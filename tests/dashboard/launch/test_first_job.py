@@ -58,6 +58,21 @@ def test_a_new_token_replaces_no_secret_that_something_else_uses(launch, admin):
     assert launched(launch("blog"))[3] == "shared-token"
 
 
+def test_a_copy_opens_a_borrowed_credential_to_nobody_new(launch, admin):
+    put_secret(name="SHOP_TOKEN", value="shared-token", author=admin)
+    workspace = {"source": "git", "url": SHOP, "credential": "SHOP_TOKEN"}
+    for more in (
+        {"name": "payroll", "workspace": workspace, "access": {"view": ["hr"]}},
+        {"name": "lint", "access": {"view": ["web"]}},
+    ):
+        create_spec(definition=SpecDefinition(script="tour", **more), author=admin)
+    for _ in range(2):
+        assert launched(launch(url=SHOP)) == ("shop-change", SHOP, None, "shared-token")
+    assert str(get_spec(name="shop-change").access) == "view [hr]"
+    assert str(get_spec(name=launched(launch("lint", url=SHOP))[0]).access) == "view [], launch []"
+    assert str(get_spec(name=launched(launch(url=BLOG))[0]).access) == "everyone"
+
+
 def test_a_refusal_saves_nothing_and_keeps_the_form(launch):
     for field, said, typed in [
         ("prompt", "Say what", {"prompt": " "}),
