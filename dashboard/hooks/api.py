@@ -15,6 +15,7 @@ from hooks_registry.registry.definitions import HookDefinition
 from sessions.configuration import hooks
 from sessions.configuration.approvers import why_too_few
 from sessions.configuration.bench import broken_examples
+from sessions.configuration.files.warnings import approver_loosening_warnings
 
 if TYPE_CHECKING:
     from hooks_registry.models import Hook
@@ -44,7 +45,7 @@ class StoredHook(HookDefinition):
     warnings: list[str] = Field(
         [],
         exclude_if=lambda none: not none,
-        description="What the hook fails to guard, and the examples that this PUT broke.",
+        description="What the hook fails to guard, and what this PUT broke or loosened.",
     )
 
     @classmethod
@@ -108,7 +109,8 @@ def put_hook(
         name=name, definition=definition, author=request.user, based_on=body.version
     )
     saved = StoredHook.of(hook)
-    return saved.model_copy(update={"warnings": [*saved.warnings, *broken]})
+    loosened = approver_loosening_warnings(before, definition)
+    return saved.model_copy(update={"warnings": [*saved.warnings, *broken, *loosened]})
 
 
 @router.delete("/hooks/{name}", response={204: None})

@@ -105,6 +105,8 @@ def apply_import(*, incoming: Incoming, author: Actor, digest: str | None = None
     if made := [each.title for each in changes if each.action != "unchanged"]:
         log_change(author, "applied", "import", found[:8], ", ".join(made))
     warned = [*broken, *_warnings(config, changes, specs), *incoming.warnings]
+    for new in config.hooks:
+        warned += warnings.approver_loosening_warnings(hooks.get(new.name, new), new)
     warned += warnings.baseline_loosening_warnings(baseline, current_baseline())
     warned += baseline_warnings(current_baseline(), viewer=author)
     return Preview(

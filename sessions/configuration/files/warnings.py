@@ -52,6 +52,12 @@ def loosening_warnings(before: SpecDefinition, after: SpecDefinition) -> Iterato
         yield f"The spec {after.name} opens to more people: {before.access} → {after.access}."
 
 
+def approver_loosening_warnings(before: HookDefinition, after: HookDefinition) -> Iterator[str]:
+    old, new = before.approvers, after.approvers
+    if old and (not new or new.count < old.count or not set(new.groups) <= set(old.groups)):
+        yield f"The hook {after.name} needed {old}, and now needs {new or 'any one operator'}."
+
+
 def group_warnings(spec: SpecDefinition, stored: Collection[str]) -> Iterator[str]:
     for name in spec.access.groups:
         if name not in stored:

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -128,3 +129,23 @@ def test_a_refused_text_stays_in_the_form(signed_in):
     assert answer.status_code == 422
     assert "line 3" in answer.text
     assert "tols: []</textarea>" in answer.text
+
+
+def test_a_teams_keys_survive_an_export_and_are_not_dropped_in_silence(admin, send):
+    hook = {"name": "deploys", "kind": "permissions", "config": {"ask": ["Bash(make:*)"]}}
+    signed = hook | {"approvers": {"groups": ["release"], "count": 2}}
+    urls = {"url": "https://git.example/a/b.git", "other_urls": ["https://git.example/a/*"]}
+    spec = {"name": "a", "access": {"view": [], "launch": ["web"]}, "other_models": ["haiku"]}
+    spec["workspace"] = {"source": "git", **urls}
+    whole = {"hooks": [signed], "specs": [spec], "baseline": {"own_sessions": "off"}}
+    apply_import(incoming=incoming(yaml.safe_dump(whole)), author=admin)
+    exported = yaml.safe_load(export_configuration())
+    assert (exported["hooks"], exported["specs"]) == ([signed], [spec])
+    assert exported["baseline"]["own_sessions"] == "off"
+
+    dropped = "The hook deploys needed 2 people from release, and now needs any one operator."
+    older = yaml.safe_dump({"hooks": [hook], "specs": [{"name": "a"}]})
+    warnings = preview_import(incoming=incoming(older), author=admin).warnings
+    assert dropped in warnings
+    assert "The spec a opens to more people: view [], launch [web] → everyone." in warnings
+    assert send("PUT", "/hooks/deploys", hook)["warnings"] == [dropped]
