@@ -65,6 +65,8 @@ def _covers(approval: Approval, record: DecisionRecord, named: set[str]) -> bool
     if approval.status != Approval.Status.APPROVED:
         return False
     if named:
+        if approval.edited_input is not None:
+            return False  # One approver's edit closes the question, and starts the count again.
         signed_for = {need["hook"] for need in approval.needs}
         return named <= signed_for and same_input(approval.tool_input, record.tool_input)
     # Hooks may have rewritten an edit.
