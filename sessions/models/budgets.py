@@ -17,10 +17,14 @@ class Spending(models.Model):
     quarter = models.IntegerField()
     """See `sessions.base.days.quarter_of`."""
     usd = models.FloatField(default=0)
+    own_account = models.BooleanField(default=False)
+    """True for terminal and SDK sessions. The person's own account pays, so no budget counts it."""
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["quarter", "spec", "person"], name="one_spending")
+            models.UniqueConstraint(
+                fields=["quarter", "spec", "person", "own_account"], name="one_spending"
+            )
         ]
 
 

@@ -36,7 +36,7 @@ class BudgetDay:
 
     @property
     def spending(self) -> QuerySet[Spending]:
-        return Spending.objects.filter(quarter__range=self._quarters)
+        return Spending.objects.filter(quarter__range=self._quarters, own_account=False)
 
     def spent(self, **whose: Any) -> float:
         return round(self.spending.filter(**whose).aggregate(usd=Sum("usd"))["usd"] or 0, 6)
@@ -87,9 +87,11 @@ class Budget:
         )
 
 
-def add_spending(spec_id: int, usd: float, person: Actor | None = None) -> None:
-    quarter = quarter_of(timezone.now())
-    place: dict[str, Any] = {"quarter": quarter, "spec_id": spec_id, "person": person}
+def add_spending(
+    spec_id: int, usd: float, person: Actor | None = None, *, own_account: bool = False
+) -> None:
+    place: dict[str, Any] = {"spec_id": spec_id, "person": person, "own_account": own_account}
+    place["quarter"] = quarter_of(timezone.now())
     while usd > 0 and not Spending.objects.filter(**place).update(usd=F("usd") + usd):
         Spending.objects.get_or_create(**place)
 

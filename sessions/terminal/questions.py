@@ -5,13 +5,15 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from hooks_registry.calls import Call, changed_fields
+from hooks_registry.calls import Call, changed_fields, same_input
 from hooks_registry.decisions import ChainDecision
 from hooks_registry.errors import Conflict, NotFound
+from hooks_registry.facts.tools import ASK_A_PERSON
 from hooks_registry.models import Actor
+from hooks_registry.record.records import DecisionRecord
 from sessions.agent.remote import wire
 from sessions.configuration.secrets import current_masker
-from sessions.models import Approval, Attempt, Run
+from sessions.models import Approval, Attempt, HistoryEntry, Run
 from sessions.runs.approvals import lifecycle, signatures
 from sessions.runs.approvals.questions import approval_for, reply_to
 from sessions.runs.authority import forbids_self_approval
@@ -21,6 +23,7 @@ from sessions.terminal.verdicts import asking_step
 
 Status = Approval.Status
 MAX_OPEN = 50
+_STATUSES = {"allow": Status.APPROVED, "deny": Status.REJECTED, "stop": Status.STOPPED}
 _EDIT_HOLDS_A_SECRET = "The approver's edit holds a stored secret, which never leaves the server."
 
 
@@ -64,6 +67,41 @@ def expire_questions(run: Run) -> None:
     for approval in run.approvals.filter(status=Status.PENDING, deadline__lte=timezone.now()):
         lifecycle.close_approval(approval, Status.EXPIRED)
     lifecycle.follow_questions(run)
+
+
+def keep_own_answer(record: DecisionRecord, run: Run) -> None:
+    """Adds an answer from the person's own prompt or program to the history of approvals.
+
+    It was never open here, so it makes no event and notifies nobody. `record` is masked.
+    """
+    asked, status = record.asked, _STATUSES.get(record.verdict)
+    if not (asked and status and record.source == "person" and record.answered_by):
+        return
+    call = {"tool_use_id": record.tool_use_id or "", "tool_name": record.tool_name}
+    # To answer the agent's question approves nothing.
+    if record.tool_name == ASK_A_PERSON or run.approvals.filter(**call).exists():
+        return
+    asks = {
+        step.hook: {"hook": step.hook, "version": step.version, "reason": step.reason}
+        for step in record.steps[: asked.steps]
+        if step.verdict == "ask" and not step.observe
+    }
+    now, approved = timezone.now(), status == Status.APPROVED
+    edited = approved and not same_input(asked.tool_input, record.tool_input)
+    approval = run.approvals.create(
+        **call,
+        tool_input=asked.tool_input,
+        edited_input=record.tool_input if edited else None,
+        agent_type=record.agent_type or "",
+        cwd=record.cwd,
+        asks=[*asks.values()] or [{"hook": None, "version": None, "reason": ""}],
+        deadline=now,
+        status=status,
+        answered_by=run.author,
+        answered_at=now,
+        note=record.reason if approved else record.reason.partition(" Their note: ")[2],
+    )
+    HistoryEntry.objects.create(run=run, person=run.author, answer=status.value, approval=approval)
 
 
 def _pending(question: wire.NewQuestion, attempt: Attempt) -> ChainDecision:

@@ -20,9 +20,10 @@ from sessions.models import DENYING, Attempt, ClientSession, Run, State
 from sessions.record import events
 from sessions.record.journal import unnumbered
 from sessions.record.store import RunStore
+from sessions.runs.budgets import add_spending
 from sessions.terminal import untrusted
 from sessions.terminal.liveness import hold_session
-from sessions.terminal.questions import expire_questions
+from sessions.terminal.questions import expire_questions, keep_own_answer
 from sessions.terminal.verdicts import vouched_for
 
 _KEPT_STORES = 64
@@ -109,6 +110,7 @@ class _Writer:
                 totals = {name: getattr(run, name) for name in events.Usage.model_fields}
                 Run.objects.filter(id=run.id).update(**totals)
                 self._queue(events.Usage(**totals))
+                add_spending(run.spec_id, item.cost_usd, run.author, own_account=True)
             case wire.Noticed():
                 self._queue(events.Notice(level=item.level, text=cut(item.text, 10_000)))
             case wire.Noted():
@@ -145,6 +147,8 @@ class _Writer:
                 )
             )
         seq = self._store.store_decision(record, again=again)
+        if refusal is None:
+            keep_own_answer(record, self._run)
         if _outcome(sent) != _outcome(item.record):
             told = {"verdict": record.verdict, "reason": refusal or sent.reason}
             sealed = seal(json.dumps(_outcome(sent.model_copy(update=told))))

@@ -1,13 +1,20 @@
 """A client's questions in Approvals, and its claims that a person approved."""
 
+import json
 from dataclasses import replace
 
 import pytest
 from django.utils import timezone
 
+from hooks_registry.decisions import Reply
+from hooks_registry.guard import answered
 from sessions.agent.remote.client import Refused
+from sessions.audit.exporting import export_lines, public_key
+from sessions.audit.verifying import Verification
 from sessions.models import Approval, Decision
 from sessions.runs.approvals.answering import ApprovalAnswer, answer_approval
+from sessions.upkeep.remasking import mask_earlier_records
+from sessions.upkeep.run_deletion import delete_run
 from tests.sessions.terminal.conftest import NO_PUSH, Laptop
 
 APPROVED = {"verdict": "allow", "source": "person", "answered_by": "admin"}
@@ -35,6 +42,8 @@ def test_named_approvers_sign_in_the_dashboard_and_cannot_be_claimed(work, ann, 
     approve(question_id, bob, tool_input={"command": "make deploy ENV=test"})
     edit = terminal.session.question(question_id).reply(question)
     assert edit.new_input == {"command": "make deploy ENV=test"}
+    with pytest.raises(Refused, match="needs an approval in the dashboard"):
+        terminal.store(question, **APPROVED)
 
     edited = replace(question.call, tool_input=edit.new_input)
     again = replace(question, call=edited, first_signature=edit)
@@ -80,3 +89,49 @@ def test_a_question_expires_whether_or_not_its_client_polls(work, ann):
     assert terminal.session.question(polled).answer == "expired"
     terminal.session.send()
     assert (Approval.objects.get(id=forgotten).status, terminal.run.state) == ("expired", "running")
+
+
+def verified_audit():
+    lines = [line.encode() for line in export_lines()]
+    assert list(Verification([public_key()]).faults(lines)) == []
+    return [json.loads(line) for line in lines]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_answers_at_the_own_prompt_are_in_the_history_and_the_audit(
+    work, ann, admin, send, signed_in
+):
+    bob, later_secret = Laptop("bob"), "tok-4f9a1c7e55d2"
+    work()
+    terminal = ann.open()
+    for command, reply in {
+        f"make deploy KEY={later_secret}": Reply("approve", by="ann"),
+        "make deploy ENV=live": Reply("reject", "Not today.", by="ann"),
+        "make deploy ENV=ci": Reply("unanswerable", "Claude Code could ask nobody."),
+    }.items():
+        question = terminal.call(command)
+        terminal.store(answered(question, reply), question=question)
+    question = terminal.judge("make deploy")
+    approve(terminal.ask(question)[0], bob)
+    terminal.store(question, **APPROVED, question=question)
+
+    def history():
+        entries = reversed(send("GET", "/approval-history")["items"])
+        return [(e["person"], e["answer"], e["tool_input"]["command"], e["note"]) for e in entries]
+
+    assert history() == [
+        ("ann", "approved", f"make deploy KEY={later_secret}", ""),
+        ("ann", "rejected", "make deploy ENV=live", "Not today."),
+        ("bob", "approved", "make deploy", ""),
+    ]
+    assert "Not today." in signed_in.get("/approvals/history").text
+    people = [line["person"] for line in verified_audit() if line["kind"] == "approval"]
+    assert people == ["ann", "ann", "bob"]
+
+    send("POST", f"/runs/{terminal.run.id}/cancel")
+    send("PUT", "/secrets/TOKEN", {"value": later_secret})
+    mask_earlier_records()
+    assert history()[0][2] == "make deploy KEY=[secret:TOKEN]"
+    assert later_secret not in str(verified_audit())
+    delete_run(run_id=terminal.run.id, author=admin)
+    assert "make deploy ENV" not in str(verified_audit())

@@ -10,6 +10,7 @@ from sessions.agent.remote import wire
 from sessions.agent.remote.client import Refused, RemoteSession
 from sessions.models import Decision, Event, Run, Tally, Total
 from sessions.review.digest import digesting
+from sessions.runs.budgets import why_spent
 from tests.sessions.terminal.conftest import FOLDER, NO_PUSH, Laptop
 from tests.support.judged import replayed
 
@@ -207,3 +208,14 @@ def test_the_baseline_comes_along_and_has_the_switch(work, ann, send):
     assert send("PUT", "/baseline", {"hooks": ["everywhere"]})["own_sessions"] == "off"
     with pytest.raises(Refused, match="An admin can turn them on"):
         ann.server.offer("work")
+
+
+def test_a_sessions_cost_counts_for_its_person_and_against_no_budget(work, ann, send):
+    work(limits={"daily_budget_usd": 1})
+    send("PUT", "/budgets", {"daily_usd": 1})
+    terminal = ann.open()
+    terminal.session.queue(wire.Spent(cost_usd=2.5, input_tokens=10, output_tokens=5))
+    terminal.session.send()
+    assert send("GET", "/overview")["cost_by_person"] == [{"person": "ann", "cost_usd": 2.5}]
+    assert {each["spent_usd"] for each in send("GET", "/budgets")["people"]} == {0}
+    assert why_spent(terminal.run.latest_attempt()) == ""
