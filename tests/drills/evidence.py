@@ -1,7 +1,10 @@
 """The scripts that drills play, and what must be true of a run whatever happened to it."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from tests.support.agent import bash, call
 from tests.support.stack import ENDED, wait_for
@@ -32,7 +35,9 @@ def written(run):
 
 
 def is_alive(process):
-    return process.is_running() and process.status() != "zombie"
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != "zombie"
+    return False
 
 
 def events_until(socket, state):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.drills.evidence import is_alive
 from tests.support import web
 from tests.support.stack import ENDED, LINK, accepted, wait_for
 
@@ -73,7 +74,10 @@ def main(command, folder):
             os.killpg(up.pid, signal.SIGINT)
         up.wait(60)
         print(log.read_text())
-    assert not [process for process in processes if process.is_running()]
+    # The interpreters of function hooks leave when they see that the worker has gone.
+    wait_for(
+        lambda: not any(is_alive(process) for process in processes), "every process to end", 10
+    )
     assert ("Fetching valkey-server" in log.read_text()) == hide_redis
 
 
