@@ -27,6 +27,7 @@ _OWN_VALUED = {
     **dict.fromkeys(["gradle", "gradlew"], "-x"),
     **dict.fromkeys(["mvn", "mvnw"], "-P -pl"),
     **dict.fromkeys(["docker", "docker-compose", "podman"], "--env-file --project-name"),
+    **dict.fromkeys(["kubectl", "oc", "k"], "-o -l --selector"),
     "heroku": "-a -r --remote",
     "git": "-c",
 }
@@ -53,7 +54,7 @@ _MAX_WORDS = 40
 _MAX_WORD = 200
 _DRY_RUN = re.compile(
     r"(?i:--?(dry-?run|dry|no-?act|no-?op|what-?if|simulate|pretend|preview(-only)?|list-only)"
-    r"|-Ddry-?run)(=(client|server|true|1))?|--generate-cli-skeleton(=.*)?"
+    r"|-Ddry-?run|-Dmaven\.deploy\.skip)(=(client|server|true|1))?|--generate-cli-skeleton(=.*)?|-dryRunOutput=.*"
 )
 
 

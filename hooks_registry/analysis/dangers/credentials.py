@@ -8,15 +8,16 @@ from hooks_registry.analysis.shell import ShellCommand
 _TOKEN = r"((access|identity|id|auth|refresh|session|bearer|api|login)[-_]?)?(token|password)"
 _SECRET_SETTING = r"\S*(?i:token|password|secret|_auth|api[-_.]?key|access[-_]key)(?i:_key)?"
 _GIVES = "(get|show|print|view|reveal|export|issue)"
-_SHOWS = r"--(show|reveal|print|with|display)-(tokens?|secrets?|passwords?|sensitive)|--reveal"
+_SHOWS = r"--(show|reveal|print|with|display)-?(tokens?|secrets?|passwords?|sensitive)|--reveal"
 
 PRINTING = ActionTable(
     {
-        ANY: rf"(\S+ ){{0,3}}(\S+:)?((print|get|show|reveal)[ :-]({_TOKEN}|kubeconfig)"
+        ANY: rf"(\S+ ){{0,3}}(\S+:)?((print|get|show|reveal)[ :-]({_TOKEN}|kubeconfig|pat|api-?key)"
         rf"|(auth|oauth|login)[ :]{_TOKEN}(?! (create|list|ls|revoke|delete|rm|set|add|rotate))"
         rf"|({_TOKEN}s?|credentials?|creds|kubeconfig|api-?keys?)[ :]{_GIVES}"
         rf"|(config|settings|env|vars?)[ :]get {_SECRET_SETTING}"
-        r"|generate-(\w+-)?token|(join|oauth)-tokens?|(access|auth)-token$|auth[ :](print|export)"
+        r"|(generate|create|get|print)-(\w+-)?(token|secret-value)|connection-strings? (list|show)"
+        rf"|(kv|variables?|parameters?)[ :]get {_SECRET_SETTING}|(join|oauth)-tokens?|(access|auth)-token$|auth[ :](print|export)"
         r"|secrets?[ :](get|reveal|access|download|export|decrypt|read|view|print|cat))",
         "fly flyctl turso": f"{LATER}tokens create",
         "crane gcrane": "auth get",
@@ -49,7 +50,7 @@ PRINTING = ActionTable(
         "aws": r"configure (export-credentials|get \S*(secret_access_key|session_token))"
         r"|secretsmanager (batch-)?get-secret-value|sts (get-\w+-token|assume-role\S*)"
         r"|\S+ (get-(login(-password)?|authorization-token|token|role-credentials|password-data)"
-        r"|generate-db-auth-token)|iam create-access-key|kms decrypt",
+        r"|generate-db-auth-token)|iam create-access-key|kms decrypt|\S+ download-\S*key-pair",
         "gcloud": rf"{LATER}(print-\w+-token|secrets versions access|config-helper|get-key-string)",
         "az": rf"{LATER}(get-access-token|keyvault secret (show|download)|(keys|credential) "
         r"(list|show|reset)|show-connection-string|list-keys|list-publishing-\w+)",
@@ -63,13 +64,13 @@ PRINTING = ActionTable(
         "op": r"read|(document get)|inject",
         "bw rbw": r"get|list items|export",
         "lpass keepassxc-cli": "show|export",
-        "pass gopass passage": r"show|(?!(ls|list|find|search|init|insert|add|edit|generate|rm"
+        "pass gopass passage": r"show|cat|otp|(?!(ls|list|find|search|init|insert|add|edit|generate|rm"
         r"|mv|cp|git|help|version|sync)\b)\S+$",
         "doppler infisical": Action(
             "secrets( get| download|$)|export|configure get token", unless="--only-names"
         ),
         "chamber": "read|export|env",
-        "security": Action(r"find-\w+-password|dump-keychain", needs=r"-\w*[wgd]"),
+        "security": Action(r"find-\w+-password|dump-keychain", needs=r"-[a-z]?[wgd][a-z]?"),
         "secret-tool": "lookup|search",
         "keyring": "get",
         "kwallet-query": Action(".*", needs="-r|--read-password"),
@@ -77,7 +78,7 @@ PRINTING = ActionTable(
         "ansible-vault": "view",
         "gpg gpg2": Action(".*", needs="--export-secret-(sub)?keys?"),
         "heroku": r"auth:token|config(:get \S*(KEY|TOKEN|SECRET|PASSWORD|_URL)\S*|$)"
-        r"|(pg|redis):credentials(:url)?",
+        r"|(pg|redis):credentials(:url)?|authorizations:(create|info)",
         "rails": "(credentials|secrets|encrypted):(show|fetch)",
         "rclone": "config (show|dump)",
         "nmcli": Action(".*", needs="-s|--show-secrets|show-password"),
@@ -86,11 +87,21 @@ PRINTING = ActionTable(
     {
         ANY: Action(".+", needs=_SHOWS),
         "ocm rosa": "token",
+        "cloudflared": "(tunnel|access) token",
+        "mc mcli": "alias (export|list|ls)",
+        "dotenvx dotenv": rf"get( {_SECRET_SETTING}|$)|keypair",
         "nomad consul": "acl token (self|info|read)",
         "aws": Action(r"ssm get-parameters?(-\S+)?", needs="--with-decryption"),
         "kubectl oc k": r"create token|view-secret|extract secret\S*",
         "op": Action("item get", needs="--reveal|--otp|--fields?|--format[ =]json"),
         "az": Action("acr login", needs="-t|--expose-token"),
+    },
+    {
+        ANY: Action("auth|login|token", needs="--?(print|show|token-only)"),
+        "az": Action("aks get-credentials", needs="(-f|--file)[ =]-"),
+        "gcloud": f"{LATER}keys create (-|/dev/stdout)",
+        "jf jfrog": "c(onfig)? ex(port)?",
+        "conjur": "variable (get|value)",
     },
     {"kubectl oc k": Action("config view", needs="--raw|--flatten")},
 )

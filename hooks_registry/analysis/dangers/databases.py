@@ -16,12 +16,13 @@ _RESET = (
     r"|(drop|reset|wipe|nuke|recreate|flush)[ :_-]?(db|database|schema|tables))"
 )
 _UNDOES = r"(\S+[:.])?(down|downgrade|rollback|revert|undo|redo)"
-_EMPTIES = re.compile(f"({_EMPTY}|{_UNDOES}[ :-](all|base|zero|99+))( |$)")
+_EMPTIES = re.compile(f"({_EMPTY}|{_UNDOES}[ :-](all|base|zero|99+)|migrate (first|0))( |$)")
 _PRINTS_SQL = r"--sql|--dump-sql|--dump|--script|--print"
-_ALL = r"--all|-a|--to[ =]0|--target(-version)?[ =]0|-t 0|VERSION=0"
+_ALL = r"--all|-a|--?(to|target|limit|version|t)(-version)?[ =]0|VERSION=0"
 _ACCEPTS_LOSS = (
     r"--((accept|allow)-(data-?loss|destructive\S*)|force-reset"
-    r"|(drop|reset|recreate)-?(db|database|schema|tables|first))(?!=false)"
+    r"|(drop|reset|recreate|wipe)-?(db|database|schema|tables|first)|(revert|rollback)-all)"
+    r"(?!=false)"
 )
 
 _TOOLS = ActionTable(
@@ -33,7 +34,9 @@ _TOOLS = ActionTable(
         "dropdb": ".*",
         "mysqladmin mariadb-admin": f"{LATER}drop",
         "redis-cli valkey-cli keydb-cli": f"{LATER}(?i:flush(all|db))",
-        "pg_restore": Action(".*", needs="-c|--clean", unless="-l|--list|-f|--file"),
+        "pg_restore": Action(
+            ".*", needs="-[1COavx]*c[a-zA-Z]*|--clean", unless="-l|--list|-f|--file"
+        ),
         "mongorestore mongoimport": Action(".*", needs="--drop"),
         "heroku": "pg:reset",
         # JavaScript
@@ -45,7 +48,9 @@ _TOOLS = ActionTable(
         "ace": r"migration:(reset|fresh|refresh)",
         "convex": Action("import", needs="--replace(-all)?"),
         # Python
-        "manage.py django-admin": r"flush|reset_db|reset_schema|migrate \S+ zero",
+        "manage.py django-admin django": Action(
+            r"flush|reset_db|reset_schema|migrate \S+ zero", unless="--plan|--check|--fake"
+        ),
         "alembic": Action(rf"{LATER}downgrade (\S+@)?base", unless="--sql"),
         "flask quart airflow": Action(rf"{_RESET}|db downgrade base", unless="--sql"),
         "aerich": Action("downgrade", needs="(-v|--version)[ =]0"),
@@ -71,7 +76,7 @@ _TOOLS = ActionTable(
         "mvn mvnw gradle gradlew sbt": (
             rf"{LATER}(\S*:)?(?i:flyway[:/]?clean|(liquibase:?)?dropAll)"
         ),
-        "dotnet dotnet-ef": "(ef )?database (drop|update 0)",
+        "dotnet dotnet-ef": "(ef )?database (drop|update 0)|(fm )?rollback all",
         "migrate": rf"{LATER}(drop|down$)",
         "goose": f"{LATER}(reset|down-to 0)",
         "skeema": Action("push", needs="--allow-unsafe"),
@@ -134,4 +139,6 @@ def drops(call: Invocation, places: Places) -> bool:
         if any(_DROPPING.search(idle.sub(" ", text)) for text in texts for idle in _SQL_TEXT):
             return True
     is_a_migrator = "migrat" in call.program and _EMPTIES.match(call.subcommands)
+    if "migrat" in call.program and re.match(f"{_UNDOES}( |$)", call.subcommands):
+        is_a_migrator = is_a_migrator or re.search(rf"(^| )({_ALL})( |$)", call.arguments)
     return bool(is_a_migrator) or _TOOLS.lists(call, even_if_vague=True)

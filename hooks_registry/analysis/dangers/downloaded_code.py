@@ -38,7 +38,9 @@ RUNS_A_DOWNLOAD = Danger(
 def running_downloads(commands: Sequence[ShellCommand]) -> Iterator[ShellCommand]:
     saved: set[str] = set()
     carriers: set[ShellCommand] = set()  # The commands that may print a download.
+    outer: ShellCommand | None = None  # The pipes and redirections of a guess are this one's.
     for command in commands:
+        outer = outer if outer and command.guessed else command
         code = command.code
         files = [command.script] if command.script else []
         inputs = [r.target for r in command.redirects if not r.writes]
@@ -53,16 +55,16 @@ def running_downloads(commands: Sequence[ShellCommand]) -> Iterator[ShellCommand
             if (is_fed or saved) and _evaluates(command, code.text):
                 runs = runs or is_fed
                 files += map(Word, _QUOTED.findall(code.text))
-        if runs or _names_one(command, files, saved):
+        if runs or _names_one(command, files, saved) or _is_installed(command, saved):
             yield command
         if command.program in _FETCHERS:
-            carriers.add(command)
-            saved.update(map(command.normal_path, _saved(command)))
-        elif command.program in _COPIERS:
+            carriers.update((command, outer))
+            saved.update(map(command.normal_path, [*_saved(command), *_redirected(outer)]))
+        elif command.program in _COPIERS or str(command).startswith("git mv "):
             saved.update(list(_copies(command, saved)) if saved else ())
         elif is_fed or _names_one(command, _read(command) if saved else [], saved):
-            carriers.add(command)
-            saved.update(map(command.normal_path, _outputs(command)))
+            carriers.update((command, outer))
+            saved.update(map(command.normal_path, [*_outputs(command), *_redirected(outer)]))
 
 
 def _evaluates(command: ShellCommand, code: str) -> bool:
@@ -75,12 +77,23 @@ def _names_one(command: ShellCommand, words: Sequence[Word], saved: set[str]) ->
     return any(command.normal_path(word) in saved for word in words)
 
 
+def _is_installed(command: ShellCommand, saved: set[str]) -> bool:
+    """Whether the shell may find a download by this command's bare name."""
+    if not command.words or command.guessed:
+        return False
+    return any(path.endswith(f"/bin/{command.words[0].text}") for path in saved)
+
+
+def _redirected(command: ShellCommand) -> list[Word]:
+    return [r.target for r in command.redirects if r.writes and r.descriptor in ("", "1")]
+
+
 def _read(command: ShellCommand) -> list[Word]:
     return [word.part(word.text.removeprefix("if=")) for word in command.arguments]
 
 
 def _outputs(command: ShellCommand) -> list[Word]:
-    found = [r.target for r in command.redirects if r.writes and r.descriptor in ("", "1")]
+    found = _redirected(command)
     options = parse_options(command.arguments, "-o -out --output")
     if command.program in ("tee", "sponge"):
         found += options.operands
@@ -92,7 +105,8 @@ def _outputs(command: ShellCommand) -> list[Word]:
 
 
 def _copies(command: ShellCommand, saved: set[str]) -> Iterator[str]:
-    options = parse_options(command.arguments, _COPIERS[command.program])
+    words = command.arguments[command.program == "git" :]
+    options = parse_options(words, _COPIERS.get(command.program, ""))
     named = options.values("-t --target-directory")
     sources = options.operands if named else options.operands[:-1]
     for target in map(command.normal_path, named or options.operands[-1:]):

@@ -8,10 +8,12 @@ from hooks_registry.analysis.shell import parse_options
 _VERB = "(delete|destroy|remove|rm|rb|del|purge|terminate|teardown|undeploy|deregister|expunge)"
 _DELETE = rf"(\w+[:-]){{0,3}}{_VERB}([:-]\w+){{0,6}}"
 _LOCAL = (
-    r"(config|configure|configurations|context|alias|plugins?|extensions?|components|auth|profile"
-    r"|completion|cache|help|local|logs?|search|run|exec|ssh|list|ls|get|describe|show|create|cp)"
+    r"(config|configure|context|alias|plugins?|extensions?|components|auth|profile|completion"
+    r"|cache|local|logs?|search|run)"
 )
-_ON_A_SERVICE = rf"((?!{_LOCAL}[ :])\S+ ){{0,5}}(?!{_LOCAL}:){_DELETE}"
+"""As the first subcommand, these stay on this machine. Later they name a service's parts."""
+_OTHER = "(help|exec|ssh|list|ls|get|describe|show|create|cp)"
+_ON_A_SERVICE = rf"(?!{_LOCAL}[ :])((?!{_OTHER}[ :])\S+ ){{0,5}}(?!{_OTHER}:){_DELETE}"
 _SERVICES = (
     "gcloud gsutil bq az azcopy azd doctl hcloud linode-cli linode vultr-cli scw oci ibmcloud "
     "aliyun openstack civo exo yc fly flyctl heroku vercel netlify railway render koyeb wrangler "
@@ -23,12 +25,14 @@ _SERVICES = (
     "ceph rados rbd radosgw-admin pulsar-admin pulsarctl kafkactl kaf multipass lakectl ccloud "
     "astra cqlctl ticloud xata qovery northflank porter convox scalingo clever upsun platform "
     "terminus okteto upctl ionosctl stackit kaggle clearml comet prefect dagster-cloud zenml "
-    "appwrite nhost deployctl algolia pinecone pc ovhcloud tccli ossutil coscli obsutil gdrive"
+    "appwrite nhost deployctl algolia pinecone pc ovhcloud tccli ossutil coscli obsutil gdrive "
+    "convex juju tctl huggingface-cli doppler infisical cockroach elastic ecctl pulp grafanactl"
 )
 _RESOURCE = (
     "(cluster|bucket|instance|server|vm|droplet|database|db|app|project|site|stack|deployment"
     "|volume|repo|repository|snapshot|topic|queue|stream|zone|domain|service|secret|backup"
-    "|pool|table|collection|namespace|tenant|machine|dataset|warehouse|registry|subscription)s?"
+    "|pool|table|collection|namespace|tenant|machine|dataset|warehouse|registry|subscription"
+    "|environment|org|organization|team|function|release|pipeline|index|vault|nodepool)s?"
 )
 
 _TOOLS = ActionTable(
@@ -39,7 +43,7 @@ _TOOLS = ActionTable(
         _SERVICES: _ON_A_SERVICE,
         "aws": r"s3 (rm|rb|mv s3:\S+)"
         r"|\S+ ((batch|admin|force)-)?(delete|terminate|purge|deregister)(-\S+)?"
-        r"|kms schedule-key-deletion|organizations close-account",
+        r"|kms schedule-key-deletion|ec2 release-(address|hosts)|organizations close-account",
         "terraform tofu terragrunt pulumi cdk cdktf terramate terraspace": (
             "(run-all |run |stack )?destroy|state (rm|delete)|stack rm|down|workspace delete"
         ),
@@ -54,6 +58,8 @@ _TOOLS = ActionTable(
         "dvc": Action("gc", needs="-c|--cloud"),
         "rsync": Action(r"(\S+ )+[\w@.-]+:\S*$", needs=r"--del\S*", unless=r"-[a-zA-Z]*n[a-zA-Z]*"),
         "eb": "terminate",
+        "gcloud az": rf"((alpha|beta) )?(run|search) {LATER}delete",
+        "firebase": "hosting:disable",
         "nomad": "(job )?stop|(volume|namespace|var) (delete|purge)",
         "gh glab": r"(repo|project|issue|gist|secret|variable|run|label|cache|(ssh|gpg)-key"
         r"|codespace) (delete|remove)|repo deploy-key delete",

@@ -64,7 +64,8 @@ def _moves(command: ShellCommand, folders: set[str]) -> Iterator[tuple[Word, str
     for target in named or options.operands[-1:]:
         path = command.normal_path(target)
         into = (
-            bool(named or sources[1:] or any(source.pattern for source in sources))
+            bool(named or sources[1:])
+            or (any(source.pattern for source in sources) and not os.path.splitext(path)[1])
             or target.text.endswith("/")
             or path in folders
             or command.disk.is_folder(path)

@@ -5,13 +5,17 @@ from hooks_registry.analysis.dangers.actions import ANY, LATER, Action, ActionTa
 _ENGINES = "docker podman nerdctl finch buildah docker-compose podman-compose"
 _WARE = (
     r"(packages?|pkg|image|chart|crate|module|artifact|extension|(\w+-)?registry|trunk|hex|pub|gem"
-    r"|plugins?|collection|workspaces|ws|bundle|buildpack|orb|box|xpkg|component)"
+    r"|plugins?|collection|workspaces|ws|bundle|buildpack|orb|box|xpkg|component|mod)"
 )
 
 PUBLISHING = ActionTable(
     {
         ANY: rf"(un)?publish|yank|{_WARE}[ .:](publish|push|upload)|(push|upload) {_WARE}"
         r"|(\S+ )?(push|upload) (\S+ )?(oci|docker|oras)://\S+",
+        "rebar3 gleam": f"{LATER}publish",
+        "pixi rattler-build chrome-webstore-upload": "upload",
+        "helm": "(s3|gcs|nexus)[ -]push",
+        "docker": "trust sign",
         "npm": "pub(l|li|lis)?",
         "vagrant": "cloud publish",
         "gh-pages": Action(".*", needs="-d|--dist"),
@@ -56,9 +60,9 @@ PUBLISHING = ActionTable(
     {
         _ENGINES: Action(
             "(buildx |compose |image )?(build|bake)",
-            needs=r"--push(?!=false)|(-o|--output)[ =]\S*(type=registry|push=true)\S*",
+            needs=r"--push(?!=false)|(-o|--output|--set)[ =]\S*(type=registry|push=true)\S*",
         ),
-        "cargo": Action("release", needs="-x|--execute", unless="--no-publish"),
+        "cargo": Action("(smart-)?release", needs="-[xe]|--execute", unless="--no-publish"),
         "gcloud": Action("builds submit", needs="-t|--tag|--pack"),
         "az": Action("acr (build|import)|artifacts universal publish", unless="--no-push"),
         "aws": "ecr(-public)? put-image|codeartifact publish-package-version",
@@ -68,7 +72,18 @@ PUBLISHING = ActionTable(
         "eas": "submit|update",
         "fastlane": "deliver|supply|pilot upload",
         "web-ext": "sign",
-        "pack": Action("build", needs="--publish"),
+        "auto": "shipit|release|canary|latest|next",
+        "gem": "inabox",
+        "electron-builder": Action(".*", needs="(-p|--publish)[ =](always|onTag\\w*)"),
+        ANY: Action(
+            "build|bake|release|package|dist|bundle",
+            needs="--(push|publish)(?![ =](false|never))",
+        ),
+        "changelogen": Action(".*", needs="--publish"),
+        "mvn mvnw gradle gradlew": Action(
+            ".*", needs=r"-D\S*image\.(publish|push)=true|--publishImage"
+        ),
+        "dotnet": Action("publish", needs=r"[-/]p:ContainerRegistry=\S+"),
     },
     # These write a folder, send a message or run a script of that name.
     but="dotnet nats mqtt mqttx redis-cli valkey-cli rabbitmqadmin yalc make just task npm pnpm "

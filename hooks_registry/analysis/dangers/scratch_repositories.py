@@ -13,17 +13,25 @@ from hooks_registry.facts.scope import within
 _ANOTHER_TREE = re.compile(
     r"GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE)\b|git-dir|--work-tree|core\.worktree|gitdir:", re.I
 )
+_ONE_TREE = re.compile(
+    r"--git-dir[= ](\S{1,200})/\.git --work-tree[= ]\1(?= )"
+    r"|--work-tree[= ](\S{1,200}) --git-dir[= ]\2/\.git(?= )"
+)
+"""These options name one folder, as -C would."""
 _MAKING = "-b -o -c -j --branch --origin --config --depth --initial-branch --template --reference"
 
 
 def leaves_its_folder(commands: Sequence[ShellCommand]) -> bool:
     """Whether the line may point git at another working tree than the one that it runs in."""
-    return any(_ANOTHER_TREE.search(command.source) for command in commands)
+    return any(_ANOTHER_TREE.search(_ONE_TREE.sub("", command.source)) for command in commands)
 
 
 def git_folder(command: ShellCommand) -> str:
     """The folder in which git runs, after each -C."""
-    folders = parse_options(command.arguments, GIT_OPTIONS, stop=0).values("-C")
+    options = parse_options(command.arguments, GIT_OPTIONS, stop=0)
+    folders = options.values("-C")
+    if _ONE_TREE.search(command.source):
+        folders += options.values("--work-tree")[-1:]
     parts = [command.folder, *(word.text for word in folders)]
     return UNKNOWN if any(UNKNOWN in part for part in parts[1:]) else os.path.join(*parts)
 

@@ -1,5 +1,6 @@
 """Commands that act on a registry, service, database or credential. A person is asked first."""
 
+import re
 from collections.abc import Iterator
 
 from hooks_registry.analysis.dangers.actions import Invocation, is_a_dry_run
@@ -34,7 +35,8 @@ def findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
         return
     if PRINTING.lists(call):
         yield PRINTS_A_CREDENTIAL
-    if is_a_dry_run(command) or _REHEARSES.get(call.program) in texts:
+    own = _REHEARSES.get(call.program)
+    if is_a_dry_run(command) or own in (re.sub(r"^-v*(\w)v*$", r"-\1", text) for text in texts):
         return
     if PUBLISHING.lists(call):
         yield _PUBLISHES

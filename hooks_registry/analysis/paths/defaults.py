@@ -77,11 +77,22 @@ CREDENTIALS = (
 SECRETS = (*ENV_FILES, *KEYS, *CREDENTIALS)
 
 _NAMED_FOR_A_SECRET = (
-    r"(.*[-_.])?(credentials?|creds|auth|oauth2?|tokens?|secrets?|passwords?|api[-_]?keys?"
+    r"(.*[-_.])?(credentials?|creds?|auth|oauth2?|tokens?|secrets?|passwords?|api[-_]?keys?"
     r"|(ht)?passwd|netrc|logins?|accesstokens|cookies?|keyring|keypair|wallet|authenticator)"
+    r"([-_.]?(cache|store|config)\d?)?"
     r"(\.(json|toml|ya?ml|ini|cfg|conf|xml|txt|db|properties|dat|bin|csv|sqlite))?"
 )
+_SERVICES = (
+    "(mc|mcli|fly|heroku|kaggle|sentry|cloudflare|netlify|vercel|railway|render|neonctl|turso"
+    "|supabase|stripe|twilio-cli|datadog|newrelic|pagerduty-cli|doppler|infisical|sanity|jira"
+    "|contentful|buildkite|circleci|codefresh|harness|spacelift|koyeb|akamai|fastly|upcloud|ionosctl"
+    "|vultr|equinix|metal|confluent|rpk|temporalio|prefect|dagster|pinecone|replicate|runpod|wandb"
+    "|comet|openai|anthropic|rancher|okteto|cloudsmith|jfrog|snyk|gitea|forgejo|slack|anaconda)"
+)
+"""Their command lines keep a token among their settings."""
 _IN_HOME = r"""
+    (\.|TOOL/)SERVICE/[^/]*(\.(json|toml|ya?ml|ini|cfg|conf)|config|settings|accounts/[^/]+)
+    \.(gitcookies|vsce|ovsx|hgrc|arcrc|contentfulrc\.json|clasprc\.json|gemrc|curlrc|wgetrc)
     \.(databrickscfg|terraformrc|tofurc|sentryclirc|yarnrc(\.yml)?|bunfig\.toml|pg_service\.conf)
     \.(msmtprc|fetchmailrc|ossutilconfig|edgerc|dogrc|wakatime\.cfg|transifexrc|rclone\.conf)
     \.(claude\.json|b2_account_info|cdsapirc|osc?rc|password-store/.*|cloudflared/.*\.json)
@@ -108,6 +119,7 @@ _IN_HOME = r"""
     \.(gitlab-runner/config\.toml|python-gitlab\.cfg|renviron|odbc\.ini|pgadmin/.*\.db)
     \.(pause|cabal/config|luarocks/upload_config\.lua|tugboat|gist|jenkins-cli\.yaml|muttrc)
     TOOL/(solana/id\.json|code/user/globalstorage/state\.vscdb|fab/cache\.bin|cabal/config)
+    (\.|TOOL/)(pip/pip\.conf|pdm/config\.toml|gem/credentials)
     library/keychains/.*
     TOOL/(glab-cli/config\.yml|tea/config\.yml|netlify/config\.json|\.wrangler/config/.*)
     TOOL/(configstore/(firebase-tools|snyk)\.json|stripe/config\.toml|ngrok/ngrok\.yml)
@@ -122,16 +134,20 @@ _ELSEWHERE = r"""
     (/var)?/run/(secrets|credentials)/(?!.*\.crt$|.*/namespace$).*
     (/var)?/run/(user|containers)/\d+/(containers/)?auth\.json
     /etc/(?!pam\.d/|.*[-_]auth(\.conf)?$)([^/]+/){1,2}NAMED
+    /etc/(docker/key\.json|pve/priv/.*|salt/pki/.*|ceph/.*keyring|sssd/sssd\.conf)
     /etc/(openvpn/.*\.ovpn|ipsec\.secrets|grafana/grafana\.ini|gitlab-runner/config\.toml)
     /etc/(master\.passwd|shadow-|security/opasswd|ppp/[a-z]+-secrets|postfix/sasl_passwd)
     /etc/(networkmanager/system-connections/.*|wpa_supplicant/.*\.conf|apt/auth\.conf\.d/.*)
+    /var/(lib|snap)/([^/]+/){1,3}(credentials|secrets)/.*
     /var/lib/(kubelet/kubeconfig|rancher/[^/]+/server/(node-)?token|jenkins/secrets/.*)
 """
 _TOOL = r"(\.config|\.local/(share|state)|library/(application support|preferences))"
 STORED_BY_TOOLS = re.compile(
     f"(~|/root|/home/[^/]+|/users/[^/]+)/({'|'.join(_IN_HOME.split())})|{'|'.join(_ELSEWHERE.split())}".replace(
         "TOOL", _TOOL
-    ).replace("NAMED", _NAMED_FOR_A_SECRET),
+    )
+    .replace("SERVICE", _SERVICES)
+    .replace("NAMED", _NAMED_FOR_A_SECRET),
     re.IGNORECASE,
 )
 """Matches the files in which tools keep a sign-in, outside the workspace. `~` is the home folder.

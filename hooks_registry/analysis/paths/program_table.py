@@ -93,6 +93,10 @@ PROGRAMS: dict[str, Program] = {
     ),
     "dasel": _program("mention", "-r -w -s --read --write --selector", "-f --file"),
     **_each("pup htmlq jmespath jsonpath", _program("mention", reads="-f --file --filename")),
+    "taplo": _program("mention", reads="-f --file-path"),
+    "xmllint": _program("read", "--xpath --pattern --encode", writes="-o --output"),
+    "go": _program("guess", "-run -skip -bench -list -tags -ldflags -f"),
+    "fallocate": _program("write", "-l -o --length --offset"),
     "fx": _program("read"),
     "jp": _program("mention", reads="-f --filename -e --expr-file"),
     **_each(
@@ -125,6 +129,7 @@ PROGRAMS: dict[str, Program] = {
 }
 
 _GIT_WORDS = f"{_WORDS} -m -S -G --author --format --pretty -b -B --conflict"
+_GIT_WORDS += " --diff-filter --word-diff-regex --committer --since --until --ignore-matching-lines"
 GIT: dict[str, Program] = {
     **_each(
         "status check-ignore check-attr ls-files ls-tree branch switch push pull fetch remote "
@@ -142,7 +147,7 @@ GIT: dict[str, Program] = {
 }
 
 TAKES_TEXT = re.compile(
-    r"--(\w+-)*(filter|format|query|jq|jsonpath|jmespath|selector|select|expression|expr|pattern"
+    r"--(\w+-)*(filter|format|query|jq|jsonpath|jmespath|xpath|selector|select|expression|expr|pattern"
     r"|regexp?|glob|match|search|sort-by|field|fields|label|suffix|prefix|ext|exts|extensions?"
     r"|delimiter|separator|exclude|ignore|skip|deselect|comment|text|name|tag)"
 )

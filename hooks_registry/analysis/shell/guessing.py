@@ -56,6 +56,9 @@ _TAKES_SHELL_TEXT = _names(
     "mispipe pee cross-env-shell start-server-and-test autossh mosh pssh pdsh sem rush lerna"
 )
 _TEXT_OPTION = re.compile(r"-[cCx]|--?((\w+-)?commands?|cmd|exec|execute|run|shell)")
+_NAMES_A_LANGUAGE = re.compile(
+    r"-(l\w?|[efpstx])|--?(as|from|to|\S*(lang|syntax|shell|type|format|parser|lexer|mode|ext)\S*)"
+)
 _EXECUTES = re.compile(r"exec(-\w+)?|for-?each")
 _PROGRAM = re.compile(
     r"(\S*/s?bin/|\S*/\.bin/|\./|npm:|\w+#|(@|[\w.-]+\.\w+/)[\w./-]*/)?"
@@ -142,6 +145,7 @@ def _among(command: ShellCommand, words: Sequence[Word]) -> Iterator[WrappedComm
         text, rest = word.text, words[place + 1 :]
         option, _, value = text.partition("=") if text[:1] == "-" else (before, "", text)
         is_value = before[:1] == "-" and before != "--" and "=" not in before
+        after_a_switch = before[:1] == "-" and not _NAMES_A_LANGUAGE.fullmatch(before)
         before = text
         if " " in value:
             takes_text = command.program in _TAKES_SHELL_TEXT or option in (*_RUNNING, "--")
@@ -157,7 +161,8 @@ def _among(command: ShellCommand, words: Sequence[Word]) -> Iterator[WrappedComm
         elif name := _program(text):
             rest = rest[1:] if rest and rest[0].text == "--" and name not in _ALSO_ACTIONS else rest
             ends = name in _STARTS_NOTHING or name in _HAS_OWN_ACTIONS or bool(language_of(name))
-            is_fed = name in SHELLS and command.stdin and (not place or option == "--")
+            reads_code = name in SHELLS or language_of(name)
+            is_fed = reads_code and command.stdin and (not place or after_a_switch)
             if is_fed or _reads_as_a_command(command, name, rest, option):
                 left -= 1
                 goes_on = ends or bool(_PLUGIN.fullmatch(name))
@@ -192,6 +197,10 @@ def _reads_as_a_command(by: ShellCommand, name: str, rest: Sequence[Word], befor
     if by.program in _PACKAGE_RUNNERS and name in ("rm", "unlink"):
         return False
     options = parse_options(rest)
+    if any(".git/" in text for text in options.texts):
+        return True
+    if name in ("cp", "mv") and not before and not any(text[:1] == "/" for text in options.texts):
+        return len(options.operands) > 1
     far = (word for word in options.operands if word.text.startswith(("/", "../")))
     return options.has("-r -R --recursive -c") or any(
         word.pattern or by.disk.exists(by.normal_path(word)) for word in far

@@ -94,6 +94,8 @@ def shell_equivalents(code: str, language: str, home: str) -> Iterator[Equivalen
         if [one[0] for one in after[:2]] == [")", "("]:
             after = after[1:]  # As in promisify(exec)("…").
         owner = _owner(tokens, place)
+        if owner == "/":
+            continue  # A method of a regular expression.
         is_sure = (
             name in _ALWAYS_START
             or (not owner and (has_all or name in imported or name in renamed))

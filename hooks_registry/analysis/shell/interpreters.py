@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hooks_registry.analysis.shell.arguments import parse_options
 from hooks_registry.analysis.shell.inline_code import Equivalent, awk_equivalents, shell_equivalents
 from hooks_registry.analysis.shell.outputs import PIPE
+from hooks_registry.analysis.shell.powershell import WINDOWS_SHELLS, as_shell_text
 from hooks_registry.analysis.shell.reading import ShellCommand, Word, joined
 
 SHELLS = frozenset(["sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "fish", "csh", "tcsh"])
@@ -107,6 +108,8 @@ def started_by_code(command: ShellCommand, home: str) -> Iterator[Equivalent]:
             for letter, text in _SED_COMMAND.findall(script.text):
                 word = text if letter == "e" else shlex.quote(text)
                 yield Equivalent(_SED_DOES[letter.lower()].format(word), guessed=True)
+    elif WINDOWS_SHELLS.fullmatch(command.program):
+        yield Equivalent(as_shell_text(command), guessed=True)
     elif command.code:
         language = language_of(command.program).replace("pypy", "python")
         yield from shell_equivalents(command.code.text, language or "python", home)

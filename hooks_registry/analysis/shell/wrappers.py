@@ -99,7 +99,10 @@ WRAPPERS: dict[str, Wrapper] = {
     **dict.fromkeys(["tmux new", "tmux new-session"], Wrapper("-s -n -c -x -y", joins=True)),
     "screen": Wrapper("-S -c -t", idle="-r -X -l"),
     "ssh": Wrapper(
-        "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w", 1, joins=True, remote=True
+        "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w",
+        1,
+        joins=True,
+        remote=True,
     ),
     "git submodule foreach": Wrapper(joins=True),
     "git bisect run": Wrapper(),
