@@ -87,6 +87,8 @@ PRINTING = ActionTable(
     {
         ANY: Action(".+", needs=_SHOWS),
         "ocm rosa": "token",
+        "firebase": "login:ci",
+        "netlify": Action("env:list", needs="--plain|--json"),
         "cloudflared": "(tunnel|access) token",
         "mc mcli": "alias (export|list|ls)",
         "dotenvx dotenv": rf"get( {_SECRET_SETTING}|$)|keypair",

@@ -11,7 +11,7 @@ _EMPTY = (
     "(drop|reset|fresh|wipe|purge|nuke|truncate|clean|flush|destroy|recreate)([-_:]?(all|tables))?"
 )
 _RESET = (
-    rf"(\S+[:.])?({_STORE}[ :._-]{_EMPTY}(:\w+)?,?"
+    rf"(\S+[:.])?({_STORE}[ :._/-]{_EMPTY}(:\w+)?,?"
     r"|(db|migrate|migrations?)[ :.](refresh|rebuild)"
     r"|(drop|reset|wipe|nuke|recreate|flush)[ :_-]?(db|database|schema|tables))"
 )
@@ -131,6 +131,14 @@ def _opens_a_scratch_database(command: ShellCommand, places: Places) -> bool:
     )
 
 
+def _undoes_everything(call: Invocation) -> bool:
+    """As `sql-migrate down -limit=0` does, or a project's own `node migrate.js down --to 0`."""
+    name = f"{call.program} {call.command.script or ''}"
+    if not re.search("migrat|umzug|postgrator", name) or call.command.wraps:
+        return False
+    return bool(re.match(rf"{_UNDOES} (\S+ ){{0,8}}({_ALL})( |$)", call.arguments))
+
+
 def drops(call: Invocation, places: Places) -> bool:
     command = call.command
     takes_sql = _CLIENTS.fullmatch(command.program) or _TAKES_SQL.match(call.subcommands)
@@ -139,6 +147,4 @@ def drops(call: Invocation, places: Places) -> bool:
         if any(_DROPPING.search(idle.sub(" ", text)) for text in texts for idle in _SQL_TEXT):
             return True
     is_a_migrator = "migrat" in call.program and _EMPTIES.match(call.subcommands)
-    if "migrat" in call.program and re.match(f"{_UNDOES}( |$)", call.subcommands):
-        is_a_migrator = is_a_migrator or re.search(rf"(^| )({_ALL})( |$)", call.arguments)
-    return bool(is_a_migrator) or _TOOLS.lists(call, even_if_vague=True)
+    return bool(is_a_migrator or _undoes_everything(call)) or _TOOLS.lists(call, even_if_vague=True)

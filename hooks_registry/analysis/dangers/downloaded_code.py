@@ -15,6 +15,7 @@ _COPIERS = {
     "install": "-t -m -o -g -S --target-directory --mode --owner --group",
     **dict.fromkeys(["rsync", "scp"], "-e --rsh --chmod --exclude"),
 }
+_TOOLCHAINS = ("go", "deno", "bun", "java", "dart", "swift", "elixir", "groovy", "osascript")
 _UNPACKERS = ("gunzip", "gzip", "bunzip2", "bzip2", "unxz", "xz", "unzstd", "zstd")
 _EVALUATES = re.compile(
     r"(?<![\w.>])(exec|eval|instance_eval|load|loadstring|Function)\b"
@@ -42,7 +43,7 @@ def running_downloads(commands: Sequence[ShellCommand]) -> Iterator[ShellCommand
     for command in commands:
         outer = outer if outer and command.guessed else command
         code = command.code
-        files = [command.script] if command.script else []
+        files = _run_by_a_toolchain(command) + ([command.script] if command.script else [])
         inputs = [r.target for r in command.redirects if not r.writes]
         is_fed = _names_one(command, inputs, saved) or bool(
             command.stdin and carriers.intersection(command.stdin.sources)
@@ -75,6 +76,16 @@ def _evaluates(command: ShellCommand, code: str) -> bool:
 
 def _names_one(command: ShellCommand, words: Sequence[Word], saved: set[str]) -> bool:
     return any(command.normal_path(word) in saved for word in words)
+
+
+def _run_by_a_toolchain(command: ShellCommand) -> list[Word]:
+    """The file in `go run a.go`, `java A.java` or `uv run a.py`."""
+    if "uv" in command.wrappers and command.program.endswith(".py"):
+        return [command.words[0]]
+    if command.program not in _TOOLCHAINS:
+        return []
+    words = parse_options(command.arguments).operands
+    return words[1:2] if words and words[0].text == "run" else words[:1]
 
 
 def _is_installed(command: ShellCommand, saved: set[str]) -> bool:

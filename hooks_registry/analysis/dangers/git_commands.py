@@ -74,6 +74,8 @@ def findings(
         yield _UNCHECKED
     if places.private and _discards_only_what_it_names(action, command, options, places):
         return
+    if action == "worktree" and all(scratch.added_worktree(command, t) for t in options.texts[1:]):
+        return
     if action in _DISCARDS and _DISCARDS[action][0](options):
         loss = _DISCARDS[action][1]
         # `git worktree remove` names another working tree than the one that it runs in.

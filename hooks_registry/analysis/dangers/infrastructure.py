@@ -9,11 +9,11 @@ _VERB = "(delete|destroy|remove|rm|rb|del|purge|terminate|teardown|undeploy|dere
 _DELETE = rf"(\w+[:-]){{0,3}}{_VERB}([:-]\w+){{0,6}}"
 _LOCAL = (
     r"(config|configure|context|alias|plugins?|extensions?|components|auth|profile|completion"
-    r"|cache|local|logs?|search|run)"
+    r"|delete-cache|cache|local|logs?|search|run)"
 )
 """As the first subcommand, these stay on this machine. Later they name a service's parts."""
-_OTHER = "(help|exec|ssh|list|ls|get|describe|show|create|cp)"
-_ON_A_SERVICE = rf"(?!{_LOCAL}[ :])((?!{_OTHER}[ :])\S+ ){{0,5}}(?!{_OTHER}:){_DELETE}"
+_OTHER = "(help|read|exec|ssh|list|ls|get|describe|show|create|cp)"
+_ON_A_SERVICE = rf"(?!{_LOCAL}([ :]|$))((?!{_OTHER}[ :])\S+ ){{0,5}}(?!{_OTHER}:){_DELETE}"
 _SERVICES = (
     "gcloud gsutil bq az azcopy azd doctl hcloud linode-cli linode vultr-cli scw oci ibmcloud "
     "aliyun openstack civo exo yc fly flyctl heroku vercel netlify railway render koyeb wrangler "
@@ -26,7 +26,7 @@ _SERVICES = (
     "astra cqlctl ticloud xata qovery northflank porter convox scalingo clever upsun platform "
     "terminus okteto upctl ionosctl stackit kaggle clearml comet prefect dagster-cloud zenml "
     "appwrite nhost deployctl algolia pinecone pc ovhcloud tccli ossutil coscli obsutil gdrive "
-    "convex juju tctl huggingface-cli doppler infisical cockroach elastic ecctl pulp grafanactl"
+    "op bw bws hub convex juju tctl huggingface-cli doppler infisical cockroach elastic ecctl pulp grafanactl"
 )
 _RESOURCE = (
     "(cluster|bucket|instance|server|vm|droplet|database|db|app|project|site|stack|deployment"
@@ -60,6 +60,7 @@ _TOOLS = ActionTable(
         "eb": "terminate",
         "gcloud az": rf"((alpha|beta) )?(run|search) {LATER}delete",
         "firebase": "hosting:disable",
+        "vault bao": "(secrets|auth) disable",
         "nomad": "(job )?stop|(volume|namespace|var) (delete|purge)",
         "gh glab": r"(repo|project|issue|gist|secret|variable|run|label|cache|(ssh|gpg)-key"
         r"|codespace) (delete|remove)|repo deploy-key delete",

@@ -32,7 +32,7 @@ PUBLISHING = ActionTable(
         "package_cloud wasmer cachix attic imgpkg kit wash porter": "(nuget )?(push|cm-push|yank)",
         _ENGINES: "((image|manifest|plugin|artifact|compose|model) )?push|compose publish"
         "|buildx imagetools create",
-        "crane gcrane regctl": "(image )?(copy|cp)",
+        "crane gcrane regctl": "(image )?(copy|cp)|append|mutate|rebase",
         "skopeo": Action(r"(copy|sync) (\S+ )+docker://\S+$"),
         "gh glab tea": "releases? (create|upload|delete|delete-asset)",
         "mvn mvnw": rf"{LATER}(deploy(:\S+)?|release:perform|jib:build|\S+:(push|publish|deploy))",
@@ -72,6 +72,7 @@ PUBLISHING = ActionTable(
         "eas": "submit|update",
         "fastlane": "deliver|supply|pilot upload",
         "web-ext": "sign",
+        "release-please": "github-release",
         "auto": "shipit|release|canary|latest|next",
         "gem": "inabox",
         "electron-builder": Action(".*", needs="(-p|--publish)[ =](always|onTag\\w*)"),

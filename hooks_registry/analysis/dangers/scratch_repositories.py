@@ -46,6 +46,7 @@ class ScratchRepositories:
         self._sure = not (links or leaves_its_folder(commands))
         self._made: set[str] = set()
         self._adds_worktree = False
+        self._worktrees: set[str] = set()
         self._remotes: dict[tuple[str, str], bool] = {}
         for command in commands:
             if command.program == "git":
@@ -64,6 +65,12 @@ class ScratchRepositories:
         return not command.disk.exists(marker) or (
             command.disk.is_folder(marker) and self._is_temporary(command, marker)
         )
+
+    def added_worktree(self, command: ShellCommand, name: str) -> bool:
+        """Whether the line itself adds this working tree, in a temporary folder."""
+        path = os.path.join(git_folder(command), name)
+        is_new = path in self._worktrees and not command.disk.exists(path)
+        return self._sure and is_new and self._is_temporary(command, path)
 
     def holds_remote(self, command: ShellCommand, remote: str) -> bool:
         """Whether a push goes to a temporary folder, by path or by a name that the line sets."""
@@ -102,6 +109,8 @@ class ScratchRepositories:
         folder = git_folder(command)
         if action == "worktree":
             self._adds_worktree = True
+            if given[1:] and given[0] == "add":
+                self._worktrees.add(os.path.join(folder, given[1]))
         elif action == "init" or (action == "clone" and given):
             source = given.pop(0) if action == "clone" else ""
             name = given[0] if given else os.path.basename(source.rstrip("/")).removesuffix(".git")

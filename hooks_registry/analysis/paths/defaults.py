@@ -120,6 +120,7 @@ _IN_HOME = r"""
     \.(pause|cabal/config|luarocks/upload_config\.lua|tugboat|gist|jenkins-cli\.yaml|muttrc)
     TOOL/(solana/id\.json|code/user/globalstorage/state\.vscdb|fab/cache\.bin|cabal/config)
     (\.|TOOL/)(pip/pip\.conf|pdm/config\.toml|gem/credentials)
+    \.(microsoft/usersecrets/.*|docker/machine/machines/[^/]+/config\.json)
     library/keychains/.*
     TOOL/(glab-cli/config\.yml|tea/config\.yml|netlify/config\.json|\.wrangler/config/.*)
     TOOL/(configstore/(firebase-tools|snyk)\.json|stripe/config\.toml|ngrok/ngrok\.yml)

@@ -129,7 +129,7 @@ PROGRAMS: dict[str, Program] = {
 }
 
 _GIT_WORDS = f"{_WORDS} -m -S -G --author --format --pretty -b -B --conflict"
-_GIT_WORDS += " --diff-filter --word-diff-regex --committer --since --until --ignore-matching-lines"
+_GIT_WORDS += " --diff-filter --word-diff-regex --committer --since --until --ignore-rev --ignore-matching-lines"
 GIT: dict[str, Program] = {
     **_each(
         "status check-ignore check-attr ls-files ls-tree branch switch push pull fetch remote "

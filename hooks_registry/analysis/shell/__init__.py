@@ -59,8 +59,9 @@ def read_line(line: str, *, folder: str, home: str, disk: Disk) -> Reading:
     if _NOT_TEXT.search(line):
         return Reading(fault="it holds a NUL byte or a broken character")
     walker = Walker(disk)
+    known = {"HOME": (Word(home),), "XDG_CONFIG_HOME": (Word(f"{home}/.config"),)}
     try:
-        walker.read(line, ShellState(folder, {"HOME": (Word(home),)}))
+        walker.read(line, ShellState(folder, known))
     except Unreadable as why:
         return Reading(tuple(walker.commands), str(why), tuple(walker.with_guesses))
     return Reading(tuple(walker.commands), "", tuple(walker.with_guesses))

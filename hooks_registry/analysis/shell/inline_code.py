@@ -58,6 +58,7 @@ _SHELL_LIKE = ("perl", "ruby", "php", "Rscript", "R", "julia")
 _QUOTE_LIKE = re.compile(r"(?:\bqx|%x)(?:\(([^()]*)\)|\{([^{}]*)\}|/([^/]*)/|\[([^][]*)\])")
 _CALLS = re.compile("|".join([*_ALWAYS_START, *_MAY_START, *_DELETES, "`", "qx", "%x", "eval"]))
 _CALLED_BY_KEY = re.compile(r"""\[['"](\w+)['"]\]\(""")
+_OPTIONAL_CHAIN = re.compile(r"(?<=[\w)])\?(\.(?=\()|(?=\.\w))")
 _MAX_ARGUMENT = 60
 
 
@@ -71,6 +72,7 @@ def shell_equivalents(code: str, language: str, home: str) -> Iterator[Equivalen
     """Shell text for calls such as `os.system("…")` and `rmtree("…")`."""
     if not _CALLS.search(code):
         return
+    code = _OPTIONAL_CHAIN.sub("", code)
     tokens = list(_TOKENS.finditer(_CALLED_BY_KEY.sub(r".\1(", code)))
     libraries = {name for pair in _ALIAS.findall(code) for name in pair if name}
     imported = set(re.findall(r"\w+|\*", " ".join(map("".join, _IMPORTS_NAMES.findall(code)))))

@@ -1,5 +1,6 @@
 """Turns simple commands into `ShellCommand`s, and follows them into what they start."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -340,6 +341,11 @@ class Walker(StatementWalker):
         is_init = command.program == "git" and command.arguments[:1] == (Word("init"),)
         if command.program == "mkdir" or is_init:
             self._made.update(command.normal_path(word) for word in command.arguments)
+        elif command.program == "git" and command.arguments[:1] == (Word("clone"),):
+            # A clone over the network fails too often to count on its folder.
+            *_, source, target = command.words
+            if command.disk.exists(os.path.join(command.absolute(source), ".git")):
+                self._made.add(command.normal_path(target))
         targets = [r for r in command.redirects if r.writes and r.descriptor in ("", "1")]
         if command.program == "tee":
             targets += [Redirect(">>", word) for word in command.arguments]
