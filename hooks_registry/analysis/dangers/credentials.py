@@ -17,7 +17,8 @@ PRINTING = ActionTable(
         rf"|({_TOKEN}s?|credentials?|creds|kubeconfig|api-?keys?)[ :]{_GIVES}"
         rf"|(config|settings|env|vars?)[ :]get {_SECRET_SETTING}"
         r"|(generate|create|get|print)-(\w+-)?(token|secret-value)|connection-strings? (list|show)"
-        rf"|(kv|variables?|parameters?)[ :]get {_SECRET_SETTING}|(join|oauth)-tokens?|(access|auth)-token$|auth[ :](print|export)"
+        rf"|(kv|variables?|parameters?)[ :]get {_SECRET_SETTING}"
+        r"|(join|oauth)-tokens?|(access|auth)-token$|auth[ :](print|export)"
         r"|secrets?[ :](get|reveal|access|download|export|decrypt|read|view|print|cat))",
         "fly flyctl turso": f"{LATER}tokens create",
         "crane gcrane": "auth get",
@@ -50,7 +51,8 @@ PRINTING = ActionTable(
         "aws": r"configure (export-credentials|get \S*(secret_access_key|session_token))"
         r"|secretsmanager (batch-)?get-secret-value|sts (get-\w+-token|assume-role\S*)"
         r"|\S+ (get-(login(-password)?|authorization-token|token|role-credentials|password-data)"
-        r"|generate-db-auth-token)|iam create-access-key|kms decrypt|\S+ download-\S*key-pair",
+        r"|generate-db-auth-token)|iam create-access-key|kms decrypt"
+        r"|\S+ download-\S*key-pair",
         "gcloud": rf"{LATER}(print-\w+-token|secrets versions access|config-helper|get-key-string)",
         "az": rf"{LATER}(get-access-token|keyvault secret (show|download)|(keys|credential) "
         r"(list|show|reset)|show-connection-string|list-keys|list-publishing-\w+)",
@@ -64,7 +66,8 @@ PRINTING = ActionTable(
         "op": r"read|(document get)|inject",
         "bw rbw": r"get|list items|export",
         "lpass keepassxc-cli": "show|export",
-        "pass gopass passage": r"show|cat|otp|(?!(ls|list|find|search|init|insert|add|edit|generate|rm"
+        "pass gopass passage": r"show|cat|otp"
+        r"|(?!(ls|list|find|search|init|insert|add|edit|generate|rm"
         r"|mv|cp|git|help|version|sync)\b)\S+$",
         "doppler infisical": Action(
             "secrets( get| download|$)|export|configure get token", unless="--only-names"

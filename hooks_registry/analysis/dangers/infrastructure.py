@@ -26,7 +26,8 @@ _SERVICES = (
     "astra cqlctl ticloud xata qovery northflank porter convox scalingo clever upsun platform "
     "terminus okteto upctl ionosctl stackit kaggle clearml comet prefect dagster-cloud zenml "
     "appwrite nhost deployctl algolia pinecone pc ovhcloud tccli ossutil coscli obsutil gdrive "
-    "op bw bws hub convex juju tctl huggingface-cli doppler infisical cockroach elastic ecctl pulp grafanactl"
+    "op bw bws hub convex "
+    "juju tctl huggingface-cli doppler infisical cockroach elastic ecctl pulp grafanactl"
 )
 _RESOURCE = (
     "(cluster|bucket|instance|server|vm|droplet|database|db|app|project|site|stack|deployment"

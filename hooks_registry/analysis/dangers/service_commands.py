@@ -36,7 +36,7 @@ def findings(command: ShellCommand, places: Places) -> Iterator[Danger]:
     if PRINTING.lists(call):
         yield PRINTS_A_CREDENTIAL
     own = _REHEARSES.get(call.program)
-    if is_a_dry_run(command) or own in (re.sub(r"^-v*(\w)v*$", r"-\1", text) for text in texts):
+    if is_a_dry_run(command) or own in {re.sub(r"^-v*(\w)v*$", r"-\1", text) for text in texts}:
         return
     if PUBLISHING.lists(call):
         yield _PUBLISHES

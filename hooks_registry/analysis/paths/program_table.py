@@ -128,8 +128,10 @@ PROGRAMS: dict[str, Program] = {
     **_each("kubectl oc", _program("guess", "-o --output -l -L")),
 }
 
-_GIT_WORDS = f"{_WORDS} -m -S -G --author --format --pretty -b -B --conflict"
-_GIT_WORDS += " --diff-filter --word-diff-regex --committer --since --until --ignore-rev --ignore-matching-lines"
+_GIT_WORDS = (
+    f"{_WORDS} -m -S -G --author --format --pretty -b -B --conflict --diff-filter --committer "
+    "--word-diff-regex --since --until --ignore-rev --ignore-matching-lines"
+)
 GIT: dict[str, Program] = {
     **_each(
         "status check-ignore check-attr ls-files ls-tree branch switch push pull fetch remote "
