@@ -115,7 +115,7 @@ def _run(
     source: FunctionSource, call: Call, wire: Mapping[str, Any], context: Mapping[str, Any]
 ) -> Returned:
     printed = _Printed()
-    arguments = [dict(wire), wire.get("tool_use_id") or None, context]
+    arguments = [_in_key_order(wire), wire.get("tool_use_id") or None, context]
     # The SDK's examples log through a `logger` that is made far above the function.
     logger = "import logging as logger; " if "logger" in source.undefined else ""
     try:
@@ -138,6 +138,13 @@ def _run(
     except HookFault as fault:
         fault.log = printed.text
         raise
+
+
+def _in_key_order(value: object) -> object:
+    """PostgreSQL keeps no order of keys, and a replay must give a hook what the run gave it."""
+    if isinstance(value, Mapping):
+        return {key: _in_key_order(value[key]) for key in sorted(value)}
+    return list(map(_in_key_order, value)) if isinstance(value, list) else value
 
 
 def _read_output(text: str) -> object:
