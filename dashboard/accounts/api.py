@@ -11,6 +11,7 @@ from dashboard.accounts import people, services
 from dashboard.accounts.models import ApiToken, Role
 from dashboard.accounts.people_views import link_url
 from dashboard.api.paging import Page, Paging
+from dashboard.api.schemas import PlainText
 from dashboard.ui.signed_in import SignedInRequest
 from sessions.configuration import groups
 from sessions.record.change_log import LogFilter, list_changes
@@ -107,19 +108,19 @@ def invite_person(request: SignedInRequest, body: people.Invitation) -> Any:
 
 
 @router.delete("/people/{username}", response={204: None})
-def remove_person(request: SignedInRequest, username: str) -> None:
+def remove_person(request: SignedInRequest, username: PlainText) -> None:
     """Ends their sessions, tokens and sockets. What they authored keeps their name."""
     people.remove_person(username=username, author=request.user)
 
 
 @router.put("/people/{username}/role", response=Person)
-def change_role(request: SignedInRequest, username: str, body: people.RoleChange) -> Any:
+def change_role(request: SignedInRequest, username: PlainText, body: people.RoleChange) -> Any:
     """Ends their sessions, tokens and sockets."""
     return _person(people.change_role(username=username, change=body, author=request.user))
 
 
 @router.post("/people/{username}/link", response={201: PersonWithLink})
-def issue_password_link(request: SignedInRequest, username: str) -> Any:
+def issue_password_link(request: SignedInRequest, username: PlainText) -> Any:
     person, path = people.issue_link(username=username, author=request.user)
     return _person(person) | {"link": link_url(request, path)}
 
@@ -130,18 +131,18 @@ def list_groups(request: HttpRequest, query: Query[Paging]) -> Any:
 
 
 @router.get("/groups/{name}", response=GroupWithMembers)
-def get_group(request: HttpRequest, name: str) -> Any:
+def get_group(request: HttpRequest, name: PlainText) -> Any:
     return _group(groups.get_group(name=name))
 
 
 @router.put("/groups/{name}", response=GroupWithMembers)
-def save_group(request: SignedInRequest, name: str, body: groups.Members) -> Any:
+def save_group(request: SignedInRequest, name: PlainText, body: groups.Members) -> Any:
     """Gives the group exactly these members, and creates it if it is new."""
     return _group(groups.save_group(name=name, members=body, author=request.user))
 
 
 @router.delete("/groups/{name}", response={204: None})
-def delete_group(request: SignedInRequest, name: str) -> None:
+def delete_group(request: SignedInRequest, name: PlainText) -> None:
     """A spec that names the group stays closed to everyone outside its other groups."""
     groups.delete_group(name=name, author=request.user)
 

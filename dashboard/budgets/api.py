@@ -2,6 +2,7 @@ from django.http import HttpRequest
 from ninja import Router
 
 from dashboard.accounts.people import get_person
+from dashboard.api.schemas import PlainText
 from dashboard.ui.signed_in import SignedInRequest
 from sessions.runs import budget_settings
 from sessions.runs.budget_settings import Budgets, Defaults, Limit
@@ -23,7 +24,7 @@ def put_default_budget(request: SignedInRequest, body: Defaults) -> Budgets:
 
 
 @router.put("/budgets/{username}", response=Budgets)
-def put_personal_budget(request: SignedInRequest, username: str, body: Limit) -> Budgets:
+def put_personal_budget(request: SignedInRequest, username: PlainText, body: Limit) -> Budgets:
     """Gives a person a daily budget in place of the default."""
     person = get_person(username=username)
     budget_settings.set_personal_budget(person=person, limit=body, author=request.user)
@@ -31,7 +32,7 @@ def put_personal_budget(request: SignedInRequest, username: str, body: Limit) ->
 
 
 @router.delete("/budgets/{username}", response={204: None})
-def delete_personal_budget(request: SignedInRequest, username: str) -> None:
+def delete_personal_budget(request: SignedInRequest, username: PlainText) -> None:
     """Returns a person to the default."""
     person = get_person(username=username)
     budget_settings.set_personal_budget(person=person, limit=None, author=request.user)

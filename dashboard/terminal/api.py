@@ -6,6 +6,7 @@ from uuid import UUID
 from django.http import HttpRequest
 from ninja import Router
 
+from dashboard.api.schemas import PlainText
 from dashboard.ui.signed_in import SignedInRequest
 from hooks_registry.errors import Conflict
 from sessions.agent.remote import wire
@@ -29,7 +30,7 @@ _SESSION = "/terminal/sessions/{session_id}"
 
 @router.get("/terminal/specs/{name}", response=wire.Offer)
 def offer_spec(
-    request: SignedInRequest, name: str, driver: Literal["terminal", "sdk"] = "terminal"
+    request: SignedInRequest, name: PlainText, driver: Literal["terminal", "sdk"] = "terminal"
 ) -> wire.Offer:
     """The spec and chain that a session would get now. It starts no run."""
     return opening.offer_spec(name=name, person=request.user, driver=driver)
