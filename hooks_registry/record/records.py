@@ -153,6 +153,11 @@ class DecisionRecord(BaseModel):
             states=decision.kept_states,
         )
 
+    def as_unstored(self, why: str, source: str = "hook") -> "DecisionRecord":
+        """The denial that takes this decision's place, since it could not be stored."""
+        denial = {"verdict": "deny", "reason": why, "hook": "transcript", "version": None}
+        return self.model_copy(update=denial | {"source": source})
+
 
 class HookNote(BaseModel):
     """A hook's warning, or what it did on an event other than PreToolUse."""

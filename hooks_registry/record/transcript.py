@@ -76,8 +76,7 @@ class Transcript:
             if record.verdict == "allow":
                 self.decisions[record.tool_use_id] = replace(decision, verdict="deny")
                 why = "The decision could not be stored, so the call was not run."
-                denial = {"verdict": "deny", "reason": why, "hook": "transcript", "version": None}
-                self._write_call(record.model_copy(update=denial))
+                self._write_call(record.as_unstored(why, record.source))
             raise
 
     def _write_call(self, record: DecisionRecord) -> None:

@@ -192,8 +192,7 @@ class ProgramRun:
         except Exception:
             if isinstance(record, DecisionRecord) and record.verdict == "allow":
                 why = "The program could not store the decision, so the call was not run."
-                denial = {"verdict": "deny", "reason": why, "hook": "transcript", "version": None}
-                record = record.model_copy(update=denial | {"source": "hook"})
+                record = record.as_unstored(why)
             raise
         finally:
             await self._calls.record(record)

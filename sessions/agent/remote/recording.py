@@ -50,8 +50,7 @@ class ServerRecording:
         except ServerAway as away:
             # The allow may have been stored with only its answer lost, so the truth follows it.
             why = self.refusals[record.tool_use_id] = f"{away} Calls are denied until it is back."
-            denial = {"verdict": "deny", "reason": why, "hook": "transcript", "version": None}
-            self.queue(wire.Decided(record=record.model_copy(update=denial | {"source": "hook"})))
+            self.queue(wire.Decided(record=record.as_unstored(why)))
             raise
         except Refused as refused:
             self.refusals[record.tool_use_id] = str(refused)
