@@ -10,9 +10,6 @@ _OUTCOMES: dict[str, Outcome] = {"pending": "pending", "error": "failed", "failu
 
 
 class Gitea(Forge):
-    def default_branch(self) -> str:
-        return str(self.api.get("")["default_branch"])
-
     def find(self, branch: str) -> Status | None:
         for pull in self.api.pages("/pulls", state="open", limit=50):
             head = pull["head"]

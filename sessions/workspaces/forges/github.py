@@ -23,9 +23,6 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
 
 
 class GitHub(Forge):
-    def default_branch(self) -> str:
-        return str(self.api.get("")["default_branch"])
-
     def find(self, branch: str) -> Status | None:
         owner = self.repository.path.split("/")[0]
         found = self.api.get("/pulls", state="open", head=f"{owner}:{branch}")

@@ -16,9 +16,6 @@ _LOG_CONTROLS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|section_(?:start|end):\d+:\S+
 
 
 class GitLab(Forge):
-    def default_branch(self) -> str:
-        return str(self.api.get("")["default_branch"])
-
     def find(self, branch: str) -> Status | None:
         for each in self.api.pages("/merge_requests", state="opened", source_branch=branch):
             if each["source_project_id"] == each["target_project_id"]:

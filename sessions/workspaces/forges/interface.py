@@ -48,8 +48,8 @@ class Forge(ABC):
     def __init__(self, repository: Repository, api: ApiClient) -> None:
         self.repository, self.api = repository, api
 
-    @abstractmethod
-    def default_branch(self) -> str: ...
+    def default_branch(self) -> str:
+        return str(self.api.get("")["default_branch"])
 
     @abstractmethod
     def find(self, branch: str) -> Status | None:
